@@ -1,0 +1,50 @@
+// What each folder of src/ may import besides itself and core: the picture in docs/architecture.md.
+const MAY_IMPORT = {
+  core: [],
+  store: [],
+  processes: [],
+  config: [],
+  workspace: ['processes'],
+  tools: ['config', 'processes', 'workspace'],
+  drivers: ['config', 'processes', 'tools', 'workspace'],
+  planner: ['config', 'processes', 'workspace'],
+  runner: ['config', 'processes', 'store', 'workspace'],
+  broker: ['processes', 'store', 'workspace'],
+  compose: ['broker', 'config', 'drivers', 'planner', 'processes', 'runner', 'store', 'tools', 'workspace'],
+  library: ['compose', 'config', 'tools'],
+  mcp: ['compose', 'config', 'processes', 'tools'],
+  http: ['compose', 'config', 'mcp'],
+  cluster: ['compose', 'config', 'drivers', 'workspace'],
+  demo: ['compose', 'config', 'processes'],
+  cli: ['cluster', 'compose', 'config', 'demo', 'http', 'mcp', 'processes'],
+};
+
+export default {
+  forbidden: [
+    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
+    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
+    {
+      name: 'core-is-pure',
+      severity: 'error',
+      from: { path: '^src/core/' },
+      to: { dependencyTypes: ['core'], dependencyTypesNot: ['type-only'] },
+    },
+    {
+      name: 'drivers-stand-alone',
+      severity: 'error',
+      from: { path: '^src/drivers/([^/]+)/' },
+      to: { path: '^src/drivers/', pathNot: '^src/drivers/($1|shared)/' },
+    },
+    ...Object.entries(MAY_IMPORT).map(([folder, below]) => ({
+      name: `${folder}-imports-downwards`,
+      severity: 'error',
+      from: { path: `^src/${folder}/` },
+      to: { path: '^src/', pathNot: `^src/(${['core', folder, ...below].join('|')})/` },
+    })),
+  ],
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'require', 'node', 'types'] },
+  },
+};

@@ -1,0 +1,91 @@
+import type { LogEntry } from './events.ts';
+import type { BatchOutcome, Status } from './outcome.ts';
+import type { AskRequest, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
+import type { TaskDetail, TaskSummary, Workstate, WorktreeResult } from './views.ts';
+
+/**
+ * Everything that errand does, for one caller. Every front door is a view of this. Arguments and results are plain
+ * JSON, apart from `signal`, so the same calls work through a task's socket.
+ *
+ * An id is a task's or a batch's, or a unique prefix. A caller that is a task sees only its own descendants.
+ * A refusal rejects with an `ErrandError`; a task's failure is a value.
+ */
+export interface Delegation {
+  /** These four resolve once the work is accepted and stored. */
+  delegate(request: DelegateRequest, options?: SubmitOptions): Promise<Receipt>;
+  run(request: RunRequest, options?: SubmitOptions): Promise<Receipt>;
+  ask(request: AskRequest, options?: SubmitOptions): Promise<Receipt>;
+  resume(request: ResumeRequest, options?: SubmitOptions): Promise<Receipt>;
+
+  /** A timeout or an abort ends the wait, never the work, and gives the outcomes as they stand. */
+  wait(ids: string[], options?: WaitOptions): Promise<BatchOutcome>;
+  show(ids: string[]): Promise<BatchOutcome>;
+  /** In order of submission, so a parent comes before its children. */
+  list(query?: ListQuery): Promise<TaskSummary[]>;
+  detail(id: string): Promise<TaskDetail>;
+  /** Transcript entries in order. */
+  logs(query: LogQuery): Promise<LogEntry[]>;
+  /** Ended tasks that this caller started and whose outcomes nobody has fetched. */
+  unfetched(): Promise<TaskSummary[]>;
+  agents(): Promise<Workstate[]>;
+
+  /** Resolves once the text is stored. It is then delivered, or comes back as `missed_steer`. */
+  steer(id: string, text: string): Promise<{ task_ids: string[] }>;
+  /** Resolves once the stop is stored, with the tasks that were live. Their descendants end too. */
+  stop(ids: string[] | 'all'): Promise<{ task_ids: string[] }>;
+
+  diff(id: string): Promise<WorktreeResult[]>;
+  merge(id: string): Promise<WorktreeResult[]>;
+  discard(id: string): Promise<WorktreeResult[]>;
+
+  /** What this caller may start, so that a front door offers nothing that would be refused. */
+  rights(): Promise<{ delegate: boolean; ask: boolean }>;
+}
+
+export interface SubmitOptions {
+  /** A second submission with this key starts nothing and gets the first one's receipt. */
+  key?: string;
+  /** Join this caller's identical earlier request while its outcome has not been fetched. */
+  join?: boolean;
+}
+
+export interface Receipt {
+  batch_id: string;
+  task_ids: string[];
+  /** Nothing new was started. */
+  joined: boolean;
+}
+
+export interface WaitOptions {
+  until?: 'all' | 'any';
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+/** With no field set: every live task, with the ended ones of the same batches and trees. */
+export interface ListQuery {
+  /** These tasks or batches, with their descendants. */
+  ids?: string[];
+  /** The newest `limit` tasks (default 200), ended or not, that match the fields below. */
+  all?: boolean;
+  limit?: number;
+  /** Only tasks submitted before this one. */
+  before?: string;
+  status?: Status[];
+  agent?: string;
+  project?: string;
+  /** Text in the goal, the name or the error, or the start of an id. */
+  search?: string;
+}
+
+export interface LogQuery {
+  /** Default: every task. */
+  ids?: string[];
+  descendants?: boolean;
+  /** Only entries with a higher `seq`. */
+  after?: number;
+  /** The last `limit` entries instead of the first. */
+  tail?: boolean;
+  /** Default 1,000. */
+  limit?: number;
+}

@@ -1,0 +1,84 @@
+import type { Delegation } from './delegation.ts';
+import type { AgentEvent } from './events.ts';
+import type { Json } from './json.ts';
+import type { TaskProcesses } from './processes.ts';
+import type { Agent, AgentEntry, Environment } from './settings.ts';
+import type { TaskSpec } from './task.ts';
+
+/**
+ * Turns one kind of agent into `AgentEvent`s. It knows nothing of the store, the watchdog or other tasks.
+ * Front doors load every driver, so whatever is slow to import is imported inside `open`.
+ */
+export interface Driver {
+  name: string;
+  /** The agents of this driver that exist with no configuration. */
+  presets: AgentEntry[];
+  /** Settles the program and the model, quickly. Throws `agent_unavailable`, with the way to mend it. */
+  prepare(entry: AgentEntry, where: { cwd: string; env: Environment }): Promise<Agent>;
+  /** Resolves when the agent is ready for a prompt. A rejection is a `launch_error`. */
+  open(context: DriverContext): Promise<Session>;
+}
+
+export interface DriverContext {
+  taskId: string;
+  spec: TaskSpec;
+  /** The spec's agent, or the fallback that took over. */
+  agent: Agent;
+  /** Where it works: the spec's `cwd`, or its place in a worktree. */
+  folder: string;
+  /** The caller's whole environment, keys included. Child processes get theirs from `processes`. */
+  env: Environment;
+  /** errand's home, which no tool may read or write. */
+  home: string;
+  /** Makes, on first use, a folder of the task's own that its tools can read. It is removed when the task ends. */
+  scratch(): Promise<string>;
+  /** errand's addition to the system prompt: the role, the agent's `instructions` and the form of the report. */
+  instructions: string;
+  /** The last `session` event's value, when a conversation is continued. If it is lost, warn and start a new one. */
+  session: Json | undefined;
+  /** Whether this very task was cut off by a crash, so that its repeatable calls may be run again. */
+  recovering: boolean;
+  journal: Journal;
+  processes: TaskProcesses;
+  /** errand, as this task. `mayDelegate` and `mayAsk` say which parts to offer. */
+  delegation: Delegation;
+  /** The stdio MCP server that gives an agent program `delegation`. Absent where depth and hops allow nothing. */
+  errandServer: { command: string[]; env: Record<string, string> } | undefined;
+  /** Aborted when the task is ended from outside. `open` and `turn` must then wind down and settle soon. */
+  signal: AbortSignal;
+  emit(event: AgentEvent): void;
+  /** Await this before a tool of effect `any` starts, so that what it changes can be measured. Done for agent programs. */
+  beforeChanges(): Promise<void>;
+}
+
+/** The lasting record of a conversation, for an agent that keeps none of its own. */
+export interface Journal {
+  read(): Json[];
+  /** Entries are stored in the order of the calls. The promise resolves once they would survive a crash. */
+  append(entries: Json[]): Promise<void>;
+}
+
+export interface Session {
+  /** Runs until the agent has nothing more to do. Never rejects: a failure is a value. One turn at a time. */
+  turn(prompt: string): Promise<TurnEnd>;
+  /** During a turn. Resolves true once the agent has the text, false if the turn ended without it. */
+  steer?(text: string): Promise<boolean>;
+  /** A number that rises when this conversation's own transcript gains real work. A retry entry is none. */
+  transcriptSize?(): Promise<number>;
+  /** Lets the agent go, gracefully and within a second or two. The runner ends whatever is left. */
+  close(): Promise<void>;
+}
+
+/** A driver only ends a turn. Core decides what that means for the task. */
+export type TurnEnd =
+  /** The agent's final answer, whole. It may be empty. */
+  | { type: 'answer'; text: string }
+  /** The signal was aborted. */
+  | { type: 'aborted' }
+  | {
+      type: 'failure';
+      reason: 'provider_error' | 'launch_error' | 'agent_died' | 'max_iterations' | 'no_answer';
+      error: string;
+      /** Set when the agent is out of quota, with the stated reset in epoch milliseconds. */
+      quota?: { resetsAt?: number };
+    };

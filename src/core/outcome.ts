@@ -1,0 +1,90 @@
+import type { Json } from './json.ts';
+
+export const STATUS_OF_REASON = {
+  completed: 'completed',
+  needs_input: 'blocked',
+  gave_up: 'blocked',
+  inactivity: 'timeout',
+  ceiling_active: 'timeout',
+  stopped: 'interrupted',
+  runner_lost: 'interrupted',
+  no_answer: 'failed',
+  provider_error: 'failed',
+  launch_error: 'failed',
+  agent_died: 'failed',
+  max_iterations: 'failed',
+  looping: 'failed',
+  budget: 'failed',
+  verify_failed: 'failed',
+  schema_failed: 'failed',
+  dependency_failed: 'failed',
+} as const;
+
+export const STATUSES = ['queued', 'running', 'completed', 'blocked', 'timeout', 'interrupted', 'failed'] as const;
+
+export type ExitReason = keyof typeof STATUS_OF_REASON;
+export type Status = (typeof STATUSES)[number];
+
+export function isLive(status: Status): boolean {
+  return status === 'queued' || status === 'running';
+}
+
+/** Why a task ended. */
+export interface Ending {
+  reason: ExitReason;
+  error: string | null;
+}
+
+export interface Report {
+  did: string[];
+  found: string[];
+  issues: string[];
+}
+
+export interface Tokens {
+  input: number;
+  output: number;
+}
+
+/** One task's result, or how it stands. A figure that is not known is `null`, never 0. */
+export interface Outcome {
+  task_index: number;
+  task_id: string;
+  name?: string;
+  status: Status;
+  exit_reason: ExitReason | null;
+  error: string | null;
+  /** The final answer, whole; the last text so far if the task did not complete. */
+  summary: string;
+  report: Report;
+  /** Measured, relative to the task's folder. */
+  files_modified: string[];
+  /** Changed while this task's tools ran, but so did another task's. */
+  files_maybe_modified?: string[];
+  warnings: string[];
+  denied: string[];
+  agent: string;
+  model: string | null;
+  api_calls: number | null;
+  tool_calls: number | null;
+  tokens: Tokens | null;
+  cost_usd: number | null;
+  duration_seconds: number | null;
+  /** While it is live: what it is doing, or what it is queued behind. */
+  activity?: string;
+  descendants?: { counts: Partial<Record<Status, number>>; tokens: Tokens | null; cost_usd: number | null };
+  /** The value that matched `output_schema`. */
+  output?: Json;
+  verify?: { command: string; passed: boolean; output: string };
+  worktree?: { path: string; branch: string };
+  /** Steers that the agent never saw, one paragraph each. */
+  missed_steer?: string;
+}
+
+export interface BatchOutcome {
+  /** `null` when the results come from several batches. */
+  batch_id: string | null;
+  total_duration_seconds: number;
+  /** In input order. */
+  results: Outcome[];
+}

@@ -1,0 +1,60 @@
+import type { Environment } from './settings.ts';
+
+const SECRET_NAME =
+  /(^|[_.-])((API|ACCESS|SECRET|PRIVATE)?KEYS?|(AUTH|ACCESS)?TOKENS?|SECRETS?|PASS|PASSPHRASE|CREDENTIALS?|AUTH|AUTHORIZATION|PAT|COOKIE|DSN)($|[_.-])|PASSW(OR)?D/i;
+const HARMLESS_NAME = /^(SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+)$|_MAX_(\w+_)?TOKENS$/;
+const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^/\s:@]*:([^/\s@]+)@/i;
+
+/** Shorter values, such as `dummy` or `true`, are no keys, and hiding them would mangle ordinary text. */
+const SHORTEST_SECRET = 8;
+
+export const REDACTED = '[redacted]';
+
+export function looksSecret(name: string, value = ''): boolean {
+  return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || URL_PASSWORD.test(value);
+}
+
+/** Hides the values of an environment's secrets wherever they appear. */
+export class Redactor {
+  readonly #env: Environment;
+  #secrets: string[] = [];
+
+  constructor(env: Environment) {
+    this.#env = env;
+    this.include(Object.keys(env).filter((name) => looksSecret(name, env[name])));
+  }
+
+  /** Treats more variables as secrets, whatever they are called. */
+  include(names: string[]): void {
+    const values = names
+      .map((name) => this.#env[name]?.trim() ?? '')
+      .map((value) => URL_PASSWORD.exec(value)?.[1] ?? value)
+      // A variable such as GOOGLE_APPLICATION_CREDENTIALS holds the path of a secret, not the secret.
+      .filter((value) => value.length >= SHORTEST_SECRET && !/^\/[\w.-]+\/[\w./-]+$/.test(value))
+      .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
+    if (values.length === 0) return;
+    this.#secrets = [...new Set([...this.#secrets, ...values])].sort((a, b) => b.length - a.length);
+  }
+
+  text(text: string): string {
+    return this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+  }
+
+  /** The value as JSON, with secrets hidden inside its strings only, so that it still parses. */
+  json(value: unknown): string {
+    const plain = JSON.stringify(value);
+    if (!this.#secrets.some((secret) => plain.includes(JSON.stringify(secret).slice(1, -1)))) return plain;
+    return JSON.stringify(value, (_, inner: unknown) => (typeof inner === 'string' ? this.text(inner) : inner));
+  }
+
+  /** How many characters at the end of a stream so far could be the start of a secret, and so must wait. */
+  undecided(text: string): number {
+    let longest = 0;
+    for (const secret of this.#secrets) {
+      for (let size = Math.min(secret.length - 1, text.length); size > longest; size--) {
+        if (text[text.length - size] === secret[0] && text.endsWith(secret.slice(0, size))) longest = size;
+      }
+    }
+    return longest;
+  }
+}

@@ -1,0 +1,113 @@
+import type { Access } from './access.ts';
+import type { JsonObject } from './json.ts';
+import type { AskRequest, CallOptions, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
+import type { Agent, Settings } from './settings.ts';
+
+export type TaskKind = 'lead' | 'delegate' | 'ask';
+
+/** Everything about a task that is settled at submission. It is stored as JSON, so fields are only ever added. */
+export interface TaskSpec {
+  kind: TaskKind;
+  goal: string;
+  context?: string;
+  name?: string;
+  /** Absolute and free of symlinks. */
+  cwd: string;
+  /** The registered project that `cwd` belongs to. */
+  project?: string;
+  agent: Agent;
+  /** Who takes over, in order, when the agent is out of quota or cannot start. */
+  fallbacks: Agent[];
+  settings: Settings;
+  lineage: Lineage;
+  /** What the call that started this task chose, for the planning of its children and of a resume. */
+  chosen: CallOptions & { trust?: boolean };
+  /** Indexes of the tasks in its batch that must complete first. */
+  after: number[];
+  worktree: boolean;
+  verify?: string;
+  outputSchema?: JsonObject;
+  ask?: Ask;
+  /** Set when it needs the library caller's functions, and so runs in that process. */
+  functions?: CallerFunctions;
+  /** Noticed at submission; they open the outcome's `warnings`. */
+  warnings: string[];
+}
+
+export interface Lineage {
+  /** Levels of delegation below the nearest lead or asked agent, which is at 0. */
+  depth: number;
+  /** The addresses asked on the way here, this task's own included. Its length is the number of hops. */
+  asked: string[];
+}
+
+export interface Ask {
+  /** `Project/Agent`, spelled as registered. */
+  address: string;
+  /** Who asks, in words that the asked agent is told. */
+  from: string;
+  /** Names the lasting conversation: one for each address, calling project and access. */
+  conversationKey: string;
+  fresh: boolean;
+}
+
+export interface CallerFunctions {
+  /** The id of the caller's model object, if it gave one. */
+  model?: string;
+  tools: boolean;
+  builtinTools: boolean;
+}
+
+/** Who is calling. Rights, limits and defaults follow from it. */
+export interface Caller {
+  /** `concurrency` counts the running children of one id. */
+  id: string;
+  /** A person or a program chooses freely; an agent is held to its access. */
+  kind: 'user' | 'agent';
+  cwd: string;
+  /** The most that it may hand on. A task's own access, when `task` is set. */
+  access?: Access;
+  /** The kind of agent that is calling from outside errand, such as `claude`. */
+  host?: string;
+  /** Accept the project file's sensitive keys without `errand project add`. */
+  trust?: boolean;
+  /** Defaults from the front door, below each call's own fields. */
+  defaults?: CallOptions;
+  functions?: CallerFunctions;
+  /** Set when the caller is itself a task. */
+  task?: { id: string; spec: TaskSpec };
+}
+
+export interface BatchPlan {
+  tasks: TaskSpec[];
+  /** How many of the caller's children run at once. */
+  concurrency: number;
+  /** The batch brought its own `concurrency`, so it is counted apart from the caller's other children. */
+  ownPool: boolean;
+  max_tokens?: number;
+  max_cost_usd?: number;
+}
+
+/** Turns requests into frozen specs, or refuses with an `ErrandError`. It checks all input and never opens the store. */
+export interface Planner {
+  delegate(request: DelegateRequest, caller: Caller): Promise<BatchPlan>;
+  run(request: RunRequest, caller: Caller): Promise<BatchPlan>;
+  ask(request: AskRequest, caller: Caller): Promise<BatchPlan>;
+  /**
+   * One spec for each ended one, in order, with the request's settings applied. Goal, context and `after` stay as they
+   * were: the broker adds the message and ties each to its conversation.
+   */
+  resume(request: ResumeRequest, ended: TaskSpec[], caller: Caller): Promise<BatchPlan>;
+  /** Every address that the caller may ask. */
+  addresses(caller: Caller): Promise<{ address: string; description: string | null }[]>;
+}
+
+export function mayDelegate({ lineage, settings }: TaskSpec): boolean {
+  return lineage.depth < settings.max_depth;
+}
+
+/** Subagents at the last level do their work themselves, so they do not ask either. */
+export function mayAsk(spec: TaskSpec): boolean {
+  const { lineage, settings } = spec;
+  return lineage.asked.length < settings.max_hops && (lineage.depth === 0 || mayDelegate(spec));
+}

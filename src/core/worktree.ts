@@ -1,0 +1,12 @@
+/** A task's own git worktree. It is stored as JSON, so fields are only ever added. */
+export interface Worktree {
+  /** The top of the checkout that it was made from, and that a merge goes to. */
+  origin: string;
+  /** The top of the worktree. */
+  path: string;
+  /** The task's `cwd`, inside the worktree. */
+  folder: string;
+  branch: string;
+  /** The commit that holds what the task started from. Its work is the difference from this. */
+  base: string;
+}
