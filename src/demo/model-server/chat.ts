@@ -1,0 +1,82 @@
+import { isRecord, type JsonObject } from '../../core/json.ts';
+import { CHUNK, type Conversation, type Dialect, OPENED, type Reply, sse, TEXT_SENT } from './dialect.ts';
+
+const FINISH_REASONS = { answer: 'stop', calls: 'tool_calls', truncated: 'length', filtered: 'content_filter' };
+
+/** OpenAI's chat completions, which most other servers speak too. */
+export const chat: Dialect = {
+  name: 'chat',
+  route: /\/chat\/completions$/,
+
+  read: (body) => ({
+    model: String(body.model),
+    streaming: body.stream === true,
+    tools: records(body.tool_choice === 'none' ? [] : body.tools).map((tool) =>
+      String(isRecord(tool.function) ? tool.function.name : tool.type),
+    ),
+    messages: records(body.messages).map(({ role, content }) => ({ role: roleOf(role), text: textOf(content) })),
+  }),
+
+  *stream(reply) {
+    const head = { id: reply.id, object: 'chat.completion.chunk', created: 0, model: reply.model };
+    const chunk = (delta: JsonObject, finish_reason: string | null = null) =>
+      sse({ ...head, choices: [{ index: 0, delta, finish_reason }] });
+    yield* [chunk({ role: 'assistant' }), OPENED];
+    for (const thought of reply.think) yield* [CHUNK, chunk({ reasoning_content: thought })];
+    for (const content of reply.text) yield* [CHUNK, chunk({ content })];
+    yield TEXT_SENT;
+    for (const [index, { id, name, args }] of reply.calls.entries()) {
+      yield chunk({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] });
+      yield* [CHUNK, chunk({ tool_calls: [{ index, function: { arguments: args } }] })];
+    }
+    yield chunk({}, FINISH_REASONS[reply.finish]);
+    yield sse({ ...head, choices: [], usage: usageOf(reply) });
+    yield 'data: [DONE]\n\n';
+  },
+
+  whole(reply) {
+    const calls = reply.calls.map(({ id, name, args }) => ({
+      id,
+      type: 'function',
+      function: { name, arguments: args },
+    }));
+    const message = { role: 'assistant', content: reply.text.join(''), tool_calls: calls.length ? calls : undefined };
+    return {
+      id: reply.id,
+      object: 'chat.completion',
+      created: 0,
+      model: reply.model,
+      choices: [{ index: 0, message, finish_reason: FINISH_REASONS[reply.finish] }],
+      usage: usageOf(reply),
+    };
+  },
+
+  error: (message, status) => ({
+    error: { message, type: status >= 500 ? 'server_error' : 'invalid_request_error', code: null },
+  }),
+  errorEvent: (error) => sse(error),
+};
+
+function usageOf({ usage }: Reply): JsonObject {
+  return {
+    prompt_tokens: usage.input,
+    completion_tokens: usage.output,
+    total_tokens: usage.input + usage.output,
+    prompt_tokens_details: { cached_tokens: usage.cached },
+  };
+}
+
+function roleOf(role: unknown): Conversation['messages'][number]['role'] {
+  return role === 'user' || role === 'assistant' || role === 'tool' ? role : 'system';
+}
+
+function textOf(content: unknown): string {
+  if (typeof content === 'string') return content;
+  return records(content)
+    .map((part) => part.text ?? '')
+    .join('\n');
+}
+
+function records(list: unknown): Record<string, unknown>[] {
+  return Array.isArray(list) ? list.filter(isRecord) : [];
+}
