@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/agents/**/*.test.ts'],
+    globalSetup: 'test/support/agents/install.ts',
+    // One of these programs can take a gigabyte of memory, and ten seconds of a core to start.
+    maxWorkers: 2,
+    testTimeout: 300_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 150_000, interval: 100 } },
+  },
+});

@@ -1,0 +1,54 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from '../world.ts';
+
+const FOLDER = join(ROOT, '.cache/agents');
+const NPM_PACKAGES = [
+  '@anthropic-ai/claude-code@2.1.358',
+  '@openai/codex@0.177.3',
+  '@google/gemini-cli@0.72.0',
+  'opencode-ai@1.19.5',
+];
+/** These put each platform's binary in place. They are run by name, since npm may be set to run no install scripts. */
+const INSTALL_SCRIPTS = ['@anthropic-ai/claude-code/install.cjs', 'opencode-ai/postinstall.mjs'];
+const HERMES = 'hermes-agent[acp,mcp]==0.19.0';
+
+/** Where each pinned program is, once installed. */
+export const PROGRAMS = {
+  ...Object.fromEntries(
+    ['claude', 'codex', 'gemini', 'opencode'].map((name) => [name, join(FOLDER, 'node_modules/.bin', name)]),
+  ),
+  hermes: join(FOLDER, 'hermes/bin/hermes'),
+};
+
+/** vitest's global set-up for test/agents. */
+export default function installAgents() {
+  mkdirSync(FOLDER, { recursive: true });
+  once('npm', NPM_PACKAGES.join(' '), () => {
+    writeFileSync(join(FOLDER, 'package.json'), '{ "private": true }\n');
+    run('npm', 'install', '--no-audit', '--no-fund', '--ignore-scripts', ...NPM_PACKAGES);
+    for (const script of INSTALL_SCRIPTS) run(process.execPath, join('node_modules', script));
+  });
+  try {
+    once('hermes', HERMES, () => {
+      run('python3', '-m', 'venv', 'hermes');
+      run('hermes/bin/pip', 'install', '--quiet', HERMES);
+    });
+  } catch (error) {
+    rmSync(join(FOLDER, 'hermes'), { recursive: true, force: true });
+    console.warn(`Hermes Agent did not install (it needs Python 3.11+), so its tests are skipped: ${error.message}`);
+  }
+}
+
+function once(name, pins, install) {
+  const stamp = join(FOLDER, `${name}.installed`);
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === pins) return;
+  console.error(`Installing ${pins} into .cache/agents`);
+  install();
+  writeFileSync(stamp, pins);
+}
+
+function run(program, ...args) {
+  execFileSync(program, args, { cwd: FOLDER, stdio: ['ignore', 'inherit', 'inherit'] });
+}

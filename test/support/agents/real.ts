@@ -1,0 +1,84 @@
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { PROGRAMS } from './install.ts';
+
+/** The key that each program is given. Each differs, so that a test can tell whose key went where. */
+export const KEYS = {
+  claude: 'sk-ant-not-a-real-key',
+  codex: 'sk-openai-not-a-real-key',
+  gemini: 'gemini-not-a-real-key',
+  opencode: 'opencode-not-a-real-key',
+  hermes: 'hermes-not-a-real-key',
+};
+
+// The settings that someone would have who uses each program with a model server of their own.
+const SET_UP = {
+  claude(world, url) {
+    Object.assign(world.env, {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: KEYS.claude,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    });
+  },
+  codex(world, url) {
+    world.env.OPENAI_API_KEY = KEYS.codex;
+    // A model that Codex does not know is offered a plain shell tool, which a script can call.
+    const settings = [
+      'model = "scripted"',
+      'model_provider = "scripted"',
+      'check_for_update_on_startup = false',
+      '[analytics]',
+      'enabled = false',
+      '[features]',
+      'plugins = false',
+      '[model_providers.scripted]',
+      'name = "scripted"',
+      `base_url = "${url}/v1"`,
+      'env_key = "OPENAI_API_KEY"',
+      'wire_api = "responses"',
+    ];
+    world.write(join(world.home, '.codex/config.toml'), `${settings.join('\n')}\n`);
+  },
+  gemini(world, url) {
+    Object.assign(world.env, { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: KEYS.gemini });
+    writeJson(world, '.gemini/settings.json', {
+      model: { name: 'gemini-2.5-flash' },
+      security: { auth: { selectedType: 'gemini-api-key' } },
+      privacy: { usageStatisticsEnabled: false },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    });
+  },
+  opencode(world, url) {
+    Object.assign(world.env, { OPENCODE_DISABLE_MODELS_FETCH: '1', OPENCODE_DISABLE_AUTOUPDATE: '1' });
+    const options = { baseURL: `${url}/v1`, apiKey: KEYS.opencode };
+    writeJson(world, '.config/opencode/opencode.json', {
+      $schema: 'https://opencode.ai/config.json',
+      model: 'scripted/scripted',
+      provider: { scripted: { npm: '@ai-sdk/openai-compatible', options, models: { scripted: {}, other: {} } } },
+    });
+  },
+  hermes(world, url) {
+    const model = { provider: 'custom', default: 'scripted', base_url: `${url}/v1`, api_key: KEYS.hermes };
+    writeJson(world, '.hermes/config.yaml', {
+      model: { ...model, context_length: 200_000 },
+      security: { tirith_enabled: false, allow_lazy_installs: false },
+    });
+  },
+};
+
+export const isInstalled = (name) => existsSync(PROGRAMS[name]);
+
+/**
+ * Puts real agent programs on the world's PATH, each set up to use the model server at `url`.
+ * Only tests under test/agents have them installed.
+ */
+export function useRealAgents(world, url, names = Object.keys(PROGRAMS).filter(isInstalled)) {
+  for (const name of names) {
+    if (!existsSync(join(world.bin, name))) symlinkSync(PROGRAMS[name], join(world.bin, name));
+    SET_UP[name](world, url);
+  }
+}
+
+function writeJson(world, path, value) {
+  world.write(join(world.home, path), `${JSON.stringify(value, null, 2)}\n`);
+}
