@@ -1,0 +1,35 @@
+import { looksSecret } from '../core/secrets.ts';
+import type { Environment } from '../core/settings.ts';
+import { socketOf } from './scratch.ts';
+
+/** Holds a process's marks: the ids of its task's ancestors, that of its task, and one for the spawn it came from. */
+export const MARKER = 'ERRAND_MARKER';
+
+const TASK_VARIABLES = ['ERRAND_TASK_ID', 'ERRAND_SOCKET', MARKER];
+
+export function taskVariables(taskId: string, marks: string[]): Record<string, string> {
+  return { ERRAND_TASK_ID: taskId, ERRAND_SOCKET: socketOf(taskId), [MARKER]: marks.join(':') };
+}
+
+export function parseMarks(marker: string | undefined): string[] {
+  return marker ? marker.split(':') : [];
+}
+
+export function withoutTaskVariables(env: Environment): Record<string, string> {
+  return pick(env, (name) => !TASK_VARIABLES.includes(name));
+}
+
+/** A trailing `*` in an allowed name matches any ending. */
+export function withoutSecrets(env: Environment, allowed: string[]): Record<string, string> {
+  const isAllowed = (name: string) =>
+    allowed.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
+  return pick(env, (name, value) => !looksSecret(name, value) || isAllowed(name));
+}
+
+export function pick(env: Environment, keep: (name: string, value: string) => boolean): Record<string, string> {
+  const kept: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    if (value !== undefined && keep(name, value)) kept[name] = value;
+  }
+  return kept;
+}

@@ -1,0 +1,43 @@
+import { codeOf, ErrandError } from '../core/errors.ts';
+import type { ProcessIdentity } from '../core/processes.ts';
+import { processTable } from './table/index.ts';
+import type { ProcessEntry } from './table/types.ts';
+
+let own: ProcessIdentity | undefined;
+
+/** The live process that has this pid now. A zombie is dead. */
+export function identify(pid: number): ProcessIdentity | undefined {
+  const entry = processTable.read(pid);
+  return entry && !entry.zombie ? identityOf(entry) : undefined;
+}
+
+export function ownIdentity(): ProcessIdentity {
+  own ??= identify(process.pid);
+  if (!own) throw new ErrandError('unsupported', 'errand cannot see its own process. On Linux, mount /proc.');
+  return own;
+}
+
+export function isAlive({ bootId, pid, startTime }: ProcessIdentity): boolean {
+  const current = identify(pid);
+  return current?.startTime === startTime && current.bootId === bootId;
+}
+
+/** Signals that very process, never a later one with its pid. False if it is gone or another user's. */
+export function signalProcess(identity: ProcessIdentity, signal: NodeJS.Signals): boolean {
+  if (!isAlive(identity)) return false;
+  try {
+    return process.kill(identity.pid, signal);
+  } catch (error) {
+    if (codeOf(error) === 'ESRCH' || codeOf(error) === 'EPERM') return false;
+    throw error;
+  }
+}
+
+export function identityOf({ pid, startTime }: ProcessEntry): ProcessIdentity {
+  return { bootId: processTable.bootId(), pid, startTime };
+}
+
+/** Tells the processes of one boot apart. */
+export function keyOf({ pid, startTime }: { pid: number; startTime: string }): string {
+  return `${pid}.${startTime}`;
+}

@@ -1,0 +1,62 @@
+import { chmodSync, lstatSync, mkdirSync } from 'node:fs';
+import { chmod, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ErrandError } from '../core/errors.ts';
+
+const USER_ID = process.getuid?.();
+
+/** Not TMPDIR: every process of the user must agree on it, and a socket's path holds only about 100 bytes. */
+export const SCRATCH_ROOT = `${process.platform === 'darwin' ? '/private/tmp' : '/tmp'}/errand-${USER_ID}`;
+
+export function scratchOf(taskId: string): string {
+  if (!isTaskId(taskId)) throw new ErrandError('invalid_input', `${JSON.stringify(taskId)} is not a task id.`);
+  return join(SCRATCH_ROOT, taskId);
+}
+
+export function socketOf(taskId: string): string {
+  return join(scratchOf(taskId), 'socket');
+}
+
+/** Keeps what is already there, so a recovered task finds its files again. */
+export async function makeScratch(taskId: string): Promise<string> {
+  const scratch = scratchOf(taskId);
+  makePrivateFolder(scratch);
+  return scratch;
+}
+
+export async function removeScratch(taskId: string): Promise<void> {
+  const scratch = scratchOf(taskId);
+  if (!ownsScratchRoot() || !lstatSync(scratch, { throwIfNoEntry: false })) return;
+  const remove = () => rm(scratch, { recursive: true, force: true, maxRetries: 2 });
+  await remove().catch(() => makeWritable(scratch).then(remove));
+}
+
+export function isTaskId(text: string): boolean {
+  return /^[\w-]+$/.test(text);
+}
+
+/** Makes a folder under the scratch root. Anyone can create names in /tmp, so the root's owner is checked first. */
+export function makePrivateFolder(path: string): void {
+  if (!lstatSync(SCRATCH_ROOT, { throwIfNoEntry: false })) mkdirSync(SCRATCH_ROOT, { recursive: true, mode: 0o700 });
+  if (!ownsScratchRoot()) {
+    throw new ErrandError(
+      'access_denied',
+      `errand keeps its scratch files in ${SCRATCH_ROOT}, which is not a folder of this user's. Remove it.`,
+    );
+  }
+  chmodSync(SCRATCH_ROOT, 0o700);
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+export function ownsScratchRoot(): boolean {
+  const stats = lstatSync(SCRATCH_ROOT, { throwIfNoEntry: false });
+  return stats?.isDirectory() === true && stats.uid === USER_ID;
+}
+
+/** Some tools, such as Go's, leave read-only folders behind. */
+async function makeWritable(folder: string): Promise<void> {
+  await chmod(folder, 0o700);
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
+  }
+}
