@@ -1,0 +1,68 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { ErrandError } from '../core/errors.ts';
+import { addAgents } from './commands/agents.ts';
+import { addAsk } from './commands/ask.ts';
+import { addDelegate } from './commands/delegate.ts';
+import { addGc } from './commands/gc.ts';
+import { addLogs } from './commands/logs.ts';
+import { addPs } from './commands/ps.ts';
+import { addResume } from './commands/resume.ts';
+import { addRun } from './commands/run.ts';
+import { addShow } from './commands/show.ts';
+import { addSteer } from './commands/steer.ts';
+import { addStop } from './commands/stop.ts';
+import { addWait } from './commands/wait.ts';
+import { addDiff, addDiscard, addMerge } from './commands/worktrees.ts';
+import { printJson, wantsJson } from './output.ts';
+
+/** Every command's file is loaded at every start, so whatever is slow to import is imported inside its action. */
+const COMMANDS: Record<string, ((program: Command) => void)[]> = {
+  'Start work:': [addDelegate, addRun, addAsk, addResume],
+  'Follow and control it:': [addWait, addShow, addPs, addLogs, addSteer, addStop],
+  'Worktrees:': [addDiff, addMerge, addDiscard],
+  'Projects and hosts:': [addAgents],
+  'This machine:': [addGc],
+};
+
+export async function runProgram(args: string[]): Promise<void> {
+  try {
+    await buildProgram().parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    // Commander also throws once it has printed the help or the version that was asked for.
+    if (error.exitCode !== 0) throw usageError(error);
+  }
+}
+
+function buildProgram(): Command {
+  const program = new Command('errand')
+    .description(manifest.description)
+    .option('--json', 'print one JSON document on stdout')
+    .option('-V, --version', "print errand's version")
+    .on('option:version', printVersion)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (help) => printAs('help', help), outputError: () => {} });
+  for (const [heading, commands] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading);
+    for (const add of commands) add(program);
+  }
+  return program.helpCommand('help [command]', 'Show the help of a command');
+}
+
+function printVersion(): never {
+  printAs('version', manifest.version);
+  throw new CommanderError(0, 'commander.version', manifest.version);
+}
+
+function printAs(field: string, text: string): void {
+  if (wantsJson) printJson({ [field]: text });
+  else process.stdout.write(`${text.trimEnd()}\n`);
+}
+
+function usageError({ code, message }: CommanderError): ErrandError {
+  const cause = code === 'commander.help' ? 'a command is missing' : message.replace(/^error: /, '');
+  const sentence = cause.replace(/\.?(?:\n\((.*)\))?$/, (_, hint?: string) => (hint ? `. ${hint}` : '.'));
+  return new ErrandError('invalid_input', `${sentence} Add --help to see the usage.`);
+}

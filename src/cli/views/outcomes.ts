@@ -1,0 +1,93 @@
+import { type BatchOutcome, isLive, type Outcome } from '../../core/outcome.ts';
+import { clipMiddle, formatDuration, oneLine, plural, shortId } from '../../core/text.ts';
+import type { Style } from '../terminal/paint.ts';
+import { fit, paragraph, type Screen } from '../terminal/screen.ts';
+import { countStatuses, dollars, facts, LOOK, tally, tokenCount, verdict } from './words.ts';
+
+export interface OutcomeReport extends BatchOutcome {
+  /** What each task was asked to do, by id. An outcome does not repeat it. */
+  titles: Record<string, string>;
+  next?: string;
+}
+
+type Detail = [label: string, text: string | null | undefined, style?: Style];
+
+const INDENT = '  ';
+const LABEL_WIDTH = 11;
+
+/** Only errand's own lines start at the margin, so an agent's text cannot pass for a status. */
+export function outcomeReport(report: OutcomeReport, screen: Screen): string[] {
+  const blocks = report.results.map((outcome) => outcomeBlock(outcome, report.titles[outcome.task_id], screen));
+  const closing = [
+    ...(report.results.length > 1 ? [screen.paint('bold', totalsOf(report))] : []),
+    ...(report.next ? [`${screen.paint('dim', 'Next:')} ${report.next}`] : []),
+  ];
+  return [...blocks, closing]
+    .filter(({ length }) => length > 0)
+    .flatMap((block, index) => (index ? ['', ...block] : block));
+}
+
+function outcomeBlock(outcome: Outcome, title: string | undefined, screen: Screen): string[] {
+  const { mark, style } = LOOK[outcome.status];
+  const status = `${mark} ${verdict(outcome)}`;
+  const heading = fit(title ?? '', screen.columns - status.length - 2, screen);
+  const summary = outcome.summary.trimEnd().replace(/^\n+/, '');
+  return [
+    `${screen.paint(style, status)}  ${screen.paint('bold', heading)}`.trimEnd(),
+    ...paragraph(figuresOf(outcome), INDENT, screen).map((line) => screen.paint('dim', line)),
+    ...(summary ? paragraph(summary, INDENT, screen) : []),
+    ...detailsOf(outcome).flatMap((detail) => detailLines(detail, screen)),
+  ];
+}
+
+function figuresOf(outcome: Outcome): string {
+  const { duration_seconds, tool_calls } = outcome;
+  return facts(
+    shortId(outcome.task_id),
+    oneLine(outcome.model ? `${outcome.agent} (${outcome.model})` : outcome.agent, 80),
+    duration_seconds !== null && formatDuration(duration_seconds * 1000),
+    tool_calls !== null && outcome.status !== 'queued' && plural(tool_calls, 'tool call'),
+    tokenCount(outcome.tokens),
+    dollars(outcome.cost_usd),
+  );
+}
+
+function detailsOf(outcome: Outcome): Detail[] {
+  const { verify, worktree, descendants, output } = outcome;
+  return [
+    ['Now', isLive(outcome.status) ? outcome.activity : undefined, 'cyan'],
+    ['Error', outcome.error, 'red'],
+    ['Modified', outcome.files_modified.join(', '), 'green'],
+    ['Maybe', outcome.files_maybe_modified?.join(', '), 'yellow'],
+    ['Output', output === undefined ? undefined : JSON.stringify(output)],
+    ['Verify', verify && `${verify.passed ? 'passed' : 'failed'}: ${verify.command}`, verify?.passed ? 'green' : 'red'],
+    ['', verify?.passed === false ? clipMiddle(verify.output.trim(), 2000) : undefined],
+    ['Worktree', worktree && `${worktree.path} (${worktree.branch})`],
+    [
+      'Subtasks',
+      descendants && facts(tally(descendants.counts), tokenCount(descendants.tokens), dollars(descendants.cost_usd)),
+    ],
+    ...outcome.warnings.map((text): Detail => ['Warning', text, 'yellow']),
+    ...outcome.denied.map((text): Detail => ['Denied', text, 'yellow']),
+    ['Not seen', outcome.missed_steer, 'yellow'],
+  ];
+}
+
+function detailLines([label, text, style = 'dim']: Detail, screen: Screen): string[] {
+  if (!text) return [];
+  const margin = INDENT + ' '.repeat(LABEL_WIDTH);
+  const [first = '', ...rest] = paragraph(text, margin, screen);
+  return [
+    INDENT + screen.paint(style, (label && `${label}:`).padEnd(LABEL_WIDTH)) + first.slice(margin.length),
+    ...rest,
+  ];
+}
+
+function totalsOf({ batch_id, results, total_duration_seconds }: BatchOutcome): string {
+  return facts(
+    tally(countStatuses(results)),
+    formatDuration(total_duration_seconds * 1000),
+    tokenCount(...results.flatMap(({ tokens, descendants }) => [tokens, descendants?.tokens])),
+    batch_id && `batch ${shortId(batch_id)}`,
+  );
+}

@@ -1,0 +1,113 @@
+import type { LogEntry } from '../../core/events.ts';
+import { clipMiddle, formatDuration, oneLine, shortId } from '../../core/text.ts';
+import type { Paint, Style } from '../terminal/paint.ts';
+import { safeValue } from '../terminal/safe-text.ts';
+import { LOOK, verdict } from './words.ts';
+
+interface Passage {
+  label: string;
+  text: string;
+  style?: Style;
+  /** Passages of one stream, such as the tokens of a message, are printed as one. */
+  stream?: string;
+}
+
+const LABEL_WIDTH = 10;
+const LONGEST_TOOL_TEXT = 2000;
+
+/** Turns log entries into text, piece by piece, so that a message can be shown while it streams. */
+export class Transcript {
+  readonly #paint: Paint;
+  readonly #showIds: boolean;
+  #stream: string | undefined;
+  #midLine = false;
+  /** Tool calls whose output was shown as it came, and so is not repeated at their end. */
+  readonly #streamed = new Set<string>();
+
+  constructor(paint: Paint, { showIds }: { showIds: boolean }) {
+    this.#paint = paint;
+    this.#showIds = showIds;
+  }
+
+  add(unsafe: LogEntry): string {
+    const entry = safeValue(unsafe);
+    const passage = this.#passageOf(entry);
+    if (!passage) return this.end();
+
+    const stamp = [clockTime(entry.at), ...(this.#showIds ? [shortId(entry.task_id)] : [])].join(' ');
+    const margin = ' '.repeat(stamp.length + 1 + LABEL_WIDTH);
+    const stream = passage.stream && `${entry.task_id} ${passage.stream}`;
+    if (stream && stream === this.#stream) return this.#flow(passage.text, margin);
+
+    const label = this.#paint(passage.style ?? 'dim', passage.label.padEnd(LABEL_WIDTH));
+    const opening = `${this.end()}${this.#paint('dim', stamp)} ${label}`;
+    this.#stream = stream;
+    this.#midLine = true;
+    return opening + this.#flow(passage.text, margin) + (stream ? '' : this.end());
+  }
+
+  /** Closes the line that is open, if there is one. */
+  end(): string {
+    const rest = this.#midLine ? '\n' : '';
+    this.#stream = undefined;
+    this.#midLine = false;
+    return rest;
+  }
+
+  #flow(text: string, margin: string): string {
+    if (text === '') return '';
+    const indented = (this.#midLine ? '' : margin) + text.replace(/\n(?!\n|$)/g, `\n${margin}`);
+    this.#midLine = !text.endsWith('\n');
+    return indented;
+  }
+
+  #passageOf(entry: LogEntry): Passage | undefined {
+    if (entry.type === 'tool_output') this.#streamed.add(entry.task_id + entry.id);
+    if (entry.type !== 'tool_end' || !this.#streamed.delete(entry.task_id + entry.id)) return passageOf(entry);
+    return entry.failed ? passageOf({ ...entry, output: entry.output.trimEnd().split('\n').at(-1) ?? '' }) : undefined;
+  }
+}
+
+function passageOf(entry: LogEntry): Passage | undefined {
+  switch (entry.type) {
+    case 'queued':
+      return { label: 'queued', text: '' };
+    case 'started':
+      return { label: 'started', text: entry.agent };
+    case 'prompt':
+    case 'steer':
+      return { label: entry.type, text: entry.text, style: 'magenta' };
+    case 'text':
+      return { label: 'agent', text: entry.text, style: 'bold', stream: 'text' };
+    case 'reasoning':
+      return { label: 'thinking', text: entry.text, stream: 'reasoning' };
+    case 'text_void':
+      return { label: 'retry', text: 'The unfinished message above is void.', style: 'yellow' };
+    case 'tool_start':
+      return { label: 'tool', text: `${entry.name} ${oneLine(JSON.stringify(entry.input), 400)}`, style: 'cyan' };
+    case 'tool_output':
+      return { label: 'output', text: entry.text, stream: entry.id };
+    case 'tool_end': {
+      const text = clipMiddle(entry.output, LONGEST_TOOL_TEXT);
+      return entry.failed ? { label: 'error', text, style: 'red' } : { label: 'result', text };
+    }
+    case 'compaction':
+      return { label: 'compact', text: entry.state };
+    case 'backoff':
+      return { label: 'backoff', text: `${formatDuration(entry.ms)}: ${entry.text}`, style: 'yellow' };
+    case 'retry':
+    case 'warning':
+    case 'denied':
+      return { label: entry.type, text: entry.text, style: 'yellow' };
+    case 'ended': {
+      const text = entry.error ? `${verdict(entry)}: ${entry.error}` : verdict(entry);
+      return { label: 'ended', text, style: LOOK[entry.status].style };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function clockTime(at: number): string {
+  return new Date(at).toTimeString().slice(0, 8);
+}

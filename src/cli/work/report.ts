@@ -1,0 +1,29 @@
+import type { Delegation } from '../../core/delegation.ts';
+import { type BatchOutcome, isLive } from '../../core/outcome.ts';
+import { shortId } from '../../core/text.ts';
+import { print, printJson, wantsJson } from '../output.ts';
+import { safeValue } from '../terminal/safe-text.ts';
+import { outcomeReport } from '../views/outcomes.ts';
+import { titleOf } from '../views/words.ts';
+
+export async function printOutcomes(errand: Delegation, outcome: BatchOutcome): Promise<void> {
+  const next = waitCommand(outcome);
+  if (wantsJson) return printJson({ ...outcome, next });
+  const tasks = safeValue(await errand.list({ ids: outcome.results.map(({ task_id }) => task_id) }));
+  const titles = Object.fromEntries(tasks.map((task) => [task.task_id, titleOf(task)]));
+  return print({ ...outcome, titles, next: next ?? followUp(outcome) }, outcomeReport);
+}
+
+function waitCommand({ batch_id, results }: BatchOutcome): string | undefined {
+  const live = results.filter(({ status }) => isLive(status));
+  if (live.length === 0) return undefined;
+  const ids = batch_id && results.length > 1 ? [batch_id] : live.map(({ task_id }) => task_id);
+  return `errand wait ${ids.map(shortId).join(' ')}`;
+}
+
+function followUp({ results }: BatchOutcome): string | undefined {
+  const asking = results.find(({ exit_reason }) => exit_reason === 'needs_input');
+  if (asking) return `errand resume ${shortId(asking.task_id)} "YOUR ANSWER"`;
+  const [first, ...others] = results.filter(({ worktree }) => worktree);
+  return first && others.length === 0 ? `errand diff ${shortId(first.task_id)}` : undefined;
+}
