@@ -5,8 +5,8 @@ const SECRET_NAME =
 const HARMLESS_NAME = /^(SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+)$|_MAX_(\w+_)?TOKENS$/;
 const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^/\s:@]*:([^/\s@]+)@/i;
 
-/** Shorter values, such as `dummy` or `true`, are no keys, and hiding them would mangle ordinary text. */
-const SHORTEST_SECRET = 8;
+/** A short value, a plain word such as `postgres` or a key file's path is no key, and hiding it would mangle text. */
+const NO_KEY = /^(.{0,7}|[a-z]{0,12}|\/[\w.-]+\/[\w./-]+)$/;
 
 export const REDACTED = '[redacted]';
 
@@ -29,8 +29,7 @@ export class Redactor {
     const values = names
       .map((name) => this.#env[name]?.trim() ?? '')
       .map((value) => URL_PASSWORD.exec(value)?.[1] ?? value)
-      // A variable such as GOOGLE_APPLICATION_CREDENTIALS holds the path of a secret, not the secret.
-      .filter((value) => value.length >= SHORTEST_SECRET && !/^\/[\w.-]+\/[\w./-]+$/.test(value))
+      .filter((value) => !NO_KEY.test(value))
       .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
     if (values.length === 0) return;
     this.#secrets = [...new Set([...this.#secrets, ...values])].sort((a, b) => b.length - a.length);

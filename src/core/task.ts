@@ -30,6 +30,8 @@ export interface TaskSpec {
   ask?: Ask;
   /** Set when it needs the library caller's functions, and so runs in that process. */
   functions?: CallerFunctions;
+  /** Set when it continues an ended task's conversation. */
+  resumes?: { taskId: string; message?: string; lastText: string };
   /** Noticed at submission; they open the outcome's `warnings`. */
   warnings: string[];
 }

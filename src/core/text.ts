@@ -22,7 +22,7 @@ export function oneLine(text: string, max: number): string {
   const line = text
     .trimStart()
     .slice(0, max * 4)
-    .replace(/\s+/g, ' ')
+    .replace(/[\s\p{Cc}]+/gu, ' ')
     .trimEnd();
   return line.length > max ? `${line.slice(0, max - 1).toWellFormed()}…` : line;
 }

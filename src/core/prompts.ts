@@ -1,0 +1,110 @@
+import type { TaskRecord } from './record.ts';
+import type { Agent } from './settings.ts';
+import type { TaskSpec } from './task.ts';
+import { clipMiddle, shortId } from './text.ts';
+
+const REPORT_FORM = `End with a short, truthful report under these headings, leaving out any that would be empty:
+Did: what you did
+Found: what you learned
+Modified: the files that you changed
+Issues: what you could not do or check`;
+
+const WHEN_STUCK = `Nobody can answer you while you work. If you cannot go on, make your last line "QUESTION: " and what you \
+need to know, or "BLOCKED: " and why.`;
+
+const LONGEST_QUOTE = 20_000;
+
+/** errand's addition to an agent's system prompt. It holds nothing of one turn, since some agents keep their first. */
+export function instructionsFor(spec: TaskSpec, agent: Agent): string {
+  const readOnly = spec.settings.access === 'read' && 'Your access is read-only: change nothing.';
+  return paragraphs(roleOf(spec), agent.instructions, readOnly, spec.kind === 'delegate' && REPORT_FORM, WHEN_STUCK);
+}
+
+function roleOf({ kind, ask }: TaskSpec): string {
+  if (ask) {
+    return `You are ${ask.address}, the agent of this project. Agents of other projects, and people, send you requests. \
+They see only your final message, so make it a complete answer.`;
+  }
+  if (kind === 'lead') {
+    return `You are the lead agent. Hand independent parts of the work to subagents with the delegate_task tool, all in \
+one call so that they run side by side, and combine their reports into one final answer.`;
+  }
+  return 'You are a subagent with one task. Do it fully. Your caller sees only your final message.';
+}
+
+export interface Circumstances {
+  /** The agent has a conversation to go on with. */
+  continues: boolean;
+  /** errand crashed during the last attempt. */
+  recovering: boolean;
+  /** The tasks that this one comes after. */
+  dependencies: { name: string; text: string }[];
+  /** What this task had started before a crash. */
+  children: { id: string; goal: string }[];
+}
+
+/** The first prompt of an attempt. */
+export function openingPrompt(spec: TaskSpec, record: TaskRecord, circumstances: Circumstances): string {
+  const restart = circumstances.recovering && restartNote(circumstances.children);
+  if (record.heard && circumstances.continues) {
+    return paragraphs(restart || 'You were paused, and can now go on with your task.', record.objection);
+  }
+  const { resumes } = spec;
+  if (resumes && circumstances.continues) {
+    return paragraphs(
+      resumes.message ?? 'You were interrupted. Go on with your task and finish it.',
+      demands(spec),
+      restart,
+    );
+  }
+  const earlier = record.text || resumes?.lastText;
+  return paragraphs(
+    spec.ask && `Request from ${spec.ask.from}:`,
+    spec.goal,
+    spec.context && `Context:\n${spec.context}`,
+    ...circumstances.dependencies.map(({ name, text }) => `Report of the earlier task "${name}":\n${quote(text)}`),
+    demands(spec),
+    earlier && `This task was begun before, so part of it may be done. The last words then were:\n${quote(earlier)}`,
+    resumes?.message,
+    record.objection,
+    circumstances.continues && restart,
+  );
+}
+
+function demands({ verify, outputSchema }: TaskSpec): string {
+  return paragraphs(
+    verify && `When you have finished, your work is checked with this command, which must succeed: ${verify}`,
+    outputSchema &&
+      `Instead of a report, your final message must be one JSON value that matches this JSON Schema:\n${JSON.stringify(outputSchema)}`,
+  );
+}
+
+function restartNote(children: Circumstances['children']): string {
+  const list = children.map(({ id, goal }) => `- ${shortId(id)}: ${goal}`).join('\n');
+  return paragraphs(
+    `errand was restarted while you worked. Go on from where you were, and do not repeat finished steps. A tool call \
+that was in flight is of unknown effect: check before you run it again.`,
+    list && `These tasks of yours were not lost. Wait for them instead of starting them again:\n${list}`,
+  );
+}
+
+export function verifyObjection(command: string, output: string): string {
+  return `The check \`${command}\` failed, so the task is not done. Mend the cause, then report again. Its output:\n${output}`;
+}
+
+export function schemaObjection(problem: string): string {
+  return `Your final message does not match the required JSON Schema: ${problem}\nAnswer again with only the JSON value.`;
+}
+
+export function loopWarning(tool: string): string {
+  return `You keep making the same ${tool} call and getting the same result. Try something else or give your final \
+answer, or the task will be ended.`;
+}
+
+export function paragraphs(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+function quote(text: string): string {
+  return clipMiddle(text, LONGEST_QUOTE);
+}

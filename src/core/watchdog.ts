@@ -1,0 +1,171 @@
+import type { AgentEvent } from './events.ts';
+import type { Ending } from './outcome.ts';
+import type { Settings } from './settings.ts';
+import { formatDuration } from './text.ts';
+
+export type WatchdogLimits = Pick<Settings, 'inactivity' | 'tool_inactivity' | 'ceiling' | 'startup'>;
+
+/** What the probes read. Only a rise between two readings means anything. */
+export interface Reading {
+  transcriptSize?: number;
+  toolCpuMs?: number;
+}
+
+const BUSY_SHARE_OF_CORE = 0.01;
+/** The first reading comes after whatever the last event itself wrote, so that this is not counted twice. */
+const SETTLE_MS = 600;
+const READINGS_PER_WINDOW = 8;
+const LONGEST_READING_GAP_MS = 15_000;
+
+/**
+ * Decides whether one task is alive. Every `now` is in milliseconds of the task's own running time, which stands
+ * still while it is queued or the machine sleeps.
+ */
+export class Watchdog {
+  readonly #limits: WatchdogLimits;
+  readonly #who: string;
+  readonly #openTools = new Map<string, string>();
+  #ready = false;
+  #compacting = false;
+  #waits = 0;
+  #pausedMs = 0;
+  #lastRetry: string | undefined;
+  #reading: (Reading & { at: number }) | undefined;
+
+  /** Rises with every sign of life. */
+  progress = 0;
+  lastSign = 'its launch';
+  lastSignAt: number;
+
+  constructor(limits: WatchdogLimits, who: string, now: number) {
+    this.#limits = limits;
+    this.#who = who;
+    this.lastSignAt = now;
+  }
+
+  /** The handshake begins, under the `startup` bound. */
+  launch(now: number): void {
+    this.#ready = false;
+    this.#sign('its launch', now);
+  }
+
+  /** A turn or a check begins. Tool calls that the last one left open no longer count. */
+  begin(what: string, now: number): void {
+    this.#ready = true;
+    this.#compacting = false;
+    this.#openTools.clear();
+    this.#sign(what, now);
+  }
+
+  observe(event: AgentEvent, now: number): void {
+    if (event.type === 'backoff') this.#pausedMs += event.ms;
+    if (event.type === 'retry') this.#lastRetry = event.text;
+    if (event.type === 'compaction') this.#compacting = event.state === 'started';
+    if (event.type === 'tool_start') this.#openTools.set(event.id, event.name);
+    const sign = signOf(event, this.#openTools);
+    if (event.type === 'tool_end') this.#openTools.delete(event.id);
+    if (sign) this.#sign(sign, now);
+  }
+
+  /** The task begins or ends a wait for tasks of its own, which have their own watchdogs. */
+  waiting(change: 1 | -1, now: number): void {
+    this.#waits += change;
+    this.#sign(change > 0 ? 'a wait for another task' : 'the end of a wait', now);
+  }
+
+  get isWaiting(): boolean {
+    return this.#waits > 0;
+  }
+
+  get hasOpenTool(): boolean {
+    return this.#openTools.size > 0;
+  }
+
+  /** The silence that would end the task now. */
+  get window(): number {
+    const { startup, inactivity, tool_inactivity } = this.#limits;
+    if (!this.#ready) return startup;
+    if (this.#compacting) return Math.max(tool_inactivity, startup);
+    return (this.hasOpenTool ? tool_inactivity : inactivity) + this.#pausedMs;
+  }
+
+  /** `probe` asks for a call of `read`. Silence is never the verdict until the probes have had their say. */
+  check(now: number): Ending | 'probe' | undefined {
+    if (this.isWaiting) this.#sign('a wait for another task', now);
+    const quiet = now - this.lastSignAt;
+    if (now >= this.#limits.ceiling) return this.#atCeiling(quiet);
+    const window = this.window;
+    if (!this.#ready) return quiet >= window ? this.#neverReady() : undefined;
+    if (!this.#reading) return quiet >= Math.min(SETTLE_MS, window / 4) ? 'probe' : undefined;
+    if (this.#reading.at - this.lastSignAt >= window) return this.#silent();
+    const gap = Math.min(window / READINGS_PER_WINDOW, LONGEST_READING_GAP_MS);
+    return quiet >= window || now - this.#reading.at >= gap ? 'probe' : undefined;
+  }
+
+  read(reading: Reading, now: number): void {
+    const before = this.#reading;
+    if (before) {
+      const cpuMs = (reading.toolCpuMs ?? 0) - (before.toolCpuMs ?? Number.POSITIVE_INFINITY);
+      const grew = (reading.transcriptSize ?? 0) > (before.transcriptSize ?? Number.POSITIVE_INFINITY);
+      if (grew) this.#sign('growth of its transcript', now);
+      else if (cpuMs > (now - before.at) * BUSY_SHARE_OF_CORE) this.#sign(`CPU use by ${this.#toolNames()}`, now);
+    }
+    this.#reading = { ...reading, at: now };
+  }
+
+  #sign(what: string, now: number): void {
+    this.progress++;
+    this.lastSign = what;
+    this.lastSignAt = now;
+    this.#pausedMs = 0;
+    this.#lastRetry = undefined;
+    this.#reading = undefined;
+  }
+
+  #toolNames(): string {
+    return [...new Set(this.#openTools.values())].join(', ');
+  }
+
+  #silent(): Ending {
+    const during = this.hasOpenTool ? ` while its tool ${this.#toolNames()} was running` : '';
+    const retries = this.#lastRetry ? `; since then only retry notices (${this.#lastRetry})` : '';
+    const seen = `last seen: ${this.lastSign}, ${formatDuration(this.lastSignAt)} into the task`;
+    return {
+      reason: 'inactivity',
+      error: `no sign of life from ${this.#who} for ${formatDuration(this.window)}${during}; ${seen}${retries}`,
+    };
+  }
+
+  #atCeiling(quiet: number): Ending {
+    const ceiling = formatDuration(this.#limits.ceiling);
+    const seen = `last seen: ${this.lastSign}, ${formatDuration(quiet)} before`;
+    return { reason: 'ceiling_active', error: `${this.#who} was still at work at its ceiling of ${ceiling}; ${seen}` };
+  }
+
+  #neverReady(): Ending {
+    const startup = formatDuration(this.#limits.startup);
+    return { reason: 'launch_error', error: `${this.#who} was not ready within ${startup} (the setting \`startup\`)` };
+  }
+}
+
+function signOf(event: AgentEvent, openTools: Map<string, string>): string | undefined {
+  switch (event.type) {
+    case 'text':
+    case 'reasoning':
+      return event.type;
+    case 'working':
+      return event.what;
+    case 'message_end':
+      return 'a finished message';
+    case 'tool_start':
+      return `the start of ${event.name}`;
+    case 'tool_output':
+      return `output of ${openTools.get(event.id) ?? 'a tool'}`;
+    case 'tool_end':
+      return `the result of ${openTools.get(event.id) ?? 'a tool'}`;
+    case 'compaction':
+      return event.state === 'started' ? 'the start of a compaction' : 'the end of a compaction';
+    default:
+      return undefined;
+  }
+}

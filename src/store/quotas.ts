@@ -1,0 +1,11 @@
+import type { Database } from './database.ts';
+
+export function exhaustQuota(db: Database, quota: string, resetsAt: number): void {
+  db.run('INSERT OR REPLACE INTO exhausted_quotas (quota, resets_at) VALUES (?, ?)', quota, Math.ceil(resetsAt));
+}
+
+/** The quotas that are used up, with the times of their resets. */
+export function exhaustedQuotas(db: Database, now: number): Map<string, number> {
+  const sql = 'SELECT quota, resets_at FROM exhausted_quotas WHERE resets_at > ?';
+  return new Map(db.all<{ quota: string; resets_at: number }>(sql, now).map((row) => [row.quota, row.resets_at]));
+}

@@ -1,0 +1,41 @@
+import { createRequire } from 'node:module';
+
+export type SqlValue = string | number | null;
+
+export interface Statement {
+  run(...values: SqlValue[]): { changes: number | bigint };
+  get(...values: SqlValue[]): unknown;
+  all(...values: SqlValue[]): unknown[];
+}
+
+/** The part of `node:sqlite`'s `DatabaseSync` that errand uses. */
+export interface Connection {
+  readonly isTransaction: boolean;
+  exec(sql: string): void;
+  prepare(sql: string): Statement;
+  close(): void;
+}
+
+/** Older versions can lose commits when several processes write. */
+const OLDEST_SAFE_SQLITE = 3_051_003;
+
+/** Opens with Node's own SQLite where that is new enough, else with the packaged one. */
+export function connect(file: string): Connection {
+  const builtin = (process.versions.sqlite ?? '0').split('.').reduce((sum, part) => sum * 1000 + Number(part), 0);
+  const isSafe = builtin >= OLDEST_SAFE_SQLITE;
+  const sqlite: { DatabaseSync: new (file: string) => Connection } = withoutWarnings(() =>
+    createRequire(import.meta.url)(isSafe ? 'node:sqlite' : '@photostructure/sqlite'),
+  );
+  return new sqlite.DatabaseSync(file);
+}
+
+/** Some releases of Node announce on stderr that `node:sqlite` is experimental. */
+function withoutWarnings<T>(load: () => T): T {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return load();
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}

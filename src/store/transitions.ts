@@ -1,0 +1,102 @@
+import type { Needs } from '../core/admission.ts';
+import { advance, holds, type Move, type TaskState } from '../core/lifecycle.ts';
+import type { Ending } from '../core/outcome.ts';
+import { addNote, type TaskRecord } from '../core/record.ts';
+import { clipMiddle } from '../core/text.ts';
+import type { Phase } from '../core/views.ts';
+import { addControl, takeUndeliveredSteers } from './controls.ts';
+import type { Database } from './database.ts';
+import { appendEvents } from './events.ts';
+import { closeFootprints } from './footprints.ts';
+import { noteOverlaps } from './overlaps.ts';
+import { findTask, saveRecord, selectTasks, type TaskRow } from './task-rows.ts';
+
+/** What `errand ps` shows of a running task. */
+export interface Activity {
+  agent: string;
+  phase: Phase;
+  step: string | null;
+  lastSign: string;
+  lastSignAt: number;
+  windowMs: number;
+}
+
+const LONGEST_ERROR = 8000;
+
+/** The row as its new attempt holds it, or `undefined` if the task is past that. */
+export function beginAttempt(db: Database, id: string, type: 'start' | 'recover', now: number): TaskRow | undefined {
+  if (!move(db, id, { type })) return undefined;
+  db.run(
+    `UPDATE tasks SET phase = 'starting', step = NULL, last_sign = 'its launch', last_sign_at = ?,
+       started_at = coalesce(started_at, ?) WHERE id = ?`,
+    ...[now, now, id],
+  );
+  return findTask(db, id);
+}
+
+/** Whether the attempt that holds this row may still write. */
+export function isCurrent(db: Database, task: TaskRow): boolean {
+  const state = stateOf(db, task.id);
+  return state !== undefined && holds(state, task.attempt);
+}
+
+export function saveActivity(db: Database, task: TaskRow, activity: Activity, record: TaskRecord): void {
+  const { agent, phase, step, lastSign, lastSignAt, windowMs } = activity;
+  db.run(
+    `UPDATE tasks SET agent = ?, phase = ?, step = ?, last_sign = ?, last_sign_at = ?, window_ms = ?,
+       input_tokens = ?, output_tokens = ?, cost_usd = ? WHERE seq = ?`,
+    ...[agent, phase, db.text(step), db.text(lastSign), Math.round(lastSignAt), Math.round(windowMs)],
+    ...[record.tokens?.input ?? null, record.tokens?.output ?? null, record.costUsd, task.seq],
+  );
+}
+
+export function requeueTask(db: Database, task: TaskRow, needs: Needs, record: TaskRecord): TaskRow | undefined {
+  if (!move(db, task.id, { type: 'requeue', attempt: task.attempt })) return undefined;
+  db.run("UPDATE tasks SET phase = 'queued', step = NULL, needs = ? WHERE seq = ?", JSON.stringify(needs), task.seq);
+  saveRecord(db, task, record);
+  return findTask(db, task.id);
+}
+
+/** Stores a task's one outcome. False, with nothing changed, if it has one already or another attempt holds it. */
+export function endTask(db: Database, task: TaskRow, ending: Ending, record: TaskRecord, now: number): boolean {
+  const state = move(db, task.id, { type: 'end', attempt: task.attempt, reason: ending.reason });
+  if (!state) return false;
+  const error = ending.error && clipMiddle(db.text(ending.error) ?? '', LONGEST_ERROR);
+  db.run(
+    "UPDATE tasks SET phase = 'ended', step = NULL, exit_reason = ?, error = ?, ended_at = ? WHERE seq = ?",
+    ...[ending.reason, error, now, task.seq],
+  );
+  const warnings = [...record.warnings];
+  for (const warning of noteOverlaps(db, task, record)) addNote(warnings, warning);
+  saveRecord(db, task, { ...record, warnings, missedSteers: takeUndeliveredSteers(db, task.id) });
+  appendEvents(db, task, [
+    { at: now, event: { type: 'ended', status: state.status, exit_reason: ending.reason, error } },
+  ]);
+  stopChildren(db, task);
+  closeFootprints(db, task.id, now);
+  db.run('DELETE FROM processes WHERE task_id = ?', task.id);
+  return true;
+}
+
+/** Asks a task's live children to stop, and gives their ids. Each of them does the same for its own. */
+export function stopChildren(db: Database, task: TaskRow): string[] {
+  const live = selectTasks(
+    db,
+    'WHERE root_id = ? AND parent_id = ? AND ended_at IS NULL',
+    task.root_id ?? task.id,
+    task.id,
+  );
+  for (const child of live) addControl(db, child, 'stop', 'stopped because the task that started it ended');
+  return live.map((child) => child.id);
+}
+
+function move(db: Database, id: string, change: Move): TaskState | undefined {
+  const before = stateOf(db, id);
+  const after = before && advance(before, change);
+  if (after) db.run('UPDATE tasks SET status = ?, attempt = ? WHERE id = ?', after.status, after.attempt, id);
+  return after;
+}
+
+function stateOf(db: Database, id: string): TaskState | undefined {
+  return db.get('SELECT status, attempt FROM tasks WHERE id = ?', id);
+}
