@@ -1,0 +1,20 @@
+import { ErrandError, type ErrorCode } from '../../core/errors.ts';
+import { type Document, SyntaxProblem } from './document.ts';
+import { parseJson, startsLikeJson } from './json.ts';
+
+/** Parses JSON, JSON Lines or YAML. The name's ending decides which, or failing that the first character. */
+export async function parseDocuments(text: string, name: string, code: ErrorCode): Promise<Document[]> {
+  try {
+    if (isJson(text, name)) return parseJson(text);
+    const { parseYaml } = await import('./yaml.ts');
+    return parseYaml(text);
+  } catch (error) {
+    if (error instanceof SyntaxProblem) throw new ErrandError(code, `${name}, line ${error.line}: ${error.message}`);
+    throw error;
+  }
+}
+
+function isJson(text: string, name: string): boolean {
+  if (/\.ya?ml$/i.test(name)) return false;
+  return /\.(json[lc]?|ndjson)$/i.test(name) || startsLikeJson(text);
+}

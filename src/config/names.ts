@@ -1,0 +1,26 @@
+import { distance } from 'fastest-levenshtein';
+
+/** The form in which names are compared: letter case and the way an accent is encoded make no difference. */
+export function foldName(name: string): string {
+  return name.trim().normalize('NFC').toLowerCase();
+}
+
+export function sameName(first: string, second: string): boolean {
+  return foldName(first) === foldName(second);
+}
+
+/** `Did you mean …?` with the nearest of `known`, or with none near, what there is to choose from. */
+export function suggest(wrong: string, known: readonly string[]): string {
+  if (known.length === 0) return '';
+  const typed = foldName(wrong).slice(0, 100);
+  const scored = known.map((name) => ({ name, gap: gapBetween(typed, foldName(name)) }));
+  const least = scored.reduce((gap, next) => Math.min(gap, next.gap), Number.POSITIVE_INFINITY);
+  const nearest = scored.filter(({ gap }) => gap === least).map(({ name }) => `"${name}"`);
+  if (least <= Math.max(2, typed.length / 3)) return `Did you mean ${nearest.slice(0, 3).join(' or ')}?`;
+  return `Choose from: ${known.slice(0, 40).join(', ')}${known.length > 40 ? ', …' : '.'}`;
+}
+
+function gapBetween(typed: string, name: string): number {
+  const overlaps = typed.length > 2 && (name.includes(typed) || typed.includes(name));
+  return Math.min(distance(typed, name), overlaps ? 2 : Number.POSITIVE_INFINITY);
+}

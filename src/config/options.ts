@@ -1,0 +1,75 @@
+import { ACCESS_LEVELS } from '../core/access.ts';
+import type { CallOptions, TaskOptions } from '../core/requests.ts';
+import type { Price, Settings } from '../core/settings.ts';
+import type { Reader } from './reading/place.ts';
+import { type Fields, namedMap, record } from './reading/records.ts';
+import { serverUrl, variableName } from './reading/secrets.ts';
+import { count, dollars, duration, flag, jsonObject, listOf, oneOf, text, word, words } from './reading/values.ts';
+
+// The tables of keys. A new setting is one line here and one in its type; files, variables and calls then all read it.
+
+/** What only a settings file or the environment may set. */
+type StandingOptions = Partial<
+  Pick<Settings, 'web_allow_private' | 'search_url' | 'worktree_setup' | 'worktree_include' | 'prices'>
+>;
+
+/** What one layer of settings says: a call, an agent's entry, the environment or a file. */
+export type Options = CallOptions & StandingOptions;
+
+/** Hermes Agent's names for the same settings. */
+export const ALIASES = { max_concurrent_children: 'concurrency', max_spawn_depth: 'max_depth' };
+
+/** These send data elsewhere or grant rights, so no agent's call may set them. */
+export const USER_ONLY = ['base_url', 'api_key_env', 'sandbox', 'env_allow'] as const;
+
+/** From the loosest to the strictest. */
+export const SANDBOX_MODES = ['off', 'auto', 'required'] as const;
+
+export const TASK_OPTIONS: Fields<TaskOptions> = {
+  agent: word,
+  model: word,
+  base_url: serverUrl,
+  api_key_env: variableName,
+  cwd: word,
+  access: oneOf(ACCESS_LEVELS),
+  worktree: flag,
+  verify: text,
+  verify_rounds: count(0),
+  output_schema: jsonObject,
+  inactivity: duration,
+  tool_inactivity: duration,
+  ceiling: duration,
+  startup: duration,
+  max_iterations: count(1),
+  max_tokens: count(1),
+  max_cost_usd: (value, place) => dollars(value, place) || place.expected('more than zero', value),
+};
+
+export const BATCH_OPTIONS: Fields<Omit<CallOptions, keyof TaskOptions>> = {
+  concurrency: count(1),
+  subagent: word,
+  max_depth: count(0),
+  max_hops: count(0),
+  max_tree_tasks: count(0),
+  sandbox: oneOf(SANDBOX_MODES),
+  env_allow: words,
+};
+
+export const CALL_OPTIONS: Fields<CallOptions> = { ...TASK_OPTIONS, ...BATCH_OPTIONS };
+
+const priceFields = record<Price>({ input: dollars, output: dollars, cached_input: dollars });
+
+const price: Reader<Price> = (value, place) => {
+  const { input, output, ...rest } = priceFields(value, place);
+  if (input !== undefined && output !== undefined) return { input, output, ...rest };
+  return place.fail(`${place.name} needs both input and output, in US dollars for a million tokens.`);
+};
+
+export const STANDING_OPTIONS: Fields<StandingOptions> = {
+  web_allow_private: (value, place) =>
+    /^(true|false|yes|no|on|off|0|1)$/i.test(String(value)) ? flag(value, place) : words(value, place),
+  search_url: serverUrl,
+  worktree_setup: text,
+  worktree_include: listOf(word),
+  prices: (value, place) => namedMap(price)(typeof value === 'string' ? jsonObject(value, place) : value, place),
+};

@@ -1,0 +1,71 @@
+import { isRecord } from '../../core/json.ts';
+import { oneLine } from '../../core/text.ts';
+import { foldName, suggest } from '../names.ts';
+import type { Place, Reader } from './place.ts';
+
+/** One reader for each key of `T`. */
+export type Fields<T> = { [Key in keyof T]-?: Reader<NonNullable<T[Key]>> };
+
+interface Spelling {
+  /** Other names of keys. */
+  aliases?: Record<string, string>;
+  /** Keys that are accepted and have no effect. */
+  ignored?: readonly string[];
+  /** Keys that belong elsewhere, each with the rest of a sentence that says where. */
+  misplaced?: Record<string, string>;
+  /** Keys for which `[]` means "none" rather than "not set". */
+  mayBeEmpty?: readonly string[];
+}
+
+/** An object with known keys, in any letter case and with any separators. `null`, `""` and `[]` mean omitted. */
+export function record<T>(fields: Fields<T>, spelling: Spelling = {}): Reader<Partial<T>> {
+  const { aliases = {}, ignored = [], misplaced = {}, mayBeEmpty = [] } = spelling;
+  const readers = new Map<string, Reader<unknown>>(Object.entries(fields));
+  const keys = new Map([...readers.keys(), ...ignored, ...Object.keys(misplaced)].map((key) => [foldKey(key), key]));
+  for (const [alias, key] of Object.entries(aliases)) if (readers.has(key)) keys.set(foldKey(alias), key);
+
+  function refuse(written: string, key: string | undefined, place: Place): void {
+    if (key === undefined) place.fail(`unknown key "${oneLine(written, 60)}". ${suggest(written, [...readers.keys()])}`);
+    if (key in misplaced) place.fail(`"${written}" ${misplaced[key]}`);
+    if (readers.has(key)) place.fail(`"${written}" sets ${key} a second time. Keep one.`);
+  }
+
+  return (value, place) => {
+    if (!isRecord(value)) return place.expected('an object with keys and values', value);
+    const clean: Record<string, unknown> = {};
+    for (const [written, inner] of Object.entries(value)) {
+      const key = keys.get(foldKey(written));
+      const read = key === undefined || key in clean || place.origin.hidden?.includes(key) ? undefined : readers.get(key);
+      if (key === undefined || read === undefined) {
+        if (!place.origin.sloppy && inner !== undefined) refuse(written, key, place.at(written));
+      } else if (!isOmitted(inner) || (Array.isArray(inner) && mayBeEmpty.includes(key))) {
+        clean[key] = read(inner, place.at(written));
+      }
+    }
+    return clean as Partial<T>;
+  };
+}
+
+/** An object whose keys are names that the user chose. */
+export function namedMap<T>(item: Reader<T>, fold = foldName): Reader<Record<string, T>> {
+  return (value, place) => {
+    if (!isRecord(value)) return place.expected('an object with names as its keys', value);
+    const seen = new Set<string>();
+    return Object.fromEntries(
+      Object.entries(value).map(([name, inner]) => {
+        if (seen.has(fold(name))) place.at(name).fail(`the name "${oneLine(name, 60)}" appears twice. Keep one.`);
+        seen.add(fold(name));
+        return [name.trim(), item(inner, place.at(name))];
+      }),
+    );
+  };
+}
+
+export function isOmitted(value: unknown): boolean {
+  if (typeof value === 'string') return value.trim() === '';
+  return value === undefined || value === null || (Array.isArray(value) && value.length === 0);
+}
+
+function foldKey(key: string): string {
+  return key.toLowerCase().replace(/[\s_-]/g, '');
+}

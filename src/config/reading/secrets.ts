@@ -1,0 +1,61 @@
+import { looksSecret } from '../../core/secrets.ts';
+import type { Place, Reader } from './place.ts';
+import { namedMap } from './records.ts';
+import { text, word } from './values.ts';
+
+// Settings are stored with every task, so these readers let no key into them, and never repeat one in an error.
+
+const REFERENCE = /\$\{[^}]+\}/g;
+const KNOWN_KEY = /\b(sk-[\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[a-z]-|AKIA[A-Z\d]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.)/;
+// biome-ignore lint/suspicious/noTemplateCurlyInString: this is the form that the user should write
+const USE_A_VARIABLE = 'Put it in an environment variable and write ${NAME} in its place.';
+
+export const variableName: Reader<string> = (value, place) => {
+  const name = word(value, place).replace(/^\$\{?(\w+)\}?$/, '$1');
+  if (/^[a-z_]\w*$/i.test(name) && !KNOWN_KEY.test(name)) return name;
+  return place.fail(`${place.name} must be the name of an environment variable, such as MY_API_KEY, not the key itself.`);
+};
+
+/** The address of a server whose key is given apart from it. */
+export const serverUrl: Reader<string> = (value, place) =>
+  urlWithoutSecret(word(value, place), place, 'Leave it out; a model server gets its key through api_key_env.');
+
+/** An address in which `${NAME}` is filled in later. */
+export const urlTemplate: Reader<string> = (value, place) => {
+  const url = word(value, place);
+  return url.startsWith('${') ? url : urlWithoutSecret(url, place, USE_A_VARIABLE);
+};
+
+/** Environment variables or headers. */
+export const variables: Reader<Record<string, string>> = (value, place) => {
+  const values = namedMap(text, (name) => name)(value, place);
+  for (const [name, each] of Object.entries(values)) {
+    if (isLiteralSecret(name, each)) refuse(place.at(name), USE_A_VARIABLE);
+  }
+  return values;
+};
+
+/** A program's argument. */
+export const argument: Reader<string> = (value, place) => {
+  const written = text(value, place);
+  if (isLiteralSecret('', written)) refuse(place, 'Pass it in an environment variable instead.');
+  return written;
+};
+
+function urlWithoutSecret(url: string, place: Place, advice: string): string {
+  const parameters = [...new URLSearchParams(url.split('?')[1])];
+  if (isLiteralSecret('', url) || parameters.some(([name, each]) => isLiteralSecret(name, each))) refuse(place, advice);
+  const isWebAddress = /^https?:\/\//i.test(url) && URL.canParse(url.replace(REFERENCE, '1'));
+  return isWebAddress ? url : place.expected('an address that starts with http:// or https://', url);
+}
+
+function isLiteralSecret(name: string, value: string): boolean {
+  const literal = value.replace(REFERENCE, '');
+  if (KNOWN_KEY.test(literal) || looksSecret('', literal)) return true;
+  const isHarmless = literal !== value || /^(true|false|none|\d{0,5}|[~.]?\/[\w.-]+\/[\w./-]+)$/i.test(value);
+  return !isHarmless && (looksSecret(name) || /^(Bearer|Basic) \S+$/.test(value));
+}
+
+function refuse(place: Place, advice: string): never {
+  place.fail(`${place.name} seems to hold a secret, which would be stored with every task. ${advice}`);
+}

@@ -1,0 +1,96 @@
+import { isRecord, type JsonObject } from '../../core/json.ts';
+import { SyntaxProblem } from '../documents/document.ts';
+import { parseJson } from '../documents/json.ts';
+import { DURATION_FORMS, millisecondsOf } from '../duration.ts';
+import type { Place, Reader } from './place.ts';
+
+/** Free text, kept as it is. */
+export const text: Reader<string> = (value, place) => {
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  return typeof value === 'string' ? value : place.expected('text', value);
+};
+
+/** A name or a path: one line, without the spaces around it. */
+export const word: Reader<string> = (value, place) => {
+  const trimmed = text(value, place).trim();
+  return /^\P{Cc}{1,4096}$/u.test(trimmed) ? trimmed : place.expected('one short line of text', value);
+};
+
+export const flag: Reader<boolean> = (value, place) => {
+  const spelling = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
+  if (['true', 'yes', 'on', '1'].includes(spelling)) return true;
+  return ['false', 'no', 'off', '0'].includes(spelling) ? false : place.expected('true or false', value);
+};
+
+export function count(least: number): Reader<number> {
+  return (value, place) => {
+    // As a count, 1.000 is a thousand in much of the world.
+    const number = typeof value === 'string' && /\.\d{3}\s*$/.test(value) ? Number.NaN : numberOf(value);
+    if (Number.isSafeInteger(number) && number >= least) return number;
+    return place.expected(`a whole number of ${least} or more, in plain digits`, value);
+  };
+}
+
+export const dollars: Reader<number> = (value, place) => {
+  const number = numberOf(typeof value === 'string' ? value.replace(/^\s*\$/, '') : value);
+  return Number.isFinite(number) && number >= 0 ? number : place.expected('US dollars, such as 2.50', value);
+};
+
+export const duration: Reader<string | number> = (value, place) => {
+  if (typeof value !== 'string' && typeof value !== 'number') return place.expected(DURATION_FORMS, value);
+  const ms = millisecondsOf(value) ?? place.expected(DURATION_FORMS, value);
+  if (ms === 0) return place.expected('longer than zero', value);
+  return typeof value === 'string' && Number.isNaN(Number(value)) ? value.trim() : Number(value);
+};
+
+export const bytes: Reader<number> = (value, place) => {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([kmgt]?)(?:i?b)?$/.exec(word(value, place).toLowerCase()) ?? [];
+  if (amount === undefined) return place.expected('a size such as 500MB or 2GB', value);
+  return Math.round(Number(amount) * 1024 ** ['', 'k', 'm', 'g', 't'].indexOf(unit));
+};
+
+export function oneOf<const T extends string>(choices: readonly T[]): Reader<T> {
+  return (value, place) => {
+    const spelling = typeof value === 'string' ? value.trim().toLowerCase() : undefined;
+    return choices.find((choice) => choice === spelling) ?? place.expected(`one of ${choices.join(', ')}`, value);
+  };
+}
+
+/** A list, or one item by itself. */
+export function listOf<T>(item: Reader<T>): Reader<T[]> {
+  return (value, place) =>
+    Array.isArray(value) ? Array.from(value, (each, index) => item(each, place.at(index))) : [item(value, place)];
+}
+
+/** A list of names, which may also be one text with commas, as in a variable or a flag. */
+export const words: Reader<string[]> = (value, place) =>
+  listOf(word)(value, place).flatMap((each) => each.split(',').flatMap((part) => part.trim() || []));
+
+/** An object, which may also come as JSON text. It is copied, so that the caller cannot change it later. */
+export const jsonObject: Reader<JsonObject> = (value, place) => {
+  const object = typeof value === 'string' ? embeddedJson(value, place) : value;
+  if (!isRecord(object)) return place.expected('an object', value);
+  try {
+    return JSON.parse(JSON.stringify(object));
+  } catch {
+    return place.fail(`${place.name} must be plain JSON.`);
+  }
+};
+
+/** The value of JSON that was sent as text. Several values make a list. `shape` shows what was wanted. */
+export function embeddedJson(json: string, place: Place, shape = ''): unknown {
+  try {
+    const values = parseJson(json.trim().replace(/^```\w*|```$/g, '')).map(({ value }) => value);
+    return values.length === 1 ? values[0] : values;
+  } catch (error) {
+    if (!(error instanceof SyntaxProblem)) throw error;
+    return place.fail(`${place.name} is not valid JSON: ${error.message}${shape && `\n${shape}`}`);
+  }
+}
+
+function numberOf(value: unknown): number {
+  if (typeof value === 'number') return value;
+  if (typeof value !== 'string') return Number.NaN;
+  const digits = value.trim().replace(/(?<=\d)_(?=\d)/g, '');
+  return /^\+?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(digits) ? Number(digits) : Number.NaN;
+}

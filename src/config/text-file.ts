@@ -1,0 +1,44 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
+import { decode } from './documents/decode.ts';
+import { requireWithin, type SizeLimit, TASK_TEXT } from './limits.ts';
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  ENOTDIR: 'there is no such file',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+};
+
+/** The text of a file, or of stdin for `-`, however it was saved: any usual encoding, with `\n` for line ends. */
+export async function readTextFile(pathOrDash: string, cwd: string, limit: SizeLimit = TASK_TEXT): Promise<string> {
+  const name = nameOfFile(pathOrDash);
+  try {
+    return decode(await readBytes(pathOrDash, cwd, limit), name);
+  } catch (error) {
+    if (error instanceof ErrandError) throw error;
+    const cause = CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
+    throw new ErrandError('invalid_input', `Cannot read ${name}: ${cause}.`, { cause: error });
+  }
+}
+
+export function nameOfFile(pathOrDash: string): string {
+  return pathOrDash === '-' ? 'stdin' : pathOrDash;
+}
+
+async function readBytes(pathOrDash: string, cwd: string, limit: SizeLimit): Promise<Buffer> {
+  const name = nameOfFile(pathOrDash);
+  const path = resolve(cwd, pathOrDash);
+  if (pathOrDash !== '-') requireWithin(limit, (await stat(path)).size, name);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // A pipe has no size to ask for, so it is cut off as soon as it passes the limit.
+  for await (const chunk of pathOrDash === '-' ? process.stdin : createReadStream(path)) {
+    size += chunk.length;
+    requireWithin(limit, size, name);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
