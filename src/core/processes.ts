@@ -13,8 +13,8 @@ export interface SpawnRequest {
   role: 'agent' | 'tool' | 'server';
   /** Default: the task's folder. */
   cwd?: string;
-  /** Added to the caller's environment, from which secret-looking variables are removed first. */
-  env?: Record<string, string>;
+  /** Added to the caller's environment, from which secret-looking variables are removed first. `undefined` removes one. */
+  env?: Record<string, string | undefined>;
   /** Secret-looking variables that this process gets all the same. A trailing `*` matches any ending. */
   secrets?: string[];
   /** Run it in the operating system's sandbox, as far as the task's access and the machine allow. */

@@ -1,0 +1,18 @@
+import type { Driver } from '../../core/driver.ts';
+import { locateCommand } from '../shared/program.ts';
+
+/** Any executable: the prompt on stdin, the answer on stdout. */
+export const commandDriver: Driver = {
+  name: 'command',
+  presets: [],
+
+  async prepare(entry, where) {
+    const command = locateCommand(entry, where);
+    return { ...entry, command, can: { steer: false, resume: false }, isProcess: true, opaque: true };
+  },
+
+  async open(context) {
+    const { openCommand } = await import('./session.ts');
+    return openCommand(context);
+  },
+};

@@ -1,0 +1,9 @@
+/** The work's result, or `aborted` as soon as the signal is. The work itself is not stopped. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | { type: 'aborted' }> {
+  return new Promise((resolve, reject) => {
+    const abort = () => resolve({ type: 'aborted' });
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
