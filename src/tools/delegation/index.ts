@@ -1,0 +1,67 @@
+import type { Delegation, Receipt } from '../../core/delegation.ts';
+import type { ToolEffect } from '../../core/events.ts';
+import type { BatchOutcome } from '../../core/outcome.ts';
+import type { Tool, ToolCall } from '../../core/tool.ts';
+import { Arguments } from './arguments.ts';
+import {
+  ACTIONS,
+  ASK_AGENT,
+  choice,
+  DELEGATE_TASK,
+  type Definition,
+  LIST_AGENTS,
+  OFFSET,
+  text,
+  withFields,
+} from './definitions.ts';
+import type { Door } from './door.ts';
+import { encode } from './encode.ts';
+
+/** About 25,000 tokens: whole reports for any ordinary batch, and still a fraction of a model's context. */
+const MAX_REPLY_BYTES = 100_000;
+
+// With no other tool to act on a subagent, this one does that too.
+const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
+  action: choice(
+    ['spawn', ...ACTIONS],
+    'Leave out to start work. With `subagent_id`: resume continues an ended task, as when it is `blocked` on a ' +
+      'question; merge brings its worktree into your folder.',
+  ),
+  subagent_id: text('For an action: a task_id or batch_id.'),
+  message: text('For resume or steer: your answer or instruction.'),
+  offset: OFFSET,
+});
+
+/** The delegation tools for an agent that can wait as long as the work takes. A refusal is thrown. */
+export function delegationTools(delegation: Delegation, offer: { delegate: boolean; ask: boolean }): Tool[] {
+  const doorFor = ({ key, signal }: ToolCall): Door => ({
+    delegation,
+    submitOptions: { key },
+    maxBytes: MAX_REPLY_BYTES,
+    collect: async (receipt) => ({ outcome: await outcomeOf(receipt, delegation, signal) }),
+    more: (action, subagent_id, offset) =>
+      offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id, offset } } : undefined,
+  });
+  const tool = (definition: Definition, call: 'delegateTask' | 'askAgent' | 'listAgents', effect: ToolEffect): Tool => ({
+    ...structuredClone(definition),
+    effect,
+    repeatable: true,
+    async run(input, toolCall) {
+      const calls = await import('./calls.ts');
+      toolCall.signal.throwIfAborted();
+      return { text: encode(await calls[call](new Arguments(input), doorFor(toolCall))) };
+    },
+  });
+  return [
+    ...(offer.delegate ? [tool(DELEGATE_AND_CONTROL, 'delegateTask', 'none')] : []),
+    ...(offer.ask ? [tool(ASK_AGENT, 'askAgent', 'none'), tool(LIST_AGENTS, 'listAgents', 'none')] : []),
+  ];
+}
+
+/** Nobody is left to read the outcome of an aborted call, so its work is stopped. */
+async function outcomeOf({ batch_id }: Receipt, delegation: Delegation, signal: AbortSignal): Promise<BatchOutcome> {
+  const outcome = await delegation.wait([batch_id], { signal });
+  if (signal.aborted) await delegation.stop([batch_id]);
+  signal.throwIfAborted();
+  return outcome;
+}
