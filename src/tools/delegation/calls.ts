@@ -24,7 +24,9 @@ export async function askAgent(input: Arguments, door: Door): Promise<JsonObject
 
 export async function listAgents(input: Arguments, { delegation, maxBytes }: Door): Promise<JsonObject> {
   const agents = (await delegation.agents()).map((agent) => withoutEmpty({ ...agent, queued: agent.queued || null }));
-  const note = agents.length ? undefined : 'There is nobody to ask. The user can add a project with `errand project add`.';
+  const note = agents.length
+    ? undefined
+    : 'There is nobody to ask. The user can add a project with `errand project add`.';
   const more = (offset: number) => ({ tool: 'list_agents', arguments: { offset } });
   return pagedReply({ note }, 'agents', agents, { offset: input.offset(), maxBytes, more });
 }
@@ -40,7 +42,8 @@ export async function control(action: Action, idKey: string, input: Arguments, d
     case 'read':
       return outcomePage({ outcome: await delegation.show([id]) }, id, input.offset(), door);
     case 'steer':
-      if (!message) throw new ErrandError('invalid_input', 'To steer a task, give `message`: what it should do instead.');
+      if (!message)
+        throw new ErrandError('invalid_input', 'To steer a task, give `message`: what it should do instead.');
       return acknowledged(action, await delegation.steer(id, message));
     case 'resume':
       return started(await delegation.resume({ id, message }, door.submitOptions), door);

@@ -89,7 +89,8 @@ export const ASK_AGENT: Definition = {
 
 export const LIST_AGENTS: Definition = {
   name: 'list_agents',
-  description: 'The addresses for ask_agent: what each agent knows, and whether it is idle, working, waiting or failed.',
+  description:
+    'The addresses for ask_agent: what each agent knows, and whether it is idle, working, waiting or failed.',
   inputSchema: { type: 'object', properties: { offset: OFFSET } },
 };
 

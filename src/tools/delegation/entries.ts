@@ -21,7 +21,8 @@ export function entryOf(outcome: Outcome): JsonObject {
     denied: outcome.denied,
     missed_steer: outcome.missed_steer,
     worktree,
-    descendants: descendants && withoutEmpty({ ...descendants, tokens: descendants.tokens && { ...descendants.tokens } }),
+    descendants:
+      descendants && withoutEmpty({ ...descendants, tokens: descendants.tokens && { ...descendants.tokens } }),
     agent: outcome.agent,
     model: outcome.model,
     api_calls: outcome.api_calls,
@@ -41,7 +42,8 @@ export function withoutFigures(entry: JsonObject): JsonObject {
 }
 
 export function withoutEmpty(fields: JsonObject): JsonObject {
-  const isEmpty = (value: Json | undefined) => value === null || value === '' || (Array.isArray(value) && !value.length);
+  const isEmpty = (value: Json | undefined) =>
+    value === null || value === '' || (Array.isArray(value) && !value.length);
   return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, isEmpty(value) ? undefined : value]));
 }
 

@@ -42,7 +42,11 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     more: (action, subagent_id, offset) =>
       offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id, offset } } : undefined,
   });
-  const tool = (definition: Definition, call: 'delegateTask' | 'askAgent' | 'listAgents', effect: ToolEffect): Tool => ({
+  const tool = (
+    definition: Definition,
+    call: 'delegateTask' | 'askAgent' | 'listAgents',
+    effect: ToolEffect,
+  ): Tool => ({
     ...structuredClone(definition),
     effect,
     repeatable: true,

@@ -50,7 +50,8 @@ function partOf(entry: JsonObject, skip: number, bytes: number): { part: JsonObj
     if (from < text.length) {
       const piece = startOf(text.slice(from), bytes - bytesOf({ ...part, [key]: '', cut: true }));
       if (piece) part[key] = piece;
-      if (from + piece.length < text.length) return { part: { ...part, cut: true }, end: position + from + piece.length };
+      if (from + piece.length < text.length)
+        return { part: { ...part, cut: true }, end: position + from + piece.length };
     }
     position += text.length;
   }

@@ -12,7 +12,11 @@ const MARK_BYTES = 48;
  * Makes a list of entries fit in `bytes`. Each gets an equal share, and what a small one leaves goes to the others.
  * One that was shortened has `cut: true`. If there are too many, those of the lowest `rank` are shown, in that order.
  */
-export function shortenEntries(entries: JsonObject[], bytes: number, rank: (entry: JsonObject) => number): JsonObject[] {
+export function shortenEntries(
+  entries: JsonObject[],
+  bytes: number,
+  rank: (entry: JsonObject) => number,
+): JsonObject[] {
   let room = bytes;
   const chosen = new Map<JsonObject, number>();
   for (const entry of entries.toSorted((a, b) => rank(a) - rank(b))) {
