@@ -3,15 +3,18 @@ import { type BatchOutcome, isLive } from '../../core/outcome.ts';
 import { shortId } from '../../core/text.ts';
 import { print, printJson, wantsJson } from '../output.ts';
 import { safeValue } from '../terminal/safe-text.ts';
-import { outcomeReport } from '../views/outcomes.ts';
+import { type OutcomeReport, outcomeReport } from '../views/outcomes.ts';
 import { titleOf } from '../views/words.ts';
 
 export async function printOutcomes(errand: Delegation, outcome: BatchOutcome): Promise<void> {
   const next = waitCommand(outcome);
   if (wantsJson) return printJson({ ...outcome, next });
+  return print({ ...(await withTitles(errand, outcome)), next: next ?? followUp(outcome) }, outcomeReport);
+}
+
+export async function withTitles(errand: Delegation, outcome: BatchOutcome): Promise<OutcomeReport> {
   const tasks = safeValue(await errand.list({ ids: outcome.results.map(({ task_id }) => task_id) }));
-  const titles = Object.fromEntries(tasks.map((task) => [task.task_id, titleOf(task)]));
-  return print({ ...outcome, titles, next: next ?? followUp(outcome) }, outcomeReport);
+  return { ...outcome, titles: Object.fromEntries(tasks.map((task) => [task.task_id, titleOf(task)])) };
 }
 
 function waitCommand({ batch_id, results }: BatchOutcome): string | undefined {

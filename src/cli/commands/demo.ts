@@ -1,0 +1,62 @@
+import type { Command } from 'commander';
+import type { Delegation } from '../../core/delegation.ts';
+import { refuseInsideTask, withErrand } from '../connect.ts';
+import { EXIT } from '../exit-codes.ts';
+import { trapInterrupts } from '../interrupts.ts';
+import { print, wantsJson, writeLines } from '../output.ts';
+import { openScreen, paragraph } from '../terminal/screen.ts';
+import { type OutcomeReport, outcomeReport } from '../views/outcomes.ts';
+import { follow, stopAndWait } from '../work/follow.ts';
+import { openProgress } from '../work/progress.ts';
+import { withTitles } from '../work/report.ts';
+
+const OPENING = `A lead agent hands three tasks to subagents, then asks another project a question. One subagent gets \
+stuck on purpose. Only the model's choices are scripted: the files, commands and timeout are real, in a scratch \
+repository that is removed afterwards.`;
+
+const CLOSING = `To do real work, give errand an agent or a model:
+
+  errand delegate --agent claude "Fix the failing test"    # or codex, gemini, opencode
+  errand run --model ollama/qwen3 "Review src/ and fix what you find"
+  errand doctor                                            # what works on this machine
+
+anthropic/…, openai/…, google/… and openrouter/… models need that provider's key in the environment. From a clone, \
+\`npm start -- ARGS\` is \`errand ARGS\`.`;
+
+export function addDemo(program: Command): void {
+  program.command('demo').description('Take a tour that needs no key').action(demo);
+}
+
+async function demo(): Promise<void> {
+  refuseInsideTask('run the demo');
+  const interrupted = trapInterrupts();
+  // The scratch folder must go even if the terminal does.
+  process.on('SIGHUP', () => process.emit('SIGTERM'));
+  const [{ withStage }, { LEAD_GOAL, wentAsScripted }] = await Promise.all([
+    import('../../demo/stage.ts'),
+    import('../../demo/script.ts'),
+  ]);
+
+  await narrate(process.stderr, `${OPENING}\n`);
+  const report = await withStage(process.env.PATH, (stage) =>
+    withErrand((errand) => tour(errand, LEAD_GOAL, interrupted), stage),
+  );
+  if (interrupted.aborted) process.exitCode = EXIT.interrupted;
+  else if (!wentAsScripted(report)) process.exitCode = EXIT.failed;
+  // Only now, since a closed stdout ends the process, and the stage must be gone by then.
+  await print(report, outcomeReport);
+  if (!interrupted.aborted) await narrate(wantsJson ? process.stderr : process.stdout, `\n${CLOSING}`);
+}
+
+async function tour(errand: Delegation, goal: string, interrupted: AbortSignal): Promise<OutcomeReport> {
+  const progress = await openProgress();
+  const ids = [(await errand.run({ goal })).batch_id];
+  await follow(errand, ids, { interrupted, progress });
+  if (interrupted.aborted) await stopAndWait(errand, ids);
+  const [lead, ...others] = (await errand.list({ ids })).map(({ task_id }) => task_id);
+  return withTitles(errand, await errand.show(lead ? [...others, lead] : ids));
+}
+
+async function narrate(stream: NodeJS.WriteStream, text: string): Promise<void> {
+  writeLines(stream, paragraph(text, '', await openScreen(stream)));
+}
