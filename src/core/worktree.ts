@@ -10,3 +10,10 @@ export interface Worktree {
   /** The commit that holds what the task started from. Its work is the difference from this. */
   base: string;
 }
+
+/** What a caller saw in its checkout, uncommitted work included, for worktrees to start from. Plain JSON. */
+export interface Snapshot {
+  /** The top of the checkout. */
+  origin: string;
+  commit: string;
+}

@@ -1,0 +1,71 @@
+import { join, relative } from 'node:path';
+import type { Git } from '../git/open.ts';
+import { committedState, type FileState } from './file-state.ts';
+
+/** Paths are absolute. */
+export interface Status {
+  head: string | undefined;
+  /** Each file that differs from `head` or is untracked, with what `head` holds for it. */
+  dirty: Map<string, FileState>;
+  /** Untracked repositories, into which git does not look. */
+  nested: string[];
+}
+
+/** For each kind of entry in porcelain v2: the places of the committed mode, the committed blob and the path. */
+const COLUMNS: Record<string, [mode: number, blob: number, path: number]> = { 1: [3, 6, 8], u: [4, 8, 10] };
+
+export async function readStatus(git: Git, folder: string): Promise<Status> {
+  const { top } = git.repository;
+  const options = '-z --porcelain=v2 --branch --no-ahead-behind --no-renames -uall --ignore-submodules=all';
+  const status: Status = { head: undefined, dirty: new Map(), nested: [] };
+  for (const entry of await git.fields(['status', ...options.split(' '), ...only(git, folder)])) {
+    const words = entry.split(' ');
+    const columns = COLUMNS[entry.charAt(0)];
+    if (columns) {
+      const [mode, blob, path] = columns;
+      status.dirty.set(join(top, words.slice(path).join(' ')), committedState(words[mode], words[blob]));
+    } else if (words[0] === '?' && entry.endsWith('/')) {
+      status.nested.push(join(top, entry.slice(2, -1)));
+    } else if (words[0] === '?') {
+      const path = join(top, entry.slice(2));
+      // After `git rm --cached` a file is listed twice, and the first entry knows more.
+      if (!status.dirty.has(path)) status.dirty.set(path, committedState('000000'));
+    } else if (words[1] === 'branch.oid' && words[2] !== '(initial)') {
+      status.head = words[2];
+    }
+  }
+  return status;
+}
+
+/** The files that differ between two commits, with what the first holds for each. No commit counts as an empty one. */
+export async function readCommitted(
+  git: Git,
+  folder: string,
+  heads: [before: string | undefined, after: string | undefined],
+): Promise<Map<string, FileState>> {
+  const trees = await Promise.all(heads.map((head) => head ?? git.text(['hash-object', '-t', 'tree', '--stdin'])));
+  const fields = await git.fields(['diff-tree', '-z', '-r', '--ignore-submodules', ...trees, ...only(git, folder)]);
+  const files = new Map<string, FileState>();
+  for (let at = 0; at < fields.length; at += 2) {
+    const [mode, , blob] = (fields[at] ?? '').slice(1).split(' ');
+    files.set(join(git.repository.top, fields[at + 1] ?? ''), committedState(mode, blob));
+  }
+  return files;
+}
+
+export async function listSubmodules(git: Git, folder: string): Promise<string[]> {
+  const entries = await git.fields(['ls-files', '-z', '--stage', ...only(git, folder)]);
+  return entries
+    .filter((entry) => entry.startsWith('160000 '))
+    .map((entry) => join(git.repository.top, entry.slice(entry.indexOf('\t') + 1)));
+}
+
+export async function isIgnored(git: Git, folder: string): Promise<boolean> {
+  if (folder === git.repository.top) return false;
+  const path = `./${relative(git.repository.top, folder)}`;
+  return (await git.run(['check-ignore', '-q', path], { allow: [1] })).code === 0;
+}
+
+function only(git: Git, folder: string): string[] {
+  return folder === git.repository.top ? [] : ['--', `:(literal)${relative(git.repository.top, folder)}`];
+}

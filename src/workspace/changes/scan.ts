@@ -1,0 +1,135 @@
+import { type Dirent, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { messageOf } from '../../core/errors.ts';
+import type { Environment } from '../../core/settings.ts';
+import { CACHE_FOLDERS, isWithin } from '../files.ts';
+import { openGit } from '../git/open.ts';
+import { findRepository, type Repository, repositoryAt } from '../git/repository.ts';
+import { createStateReader, type FileState } from './file-state.ts';
+import { isIgnored, listSubmodules, readStatus } from './git-status.ts';
+
+/** A folder at one moment. Inside git it lists only what differs from the last commit. Paths are absolute. */
+export interface Scan {
+  folder: string;
+  from: number;
+  to: number;
+  checkouts: Checkout[];
+  files: Map<string, FileState & { committed?: FileState }>;
+  warnings: string[];
+}
+
+/** A part of the folder that git looks after. */
+export interface Checkout {
+  folder: string;
+  repository: Repository;
+  submodules: string[];
+  head?: string;
+}
+
+const MOST_ENTRIES = 50_000;
+const MOST_CHECKOUTS = 32;
+const FILES_PER_BREATH = 256;
+const BOOKKEEPING = new Set(['.git', '.hg', '.svn', '.errand']);
+
+/**
+ * The first scan finds the checkouts, and later ones are given them as `known`.
+ * So git is never run in a repository that the agent made: that is walked like any folder.
+ */
+export async function scanFolder(folder: string, env: Environment, known?: Checkout[]): Promise<Scan> {
+  return new Scanner(folder, env, known).scan();
+}
+
+class Scanner {
+  readonly #scan: Scan;
+  readonly #env: Environment;
+  readonly #known: Checkout[] | undefined;
+  readonly #stateOf = createStateReader();
+  /** Breadth first, so that a bounded scan sees what is nearest. */
+  readonly #queue: Set<string>;
+  #entries = 0;
+
+  constructor(folder: string, env: Environment, known: Checkout[] | undefined) {
+    this.#scan = { folder, from: Date.now(), to: 0, checkouts: [], files: new Map(), warnings: [] };
+    this.#env = env;
+    this.#known = known;
+    this.#queue = new Set([folder, ...(known ?? []).map((checkout) => checkout.folder)]);
+  }
+
+  async scan(): Promise<Scan> {
+    for (const folder of this.#queue) {
+      if (!this.#isErrandHome(folder) && !(await this.#askGit(folder))) await this.#list(folder);
+    }
+    if (this.#entries > MOST_ENTRIES) {
+      this.#scan.warnings.push(
+        `files_modified may be incomplete: only the first ${MOST_ENTRIES} entries of ${this.#scan.folder} were watched.`,
+      );
+    }
+    return { ...this.#scan, to: Date.now() };
+  }
+
+  /** False if git does not look after this folder. */
+  async #askGit(folder: string): Promise<boolean> {
+    const known = this.#known?.find((checkout) => checkout.folder === folder);
+    const repository = this.#known ? known?.repository : this.#discover(folder);
+    if (!repository) return false;
+    try {
+      const git = await openGit(repository, this.#env);
+      if (!known && (await isIgnored(git, folder))) return false;
+      const [{ head, dirty, nested }, submodules] = await Promise.all([
+        readStatus(git, folder),
+        known?.submodules ?? listSubmodules(git, folder),
+      ]);
+      this.#scan.checkouts.push({ folder, repository, submodules, head });
+      for (const inner of [...submodules, ...nested]) this.#queue.add(inner);
+      for (const [path, committed] of dirty) await this.#add(path, committed);
+      return true;
+    } catch (error) {
+      if (!known) return false;
+      this.#scan.checkouts.push(known);
+      this.#scan.warnings.push(`files_modified may be incomplete in ${folder}: ${messageOf(error)}`);
+      return true;
+    }
+  }
+
+  #discover(folder: string): Repository | undefined {
+    if (folder === this.#scan.folder) return findRepository(folder);
+    const hasRoom = this.#scan.checkouts.length < MOST_CHECKOUTS && this.#entries <= MOST_ENTRIES;
+    return hasRoom ? repositoryAt(folder) : undefined;
+  }
+
+  async #list(folder: string): Promise<void> {
+    if (this.#entries > MOST_ENTRIES) return;
+    for (const entry of entriesOf(folder)) {
+      if (BOOKKEEPING.has(entry.name)) continue;
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) {
+        if (!CACHE_FOLDERS.has(entry.name)) this.#queue.add(path);
+        this.#entries++;
+      } else {
+        await this.#add(path);
+      }
+      if (this.#entries > MOST_ENTRIES) return;
+    }
+  }
+
+  async #add(path: string, committed?: FileState): Promise<void> {
+    if (this.#isErrandHome(path) || ++this.#entries > MOST_ENTRIES) return;
+    this.#scan.files.set(path, { ...this.#stateOf(path), committed });
+    if (this.#scan.files.size % FILES_PER_BREATH === 0) await breathe();
+  }
+
+  /** errand's store changes all the time. A worktree, which lies inside the home, is watched all the same. */
+  #isErrandHome(path: string): boolean {
+    const home = this.#env.ERRAND_HOME || join(this.#env.HOME ?? '/', '.errand');
+    return isWithin(home, path) && !isWithin(home, this.#scan.folder);
+  }
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,100 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { messageOf } from '../../core/errors.ts';
+import type { AgentEvent } from '../../core/events.ts';
+import type { Footprints } from '../../core/footprints.ts';
+import type { Environment } from '../../core/settings.ts';
+import { isWithin } from '../files.ts';
+import { attribute } from './attribute.ts';
+import { FolderHistory } from './history.ts';
+import { Trail } from './trail.ts';
+
+interface WatchOptions {
+  taskId: string;
+  folder: string;
+  env: Environment;
+  scratch(): Promise<string>;
+  footprints: Footprints;
+  recovering: boolean;
+}
+
+/** Paths are relative to the task's folder, and sorted. */
+export interface Measure {
+  modified: string[];
+  maybe: string[];
+  warnings: string[];
+}
+
+/** Nothing here throws or rejects: what cannot be measured becomes a warning. */
+export interface ChangeWatch {
+  /** Await it before anything of effect `any` can run. Until then, the folder is never scanned. */
+  baseline(): Promise<void>;
+  observe(event: AgentEvent): void;
+  finish(): Promise<Measure>;
+}
+
+/** Measures which files a task modifies: scans say what changed and when, and footprints say who was at work then. */
+export function watchChanges({ taskId, folder, env, scratch, footprints, recovering }: WatchOptions): ChangeWatch {
+  const trail = new Trail({ taskId, folder }, footprints);
+  const warnings: string[] = [];
+  const warn = (error: unknown) => void warnings.push(`files_modified may be incomplete: ${messageOf(error)}`);
+  let history: FolderHistory | undefined;
+  let real: string | undefined;
+  const realFolder = () => (real ??= existsSync(folder) ? realpathSync(folder) : folder);
+  const restored = recovering ? restore().catch(warn) : undefined;
+
+  async function restore(): Promise<void> {
+    await trail.restore();
+    const saved = new FolderHistory(realFolder(), env, scratch);
+    if (await saved.restore()) history = saved;
+    else if (trail.runs.length > 0) warn('the record of the folder from before the crash is lost.');
+  }
+
+  /** Scans and some tools give real paths, while the task's folder may be reached through a link. */
+  function inFolder(path: string): string {
+    if (isWithin(folder, path) || !isWithin(realFolder(), path)) return path;
+    return join(folder, relative(realFolder(), path));
+  }
+
+  async function measure(scanned: FolderHistory, found: Record<'modified' | 'maybe', Set<string>>): Promise<void> {
+    await scanned.scan();
+    warnings.push(...scanned.warnings);
+    const files = scanned.netChanges();
+    if (files.length === 0) return;
+    const since = trail.runs.reduce((first, run) => Math.min(first, run.earliest ?? run.from), Date.now());
+    const others = (await footprints.near(folder, since)).filter((footprint) => footprint.taskId !== taskId);
+    for (const change of files.flat()) {
+      const path = inFolder(change.path);
+      const verdict = attribute({ ...change, path }, trail.runs, others);
+      if (verdict !== 'other') found[verdict].add(path);
+    }
+  }
+
+  return {
+    async baseline() {
+      await restored;
+      history ??= new FolderHistory(realFolder(), env, scratch);
+      await history.checkpoint();
+      trail.release();
+    },
+
+    observe(event) {
+      if (event.type === 'tool_start') trail.start(event);
+      else if (event.type === 'tool_end' && trail.end(event)) void history?.checkpoint();
+    },
+
+    async finish() {
+      await restored;
+      trail.endAll();
+      const found = { modified: new Set([...trail.written].map(inFolder)), maybe: new Set<string>() };
+      if (history && trail.runs.length > 0) await measure(history, found).catch(warn);
+      if ((history || found.modified.size > 0) && !existsSync(folder)) warn(`the task's folder ${folder} is gone.`);
+      const listed = (paths: string[]) => paths.map((path) => relative(folder, path)).sort();
+      return {
+        modified: listed([...found.modified]),
+        maybe: listed([...found.maybe].filter((path) => !found.modified.has(path))),
+        warnings,
+      };
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import { randomUUID } from 'node:crypto';
+import { lstatSync, type PathLike, type Stats } from 'node:fs';
+import { rename, writeFile } from 'node:fs/promises';
+
+/** Folders that tools fill and can fill again. */
+export const CACHE_FOLDERS = new Set(
+  `node_modules bower_components .pnpm-store .npm .next .nuxt .turbo .parcel-cache .cache __pycache__ .venv venv .tox
+  .mypy_cache .pytest_cache .ruff_cache .gradle .m2 .rustup .terraform`.split(/\s+/),
+);
+
+/** What is at `path` itself, or nothing if it cannot be reached. */
+export function statOf(path: PathLike): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}
+
+/** A crash leaves the old content or the new, and a link at `file` is replaced, not followed. */
+export async function writeWhole(file: string, content: string): Promise<void> {
+  const draft = `${file}.${randomUUID()}`;
+  await writeFile(draft, content, { flag: 'wx' });
+  await rename(draft, file);
+}

@@ -1,0 +1,85 @@
+import { copyFile, mkdtemp, rm, utimes } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { statOf } from '../files.ts';
+import type { Git } from './open.ts';
+
+/** A path as git gives it, one character for each byte, so that a name that is not UTF-8 survives. */
+export type RawPath = string;
+
+export interface Capture {
+  tree: string;
+  /** Untracked repositories, which a tree cannot hold. */
+  nested: string[];
+}
+
+/** Runs `use` on a throwaway copy of an index, whose record of file times spares git from reading every file. */
+export async function withIndexCopy<T>(git: Git, index: string, use: (git: Git) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), 'errand-index-'));
+  try {
+    await copyIndex(index, join(folder, 'index'));
+    return await use(git.withIndex(join(folder, 'index')));
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+export async function copyIndex(from: string, to: string): Promise<void> {
+  const stats = statOf(from);
+  if (!stats?.isFile()) return;
+  await copyFile(from, to);
+  // git rereads the files that are no older than the index, which a newer copy would hide.
+  await utimes(to, stats.atime, Math.floor(stats.mtimeMs / 1000));
+}
+
+/**
+ * Brings the index up to date with the files, and stores it as a tree. `forced` files count even if they are ignored.
+ * `git add` would do, but it runs git inside every submodule, under that submodule's own settings.
+ */
+export async function captureFiles(git: Git, forced: RawPath[] = []): Promise<Capture> {
+  const listing = await rawFields(git, ['ls-files', '-z', '-v', '-c', '-m', '-o', '--exclude-standard']);
+  const tagged = (tags: RegExp) => listing.filter((entry) => tags.test(entry.charAt(0))).map((entry) => entry.slice(2));
+  const assumed = tagged(/[a-z]/);
+  // A skipped file that is absent lies outside a sparse checkout, and has not been deleted.
+  const skipped = tagged(/s/i).filter((path) => statOf(onDisk(git, path)));
+  const untracked = tagged(/\?/);
+
+  await updateIndex(git, ['--no-assume-unchanged'], assumed);
+  await updateIndex(git, ['--no-skip-worktree'], skipped);
+  const changed = [...new Set([...tagged(/[CMh]/), ...skipped, ...forced])];
+  const present = new Set(changed.filter((path) => isStorable(git, path)));
+  const gone = changed.filter((path) => !present.has(path));
+  await updateIndex(git, ['--force-remove'], gone);
+  const files = untracked.filter((path) => !path.endsWith('/'));
+  await updateIndex(git, ['--add', '--remove', '--replace'], [...present, ...files]);
+
+  const nested = untracked.filter((path) => path.endsWith('/')).map((path) => Buffer.from(path, 'latin1').toString());
+  return { tree: await git.text(['write-tree']), nested };
+}
+
+export async function rawFields(git: Git, args: string[]): Promise<RawPath[]> {
+  return (await git.run(args)).stdout.toString('latin1').split('\0').slice(0, -1);
+}
+
+export function onDisk(git: Git, path: RawPath): Buffer {
+  return Buffer.concat([Buffer.from(`${git.repository.top}/`), Buffer.from(path, 'latin1')]);
+}
+
+/** `a` and `a/b` for `a/b/c`. */
+export function foldersAbove(path: RawPath): RawPath[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+/** A file, a link or a submodule, and not one that is reached through a link. */
+function isStorable(git: Git, path: RawPath): boolean {
+  const stats = statOf(onDisk(git, path));
+  if (!stats || !foldersAbove(path).every((folder) => statOf(onDisk(git, folder))?.isDirectory())) return false;
+  return stats.isFile() || stats.isSymbolicLink() || statOf(onDisk(git, `${path}/.git`)) !== undefined;
+}
+
+async function updateIndex(git: Git, options: string[], paths: RawPath[]): Promise<void> {
+  if (paths.length === 0) return;
+  await git.run(['update-index', ...options, '-z', '--stdin'], {
+    input: Buffer.from(`${paths.join('\0')}\0`, 'latin1'),
+  });
+}

@@ -1,0 +1,88 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { oneLine } from '../../core/text.ts';
+import { listSubmodules } from '../changes/git-status.ts';
+import { CACHE_FOLDERS, statOf } from '../files.ts';
+import type { Git } from '../git/open.ts';
+import { resolveRevision } from '../git/trees.ts';
+import { recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
+import type { Work } from './work.ts';
+
+const BUILD_FOLDERS = new Set(['dist', 'build', 'target', 'coverage', 'obj']);
+const BUILD_FILE = /\.(log|pyc|o|class|tsbuildinfo|coverage|eslintcache|DS_Store)$|\.egg-info\//;
+
+/** Describes the work that a worktree holds besides its files' changes, and that a merge therefore cannot carry. */
+export async function findLeftovers(record: WorktreeRecord, { git, nested }: Work): Promise<string[]> {
+  const startingView = git.withIndex(recordFile(record.worktree.path, 'index'));
+  const [ignored, submodules, stashes, commits] = await Promise.all([
+    newIgnoredFiles(startingView, record.startedAt),
+    filledSubmodules(startingView),
+    ownStashes(git, record),
+    strayCommits(git, record),
+  ]);
+  const kinds = {
+    'ignored files': ignored,
+    'repositories of its own': [...nested, ...submodules],
+    'stashed work': stashes,
+    'commits that are not checked out': commits.map((commit) => commit.slice(0, 10)),
+  };
+  return Object.entries(kinds)
+    .filter(([, found]) => found.length > 0)
+    .map(([kind, found]) => `${kind} (${oneLine(found.join(', '), 200)})`);
+}
+
+/** Every commit that was made in the worktree, by its HEAD's log. */
+export async function commitsMade(record: WorktreeRecord): Promise<string[]> {
+  const moves = await movesOfHead(record);
+  return moves.filter(({ action }) => /^(commit|cherry-pick|revert|merge|rebase|am)/.test(action)).map(({ to }) => to);
+}
+
+async function movesOfHead(record: WorktreeRecord): Promise<{ from: string; to: string; action: string }[]> {
+  const file = join(repositoryOf(record).gitDir, 'logs/HEAD');
+  const log = statOf(file)?.isFile() ? await readFile(file, 'utf8') : '';
+  return [...log.matchAll(/^([\da-f]+) ([\da-f]+) .*?\t(.*)$/gm)].map(([, from = '', to = '', action = '']) => ({
+    from,
+    to,
+    action,
+  }));
+}
+
+/** The tips that the agent switched away from. A commit that it amended or reset away is not one. */
+async function strayCommits(git: Git, record: WorktreeRecord): Promise<string[]> {
+  const { branch, base } = record.worktree;
+  const made = await commitsMade(record);
+  const left = (await movesOfHead(record)).filter(
+    ({ action, from }) => /^checkout/.test(action) && made.includes(from),
+  );
+  const tips = [...left.map(({ from }) => from), `refs/heads/${branch}`];
+  return (await git.text(['rev-list', '--ignore-missing', ...tips, '--not', 'HEAD', base, '--']))
+    .split('\n')
+    .filter(Boolean);
+}
+
+/** The stash is shared by all worktrees, but each entry names the branch that it was made on. */
+async function ownStashes(git: Git, record: WorktreeRecord): Promise<string[]> {
+  if (!(await resolveRevision(git, 'refs/stash'))) return [];
+  const visited = (await movesOfHead(record)).flatMap(({ action }) => /^checkout: .* to (.+)$/.exec(action)?.[1] ?? []);
+  const branches = [record.worktree.branch, ...visited];
+  const entries = await git.text(['rev-list', '--walk-reflogs', '--format=%gd %gs', 'refs/stash', '--']);
+  return [...entries.matchAll(/^(\S+) (?:WIP on|On) ([^:]+):/gm)]
+    .filter(([, , branch = '']) => branches.includes(branch) || (branch === '(no branch)' && visited.length > 0))
+    .map(([, entry = '']) => entry);
+}
+
+async function newIgnoredFiles(git: Git, since: number): Promise<string[]> {
+  const skipped = [...CACHE_FOLDERS, ...BUILD_FOLDERS].map((folder) => `:(exclude,glob)**/${folder}/**`);
+  const files = await git.fields(['ls-files', '-z', '-o', '-i', '--exclude-standard', '--', ...skipped]);
+  const changedAt = (file: string) => Math.floor(statOf(join(git.repository.top, file))?.ctimeMs ?? 0);
+  return files.filter((file) => !BUILD_FILE.test(file) && changedAt(file) > since);
+}
+
+async function filledSubmodules(git: Git): Promise<string[]> {
+  const { top } = git.repository;
+  const filled: string[] = [];
+  for (const folder of await listSubmodules(git, top)) {
+    if ((await readdir(folder).catch(() => [])).length > 0) filled.push(folder.slice(top.length + 1));
+  }
+  return filled;
+}
