@@ -1,0 +1,96 @@
+import { homedir } from 'node:os';
+import { basename, dirname, relative } from 'node:path';
+import type { DriverContext } from '../../core/driver.ts';
+import { scratchOf } from '../../processes/scratch.ts';
+import { Refusal } from '../refusal.ts';
+import { from, isWithin, realPathOf } from './real-path.ts';
+
+const PROCESS_STATE = /^\/proc\/(\d+|kcore)(\/|$)/;
+const PROJECT_SETTINGS = /(^|\/)errand\.ya?ml$/i;
+// All of .git, because a file such as `commondir` can point git at other hooks and settings.
+const GIT_CONTROL = /(^|\/)(\.git|\.gitconfig|\.config\/git)(\/|$)/i;
+
+interface Places {
+  folder: string;
+  home: string;
+  scratch: string;
+}
+
+/** Holds the file tools to the task's access. They run in errand's own process, which no sandbox confines. */
+export class PathGuard {
+  readonly #context: DriverContext;
+  #places: Promise<Places> | undefined;
+
+  constructor(context: DriverContext) {
+    this.#context = context;
+  }
+
+  /** The real path, or a `Refusal`. */
+  async readable(path: string): Promise<string> {
+    const real = await this.#resolve(path);
+    const hidden = (await this.hiding())(real);
+    if (hidden) throw new Refusal(`Cannot read ${path}: ${hidden}`, 'access: full');
+    return real;
+  }
+
+  /** The real path, or a `Refusal`. */
+  async writable(path: string): Promise<string> {
+    const real = await this.#resolve(path);
+    const { access } = this.#context.spec.settings;
+    if (access === 'full') return real;
+    const places = await this.#realPlaces();
+    const reason = whyHidden(real, places) ?? whyProtected(real, basename(path), places);
+    if (reason) throw new Refusal(`Cannot write ${path}: ${reason}`, 'access: full');
+    if (access === 'read') throw new Refusal(`Cannot write ${path}: this task may only read`, 'access: write');
+    return real;
+  }
+
+  /** A function that says why the task may not see a real path, if it may not. */
+  async hiding(): Promise<(real: string) => string | undefined> {
+    if (this.#context.spec.settings.access === 'full') return () => undefined;
+    const places = await this.#realPlaces();
+    return (real) => whyHidden(real, places);
+  }
+
+  #resolve(path: string): Promise<string> {
+    const { folder, env } = this.#context;
+    return realPathOf(
+      from(
+        folder,
+        path.replace(/^~(?=\/|$)/, () => env.HOME || homedir()),
+      ),
+    );
+  }
+
+  #realPlaces(): Promise<Places> {
+    this.#places ??= findPlaces(this.#context);
+    return this.#places;
+  }
+}
+
+async function findPlaces(context: DriverContext): Promise<Places> {
+  const named = scratchOf(context.taskId);
+  const [folder, home, scratches] = await Promise.all([
+    realPathOf(context.folder),
+    realPathOf(context.home),
+    realPathOf(dirname(named)),
+  ]);
+  return { folder, home, scratch: from(scratches, basename(named)) };
+}
+
+function whyHidden(path: string, { folder, home, scratch }: Places): string | undefined {
+  if (PROCESS_STATE.test(path)) return "a process's memory and environment may hold keys";
+  if (isWithin(scratch, path)) return undefined;
+  // A worktree lies in errand's home, and a subagent may be sent to its parent's scratch folder.
+  const hides = (area: string) => isWithin(area, path) && !(isWithin(folder, path) && !isWithin(folder, area));
+  if (hides(home)) return "it is in errand's own folder";
+  return hides(dirname(scratch)) ? "it is in another task's scratch folder" : undefined;
+}
+
+function whyProtected(path: string, givenName: string, { folder }: Places): string | undefined {
+  if (!isWithin(folder, path)) return `it is outside the task's folder, ${folder}`;
+  const names = [relative(folder, path), givenName];
+  if (names.some((name) => PROJECT_SETTINGS.test(name))) return "it holds errand's settings for the project";
+  if (names.some((name) => GIT_CONTROL.test(name))) return "git's hooks and settings run outside the sandbox";
+  return undefined;
+}

@@ -1,0 +1,43 @@
+import { REDACTED } from '../../core/secrets.ts';
+import { plural } from '../../core/text.ts';
+import { defineTool } from '../define.ts';
+import type { Workbench } from '../workbench.ts';
+import { inTurn, reading, replaceFile, requireRegularFile, statOf } from './disk.ts';
+import { PATH_PARAMETER } from './path-parameter.ts';
+
+const LARGEST_CHECKED = 1024 * 1024;
+
+export const writeFileTool = defineTool({
+  name: 'write_file',
+  description: 'Create a file, or replace all of its content. Makes missing folders.',
+  effect: 'paths',
+  repeatable: false,
+  parameters: {
+    path: PATH_PARAMETER,
+    content: {
+      type: 'string',
+      description: 'The whole text of the file',
+      required: true,
+      mayBeEmpty: true,
+      aliases: ['contents', 'text', 'file_text', 'data'],
+    },
+  },
+  async run({ path, content }, bench: Workbench) {
+    const real = await bench.paths.writable(path);
+    return inTurn(real, async () => {
+      const old = await statOf(real);
+      if (old) requireRegularFile(old, path);
+      if (old && old.size <= LARGEST_CHECKED && content.includes(REDACTED)) await requireNoSecret(real, bench);
+      const bytes = Buffer.from(content);
+      await replaceFile(real, bytes, old);
+      return { text: `${old ? 'Replaced' : 'Created'} ${path} (${plural(bytes.length, 'byte')}).`, paths: [real] };
+    });
+  },
+});
+
+/** The model never saw the keys in a file such as `.env`, so writing back what it read would destroy them. */
+async function requireNoSecret(path: string, { redactor }: Workbench): Promise<void> {
+  const text = await reading(path, (handle) => handle.readFile('utf8'));
+  if (redactor.text(text) === text) return;
+  throw new Error(`This would replace a key in the file with "${REDACTED}". Change the other lines with edit_file.`);
+}

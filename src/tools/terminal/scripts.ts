@@ -1,0 +1,41 @@
+// What errand says to the shell. It is all POSIX, so that it works in sh where there is no bash.
+
+/** Starts every report on a command's end. A control character, so that ordinary output is never held back. */
+export const MARK = '\x1e';
+
+/**
+ * The process that errand starts. It runs a shell each time it reads the token, and reports that shell's end, so
+ * `exit` costs no background job. `cat` turns the output into a real pipe: /dev/stderr cannot be opened on a socket.
+ */
+export function supervisorScript(token: string): string {
+  return `while read -r line; do [ "$line" = ${token} ] || continue; "$0"; ${report(token, 'exited')}; done 2>&1 | cat`;
+}
+
+/** Starts a shell in the folder, and with the variables, that the last one saved. `secrets` are never saved. */
+export function startScript(token: string, stateFile: string, secrets: string[]): string {
+  const state = quote(stateFile);
+  return `${token}
+__errand_save() { (unset SHLVL ${secrets.join(' ')}; export PWD; export -p) >|${state}; } 2>/dev/null
+if [ -r ${state} ]; then command . ${state}; cd "$PWD" || cd .; fi 2>/dev/null
+trap '{ set +euvx; } 2>/dev/null; __errand_save' EXIT
+trap 'trap - EXIT; exit 143' TERM
+`;
+}
+
+/** `eval` contains syntax errors, and its redirections undo any `exec >file` and keep the command off our stdin. */
+export function commandScript(token: string, command: string): string {
+  const run = `command eval ${quote(command)} </dev/null 9>&1 >&9 2>&9 9>&-`;
+  return `${run}; { __errand_status=$?; set +euvx; __errand_save; ${report(token, 'ready', '$__errand_status')}; } 2>/dev/null\n`;
+}
+
+export function reportPattern(token: string): RegExp {
+  return new RegExp(`${MARK}${token} (ready|exited) (\\d+)\n`);
+}
+
+function report(token: string, state: 'ready' | 'exited', status = '$?'): string {
+  return `command printf '\\036${token} ${state} %s\\n' "${status}"`;
+}
+
+function quote(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
