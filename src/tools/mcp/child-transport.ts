@@ -13,6 +13,7 @@ export class ChildTransport implements Transport {
   readonly #request: SpawnRequest;
   readonly #buffer = new ReadBuffer();
   #child: ChildProcessWithoutNullStreams | undefined;
+  #ending: Promise<void> | undefined;
 
   constructor(processes: TaskProcesses, request: SpawnRequest) {
     this.#processes = processes;
@@ -37,10 +38,10 @@ export class ChildTransport implements Transport {
   }
 
   async close(): Promise<void> {
-    const child = this.#child;
-    this.#child = undefined;
-    child?.stdin.end();
-    if (child) await this.#processes.end(child);
+    if (!this.#child) return;
+    this.#child.stdin.end();
+    this.#ending ??= this.#processes.end(this.#child);
+    await this.#ending;
   }
 
   #receive(chunk: Buffer): void {

@@ -11,13 +11,13 @@ export function supervisorScript(token: string): string {
   return `while read -r line; do [ "$line" = ${token} ] || continue; "$0"; ${report(token, 'exited')}; done 2>&1 | cat`;
 }
 
-/** Starts a shell in the folder, and with the variables, that the last one saved. `secrets` are never saved. */
-export function startScript(token: string, stateFile: string, secrets: string[]): string {
+/** Starts a shell in the folder, and with the variables, that the last one saved. `unsaved` names are left out. */
+export function startScript(token: string, stateFile: string, unsaved: string[]): string {
   const state = quote(stateFile);
   return `${token}
-__errand_save() { (unset SHLVL ${secrets.join(' ')}; export PWD; export -p) >|${state}; } 2>/dev/null
+__errand_save() { (unset SHLVL ${unsaved.join(' ')}; export PWD; export -p >|${state}); }
 if [ -r ${state} ]; then command . ${state}; cd "$PWD" || cd .; fi 2>/dev/null
-trap '{ set +euvx; } 2>/dev/null; __errand_save' EXIT
+trap '{ set +euvx; __errand_save; } 2>/dev/null' EXIT
 trap 'trap - EXIT; exit 143' TERM
 `;
 }

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
 import { looksSecret } from '../../core/secrets.ts';
+import { MARKER } from '../../processes/environment.ts';
 import { findProgram } from '../../processes/programs.ts';
 import { commandScript, MARK, reportPattern, startScript, supervisorScript } from './scripts.ts';
 
@@ -48,7 +49,9 @@ export class Shell {
       writable: [scratch],
     });
     const secrets = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name) && looksSecret(name, env[name]));
-    return new Shell(context, child, token, startScript(token, join(scratch, 'shell-state'), secrets));
+    // Each shell has a marker of its own, by which its processes are found.
+    const script = startScript(token, join(scratch, 'shell-state'), [MARKER, ...secrets]);
+    return new Shell(context, child, token, script);
   }
 
   private constructor(context: DriverContext, child: ChildProcessWithoutNullStreams, token: string, script: string) {

@@ -53,5 +53,8 @@ async function fromHtml(html: string, url: URL): Promise<string> {
       ...['title', 'dt', 'dd'].map((selector) => ({ selector, format: 'block' })),
     ],
   });
-  return text.replace(/\n{3,}/g, '\n\n').trim();
+  return text
+    .replaceAll('| \n', '|\n')
+    .replace(/\n{3,}/g, '\n\n')
+    .trim();
 }

@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { expect } from 'vitest';
+import { scratchOf } from '../../src/processes/scratch.ts';
+import { test } from './support.ts';
+
+const WORKER = ['read_file', 'search_files', 'web_fetch', 'write_file', 'edit_file', 'terminal'];
+const lead = { lineage: { depth: 0, asked: [] } };
+
+test('a subagent gets the working tools, and a lead the delegation tools too', async ({ open }) => {
+  expect((await open()).names).toEqual(WORKER);
+  expect((await open({ spec: lead })).names).toEqual([...WORKER, 'delegate_task', 'ask_agent', 'list_agents']);
+  expect((await open({ spec: lead, settings: { max_hops: 0 } })).names).not.toContain('ask_agent');
+});
+
+test('opening a toolbox and reading a file starts no process and makes no folder', async ({ world, open }) => {
+  const box = await open();
+  expect(await box.text('read_file', { path: world.write('a', 'text') })).toBe('text');
+  expect([box.spawned, existsSync(scratchOf(box.taskId))]).toEqual([[], false]);
+});
+
+test('sloppy arguments are understood, and wrong ones get the right shape', async ({ world, open }) => {
+  world.write('a', '1\n2\n');
+  const box = await open();
+  expect(await box.text('read_file', { path: null, filePath: 'a', offset: '2', limit: '', why: 'x' })).toBe('2\n');
+  expect(await box.call('terminal', 'ls')).toEqual({
+    text: '"command" is missing. Call terminal with {"command": <string>, "timeout": <optional number>}',
+    failed: true,
+  });
+  expect(await box.text('read_file', { path: 'a', offset: 'top' })).toMatch(/^"offset" must be a number/);
+  expect(await box.text('write_file', { path: 'a', content: null })).toMatch(/^"content" is missing/);
+  expect(world.read('a')).toBe('1\n2\n');
+});
