@@ -52,9 +52,10 @@ function mayReach(run: ToolRun, change: TimedChange): boolean {
 
 /** `a.txt` is named by `cd src; rm a.txt`, but not by `rm data.txt` or `rm docs/a.txt` when it lies in `src`. */
 function names({ input = '', folder }: Footprint, path: string): boolean {
+  if (!input.includes(basename(path))) return false;
   const spellings = [path, relative(folder, path), basename(path)].map((spelling) =>
     spelling.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'),
   );
   const pattern = `(?<![\\p{L}\\p{N}_./-])(\\./)?(${spellings.join('|')})(?![\\p{L}\\p{N}_/-]|\\.\\w)`;
-  return input.includes(basename(path)) && new RegExp(pattern, 'u').test(input);
+  return new RegExp(pattern, 'u').test(input);
 }

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
 import { writeWhole } from '../files.ts';
@@ -48,11 +49,11 @@ export class FolderHistory {
     }
   }
 
-  /** Scans unless that would be costly. Such scans only sharpen the times of changes. */
-  checkpoint(): Promise<void> {
+  /** Scans unless that would be costly, or the last scan is fresh enough. Such scans only sharpen the times of changes. */
+  checkpoint(freshMs = 0): Promise<void> {
     const { from, to } = this.#latest ?? { from: 0, to: 0 };
-    const isResting = to - from > SLOW_SCAN_MS && Date.now() - to < (to - from) * REST_FACTOR;
-    return isResting ? Promise.resolve() : this.scan();
+    const restMs = to - from > SLOW_SCAN_MS ? (to - from) * REST_FACTOR : freshMs;
+    return Date.now() - to < restMs ? Promise.resolve() : this.scan();
   }
 
   scan(): Promise<void> {
@@ -75,6 +76,8 @@ export class FolderHistory {
   }
 
   async #advance(): Promise<void> {
+    // A tool's start and the wait for its baseline come together, and need only one scan.
+    await nextTurn();
     this.#scanIsQueued = false;
     const earlier = this.#latest;
     const later = await sharedScan(this.#folder, this.#env, earlier?.checkouts);

@@ -33,6 +33,8 @@ export interface ChangeWatch {
   finish(): Promise<Measure>;
 }
 
+const FRESH_SCAN_MS = 250;
+
 /** Measures which files a task modifies: scans say what changed and when, and footprints say who was at work then. */
 export function watchChanges({ taskId, folder, env, scratch, footprints, recovering }: WatchOptions): ChangeWatch {
   const trail = new Trail({ taskId, folder }, footprints);
@@ -79,8 +81,12 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
     },
 
     observe(event) {
-      if (event.type === 'tool_start') trail.start(event);
-      else if (event.type === 'tool_end' && trail.end(event)) void history?.checkpoint();
+      if (event.type === 'tool_start') {
+        trail.start(event);
+        if (event.effect === 'any') void history?.checkpoint(FRESH_SCAN_MS);
+      } else if (event.type === 'tool_end' && trail.end(event)) {
+        void history?.checkpoint();
+      }
     },
 
     async finish() {

@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import type { Environment } from '../../core/settings.ts';
 import type { WorktreeResult } from '../../core/views.ts';
 import type { Worktree } from '../../core/worktree.ts';
-import { openGit } from '../git/open.ts';
+import { type Git, openGit } from '../git/open.ts';
 import { changedFiles } from '../git/trees.ts';
 import { applySteps } from './apply.ts';
+import { listIgnored } from './ignored.ts';
 import { commitsMade, findLeftovers } from './leftovers.ts';
 import { withLock } from './lock.ts';
-import { lockOf, readRecord, type Step, type WorktreeRecord, writeRecord } from './records.ts';
+import { baseRef, lockOf, readRecord, type Step, type WorktreeRecord, writeRecord } from './records.ts';
 import { removeWorktree } from './remove.ts';
 import { isPresent, readWork, stepOf } from './work.ts';
 
@@ -74,15 +75,22 @@ async function merge(record: WorktreeRecord, env: Environment): Promise<Result> 
   const applied = await applySteps(await openGit(record.origin, env), steps);
   if ('conflicts' in applied) return { state: 'conflict', files: applied.conflicts };
 
-  for (const { step, owner } of inherited) if (owner) await writeRecord({ ...owner, merged: step.work });
-  const merged = { ...record, merged: own.work };
+  for (const { step, owner } of inherited) if (owner) await markMerged(work.git, owner, step);
+  const merged = await markMerged(work.git, record, own);
   if (leftovers.length === 0) {
     await removeWorktree(merged, 'merged', env);
     return { state: 'merged', files: applied.files };
   }
-  await writeRecord(merged);
   const message = `The worktree is kept until it is discarded, because it also holds ${leftovers.join('; ')}.`;
   return { state: applied.files.length > 0 ? 'merged' : 'unchanged', files: applied.files, message };
+}
+
+async function markMerged(git: Git, record: WorktreeRecord, { work }: Step): Promise<WorktreeRecord> {
+  const merged = { ...record, merged: work };
+  await writeRecord(merged);
+  // A later merge of the same worktree starts from this commit, which has `base` as its parent.
+  if (isPresent(record)) await git.run(['update-ref', baseRef(record.worktree), work]);
+  return merged;
 }
 
 /** Applied a second time, an inherited step would undo, or conflict with, what has been built on it since. */
@@ -100,6 +108,8 @@ async function holdsWork(record: WorktreeRecord, env: Environment): Promise<bool
   if ((await commitsMade(record)).length > 0) return true;
   const work = await readWork(record, env);
   if ((await changedFiles(work.git, record.worktree.base, work.tree)).length > 0) return true;
+  // With no other change, even a build's output may be what the task was for.
+  if ((await listIgnored(work.git, record.ignoredUntil)).length > 0) return true;
   return (await findLeftovers(record, work)).length > 0;
 }
 

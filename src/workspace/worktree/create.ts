@@ -1,7 +1,6 @@
 import { constants } from 'node:fs';
 import { cp, mkdir, realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { ErrandError } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
 import { shortId } from '../../core/text.ts';
 import type { Snapshot, Worktree } from '../../core/worktree.ts';
@@ -9,9 +8,19 @@ import { statOf } from '../files.ts';
 import { captureFiles, copyIndex, foldersAbove } from '../git/capture.ts';
 import { type Git, openGit } from '../git/open.ts';
 import { commitTree, resolveRevision } from '../git/trees.ts';
+import { latestIgnoredChange } from './ignored.ts';
 import { commitSteps, stepsToInherit } from './inherit.ts';
 import { withLock } from './lock.ts';
-import { baseRef, lockOf, readRecord, recordFile, repositoryOf, type WorktreeRecord, writeRecord } from './records.ts';
+import {
+  baseRef,
+  lockOf,
+  readRecord,
+  recordFile,
+  repositoryOf,
+  requireRecord,
+  type WorktreeRecord,
+  writeRecord,
+} from './records.ts';
 import { erase } from './remove.ts';
 import { repositoryAround } from './snapshot.ts';
 import { isPresent } from './work.ts';
@@ -54,14 +63,16 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
   await copyIgnored(git, include, path);
   // git keeps no empty or ignored folder, and the task may have been started in one.
   await mkdir(worktree.folder, { recursive: true });
-  await writeRecord({ ...draft, startedAt: Date.now() });
+  const ignoredUntil = include.length > 0 ? await latestIgnoredChange(await openGit(repositoryOf(draft), env)) : 0;
+  await writeRecord({ ...draft, ignoredUntil });
   return worktree;
 }
 
 /** Makes the worktree's files as they are now the starting point, so that what set it up is not the task's work. */
 export async function markStart(worktree: Worktree, env: Environment): Promise<Worktree> {
-  const record = await readRecord(worktree.path);
-  if (!record) throw new ErrandError('not_found', `errand has no record of the worktree ${worktree.path}.`);
+  const record = await requireRecord(worktree);
+  // After a crash, the files may already hold the task's work.
+  if (record.isSetUp) return record.worktree;
   const git = await openGit(repositoryOf(record), env);
   const { tree } = await captureFiles(git);
   let { base } = record.worktree;
@@ -72,11 +83,11 @@ export async function markStart(worktree: Worktree, env: Environment): Promise<W
   }
   await keepIndex(git);
   const started = { ...record.worktree, base };
-  await writeRecord({ ...record, worktree: started, startedAt: Date.now() });
+  await writeRecord({ ...record, worktree: started, ignoredUntil: await latestIgnoredChange(git), isSetUp: true });
   return started;
 }
 
-type Draft = Omit<WorktreeRecord, 'startedAt'>;
+type Draft = Omit<WorktreeRecord, 'ignoredUntil'>;
 
 async function register(git: Git, draft: Draft, env: Environment): Promise<void> {
   const { worktree } = draft;

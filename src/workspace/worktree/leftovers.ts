@@ -2,26 +2,23 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { oneLine } from '../../core/text.ts';
 import { listSubmodules } from '../changes/git-status.ts';
-import { CACHE_FOLDERS, statOf } from '../files.ts';
+import { statOf } from '../files.ts';
 import type { Git } from '../git/open.ts';
 import { resolveRevision } from '../git/trees.ts';
+import { isBuildOutput, listIgnored } from './ignored.ts';
 import { recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
 import type { Work } from './work.ts';
 
-const BUILD_FOLDERS = new Set(['dist', 'build', 'target', 'coverage', 'obj']);
-const BUILD_FILE = /\.(log|pyc|o|class|tsbuildinfo|coverage|eslintcache|DS_Store)$|\.egg-info\//;
-
 /** Describes the work that a worktree holds besides its files' changes, and that a merge therefore cannot carry. */
 export async function findLeftovers(record: WorktreeRecord, { git, nested }: Work): Promise<string[]> {
-  const startingView = git.withIndex(recordFile(record.worktree.path, 'index'));
   const [ignored, submodules, stashes, commits] = await Promise.all([
-    newIgnoredFiles(startingView, record.startedAt),
-    filledSubmodules(startingView),
+    listIgnored(git, record.ignoredUntil),
+    filledSubmodules(git.withIndex(recordFile(record.worktree.path, 'index'))),
     ownStashes(git, record),
     strayCommits(git, record),
   ]);
   const kinds = {
-    'ignored files': ignored,
+    'ignored files': ignored.filter((file) => !isBuildOutput(file)),
     'repositories of its own': [...nested, ...submodules],
     'stashed work': stashes,
     'commits that are not checked out': commits.map((commit) => commit.slice(0, 10)),
@@ -65,17 +62,17 @@ async function ownStashes(git: Git, record: WorktreeRecord): Promise<string[]> {
   if (!(await resolveRevision(git, 'refs/stash'))) return [];
   const visited = (await movesOfHead(record)).flatMap(({ action }) => /^checkout: .* to (.+)$/.exec(action)?.[1] ?? []);
   const branches = [record.worktree.branch, ...visited];
-  const entries = await git.text(['rev-list', '--walk-reflogs', '--format=%gd %gs', 'refs/stash', '--']);
+  const entries = await git.text([
+    'log',
+    '--walk-reflogs',
+    '--no-show-signature',
+    '--format=%gd %gs',
+    'refs/stash',
+    '--',
+  ]);
   return [...entries.matchAll(/^(\S+) (?:WIP on|On) ([^:]+):/gm)]
     .filter(([, , branch = '']) => branches.includes(branch) || (branch === '(no branch)' && visited.length > 0))
     .map(([, entry = '']) => entry);
-}
-
-async function newIgnoredFiles(git: Git, since: number): Promise<string[]> {
-  const skipped = [...CACHE_FOLDERS, ...BUILD_FOLDERS].map((folder) => `:(exclude,glob)**/${folder}/**`);
-  const files = await git.fields(['ls-files', '-z', '-o', '-i', '--exclude-standard', '--', ...skipped]);
-  const changedAt = (file: string) => Math.floor(statOf(join(git.repository.top, file))?.ctimeMs ?? 0);
-  return files.filter((file) => !BUILD_FILE.test(file) && changedAt(file) > since);
 }
 
 async function filledSubmodules(git: Git): Promise<string[]> {

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { codeOf } from '../../core/errors.ts';
+import { codeOf, ErrandError } from '../../core/errors.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { writeWhole } from '../files.ts';
 import type { Repository } from '../git/repository.ts';
@@ -19,8 +19,9 @@ export interface WorktreeRecord {
   origin: Repository;
   /** The work of the tasks that this one came after, oldest first. `base` includes it. */
   inherited: Step[];
-  /** Files that changed before this are not the task's work. */
-  startedAt: number;
+  /** Ignored files that have not changed since this time came with the worktree, and are not the task's work. */
+  ignoredUntil: number;
+  isSetUp?: boolean;
   /** The commit of its work that has reached the origin. */
   merged?: string;
   removed?: 'unchanged' | 'merged' | 'discarded';
@@ -38,6 +39,12 @@ export async function readRecord(path: string): Promise<WorktreeRecord | undefin
     if (codeOf(error) === 'ENOENT') return undefined;
     throw error;
   }
+}
+
+export async function requireRecord({ path }: Worktree): Promise<WorktreeRecord> {
+  const record = await readRecord(path);
+  if (!record) throw new ErrandError('not_found', `errand has no record of the worktree ${path}.`);
+  return record;
 }
 
 export function writeRecord(record: WorktreeRecord): Promise<void> {
