@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { linkSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
@@ -186,4 +186,15 @@ test('runs no program of the repository’s, and leaves the index alone', async 
   expect(await a.finish()).toEqual(only(['file']));
   expect(world.exists(join(world.root, 'ran'))).toBe(false);
   expect(world.read('.git/index')).toBe(index);
+});
+
+test('in a folder too big to watch, it sees the nearest files and warns', async ({ world }) => {
+  // Links are much quicker to make than files, but one file can have only so many.
+  for (const name of ['deep/a', 'deep/b']) {
+    const file = world.write(name, '');
+    for (let count = 0; count < 25_000; count++) linkSync(file, `${file}${count}`);
+  }
+  const a = machine(world).task();
+  await a.shell('echo 1 > near');
+  expect(await a.finish()).toEqual({ modified: ['near'], maybe: [], warnings: [expect.stringContaining('50000')] });
 });
