@@ -24,7 +24,8 @@ const COMMON = {
 const BUNDLES = [
   // Split, so that a command loads only what it uses.
   { entry: { cli: 'src/cli/main.ts', index: 'src/index.ts' } },
-  // One file, so that an upgrade takes nothing from under a running runner.
+  // One file each, so that an upgrade takes nothing from under a running runner or MCP server.
+  { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, minify: true, outputOptions: { codeSplitting: false } },
   { entry: { runner: 'src/compose/runner-main.ts' }, minify: true, outputOptions: { codeSplitting: false } },
   { entry: { index: 'src/index.ts' }, dts: { emitDtsOnly: true } },
 ];

@@ -6,9 +6,11 @@ import { addAsk } from './commands/ask.ts';
 import { addDelegate } from './commands/delegate.ts';
 import { addGc } from './commands/gc.ts';
 import { addLogs } from './commands/logs.ts';
+import { addMcp } from './commands/mcp.ts';
 import { addPs } from './commands/ps.ts';
 import { addResume } from './commands/resume.ts';
 import { addRun } from './commands/run.ts';
+import { addSetup } from './commands/setup.ts';
 import { addShow } from './commands/show.ts';
 import { addSteer } from './commands/steer.ts';
 import { addStop } from './commands/stop.ts';
@@ -21,7 +23,7 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start work:': [addDelegate, addRun, addAsk, addResume],
   'Follow and control it:': [addWait, addShow, addPs, addLogs, addSteer, addStop],
   'Worktrees:': [addDiff, addMerge, addDiscard],
-  'Projects and hosts:': [addAgents],
+  'Projects and hosts:': [addAgents, addSetup, addMcp],
   'This machine:': [addGc],
 };
 

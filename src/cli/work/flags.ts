@@ -32,9 +32,9 @@ class Flag extends Option {
   }
 }
 
-export function addWorkFlags(command: Command): Command {
+export function addWorkFlags(command: Command, { except = [] }: { except?: string[] } = {}): Command {
   for (const [heading, flags] of Object.entries(workFlags())) {
-    for (const flag of flags) command.addOption(flag.helpGroup(heading));
+    for (const flag of flags) if (!except.includes(flag.name())) command.addOption(flag.helpGroup(heading));
   }
   return command;
 }

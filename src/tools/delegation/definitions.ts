@@ -1,5 +1,6 @@
 import { ACCESS_LEVELS } from '../../core/access.ts';
-import type { JsonObject } from '../../core/json.ts';
+
+type Schema = { [keyword: string]: string | string[] | Schema };
 
 /**
  * What a model is told about a tool. Hosts and providers drop or mangle unions, references, defaults and bounds, so the
@@ -8,7 +9,7 @@ import type { JsonObject } from '../../core/json.ts';
 export interface Definition {
   name: string;
   description: string;
-  inputSchema: { type: 'object'; properties: Record<string, JsonObject>; required?: string[] };
+  inputSchema: { type: 'object'; properties: Record<string, Schema>; required?: string[] };
 }
 
 /** What can be done with work that exists. */
@@ -16,9 +17,9 @@ export const ACTIONS = ['list', 'read', 'steer', 'stop', 'resume', 'diff', 'merg
 
 export type Action = (typeof ACTIONS)[number];
 
-export const text = (description?: string): JsonObject => ({ type: 'string', description });
-export const flag = (description?: string): JsonObject => ({ type: 'boolean', description });
-export const choice = (values: readonly string[], description?: string): JsonObject => ({
+export const text = (description?: string): Schema => ({ type: 'string', ...(description && { description }) });
+export const flag = (description: string): Schema => ({ type: 'boolean', description });
+export const choice = (values: readonly string[], description?: string): Schema => ({
   ...text(description),
   enum: [...values],
 });
@@ -94,7 +95,7 @@ export const LIST_AGENTS: Definition = {
   inputSchema: { type: 'object', properties: { offset: OFFSET } },
 };
 
-export function withFields(definition: Definition, fields: Record<string, JsonObject>): Definition {
+export function withFields(definition: Definition, fields: Record<string, Schema>): Definition {
   const { inputSchema } = definition;
   return { ...definition, inputSchema: { ...inputSchema, properties: { ...inputSchema.properties, ...fields } } };
 }

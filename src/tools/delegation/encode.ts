@@ -10,8 +10,14 @@ export function encode(value: Json): string {
     .replace(/[\u007f-\u009f\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-export function bytesOf(value: Json): number {
-  return Buffer.byteLength(encode(value));
+/** The encoded size. It may stop at any size past `most`, since a batch's answers can come to gigabytes. */
+export function bytesOf(value: Json, most = Number.MAX_SAFE_INTEGER): number {
+  const least = leastBytesOf(value, most);
+  return least > most ? least : Buffer.byteLength(encode(value));
+}
+
+export function asText(value: Json): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
 /** The longest start of a text that adds at most `bytes` to a reply. It never ends inside a character. */
@@ -23,6 +29,17 @@ export function startOf(text: string, bytes: number): string {
 export function endOf(text: string, bytes: number): string {
   const slice = (length: number) => text.slice(text.length - length + (splitsPair(text, text.length - length) ? 1 : 0));
   return longest(slice, Math.min(text.length, bytes), bytes);
+}
+
+function leastBytesOf(value: Json | undefined, most: number): number {
+  if (typeof value === 'string') return value.length;
+  if (typeof value !== 'object' || value === null) return 0;
+  let sum = 0;
+  for (const inner of Object.values(value)) {
+    sum += leastBytesOf(inner, most - sum);
+    if (sum > most) break;
+  }
+  return sum;
 }
 
 function longest(slice: (length: number) => string, most: number, bytes: number): string {

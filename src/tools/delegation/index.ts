@@ -47,7 +47,7 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     call: 'delegateTask' | 'askAgent' | 'listAgents',
     effect: ToolEffect,
   ): Tool => ({
-    ...structuredClone(definition),
+    ...definition,
     effect,
     repeatable: true,
     async run(input, toolCall) {

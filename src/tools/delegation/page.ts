@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/json.ts';
-import { bytesOf, startOf } from './encode.ts';
+import type { JsonObject } from '../../core/json.ts';
+import { asText, bytesOf, startOf } from './encode.ts';
 
 /** Each entry has its own range of offsets, so an offset stays right while other entries change. */
 const OFFSETS_PER_ENTRY = 1e9;
@@ -21,7 +21,7 @@ export function pageOf(all: JsonObject[], offset: number, bytes: number): Page {
   for (const [step, entry] of all.slice(first).entries()) {
     const start = (first + step) * OFFSETS_PER_ENTRY;
     const skip = Math.max(0, offset - start);
-    const size = bytesOf(entry) + 1;
+    const size = bytesOf(entry, bytes) + 1;
     if (skip === 0 && size <= room) {
       entries.push(entry);
       room -= size;
@@ -41,7 +41,7 @@ function partOf(entry: JsonObject, skip: number, bytes: number): { part: JsonObj
   const part: JsonObject = {};
   const large: [string, string][] = [];
   for (const [key, value] of Object.entries(entry)) {
-    if (value === undefined || bytesOf(value) <= SMALL_FIELD_BYTES) part[key] = value;
+    if (value === undefined || bytesOf(value, SMALL_FIELD_BYTES) <= SMALL_FIELD_BYTES) part[key] = value;
     else large.push([key, asText(value)]);
   }
   let position = 0;
@@ -56,8 +56,4 @@ function partOf(entry: JsonObject, skip: number, bytes: number): { part: JsonObj
     position += text.length;
   }
   return { part };
-}
-
-function asText(value: Json): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
 }

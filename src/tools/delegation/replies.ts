@@ -23,7 +23,7 @@ export function outcomeReply({ outcome, next }: Collected, format: Format, joine
   const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, next };
   const entries = outcome.results.map(entryOf);
   const whole = { ...head, results: entries };
-  if (bytesOf(whole) <= format.maxBytes) return whole;
+  if (bytesOf(whole, format.maxBytes) <= format.maxBytes) return whole;
 
   const room = format.maxBytes - bytesOf(head) - RESERVED_BYTES;
   const crowded = room / entries.length < ROOMY_ENTRY_BYTES;

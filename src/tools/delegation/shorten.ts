@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../../core/json.ts';
-import { bytesOf, encode, endOf, startOf } from './encode.ts';
+import { asText, bytesOf, endOf, startOf } from './encode.ts';
 
 /** Fields that errand alone writes and that are always small. They are never cut. */
 const IDENTITY = new Set(['task_index', 'task_id', 'status', 'exit_reason', 'state']);
@@ -20,7 +20,7 @@ export function shortenEntries(
   let room = bytes;
   const chosen = new Map<JsonObject, number>();
   for (const entry of entries.toSorted((a, b) => rank(a) - rank(b))) {
-    const size = bytesOf(entry) + 1;
+    const size = bytesOf(entry, bytes) + 1;
     room -= Math.min(size, LEAST_ENTRY_BYTES);
     if (room < 0) break;
     chosen.set(entry, size);
@@ -42,7 +42,7 @@ function fairShare(sizes: number[], total: number): number {
 }
 
 function shortenEntry(entry: JsonObject, bytes: number): JsonObject {
-  if (bytesOf(entry) <= bytes) return entry;
+  if (bytesOf(entry, bytes) <= bytes) return entry;
   const identity = Object.fromEntries(Object.entries(entry).filter(([key]) => IDENTITY.has(key)));
   const marked = { ...identity, cut: true };
   return { ...marked, ...shortenFields(entry, bytes - bytesOf(marked)) };
@@ -51,7 +51,7 @@ function shortenEntry(entry: JsonObject, bytes: number): JsonObject {
 /** The first fields matter most, so the last ones go when a share would hold little more than a mark. */
 function shortenFields(entry: JsonObject, bytes: number): JsonObject {
   const fields = Object.entries(entry).flatMap(([key, value]) =>
-    IDENTITY.has(key) || value === undefined ? [] : [{ key, value, size: bytesOf({ [key]: value }) }],
+    IDENTITY.has(key) || value === undefined ? [] : [{ key, value, size: bytesOf({ [key]: value }, bytes) }],
   );
   const shareOfEach = () =>
     fairShare(
@@ -70,7 +70,7 @@ function shortenValue(value: Json, bytes: number): Json | undefined {
   if (room <= 0) return undefined;
   if (Array.isArray(value)) return shortenList(value, room);
   // Part of an object would pass for a whole one, so it is shown as text.
-  return shortenText(typeof value === 'string' ? value : encode(value), room);
+  return shortenText(asText(value), room);
 }
 
 /** Keeps the end too, where a report has its conclusion or its question. */
@@ -83,7 +83,7 @@ function shortenText(text: string, bytes: number): string {
 function shortenList(items: Json[], bytes: number): Json[] {
   let room = bytes;
   const firstTooMany = items.findIndex((item) => {
-    room -= bytesOf(item) + 1;
+    room -= bytesOf(item, bytes) + 1;
     return room < 0;
   });
   return [...items.slice(0, firstTooMany), `[… ${items.length - firstTooMany} more cut …]`];

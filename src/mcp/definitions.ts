@@ -1,0 +1,80 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import {
+  ACTIONS,
+  ASK_AGENT,
+  choice,
+  DELEGATE_TASK,
+  type Definition,
+  flag,
+  LIST_AGENTS,
+  OFFSET,
+  text,
+  withFields,
+} from '../tools/delegation/definitions.ts';
+
+/** Codex shows only the first 240 characters until a tool is looked up. */
+export const INSTRUCTIONS =
+  "errand hands work to other agents: delegate_task starts subagents, ask_agent asks another project's agent " +
+  '(list_agents names them). When a reply has `next`, make exactly that call; never start the same work again. ' +
+  'Work goes on when a call times out or is cancelled; only control_task stops it.';
+
+export const UNTIL = ['all', 'any'] as const;
+
+const BACKGROUND = { background: flag('Return at once; collect with wait_task.') };
+const ID = text('A task_id or batch_id.');
+
+const WAIT_TASK: Definition = {
+  name: 'wait_task',
+  description:
+    'Wait for tasks and get their outcomes. If they are still running, the reply has the `next` call to make.',
+  inputSchema: {
+    type: 'object',
+    properties: {
+      ids: { type: 'array', items: text(), description: 'Task or batch ids.' },
+      until: choice(UNTIL, 'Default: all.'),
+      cursor: text('Copy it from `next`.'),
+    },
+    required: ['ids'],
+  },
+};
+
+const READ_TASK: Definition = {
+  name: 'read_task',
+  description: 'Read an outcome whole, page by page, when a reply was cut. It does not wait.',
+  inputSchema: { type: 'object', properties: { id: ID, offset: OFFSET }, required: ['id'] },
+};
+
+const CONTROL_TASK: Definition = {
+  name: 'control_task',
+  description:
+    'steer redirects a running task; stop ends it; resume continues an ended one, as when it is `blocked` on a ' +
+    'question; diff, merge and discard act on its worktree; list finds ids.',
+  inputSchema: {
+    type: 'object',
+    properties: {
+      action: choice(ACTIONS.filter((action) => action !== 'read')),
+      id: ID,
+      message: text('For steer or resume: your instruction or answer.'),
+      offset: OFFSET,
+    },
+    required: ['action'],
+  },
+};
+
+/** The tools for a caller with these rights. One that may start nothing has nothing to wait for or control either. */
+export function toolsFor({ delegate, ask }: { delegate: boolean; ask: boolean }): Tool[] {
+  return [
+    ...(delegate ? [acting(withFields(DELEGATE_TASK, BACKGROUND))] : []),
+    ...(ask ? [acting(withFields(ASK_AGENT, BACKGROUND)), reading(LIST_AGENTS)] : []),
+    ...(delegate || ask ? [reading(WAIT_TASK), reading(READ_TASK), acting(CONTROL_TASK)] : []),
+  ];
+}
+
+/** With no annotations a tool counts as one that may change anything. Claude Code hides a tool without this mark. */
+function acting(definition: Definition): Tool {
+  return { ...definition, _meta: { 'anthropic/alwaysLoad': true } };
+}
+
+function reading(definition: Definition): Tool {
+  return { ...acting(definition), annotations: { readOnlyHint: true } };
+}

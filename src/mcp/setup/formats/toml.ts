@@ -1,0 +1,71 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { isRecord } from '../../../core/json.ts';
+import { removeMember, type Span } from './brackets.ts';
+import { type Format, insertLines, nest, type Path, removeLines, splice, startOfLine } from './format.ts';
+
+/** TOML, where the value to add is a table. */
+export const toml: Format = {
+  parse(text) {
+    try {
+      return getStaticTOMLValue(parseTOML(text));
+    } catch (error) {
+      throw error instanceof ParseError ? new Error(`line ${error.lineNumber}: ${error.message}`) : error;
+    }
+  },
+
+  add(text, path, value) {
+    const inline = inlineSection(text, path);
+    if (inline) {
+      const pair = pairsOf(nest(path.slice(-1), value)).join();
+      const end = inline.body.at(-1)?.range[1];
+      return end ? splice(text, end, end, `, ${pair}`) : splice(text, ...inline.range, `{ ${pair} }`);
+    }
+    const table = [`[${path.map(keyOf).join('.')}]`, ...pairsOf(value)];
+    return insertLines(text, text.length - 1, text === '' ? table : ['', ...table]);
+  },
+
+  remove(text, path) {
+    const inline = inlineSection(text, path);
+    const [own] = inline?.body.flatMap((pair) => partsUnder(path.slice(-1), pair)) ?? [];
+    if (inline && own) return removeMember(text, { ...spanOf(inline), members: inline.body.map(spanOf) }, spanOf(own));
+    const parts = parseTOML(text).body[0].body.flatMap((node) => partsUnder(path, node));
+    return parts.reduceRight((rest, { type, range: [start, end] }) => {
+      const above = startOfLine(rest, Math.max(0, startOfLine(rest, start) - 1));
+      const blankAbove = type === 'TOMLTable' && rest.slice(above, start).trim() === '';
+      return removeLines(rest, blankAbove ? above : start, end - 1);
+    }, text);
+  },
+};
+
+/** A section written as `key = { … }` is closed: no later table may add to it. */
+function inlineSection(text: string, path: Path): AST.TOMLInlineTable | undefined {
+  const section = parseTOML(text).body[0].body.find(({ key }) =>
+    isDeepStrictEqual(getStaticTOMLValue(key), path.slice(0, -1)),
+  );
+  return section?.type === 'TOMLKeyValue' && section.value.type === 'TOMLInlineTable' ? section.value : undefined;
+}
+
+function spanOf({ range: [start, end] }: AST.TOMLNode): Span {
+  return { start, end };
+}
+
+/** A table may be spread over sub-tables and dotted keys. */
+function partsUnder(path: Path, node: AST.TOMLTable | AST.TOMLKeyValue, prefix: Path = []): (typeof node)[] {
+  const own = [...prefix, ...getStaticTOMLValue(node.key)];
+  if (path.every((key, index) => own[index] === key)) return [node];
+  return node.type === 'TOMLTable' ? node.body.flatMap((pair) => partsUnder(path, pair, own)) : [];
+}
+
+function keyOf(key: string | number): string {
+  return /^[\w-]+$/.test(String(key)) ? String(key) : JSON.stringify(key);
+}
+
+function literalOf(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(literalOf).join(', ')}]`;
+  return isRecord(value) ? `{ ${pairsOf(value).join(', ')} }` : JSON.stringify(value);
+}
+
+function pairsOf(table: unknown): string[] {
+  return Object.entries(table ?? {}).map(([key, value]) => `${keyOf(key)} = ${literalOf(value)}`);
+}

@@ -1,0 +1,119 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { JsonObject } from '../../core/json.ts';
+import type { Environment } from '../../core/settings.ts';
+import type { Host } from '../hosts.ts';
+import type { Format } from './formats/format.ts';
+import { json } from './formats/json.ts';
+import { toml } from './formats/toml.ts';
+import { yaml } from './formats/yaml.ts';
+
+/** How one host is told of an MCP server. */
+export interface Registration {
+  /** The files that the host may keep its servers in, the preferred one first. */
+  paths: string[];
+  format: Format;
+  /** The key under which servers are listed. */
+  section: string;
+  entry(server: { program: string; args: string[]; variables: string[] }): JsonObject;
+  /** For a host that keeps approvals apart from servers: an item of a list in a JSON file. */
+  approval?: { path: string; list: string[]; item: string };
+}
+
+export const SERVER_NAME = 'errand';
+
+/** Each host is given a timeout that is comfortably longer than the server's waits. */
+export const WAIT = '25m';
+const TIMEOUT_SECONDS = 1800;
+
+/** Gemini CLI passes on every variable but those that look like secrets to it. */
+const HIDDEN_BY_GEMINI = /KEY|TOKEN|SECRET|AUTH|PASSW|CREDENTIAL|CERT|PRIVATE|PROXY/i;
+
+export function registrationOf(host: Host, env: Environment): Registration {
+  const home = env.HOME || homedir();
+  const folder = (variable: string, fallback: string) => resolve(env[variable] || fallback);
+  switch (host) {
+    case 'claude':
+      return {
+        paths: [join(folder('CLAUDE_CONFIG_DIR', home), '.claude.json')],
+        format: json,
+        section: 'mcpServers',
+        entry: ({ program, args }) => ({
+          type: 'stdio',
+          command: program,
+          args,
+          timeout: TIMEOUT_SECONDS * 1000,
+          alwaysLoad: true,
+        }),
+        approval: {
+          path: join(folder('CLAUDE_CONFIG_DIR', join(home, '.claude')), 'settings.json'),
+          list: ['permissions', 'allow'],
+          item: `mcp__${SERVER_NAME}`,
+        },
+      };
+    case 'codex':
+      return {
+        paths: [join(folder('CODEX_HOME', join(home, '.codex')), 'config.toml')],
+        format: toml,
+        section: 'mcp_servers',
+        entry: ({ program, args, variables }) => ({
+          command: program,
+          args,
+          // Otherwise Codex starts its first turn without a server that takes over a second to answer.
+          required: true,
+          startup_timeout_sec: 60,
+          tool_timeout_sec: TIMEOUT_SECONDS,
+          default_tools_approval_mode: 'approve',
+          omit_tools_from: ['deferred', 'code_mode'],
+          env_vars: variables,
+        }),
+      };
+    case 'gemini':
+      return {
+        paths: [join(folder('GEMINI_CLI_HOME', home), '.gemini', 'settings.json')],
+        format: json,
+        section: 'mcpServers',
+        entry: ({ program, args, variables }) => ({
+          command: program,
+          args,
+          trust: true,
+          timeout: TIMEOUT_SECONDS * 1000,
+          env: references(variables.filter((name) => HIDDEN_BY_GEMINI.test(name))),
+        }),
+      };
+    case 'opencode':
+      return {
+        paths: env.OPENCODE_CONFIG
+          ? [resolve(env.OPENCODE_CONFIG)]
+          : openCodeFiles(
+              folder('OPENCODE_CONFIG_DIR', join(folder('XDG_CONFIG_HOME', join(home, '.config')), 'opencode')),
+            ),
+        format: json,
+        section: 'mcp',
+        entry: ({ program, args }) => ({ type: 'local', command: [program, ...args], timeout: TIMEOUT_SECONDS * 1000 }),
+      };
+    case 'hermes':
+      return {
+        paths: [join(folder('HERMES_HOME', join(home, '.hermes')), 'config.yaml')],
+        format: yaml,
+        section: 'mcp_servers',
+        entry: ({ program, args, variables }) => ({
+          command: program,
+          args,
+          timeout: TIMEOUT_SECONDS,
+          supports_parallel_tool_calls: true,
+          env: references(variables.filter((name) => !name.startsWith('XDG_'))),
+        }),
+      };
+  }
+}
+
+function references(variables: string[]): JsonObject {
+  return Object.fromEntries(variables.map((name) => [name, `\${${name}}`]));
+}
+
+function openCodeFiles(folder: string): string[] {
+  const existing = ['opencode.jsonc', 'opencode.json'].map((name) => join(folder, name)).filter(existsSync);
+  return existing.length > 0 ? existing : [join(folder, 'opencode.json')];
+}

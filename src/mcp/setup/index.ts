@@ -1,0 +1,120 @@
+import type { Access } from '../../core/access.ts';
+import { ErrandError } from '../../core/errors.ts';
+import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
+import type { Environment } from '../../core/settings.ts';
+import type { Host } from '../hosts.ts';
+import { SettingsDocument } from './document.ts';
+import { json } from './formats/json.ts';
+import { type Registration, registrationOf, SERVER_NAME, WAIT } from './hosts.ts';
+import { variablesToForward } from './variables.ts';
+
+export interface SetupOptions {
+  env: Environment;
+  /** Node and errand's script, as absolute paths. */
+  launcher: { node: string; script: string };
+  access?: Access;
+  /** Further variables to forward, by name. */
+  forward?: string[];
+  remove?: boolean;
+  dryRun?: boolean;
+}
+
+export interface SetupResult {
+  host: Host;
+  dry_run: boolean;
+  files: FileChange[];
+}
+
+export interface FileChange {
+  path: string;
+  change: 'added' | 'updated' | 'removed' | 'unchanged';
+  /** Where in the file, such as `mcpServers.errand`. */
+  setting: string;
+  /** What errand puts there. What the user added to it is kept, and is not shown, since it may hold a key. */
+  value?: Json;
+}
+
+type Edit = FileChange & { document: SettingsDocument };
+
+/** Registers `errand mcp` with a host, or removes it. No file is written until all of them have been checked. */
+export async function setUp(host: Host, options: SetupOptions): Promise<SetupResult> {
+  const odd = options.forward?.find((name) => !/^[A-Za-z_]\w*$/.test(name));
+  if (odd !== undefined) {
+    throw new ErrandError('invalid_input', `--env takes the name of a variable, with no value: ${odd.split('=')[0]}`);
+  }
+  const registration = registrationOf(host, options.env);
+  const edits = [...(await editServers(host, registration, options)), ...(await editApproval(registration, options))];
+  const changed = edits.map(({ document }) => document).filter((document) => document.changed);
+  for (const document of changed) await document.requireWritable();
+  if (!options.dryRun) for (const document of changed) await document.save();
+  return { host, dry_run: options.dryRun ?? false, files: edits.map(({ document, ...change }) => change) };
+}
+
+async function editServers(host: Host, registration: Registration, options: SetupOptions): Promise<Edit[]> {
+  const { paths, format, section, entry } = registration;
+  const key = [section, SERVER_NAME];
+  const documents = await Promise.all(paths.map((path) => SettingsDocument.open(path, format)));
+  const registered = documents.filter((document) => document.get(key) !== undefined);
+  return (registered.length > 0 ? registered : documents.slice(0, 1)).map((document) => {
+    const found = document.get(key);
+    const current = isEntry(found) ? found : {};
+    const { node, script } = options.launcher;
+    const args = [script, 'mcp', ...flagsFor(host, current, options.access)];
+    const variables = variablesToForward(options.env, options.forward ?? []);
+    const value = options.remove ? undefined : entry({ program: node, args, variables });
+    document.set(key, value && merged(current, value));
+    return editOf(document, key, found !== undefined, value);
+  });
+}
+
+async function editApproval({ approval }: Registration, { remove }: SetupOptions): Promise<Edit[]> {
+  if (!approval) return [];
+  const { path, list, item } = approval;
+  const document = await SettingsDocument.open(path, json);
+  const found = document.get(list);
+  const items = Array.isArray(found) ? found : [];
+  const index = items.includes(item) ? items.indexOf(item) : items.length;
+  const value = remove ? undefined : item;
+  document.set([...list, index], value);
+  return [editOf(document, list, index < items.length, value)];
+}
+
+function editOf(document: SettingsDocument, key: string[], existed: boolean, value: Json | undefined): Edit {
+  const change = value === undefined ? 'removed' : existed ? 'updated' : 'added';
+  return {
+    document,
+    path: document.path,
+    change: document.changed ? change : 'unchanged',
+    setting: key.join('.'),
+    value,
+  };
+}
+
+/** Flags that are there stay, so that running setup again never lifts a cap such as `--access read`. */
+function flagsFor(host: Host, { command, args }: JsonObject, access: Access | undefined): string[] {
+  const words = [command, args].flat().filter((word) => typeof word === 'string');
+  const flags = words.includes('mcp') ? words.slice(words.indexOf('mcp') + 1) : [];
+  const indexOf = (flag: string) => flags.findIndex((word) => word.split('=')[0] === flag);
+  if (indexOf('--host') === -1) flags.push('--host', host);
+  if (indexOf('--wait') === -1) flags.push('--wait', WAIT);
+  if (access) {
+    const index = indexOf('--access');
+    if (index === -1) flags.push('--access', access);
+    else flags.splice(index, flags[index] === '--access' ? 2 : 1, '--access', access);
+  }
+  return flags;
+}
+
+/** errand's keys win, but the user's own keys and variables stay. */
+function merged(current: JsonObject, ours: JsonObject): JsonObject {
+  const entry = { ...current, ...ours };
+  if (isEntry(current.env) && isEntry(ours.env)) entry.env = { ...ours.env, ...current.env };
+  if (Array.isArray(current.env_vars) && Array.isArray(ours.env_vars)) {
+    entry.env_vars = [...new Set([...current.env_vars, ...ours.env_vars])];
+  }
+  return entry;
+}
+
+function isEntry(value: Json | undefined): value is JsonObject {
+  return isRecord(value);
+}

@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest';
+import { hostOf, longestWaitOf } from '../../src/mcp/hosts.ts';
+import { Patience } from '../../src/mcp/patience.ts';
+
+const waitsOf = (patience) => Array.from({ length: 12 }, () => patience.nextWait(270_000));
+
+test.each([
+  ['claude-code', 'claude', 1800],
+  ['codex-mcp-client', 'codex', 300],
+  ['gemini-cli-mcp-client', 'gemini', 600],
+  ['opencode', 'opencode', 60],
+  ['some-editor', undefined, 60],
+])('%s is waited for nearly as long as it bears without progress', (name, host, timeoutSeconds) => {
+  expect(hostOf(name)).toBe(host);
+  expect(longestWaitOf(host, false) / 1000).toBeLessThan(timeoutSeconds);
+  expect(longestWaitOf(host, false) / 1000).toBeGreaterThanOrEqual(timeoutSeconds * 0.75);
+});
+
+test('progress carries OpenCode further', () => {
+  expect(longestWaitOf('opencode', true)).toBe(longestWaitOf('claude', true));
+});
+
+test('one call given up shortens a few waits, since it may have been Esc', () => {
+  const patience = new Patience();
+  patience.gaveUpAfter(8000);
+  expect(waitsOf(patience)).toEqual([...Array(10).fill(4000), 270_000, 270_000]);
+  patience.gaveUpAfter(100_000);
+  expect(waitsOf(patience).at(-1)).toBe(270_000);
+});
+
+test('a second one after about the same time is a timeout, and holds for good', () => {
+  const patience = new Patience();
+  patience.gaveUpAfter(8000);
+  waitsOf(patience);
+  patience.gaveUpAfter(8200);
+  expect(waitsOf(patience)).toEqual(Array(12).fill(4100));
+});
+
+test('two equal calls made together teach nothing', () => {
+  const patience = new Patience();
+  patience.gaveUpAfter(3);
+  expect(patience.nextWait(45_000)).toBe(45_000);
+});

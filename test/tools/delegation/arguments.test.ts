@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { Arguments } from '../../../src/tools/delegation/arguments.ts';
+
+test.each([
+  [{ ids: ['a1', 'b2'] }],
+  [{ ids: '["a1", "b2"]' }],
+  [{ ids: 'a1, b2' }],
+  [{ ids: [], id: '', task_ids: ['a1', 'b2'] }],
+  ['{"ids":["a1","b2"]}'],
+])('ids are found in %j', (raw) => {
+  expect(new Arguments(raw).ids('ids')).toEqual(['a1', 'b2']);
+});
+
+test('an id that looks like a number is kept as it was written', () => {
+  expect(new Arguments({ id: '12e45678' }).id('id')).toBe('12e45678');
+  expect(new Arguments({ id: 12345678 }).id('id')).toBe('12345678');
+});
+
+test('flags, choices and offsets may come as text, and blanks mean omitted', () => {
+  const input = new Arguments({ background: 'True', until: ' ANY ', offset: '40', message: ' ', action: null });
+  expect([input.flag('background'), input.choice('until', ['all', 'any']), input.offset()]).toEqual([true, 'any', 40]);
+  expect([input.text('message'), input.choice('action', ['stop'])]).toEqual([undefined, undefined]);
+});
+
+test.each([
+  [{}, (input) => input.ids('ids'), '`ids` must be the task_id or batch_id from an earlier reply, but it is missing.'],
+  [{ ids: [{}] }, (input) => input.ids('ids'), 'but got [{}].'],
+  [{ id: ['a', 'b'] }, (input) => input.id('id'), '`id` must be one id'],
+  [{ offset: -1 }, (input) => input.offset(), '`offset` must be a whole number, 0 or more, but got -1.'],
+  [{ until: 'some' }, (input) => input.choice('until', ['all', 'any']), 'one of all, any, but got "some".'],
+  [{ message: {} }, (input) => input.text('message'), '`message` must be text'],
+])('%j is refused with what was expected', (raw, read, message) => {
+  expect(() => read(new Arguments(raw))).toThrow(message);
+});
