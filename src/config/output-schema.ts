@@ -24,7 +24,10 @@ export async function checkOutput(schema: JsonObject, answer: string): Promise<{
 export async function requireValidSchema(schema: JsonObject): Promise<void> {
   await validatorOf(schema).catch((error: unknown) => {
     const cause = oneLine(messageOf(error).replace(/^(schema is invalid|strict mode): /, ''), 300);
-    throw new ErrandError('invalid_input', `output_schema is not a valid JSON Schema: ${cause.replaceAll('data/', '')}.`);
+    throw new ErrandError(
+      'invalid_input',
+      `output_schema is not a valid JSON Schema: ${cause.replaceAll('data/', '')}.`,
+    );
   });
 }
 

@@ -77,7 +77,10 @@ export const readDelegateRequest: Reader<DelegateRequest> = (value, place) => {
 };
 
 export const readRunRequest: Reader<RunRequest> = (value, place) => {
-  const { goal = place.fail('there is no goal. Say what the lead agent should do.'), ...rest } = runFields(value, place);
+  const { goal = place.fail('there is no goal. Say what the lead agent should do.'), ...rest } = runFields(
+    value,
+    place,
+  );
   requireWithin(TASK_TEXT, sizeOf(goal, rest.context), 'The prompt');
   return { goal, ...rest };
 };

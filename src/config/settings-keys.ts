@@ -30,13 +30,16 @@ export interface UserSettings extends FileSettings {
 const SETTINGS = omit({ ...CALL_OPTIONS, ...STANDING_OPTIONS }, ['cwd']);
 const SPELLING = { aliases: ALIASES, mayBeEmpty: ['accept_from', 'env_allow', 'worktree_include'] };
 
-const serverFields = record({
-  command: commandLine,
-  args: listOf(argument),
-  env: variables,
-  url: urlTemplate,
-  headers: variables,
-}, { ignored: ['type'] });
+const serverFields = record(
+  {
+    command: commandLine,
+    args: listOf(argument),
+    env: variables,
+    url: urlTemplate,
+    headers: variables,
+  },
+  { ignored: ['type'] },
+);
 
 /** Also reads the `command` and `args` form that other MCP hosts use, so that an entry can be pasted. */
 const mcpServer: Reader<McpServerEntry> = (value, place) => {

@@ -72,4 +72,6 @@ export interface Agent extends AgentEntry {
   isProcess: boolean;
   /** It reports no tool calls, so its whole turn counts as one when files are measured. */
   opaque?: boolean;
+  /** It reports its own cost, so a cost budget needs no price. */
+  reportsCost?: boolean;
 }

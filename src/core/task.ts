@@ -22,6 +22,8 @@ export interface TaskSpec {
   lineage: Lineage;
   /** What the call that started this task chose, for the planning of its children and of a resume. */
   chosen: CallOptions & { trust?: boolean };
+  /** What its call set for the batch as a whole, which a resume keeps. */
+  batch?: Pick<CallOptions, 'concurrency' | 'max_tokens' | 'max_cost_usd'>;
   /** Indexes of the tasks in its batch that must complete first. */
   after: number[];
   worktree: boolean;

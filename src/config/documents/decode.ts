@@ -39,5 +39,8 @@ function refuseMixedEncodings(asUtf8: string, name: string): void {
   const good = asUtf8.match(/[\u0080-\ufffc]/g)?.length ?? 0;
   if (good < bad) return;
   const line = asUtf8.slice(0, asUtf8.indexOf('\ufffd')).split('\n').length;
-  throw new ErrandError('invalid_input', `${name}, line ${line}: this mixes UTF-8 with another encoding. Save it as UTF-8.`);
+  throw new ErrandError(
+    'invalid_input',
+    `${name}, line ${line}: this mixes UTF-8 with another encoding. Save it as UTF-8.`,
+  );
 }

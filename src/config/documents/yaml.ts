@@ -18,13 +18,13 @@ export function parseYaml(text: string): Document[] {
   return yaml
     .parseAllDocuments(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' })
     .map((document) => ({
-      value: valueOf(document, text, lineAt),
+      value: contentOf(document, text, lineAt),
       lineOf: (path: Path) => lineAt(offsetOf(document.contents, path) ?? document.range[0]),
     }))
     .filter(({ value }) => value !== null);
 }
 
-function valueOf(document: yaml.Document.Parsed, text: string, lineAt: (offset: number) => number): unknown {
+function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset: number) => number): unknown {
   // An unknown tag is only a warning to YAML, but it drops a word: `verify: ! grep -q TODO a.ts`.
   const problem = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (problem) throw new SyntaxProblem(lineAt(problem.pos[0]), describe(problem, text));

@@ -24,24 +24,24 @@ export function record<T>(fields: Fields<T>, spelling: Spelling = {}): Reader<Pa
   const keys = new Map([...readers.keys(), ...ignored, ...Object.keys(misplaced)].map((key) => [foldKey(key), key]));
   for (const [alias, key] of Object.entries(aliases)) if (readers.has(key)) keys.set(foldKey(alias), key);
 
-  function refuse(written: string, key: string | undefined, place: Place): void {
-    if (key === undefined) place.fail(`unknown key "${oneLine(written, 60)}". ${suggest(written, [...readers.keys()])}`);
+  function readKey(written: string, value: unknown, place: Place, clean: Record<string, unknown>): void {
+    const key = keys.get(foldKey(written)) ?? '';
+    const read = place.origin.hidden?.includes(key) ? undefined : readers.get(key);
+    const isNone = Array.isArray(value) && mayBeEmpty.includes(key);
+    if (read && !(key in clean)) {
+      if (isNone || !isOmitted(value)) clean[key] = read(value, place);
+      return;
+    }
+    if (place.origin.sloppy || value === undefined || ignored.includes(key)) return;
+    if (read) place.fail(`"${written}" sets ${key} a second time. Keep one.`);
     if (key in misplaced) place.fail(`"${written}" ${misplaced[key]}`);
-    if (readers.has(key)) place.fail(`"${written}" sets ${key} a second time. Keep one.`);
+    place.fail(`unknown key "${oneLine(written, 60)}". ${suggest(written, [...readers.keys()])}`);
   }
 
   return (value, place) => {
     if (!isRecord(value)) return place.expected('an object with keys and values', value);
     const clean: Record<string, unknown> = {};
-    for (const [written, inner] of Object.entries(value)) {
-      const key = keys.get(foldKey(written));
-      const read = key === undefined || key in clean || place.origin.hidden?.includes(key) ? undefined : readers.get(key);
-      if (key === undefined || read === undefined) {
-        if (!place.origin.sloppy && inner !== undefined) refuse(written, key, place.at(written));
-      } else if (!isOmitted(inner) || (Array.isArray(inner) && mayBeEmpty.includes(key))) {
-        clean[key] = read(inner, place.at(written));
-      }
-    }
+    for (const [written, inner] of Object.entries(value)) readKey(written, inner, place.at(written), clean);
     return clean as Partial<T>;
   };
 }

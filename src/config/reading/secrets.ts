@@ -6,14 +6,17 @@ import { text, word } from './values.ts';
 // Settings are stored with every task, so these readers let no key into them, and never repeat one in an error.
 
 const REFERENCE = /\$\{[^}]+\}/g;
-const KNOWN_KEY = /\b(sk-[\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[a-z]-|AKIA[A-Z\d]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.)/;
+const KNOWN_KEY =
+  /\b(sk-[\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[a-z]-|AKIA[A-Z\d]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.)/;
 // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the form that the user should write
 const USE_A_VARIABLE = 'Put it in an environment variable and write ${NAME} in its place.';
 
 export const variableName: Reader<string> = (value, place) => {
   const name = word(value, place).replace(/^\$\{?(\w+)\}?$/, '$1');
   if (/^[a-z_]\w*$/i.test(name) && !KNOWN_KEY.test(name)) return name;
-  return place.fail(`${place.name} must be the name of an environment variable, such as MY_API_KEY, not the key itself.`);
+  return place.fail(
+    `${place.name} must be the name of an environment variable, such as MY_API_KEY, not the key itself.`,
+  );
 };
 
 /** The address of a server whose key is given apart from it. */

@@ -1,0 +1,26 @@
+import { realpathSync, statSync } from 'node:fs';
+import { dirname, sep } from 'node:path';
+import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
+
+/** The folder's real path. `subject` is what the error calls it. */
+export function requireFolder(path: string, subject: string): string {
+  let problem = 'is a file, not a folder';
+  try {
+    if (statSync(path).isDirectory()) return realpathSync.native(path);
+  } catch (error) {
+    const isMissing = ['ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '');
+    problem = isMissing ? 'does not exist' : `cannot be opened (${codeOf(error) ?? messageOf(error)})`;
+  }
+  throw new ErrandError('invalid_input', `${subject} ${path} ${problem}.`);
+}
+
+/** Whether `path` is `folder` or lies below it. Both are real paths. */
+export function isInside(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** The folder itself, then each one above it. */
+export function ancestorsOf(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [folder] : [folder, ...ancestorsOf(parent)];
+}

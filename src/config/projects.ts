@@ -1,0 +1,83 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { ErrandError } from '../core/errors.ts';
+import { requireFolder } from './folders.ts';
+import { sameName, suggest } from './names.ts';
+import { deleteRegistration, type Registration, readRegistry, writeRegistration } from './projects/registry.ts';
+import { digestsOf, untrustedKeys } from './projects/trust.ts';
+import { Place } from './reading/place.ts';
+import { readProjectSettings, readUserSettings } from './settings-file.ts';
+import { addressPart, type ProjectSettings } from './settings-keys.ts';
+
+/** Every project has this agent, whether or not its file describes it. */
+export const MAIN = 'Main';
+
+export interface ProjectSummary {
+  name: string;
+  folder: string;
+  agents: string[];
+  /** The keys of its file that were accepted when it was added. */
+  trusted: string[];
+  /** Why it cannot be used as it stands. */
+  problem: string | null;
+}
+
+/** Registers a folder and trusts its file as it is now. Adding it again renews that trust. */
+export async function addProject(options: { home: string; folder: string; name?: string }): Promise<ProjectSummary> {
+  const { home } = options;
+  const folder = requireFolder(resolve(options.folder), 'The folder');
+  const settings = await readProjectSettings(folder);
+  const earlier = readRegistry(home).filter((project) => project.folder === folder);
+  const chosen = options.name ?? settings.name ?? earlier[0]?.name ?? basename(folder);
+  const name = addressPart(chosen, new Place({ code: 'invalid_input' }, ["A project's name"]));
+  const project = { name, folder, trusted: digestsOf(settings), accept_from: settings.accept_from };
+  writeRegistration(home, project);
+  for (const old of earlier) if (!sameName(old.name, name)) deleteRegistration(home, old);
+  return summarize(project, home);
+}
+
+export function listProjects({ home }: { home: string }): Promise<ProjectSummary[]> {
+  return Promise.all(readRegistry(home).map((project) => summarize(project, home)));
+}
+
+/** Forgets a project and its trust. `name` may also be its folder. Nothing in the folder is touched. */
+export async function removeProject({ home, name }: { home: string; name: string }): Promise<ProjectSummary> {
+  const projects = readRegistry(home);
+  const folder = existsSync(name) ? realpathSync(name) : resolve(name);
+  const project = projects.find((each) => sameName(each.name, name)) ?? projects.find((each) => each.folder === folder);
+  if (!project) {
+    const advice = suggest(
+      name,
+      projects.map((each) => each.name),
+    );
+    throw new ErrandError('not_found', `No project is registered as "${name}". ${advice}`.trim());
+  }
+  deleteRegistration(home, project);
+  return summarize(project, home);
+}
+
+/** `Main` first, spelled as the file spells it. */
+export function agentNamesOf({ agents = {} }: ProjectSettings): string[] {
+  const names = Object.keys(agents);
+  return [names.find((name) => sameName(name, MAIN)) ?? MAIN, ...names.filter((name) => !sameName(name, MAIN))];
+}
+
+export function requireProjectFolder({ name, folder }: Registration): void {
+  if (existsSync(folder)) return;
+  const advice = `Run \`errand project add\` where it is now, or \`errand project remove ${name}\`.`;
+  throw new ErrandError('not_found', `The folder of the project ${name}, ${folder}, no longer exists. ${advice}`);
+}
+
+async function summarize(project: Registration, home: string): Promise<ProjectSummary> {
+  const summary = { name: project.name, folder: project.folder, trusted: Object.keys(project.trusted) };
+  try {
+    requireProjectFolder(project);
+    const settings = await readProjectSettings(project.folder);
+    const changed = untrustedKeys(settings, project.trusted, await readUserSettings(home));
+    const problem = changed.length > 0 ? `Changed since it was added: ${changed.join(', ')}.` : null;
+    return { ...summary, agents: agentNamesOf(settings), problem };
+  } catch (error) {
+    if (!(error instanceof ErrandError)) throw error;
+    return { ...summary, agents: [MAIN], problem: error.message };
+  }
+}

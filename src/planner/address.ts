@@ -1,0 +1,49 @@
+import { existsSync } from 'node:fs';
+import { sameName, suggest } from '../config/names.ts';
+import type { Registration } from '../config/projects/registry.ts';
+import { agentNamesOf, MAIN, requireProjectFolder } from '../config/projects.ts';
+import { readProjectSettings } from '../config/settings-file.ts';
+import type { ProjectSettings } from '../config/settings-keys.ts';
+import { ErrandError } from '../core/errors.ts';
+import { refusalBy } from './acceptance.ts';
+import type { Scope } from './scope.ts';
+
+/** A named agent on this machine. */
+export interface Addressee {
+  /** Spelled as registered. */
+  address: string;
+  project: Registration;
+  agent: string;
+}
+
+/** `Project/Agent` in any letter case, or a bare project for its `Main`. */
+export async function findAddressee(written: string, scope: Scope): Promise<Addressee> {
+  const [projectName = '', ...rest] = written.split('/');
+  const agentName = rest.join('/').trim() || MAIN;
+  const project = scope.projects.find(({ name }) => sameName(name, projectName));
+  if (project) {
+    requireProjectFolder(project);
+    const agent = agentNamesOf(await readProjectSettings(project.folder)).find((name) => sameName(name, agentName));
+    if (agent !== undefined) return { address: `${project.name}/${agent}`, project, agent };
+  }
+  const known = (await listAddresses(scope)).map(({ address }) => address);
+  const nearby = known.filter((address) => (project ? address.startsWith(`${project.name}/`) : true));
+  const byAgentName = known.filter((address) => sameName(address.split('/')[1] ?? '', written));
+  const advice =
+    (byAgentName.length > 0 ? suggest(written, byAgentName) : suggest(`${projectName}/${agentName}`, nearby)) ||
+    'Projects are registered with `errand project add`.';
+  throw new ErrandError('unknown_agent', `There is no agent at "${written}". ${advice}`);
+}
+
+/** Every address that the caller may ask. One broken project hides no other: asking it says what is wrong. */
+export async function listAddresses(scope: Scope): Promise<{ address: string; description: string | null }[]> {
+  const lists = scope.projects.map(async (project) => {
+    const settings = await readProjectSettings(project.folder).catch((): ProjectSettings => ({}));
+    if (!existsSync(project.folder) || refusalBy(project, settings, scope)) return [];
+    return agentNamesOf(settings).map((name) => ({
+      address: `${project.name}/${name}`,
+      description: settings.agents?.[name]?.description ?? null,
+    }));
+  });
+  return (await Promise.all(lists)).flat();
+}

@@ -1,0 +1,87 @@
+import { sameName } from '../../config/names.ts';
+import { MAIN } from '../../config/projects.ts';
+import type { AgentSettings } from '../../config/settings-keys.ts';
+import type { CallOptions } from '../../core/requests.ts';
+import type { AgentEntry } from '../../core/settings.ts';
+import type { TaskSpec } from '../../core/task.ts';
+import { firstOf, type Layers, type Order } from '../layers.ts';
+import type { Scope } from '../scope.ts';
+import type { Definition, Roster } from './definition.ts';
+import { BUILTIN, isHosted } from './model.ts';
+
+/** Tried in this order when nothing names an agent. */
+const PROGRAMS = ['claude', 'codex', 'gemini', 'opencode'];
+
+export interface Candidate {
+  name: string;
+  base: AgentEntry;
+  entries: AgentSettings[];
+  /** Set when it is the very agent of the parent, or of the task that is resumed. */
+  from?: TaskSpec;
+}
+
+export interface Situation {
+  order: Order;
+  layers: Layers;
+  roster: Roster;
+  scope: Scope;
+}
+
+/** Who may do the work. The first that can start gets it; there are several only where nobody chose. */
+export function candidatesFor(situation: Situation): Candidate[] {
+  const { order, layers, roster, scope } = situation;
+  const called = order.kind === 'ask' ? order.addressee : nameInCall(order, layers);
+  if (called !== undefined) return candidatesNamed(called, situation);
+  if (order.previous) return [sameAgent(order.previous, situation)];
+  if (scope.caller.functions && !scope.parent) return candidatesNamed(BUILTIN, situation);
+  if (order.kind !== 'delegate') return candidatesNamed(MAIN, situation, true);
+
+  const subagent = scope.parent?.functions ? undefined : firstOf(layers.standing, 'subagent');
+  if (subagent !== undefined) return candidatesNamed(subagent, situation);
+  if (scope.parent) return [sameAgent(scope.parent, situation)];
+  const { host } = scope.caller;
+  const ownKind = host && roster.find(host) && !callNeedsBuiltin(layers) ? candidatesNamed(host, situation) : [];
+  return [...ownKind, ...candidatesNamed(MAIN, situation, true)];
+}
+
+/** With `asDefault`, the `agent` setting decides even where a file describes an agent of that name. */
+export function candidatesNamed(name: string, situation: Situation, asDefault = false): Candidate[] {
+  const { layers, roster } = situation;
+  const own: Definition = asDefault ? { name: undefined, base: undefined, entries: [] } : roster.require(name);
+  if (own.base) return [{ name: own.name ?? own.base.name, base: own.base, entries: own.entries }];
+
+  const setting = firstOf(
+    [...layers.calls, ...layers.standing].filter(({ agent = '' }) => asDefault || !sameName(agent, name)),
+    'agent',
+  );
+  const chosen = own.entries.some(isHosted) || setting === undefined ? undefined : roster.require(setting);
+  const entries = [...own.entries, ...(chosen?.base ? [] : (chosen?.entries ?? []))];
+  const bases = chosen?.base ? [chosen] : automatic(entries, situation);
+  return bases.flatMap(({ name: baseName, base, entries: below }) =>
+    base ? { name: own.name ?? chosen?.name ?? baseName ?? base.name, base, entries: [...entries, ...below] } : [],
+  );
+}
+
+function nameInCall({ kind, previous }: Order, { calls, defaults, inherited }: Layers): string | undefined {
+  const namesIn = ({ agent, subagent }: CallOptions) =>
+    kind === 'delegate' && !previous ? [agent, subagent] : [agent];
+  // A front door's `agent` is the setting, which its `subagent` overrules; a call's `agent` is the worker itself.
+  const names = [...calls.flatMap(namesIn), ...namesIn(defaults).reverse()];
+  return [...names, previous ? undefined : inherited?.chosen.subagent].find((name) => name !== undefined);
+}
+
+function sameAgent(spec: TaskSpec, situation: Situation): Candidate {
+  const changesKind = spec.agent.driver !== BUILTIN && callNeedsBuiltin(situation.layers);
+  const [builtin] = changesKind ? candidatesNamed(BUILTIN, situation) : [];
+  return builtin ?? { name: spec.agent.name, base: spec.agent, entries: [], from: spec };
+}
+
+function callNeedsBuiltin({ calls, defaults }: Layers): boolean {
+  return [...calls, defaults].some(isHosted);
+}
+
+function automatic(entries: AgentSettings[], { layers, roster }: Situation): Definition[] {
+  const all = [...layers.calls, layers.defaults, ...entries, ...layers.standing];
+  const needsBuiltin = isHosted({ model: firstOf(all, 'model'), base_url: firstOf(all, 'base_url') });
+  return [...(needsBuiltin ? [] : PROGRAMS), BUILTIN].flatMap((name) => roster.find(name) ?? []);
+}

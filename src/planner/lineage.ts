@@ -1,0 +1,39 @@
+import { sameName } from '../config/names.ts';
+import { ErrandError } from '../core/errors.ts';
+import { type Lineage, mayAsk, mayDelegate, type TaskSpec } from '../core/task.ts';
+
+const DO_IT_YOURSELF = 'Do the work yourself, with your own tools.';
+
+export function lineageOfDelegate(parent: TaskSpec | undefined): Lineage {
+  if (!parent) return { depth: 1, asked: [] };
+  if (mayDelegate(parent)) return { depth: parent.lineage.depth + 1, asked: parent.lineage.asked };
+  throw atLastLevel('delegate', parent);
+}
+
+export function lineageOfAsk(address: string, parent: TaskSpec | undefined): Lineage {
+  const asked = parent?.lineage.asked ?? [];
+  const start = asked.findIndex((earlier) => sameName(earlier, address));
+  if (start !== -1) {
+    const cycle = [...asked.slice(start), address].join(' → ');
+    const advice = 'If you need something from it, end your answer with a line that starts with QUESTION: instead.';
+    throw new ErrandError(
+      'cycle',
+      `This ask would close a cycle, in which each waits for the next: ${cycle}. ${advice}`,
+    );
+  }
+  if (!parent || mayAsk(parent)) return { depth: 0, asked: [...asked, address] };
+  if (asked.length < parent.settings.max_hops) throw atLastLevel('ask another agent', parent);
+  throw tooManyHops(parent.settings.max_hops);
+}
+
+export function tooManyHops(limit: number): ErrandError {
+  return new ErrandError(
+    'hops_exceeded',
+    `This chain of asks is at its limit (max_hops is ${limit}). ${DO_IT_YOURSELF}`,
+  );
+}
+
+function atLastLevel(action: string, { settings }: TaskSpec): ErrandError {
+  const reason = `this task is at the depth limit (max_depth is ${settings.max_depth})`;
+  return new ErrandError('depth_exceeded', `You cannot ${action}: ${reason}. ${DO_IT_YOURSELF}`);
+}

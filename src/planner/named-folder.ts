@@ -1,0 +1,82 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { ancestorsOf, isInside } from '../config/folders.ts';
+import { memoize } from '../config/objects.ts';
+import { ErrandError } from '../core/errors.ts';
+import { expandHome } from './folder.ts';
+import type { Scope } from './scope.ts';
+import type { Terms } from './terms.ts';
+
+const QUOTED_OR_BARE_PATH =
+  /(["'`])(~?\/[^\n"'`]{1,1024})\1|(?<![\w/.~)\]}<*-])~?\/(?!\/)[^\s"'`<>()[\]{},;:|，。、）]{1,1024}/g;
+/** Stack traces are full of these, and some package managers keep theirs in git. */
+const INSTALLED_SOFTWARE = /\/(node_modules|site-packages|[Hh]omebrew)(\/|$)|^\/(proc|sys|dev)\//;
+const MANIFESTS = ['package.json', 'pyproject.toml', 'setup.py', 'Cargo.toml', 'go.mod', 'pom.xml', 'Gemfile'];
+const MOST_PATHS_IN_A_TEXT = 500;
+
+/** Gives a function that finds the repositories and projects, other than the caller's, whose path a text holds. */
+export function createFolderFinder(scope: Scope): (text: string) => string[] {
+  const otherTop = memoize((path: string) => {
+    const top = topAround(expandHome(path, scope.env.HOME), scope);
+    return top !== undefined && isOther(top, scope) ? [top] : [];
+  });
+  return memoize((text: string) => {
+    const paths = [...text.matchAll(QUOTED_OR_BARE_PATH)].map(
+      ([bare, , quoted]) => quoted ?? bare.replace(/[.!?*]+$/, ''),
+    );
+    return [...new Set([...new Set(paths)].slice(0, MOST_PATHS_IN_A_TEXT).flatMap(otherTop))];
+  });
+}
+
+/** Places a task that has no `cwd`, so that the wrong repository is never edited. */
+export async function namedFolderRule(
+  named: string[],
+  scope: Scope,
+  termsIn: (folder: string | undefined) => Promise<Terms>,
+): Promise<Terms> {
+  const [folder, ...others] = new Set(named);
+  if (folder === undefined || others.length > 0) return termsIn(undefined);
+  if (topAround(scope.own.folder, scope) === undefined) return movedTo(folder, termsIn);
+  const terms = await termsIn(undefined);
+  if (terms.settings.access === 'read') return terms;
+  throw new ErrandError(
+    'cwd_required',
+    `The text names ${folder}, but the call comes from ${scope.own.folder}, and the task may write. ` +
+      'Set cwd to the one that it should work in.',
+  );
+}
+
+async function movedTo(folder: string, termsIn: (folder: string | undefined) => Promise<Terms>): Promise<Terms> {
+  try {
+    const terms = await termsIn(folder);
+    return {
+      ...terms,
+      warnings: [`No cwd was given, so it ran in ${folder}, which the text names.`, ...terms.warnings],
+    };
+  } catch (error) {
+    // An agent that may not work there can still have it read from where it is.
+    const here = error instanceof ErrandError && error.code === 'access_denied' ? await termsIn(undefined) : undefined;
+    if (here?.settings.access === 'read') return here;
+    throw error;
+  }
+}
+
+/** The top of the repository or project that a path lies in. The path itself may be a file that is yet to be written. */
+function topAround(path: string, scope: Scope): string | undefined {
+  const existing = ancestorsOf(path).find(existsSync);
+  if (existing === undefined) return undefined;
+  const real = realpathSync.native(existing);
+  const { top, project } = scope.locate(real);
+  const hasManifest = existing === path && MANIFESTS.some((name) => existsSync(join(real, name)));
+  return top ?? project?.folder ?? (hasManifest ? real : undefined);
+}
+
+function isOther(top: string, scope: Scope): boolean {
+  const { folder } = scope.own;
+  if (isInside(folder, top) || INSTALLED_SOFTWARE.test(top) || basename(top).startsWith('.')) return false;
+  const [own, named] = [scope.locate(folder), scope.locate(top)];
+  if (own.repository !== undefined && own.repository === named.repository && own.project === named.project)
+    return false;
+  const ownTop = topAround(folder, scope);
+  return ownTop === undefined || !isInside(top, ownTop);
+}

@@ -1,0 +1,102 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { defaultMaxProcesses } from '../config/machine.ts';
+import { memoize } from '../config/objects.ts';
+import type { Options } from '../config/options.ts';
+import { type Location, locate } from '../config/projects/locate.ts';
+import { type Registration, readRegistry } from '../config/projects/registry.ts';
+import { untrustedKeys } from '../config/projects/trust.ts';
+import { Place } from '../config/reading/place.ts';
+import { readCallOptions } from '../config/requests.ts';
+import { PROJECT_FILE, readProjectSettings, readUserSettings } from '../config/settings-file.ts';
+import { type ProjectSettings, readEnvironment, type UserSettings } from '../config/settings-keys.ts';
+import type { Driver } from '../core/driver.ts';
+import { ErrandError } from '../core/errors.ts';
+import type { CallOptions } from '../core/requests.ts';
+import type { Agent, AgentEntry, Environment } from '../core/settings.ts';
+import type { Caller, TaskSpec } from '../core/task.ts';
+import { sandboxStatus } from '../processes/sandbox/status.ts';
+
+export interface Machine {
+  home: string;
+  env: Environment;
+  drivers: Driver[];
+}
+
+/** All that one call's planning knows. Whatever touches the machine is done once, however many tasks ask for it. */
+export interface Scope extends Machine {
+  caller: Caller;
+  /** The caller's own spec, when it is a task. */
+  parent: TaskSpec | undefined;
+  isAgent: boolean;
+  trust: boolean;
+  defaults: CallOptions;
+  environment: Options;
+  user: UserSettings;
+  maxProcesses: number;
+  projects: Registration[];
+  /** The caller's folder as a real path, and its project. */
+  own: { folder: string; project: string | undefined };
+  locate(folder: string): Location;
+  /** The `errand.yaml` that holds for a folder. Refuses one with sensitive keys that are not trusted. */
+  projectSettings(folder: string): Promise<ProjectSettings>;
+  prepare(where: { entry: AgentEntry; cwd: string }): Promise<Agent>;
+  sandbox(): Promise<{ available: boolean; detail: string }>;
+}
+
+export async function openScope(machine: Machine, caller: Caller): Promise<Scope> {
+  const { home, env, drivers } = machine;
+  const parent = caller.task?.spec;
+  const projects = readRegistry(home);
+  const user = await readUserSettings(home);
+  const locateOnce = memoize((folder: string) => locate(folder, projects));
+  const folder = existsSync(caller.cwd) ? realpathSync.native(caller.cwd) : caller.cwd;
+  // A task cannot vouch for a file that it may have written itself.
+  const trust = (parent ? parent.chosen.trust : caller.trust) ?? false;
+  const readOnce = memoize(
+    (location: Location) => trustedSettings(location, user, trust),
+    (location) => location.settingsFolder,
+  );
+  const sandboxOnce = memoize(sandboxStatus);
+
+  return {
+    ...machine,
+    caller,
+    parent,
+    isAgent: caller.kind === 'agent' || parent !== undefined,
+    trust,
+    defaults: readCallOptions(caller.defaults ?? {}, new Place({ code: 'invalid_input' })),
+    environment: readEnvironment(env),
+    user,
+    maxProcesses: user.max_processes ?? defaultMaxProcesses(),
+    projects,
+    own: { folder, project: parent ? parent.project : locateOnce(folder).project?.name },
+    locate: locateOnce,
+    projectSettings: (cwd) => readOnce(locateOnce(cwd)),
+    prepare: memoize(
+      ({ entry, cwd }) => driverOf(entry, drivers).prepare(entry, { cwd, env }),
+      ({ entry }) => JSON.stringify(entry),
+    ),
+    sandbox: () => sandboxOnce(env),
+  };
+}
+
+async function trustedSettings(location: Location, user: UserSettings, trust: boolean): Promise<ProjectSettings> {
+  const { project, settingsFolder } = location;
+  if (settingsFolder === undefined) return {};
+  const settings = await readProjectSettings(settingsFolder);
+  const keys = trust ? [] : untrustedKeys(settings, project?.trusted ?? {}, user);
+  if (keys.length === 0) return settings;
+  throw new ErrandError(
+    'untrusted_project',
+    `${join(settingsFolder, PROJECT_FILE)} has ${project ? 'new or changed ' : ''}keys that run programs, send data ` +
+      `elsewhere or grant rights: ${keys.join(', ')}. Read them, then accept them with ` +
+      `\`errand project add ${settingsFolder}\`, or with --trust for one command.`,
+  );
+}
+
+function driverOf({ name, driver }: AgentEntry, drivers: Driver[]): Driver {
+  const found = drivers.find((each) => each.name === driver);
+  if (found) return found;
+  throw new ErrandError('unknown_agent', `The agent ${name} needs the driver "${driver}", which this build lacks.`);
+}

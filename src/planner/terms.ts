@@ -1,0 +1,71 @@
+import { omit } from '../config/objects.ts';
+import type { Options } from '../config/options.ts';
+import { requireValidSchema } from '../config/output-schema.ts';
+import type { Access } from '../core/access.ts';
+import type { CallOptions } from '../core/requests.ts';
+import type { TaskSpec } from '../core/task.ts';
+import { requireRepository } from '../workspace/worktree/index.ts';
+import { chooseAgent } from './agent/choose.ts';
+import { requireFeasible, usableFallbacks } from './feasible.ts';
+import { firstOf, layersOf, type Order } from './layers.ts';
+import { refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
+import type { Scope } from './scope.ts';
+import { layerOf } from './settings.ts';
+
+/** The part of a spec that follows from the settings, and that the like tasks of a batch share. */
+export type Terms = Omit<TaskSpec, 'goal' | 'context' | 'name' | 'lineage' | 'after' | 'ask'>;
+
+/** Applies every layer to an order, and refuses what could not be kept. */
+export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: Terms; agentAccess: Access }> {
+  const { kind, cwd, previous } = order;
+  refuseUserOnlyKeys(order.calls, scope);
+  const layers = await layersOf(order, scope);
+  const { calls, defaults, inherited, standing } = layers;
+  const staff = await chooseAgent(order, layers, scope);
+
+  const carried = inherited ? [layerOf(inherited.settings)] : [];
+  const below: Options[] = previous ? [...carried, ...staff.entries] : [...staff.entries, ...carried];
+  const asked = scope.parent ? [...calls, defaults] : calls;
+  const granted = [...(scope.parent ? [] : [defaults]), ...below, ...standing];
+  const { settings, warnings } = settingsWithinRights({ kind, asked, granted }, scope);
+
+  // A check belongs to one piece of work: it carries over to a resume, never to a child.
+  const work: Options[] = previous ? [...calls, workOf(previous)] : [...asked, ...granted];
+  const terms: Terms = {
+    kind,
+    cwd,
+    project: scope.locate(cwd).project?.name,
+    agent: staff.agent,
+    fallbacks: [],
+    settings,
+    chosen: {
+      ...inherited?.chosen,
+      ...merged([...calls, defaults, { subagent: firstOf(staff.entries, 'subagent') }]),
+      ...(scope.trust && { trust: true }),
+    },
+    worktree: firstOf(work, 'worktree') ?? false,
+    verify: firstOf(work, 'verify'),
+    outputSchema: firstOf(work, 'output_schema'),
+    functions: staff.functions,
+    warnings: [...staff.warnings, ...warnings],
+  };
+
+  if (terms.outputSchema) await requireValidSchema(terms.outputSchema);
+  if (terms.worktree) await requireRepository(cwd, scope.env);
+  await requireFeasible(terms, scope);
+  const usable = await usableFallbacks(staff.fallbacks, terms, scope);
+  return {
+    terms: { ...terms, fallbacks: usable.agents, warnings: [...terms.warnings, ...usable.warnings] },
+    agentAccess: firstOf([...staff.entries, ...standing], 'access') ?? 'write',
+  };
+}
+
+function workOf({ worktree, verify, outputSchema }: TaskSpec): Options {
+  return { worktree, verify, output_schema: outputSchema };
+}
+
+function merged(layers: CallOptions[]): CallOptions {
+  const set = layers.toReversed().flatMap((layer) => Object.entries(layer).filter(([, value]) => value !== undefined));
+  const all: CallOptions = Object.fromEntries(set);
+  return omit(all, ['cwd', 'worktree', 'verify', 'output_schema']);
+}
