@@ -121,7 +121,7 @@ test('a key reaches neither the shell, the result, the stream nor a file; an all
   const env = { OPENAI_API_KEY: KEY, NPM_TOKEN: 'npm-0123456789' };
   const box = await open({ env, settings: { env_allow: ['NPM_*'] } });
   expect(await box.sh('echo "[$OPENAI_API_KEY] $NPM_TOKEN"')).toBe('[] npm-0123456789');
-  expect(readFileSync(join(scratchOf(box.taskId), 'shell-state'), 'utf8')).not.toContain('npm-0123456789');
+  expect(readFileSync(join(scratchOf(box.taskId), 'shell/state'), 'utf8')).not.toContain('npm-0123456789');
 
   world.write('key', KEY);
   let streamed = '';

@@ -73,7 +73,7 @@ describe('web_fetch', () => {
       '/json': typed('application/json', brotliCompressSync('{"a":"<b>"}'), { 'content-encoding': 'br' }),
       '/header': typed('text/plain; charset=windows-1252', Buffer.from([0x80, 0xe9])),
       '/meta': typed('text/html', Buffer.from('<meta charset="shift_jis"><p>\x93\xfa\x96\x7b', 'latin1')),
-      '/deep': typed('text/html', `<p>top</p>${'<div>'.repeat(10_000)}`),
+      '/deep': typed('text/html', `<p>top</p>${'<div>'.repeat(500_000)}<script>track()</script>`),
       '/pdf': typed('application/pdf', '%PDF'),
       '/gone': [404, {}, 'No such page'],
     });
@@ -83,7 +83,7 @@ describe('web_fetch', () => {
     expect(await fetch('/json')).toBe('{"a":"<b>"}');
     expect(await fetch('/header')).toBe('€é');
     expect(await fetch('/meta')).toBe('日本');
-    expect(await fetch('/deep')).toMatch(/^top/);
+    expect(await fetch('/deep')).toBe('top');
     expect(await fetch('/pdf')).toContain('not text but application/pdf');
     expect(await box.call('web_fetch', { url: `${url}/gone` })).toEqual({
       text: '[HTTP 404]\nNo such page',

@@ -70,6 +70,8 @@ function argumentsFor({ root, pattern, literal, glob }: Search): string[] {
   const mode = pattern === undefined ? ['--files'] : [...FOR_CONTENT, `--regexp=${pattern}`];
   // Of two globs that match, the later one wins.
   const files = [...(glob ? [`--glob=${glob}`] : []), ...ALWAYS];
+  // Some of the kernel's files never end.
+  if (root === '/') files.push('--glob=!/{proc,sys,dev}');
   return [...files, ...mode, ...(literal ? ['--fixed-strings'] : []), '--', root];
 }
 

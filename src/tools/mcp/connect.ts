@@ -1,4 +1,9 @@
-import { Client, type Tool as ServerTool, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import {
+  Client,
+  type FetchLike,
+  type Tool as ServerTool,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client';
 import type { DriverContext } from '../../core/driver.ts';
 import type { McpServerEntry } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
@@ -13,7 +18,7 @@ export interface Connection {
 
 /** Starts or reaches one server and asks for its tools. */
 export async function connect(entry: McpServerEntry, context: DriverContext): Promise<Connection> {
-  const transport = transportFor(entry, context);
+  const transport = await transportFor(entry, context);
   // Some stdio servers exit when they are probed for the newer protocol, so those get the handshake that all know.
   const mode = 'url' in entry ? 'auto' : 'legacy';
   const client = new Client({ name: 'errand', version: '1' }, { versionNegotiation: { mode } });
@@ -30,10 +35,10 @@ export async function connect(entry: McpServerEntry, context: DriverContext): Pr
   }
 }
 
-function transportFor(entry: McpServerEntry, { env, processes }: DriverContext) {
+async function transportFor(entry: McpServerEntry, { env, processes }: DriverContext) {
   if ('url' in entry) {
     const requestInit = { headers: expandVariables(entry.headers, env) };
-    return new StreamableHTTPClientTransport(new URL(entry.url), { requestInit });
+    return new StreamableHTTPClientTransport(new URL(entry.url), { requestInit, fetch: await patientFetch() });
   }
   // The user chose this program, and it may keep its state anywhere, so it is not confined.
   return new ChildTransport(processes, {
@@ -42,4 +47,11 @@ function transportFor(entry: McpServerEntry, { env, processes }: DriverContext) 
     role: 'server',
     confine: false,
   });
+}
+
+/** Node's own fetch gives up on a response after five silent minutes, and a tool may take longer. */
+async function patientFetch(): Promise<FetchLike> {
+  const { Agent, fetch } = await import('undici');
+  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+  return (url, init) => fetch(url, { ...init, dispatcher } as Parameters<typeof fetch>[1]);
 }

@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
 import { looksSecret } from '../../core/secrets.ts';
@@ -39,18 +40,20 @@ export class Shell {
     const { env, folder, processes } = context;
     const program = findProgram('bash', { env, cwd: folder }) ?? '/bin/sh';
     const token = randomUUID();
-    const scratch = await context.scratch();
+    // A folder of its own, so that the shell can write nothing else in the task's scratch.
+    const stateFolder = join(await context.scratch(), 'shell');
+    await mkdir(stateFolder, { recursive: true });
     const child = await processes.spawn({
       command: [program, '-c', supervisorScript(token), program],
       role: 'tool',
       // bash takes a socket on stdin for a remote login and reads ~/.bashrc, with its keys, unless it is nested.
       env: { ...UNATTENDED, SHLVL: '1' },
       confine: true,
-      writable: [scratch],
+      writable: [stateFolder],
     });
     const secrets = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name) && looksSecret(name, env[name]));
     // Each shell has a marker of its own, by which its processes are found.
-    const script = startScript(token, join(scratch, 'shell-state'), [MARKER, ...secrets]);
+    const script = startScript(token, join(stateFolder, 'state'), [MARKER, ...secrets]);
     return new Shell(context, child, token, script);
   }
 
