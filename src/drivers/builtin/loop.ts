@@ -1,0 +1,108 @@
+import type { TurnEnd } from '../../core/driver.ts';
+import { plural } from '../../core/text.ts';
+import type { Tool } from '../../core/tool.ts';
+import { runCalls } from './calls.ts';
+import { compact, isCrowded } from './compaction.ts';
+import { readCalls } from './repair.ts';
+import { ProviderError } from './requests/failure.ts';
+import type { Steering } from './steering.ts';
+import type { Delta, Reply } from './wire/model.ts';
+import type { Worker } from './worker.ts';
+
+const GO_ON =
+  'Your reply was cut off by the output limit. Continue from the exact character where it stopped, repeating nothing.';
+const NUDGE = 'Your reply was empty. Go on with the task, or give your final answer now.';
+const WRAP_UP =
+  'You have used all your turns and can call no more tools. Report now: what you did, what you found, and what is left.';
+
+/** Works until the model answers and no steer waits. Throws on an abort and on a provider's failure. */
+export async function runTurn(worker: Worker, steering: Steering): Promise<TurnEnd> {
+  const { conversation } = worker;
+  let nudged = false;
+  do {
+    while (conversation.task.state !== 'answered') {
+      if (!hasTurnsLeft(worker)) return wrapUp(worker);
+      if ((await step(worker, steering)) !== 'empty') continue;
+      if (nudged) return { type: 'answer', text: '' };
+      nudged = true;
+      conversation.add({ type: 'note', text: NUDGE });
+    }
+  } while (hasTurnsLeft(worker) && pullSteers(worker, steering));
+  return { type: 'answer', text: conversation.task.said };
+}
+
+/** One model turn: a reply, and the calls that it makes. */
+async function step(worker: Worker, steering: Steering): Promise<'empty' | 'acted'> {
+  const { context, conversation } = worker;
+  // A steer would tear an answer that is being continued.
+  if (conversation.task.state !== 'cut') pullSteers(worker, steering);
+  const reply = await request(worker, worker.toolbox.tools);
+  const { parts, calls } = readCalls(reply, worker);
+  const cut = reply.cut && calls.length === 0;
+  conversation.addReply({ parts, tokens: tokensOf(reply), unfinished: cut ? 'cut' : undefined });
+  if (cut) {
+    conversation.add({ type: 'note', text: GO_ON });
+    return 'acted';
+  }
+  const spoke = conversation.task.said.trim() !== '';
+  if (conversation.task.said) context.emit({ type: 'message_end' });
+  await runCalls(calls, worker);
+  return spoke || calls.length > 0 ? 'acted' : 'empty';
+}
+
+async function wrapUp(worker: Worker): Promise<TurnEnd> {
+  const { context, conversation } = worker;
+  conversation.add({ type: 'note', text: WRAP_UP });
+  try {
+    const reply = await request(worker, []);
+    const parts = reply.parts.filter((part) => part.type !== 'call');
+    conversation.addReply({ parts, tokens: tokensOf(reply), unfinished: 'wrap_up' });
+    if (conversation.task.said) context.emit({ type: 'message_end' });
+  } catch (error) {
+    if (!(error instanceof ProviderError)) throw error;
+    context.emit({ type: 'warning', text: `The model gave no wrap-up. ${error.message}` });
+  }
+  const limit = plural(context.spec.settings.max_iterations, 'model turn');
+  const error = `Not finished after ${limit}. Resume it to go on, or raise max_iterations.`;
+  return { type: 'failure', reason: 'max_iterations', error };
+}
+
+/** Sends the conversation, compacted first if it is nearly too long, or afterwards if it proves to be. */
+async function request(worker: Worker, tools: Tool[]): Promise<Reply> {
+  if (isCrowded(worker)) await compact(worker);
+  try {
+    return await send(worker, tools);
+  } catch (error) {
+    if (!(error instanceof ProviderError && error.overflow && worker.conversation.workTokens > 0)) throw error;
+    await compact(worker);
+    return send(worker, tools);
+  }
+}
+
+function send({ context, conversation, ask, system }: Worker, tools: Tool[]): Promise<Reply> {
+  const { signal, emit } = context;
+  const { messages, task } = conversation;
+  const onDelta = (type: Delta, text: string) =>
+    emit(type === 'arguments' ? { type: 'working', what: 'writing a tool call' } : { type, text });
+  const onRetry = () => {
+    emit({ type: 'text_void' });
+    // The message is voided from its start, but its earlier parts still stand.
+    if (task.state === 'cut' && task.said) emit({ type: 'text', text: task.said });
+  };
+  return ask({ system, messages, tools, signal, onDelta }, onRetry);
+}
+
+function pullSteers({ context, conversation }: Worker, steering: Steering): boolean {
+  if (!steering.isWaiting) return false;
+  context.signal.throwIfAborted();
+  for (const text of steering.pull()) conversation.add({ type: 'prompt', task: context.taskId, text });
+  return true;
+}
+
+function hasTurnsLeft({ context, conversation }: Worker): boolean {
+  return conversation.task.replies < context.spec.settings.max_iterations;
+}
+
+function tokensOf({ usage }: Reply): number | undefined {
+  return usage.input && usage.input + (usage.output ?? 0);
+}

@@ -1,0 +1,95 @@
+import { formatDuration, oneLine } from '../../../core/text.ts';
+import type { Endpoint } from '../endpoint.ts';
+import type { WireError } from '../wire/model.ts';
+import { statedWaitMs } from './retry-after.ts';
+
+/** A failure that another try will not mend. */
+export class ProviderError extends Error {
+  readonly quota: { resetsAt?: number } | undefined;
+  /** The request was too long for the model. */
+  readonly overflow: boolean;
+
+  constructor(
+    message: string,
+    { quota, overflow = false }: { quota?: { resetsAt?: number }; overflow?: boolean } = {},
+  ) {
+    super(message);
+    this.quota = quota;
+    this.overflow = overflow;
+  }
+}
+
+/** A failure that another try may mend. */
+export interface Setback {
+  kind: 'broken' | 'unavailable' | 'throttled';
+  /** The wait that the server asked for. */
+  statedMs: number | undefined;
+  description: string;
+}
+
+interface Target {
+  model: string;
+  endpoint: Endpoint | undefined;
+}
+
+const LONGEST_WAIT_MS = 5 * 60_000;
+
+// No two providers say these alike, and most give them no code of their own.
+const OUT_OF_QUOTA = /insufficient.(quota|credits|balance)|credit balance|usage.limit|hard.limit|per.?day/i;
+const OVERFLOW =
+  /context.(length|window|size|limit)|(prompt|input) (is )?too (long|large)|input token count|maximum prompt length|too many (input )?tokens/i;
+const OVERLOADED = /overloaded|rate.limit/i;
+const BAD_KEY = /API.key.(invalid|not valid)/i;
+const BAD_TLS = /CERT|_SSL_|EPROTO|SIGNATURE/;
+
+/** Says how to retry, or throws the `ProviderError` that says how to mend. */
+export function judge({ message, details }: WireError, target: Target): Setback {
+  const { status, code, body = '', headers = {} } = details;
+  const server = target.endpoint ? ` at ${new URL(target.endpoint.url).host}` : '';
+  const said = oneLine(message, 500).replace(/\.$/, '');
+  const description = `${target.model}${server}: ${status ? `HTTP ${status}: ` : ''}${said}`;
+  const evidence = `${message} ${body}`;
+  const statedMs = statedWaitMs(headers, evidence, Date.now());
+
+  if (status === 402 || OUT_OF_QUOTA.test(evidence) || (statedMs ?? 0) > LONGEST_WAIT_MS) {
+    throw outOfQuota(description, statedMs);
+  }
+  if (status === 429 || status === 529) return { kind: 'throttled', statedMs, description };
+  if (status === 413 || OVERFLOW.test(evidence)) {
+    const advice = 'Give it less to read, or choose a model with a larger context window.';
+    throw new ProviderError(`${description}. ${advice}`, { overflow: true });
+  }
+  if (details.hopeless || BAD_TLS.test(code ?? '') || (status && status < 500 && status !== 408 && status !== 409)) {
+    throw new ProviderError(`${description}. ${adviceFor(BAD_KEY.test(evidence) ? 401 : status, target)}`.trim());
+  }
+  if (statedMs !== undefined || OVERLOADED.test(evidence)) return { kind: 'throttled', statedMs, description };
+  if (status) return { kind: 'unavailable', statedMs, description };
+  if (code) return { kind: 'unavailable', statedMs, description: `${description}. ${unreachableAdvice(target)}` };
+  return { kind: 'broken', statedMs, description };
+}
+
+export function giveUp(description: string, tries: number): ProviderError {
+  return new ProviderError(`${description} (gave up after ${tries} tries)`);
+}
+
+function outOfQuota(description: string, statedMs: number | undefined): ProviderError {
+  if (!statedMs) return new ProviderError(`Out of quota. ${description}`, { quota: {} });
+  const quota = { resetsAt: Date.now() + statedMs };
+  return new ProviderError(`Out of quota for ${formatDuration(statedMs)}. ${description}`, { quota });
+}
+
+function adviceFor(status: number | undefined, { endpoint }: Target): string {
+  if (!endpoint) return '';
+  const { provider, modelId, url, key, keyVariable } = endpoint;
+  if (status === 401 || status === 403) {
+    if (key) return `Check the key in ${keyVariable}, and that it may use this model.`;
+    return `No key was sent. ${keyVariable ? `Set ${keyVariable}, or name` : 'Name'} its variable in api_key_env.`;
+  }
+  if (status === 404 && provider === 'ollama') return `Get the model with: ollama pull ${modelId}`;
+  if (status === 404 || (status && status < 400)) return `Check the model's name, and that base_url is right (${url}).`;
+  return '';
+}
+
+function unreachableAdvice({ endpoint }: Target): string {
+  return endpoint?.provider === 'ollama' ? 'Start it with: ollama serve' : 'Check that the server is up and reachable';
+}
