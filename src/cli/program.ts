@@ -4,9 +4,14 @@ import { ErrandError } from '../core/errors.ts';
 import { addAgents } from './commands/agents.ts';
 import { addAsk } from './commands/ask.ts';
 import { addDelegate } from './commands/delegate.ts';
+import { addDemo } from './commands/demo.ts';
+import { addDoctor } from './commands/doctor.ts';
 import { addGc } from './commands/gc.ts';
 import { addLogs } from './commands/logs.ts';
-import { addMcp } from './commands/mcp.ts';
+
+  'Projects and hosts:': [addProject, addAgents, addSetup, addMcp],
+  'This machine:': [addDemo, addDoctor, addGc],
+
 import { addPs } from './commands/ps.ts';
 import { addResume } from './commands/resume.ts';
 import { addRun } from './commands/run.ts';
@@ -23,8 +28,8 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start work:': [addDelegate, addRun, addAsk, addResume],
   'Follow and control it:': [addWait, addShow, addPs, addLogs, addSteer, addStop],
   'Worktrees:': [addDiff, addMerge, addDiscard],
-  'Projects and hosts:': [addAgents, addSetup, addMcp],
-  'This machine:': [addGc],
+  'Projects and hosts:': [addProject, addAgents, addSetup, addMcp],
+  'This machine:': [addDemo, addDoctor, addGc],
 };
 
 export async function runProgram(args: string[]): Promise<void> {

@@ -1,10 +1,10 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
+import { Place } from '../../config/reading/place.ts';
+import { bytes } from '../../config/reading/values.ts';
 import { plural } from '../../core/text.ts';
 import { withErrand } from '../connect.ts';
 import { print } from '../output.ts';
 import { toMilliseconds } from '../work/flags.ts';
-
-const SIZE_UNITS = ['b', 'kb', 'mb', 'gb'];
 
 export function addGc(program: Command): void {
   program
@@ -16,14 +16,12 @@ export function addGc(program: Command): void {
       const pruned = await withErrand((_, entrance) =>
         entrance.gc({ maxAgeMs: flags.maxAge, maxBytes: flags.maxSize }),
       );
-      await print(pruned, ({ tasks_removed, bytes }) => [
-        `Removed ${plural(tasks_removed, 'task')}. The store now takes ${(bytes / 1024 ** 2).toFixed(1)} MB.`,
+      await print(pruned, ({ tasks_removed, bytes: size }) => [
+        `Removed ${plural(tasks_removed, 'task')}. The store now takes ${(size / 1024 ** 2).toFixed(1)} MB.`,
       ]);
     });
 }
 
 function toBytes(value: string): number {
-  const [, amount, unit = 'b'] = /^(\d+(?:\.\d+)?) ?([kmg]?b)?$/.exec(value.toLowerCase()) ?? [];
-  if (!amount) throw new InvalidArgumentError('Expected a size such as 500MB.');
-  return Math.round(Number(amount) * 1024 ** SIZE_UNITS.indexOf(unit));
+  return bytes(value, new Place({ code: 'invalid_input' }, ['--max-size']));
 }

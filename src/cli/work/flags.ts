@@ -51,9 +51,8 @@ export function waitFlag(): Option {
   );
 }
 
-/** Unlike a setting, these flags may be zero. */
 export function toMilliseconds(flag: string): (value: string) => number {
-  return (value) => (/^0+(ms|s|m|h|d)?$/.test(value) ? 0 : parseDuration(value, flag));
+  return (value) => parseDuration(value, flag);
 }
 
 function toNumber(value: string): number {

@@ -1,5 +1,6 @@
-import { readTextFile } from '../../config/text-file.ts';
-import { ErrandError, messageOf } from '../../core/errors.ts';
+import { parseDocuments } from '../../config/documents/parse.ts';
+import { nameOfFile, readTextFile } from '../../config/text-file.ts';
+import { ErrandError } from '../../core/errors.ts';
 import { isRecord, type JsonObject } from '../../core/json.ts';
 import { currentFolder } from '../connect.ts';
 
@@ -8,18 +9,12 @@ export async function readContext(text: string | undefined, file: string | undef
   return file === undefined ? text : readTextFile(file, currentFolder());
 }
 
-/** `--output-schema`: JSON, or the name of a file that holds it. */
+/** `--output-schema`: JSON, or the name of a JSON or YAML file. */
 export async function readSchema(source: string): Promise<JsonObject> {
   const inline = source.trimStart().startsWith('{');
+  const name = inline ? '--output-schema' : nameOfFile(source);
   const text = inline ? source : await readTextFile(source, currentFolder());
-  const refusal = (cause: string) =>
-    new ErrandError('invalid_input', `${inline ? '--output-schema' : source} is not a JSON Schema: ${cause}`);
-  let schema: JsonObject;
-  try {
-    schema = JSON.parse(text);
-  } catch (error) {
-    throw refusal(messageOf(error));
-  }
-  if (!isRecord(schema)) throw refusal('expected an object.');
-  return schema;
+  const [schema, ...others] = await parseDocuments(text, name, 'invalid_input');
+  if (isRecord(schema?.value) && others.length === 0) return schema.value as JsonObject;
+  throw new ErrandError('invalid_input', `${name} must hold one JSON Schema, such as {"type": "object"}.`);
 }
