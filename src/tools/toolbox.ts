@@ -47,7 +47,7 @@ export async function openToolbox(context: DriverContext, options: ToolboxOption
   const offer = { delegate: mayDelegate(spec), ask: mayAsk(spec) };
   const tools = [
     ...kits.flatMap(({ offered }) => offered).map((tool) => screened(tool, bench)),
-    // A report is what a subagent was started for, so it is never cut.
+    // These page their own replies, fairly: a cut in the middle would drop whole reports.
     ...delegationTools(delegation, offer).map((tool) => screened(tool, bench, { whole: true })),
     ...(options.functionTools ?? []).map((tool) => screened(tool, bench)),
   ];

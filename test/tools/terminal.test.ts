@@ -118,9 +118,9 @@ test('a key reaches neither the shell, the result, the stream nor a file; an all
   world,
   open,
 }) => {
-  const env = { OPENAI_API_KEY: KEY, NPM_TOKEN: 'npm-0123456789' };
-  const box = await open({ env, settings: { env_allow: ['NPM_*'] } });
-  expect(await box.sh('echo "[$OPENAI_API_KEY] $NPM_TOKEN"')).toBe('[] npm-0123456789');
+  const env = { OPENAI_API_KEY: KEY, LLM: 'model-0123456789', NPM_TOKEN: 'npm-0123456789' };
+  const box = await open({ env, agent: { api_key_env: 'LLM' }, settings: { env_allow: ['NPM_*'] } });
+  expect(await box.sh('echo "[$OPENAI_API_KEY$LLM] $NPM_TOKEN"')).toBe('[] npm-0123456789');
   expect(readFileSync(join(scratchOf(box.taskId), 'shell/state'), 'utf8')).not.toContain('npm-0123456789');
 
   world.write('key', KEY);

@@ -30,3 +30,14 @@ test('sloppy arguments are understood, and wrong ones get the right shape', asyn
   expect(await box.text('write_file', { path: 'a', content: null })).toMatch(/^"content" is missing/);
   expect(world.read('a')).toBe('1\n2\n');
 });
+
+test("a subagent's long report reaches the lead whole", async ({ open }) => {
+  const summary = 'A finding. '.repeat(5000);
+  const result = { task_index: 0, task_id: 'task', status: 'completed', exit_reason: 'completed', summary };
+  const delegation = {
+    delegate: async () => ({ batch_id: 'batch', task_ids: ['task'], joined: false }),
+    wait: async () => ({ batch_id: 'batch', total_duration_seconds: 1, results: [result] }),
+  };
+  const box = await open({ spec: lead, context: { delegation } });
+  expect(await box.text('delegate_task', { goal: 'Review the parser' })).toContain(summary);
+});

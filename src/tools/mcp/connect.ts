@@ -7,6 +7,7 @@ import {
 import type { DriverContext } from '../../core/driver.ts';
 import type { McpServerEntry } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
+import { withoutModelKey } from '../output/redaction.ts';
 import { networkProblem } from '../web/network.ts';
 import { ChildTransport } from './child-transport.ts';
 import { expandVariables } from './variables.ts';
@@ -35,7 +36,8 @@ export async function connect(entry: McpServerEntry, context: DriverContext): Pr
   }
 }
 
-async function transportFor(entry: McpServerEntry, { env, processes }: DriverContext) {
+async function transportFor(entry: McpServerEntry, context: DriverContext) {
+  const { env, processes } = context;
   if ('url' in entry) {
     const requestInit = { headers: expandVariables(entry.headers, env) };
     return new StreamableHTTPClientTransport(new URL(entry.url), { requestInit, fetch: await patientFetch() });
@@ -43,7 +45,7 @@ async function transportFor(entry: McpServerEntry, { env, processes }: DriverCon
   // The user chose this program, and it may keep its state anywhere, so it is not confined.
   return new ChildTransport(processes, {
     command: entry.command,
-    env: expandVariables(entry.env, env),
+    env: { ...withoutModelKey(context), ...expandVariables(entry.env, env) },
     role: 'server',
     confine: false,
   });

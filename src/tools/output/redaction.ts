@@ -1,5 +1,5 @@
 import type { DriverContext } from '../../core/driver.ts';
-import { Redactor } from '../../core/secrets.ts';
+import { looksSecret, Redactor } from '../../core/secrets.ts';
 import type { Environment } from '../../core/settings.ts';
 import { variablesIn } from '../mcp/variables.ts';
 
@@ -21,6 +21,12 @@ export function redactorFor({ env, agent, spec }: DriverContext): Redactor {
     redactors.set(env, known.set(signature, redactor));
   }
   return redactor;
+}
+
+/** Variables that keep the model's key from a child process, for when its name does not give it away as a secret. */
+export function withoutModelKey({ agent, spec }: DriverContext): Record<string, string> {
+  const name = agent.api_key_env;
+  return name && !looksSecret(name) && !isListed(name, spec.settings.env_allow) ? { [name]: '' } : {};
 }
 
 /** Redacts a stream of text, in which a secret may be split between pieces. */

@@ -6,6 +6,7 @@ import type { DriverContext } from '../../core/driver.ts';
 import { looksSecret } from '../../core/secrets.ts';
 import { MARKER } from '../../processes/environment.ts';
 import { findProgram } from '../../processes/programs.ts';
+import { withoutModelKey } from '../output/redaction.ts';
 import { commandScript, MARK, reportPattern, startScript, supervisorScript } from './scripts.ts';
 
 /** Nobody is there to page, edit or answer. */
@@ -47,7 +48,7 @@ export class Shell {
       command: [program, '-c', supervisorScript(token), program],
       role: 'tool',
       // bash takes a socket on stdin for a remote login and reads ~/.bashrc, with its keys, unless it is nested.
-      env: { ...UNATTENDED, SHLVL: '1' },
+      env: { ...UNATTENDED, ...withoutModelKey(context), SHLVL: '1' },
       confine: true,
       writable: [stateFolder],
     });
