@@ -60,7 +60,7 @@ async function serve(incoming: IncomingMessage, response: ServerResponse, script
     request.closed = true;
   });
   const step = await script(request);
-  await perform(typeof step === 'string' ? { text: step } : step, { dialect, conversation, body, response });
+  await perform(typeof step === 'string' ? { text: step } : step, { dialect, conversation, request, response });
 }
 
 function digest({ model, tools, messages }: Conversation) {

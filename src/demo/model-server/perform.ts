@@ -3,12 +3,12 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Json } from '../../core/json.ts';
 import type { Conversation, Dialect, Reply } from './dialect.ts';
-import type { Step } from './script.ts';
+import type { ModelRequest, Step } from './script.ts';
 
 interface Exchange {
   dialect: Dialect;
   conversation: Conversation;
-  body: Record<string, unknown>;
+  request: ModelRequest;
   response: ServerResponse;
 }
 
@@ -30,21 +30,25 @@ export function sendJson(response: ServerResponse, status: number, body: Json, h
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
 
-async function stream(step: Step, reply: Reply, { dialect, body, response }: Exchange): Promise<void> {
+async function stream(step: Step, reply: Reply, exchange: Exchange): Promise<void> {
+  const { dialect, request, response } = exchange;
   response.writeHead(200, { 'content-type': 'text/event-stream', ...step.headers }).flushHeaders();
-  for (const frame of dialect.stream(reply, body)) {
+  for (const frame of dialect.stream(reply, request.body)) {
     if (response.destroyed) return;
     if (typeof frame === 'string') response.write(frame);
     else if (frame.at === 'chunk' && step.everyMs) await sleep(step.everyMs);
-    else if (frame.at === 'opened' && step.hang) return hang(step, dialect, response);
+    else if (frame.at === 'opened' && step.hang) return hang(step, exchange);
     else if (frame.at === 'text_sent' && (step.cut || step.error)) return breakOff(step, dialect, response);
   }
   response.end();
 }
 
-function hang(step: Step, dialect: Dialect, response: ServerResponse): void {
+function hang(step: Step, { dialect, request, response }: Exchange): void {
   if (step.hang !== 'ping') return;
-  const timer = setInterval(() => response.write(dialect.ping ?? ': ping\n\n'), PING_EVERY_MS);
+  const timer = setInterval(() => {
+    response.write(dialect.ping ?? ': ping\n\n');
+    request.pings = (request.pings ?? 0) + 1;
+  }, PING_EVERY_MS);
   response.on('close', () => clearInterval(timer));
 }
 

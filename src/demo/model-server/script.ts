@@ -23,6 +23,8 @@ export interface ModelRequest {
   results: string[];
   /** Becomes true when the response is over, or the client has hung up. */
   closed: boolean;
+  /** How many keep-alives its response has had. */
+  pings?: number;
 }
 
 export interface Step {
