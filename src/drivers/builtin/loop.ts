@@ -33,31 +33,29 @@ export async function runTurn(worker: Worker, steering: Steering): Promise<TurnE
 
 /** One model turn: a reply, and the calls that it makes. */
 async function step(worker: Worker, steering: Steering): Promise<'empty' | 'acted'> {
-  const { context, conversation } = worker;
+  const { conversation } = worker;
   // A steer would tear an answer that is being continued.
   if (conversation.task.state !== 'cut') pullSteers(worker, steering);
+  else conversation.add({ type: 'note', text: GO_ON });
   const reply = await request(worker, worker.toolbox.tools);
   const { parts, calls } = readCalls(reply, worker);
   const cut = reply.cut && calls.length === 0;
   conversation.addReply({ parts, tokens: tokensOf(reply), unfinished: cut ? 'cut' : undefined });
-  if (cut) {
-    conversation.add({ type: 'note', text: GO_ON });
-    return 'acted';
-  }
-  const spoke = conversation.task.said.trim() !== '';
-  if (conversation.task.said) context.emit({ type: 'message_end' });
+  if (cut) return 'acted';
+  const spoke = endMessage(worker);
   await runCalls(calls, worker);
   return spoke || calls.length > 0 ? 'acted' : 'empty';
 }
 
 async function wrapUp(worker: Worker): Promise<TurnEnd> {
   const { context, conversation } = worker;
+  if (conversation.task.state === 'cut') context.emit({ type: 'text', text: '\n\n' });
   conversation.add({ type: 'note', text: WRAP_UP });
   try {
     const reply = await request(worker, []);
     const parts = reply.parts.filter((part) => part.type !== 'call');
     conversation.addReply({ parts, tokens: tokensOf(reply), unfinished: 'wrap_up' });
-    if (conversation.task.said) context.emit({ type: 'message_end' });
+    endMessage(worker);
   } catch (error) {
     if (!(error instanceof ProviderError)) throw error;
     context.emit({ type: 'warning', text: `The model gave no wrap-up. ${error.message}` });
@@ -74,22 +72,31 @@ async function request(worker: Worker, tools: Tool[]): Promise<Reply> {
     return await send(worker, tools);
   } catch (error) {
     if (!(error instanceof ProviderError && error.overflow && worker.conversation.workTokens > 0)) throw error;
+    voidText(worker);
     await compact(worker);
     return send(worker, tools);
   }
 }
 
-function send({ context, conversation, ask, system }: Worker, tools: Tool[]): Promise<Reply> {
+function send(worker: Worker, tools: Tool[]): Promise<Reply> {
+  const { context, conversation, ask, system } = worker;
   const { signal, emit } = context;
-  const { messages, task } = conversation;
   const onDelta = (type: Delta, text: string) =>
     emit(type === 'arguments' ? { type: 'working', what: 'writing a tool call' } : { type, text });
-  const onRetry = () => {
-    emit({ type: 'text_void' });
-    // The message is voided from its start, but its earlier parts still stand.
-    if (task.state === 'cut' && task.said) emit({ type: 'text', text: task.said });
-  };
-  return ask({ system, messages, tools, signal, onDelta }, onRetry);
+  return ask({ system, messages: conversation.messages, tools, signal, onDelta }, () => voidText(worker));
+}
+
+/** A message is voided from its start, but the earlier parts of a cut one still stand. */
+function voidText({ context, conversation: { task } }: Worker): void {
+  context.emit({ type: 'text_void' });
+  if (task.state === 'cut' && task.said) context.emit({ type: 'text', text: task.said });
+}
+
+/** Whether the model said anything. White space is no message. */
+function endMessage({ context, conversation: { task } }: Worker): boolean {
+  const spoke = task.said.trim() !== '';
+  if (task.said) context.emit({ type: spoke ? 'message_end' : 'text_void' });
+  return spoke;
 }
 
 function pullSteers({ context, conversation }: Worker, steering: Steering): boolean {
