@@ -11,6 +11,8 @@ export interface SpawnRequest {
   command: string[];
   /** An agent program, a tool's command, or an MCP server. An agent's own CPU use is no sign of life. */
   role: 'agent' | 'tool' | 'server';
+  /** For an agent that reports no tool calls: all its children count as tools, not only those in new sessions. */
+  opaque?: boolean;
   /** Default: the task's folder. */
   cwd?: string;
   /** Added to the caller's environment, from which secret-looking variables are removed first. `undefined` removes one. */

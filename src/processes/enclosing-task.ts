@@ -1,7 +1,8 @@
-import { lstatSync } from 'node:fs';
+import { lstatSync, readlinkSync } from 'node:fs';
 import { codeOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
-import { isTaskId, socketOf } from './scratch.ts';
+import { markReader } from './marks.ts';
+import { isTaskId, SANDBOXED_TASK, socketOf } from './scratch.ts';
 import { isSameSession, notedSessions } from './sessions.ts';
 import { processTable } from './table/index.ts';
 import type { ProcessEntry } from './table/types.ts';
@@ -13,14 +14,25 @@ export interface EnclosingTask {
 
 /** The live task that this process belongs to: by its variables or, if they were dropped, by its ancestry. */
 export function enclosingTask(env: Environment): EnclosingTask | undefined {
-  return liveTask(env.ERRAND_TASK_ID, env.ERRAND_SOCKET) ?? taskByAncestry();
+  return liveTask(env.ERRAND_TASK_ID, env.ERRAND_SOCKET) ?? taskByPosition();
+}
+
+function taskByPosition(): EnclosingTask | undefined {
+  try {
+    const isSandboxed = lstatSync(SANDBOXED_TASK, { throwIfNoEntry: false });
+    return isSandboxed ? liveTask(readlinkSync(SANDBOXED_TASK)) : taskByAncestry();
+  } catch (error) {
+    // Some sandboxes forbid looking at other processes.
+    if (codeOf(error) === 'EPERM' || codeOf(error) === 'EACCES') return undefined;
+    throw error;
+  }
 }
 
 function taskByAncestry(): EnclosingTask | undefined {
   if (notedSessions(() => true).length === 0) return undefined;
-  const taskIdOf = processTable.variableReader('ERRAND_TASK_ID');
+  const marksOf = markReader(processTable);
   for (let entry = processTable.read(process.pid); entry; entry = parentOf(entry)) {
-    const task = liveTask(taskOfSession(entry)) ?? liveTask(taskIdOf(entry.pid));
+    const task = liveTask(taskOfSession(entry)) ?? liveTask(marksOf(entry.pid).findLast(isTaskId));
     if (task) return task;
   }
   return undefined;

@@ -1,18 +1,12 @@
 import { looksSecret } from '../core/secrets.ts';
 import type { Environment } from '../core/settings.ts';
+import { MARKER } from './marks.ts';
 import { socketOf } from './scratch.ts';
-
-/** Holds a process's marks: the ids of its task's ancestors, that of its task, and one for the spawn it came from. */
-export const MARKER = 'ERRAND_MARKER';
 
 const TASK_VARIABLES = ['ERRAND_TASK_ID', 'ERRAND_SOCKET', MARKER];
 
-export function taskVariables(taskId: string, marks: string[]): Record<string, string> {
-  return { ERRAND_TASK_ID: taskId, ERRAND_SOCKET: socketOf(taskId), [MARKER]: marks.join(':') };
-}
-
-export function parseMarks(marker: string | undefined): string[] {
-  return marker ? marker.split(':') : [];
+export function taskVariables(taskId: string, marker: string): Record<string, string> {
+  return { ERRAND_TASK_ID: taskId, ERRAND_SOCKET: socketOf(taskId), [MARKER]: marker };
 }
 
 export function withoutTaskVariables(env: Environment): Record<string, string> {

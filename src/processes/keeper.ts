@@ -6,6 +6,7 @@ import type { ProcessIdentity } from '../core/processes.ts';
 import type { Environment } from '../core/settings.ts';
 import { pick, withoutTaskVariables } from './environment.ts';
 import { identify } from './identity.ts';
+import { withTag } from './marks.ts';
 
 /** Carries, as JSON, the variables that `sh` would drop or change. */
 const CARRIER = 'ERRAND_KEPT_VARIABLES';
@@ -49,7 +50,8 @@ export async function startKept(
     cwd: '/',
     env: packVariables(withoutTaskVariables(env)),
     detached: true,
-    stdio: ['ignore', 'pipe', log, 'pipe'],
+    // The log also takes the place of any tag that this process has inherited.
+    stdio: withTag(['ignore', 'pipe', log, 'pipe'], log),
   });
   closeSync(log);
   try {

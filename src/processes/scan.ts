@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { MARKER, parseMarks } from './environment.ts';
 import { keyOf } from './identity.ts';
+import { markReader } from './marks.ts';
 import { isSameSession, type Session } from './sessions.ts';
 import { processTable } from './table/index.ts';
 import type { ProcessEntry, ProcessTable } from './table/types.ts';
@@ -33,14 +33,14 @@ export class Scan {
 
   constructor(table: ProcessTable) {
     const entries = table.list();
-    const markerOf = table.variableReader(MARKER);
+    const marksOf = markReader(table);
     for (const entry of entries) {
-      // Session 0 holds the kernel's threads, which are many and have no environment.
+      // Every spawned process is in a session, unlike the kernel's many threads.
       if (entry.pid === process.pid || entry.session === 0) continue;
       this.#byKey.set(keyOf(entry), entry);
       add(this.#byParent, entry.parent, entry);
       add(this.#bySession, entry.session, entry);
-      for (const mark of parseMarks(markerOf(entry.pid))) add(this.#byMark, mark, entry);
+      for (const mark of marksOf(entry.pid)) add(this.#byMark, mark, entry);
     }
   }
 

@@ -1,4 +1,4 @@
-import { chmodSync, lstatSync, mkdirSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, mkdirSync } from 'node:fs';
 import { chmod, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ErrandError } from '../core/errors.ts';
@@ -7,6 +7,9 @@ const USER_ID = process.getuid?.();
 
 /** Not TMPDIR: every process of the user must agree on it, and a socket's path holds only about 100 bytes. */
 export const SCRATCH_ROOT = `${process.platform === 'darwin' ? '/private/tmp' : '/tmp'}/errand-${USER_ID}`;
+
+/** Exists only inside a sandbox, from where no ancestor can be seen: a link whose target is the id of the task. */
+export const SANDBOXED_TASK = join(SCRATCH_ROOT, '.task');
 
 export function scratchOf(taskId: string): string {
   if (!isTaskId(taskId)) throw new ErrandError('invalid_input', `${JSON.stringify(taskId)} is not a task id.`);
@@ -17,6 +20,11 @@ export function socketOf(taskId: string): string {
   return join(scratchOf(taskId), 'socket');
 }
 
+/** The temporary folder of the task's confined processes. Not in the scratch, where they could swap it for a link. */
+export function tempOf(taskId: string): string {
+  return `${scratchOf(taskId)}.tmp`;
+}
+
 /** Keeps what is already there, so a recovered task finds its files again. */
 export async function makeScratch(taskId: string): Promise<string> {
   const scratch = scratchOf(taskId);
@@ -25,10 +33,11 @@ export async function makeScratch(taskId: string): Promise<string> {
 }
 
 export async function removeScratch(taskId: string): Promise<void> {
-  const scratch = scratchOf(taskId);
-  if (!ownsScratchRoot() || !lstatSync(scratch, { throwIfNoEntry: false })) return;
-  const remove = () => rm(scratch, { recursive: true, force: true, maxRetries: 2 });
-  await remove().catch(() => makeWritable(scratch).then(remove));
+  if (!ownsScratchRoot()) return;
+  for (const folder of [scratchOf(taskId), tempOf(taskId)].filter(existsSync)) {
+    const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 2 });
+    await remove().catch(() => makeWritable(folder).then(remove));
+  }
 }
 
 export function isTaskId(text: string): boolean {

@@ -19,7 +19,7 @@ export interface Session {
 }
 
 /** An empty file for each session. Its name says whose it is, and its modification time is `ownedUntil`. */
-export const SESSION_NOTES = join(SCRATCH_ROOT, '.sessions');
+const SESSION_NOTES = join(SCRATCH_ROOT, '.sessions');
 
 const RENEW_EVERY_MS = 10_000;
 /** Covers the imprecision of start times. Pids do not come round again this fast. */
@@ -62,7 +62,7 @@ export function isSameSession(session: Session, members: ProcessEntry[]): boolea
   );
 }
 
-export function noteOf(session: Session): string {
+function noteOf(session: Session): string {
   return join(SESSION_NOTES, `${session.taskId}.${keyOf(session)}`);
 }
 

@@ -13,13 +13,7 @@ export const psTable: ProcessTable = {
     return bootId;
   },
   read: (pid) => readEntries(['-p', String(pid)])[0],
-  list() {
-    const withReaped = new Map(readEntries(['axS']).map(({ pid, cpuMs }) => [pid, cpuMs]));
-    return readEntries(['ax']).map((entry) => ({
-      ...entry,
-      reapedCpuMs: Math.max(0, (withReaped.get(entry.pid) ?? 0) - entry.cpuMs),
-    }));
-  },
+  list: () => readEntries(['ax']),
   variableReader(name) {
     // The environment follows the arguments on the same line, so the last match is the variable.
     const pattern = new RegExp(`^ *(\\d+) .* ${name}=(\\S*)`, 'gm');

@@ -10,7 +10,7 @@ export interface ProcessEntry {
   /** It has exited, and only waits for its parent to notice. */
   zombie: boolean;
   cpuMs: number;
-  /** What the children that it has waited for used. */
+  /** What the children that it has waited for used. Only Linux tells. */
   reapedCpuMs: number;
 }
 

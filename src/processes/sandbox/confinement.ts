@@ -1,0 +1,58 @@
+import { ErrandError } from '../../core/errors.ts';
+import type { SpawnRequest } from '../../core/processes.ts';
+import type { Settings } from '../../core/settings.ts';
+import type { Launch } from '../launch.ts';
+import { type PolicySubject, policyFor } from './policy.ts';
+import { type Availability, findSandbox } from './status.ts';
+import type { Sandbox } from './types.ts';
+
+export interface ConfinedTask extends PolicySubject {
+  settings: Pick<Settings, 'access' | 'sandbox'>;
+  warn(text: string): void;
+}
+
+/** Decides, for one task, which processes run in the sandbox and what happens where there is none. */
+export class Confinement {
+  readonly #task: ConfinedTask;
+  #hasWarned = false;
+
+  constructor(task: ConfinedTask) {
+    this.#task = task;
+  }
+
+  async isPossible(): Promise<boolean> {
+    return this.#task.settings.access !== 'full' && (await this.#availability()).sandbox !== undefined;
+  }
+
+  /** Undefined if the process is to run unconfined. Throws if it must not. */
+  async sandboxFor({ confine, role }: SpawnRequest): Promise<Sandbox | undefined> {
+    const { access, sandbox: wanted } = this.#task.settings;
+    if (!confine || access === 'full') return undefined;
+    const { sandbox, detail } = await this.#availability();
+    if (sandbox) return sandbox;
+
+    if (wanted === 'required') {
+      throw new ErrandError('access_denied', `The setting sandbox: required refuses to run this: ${detail}.`);
+    }
+    if (access === 'read' && role === 'tool') {
+      throw new ErrandError(
+        'access_denied',
+        `A task with read access runs commands only in a sandbox, and ${detail}. access: write would allow it.`,
+      );
+    }
+    if (wanted === 'auto' && !this.#hasWarned) {
+      this.#hasWarned = true;
+      this.#task.warn(`This task's shell is not confined to its folder: ${detail}.`);
+    }
+    return undefined;
+  }
+
+  wrap(sandbox: Sandbox, launch: Launch, alsoWritable: string[] | undefined): Launch {
+    return sandbox.wrap(launch, policyFor(this.#task, alsoWritable));
+  }
+
+  async #availability(): Promise<Availability> {
+    const { settings, env } = this.#task;
+    return settings.sandbox === 'off' ? { detail: 'the setting sandbox is off' } : findSandbox(env);
+  }
+}
