@@ -50,7 +50,7 @@ export function openingPrompt(spec: TaskSpec, record: TaskRecord, circumstances:
     return paragraphs(restart || 'You were paused, and can now go on with your task.', record.objection);
   }
   const { resumes } = spec;
-  if (resumes && circumstances.continues) {
+  if (resumes && !resumes.goalUnheard && circumstances.continues) {
     return paragraphs(
       resumes.message ?? 'You were interrupted. Go on with your task and finish it.',
       demands(spec),

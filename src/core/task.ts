@@ -33,7 +33,7 @@ export interface TaskSpec {
   /** Set when it needs the library caller's functions, and so runs in that process. */
   functions?: CallerFunctions;
   /** Set when it continues an ended task's conversation. */
-  resumes?: { taskId: string; message?: string; lastText: string };
+  resumes?: { taskId: string; message?: string; lastText: string; goalUnheard: boolean };
   /** Noticed at submission; they open the outcome's `warnings`. */
   warnings: string[];
 }

@@ -1,0 +1,72 @@
+import { allows } from '../core/access.ts';
+import { ErrandError } from '../core/errors.ts';
+import type { Caller } from '../core/task.ts';
+import { shortId } from '../core/text.ts';
+import type { Database } from '../store/database.ts';
+import { ancestorsOf, selectTasks, type TaskRow, tasksOfBatch } from '../store/task-rows.ts';
+
+export interface Target {
+  kind: 'task' | 'batch';
+  /** In input order, and never empty. */
+  tasks: [TaskRow, ...TaskRow[]];
+}
+
+const LISTED_MATCHES = 5;
+
+/** The task or batch that an id, or a unique prefix of one, names for this caller. */
+export function resolveId(db: Database, caller: Caller, id: string): Target {
+  const prefix = typeof id === 'string' ? id.trim().toLowerCase() : '';
+  if (prefix === '') throw new ErrandError('invalid_input', 'Expected the id of a task or a batch.');
+  const range = [prefix, `${prefix}~`];
+  const batches = db.all<{ id: string }>(`SELECT id FROM batches WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`, ...range);
+  const candidates = [
+    ...selectTasks(db, `WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`, ...range).map((task) => ({ id: task.id, kind: 'task' as const, tasks: [task] })),
+    ...batches.map((batch) => ({ id: batch.id, kind: 'batch' as const, tasks: tasksOfBatch(db, batch.id) })),
+  ].filter(({ tasks }) => tasks.some((task) => canSee(caller, task)));
+
+  const [match, ...others] = candidates;
+  const [first, ...rest] = match?.tasks ?? [];
+  if (!match || !first) {
+    const among = caller.task ? ' among those that this task started' : '';
+    throw new ErrandError('not_found', `No task or batch${among} has the id ${JSON.stringify(id)}.`);
+  }
+  if (others.length > 0) {
+    const matches = candidates.map((candidate) => `${candidate.kind} ${candidate.id}`).join(', ');
+    throw new ErrandError('ambiguous_id', `The id ${JSON.stringify(id)} matches ${matches}. Give more of it.`);
+  }
+  return { kind: match.kind, tasks: [first, ...rest] };
+}
+
+/** The tasks that these ids name, each once, in the order given. */
+export function resolveIds(db: Database, caller: Caller, ids: string[]): TaskRow[] {
+  if (!Array.isArray(ids) || ids.length === 0) throw new ErrandError('invalid_input', 'Expected at least one id.');
+  return unique(ids.flatMap((id) => resolveId(db, caller, id).tasks));
+}
+
+export function resolveTask(db: Database, caller: Caller, id: string): TaskRow {
+  const [task, ...others] = resolveId(db, caller, id).tasks;
+  if (others.length === 0) return task;
+  throw new ErrandError('invalid_input', `${id} is a batch of ${others.length + 1} tasks. Name one, such as ${shortId(task.id)}.`);
+}
+
+export function unique(tasks: TaskRow[]): TaskRow[] {
+  return [...new Map(tasks.map((task) => [task.id, task])).values()];
+}
+
+export function canSee(caller: Caller, task: TaskRow): boolean {
+  return !caller.task || ancestorsOf(task).includes(caller.task.id);
+}
+
+/** Whoever directs a task uses its rights, so the caller must hold them too. */
+export function canControl(caller: Caller, task: TaskRow): boolean {
+  return canSee(caller, task) && allows(caller.access ?? 'full', task.access);
+}
+
+export function requireControl(caller: Caller, tasks: TaskRow[]): void {
+  const task = tasks.find((candidate) => !canControl(caller, candidate));
+  if (!task) return;
+  throw new ErrandError(
+    'access_denied',
+    `Task ${shortId(task.id)} has ${task.access} access, so a caller with ${caller.access} access cannot control it.`,
+  );
+}

@@ -1,0 +1,31 @@
+import type { Workstate } from '../core/views.ts';
+import type { Database } from '../store/database.ts';
+import { selectTasks, type TaskRow } from '../store/task-rows.ts';
+
+/** How a named agent stands: by what it is doing, or else by how its last task ended. */
+export function workstateOf(db: Database, { address, description }: Pick<Workstate, 'address' | 'description'>): Workstate {
+  const live = selectTasks(db, 'WHERE address = ? AND ended_at IS NULL ORDER BY seq', address);
+  const running = live.filter((task) => task.status === 'running');
+  const task =
+    running.find(({ kind }) => kind === 'ask') ??
+    running[0] ??
+    live[0] ??
+    selectTasks(db, 'WHERE address = ? ORDER BY ended_at DESC LIMIT 1', address)[0];
+  const state = stateOf(task);
+  const shown = state === 'idle' ? undefined : task;
+  return {
+    address,
+    description,
+    state,
+    kind: shown ? (shown.kind === 'ask' ? 'ask' : 'delegate') : null,
+    task_id: shown?.id ?? null,
+    message: shown?.error ?? null,
+    queued: live.length - running.length,
+  };
+}
+
+function stateOf(task: TaskRow | undefined): Workstate['state'] {
+  if (!task || task.exit_reason === 'completed' || task.exit_reason === 'stopped') return 'idle';
+  if (task.status === 'queued' || task.phase === 'waiting' || task.exit_reason === 'needs_input') return 'waiting';
+  return task.status === 'running' ? 'working' : 'failed';
+}

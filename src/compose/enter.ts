@@ -1,0 +1,68 @@
+import { createBroker } from '../broker/broker.ts';
+import { errandHome } from '../config/home.ts';
+import { ErrandError } from '../core/errors.ts';
+import { newId } from '../core/ids.ts';
+import type { Launcher } from '../core/launcher.ts';
+import type { Environment } from '../core/settings.ts';
+import type { Driver } from '../core/driver.ts';
+import { type EnclosingTask, enclosingTask } from '../processes/enclosing-task.ts';
+import { openStore, type Store } from '../store/store.ts';
+import { DetachedLauncher } from './detached-launcher.ts';
+import type { Entrance } from './entrance.ts';
+import { lazyPlanner } from './lazy-planner.ts';
+
+export interface EnterOptions {
+  env: Environment;
+  /** Runs the tasks that need the caller's own functions. */
+  inProcess?: (store: Store) => Launcher & { drivers: Driver[]; close(): Promise<void> };
+}
+
+/** Opens errand for a front door. */
+export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance> {
+  const task = enclosingTask(env);
+  if (task) return enterAsTask(task);
+
+  const home = errandHome(env);
+  const store = await openStore(home, env);
+  const detached = new DetachedLauncher(store, env);
+  const local = inProcess?.(store);
+  const planner = lazyPlanner(home, env, local?.drivers);
+  const broker = createBroker({
+    store,
+    env,
+    planner,
+    launcher: {
+      runnerFor: (plan, gone) => (local && plan.tasks.some((spec) => spec.functions) ? local : detached).runnerFor(plan, gone),
+    },
+  });
+
+  return {
+    taskId: undefined,
+    as: (visitor) => broker({ ...visitor, id: visitor.id ?? newId() }),
+    warmUp() {
+      // Whatever fails here fails again, and is reported, at the first submission.
+      detached.runnerFor().catch(() => {});
+      planner().catch(() => {});
+    },
+    async gc(limits) {
+      const { collectGarbage } = await import('./garbage.ts');
+      return collectGarbage(store, limits);
+    },
+    async close() {
+      await Promise.all([local?.close(), detached.close()]);
+      await store.close();
+    },
+  };
+}
+
+async function enterAsTask({ taskId, socket }: EnclosingTask): Promise<Entrance> {
+  const { delegationOverSocket } = await import('./socket/client.ts');
+  const closed = new AbortController();
+  return {
+    taskId,
+    as: (visitor) => delegationOverSocket(socket, visitor, closed.signal),
+    warmUp() {},
+    gc: () => Promise.reject(new ErrandError('access_denied', 'Records cannot be pruned from inside a task.')),
+    close: async () => closed.abort(),
+  };
+}

@@ -1,0 +1,202 @@
+import { existsSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { quotaOf } from '../../core/admission.ts';
+import type { AgentEvent } from '../../core/events.ts';
+import type { Ending } from '../../core/outcome.ts';
+import { openingPrompt } from '../../core/prompts.ts';
+import { addNote, agentOf, type TaskRecord } from '../../core/record.ts';
+import type { TaskSpec } from '../../core/task.ts';
+import { clipMiddle } from '../../core/text.ts';
+import { exhaustedQuotas } from '../../store/quotas.ts';
+import { descendantsOf, type TaskRow } from '../../store/task-rows.ts';
+import type { Host } from '../host.ts';
+import { checkAnswer } from './checks.ts';
+import { type CommandResult, runCommand } from './command.ts';
+import { Conversation } from './conversation.ts';
+import { type Dependency, dependenciesOf } from './dependencies.ts';
+import type { Guard, Probes } from './guard.ts';
+import { afterFailure, type Handover } from './handover.ts';
+import type { Recorder } from './recorder.ts';
+import { watchForLoops } from './repetition.ts';
+import type { Steering } from './steering.ts';
+import { makeWorktree, markWorktreeStart, needsNewWorktree, openWorkplace, type Workplace } from './workplace.ts';
+
+interface Assignment {
+  host: Host;
+  task: TaskRow;
+  spec: TaskSpec;
+  record: TaskRecord;
+  recorder: Recorder;
+  guard: Guard;
+  steering: Steering;
+  recovering: boolean;
+  signal: AbortSignal;
+  end(ending: Ending): void;
+}
+
+/** Several copies of an answer are in memory while it is stored, and the runner's memory is bounded. */
+const LONGEST_ANSWER = 8_000_000;
+
+/** The course of an attempt that nothing interrupts: prepare the folder, then turns and checks until one decides. */
+export class Work {
+  readonly #of: Assignment;
+  readonly #watchLoops: (event: AgentEvent) => void;
+  #conversation: Conversation | undefined;
+  #sealed = false;
+  workplace: Workplace | undefined;
+  /** Settles once no worktree is being made, which cannot be interrupted. */
+  prepared: Promise<unknown> | undefined;
+
+  readonly probes: Probes = {
+    transcriptSize: () => this.#conversation?.transcriptSize(),
+    toolCpuMs: async () => (await this.workplace?.processes.toolCpuMs()) ?? 0,
+  };
+
+  constructor(of: Assignment) {
+    this.#of = of;
+    this.#watchLoops = watchForLoops({
+      warn: (text, warning) => {
+        of.steering.nudge(text);
+        this.#emit({ type: 'warning', text: warning });
+      },
+      end: of.end,
+      stepFinished: of.host.stepFinished,
+    });
+  }
+
+  /** Gives nothing if the attempt was ended meanwhile. */
+  async run(): Promise<Ending | Handover | undefined> {
+    const { host, task, spec, record, recovering, signal } = this.#of;
+    // Even a task that goes no further has files to be measured, if it ran before a crash.
+    const hasFolder = !needsNewWorktree(spec, record);
+    if (hasFolder && recovering) this.#moveIn();
+    // A stop or a verdict that is already waiting gets its turn before anything starts.
+    await nextTurn();
+    if (signal.aborted) return undefined;
+
+    const dependencies = dependenciesOf(host.store.db, task);
+    if (!Array.isArray(dependencies)) return dependencies;
+    const obstacle = this.#obstacle() ?? (hasFolder ? undefined : await this.#prepareWorktree(dependencies));
+    if (obstacle || signal.aborted) return obstacle;
+    return this.#converse(dependencies);
+  }
+
+  async close(): Promise<void> {
+    await this.#conversation?.close();
+  }
+
+  /** From here on, a late event changes nothing. */
+  seal(): void {
+    this.#sealed = true;
+  }
+
+  #obstacle(): Ending | Handover | undefined {
+    const { host, spec, record } = this.#of;
+    const agent = agentOf(spec, record);
+    if (!existsSync(spec.cwd)) return { reason: 'launch_error', error: `its folder ${spec.cwd} no longer exists` };
+    const hasFallback = record.agentIndex < spec.fallbacks.length;
+    if (hasFallback && exhaustedQuotas(host.store.db, Date.now()).has(quotaOf(agent))) {
+      return { cause: 'it is out of quota', toFallback: true, resetsAt: undefined };
+    }
+    return undefined;
+  }
+
+  async #prepareWorktree(dependencies: Dependency[]): Promise<Ending | undefined> {
+    const { host, task, spec, record, recorder, signal } = this.#of;
+    const making = makeWorktree(host, task, spec, dependencies).then((worktree) => (record.worktree = worktree));
+    this.prepared = making.catch(() => {});
+    const worktree = await making;
+    const setup = spec.settings.worktree_setup;
+    if (setup && !signal.aborted) {
+      const { passed, output } = await this.#command('worktree_setup', setup);
+      if (!passed) return { reason: 'launch_error', error: `worktree_setup failed:\n${output}` };
+      record.worktree = await markWorktreeStart(host, worktree);
+    }
+    await recorder.save();
+    return undefined;
+  }
+
+  async #converse(dependencies: Dependency[]): Promise<Ending | Handover | undefined> {
+    const { host, task, spec, record, recorder, recovering, signal } = this.#of;
+    const workplace = this.#moveIn();
+    const emit = (event: AgentEvent) => this.#emit(event);
+    const conversation = new Conversation({ ...this.#of, spec: this.#specAtWork(), workplace, emit });
+    this.#conversation = conversation;
+    const agent = agentOf(spec, record);
+    if (recovering && !record.answered && (!agent.can.resume || (record.heard && !conversation.continues))) {
+      return { reason: 'runner_lost', error: `its runner died, and ${agent.name} cannot continue its conversation` };
+    }
+
+    const children = recovering ? descendantsOf(host.store.db, task).filter((child) => child.parent_id === task.id) : [];
+    let prompt = openingPrompt(spec, record, { continues: conversation.continues, recovering, dependencies, children });
+    while (!signal.aborted) {
+      if (!record.answered) {
+        const end = await conversation.turn(prompt);
+        if (end.type === 'failure') return afterFailure(spec, record, end);
+        if (end.type === 'aborted' || signal.aborted) break;
+        this.#accept(end.text);
+      }
+      const verdict = await checkAnswer(spec, record, (command) => this.#verify(command));
+      if (!('objection' in verdict)) return verdict;
+      Object.assign(record, { answered: false, objection: verdict.objection });
+      await recorder.save();
+      prompt = conversation.continues
+        ? verdict.objection
+        : openingPrompt(spec, record, { continues: false, recovering: false, dependencies, children: [] });
+    }
+    return { reason: 'agent_died', error: `${agent.name} broke off its turn` };
+  }
+
+  #accept(answer: string): void {
+    const { host, record, recorder } = this.#of;
+    if (answer.length > LONGEST_ANSWER) addNote(record.warnings, `the answer was cut to ${LONGEST_ANSWER} characters`);
+    const text = answer.length > LONGEST_ANSWER ? clipMiddle(host.store.db.redactor.text(answer), LONGEST_ANSWER) : answer;
+    Object.assign(record, { answered: true, objection: undefined, text });
+    recorder.tally.endMessage();
+  }
+
+  async #verify(command: string): Promise<CommandResult> {
+    await this.#of.recorder.save();
+    this.#of.recorder.current.set('verifying', command);
+    return this.#command('verify', command);
+  }
+
+  /** errand's own commands are watched and logged, but count neither as the agent's calls nor as its changes. */
+  #command(name: string, command: string): Promise<CommandResult> {
+    const { host, guard, recorder } = this.#of;
+    guard.watchdog.begin(`the start of ${name}`, guard.now());
+    return runCommand(name, command, {
+      processes: this.#moveIn().processes,
+      redact: (text) => host.store.db.redactor.text(text),
+      emit: (event) => {
+        guard.watchdog.observe(event, guard.now());
+        recorder.transcribe(event);
+      },
+    });
+  }
+
+  #emit(event: AgentEvent): void {
+    if (this.#sealed) return;
+    const { host, task, guard, recorder } = this.#of;
+    guard.watchdog.observe(event, guard.now());
+    this.workplace?.changes.observe(event);
+    const spending = recorder.observe(event);
+    if (spending) host.budgets.spend(task.id, spending);
+    this.#watchLoops(event);
+  }
+
+  #moveIn(): Workplace {
+    const { host, task, guard } = this.#of;
+    this.workplace ??= openWorkplace(host, {
+      ...this.#of,
+      caller: { id: task.id, spec: this.#specAtWork(), whileWaiting: (wait) => guard.whileWaiting(wait) },
+    });
+    return this.workplace;
+  }
+
+  #specAtWork(): TaskSpec {
+    const { spec, record } = this.#of;
+    const fallbacks = spec.fallbacks.slice(record.agentIndex);
+    return { ...spec, agent: agentOf(spec, record), fallbacks, cwd: record.worktree?.folder ?? spec.cwd };
+  }
+}

@@ -1,0 +1,195 @@
+import { WakingClock } from '../core/clock.ts';
+import type { Ending } from '../core/outcome.ts';
+import { ownIdentity } from '../processes/identity.ts';
+import { endProcessesOf, RunnerPatrol } from '../recovery/lost-runners.ts';
+import { type Control, controlsFor } from '../store/controls.ts';
+import { claimRunner, forgiveCrashes } from '../store/runners.ts';
+import { findTask, liveTasks, recordOf, type TaskRow } from '../store/task-rows.ts';
+import { beginAttempt, endTask } from '../store/transitions.ts';
+import { Attempt } from './attempt/attempt.ts';
+import { Budgets } from './budgets.ts';
+import type { Host, RunnerOptions } from './host.ts';
+import { RunnerQueue } from './queue.ts';
+import { Snapshots } from './snapshots.ts';
+
+const TICK_MS = 100;
+const PATROL_MS = 1000;
+const MOST_CRASHES = 3;
+
+/** Supervises the tasks that the store records for one runner id, from the queue to their outcomes. */
+export class Runner {
+  readonly #host: Host;
+  readonly #queue: RunnerQueue;
+  readonly #patrol: RunnerPatrol;
+  readonly #attempts = new Map<string, Attempt>();
+  /** Steers for tasks that are still queued. */
+  readonly #earlySteers = new Map<string, Control[]>();
+  #lastControl = 0;
+  #lastPatrol = 0;
+  #crashes = 0;
+  #passes: Promise<void> | undefined;
+  #passAgain = false;
+  #ticker: NodeJS.Timeout | undefined;
+  #stopListening = () => {};
+
+  constructor(options: RunnerOptions) {
+    const { store, id } = options;
+    this.#queue = new RunnerQueue(store.db, id);
+    this.#patrol = new RunnerPatrol(store);
+    this.#host = {
+      ...options,
+      clock: new WakingClock(() => performance.now()),
+      snapshots: new Snapshots(),
+      budgets: new Budgets(store.db, (account, ending) => {
+        for (const [taskId, attempt] of this.#attempts) {
+          if (this.#host.budgets.isUnder(taskId, account)) attempt.end(ending);
+        }
+      }),
+      stepFinished: () => this.#forgiveCrashes(),
+    };
+  }
+
+  get isIdle(): boolean {
+    return this.#queue.isEmpty && !this.#passes;
+  }
+
+  /** Takes the id over, with whatever an earlier process left running under it. False if the runner has closed. */
+  async start(): Promise<boolean> {
+    const { store, id } = this.#host;
+    const crashes = await store.write(() => claimRunner(store.db, id, ownIdentity()), { patient: true });
+    if (crashes === undefined) return false;
+    this.#crashes = crashes;
+    await this.#recover();
+    this.#stopListening = store.bell.listen(() => this.#wake());
+    this.#wake();
+    return true;
+  }
+
+  /** Stops taking work. */
+  async close(): Promise<void> {
+    this.#stopListening();
+    await this.#passes;
+    clearInterval(this.#ticker);
+  }
+
+  async #recover(): Promise<void> {
+    const { store, id } = this.#host;
+    const orphans = liveTasks(store.db, "runner_id = ? AND status = 'running'", id);
+    if (orphans.length === 0) return;
+    await endProcessesOf(store.db, orphans);
+    const recovered = await store.write(
+      () => orphans.flatMap((task) => beginAttempt(store.db, task.id, 'recover', Date.now()) ?? []),
+      { patient: true },
+    );
+    const error = `its runner crashed ${MOST_CRASHES} times with no step finished in between; \`errand resume\` continues it`;
+    const giveUp: Ending | undefined = this.#crashes >= MOST_CRASHES ? { reason: 'runner_lost', error } : undefined;
+    for (const task of recovered) {
+      const attempt = this.#launch(task, true);
+      if (giveUp) attempt.end(giveUp);
+    }
+  }
+
+  /** Runs one pass at a time, and one more if anything happened meanwhile. */
+  #wake(): void {
+    this.#passAgain = true;
+    this.#passes ??= (async () => {
+      while (this.#passAgain) {
+        this.#passAgain = false;
+        // The bell polls, so a pass that the machine made fail is soon tried again.
+        await this.#pass().catch((error) => console.error('errand runner:', error));
+      }
+      this.#passes = undefined;
+      this.#tickWhileBusy();
+    })();
+  }
+
+  async #pass(): Promise<void> {
+    const { store, id } = this.#host;
+    // Controls first: a task is stored before any control for it, so the refresh then knows them all.
+    const controls = controlsFor(store.db, id, this.#lastControl);
+    this.#queue.refresh();
+    this.#lastControl = controls.at(-1)?.seq ?? this.#lastControl;
+    await Promise.all(controls.map((control) => this.#obey(control)));
+    if (!this.#queue.hasQueued) return;
+    const started = await store.write(() => this.#queue.admit(Date.now()), { patient: true });
+    for (const task of started) this.#launch(task, false);
+  }
+
+  async #obey(control: Control): Promise<void> {
+    const { task_id: taskId, kind, text } = control;
+    const attempt = this.#attempts.get(taskId);
+    if (attempt) return attempt.obey(control);
+    if (!this.#queue.isQueued(taskId)) return;
+    if (kind === 'steer') {
+      this.#earlySteers.set(taskId, [...(this.#earlySteers.get(taskId) ?? []), control]);
+      return;
+    }
+
+    const { store } = this.#host;
+    this.#queue.remove(taskId);
+    this.#earlySteers.delete(taskId);
+    await store.write(
+      () => {
+        const task = findTask(store.db, taskId);
+        if (task) endTask(store.db, task, { reason: 'stopped', error: text }, recordOf(store.db, task), Date.now());
+      },
+      { durable: true, ring: true, patient: true },
+    );
+  }
+
+  #launch(task: TaskRow, recovering: boolean): Attempt {
+    const attempt = new Attempt(this.#host, task, recovering);
+    this.#queue.markRunning(task);
+    this.#attempts.set(task.id, attempt);
+    for (const steer of this.#earlySteers.get(task.id) ?? []) attempt.obey(steer);
+    this.#earlySteers.delete(task.id);
+    this.#tickWhileBusy();
+
+    void attempt.run().then((requeued) => {
+      this.#attempts.delete(task.id);
+      if (requeued) {
+        this.#queue.markQueued(requeued);
+        for (const control of attempt.unheeded()) void this.#obey(control);
+      } else {
+        this.#queue.remove(task.id);
+        this.#forgiveCrashes();
+      }
+      this.#wake();
+    }, crash);
+    return attempt;
+  }
+
+  /** The ticker is also what keeps the process alive, so an idle runner in a library's process lets that exit. */
+  #tickWhileBusy(): void {
+    if (!this.#queue.isEmpty) {
+      this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
+      return;
+    }
+    clearInterval(this.#ticker);
+    this.#ticker = undefined;
+    this.#host.budgets.clear();
+    this.#host.snapshots.clear();
+  }
+
+  #tick(): void {
+    const now = this.#host.clock.now();
+    for (const attempt of this.#attempts.values()) attempt.tick(this.#attempts.size);
+    if (!this.#queue.hasQueued || now - this.#lastPatrol < PATROL_MS) return;
+    this.#lastPatrol = now;
+    this.#patrol.round().catch((error) => console.error('errand runner:', error));
+  }
+
+  #forgiveCrashes(): void {
+    if (this.#crashes === 0) return;
+    this.#crashes = 0;
+    const { store, id } = this.#host;
+    void store.write(() => forgiveCrashes(store.db, id), { patient: true });
+  }
+}
+
+/** An attempt that cannot store its outcome would stay `running` for ever, whereas a crash is recovered from. */
+function crash(error: unknown): void {
+  process.nextTick(() => {
+    throw error;
+  });
+}
