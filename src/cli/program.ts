@@ -8,10 +8,8 @@ import { addDemo } from './commands/demo.ts';
 import { addDoctor } from './commands/doctor.ts';
 import { addGc } from './commands/gc.ts';
 import { addLogs } from './commands/logs.ts';
-
-  'Projects and hosts:': [addProject, addAgents, addSetup, addMcp],
-  'This machine:': [addDemo, addDoctor, addGc],
-
+import { addMcp } from './commands/mcp.ts';
+import { addProject } from './commands/project.ts';
 import { addPs } from './commands/ps.ts';
 import { addResume } from './commands/resume.ts';
 import { addRun } from './commands/run.ts';
