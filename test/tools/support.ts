@@ -15,7 +15,7 @@ const SETTINGS = {
 };
 
 /** `open(options)` gives the toolbox of a subagent in the world's folder, with real processes. */
-export const test = base.extend({
+export const toolboxFixtures = {
   open: async ({ world }, use) => {
     const opened = [];
     await use(async (options) => {
@@ -25,7 +25,9 @@ export const test = base.extend({
     });
     for (const box of opened) await box.destroy();
   },
-});
+};
+
+export const test = base.extend(toolboxFixtures);
 
 async function openFor(world, { settings = {}, env = {}, agent = {}, spec = {}, context = {}, ...options } = {}) {
   const taskId = randomUUID();

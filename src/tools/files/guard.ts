@@ -1,8 +1,9 @@
 import { homedir } from 'node:os';
-import { basename, dirname, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
-import { scratchOf } from '../../processes/scratch.ts';
+import { scratchOf, tempOf } from '../../processes/scratch.ts';
 import { Refusal } from '../refusal.ts';
+import { statOf } from './disk.ts';
 import { from, isWithin, realPathOf } from './real-path.ts';
 
 const PROCESS_STATE = /^\/proc\/(\d+|kcore)(\/|$)/;
@@ -14,6 +15,8 @@ interface Places {
   folder: string;
   home: string;
   scratch: string;
+  /** What a sandboxed shell has in place of /tmp. */
+  temp: string;
 }
 
 /** Holds the file tools to the task's access. They run in errand's own process, which no sandbox confines. */
@@ -27,7 +30,7 @@ export class PathGuard {
 
   /** The real path, or a `Refusal`. */
   async readable(path: string): Promise<string> {
-    const real = await this.#resolve(path);
+    const real = await asTheShellSeesIt(await this.#resolve(path), await this.#realPlaces());
     const hidden = (await this.hiding())(real);
     if (hidden) throw new Refusal(`Cannot read ${path}: ${hidden}`, 'access: full');
     return real;
@@ -75,12 +78,27 @@ async function findPlaces(context: DriverContext): Promise<Places> {
     realPathOf(context.home),
     realPathOf(dirname(named)),
   ]);
-  return { folder, home, scratch: from(scratches, basename(named)) };
+  return {
+    folder,
+    home,
+    scratch: join(scratches, basename(named)),
+    temp: join(scratches, basename(tempOf(context.taskId))),
+  };
 }
 
-function whyHidden(path: string, { folder, home, scratch }: Places): string | undefined {
+/** After `make > /tmp/log` in a sandbox, the model expects to read /tmp/log. */
+async function asTheShellSeesIt(path: string, { folder, temp }: Places): Promise<string> {
+  if (!isWithin('/tmp', path) || isWithin(folder, path) || isWithin(dirname(temp), path)) return path;
+  const own = await realPathOf(join(temp, relative('/tmp', path)));
+  const stats = await statOf(own);
+  // A folder or an empty file may be only the mount point of the machine's own.
+  const isOwn = stats && ((stats.isFile() && stats.size > 0) || !(await statOf(path)));
+  return isOwn ? own : path;
+}
+
+function whyHidden(path: string, { folder, home, scratch, temp }: Places): string | undefined {
   if (PROCESS_STATE.test(path)) return "a process's memory and environment may hold keys";
-  if (isWithin(scratch, path)) return undefined;
+  if (isWithin(scratch, path) || isWithin(temp, path)) return undefined;
   // A worktree lies in errand's home, and a subagent may be sent to its parent's scratch folder.
   const hides = (area: string) => isWithin(area, path) && !(isWithin(folder, path) && !isWithin(folder, area));
   if (hides(home)) return "it is in errand's own folder";
