@@ -71,6 +71,13 @@ test('a background job holds up nothing, outlives exit, and is heard from later'
   expect(await box.sh('echo now')).toBe('later\nnow');
 });
 
+test("a new shell does not take over the marker by which the last one's processes were found", async ({ open }) => {
+  const box = await open();
+  const first = await box.sh('echo $ERRAND_MARKER');
+  await box.sh('kill -9 0');
+  expect(await box.sh('echo $ERRAND_MARKER')).not.toBe(first);
+});
+
 test('output is streamed, and an abort ends the command', async ({ open }) => {
   const box = await open();
   const stop = new AbortController();

@@ -4,7 +4,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
 import { looksSecret } from '../../core/secrets.ts';
-import { MARKER } from '../../processes/environment.ts';
+import { MARKER } from '../../processes/marks.ts';
 import { findProgram } from '../../processes/programs.ts';
 import { withoutModelKey } from '../output/redaction.ts';
 import { commandScript, MARK, reportPattern, startScript, supervisorScript } from './scripts.ts';
