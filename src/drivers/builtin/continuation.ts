@@ -7,21 +7,15 @@ const UNKNOWN_EFFECT =
 const NO_EFFECT =
   'This call was interrupted and changed nothing: it never started, or it only reads. Make it again if you still need it.';
 
-/** Settles what an earlier run left open, then adds the prompt, unless it only announces a restart that changed nothing. */
+/** Settles what an earlier run left open and adds the prompt. News of a restart does not disturb an answer. */
 export async function beginTurn(worker: Worker, prompt: string, first: boolean): Promise<void> {
   const { context, conversation } = worker;
-  const { taskId, spec } = context;
-  const restarted = first && context.recovering;
-  const wasOurs = conversation.task.id === taskId;
-  await closeOpenCalls(worker, restarted && wasOurs);
-  if (restarted && wasOurs) {
-    if (conversation.task.state === 'working') conversation.add({ type: 'note', text: prompt });
-  } else {
-    // The crash may have come before the task's own prompt was stored.
-    const lost = restarted && !prompt.includes(spec.goal) ? [spec.goal, spec.context] : [];
-    const text = [...lost, prompt].filter(Boolean).join('\n\n');
-    conversation.add({ type: 'prompt', task: taskId, text });
-  }
+  const { taskId } = context;
+  // After a crash, the journal may still end with an earlier task's calls or answer.
+  const restarted = first && context.recovering && conversation.task.id === taskId;
+  await closeOpenCalls(worker, restarted);
+  if (!restarted) conversation.add({ type: 'prompt', task: taskId, text: prompt });
+  else if (conversation.task.state === 'working') conversation.add({ type: 'note', text: prompt });
   if (first) context.emit({ type: 'session', session: { journal: 1 } });
 }
 

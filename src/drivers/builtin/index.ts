@@ -9,10 +9,8 @@ export function createBuiltinDriver(functions: { model?: LanguageModelV3; tools?
     name: 'builtin',
     presets: [{ name: 'builtin', driver: 'builtin' }],
 
-    async prepare(entry, { cwd, env }) {
-      const callers = functions.model?.modelId;
-      const usesCallers = callers !== undefined && (entry.model ?? callers) === callers;
-      const model = usesCallers ? callers : await settleModel(entry, { cwd, env });
+    async prepare(entry, where) {
+      const model = await settleModel(entry, where);
       return { ...entry, model, can: { steer: true, resume: true }, isProcess: false };
     },
 

@@ -46,7 +46,7 @@ export const PROVIDERS: Record<ProviderName, Provider> = {
     keyVariables: ['OPENROUTER_API_KEY'],
     needsKey: true,
     url: 'https://openrouter.ai/api/v1',
-    defaultModel: 'openrouter/auto',
+    defaultModel: 'anthropic/claude-sonnet-5.5',
     contextWindow: 128_000,
     canSearch: true,
   },
@@ -56,8 +56,7 @@ export const PROVIDERS: Record<ProviderName, Provider> = {
 
 /** `openrouter/qwen/qwen3` is OpenRouter's `qwen/qwen3`. A name with no known prefix is a compatible server's. */
 export function splitModel(model: string): { provider: ProviderName; modelId: string } {
-  const [prefix = '', ...rest] = model.split('/');
-  const provider = prefix.toLowerCase();
+  const [provider = '', ...rest] = model.split('/');
   return rest.length > 0 && isProviderName(provider)
     ? { provider, modelId: rest.join('/') }
     : { provider: 'compatible', modelId: model };

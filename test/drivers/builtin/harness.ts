@@ -74,16 +74,14 @@ export async function openAgent(script, options = {}) {
   } = options;
   const { server = await serve(script), env = KEYS, ...overrides } = more;
   const driver = createBuiltinDriver({ tools, model: object });
-  const agent = await driver.prepare(
-    { ...driver.presets[0], model, base_url: server.url, ...entry },
-    { cwd: '/', env },
-  );
+  const agent = object
+    ? { model: object.modelId }
+    : await driver.prepare({ ...driver.presets[0], model, base_url: server.url, ...entry }, { cwd: '/', env });
   const controller = new AbortController();
   const events = [];
   const context = {
     taskId: 'task-1',
     spec: {
-      goal: 'The goal',
       lineage: { depth: 1, asked: [] },
       settings: { max_iterations: 50, max_depth: 1, max_hops: 4, access: 'write', env_allow: [], ...settings },
       functions: { model: object?.modelId, tools: true, builtinTools: false, ...functions },

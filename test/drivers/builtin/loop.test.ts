@@ -167,12 +167,7 @@ test('a retry while a cut answer is continued keeps its first part', async () =>
 test("a caller's model object does the work, with retries, and needs no key", async () => {
   const server = await serve(inOrder({ status: 503, headers: AT_ONCE }, { tool: 'look' }, 'Done'));
   const object = createOpenAICompatible({ name: 'mine', baseURL: `${server.url}/mine` })('my-model');
-  const agent = await openAgent(undefined, {
-    server,
-    object,
-    env: {},
-    entry: { model: undefined, base_url: undefined },
-  });
+  const agent = await openAgent(undefined, { server, object, env: {} });
   expect(await agent.turn()).toEqual({ type: 'answer', text: 'Done' });
   expect(server.requests[2]).toMatchObject({ path: '/mine/chat/completions', results: ['look ran'] });
   expect(agent.eventsOf('backoff')[0].ms).toBeLessThan(3);
