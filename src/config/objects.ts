@@ -23,3 +23,8 @@ export function memoize<Input, Output>(
     return entry.output;
   };
 }
+
+export function once<Output>(compute: () => Output): () => Output {
+  const remembered = memoize<undefined, Output>(compute);
+  return () => remembered(undefined);
+}

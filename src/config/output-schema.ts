@@ -3,9 +3,23 @@ import { ErrandError, messageOf } from '../core/errors.ts';
 import type { Json, JsonObject } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
 import { jsonCandidates } from './documents/candidates.ts';
+import { memoize } from './objects.ts';
 
 const MOST_PROBLEMS = 10;
 const MOST_CACHED = 100;
+
+const DRAFTS = {
+  7: async () => (await import('ajv')).Ajv,
+  2019: async () => (await import('ajv/dist/2019.js')).Ajv2019,
+  2020: async () => (await import('ajv/dist/2020.js')).Ajv2020,
+};
+
+const ajvFor = memoize(async (draft: keyof typeof DRAFTS) => {
+  const [Ajv, formats] = await Promise.all([DRAFTS[draft](), import('ajv-formats')]);
+  const ajv = new Ajv({ allErrors: true, strict: false, logger: false });
+  formats.default.default(ajv);
+  return ajv;
+});
 
 const validators = new Map<string, Promise<ValidateFunction>>();
 
@@ -41,23 +55,26 @@ function validatorOf(schema: JsonObject): Promise<ValidateFunction> {
 
 async function compile({ $schema, ...schema }: JsonObject): Promise<ValidateFunction> {
   if (schema.$async) throw new Error('$async is not supported');
-  const [Ajv, formats] = await Promise.all([draftOf($schema, schema), import('ajv-formats')]);
-  const ajv = new Ajv({ allErrors: true, strict: false, logger: false });
-  formats.default.default(ajv);
+  const ajv = await ajvFor(draftOf($schema, schema));
   // Unknown keywords are legal, but a schema made only of them is an example or a mistake, and would pass anything.
   const keys = Object.keys(schema);
   if (keys.length > 0 && !keys.some((key) => key in ajv.RULES.keywords)) {
     throw new Error('it has no keyword such as "type" or "properties"');
   }
-  return ajv.compile(schema);
+  try {
+    return ajv.compile(schema);
+  } finally {
+    // Or the next schema with the same `$id` would clash with this one.
+    ajv.removeSchema();
+  }
 }
 
-async function draftOf(declared: Json | undefined, schema: JsonObject) {
+function draftOf(declared: Json | undefined, schema: JsonObject): keyof typeof DRAFTS {
   // With no `$schema`, a list under `items` is the one sign of draft 7 that the newer drafts would reject.
-  const draft = String(declared ?? (JSON.stringify(schema).includes('"items":[') ? 'draft-07' : '2020-12'));
-  if (draft.includes('2020-12')) return (await import('ajv/dist/2020.js')).Ajv2020;
-  if (draft.includes('2019-09')) return (await import('ajv/dist/2019.js')).Ajv2019;
-  if (/draft-0[67]/.test(draft)) return (await import('ajv')).Ajv;
+  if (declared === undefined) return JSON.stringify(schema).includes('"items":[') ? 7 : 2020;
+  if (String(declared).includes('2020-12')) return 2020;
+  if (String(declared).includes('2019-09')) return 2019;
+  if (/draft-0[67]/.test(String(declared))) return 7;
   throw new Error('$schema must name draft 7, 2019-09 or 2020-12');
 }
 

@@ -73,7 +73,7 @@ async function summarize(project: Registration, home: string): Promise<ProjectSu
   try {
     requireProjectFolder(project);
     const settings = await readProjectSettings(project.folder);
-    const changed = untrustedKeys(settings, project.trusted, await readUserSettings(home));
+    const changed = untrustedKeys(settings, [project.trusted], await readUserSettings(home));
     const problem = changed.length > 0 ? `Changed since it was added: ${changed.join(', ')}.` : null;
     return { ...summary, agents: agentNamesOf(settings), problem };
   } catch (error) {

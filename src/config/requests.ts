@@ -46,6 +46,8 @@ const taskFields = record<TaskRequest>(
 /** A task as it was written, with where it stands. */
 type Draft = { task: Partial<TaskRequest>; place: Place };
 
+const filePlaces = new WeakMap<object, Place>();
+
 const drafts: Reader<Draft[]> = (value, place) => {
   const isJson = typeof value === 'string' && /^\s*([[{]|```)/.test(value);
   const given = isJson ? embeddedJson(value, place, DELEGATE_SHAPE) : value;
@@ -71,33 +73,36 @@ export const readCallOptions: Reader<CallOptions> = record<CallOptions>(CALL_OPT
 export const readDelegateRequest: Reader<DelegateRequest> = (value, place) => {
   const { tasks, ...call } = Array.isArray(value) ? { tasks: drafts(value, place) } : delegateFields(value, place);
   if (tasks?.length) return { ...call, tasks: completeBatch(tasks, call) };
-  const goal = call.goal ?? place.fail(`there is no goal and there are no tasks. ${DELEGATE_SHAPE}`);
+  const goal = call.goal ?? place.fail(`There is no goal and there are no tasks. ${DELEGATE_SHAPE}`);
   completeBatch([{ task: { ...call, goal }, place }], {});
   return call;
 };
 
 export const readRunRequest: Reader<RunRequest> = (value, place) => {
-  const { goal = place.fail('there is no goal. Say what the lead agent should do.'), ...rest } = runFields(
-    value,
-    place,
-  );
+  const { goal, ...rest } = runFields(value, place);
+  if (goal === undefined) return place.fail('There is no goal. Say what the lead agent should do.');
   requireWithin(TASK_TEXT, sizeOf(goal, rest.context), 'The prompt');
   return { goal, ...rest };
 };
 
 export const readAskRequest: Reader<AskRequest> = (value, place) => {
   const { address, message, ...rest } = askFields(value, place);
-  if (address === undefined) return place.fail(`there is no address. ${ASK_SHAPE}`);
-  if (message === undefined) return place.fail(`there is no message. ${ASK_SHAPE}`);
+  if (address === undefined) return place.fail(`There is no address. ${ASK_SHAPE}`);
+  if (message === undefined) return place.fail(`There is no message. ${ASK_SHAPE}`);
   requireWithin(TASK_TEXT, sizeOf(message, rest.context), 'The message');
   return { address, message, ...rest };
 };
 
 export const readResumeRequest: Reader<ResumeRequest> = (value, place) => {
-  const { id = place.fail('there is no id of a task or batch to resume.'), ...rest } = resumeFields(value, place);
+  const { id = place.fail('There is no id of a task or batch to resume.'), ...rest } = resumeFields(value, place);
   requireWithin(TASK_TEXT, sizeOf(rest.message), 'The message');
   return { id, ...rest };
 };
+
+/** Where a task of a tasks file stands, for the mistakes that only planning finds. */
+export function placeInFile(task: TaskRequest): Place | undefined {
+  return filePlaces.get(task);
+}
 
 function draft(value: unknown, place: Place): Draft {
   if (typeof value === 'string') {
@@ -106,7 +111,7 @@ function draft(value: unknown, place: Place): Draft {
       : { task: { goal: value }, place };
   }
   if (!isRecord(value)) return place.expected('a goal, or an object with a goal', value);
-  return { task: taskFields(value, place), place };
+  return { task: taskFields(value, place), place: filePlaces.get(value) ?? place };
 }
 
 /** Gives every task its goal, and checks what only the batch as a whole can show. */
@@ -119,7 +124,9 @@ function completeBatch(written: Draft[], shared: Partial<TaskRequest>): TaskRequ
     requireWithin(TASK_TEXT, size, written.length === 1 ? 'The task' : `tasks[${index}]`);
     total += size;
     requireWithin(BATCH_TEXT, total, 'The batch');
-    return { ...task, goal };
+    const complete = { ...task, goal };
+    if (place.origin.file) filePlaces.set(complete, place);
+    return complete;
   });
   dependenciesOf(tasks, shared.after, (index) => written[index]?.place);
   return tasks;

@@ -91,14 +91,14 @@ export const userSettings = record<UserSettings>(
 
 /** The settings that `ERRAND_<NAME>` variables give. What describes one piece of work has no variable. */
 export function readEnvironment(env: Environment): Options {
-  const readers = new Map<string, Reader<unknown>>(
-    Object.entries(omit(SETTINGS, ['worktree', 'verify', 'output_schema'])),
-  );
   const place = new Place({ code: 'invalid_settings' });
   const options: Record<string, unknown> = {};
-  for (const [name, key] of [...Object.entries(ALIASES), ...[...readers.keys()].map((own) => [own, own] as const)]) {
-    const variable = `ERRAND_${name.toUpperCase()}`;
-    if (!isOmitted(env[variable])) options[key] = readers.get(key)?.(env[variable], place.at(variable));
+  for (const [key, read] of Object.entries(omit(SETTINGS, ['worktree', 'verify', 'output_schema']))) {
+    const aliases = Object.entries(ALIASES).flatMap(([alias, target]) => (target === key ? alias : []));
+    const variable = [key, ...aliases]
+      .map((name) => `ERRAND_${name.toUpperCase()}`)
+      .find((name) => !isOmitted(env[name]));
+    if (variable) options[key] = read(env[variable], place.at(variable));
   }
   return options;
 }

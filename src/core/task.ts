@@ -21,7 +21,9 @@ export interface TaskSpec {
   settings: Settings;
   lineage: Lineage;
   /** What the call that started this task chose, for the planning of its children and of a resume. */
-  chosen: CallOptions & { trust?: boolean };
+  chosen: CallOptions;
+  /** Digests of the project keys that `--trust` accepted. Its children inherit trust in these and no others. */
+  trusted?: Record<string, string>;
   /** What its call set for the batch as a whole, which a resume keeps. */
   batch?: Pick<CallOptions, 'concurrency' | 'max_tokens' | 'max_cost_usd'>;
   /** Indexes of the tasks in its batch that must complete first. */

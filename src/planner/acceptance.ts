@@ -25,7 +25,7 @@ export function refusalBy(project: Registration, settings: ProjectSettings, scop
     return new ErrandError('access_denied', `${project.name} does not take work from ${from}. ${advice}`);
   }
   // Narrowing the list needs no trust. Widening it grants a right.
-  if (scope.trust || admits(project.accept_from)) return undefined;
+  if ((scope.caller.trust && !scope.parent) || admits(project.accept_from)) return undefined;
   const advice = `The user can accept that with \`errand project add ${project.folder}\`.`;
   return new ErrandError(
     'untrusted_project',

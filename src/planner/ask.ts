@@ -6,7 +6,7 @@ import type { BatchPlan } from '../core/task.ts';
 import { requireAccepted } from './acceptance.ts';
 import { findAddressee } from './address.ts';
 import { planOf } from './batch.ts';
-import { lineageOfAsk, tooManyHops } from './lineage.ts';
+import { lineageOfAsk } from './lineage.ts';
 import type { Scope } from './scope.ts';
 import { settleTerms } from './terms.ts';
 
@@ -20,17 +20,13 @@ export async function planAsk(request: AskRequest, scope: Scope): Promise<BatchP
   await requireAccepted(project, scope);
   const order = { kind: 'ask' as const, cwd: project.folder, calls: [call], addressee: agent };
   const { terms, agentAccess } = await settleTerms(order, scope);
-  const { access, max_hops } = terms.settings;
-  if (scope.isAgent && call.max_hops === undefined && lineage.asked.length > max_hops) throw tooManyHops(max_hops);
+  const { access } = terms.settings;
 
   // What a caller with little access has said must not steer the agent when it later has more.
   const parts = [address, scope.own.project ?? '', allows(access, agentAccess) ? '' : access];
   const ask = { address, from: whoAsks(scope), conversationKey: JSON.stringify(parts.map(foldName)), fresh };
-  return planOf(
-    [{ ...terms, goal: message, context, lineage, after: [], ask }],
-    { concurrency: call.concurrency },
-    scope,
-  );
+  const spec = { ...terms, goal: message, context, lineage, after: [], ask };
+  return planOf([spec], { concurrency: call.concurrency }, scope);
 }
 
 function whoAsks({ isAgent, parent, caller, own }: Scope): string {

@@ -1,9 +1,11 @@
 import { dependenciesOf } from '../config/after.ts';
 import { memoize, omit, pick } from '../config/objects.ts';
+import { placeInFile } from '../config/requests.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions, DelegateRequest, TaskRequest } from '../core/requests.ts';
 import type { BatchPlan, TaskSpec } from '../core/task.ts';
 import { chosenFolder } from './folder.ts';
+import { BUDGETS } from './layers.ts';
 import { lineageOfDelegate } from './lineage.ts';
 import { createFolderFinder, namedFolderRule } from './named-folder.ts';
 import type { Scope } from './scope.ts';
@@ -11,23 +13,24 @@ import { settleTerms, type Terms } from './terms.ts';
 import { vagueGoalWarnings } from './vague.ts';
 
 const WORK = ['goal', 'context', 'name', 'after'] as const;
-const BUDGETS = ['max_tokens', 'max_cost_usd'] as const;
 
 /** Plans a lead, one subagent or a batch of them. If any task is refused, all are. */
 export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequest, scope: Scope): Promise<BatchPlan> {
   const lineage = kind === 'lead' ? { depth: 0, asked: [] } : lineageOfDelegate(scope.parent);
   const tasks = request.tasks ?? [{ goal: request.goal ?? '' }];
-  const shared = omit(request, [...WORK, 'tasks']);
+  const budgets = request.tasks ? pick(request, BUDGETS) : {};
+  const shared: CallOptions = omit(request, [...WORK, 'tasks', ...(request.tasks ? BUDGETS : [])]);
   const dependencies = dependenciesOf(tasks, request.after);
   const foldersIn = createFolderFinder(scope);
   const folderOf = memoize((cwd: string | undefined) => chosenFolder(cwd, scope));
   const termsOf = memoize(
-    async ([own, cwd]: [CallOptions, string]) => (await settleTerms({ kind, cwd, calls: [own, shared] }, scope)).terms,
+    async ([own, cwd]: [CallOptions, string]) =>
+      (await settleTerms({ kind, cwd, calls: [own, shared], budgets }, scope)).terms,
     (input) => JSON.stringify(input),
   );
 
   async function placed(task: TaskRequest): Promise<Terms> {
-    const own = withinBudgets(omit(task, WORK), shared);
+    const own = omit(task, WORK);
     const cwd = task.cwd ?? shared.cwd ?? scope.defaults.cwd;
     if (cwd !== undefined) return termsOf([own, await folderOf(cwd)]);
     const named = [task.goal, request.context, task.context].flatMap((text) => foldersIn(text ?? ''));
@@ -37,7 +40,7 @@ export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequ
   const specs: TaskSpec[] = [];
   for (const [index, task] of tasks.entries()) {
     const terms = await placed(task).catch((error: unknown) => {
-      throw tasks.length > 1 && error instanceof ErrandError ? aboutTask(error, task, index) : error;
+      throw request.tasks && error instanceof ErrandError ? aboutTask(error, task, index) : error;
     });
     const after = dependencies[index] ?? [];
     const context =
@@ -46,8 +49,7 @@ export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequ
     const work = { goal: task.goal, context, name: task.name ?? request.name, after };
     specs.push({ ...terms, ...work, lineage, warnings: [...terms.warnings, ...vague] });
   }
-  requireDepthForOutsider(specs, scope);
-  return planOf(specs, request.tasks ? shared : omit(shared, BUDGETS), scope);
+  return planOf(specs, { concurrency: shared.concurrency, ...budgets }, scope);
 }
 
 /** Adds to the specs what holds for them together. `batch` is what the call said about all of them. */
@@ -62,18 +64,7 @@ export function planOf(specs: TaskSpec[], batch: CallOptions, { parent }: Scope)
   return { tasks: specs.map((spec) => ({ ...spec, batch: shared })), concurrency, ownPool, ...pick(batch, BUDGETS) };
 }
 
-/** No task can spend more than its batch, and its children must know that a budget holds. */
-function withinBudgets(own: CallOptions, batch: CallOptions): CallOptions {
-  const over = BUDGETS.filter((key) => (own[key] ?? 0) > (batch[key] ?? Number.POSITIVE_INFINITY));
-  return omit(own, over);
-}
-
-function requireDepthForOutsider(specs: TaskSpec[], { isAgent, parent, defaults, environment, user }: Scope): void {
-  const limit = defaults.max_depth ?? environment.max_depth ?? user.max_depth;
-  if (!isAgent || parent || limit !== 0 || specs[0]?.kind !== 'delegate') return;
-  throw new ErrandError('depth_exceeded', 'max_depth is 0, so no agent may delegate. Do the work yourself.');
-}
-
-function aboutTask(error: ErrandError, { name }: TaskRequest, index: number): ErrandError {
-  return new ErrandError(error.code, `tasks[${index}]${name ? ` (${name})` : ''}: ${error.message}`, { cause: error });
+function aboutTask(error: ErrandError, task: TaskRequest, index: number): ErrandError {
+  const where = placeInFile(task)?.where ?? `tasks[${index}]`;
+  return new ErrandError(error.code, `${where}: ${error.message}`, { cause: error });
 }

@@ -11,6 +11,8 @@ export interface Order {
   cwd: string;
   /** The task's own fields, then those of its batch. */
   calls: CallOptions[];
+  /** What its whole batch may spend. */
+  budgets?: Pick<CallOptions, (typeof BUDGETS)[number]>;
   /** The agent that an address names. */
   addressee?: string;
   /** The ended task that this one continues. */
@@ -27,8 +29,10 @@ export interface Layers {
   standing: (Options & { agents?: Record<string, AgentSettings> })[];
 }
 
+export const BUDGETS = ['max_tokens', 'max_cost_usd'] as const;
+
 /** These hold for a whole tree of tasks, so they follow an ask into another project. */
-export const TREE_LIMITS = ['max_hops', 'max_tree_tasks', 'max_tokens', 'max_cost_usd'] as const;
+export const TREE_LIMITS = ['max_hops', 'max_tree_tasks', ...BUDGETS] as const;
 
 const WHO_WORKS = ['agent', 'subagent', 'model', 'base_url', 'api_key_env'] as const;
 

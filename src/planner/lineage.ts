@@ -1,6 +1,7 @@
 import { sameName } from '../config/names.ts';
 import { ErrandError } from '../core/errors.ts';
-import { type Lineage, mayAsk, mayDelegate, type TaskSpec } from '../core/task.ts';
+import type { Settings } from '../core/settings.ts';
+import { type Lineage, mayAsk, mayDelegate, type TaskKind, type TaskSpec } from '../core/task.ts';
 
 const DO_IT_YOURSELF = 'Do the work yourself, with your own tools.';
 
@@ -26,14 +27,20 @@ export function lineageOfAsk(address: string, parent: TaskSpec | undefined): Lin
   throw tooManyHops(parent.settings.max_hops);
 }
 
-export function tooManyHops(limit: number): ErrandError {
+/** An agent outside errand has no lineage, so only a limit of 0 stops it. */
+export function requireFirstStep(kind: TaskKind, settings: Settings): void {
+  if (kind === 'ask' && settings.max_hops === 0) throw tooManyHops(0);
+  if (kind === 'delegate' && settings.max_depth === 0) throw atLastLevel('delegate', { settings });
+}
+
+function tooManyHops(limit: number): ErrandError {
   return new ErrandError(
     'hops_exceeded',
     `This chain of asks is at its limit (max_hops is ${limit}). ${DO_IT_YOURSELF}`,
   );
 }
 
-function atLastLevel(action: string, { settings }: TaskSpec): ErrandError {
-  const reason = `this task is at the depth limit (max_depth is ${settings.max_depth})`;
+function atLastLevel(action: string, { settings }: { settings: Settings }): ErrandError {
+  const reason = `you are at the depth limit (max_depth is ${settings.max_depth})`;
   return new ErrandError('depth_exceeded', `You cannot ${action}: ${reason}. ${DO_IT_YOURSELF}`);
 }

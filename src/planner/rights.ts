@@ -6,6 +6,7 @@ import type { Settings } from '../core/settings.ts';
 import type { TaskKind } from '../core/task.ts';
 import { formatDuration } from '../core/text.ts';
 import { firstOf, TREE_LIMITS } from './layers.ts';
+import { requireFirstStep } from './lineage.ts';
 import type { Scope } from './scope.ts';
 import { DURATIONS, LIMITS, resolveSettings } from './settings.ts';
 
@@ -26,6 +27,7 @@ export function settingsWithinRights(claim: Claim, scope: Scope): { settings: Se
   settings.access = accessWithin(mostAccess(claim, given, scope), firstOf(asked, 'access'), settings.access);
   if (!scope.isAgent) return { settings, warnings: [] };
 
+  if (!scope.parent) requireFirstStep(claim.kind, given);
   const warnings: string[] = [];
   for (const ceiling of ceilingsOf(claim, given, scope)) {
     for (const key of LIMITS) {
@@ -73,10 +75,13 @@ function ceilingsOf({ kind, granted }: Claim, given: Settings, { parent }: Scope
 function confinedLike(parent: Settings, settings: Settings, kind: TaskKind): Settings {
   const isLooser = SANDBOX_MODES.indexOf(settings.sandbox) < SANDBOX_MODES.indexOf(parent.sandbox);
   const sandbox = isLooser ? parent.sandbox : settings.sandbox;
-  if (kind === 'ask') return { ...settings, sandbox };
+  // Prices from a file that the task can edit would let it spend past its budget.
+  const prices = parent.max_cost_usd === undefined ? settings.prices : parent.prices;
+  if (kind === 'ask') return { ...settings, sandbox, prices: { ...settings.prices, ...prices } };
   return {
     ...settings,
     sandbox,
+    prices,
     env_allow: settings.env_allow.filter((name) => parent.env_allow.includes(name)),
     web_allow_private: commonHosts(settings.web_allow_private, parent.web_allow_private),
   };

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { defaultMaxProcesses } from '../config/machine.ts';
-import { memoize } from '../config/objects.ts';
+import { memoize, once } from '../config/objects.ts';
 import type { Options } from '../config/options.ts';
 import { type Location, locate } from '../config/projects/locate.ts';
 import { type Registration, readRegistry } from '../config/projects/registry.ts';
@@ -15,7 +15,6 @@ import { ErrandError } from '../core/errors.ts';
 import type { CallOptions } from '../core/requests.ts';
 import type { Agent, AgentEntry, Environment } from '../core/settings.ts';
 import type { Caller, TaskSpec } from '../core/task.ts';
-import { sandboxStatus } from '../processes/sandbox/status.ts';
 
 export interface Machine {
   home: string;
@@ -29,7 +28,6 @@ export interface Scope extends Machine {
   /** The caller's own spec, when it is a task. */
   parent: TaskSpec | undefined;
   isAgent: boolean;
-  trust: boolean;
   defaults: CallOptions;
   environment: Options;
   user: UserSettings;
@@ -42,6 +40,7 @@ export interface Scope extends Machine {
   projectSettings(folder: string): Promise<ProjectSettings>;
   prepare(where: { entry: AgentEntry; cwd: string }): Promise<Agent>;
   sandbox(): Promise<{ available: boolean; detail: string }>;
+  requireRepository(cwd: string): Promise<void>;
 }
 
 export async function openScope(machine: Machine, caller: Caller): Promise<Scope> {
@@ -51,20 +50,16 @@ export async function openScope(machine: Machine, caller: Caller): Promise<Scope
   const user = await readUserSettings(home);
   const locateOnce = memoize((folder: string) => locate(folder, projects));
   const folder = existsSync(caller.cwd) ? realpathSync.native(caller.cwd) : caller.cwd;
-  // A task cannot vouch for a file that it may have written itself.
-  const trust = (parent ? parent.chosen.trust : caller.trust) ?? false;
   const readOnce = memoize(
-    (location: Location) => trustedSettings(location, user, trust),
+    (location: Location) => trustedSettings(location, user, caller),
     (location) => location.settingsFolder,
   );
-  const sandboxOnce = memoize(sandboxStatus);
 
   return {
     ...machine,
     caller,
     parent,
     isAgent: caller.kind === 'agent' || parent !== undefined,
-    trust,
     defaults: readCallOptions(caller.defaults ?? {}, new Place({ code: 'invalid_input' })),
     environment: readEnvironment(env),
     user,
@@ -77,15 +72,20 @@ export async function openScope(machine: Machine, caller: Caller): Promise<Scope
       ({ entry, cwd }) => driverOf(entry, drivers).prepare(entry, { cwd, env }),
       ({ entry }) => JSON.stringify(entry),
     ),
-    sandbox: () => sandboxOnce(env),
+    sandbox: once(async () => (await import('../processes/sandbox/status.ts')).sandboxStatus(env)),
+    requireRepository: memoize(async (cwd) =>
+      (await import('../workspace/worktree/index.ts')).requireRepository(cwd, env),
+    ),
   };
 }
 
-async function trustedSettings(location: Location, user: UserSettings, trust: boolean): Promise<ProjectSettings> {
+async function trustedSettings(location: Location, user: UserSettings, caller: Caller): Promise<ProjectSettings> {
   const { project, settingsFolder } = location;
   if (settingsFolder === undefined) return {};
   const settings = await readProjectSettings(settingsFolder);
-  const keys = trust ? [] : untrustedKeys(settings, project?.trusted ?? {}, user);
+  // A task cannot vouch for a file, since it may have written it. It has only the trust that it was started with.
+  if (caller.trust && !caller.task) return settings;
+  const keys = untrustedKeys(settings, [project?.trusted, caller.task?.spec.trusted], user);
   if (keys.length === 0) return settings;
   throw new ErrandError(
     'untrusted_project',

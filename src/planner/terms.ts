@@ -1,13 +1,13 @@
 import { omit } from '../config/objects.ts';
 import type { Options } from '../config/options.ts';
 import { requireValidSchema } from '../config/output-schema.ts';
-import type { Access } from '../core/access.ts';
+import { digestsOf } from '../config/projects/trust.ts';
+import { type Access, narrower } from '../core/access.ts';
 import type { CallOptions } from '../core/requests.ts';
 import type { TaskSpec } from '../core/task.ts';
-import { requireRepository } from '../workspace/worktree/index.ts';
 import { chooseAgent } from './agent/choose.ts';
 import { requireFeasible, usableFallbacks } from './feasible.ts';
-import { firstOf, layersOf, type Order } from './layers.ts';
+import { BUDGETS, firstOf, layersOf, type Order } from './layers.ts';
 import { refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
 import type { Scope } from './scope.ts';
 import { layerOf } from './settings.ts';
@@ -23,11 +23,20 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   const { calls, defaults, inherited, standing } = layers;
   const staff = await chooseAgent(order, layers, scope);
 
+  // A resume keeps the limits that the task had, whoever goes on with it. A child's own entry comes first.
   const carried = inherited ? [layerOf(inherited.settings)] : [];
   const below: Options[] = previous ? [...carried, ...staff.entries] : [...staff.entries, ...carried];
   const asked = scope.parent ? [...calls, defaults] : calls;
   const granted = [...(scope.parent ? [] : [defaults]), ...below, ...standing];
   const { settings, warnings } = settingsWithinRights({ kind, asked, granted }, scope);
+  if (previous && firstOf(calls, 'access') === undefined) {
+    settings.access = narrower(settings.access, firstOf(staff.entries, 'access') ?? 'full');
+  }
+  // No task can spend more than its batch, and its children must know that a budget holds.
+  for (const key of BUDGETS) {
+    const cap = order.budgets?.[key];
+    if (cap !== undefined) settings[key] = Math.min(cap, settings[key] ?? cap);
+  }
 
   // A check belongs to one piece of work: it carries over to a resume, never to a child.
   const work: Options[] = previous ? [...calls, workOf(previous)] : [...asked, ...granted];
@@ -38,11 +47,8 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
     agent: staff.agent,
     fallbacks: [],
     settings,
-    chosen: {
-      ...inherited?.chosen,
-      ...merged([...calls, defaults, { subagent: firstOf(staff.entries, 'subagent') }]),
-      ...(scope.trust && { trust: true }),
-    },
+    chosen: choicesOf([...calls, defaults, { subagent: firstOf(staff.entries, 'subagent') }, inherited?.chosen ?? {}]),
+    trusted: await trustOf(cwd, scope),
     worktree: firstOf(work, 'worktree') ?? false,
     verify: firstOf(work, 'verify'),
     outputSchema: firstOf(work, 'output_schema'),
@@ -51,7 +57,7 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   };
 
   if (terms.outputSchema) await requireValidSchema(terms.outputSchema);
-  if (terms.worktree) await requireRepository(cwd, scope.env);
+  if (terms.worktree) await scope.requireRepository(cwd);
   await requireFeasible(terms, scope);
   const usable = await usableFallbacks(staff.fallbacks, terms, scope);
   return {
@@ -64,7 +70,12 @@ function workOf({ worktree, verify, outputSchema }: TaskSpec): Options {
   return { worktree, verify, output_schema: outputSchema };
 }
 
-function merged(layers: CallOptions[]): CallOptions {
+async function trustOf(cwd: string, { caller, parent, projectSettings }: Scope): Promise<TaskSpec['trusted']> {
+  if (parent) return parent.trusted;
+  return caller.trust ? digestsOf(await projectSettings(cwd)) : undefined;
+}
+
+function choicesOf(layers: CallOptions[]): CallOptions {
   const set = layers.toReversed().flatMap((layer) => Object.entries(layer).filter(([, value]) => value !== undefined));
   const all: CallOptions = Object.fromEntries(set);
   return omit(all, ['cwd', 'worktree', 'verify', 'output_schema']);

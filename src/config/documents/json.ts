@@ -1,7 +1,9 @@
 import { oneLine } from '../../core/text.ts';
+import { requireBatchSize } from '../limits.ts';
 import { type Document, type Path, SyntaxProblem } from './document.ts';
 
 const MAX_NESTING = 100;
+const MAX_VALUES = 2_000_000;
 const FILLER = /\s+|(?:\/\/|#)[^\n]*|\/\*[\s\S]*?\*\//y;
 const LITERAL = /(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)(?![\w.])/y;
 
@@ -27,6 +29,7 @@ interface Node {
 class JsonParser {
   readonly #text: string;
   #offset = 0;
+  #values = 0;
 
   constructor(text: string) {
     this.#text = text;
@@ -37,6 +40,7 @@ class JsonParser {
     while (this.#peek() !== '') {
       const root = this.#value(0);
       documents.push({ value: root.value, lineOf: (path) => this.#lineAt(nodeAt(root, path).offset) });
+      requireBatchSize(documents.length);
       this.#take(',');
     }
     return documents;
@@ -44,6 +48,7 @@ class JsonParser {
 
   #value(depth: number): Node {
     if (depth > MAX_NESTING) this.#fail(`values are nested more than ${MAX_NESTING} deep.`);
+    if (++this.#values > MAX_VALUES) this.#fail('there are more than two million values by here.');
     const first = this.#peek();
     const offset = this.#offset;
     if (this.#take('{')) return { offset, ...this.#object(depth) };
@@ -66,7 +71,11 @@ class JsonParser {
 
   #array(depth: number): Omit<Node, 'offset'> {
     const children = new Map<number, Node>();
-    this.#items(']', () => children.set(children.size, this.#value(depth + 1)));
+    this.#items(']', () => {
+      children.set(children.size, this.#value(depth + 1));
+      // A list this near the top is the batch, and one that is too long need not be read to its end.
+      if (depth <= 1) requireBatchSize(children.size);
+    });
     return { children, value: [...children.values()].map((node) => node.value) };
   }
 

@@ -1,18 +1,21 @@
 import * as yaml from 'yaml';
 import { messageOf } from '../../core/errors.ts';
+import { MAX_BATCH_TASKS, requireBatchSize } from '../limits.ts';
 import { type Document, type Path, SyntaxProblem } from './document.ts';
 
 const QUOTE_IT = 'Put text that holds ": " in quotes, and check the indentation.';
+const QUOTE_THE_BANG = 'Put text that starts with "!" in quotes.';
 const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: QUOTE_IT,
   MULTILINE_IMPLICIT_KEY: QUOTE_IT,
   BAD_SCALAR_START: 'Put the text in quotes.',
   BAD_DQ_ESCAPE: 'Use single quotes around text with backslashes.',
   TAB_AS_INDENT: 'Indent with spaces.',
-  TAG_RESOLVE_FAILED: 'Put text that starts with "!" in quotes.',
+  TAG_RESOLVE_FAILED: QUOTE_THE_BANG,
 };
 
 export function parseYaml(text: string): Document[] {
+  requireFewEnoughItems(text);
   const lines = new yaml.LineCounter();
   const lineAt = (offset: number) => lines.linePos(offset).line;
   return yaml
@@ -28,15 +31,19 @@ function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset
   // An unknown tag is only a warning to YAML, but it drops a word: `verify: ! grep -q TODO a.ts`.
   const problem = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (problem) throw new SyntaxProblem(lineAt(problem.pos[0]), describe(problem, text));
+  const anchors = new Map<string, unknown>();
   try {
     yaml.visit(document, {
-      Pair: (_, { key }) => (/^output.?schema$/i.test(String(key)) ? yaml.visit.SKIP : undefined),
-      Scalar: (_, scalar) => keepAsTyped(scalar, lineAt),
-      Alias(_, alias, around) {
-        const target = alias.resolve(document);
-        if (target && !around.includes(target)) return;
-        const advice = 'names no finished anchor. Put text that starts with "*" in quotes.';
-        throw new SyntaxProblem(lineAt(alias.range?.[0] ?? 0), `*${alias.source} ${advice}`);
+      Node(_, node, around) {
+        const line = () => lineAt(node.range?.[0] ?? 0);
+        if (yaml.isAlias(node)) {
+          const target = anchors.get(node.source);
+          if (target && !around.some((each) => each === target)) return;
+          throw new SyntaxProblem(line(), `*${node.source} names no anchor. Put text that starts with "*" in quotes.`);
+        }
+        if (node.anchor) anchors.set(node.anchor, node);
+        if (node.tag === '!') throw new SyntaxProblem(line(), QUOTE_THE_BANG);
+        if (yaml.isScalar(node) && !around.some(isSchema)) keepAsTyped(node);
       },
     });
     return document.toJS({ maxAliasCount: 20_000 });
@@ -46,9 +53,21 @@ function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset
 }
 
 /** Each field's reader knows its type, so YAML must not guess: `name: 1.10` is not 1.1. */
-function keepAsTyped(scalar: yaml.Scalar, lineAt: (offset: number) => number): void {
-  if (scalar.tag === '!') throw new SyntaxProblem(lineAt(scalar.range?.[0] ?? 0), `${ADVICE.TAG_RESOLVE_FAILED}`);
+function keepAsTyped(scalar: yaml.Scalar): void {
   if (typeof scalar.value === 'number' || typeof scalar.value === 'boolean') scalar.value = scalar.source;
+}
+
+function isSchema(node: unknown): boolean {
+  return yaml.isPair(node) && /^output.?schema$/i.test(String(node.key));
+}
+
+/** Parsing YAML is slow, so the items of the batch are counted first, by their indentation. */
+function requireFewEnoughItems(text: string): void {
+  const start = Math.max(0, text.search(/^tasks:/im));
+  const [, indent] = /^(?:tasks:|---)?(?:[ \t]*(?:#.*)?\n){0,100}( *)- /i.exec(text.slice(start)) ?? [];
+  if (indent === undefined) return;
+  const list = text.slice(start + 1).split(/\n[a-z]/i, 1)[0] ?? '';
+  requireBatchSize(list.split(`\n${indent}- `, MAX_BATCH_TASKS + 2).length - 1);
 }
 
 function describe({ code, message, pos }: yaml.YAMLError, text: string): string {

@@ -3,6 +3,7 @@ import { SANDBOX_MODES } from '../options.ts';
 import type { AgentSettings, ProjectSettings, UserSettings } from '../settings-keys.ts';
 import { digestOf } from './registry.ts';
 
+type Digests = Record<string, string>;
 type Rights = Pick<UserSettings, 'access' | 'sandbox'>;
 
 /** Keys that run programs, send data elsewhere or grant rights, whatever their value. */
@@ -21,14 +22,14 @@ const SENSITIVE = [
 const FEWEST_RIGHTS: Rights = { access: 'read', sandbox: 'required' };
 
 /** What `errand project add` remembers of a project's file. */
-export function digestsOf(settings: ProjectSettings): Record<string, string> {
+export function digestsOf(settings: ProjectSettings): Digests {
   return Object.fromEntries(sensitiveKeys(settings, FEWEST_RIGHTS).map(([key, value]) => [key, digestOf(value)]));
 }
 
 /** The sensitive keys that are new or have changed. `access` and `sandbox` count where they go beyond the user's. */
-export function untrustedKeys(settings: ProjectSettings, trusted: Record<string, string>, user: Rights): string[] {
+export function untrustedKeys(settings: ProjectSettings, trusted: (Digests | undefined)[], user: Rights): string[] {
   return sensitiveKeys(settings, user)
-    .filter(([key, value]) => trusted[key] !== digestOf(value))
+    .filter(([key, value]) => !trusted.some((digests) => digests?.[key] === digestOf(value)))
     .map(([key]) => key);
 }
 

@@ -33,13 +33,19 @@ export class Place {
     return name || (this.origin.file ? 'the file' : 'the request');
   }
 
+  /** Such as `tasks.yaml, line 7`. */
+  get where(): string | undefined {
+    const { file } = this.origin;
+    return file && `${file.name}, line ${file.lineOf(this.#path)}`;
+  }
+
   at(key: string | number): Place {
     return new Place(this.origin, [...this.#path, key]);
   }
 
   fail(problem: string, code = this.origin.code): never {
-    const { file } = this.origin;
-    throw new ErrandError(code, file ? `${file.name}, line ${file.lineOf(this.#path)}: ${problem}` : problem);
+    const { where } = this;
+    throw new ErrandError(code, where ? `${where}: ${problem}` : problem);
   }
 
   expected(what: string, value: unknown): never {

@@ -29,7 +29,8 @@ export function record<T>(fields: Fields<T>, spelling: Spelling = {}): Reader<Pa
     const read = place.origin.hidden?.includes(key) ? undefined : readers.get(key);
     const isNone = Array.isArray(value) && mayBeEmpty.includes(key);
     if (read && !(key in clean)) {
-      if (isNone || !isOmitted(value)) clean[key] = read(value, place);
+      if (isNone || !(isOmitted(value) || (place.origin.sloppy && isEmptyObject(value))))
+        clean[key] = read(value, place);
       return;
     }
     if (place.origin.sloppy || value === undefined || ignored.includes(key)) return;
@@ -64,6 +65,10 @@ export function namedMap<T>(item: Reader<T>, fold = foldName): Reader<Record<str
 export function isOmitted(value: unknown): boolean {
   if (typeof value === 'string') return value.trim() === '';
   return value === undefined || value === null || (Array.isArray(value) && value.length === 0);
+}
+
+function isEmptyObject(value: unknown): boolean {
+  return isRecord(value) && Object.keys(value).length === 0;
 }
 
 function foldKey(key: string): string {

@@ -1,5 +1,3 @@
-import { sameName } from '../../config/names.ts';
-import { MAIN } from '../../config/projects.ts';
 import type { AgentSettings } from '../../config/settings-keys.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import type { AgentEntry } from '../../core/settings.ts';
@@ -34,32 +32,35 @@ export function candidatesFor(situation: Situation): Candidate[] {
   if (called !== undefined) return candidatesNamed(called, situation);
   if (order.previous) return [sameAgent(order.previous, situation)];
   if (scope.caller.functions && !scope.parent) return candidatesNamed(BUILTIN, situation);
-  if (order.kind !== 'delegate') return candidatesNamed(MAIN, situation, true);
+  if (order.kind !== 'delegate') return defaultCandidates(situation);
 
   const subagent = scope.parent?.functions ? undefined : firstOf(layers.standing, 'subagent');
   if (subagent !== undefined) return candidatesNamed(subagent, situation);
   if (scope.parent) return [sameAgent(scope.parent, situation)];
   const { host } = scope.caller;
   const ownKind = host && roster.find(host) && !callNeedsBuiltin(layers) ? candidatesNamed(host, situation) : [];
-  return [...ownKind, ...candidatesNamed(MAIN, situation, true)];
+  return [...ownKind, ...defaultCandidates(situation)];
 }
 
-/** With `asDefault`, the `agent` setting decides even where a file describes an agent of that name. */
-export function candidatesNamed(name: string, situation: Situation, asDefault = false): Candidate[] {
-  const { layers, roster } = situation;
-  const own: Definition = asDefault ? { name: undefined, base: undefined, entries: [] } : roster.require(name);
-  if (own.base) return [{ name: own.name ?? own.base.name, base: own.base, entries: own.entries }];
+export function candidatesNamed(name: string, situation: Situation): Candidate[] {
+  const definition = situation.roster.require(name);
+  return definition.base ? [{ ...definition, base: definition.base }] : defaultCandidates(situation, definition);
+}
 
-  const setting = firstOf(
-    [...layers.calls, ...layers.standing].filter(({ agent = '' }) => asDefault || !sameName(agent, name)),
-    'agent',
-  );
-  const chosen = own.entries.some(isHosted) || setting === undefined ? undefined : roster.require(setting);
-  const entries = [...own.entries, ...(chosen?.base ? [] : (chosen?.entries ?? []))];
-  const bases = chosen?.base ? [chosen] : automatic(entries, situation);
-  return bases.flatMap(({ name: baseName, base, entries: below }) =>
-    base ? { name: own.name ?? chosen?.name ?? baseName ?? base.name, base, entries: [...entries, ...below] } : [],
-  );
+/** The agent of the `agent` setting, or else whatever is installed. `own` is an entry that names no driver. */
+function defaultCandidates(situation: Situation, own?: Definition): Candidate[] {
+  const { layers, roster } = situation;
+  const settings = [...layers.calls, ...layers.standing].flatMap(({ agent }) => (agent ? roster.require(agent) : []));
+  const chosen = own?.entries.some(isHosted) ? undefined : settings.find(({ name }) => name !== own?.name);
+  const named = [own, chosen].flatMap((definition) => (definition?.entries.length ? definition : []));
+  const entries = named.flatMap((definition) => definition.entries);
+  const on = (base: AgentEntry, name: string, below: AgentSettings[] = []) => ({
+    name: named[0]?.name ?? name,
+    base,
+    entries: [...entries, ...below],
+  });
+  if (chosen?.base) return [on(chosen.base, chosen.name)];
+  return automatic(entries, situation).flatMap((each) => (each.base ? on(each.base, each.name, each.entries) : []));
 }
 
 function nameInCall({ kind, previous }: Order, { calls, defaults, inherited }: Layers): string | undefined {

@@ -8,7 +8,7 @@ import type { Layers } from '../layers.ts';
 
 /** What a name means. With no `base`, it is the default agent with these entries on top. */
 export interface Definition {
-  name: string | undefined;
+  name: string;
   base: AgentEntry | undefined;
   /** The most specific first: its own entry, then what the settings say about the agent that it is based on. */
   entries: AgentSettings[];
@@ -31,7 +31,7 @@ export class Roster {
     const preset = this.#preset(name);
     if (spelled === undefined || entry === undefined) {
       if (preset) return { name: preset.name, base: preset, entries: [] };
-      return sameName(name, MAIN) ? { name: undefined, base: undefined, entries: [] } : undefined;
+      return sameName(name, MAIN) ? { name: MAIN, base: undefined, entries: [] } : undefined;
     }
     const driver = entry.driver ?? preset?.name ?? (entry.command && 'command');
     if (driver === undefined) return { name: spelled, base: undefined, entries: [entry] };
