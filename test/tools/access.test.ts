@@ -25,6 +25,13 @@ test('a write task cannot write outside its folder, however the path is spelled'
   expect(await box.text('read_file', { path: 'file-link' })).toBe('safe');
 });
 
+test('a folder that has become a link gives no access to its target', async ({ world, open }) => {
+  const folder = join(world.cwd, 'sub');
+  symlinkSync(world.home, folder);
+  const box = await open({ spec: { cwd: folder }, context: { folder } });
+  expect(await box.text('write_file', { path: '.profile', content: 'x' })).toMatch(/^Denied/);
+});
+
 test('only a full task may write what would run outside the sandbox', async ({ world, open }) => {
   world.repository();
   symlinkSync('.git/hooks', join(world.cwd, 'hooks'));

@@ -74,7 +74,8 @@ export class PathGuard {
 async function findPlaces(context: DriverContext): Promise<Places> {
   const named = scratchOf(context.taskId);
   const [folder, home, scratches] = await Promise.all([
-    realPathOf(context.folder),
+    // `cwd` was real at submission. If another task has made it a link since, the access must not follow.
+    context.folder === context.spec.cwd ? context.folder : realPathOf(context.folder),
     realPathOf(context.home),
     realPathOf(dirname(named)),
   ]);
