@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   recovery: ['processes', 'store'],
   runner: ['config', 'processes', 'recovery', 'store', 'workspace'],
   broker: ['processes', 'recovery', 'store', 'workspace'],
-  compose: ['broker', 'config', 'drivers', 'planner', 'processes', 'runner', 'store', 'tools', 'workspace'],
+  compose: ['broker', 'config', 'drivers', 'planner', 'processes', 'recovery', 'runner', 'store', 'tools', 'workspace'],
   library: ['compose', 'config', 'tools'],
   mcp: ['compose', 'config', 'processes', 'tools'],
   http: ['compose', 'config', 'mcp'],

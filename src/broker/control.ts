@@ -12,12 +12,17 @@ const LONGEST_STEER_BYTES = 2 * 1024 * 1024;
 export function steerTasks(store: Store, caller: Caller, id: string, text: string): Promise<{ task_ids: string[] }> {
   const { db } = store;
   return control(store, 'steer', text, () => {
-    if (typeof text !== 'string' || text.trim() === '') throw new ErrandError('invalid_input', 'A steer needs some text.');
-    if (Buffer.byteLength(text) > LONGEST_STEER_BYTES) throw new ErrandError('limit_exceeded', 'A steer may be 2 MB at most.');
+    if (typeof text !== 'string' || text.trim() === '')
+      throw new ErrandError('invalid_input', 'A steer needs some text.');
+    if (Buffer.byteLength(text) > LONGEST_STEER_BYTES)
+      throw new ErrandError('limit_exceeded', 'A steer may be 2 MB at most.');
     const { tasks } = resolveId(db, caller, id);
     const live = tasks.filter((task) => task.ended_at === null);
     if (live.length === 0) {
-      const ended = tasks.length === 1 ? `Task ${shortId(tasks[0].id)} has ended (${tasks[0].status})` : 'All of its tasks have ended';
+      const ended =
+        tasks.length === 1
+          ? `Task ${shortId(tasks[0].id)} has ended (${tasks[0].status})`
+          : 'All of its tasks have ended';
       throw new ErrandError('wrong_state', `${ended}, so there is nothing to steer. Use resume to go on with it.`);
     }
     requireControl(caller, live);
@@ -25,7 +30,10 @@ export function steerTasks(store: Store, caller: Caller, id: string, text: strin
       const agent = agentOf(specOf(db, task), recordOf(db, task));
       if (agent.can.steer) continue;
       const instead = agent.can.resume ? 'resume it with your text' : 'delegate it again';
-      throw new ErrandError('unsupported', `${agent.name} cannot be steered while it works. Stop task ${shortId(task.id)} and ${instead}.`);
+      throw new ErrandError(
+        'unsupported',
+        `${agent.name} cannot be steered while it works. Stop task ${shortId(task.id)} and ${instead}.`,
+      );
     }
     return live;
   });
@@ -33,7 +41,11 @@ export function steerTasks(store: Store, caller: Caller, id: string, text: strin
 
 export function stopTasks(store: Store, caller: Caller, ids: string[] | 'all'): Promise<{ task_ids: string[] }> {
   const { db } = store;
-  const by = caller.task ? `task ${shortId(caller.task.id)}` : caller.kind === 'agent' ? 'the calling agent' : 'the user';
+  const by = caller.task
+    ? `task ${shortId(caller.task.id)}`
+    : caller.kind === 'agent'
+      ? 'the calling agent'
+      : 'the user';
   return control(store, 'stop', `stopped by ${by}`, () => {
     if (ids === 'all') return liveTasks(db).filter((task) => canControl(caller, task));
     const live = resolveIds(db, caller, ids).filter((task) => task.ended_at === null);

@@ -50,7 +50,11 @@ function withDescendants(db: Database, tasks: TaskRow[]): TaskRow[] {
   return unique([...tasks, ...below]).sort((a, b) => a.seq - b.seq);
 }
 
-function history(db: Database, caller: Caller, { before, status, agent, project, search, limit }: ListQuery): TaskRow[] {
+function history(
+  db: Database,
+  caller: Caller,
+  { before, status, agent, project, search, limit }: ListQuery,
+): TaskRow[] {
   const conditions: [string, ...SqlValue[]][] = [['true']];
   if (caller.task) conditions.push(['instr(ancestors, ?)', caller.task.id]);
   if (before) conditions.push(['seq < ?', resolveTask(db, caller, before).seq]);

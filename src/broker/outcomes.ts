@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { type BatchOutcome, isLive, type Outcome } from '../core/outcome.ts';
 import { agentOf } from '../core/record.ts';
-import type { TaskDetail } from '../core/views.ts';
 import { readReport } from '../core/report.ts';
+import type { TaskDetail } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
 import { descendantsOf, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
 import { activityOf, summarizer, tokensOf } from './summaries.ts';

@@ -14,25 +14,39 @@ import type { Order } from './submit.ts';
 const KEPT_TEXT = 20_000;
 
 /** Plans new tasks that go on from ended ones, in their conversations and worktrees. */
-export async function planResume(db: Database, planner: Planner, caller: Caller, request: ResumeRequest): Promise<Order> {
+export async function planResume(
+  db: Database,
+  planner: Planner,
+  caller: Caller,
+  request: ResumeRequest,
+): Promise<Order> {
   if (request?.message !== undefined && typeof request.message !== 'string') {
     throw new ErrandError('invalid_input', 'The message of a resume must be text.');
   }
   const target = resolveId(db, caller, request?.id);
   const ended = resumable(db, target).map((task) => ({ task, spec: specOf(db, task), record: recordOf(db, task) }));
-  requireControl(caller, ended.map(({ task }) => task));
-  const plan = await planner.resume(request, ended.map(({ spec }) => spec), caller);
+  requireControl(
+    caller,
+    ended.map(({ task }) => task),
+  );
+  const plan = await planner.resume(
+    request,
+    ended.map(({ spec }) => spec),
+    caller,
+  );
 
   const tasks = ended.map(({ task, spec: before, record }, index): TaskSpec => {
     const spec = plan.tasks[index] ?? before;
     const warnings = [...spec.warnings];
     if (task.started_at !== null && !spec.agent.can.resume && kindOf(spec.agent) === kindOf(before.agent)) {
       const reason = `${spec.agent.name} keeps no conversation, so task ${shortId(task.id)} cannot be continued`;
-      if (target.kind === 'task') throw new ErrandError('unsupported', `${reason}. Delegate it again, or choose another agent.`);
+      if (target.kind === 'task')
+        throw new ErrandError('unsupported', `${reason}. Delegate it again, or choose another agent.`);
       warnings.push(`${reason}; it was run again from the start`);
     }
     // What the ended task never got to say to its agent is still to be said.
-    const unsaid = record.heard || record.answered ? undefined : (before.resumes ?? { goalUnheard: true, message: undefined });
+    const unsaid =
+      record.heard || record.answered ? undefined : (before.resumes ?? { goalUnheard: true, message: undefined });
     const resumes = {
       taskId: task.id,
       message: request.message?.trim() || unsaid?.message,
@@ -66,7 +80,10 @@ function resumable(db: Database, { kind, tasks }: Target): TaskRow[] {
   const [first] = tasks;
   if (kind === 'task') {
     if (!isLive(first.status)) return [first];
-    throw new ErrandError('wrong_state', `Task ${shortId(first.id)} is still ${first.status}. Steer it, or stop it first.`);
+    throw new ErrandError(
+      'wrong_state',
+      `Task ${shortId(first.id)} is still ${first.status}. Steer it, or stop it first.`,
+    );
   }
   const latest = unique(tasks.map((task) => latestResume(db, task)));
   const unfinished = latest.filter(({ status }) => status !== 'completed' && !isLive(status));

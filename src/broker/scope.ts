@@ -18,9 +18,16 @@ export function resolveId(db: Database, caller: Caller, id: string): Target {
   const prefix = typeof id === 'string' ? id.trim().toLowerCase() : '';
   if (prefix === '') throw new ErrandError('invalid_input', 'Expected the id of a task or a batch.');
   const range = [prefix, `${prefix}~`];
-  const batches = db.all<{ id: string }>(`SELECT id FROM batches WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`, ...range);
+  const batches = db.all<{ id: string }>(
+    `SELECT id FROM batches WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`,
+    ...range,
+  );
   const candidates = [
-    ...selectTasks(db, `WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`, ...range).map((task) => ({ id: task.id, kind: 'task' as const, tasks: [task] })),
+    ...selectTasks(db, `WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`, ...range).map((task) => ({
+      id: task.id,
+      kind: 'task' as const,
+      tasks: [task],
+    })),
     ...batches.map((batch) => ({ id: batch.id, kind: 'batch' as const, tasks: tasksOfBatch(db, batch.id) })),
   ].filter(({ tasks }) => tasks.some((task) => canSee(caller, task)));
 
@@ -46,7 +53,10 @@ export function resolveIds(db: Database, caller: Caller, ids: string[]): TaskRow
 export function resolveTask(db: Database, caller: Caller, id: string): TaskRow {
   const [task, ...others] = resolveId(db, caller, id).tasks;
   if (others.length === 0) return task;
-  throw new ErrandError('invalid_input', `${id} is a batch of ${others.length + 1} tasks. Name one, such as ${shortId(task.id)}.`);
+  throw new ErrandError(
+    'invalid_input',
+    `${id} is a batch of ${others.length + 1} tasks. Name one, such as ${shortId(task.id)}.`,
+  );
 }
 
 export function unique(tasks: TaskRow[]): TaskRow[] {

@@ -33,7 +33,12 @@ interface Submission extends SubmitOptions {
 }
 
 /** Plans a request and stores it for a runner, all or nothing. A repeat gets the first one's receipt. */
-export async function submit(store: Store, launcher: Launcher, caller: Caller, submission: Submission): Promise<Receipt> {
+export async function submit(
+  store: Store,
+  launcher: Launcher,
+  caller: Caller,
+  submission: Submission,
+): Promise<Receipt> {
   const { db } = store;
   // Tasks choose their keys without knowing of each other.
   const key = submission.key === undefined ? undefined : JSON.stringify([caller.task?.id ?? null, submission.key]);
@@ -54,18 +59,32 @@ export async function submit(store: Store, launcher: Launcher, caller: Caller, s
       const tasks = newTasks(db, { ...order, tasks: specs }, order.ownPool ? id : caller.id);
       if (parent) for (const task of tasks) refuseCycle(db, parent, task);
       const { max_tokens, max_cost_usd } = order;
-      const batch = { id, callerId: caller.id, runnerId: runner.id, parent, key, fingerprint, max_tokens, max_cost_usd };
+      const batch = {
+        id,
+        callerId: caller.id,
+        runnerId: runner.id,
+        parent,
+        key,
+        fingerprint,
+        max_tokens,
+        max_cost_usd,
+      };
       insertBatch(db, { ...batch, tasks }, Date.now());
       return { batch_id: id, task_ids: tasks.map((task) => task.id), joined: false };
     };
     const receipt = await store.write(() => repeat() ?? accept(), { durable: true, ring: true });
     if (receipt) return receipt;
-    if (gone) throw new ErrandError('runner_unreachable', `No runner could be started. See the logs in ${store.home}/runners.`);
+    if (gone)
+      throw new ErrandError('runner_unreachable', `No runner could be started. See the logs in ${store.home}/runners.`);
     gone = runner;
   }
 }
 
-function findRepeat(db: Database, caller: Caller, { key, join, fingerprint }: SubmitOptions & { fingerprint?: string }) {
+function findRepeat(
+  db: Database,
+  caller: Caller,
+  { key, join, fingerprint }: SubmitOptions & { fingerprint?: string },
+) {
   const keyed = key === undefined ? undefined : batchWithKey(db, key);
   if (keyed && keyed.fingerprint !== fingerprint) {
     throw new ErrandError('invalid_input', `This key was already used for a different request (batch ${keyed.id}).`);
@@ -79,12 +98,15 @@ function newTasks(db: Database, order: Order, pool: string): NewTask[] {
   const drafts = order.tasks.map((spec, index) => ({ id: newId(), spec, continuing: order.continuing?.[index] }));
   return drafts.map(({ id, spec, continuing }) => {
     const { ask } = spec;
-    const conversationId = continuing?.conversationId ?? (ask ? namedConversation(db, ask.conversationKey, id, ask.fresh) : id);
+    const conversationId =
+      continuing?.conversationId ?? (ask ? namedConversation(db, ask.conversationKey, id, ask.fresh) : id);
     const needs = {
       pool,
       poolSize: order.concurrency,
       locks: [...(ask ? [agentLock(ask.address)] : []), ...(continuing ? [`conversation ${conversationId}`] : [])],
-      after: (continuing?.after ?? spec.after).flatMap((earlier) => (typeof earlier === 'string' ? earlier : (drafts[earlier]?.id ?? []))),
+      after: (continuing?.after ?? spec.after).flatMap((earlier) =>
+        typeof earlier === 'string' ? earlier : (drafts[earlier]?.id ?? []),
+      ),
       ...needsOfAgent(spec.agent, spec.fallbacks.length > 0, spec.settings.max_processes),
     };
     return { id, spec, needs, conversationId, record: continuing?.record };

@@ -46,7 +46,10 @@ export function activityOf(db: Database, task: TaskRow, now: number): string {
   return `${task.step ?? task.phase}; last sign of life ${formatDuration(quietMs(task, now))} ago`;
 }
 
-export function tokensOf({ input_tokens, output_tokens }: Pick<TaskRow, 'input_tokens' | 'output_tokens'>): Tokens | null {
+export function tokensOf({
+  input_tokens,
+  output_tokens,
+}: Pick<TaskRow, 'input_tokens' | 'output_tokens'>): Tokens | null {
   return input_tokens === null ? null : { input: input_tokens, output: output_tokens ?? 0 };
 }
 
@@ -62,8 +65,11 @@ function whyQueued(db: Database, task: TaskRow, now: number): string {
   const resetsAt = quota === undefined ? undefined : exhaustedQuotas(db, now).get(quota);
   if (resetsAt) return `${task.agent} is out of quota for another ${formatDuration(resetsAt - now)}`;
 
-  const rivals = locks.length === 0 ? [] : liveTasks(db, "needs ->> 'locks' != '[]' AND (status = 'running' OR seq < ?)", task.seq);
+  const rivals =
+    locks.length === 0 ? [] : liveTasks(db, "needs ->> 'locks' != '[]' AND (status = 'running' OR seq < ?)", task.seq);
   const ahead = rivals.filter((other) => ticketOf(other).locks.some((lock) => locks.includes(lock)));
   const next = ahead.find((other) => other.status === 'running') ?? ahead[0];
-  return next ? `behind ${plural(ahead.length, next.kind === 'ask' ? 'ask' : 'task')}, first ${shortId(next.id)}: ${next.goal}` : 'waiting for a slot';
+  return next
+    ? `behind ${plural(ahead.length, next.kind === 'ask' ? 'ask' : 'task')}, first ${shortId(next.id)}: ${next.goal}`
+    : 'waiting for a slot';
 }

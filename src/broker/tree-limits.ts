@@ -14,7 +14,9 @@ export function admissibleParent(db: Database, { task }: Caller, count: number):
     throw new ErrandError('wrong_state', 'This task has ended, so it can start no more work.');
   }
   const limit = task.spec.settings.max_tree_tasks;
-  const started = db.get<{ count: number }>('SELECT count(*) AS count FROM tasks WHERE root_id = ?', parent.root_id ?? parent.id)?.count ?? 0;
+  const started =
+    db.get<{ count: number }>('SELECT count(*) AS count FROM tasks WHERE root_id = ?', parent.root_id ?? parent.id)
+      ?.count ?? 0;
   if (started + count > limit) {
     throw new ErrandError(
       'limit_exceeded',

@@ -3,7 +3,10 @@ import type { Database } from '../store/database.ts';
 import { selectTasks, type TaskRow } from '../store/task-rows.ts';
 
 /** How a named agent stands: by what it is doing, or else by how its last task ended. */
-export function workstateOf(db: Database, { address, description }: Pick<Workstate, 'address' | 'description'>): Workstate {
+export function workstateOf(
+  db: Database,
+  { address, description }: Pick<Workstate, 'address' | 'description'>,
+): Workstate {
   const live = selectTasks(db, 'WHERE address = ? AND ended_at IS NULL ORDER BY seq', address);
   const running = live.filter((task) => task.status === 'running');
   const task =

@@ -18,7 +18,10 @@ export async function actOnWorktrees(db: Database, env: Environment, caller: Cal
   const { kind, tasks } = resolveId(db, caller, id);
   const chosen = tasks.filter((task) => specOf(db, task).worktree);
   if (chosen.length === 0) {
-    throw new ErrandError('wrong_state', `That ${kind} ran without \`worktree\`, so its changes are already in ${tasks[0].cwd}.`);
+    throw new ErrandError(
+      'wrong_state',
+      `That ${kind} ran without \`worktree\`, so its changes are already in ${tasks[0].cwd}.`,
+    );
   }
   const git = await import('../workspace/worktree/index.ts');
   const act = { diff: git.diffWorktree, merge: git.mergeWorktree, discard: git.discardWorktree }[action];
@@ -30,7 +33,8 @@ export async function actOnWorktrees(db: Database, env: Environment, caller: Cal
     const { worktree } = recordOf(db, task);
     const message = reasonToSkip(task, action, kind);
     if (message) results.push({ task_id: task.id, state: 'skipped', files: [], message });
-    else results.push({ task_id: task.id, ...(worktree ? await act(worktree, env) : { state: 'unchanged', files: [] }) });
+    else
+      results.push({ task_id: task.id, ...(worktree ? await act(worktree, env) : { state: 'unchanged', files: [] }) });
   }
   return results;
 }

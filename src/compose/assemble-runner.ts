@@ -5,7 +5,6 @@ import type { Driver } from '../core/driver.ts';
 import type { RunnerRef } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
 import { type Caller, mayAsk, mayDelegate } from '../core/task.ts';
-import { taskVariables } from '../processes/environment.ts';
 import { makeScratch, socketOf } from '../processes/scratch.ts';
 import type { CallingTask, TaskConnection } from '../runner/host.ts';
 import { Runner } from '../runner/runner.ts';
@@ -27,8 +26,14 @@ type Broker = (caller: Caller) => Delegation;
 
 /** A runner whose tasks reach errand through a broker of its own, so that their descendants run in it too. */
 export function assembleRunner({ id, store, env, drivers }: Parts): Runner {
-  const self = async (): Promise<RunnerRef> => openRunners(store.db).find((runner) => runner.id === id) ?? { id, keeper: null };
-  const broker = createBroker({ store, env, planner: lazyPlanner(store.home, env, drivers), launcher: { runnerFor: self } });
+  const self = async (): Promise<RunnerRef> =>
+    openRunners(store.db).find((runner) => runner.id === id) ?? { id, keeper: null };
+  const broker = createBroker({
+    store,
+    env,
+    planner: lazyPlanner(store.home, env, drivers),
+    launcher: { runnerFor: self },
+  });
   return new Runner({ id, store, env, drivers, connect: (task) => connectTask(broker, task) });
 }
 
@@ -43,16 +48,22 @@ function connectTask(broker: Broker, task: CallingTask): TaskConnection {
   return {
     delegation: actingAs(broker, task),
     errandServer:
-      mayDelegate(spec) || mayAsk(spec) ? { command: MCP_COMMAND, env: taskVariables(id, [id]) } : undefined,
+      mayDelegate(spec) || mayAsk(spec)
+        ? { command: MCP_COMMAND, env: { ERRAND_TASK_ID: id, ERRAND_SOCKET: socketOf(id) } }
+        : undefined,
     async listen() {
       server ??= listen();
       await server;
     },
-    close: () => void server?.then((open) => open.close(), () => {}),
+    close: () =>
+      void server?.then(
+        (open) => open.close(),
+        () => {},
+      ),
   };
 }
 
-/** A process inside the task may say where it stands and give up rights, and nothing more. */
+/** A process inside the task may say where it stands, choose defaults and give up rights; it is still that task. */
 function actingAs(broker: Broker, { id, spec, whileWaiting }: CallingTask, visitor?: Partial<Visitor>): Delegation {
   const { access } = spec.settings;
   const cwd = visitor?.cwd && (access === 'full' || isWithin(spec.cwd, visitor.cwd)) ? visitor.cwd : spec.cwd;
@@ -61,6 +72,7 @@ function actingAs(broker: Broker, { id, spec, whileWaiting }: CallingTask, visit
     kind: 'agent',
     cwd,
     access: narrower(access, visitor?.access ?? access),
+    defaults: visitor?.defaults,
     task: { id, spec },
   });
   return { ...delegation, wait: (ids, options) => whileWaiting(() => delegation.wait(ids, options)) };

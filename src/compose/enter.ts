@@ -1,10 +1,10 @@
 import { createBroker } from '../broker/broker.ts';
 import { errandHome } from '../config/home.ts';
+import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { Launcher } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
-import type { Driver } from '../core/driver.ts';
 import { type EnclosingTask, enclosingTask } from '../processes/enclosing-task.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { DetachedLauncher } from './detached-launcher.ts';
@@ -20,6 +20,12 @@ export interface EnterOptions {
 /** Opens errand for a front door. */
 export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance> {
   const task = enclosingTask(env);
+  if (task && inProcess) {
+    throw new ErrandError(
+      'unsupported',
+      "Inside a task, work runs in that task's runner, which cannot call this program's functions.",
+    );
+  }
   if (task) return enterAsTask(task);
 
   const home = errandHome(env);
@@ -32,7 +38,8 @@ export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance>
     env,
     planner,
     launcher: {
-      runnerFor: (plan, gone) => (local && plan.tasks.some((spec) => spec.functions) ? local : detached).runnerFor(plan, gone),
+      runnerFor: (plan, gone) =>
+        (local && plan.tasks.some((spec) => spec.functions) ? local : detached).runnerFor(plan, gone),
     },
   });
 
@@ -48,6 +55,7 @@ export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance>
       const { collectGarbage } = await import('./garbage.ts');
       return collectGarbage(store, limits);
     },
+    stopInProcess: async () => local?.close(),
     async close() {
       await Promise.all([local?.close(), detached.close()]);
       await store.close();
@@ -62,6 +70,7 @@ async function enterAsTask({ taskId, socket }: EnclosingTask): Promise<Entrance>
     taskId,
     as: (visitor) => delegationOverSocket(socket, visitor, closed.signal),
     warmUp() {},
+    stopInProcess: async () => {},
     gc: () => Promise.reject(new ErrandError('access_denied', 'Records cannot be pruned from inside a task.')),
     close: async () => closed.abort(),
   };

@@ -13,6 +13,8 @@ export interface Entrance {
   warmUp(): void;
   /** Prunes old records. Refused inside a task. */
   gc(limits?: { maxAgeMs?: number; maxBytes?: number }): Promise<{ tasks_removed: number; bytes: number }>;
+  /** Stops the tasks that run in this process, and takes no more of them. */
+  stopInProcess(): Promise<void>;
   /** Lets go of the store and the runner. Detached work goes on. */
   close(): Promise<void>;
 }

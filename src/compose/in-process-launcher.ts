@@ -1,5 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { Driver } from '../core/driver.ts';
+import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { Launcher, RunnerRef } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
@@ -26,6 +27,7 @@ export class InProcessLauncher implements Launcher {
   readonly #env: Environment;
   readonly drivers: Driver[];
   #runner: Promise<Runner> | undefined;
+  #closed = false;
 
   constructor(store: Store, env: Environment, functions: Functions) {
     this.#store = store;
@@ -35,6 +37,7 @@ export class InProcessLauncher implements Launcher {
   }
 
   async runnerFor(): Promise<RunnerRef> {
+    if (this.#closed) throw new ErrandError('closed', 'This errand instance has been closed.');
     this.#runner ??= this.#start();
     await this.#runner;
     return this.#ref;
@@ -42,6 +45,7 @@ export class InProcessLauncher implements Launcher {
 
   /** Stops what still runs, and waits for its outcomes to be stored. */
   async close(): Promise<void> {
+    this.#closed = true;
     const runner = await this.#runner;
     if (!runner) return;
     const store = this.#store;
@@ -49,7 +53,8 @@ export class InProcessLauncher implements Launcher {
     const { id } = this.#ref;
     const stopAll = () => {
       const live = liveTasks(db, 'runner_id = ?', id);
-      for (const task of live) addControl(db, task, 'stop', 'stopped because the errand instance that it ran in was closed');
+      for (const task of live)
+        addControl(db, task, 'stop', 'stopped because the errand instance that it ran in was closed');
       return live.map((task) => task.id);
     };
     while (!(await store.write(() => closeIdleRunner(db, id, Date.now())))) {

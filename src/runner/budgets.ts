@@ -28,7 +28,10 @@ export class Budgets {
   open(task: TaskRow, spec: TaskSpec): Ending | undefined {
     if (!this.#ofBatch.has(task.batch_id)) {
       const limits = budgetOfBatch(this.#db, task.batch_id);
-      this.#ofBatch.set(task.batch_id, this.#account('batch', limits, () => tasksOfBatch(this.#db, task.batch_id)));
+      this.#ofBatch.set(
+        task.batch_id,
+        this.#account('batch', limits, () => tasksOfBatch(this.#db, task.batch_id)),
+      );
     }
     const accounts = [
       ...this.#accountsOf(task.parent_id),

@@ -41,7 +41,11 @@ export class RunnerQueue {
   admit(now: number): TaskRow[] {
     const db = this.#db;
     // Another runner's queued task matters only if it may be next in line for a lock.
-    const foreign = liveTasks(db, "runner_id != ? AND (status = 'running' OR needs ->> 'locks' != '[]')", this.#runnerId);
+    const foreign = liveTasks(
+      db,
+      "runner_id != ? AND (status = 'running' OR needs ->> 'locks' != '[]')",
+      this.#runnerId,
+    );
     const foreignBy = (status: string) => foreign.filter((task) => task.status === status).map(seated);
     const [own, rivals] = [[...this.#queued.values()], foreignBy('queued')];
     const admitted = admit({

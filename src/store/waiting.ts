@@ -7,7 +7,12 @@ const POLL_MS = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Resolves when all of the tasks have ended, or any, or when the wait lapses. `onPoll` runs each second. */
-export function untilEnded(store: Store, ids: string[], options: WaitOptions, onPoll?: () => Promise<void>): Promise<void> {
+export function untilEnded(
+  store: Store,
+  ids: string[],
+  options: WaitOptions,
+  onPoll?: () => Promise<void>,
+): Promise<void> {
   const { until = 'all', timeoutMs = Number.POSITIVE_INFINITY, signal } = options;
   const isOver = until === 'all' ? allEnded(store, ids) : anyEnded(store, ids);
   if (signal?.aborted || timeoutMs <= 0 || isOver()) return Promise.resolve();

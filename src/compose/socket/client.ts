@@ -5,8 +5,12 @@ import type { Visitor } from '../entrance.ts';
 import { type Call, type Reply, readLine } from './protocol.ts';
 
 /** errand as the enclosing task, through that task's socket. */
-export function delegationOverSocket(path: string, { cwd, access }: Visitor, closed: AbortSignal): Delegation {
-  const visitor = { cwd, access };
+export function delegationOverSocket(
+  path: string,
+  { cwd, access, defaults }: Visitor,
+  closed: AbortSignal,
+): Delegation {
+  const visitor = { cwd, access, defaults };
   const forward =
     <Method extends keyof Delegation>(method: Method, { signal = closed, aborted = false } = {}) =>
     (...args: Parameters<Delegation[Method]>) =>
@@ -63,5 +67,8 @@ function unreachable(cause: unknown): ErrandError {
   const advice = isBlocked
     ? "A sandbox blocks its socket. Use errand's MCP tools instead, or do the work yourself."
     : 'The task may have ended.';
-  return new ErrandError('runner_unreachable', `This call is inside a task whose runner cannot be reached (${messageOf(cause)}). ${advice}`);
+  return new ErrandError(
+    'runner_unreachable',
+    `This call is inside a task whose runner cannot be reached (${messageOf(cause)}). ${advice}`,
+  );
 }

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { Delegation } from '../../core/delegation.ts';
-import { type ErrorCode, ErrandError } from '../../core/errors.ts';
+import { ErrandError, type ErrorCode } from '../../core/errors.ts';
 import type { Visitor } from '../entrance.ts';
 
 /**
@@ -10,7 +10,7 @@ import type { Visitor } from '../entrance.ts';
 export interface Call {
   method: keyof Delegation;
   args: unknown[];
-  visitor: Pick<Visitor, 'cwd' | 'access'>;
+  visitor: Pick<Visitor, 'cwd' | 'access' | 'defaults'>;
   /** For a wait that its caller has given up: how things stand, without counting as fetched. */
   aborted?: boolean;
 }
@@ -30,9 +30,13 @@ export function readLine(stream: Readable, maxBytes = Number.POSITIVE_INFINITY):
       size += chunk.length;
       if (end < 0 && size <= maxBytes) return;
       stream.off('data', onData);
-      if (size > maxBytes) reject(new ErrandError('limit_exceeded', `A call from inside a task may be ${maxBytes >> 20} MB at most.`));
+      if (size > maxBytes)
+        reject(new ErrandError('limit_exceeded', `A call from inside a task may be ${maxBytes >> 20} MB at most.`));
       else resolve(Buffer.concat(chunks).toString());
     };
-    stream.on('data', onData).on('error', reject).on('close', () => resolve(undefined));
+    stream
+      .on('data', onData)
+      .on('error', reject)
+      .on('close', () => resolve(undefined));
   });
 }

@@ -46,14 +46,17 @@ async function answer(socket: Socket, bind: Bind, signal: AbortSignal): Promise<
   if (!isRecord(call) || !Array.isArray(call.args) || !isRecord(call.visitor)) {
     throw new ErrandError('invalid_input', 'That is not a call that errand knows.');
   }
-  const { cwd, access } = call.visitor;
+  const { cwd, access, defaults } = call.visitor;
   const delegation = bind({
     cwd: typeof cwd === 'string' ? resolve(cwd) : undefined,
     access: ACCESS_LEVELS.find((level) => level === access),
+    defaults: isRecord(defaults) ? defaults : undefined,
   });
   const args = call.args.map((arg) => arg ?? undefined);
-  if (call.method === 'wait') return delegation.wait(args[0], { ...args[1], signal: call.aborted ? AbortSignal.abort() : signal });
+  if (call.method === 'wait')
+    return delegation.wait(args[0], { ...args[1], signal: call.aborted ? AbortSignal.abort() : signal });
   const method = Object.entries(delegation).find(([name]) => name === call.method)?.[1];
-  if (!method) throw new ErrandError('unsupported', `This task's runner is of an older build, which has no "${call.method}".`);
+  if (!method)
+    throw new ErrandError('unsupported', `This task's runner is of an older build, which has no "${call.method}".`);
   return method(...args);
 }

@@ -15,7 +15,7 @@ import { Recorder } from './recorder.ts';
 import { Steering } from './steering.ts';
 import { within } from './within.ts';
 import { Work } from './work.ts';
-import { leaveWorkplace } from './workplace.ts';
+import { measureFiles, tidyWorktree } from './workplace.ts';
 
 /** How long an agent gets to wind down by itself. A silent one has had its time. */
 const GRACE_MS = 2500;
@@ -45,7 +45,7 @@ export class Attempt {
     const agent = agentOf(spec, record);
     store.db.redactor.include(agent.api_key_env ? [agent.api_key_env] : []);
     const guard = new Guard(clock, spec.settings, spec.ask?.address ?? agent.name, record.activeMs);
-    const recorder = new Recorder({ store, task, record, agent, prices: spec.settings.prices, guard });
+    const recorder = new Recorder({ store, task, record, agent, guard });
     const steering = new Steering((steer) => {
       recorder.log({ type: 'steer', text: steer.text });
       void recorder.write(() => removeControl(store.db, steer));
@@ -77,7 +77,8 @@ export class Attempt {
     );
     const result = await this.#decided;
     await Promise.all([this.#endAgent(result, working), this.#endChildren()]);
-    await leaveWorkplace(this.#host, this.#work.workplace, this.#record);
+    await measureFiles(this.#work.workplace, this.#record);
+    if ('reason' in result) await tidyWorktree(this.#host, this.#record);
     const requeued = await this.#recorder.finish(() => this.#conclude(result));
     this.#host.budgets.close(this.#task.id);
     await removeScratch(this.#task.id).catch(() => {});
@@ -128,7 +129,7 @@ export class Attempt {
     await this.#work.workplace?.processes.endAll();
     this.#work.workplace?.connection.close();
     await within(SILENT_GRACE_MS, working);
-    this.#work.seal();
+    await this.#work.seal();
   }
 
   async #endChildren(): Promise<void> {

@@ -1,7 +1,6 @@
-import type { Spending } from '../../core/budget.ts';
 import type { AgentEvent, LogEvent } from '../../core/events.ts';
 import type { TaskRecord } from '../../core/record.ts';
-import type { Agent, Settings } from '../../core/settings.ts';
+import type { Agent } from '../../core/settings.ts';
 import { appendEvents } from '../../store/events.ts';
 import type { Store } from '../../store/store.ts';
 import { saveRecord, type TaskRow } from '../../store/task-rows.ts';
@@ -17,7 +16,6 @@ interface Recorded {
   task: TaskRow;
   record: TaskRecord;
   agent: Agent;
-  prices: Settings['prices'];
   guard: Guard;
 }
 
@@ -38,16 +36,14 @@ export class Recorder {
     const { redactor } = of.store.db;
     this.#of = of;
     this.#transcript = new Transcript(redactor);
-    this.tally = new Tally(of.record, of.agent, of.prices);
+    this.tally = new Tally(of.record);
     this.current = new CurrentStep((text) => redactor.text(text));
   }
 
-  /** Gives what the event adds to the task's budgets, if anything. */
-  observe(event: AgentEvent): Spending | undefined {
+  observe(event: AgentEvent): void {
     this.transcribe(event);
     this.current.observe(event);
     this.tally.observe(event);
-    return event.type === 'usage' ? this.tally.count(event) : undefined;
   }
 
   transcribe(event: AgentEvent): void {

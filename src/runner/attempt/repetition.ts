@@ -15,7 +15,8 @@ export function watchForLoops({ warn, end, stepFinished }: Reactions): (event: A
   const detector = new LoopDetector();
   const open = new Map<string, { name: string; call: string }>();
   return (event) => {
-    if (event.type === 'tool_start') open.set(event.id, { name: event.name, call: event.name + JSON.stringify(event.input) });
+    if (event.type === 'tool_start')
+      open.set(event.id, { name: event.name, call: event.name + JSON.stringify(event.input) });
     if (event.type !== 'tool_end') return;
     const started = open.get(event.id);
     if (!started) return;
@@ -23,7 +24,9 @@ export function watchForLoops({ warn, end, stepFinished }: Reactions): (event: A
     stepFinished();
     const { name, call } = started;
     const verdict = detector.see(call, event.output);
-    if (verdict === 'warn') warn(loopWarning(name), `it was warned for repeating one ${name} call with the same result`);
-    if (verdict === 'end') end({ reason: 'looping', error: `it made the same ${name} call ${LOOP_LIMIT} times, with the same result` });
+    if (verdict === 'warn')
+      warn(loopWarning(name), `it was warned for repeating one ${name} call with the same result`);
+    if (verdict === 'end')
+      end({ reason: 'looping', error: `it made the same ${name} call ${LOOP_LIMIT} times, with the same result` });
   };
 }

@@ -71,7 +71,8 @@ export class Transcript {
   }
 
   #bounded(event: LogEvent): LogEvent {
-    const clip = (text: string) => (text.length > LONGEST_ENTRY ? clipMiddle(this.#redactor.text(text), LONGEST_ENTRY) : text);
+    const clip = (text: string) =>
+      text.length > LONGEST_ENTRY ? clipMiddle(this.#redactor.text(text), LONGEST_ENTRY) : text;
     if (event.type === 'tool_end') return { ...event, output: clip(event.output) };
     if (event.type !== 'tool_start') return 'text' in event ? { ...event, text: clip(event.text) } : event;
     const input = JSON.stringify(event.input ?? null);

@@ -16,6 +16,7 @@ import { Conversation } from './conversation.ts';
 import { type Dependency, dependenciesOf } from './dependencies.ts';
 import type { Guard, Probes } from './guard.ts';
 import { afterFailure, type Handover } from './handover.ts';
+import { Meter } from './meter.ts';
 import type { Recorder } from './recorder.ts';
 import { watchForLoops } from './repetition.ts';
 import type { Steering } from './steering.ts';
@@ -41,6 +42,7 @@ const LONGEST_ANSWER = 8_000_000;
 export class Work {
   readonly #of: Assignment;
   readonly #watchLoops: (event: AgentEvent) => void;
+  readonly #meter: Meter;
   #conversation: Conversation | undefined;
   #sealed = false;
   workplace: Workplace | undefined;
@@ -53,14 +55,18 @@ export class Work {
   };
 
   constructor(of: Assignment) {
+    const { host, task, spec, record } = of;
     this.#of = of;
+    this.#meter = new Meter(record, agentOf(spec, record), spec.settings.prices, (spending) =>
+      host.budgets.spend(task.id, spending),
+    );
     this.#watchLoops = watchForLoops({
       warn: (text, warning) => {
         of.steering.nudge(text);
         this.#emit({ type: 'warning', text: warning });
       },
       end: of.end,
-      stepFinished: of.host.stepFinished,
+      stepFinished: host.stepFinished,
     });
   }
 
@@ -86,8 +92,9 @@ export class Work {
   }
 
   /** From here on, a late event changes nothing. */
-  seal(): void {
+  async seal(): Promise<void> {
     this.#sealed = true;
+    await this.#meter.settled;
   }
 
   #obstacle(): Ending | Handover | undefined {
@@ -127,7 +134,9 @@ export class Work {
       return { reason: 'runner_lost', error: `its runner died, and ${agent.name} cannot continue its conversation` };
     }
 
-    const children = recovering ? descendantsOf(host.store.db, task).filter((child) => child.parent_id === task.id) : [];
+    const children = recovering
+      ? descendantsOf(host.store.db, task).filter((child) => child.parent_id === task.id)
+      : [];
     let prompt = openingPrompt(spec, record, { continues: conversation.continues, recovering, dependencies, children });
     while (!signal.aborted) {
       if (!record.answered) {
@@ -150,7 +159,8 @@ export class Work {
   #accept(answer: string): void {
     const { host, record, recorder } = this.#of;
     if (answer.length > LONGEST_ANSWER) addNote(record.warnings, `the answer was cut to ${LONGEST_ANSWER} characters`);
-    const text = answer.length > LONGEST_ANSWER ? clipMiddle(host.store.db.redactor.text(answer), LONGEST_ANSWER) : answer;
+    const text =
+      answer.length > LONGEST_ANSWER ? clipMiddle(host.store.db.redactor.text(answer), LONGEST_ANSWER) : answer;
     Object.assign(record, { answered: true, objection: undefined, text });
     recorder.tally.endMessage();
   }
@@ -177,11 +187,11 @@ export class Work {
 
   #emit(event: AgentEvent): void {
     if (this.#sealed) return;
-    const { host, task, guard, recorder } = this.#of;
+    const { guard, recorder } = this.#of;
     guard.watchdog.observe(event, guard.now());
     this.workplace?.changes.observe(event);
-    const spending = recorder.observe(event);
-    if (spending) host.budgets.spend(task.id, spending);
+    recorder.observe(event);
+    if (event.type === 'usage') this.#meter.count(event);
     this.#watchLoops(event);
   }
 

@@ -87,18 +87,23 @@ export function openWorkplace(host: Host, { task, record, recorder, recovering, 
   return { folder, processes, changes, connection };
 }
 
-/** Once the task's processes are gone: measures its files, and removes a worktree that holds no work. */
-export async function leaveWorkplace(host: Host, workplace: Workplace | undefined, record: TaskRecord): Promise<void> {
-  if (workplace) {
-    const { modified, maybe, warnings } = await workplace.changes.finish();
-    const certain = new Set([...record.filesModified, ...modified]);
-    record.filesModified = [...certain].sort();
-    record.filesMaybeModified = [...new Set([...record.filesMaybeModified, ...maybe])].filter((path) => !certain.has(path));
-    for (const warning of warnings) addNote(record.warnings, warning);
-  }
+/** Once the task's processes are gone. What earlier attempts measured is kept. */
+export async function measureFiles(workplace: Workplace | undefined, record: TaskRecord): Promise<void> {
+  if (!workplace) return;
+  const { modified, maybe, warnings } = await workplace.changes.finish();
+  const certain = new Set([...record.filesModified, ...modified]);
+  record.filesModified = [...certain].sort();
+  record.filesMaybeModified = [...new Set([...record.filesMaybeModified, ...maybe])].filter(
+    (path) => !certain.has(path),
+  );
+  for (const warning of warnings) addNote(record.warnings, warning);
+}
+
+/** Removes a worktree that holds no work. The record still names it, for the tasks that come after this one. */
+export async function tidyWorktree(host: Host, record: TaskRecord): Promise<void> {
   if (!record.worktree) return;
   try {
-    if (!(await (await worktrees()).settleWorktree(record.worktree, host.env))) record.worktree = undefined;
+    await (await worktrees()).settleWorktree(record.worktree, host.env);
   } catch (error) {
     addNote(record.warnings, `its worktree was kept, because it could not be inspected: ${messageOf(error)}`);
   }

@@ -21,7 +21,7 @@ import { encode } from './encode.ts';
 const MAX_REPLY_BYTES = 100_000;
 
 // With no other tool to act on a subagent, this one does that too.
-const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
+export const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
   action: choice(
     ['spawn', ...ACTIONS],
     'Leave out to start work. With `subagent_id`: resume continues an ended task, as when it is `blocked` on a ' +

@@ -1,0 +1,65 @@
+import { parseDuration } from '../config/duration.ts';
+import type { Delegation, Receipt, SubmitOptions } from '../core/delegation.ts';
+import { agentTools } from './agent-tools.ts';
+import { follow } from './follow.ts';
+import { Instance } from './instance.ts';
+import type { Errand, ErrandOptions, FollowOptions, StartOptions } from './types.ts';
+
+type Submit<Rest> = (delegation: Delegation, rest: Rest, options: SubmitOptions) => Promise<Receipt>;
+
+/** errand for a program. Nothing is opened or started until the first call. */
+export function createErrand(options: ErrandOptions = {}): Errand {
+  const instance = new Instance(options);
+  const use = <T>(call: (delegation: Delegation) => Promise<T>) => instance.use('user', call);
+
+  const start = <Rest extends object>(given: StartOptions & Rest, submit: Submit<Omit<Rest, keyof StartOptions>>) =>
+    use(async (delegation) => {
+      const { signal, onEvent, wait, detach, key, ...rest } = given;
+      const timeoutMs = detach ? 0 : timeoutOf({ wait });
+      signal?.throwIfAborted();
+      const ids = [(await submit(delegation, rest, { key })).batch_id];
+      const stop = () => void delegation.stop(ids).catch(() => {});
+      if (signal?.aborted) stop();
+      signal?.addEventListener('abort', stop);
+      try {
+        return await follow(delegation, ids, { timeoutMs, signal: instance.closing }, onEvent);
+      } finally {
+        signal?.removeEventListener('abort', stop);
+      }
+    });
+
+  return {
+    delegate: (request, given = {}) => start(given, (errand, _, submit) => errand.delegate(request, submit)),
+    run: (request, given = {}) =>
+      start(given, (errand, _, submit) =>
+        errand.run(typeof request === 'string' ? { goal: request } : request, submit),
+      ),
+    ask: (address, message, given = {}) =>
+      start(given, (errand, rest, submit) => errand.ask({ ...rest, address, message }, submit)),
+    resume: (id, message, given = {}) =>
+      start(given, (errand, rest, submit) => errand.resume({ ...rest, id, message }, submit)),
+    wait: (ids, given = {}) =>
+      use((errand) => {
+        const signal = AbortSignal.any([instance.closing, ...(given.signal ? [given.signal] : [])]);
+        return follow(errand, [ids].flat(), { until: given.until, timeoutMs: timeoutOf(given), signal }, given.onEvent);
+      }),
+    show: (ids) => use((errand) => errand.show([ids].flat())),
+    steer: (id, text) => use(async (errand) => void (await errand.steer(id, text))),
+    stop: (ids) =>
+      use(async (errand) => {
+        await errand.stop([ids].flat());
+        return errand.wait([ids].flat(), { signal: instance.closing });
+      }),
+    list: () => use((errand) => errand.list()),
+    agents: () => use((errand) => errand.agents()),
+    diff: (id) => use((errand) => errand.diff(id)),
+    merge: (id) => use((errand) => errand.merge(id)),
+    discard: (id) => use((errand) => errand.discard(id)),
+    tools: () => agentTools(instance),
+    close: () => instance.close(),
+  };
+}
+
+function timeoutOf({ wait }: FollowOptions): number | undefined {
+  return wait === undefined ? undefined : wait === 0 ? 0 : parseDuration(wait, 'wait');
+}
