@@ -2,8 +2,8 @@ import { lstatSync, readlinkSync } from 'node:fs';
 import { codeOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { markReader } from './marks.ts';
-import { isTaskId, SANDBOXED_TASK, socketOf } from './scratch.ts';
-import { isSameSession, notedSessions } from './sessions.ts';
+import { isTaskId, ownsScratchRoot, SANDBOXED_TASK, socketOf } from './scratch.ts';
+import { isSameSession, notedSessions, noteNames } from './sessions.ts';
 import { processTable } from './table/index.ts';
 import type { ProcessEntry } from './table/types.ts';
 
@@ -18,6 +18,7 @@ export function enclosingTask(env: Environment): EnclosingTask | undefined {
 }
 
 function taskByPosition(): EnclosingTask | undefined {
+  if (!ownsScratchRoot()) return undefined;
   try {
     const isSandboxed = lstatSync(SANDBOXED_TASK, { throwIfNoEntry: false });
     return isSandboxed ? liveTask(readlinkSync(SANDBOXED_TASK)) : taskByAncestry();
@@ -28,25 +29,25 @@ function taskByPosition(): EnclosingTask | undefined {
   }
 }
 
+/** The nearest process, from this one up, that is in a task's session or bears its mark decides. */
 function taskByAncestry(): EnclosingTask | undefined {
-  if (notedSessions(() => true).length === 0) return undefined;
+  if (noteNames().length === 0) return undefined;
+  const ancestry = ancestryOf(process.pid);
+  const sessions = notedSessions(({ pid }) => ancestry.some(({ session }) => session === pid));
   const marksOf = markReader(processTable);
-  for (let entry = processTable.read(process.pid); entry; entry = parentOf(entry)) {
-    const task = liveTask(taskOfSession(entry)) ?? liveTask(marksOf(entry.pid).findLast(isTaskId));
+  for (const entry of ancestry) {
+    const session = sessions.find(
+      (noted) => noted.pid === entry.session && isSameSession(noted, [processTable.read(noted.pid) ?? entry]),
+    );
+    const task = liveTask(session?.taskId) ?? liveTask(marksOf(entry.pid).findLast(isTaskId));
     if (task) return task;
   }
   return undefined;
 }
 
-function parentOf({ parent }: ProcessEntry): ProcessEntry | undefined {
-  return parent > 0 ? processTable.read(parent) : undefined;
-}
-
-function taskOfSession(member: ProcessEntry): string | undefined {
-  return notedSessions(({ pid }) => pid === member.session).find((session) => {
-    const leader = processTable.read(session.pid);
-    return isSameSession(session, [leader ?? member]);
-  })?.taskId;
+function ancestryOf(pid: number): ProcessEntry[] {
+  const entry = pid > 0 ? processTable.read(pid) : undefined;
+  return entry ? [entry, ...ancestryOf(entry.parent)] : [];
 }
 
 /** A task's socket goes when the task ends. It stays through a crash, and a sandbox may merely forbid looking at it. */

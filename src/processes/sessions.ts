@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
-import { readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ProcessIdentity } from '../core/processes.ts';
 import { keyOf } from './identity.ts';
@@ -40,13 +40,16 @@ export function noteSession(taskId: string, { pid, startTime }: ProcessIdentity,
 }
 
 export function notedSessions(wanted: (session: Omit<Session, 'ownedUntil'>) => boolean): Session[] {
-  if (!ownsScratchRoot() || !statSync(SESSION_NOTES, { throwIfNoEntry: false })) return [];
-  return readdirSync(SESSION_NOTES).flatMap((name) => {
+  return noteNames().flatMap((name) => {
     const [taskId = '', pid, startTime = ''] = name.split('.');
     const session = { taskId, pid: Number(pid), startTime };
     const note = wanted(session) && statSync(join(SESSION_NOTES, name), { throwIfNoEntry: false });
     return note ? { ...session, ownedUntil: note.mtimeMs } : [];
   });
+}
+
+export function noteNames(): string[] {
+  return ownsScratchRoot() && existsSync(SESSION_NOTES) ? readdirSync(SESSION_NOTES) : [];
 }
 
 export function forgetSessions(sessions: Session[]): void {

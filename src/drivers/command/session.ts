@@ -50,6 +50,7 @@ function launchOf({ agent }: DriverContext): Launch {
     },
     secrets: agent.api_key_env ? [agent.api_key_env] : [],
     confine: true,
+    opaque: true,
   };
 }
 

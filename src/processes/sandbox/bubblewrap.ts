@@ -1,10 +1,10 @@
-import { lstatSync, statSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { pick } from '../environment.ts';
 import type { Launch } from '../launch.ts';
 import { findProgram } from '../programs.ts';
 import { SANDBOXED_TASK, SCRATCH_ROOT } from '../scratch.ts';
-import { realPath } from './paths.ts';
+import { isFolder, realPath } from './paths.ts';
 import type { Policy, Rule, Sandbox } from './types.ts';
 
 const IS_ROOT = process.getuid?.() === 0;
@@ -82,8 +82,4 @@ function canMountOver(source: string, target: string): boolean {
   if (realPath(source) !== source) return false;
   const existing = lstatSync(target, { throwIfNoEntry: false });
   return !existing || (!existing.isSymbolicLink() && existing.isDirectory() === isFolder(source));
-}
-
-function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 }

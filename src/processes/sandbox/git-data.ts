@@ -1,8 +1,10 @@
-import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { realPath } from './paths.ts';
 
-export interface GitData {
+const LARGEST_FILE = 1_000_000;
+
+interface GitData {
   /** The top of the checkout. */
   top: string;
   /** What a commit writes to. */
@@ -41,18 +43,8 @@ function isLinkedWorktree(gitDir: string, dotGit: string): boolean {
 }
 
 function controlsOf(gitDir: string): string[] {
-  const hooks = join(gitDir, 'hooks');
-  try {
-    // Only what exists can be made read-only.
-    mkdirSync(hooks);
-  } catch {
-    // It is there already, or nobody can make it.
-  }
-  return [
-    hooks,
-    ...inside(gitDir, ['config', 'config.worktree', 'worktrees']),
-    ...submoduleControls(join(gitDir, 'modules')),
-  ];
+  const controls = inside(gitDir, ['hooks', 'config', 'config.worktree', 'worktrees']);
+  return [...controls, ...submoduleControls(join(gitDir, 'modules'))];
 }
 
 /** A submodule's data lies under its name, which may have slashes in it. */
@@ -66,9 +58,10 @@ function inside(folder: string, names: string[]): string[] {
   return names.map((name) => join(folder, name));
 }
 
-/** The real path that a file of git's names. Anything but a plain file, such as a pipe, could block the read. */
+/** The real path that a file of git's names. A pipe or a huge file in its place would hold up the runner. */
 function follow(file: string, pattern: RegExp, base: string): string | undefined {
-  if (realPath(file) !== file || !lstatSync(file).isFile()) return undefined;
+  const stats = realPath(file) === file ? lstatSync(file) : undefined;
+  if (!stats?.isFile() || stats.size > LARGEST_FILE) return undefined;
   const target = pattern.exec(readFileSync(file, 'utf8'))?.[1];
   return target && realPath(resolve(base, target.trim()));
 }

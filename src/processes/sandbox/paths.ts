@@ -1,9 +1,4 @@
-import { realpathSync } from 'node:fs';
-
-/** Whether `path` is `folder` or lies below it. Both are absolute and normalised. */
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder === '/' ? folder : `${folder}/`);
-}
+import { mkdirSync, realpathSync, statSync } from 'node:fs';
 
 /** Undefined for a path that is missing or cannot be reached. */
 export function realPath(path: string): string | undefined {
@@ -11,5 +6,20 @@ export function realPath(path: string): string | undefined {
     return realpathSync.native(path);
   } catch {
     return undefined;
+  }
+}
+
+export function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+}
+
+/** Only what exists can have a rule. A folder whose parent is missing or read-only is left out. */
+export function makeWherePossible(folders: string[]): void {
+  for (const folder of folders.filter((path) => !realPath(path))) {
+    try {
+      mkdirSync(folder);
+    } catch {
+      // Nothing could make it from inside the sandbox either.
+    }
   }
 }

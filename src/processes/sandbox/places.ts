@@ -1,4 +1,3 @@
-import { mkdirSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
 
@@ -33,18 +32,10 @@ const CACHE_VARIABLES = [
   'GOMODCACHE',
 ];
 
-/** Where package managers write. A missing one is made if its parent exists, since that could not be done inside. */
+/** Where package managers write. */
 export function packageCaches(env: Environment): string[] {
   const underHome = CACHES.map((cache) => join(env.HOME ?? '', cache));
-  const caches = [...underHome, ...CACHE_VARIABLES.flatMap((name) => env[name] ?? [])].filter(isAbsolute);
-  for (const cache of caches) {
-    try {
-      mkdirSync(cache);
-    } catch {
-      // It is there already, or its tool is not installed.
-    }
-  }
-  return caches;
+  return [...underHome, ...CACHE_VARIABLES.flatMap((name) => env[name] ?? [])].filter(isAbsolute);
 }
 
 /** The sockets of services that run any command for whoever connects. A read-only mount does not stop a connection. */

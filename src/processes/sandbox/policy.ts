@@ -1,10 +1,10 @@
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { ErrandError } from '../../core/errors.ts';
 import type { Environment, Settings } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { makePrivateFolder, SCRATCH_ROOT, scratchOf, tempOf } from '../scratch.ts';
 import { findGitData } from './git-data.ts';
-import { isWithin, realPath } from './paths.ts';
+import { makeWherePossible, realPath } from './paths.ts';
 import { commandServices, packageCaches } from './places.ts';
 import type { Policy, Rule } from './types.ts';
 
@@ -20,49 +20,59 @@ export interface PolicySubject {
   brief?: string;
 }
 
+type Modes = Map<string, Rule['mode']>;
+
 /** What one confined process of the task may touch. `alsoWritable` holds under `read` access too. */
 export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Policy {
   const { taskId, settings, env, home, brief = '' } = task;
   const folder = realFolder(task);
-  const git = findGitData(folder);
-  const mayWrite = settings.access !== 'read';
+  const git = findGitData(folder) ?? { top: folder, writable: [], guarded: [] };
+  const modes: Modes = new Map();
+
+  // These may lie inside something hidden.
+  grant(modes, 'read', [git.top, folder, ...git.writable, scratchOf(taskId)]);
+  if (settings.access !== 'read') {
+    const caches = packageCaches(env);
+    makeWherePossible([...caches, ...git.guarded.filter((path) => basename(path) === 'hooks')]);
+    grant(modes, 'write', [folder, ...git.writable, ...caches]);
+  }
+  grant(modes, 'write', alsoWritable);
+  grant(modes, 'hide', [home, SCRATCH_ROOT, ...commandServices(env)]);
+  guard(modes, [...git.guarded, join(folder, 'errand.yaml'), join(git.top, 'errand.yaml')]);
+  pinFoldersAbove(modes);
+
   const temp = tempOf(taskId);
   makePrivateFolder(temp);
+  const rules = [...modes].map(([path, mode]) => ({ path, mode })).sort((a, b) => a.path.length - b.path.length);
+  return { taskId, rules, temp, brief };
+}
 
-  // Of two rules for one path, the later one holds.
-  const rules = new Map<string, Rule['mode']>();
-  const apply = (mode: Rule['mode'], paths: string[]) => {
-    for (const path of paths.flatMap((path) => realPath(path) ?? [])) rules.set(path, mode);
-  };
-  const own = [folder, ...(git?.writable ?? [])];
-  apply('read', [git?.top ?? folder, ...own, scratchOf(taskId)]);
-  apply('write', [...(mayWrite ? [...own, ...packageCaches(env)] : []), ...alsoWritable]);
-  apply('hide', [home, SCRATCH_ROOT, ...commandServices(env)]);
+/** Replaces any earlier mode. `/` gets none, since a rule for it would cover the sandbox's own /dev and /proc. */
+function grant(modes: Modes, mode: Rule['mode'], paths: string[]): void {
+  for (const path of paths.map(realPath)) {
+    if (path && path !== '/') modes.set(path, mode);
+  }
+}
 
-  // A guard only takes away. If the task has made one a link to something hidden, that must not come into view.
-  const guarded = [...(git?.guarded ?? []), join(folder, 'errand.yaml'), join(git?.top ?? folder, 'errand.yaml')];
-  apply(
-    'read',
-    guarded.filter((path) => modeOf(realPath(path), rules) === 'write'),
-  );
+/** Only takes away: if the task has made one of these a link to something hidden, that must not come into view. */
+function guard(modes: Modes, paths: string[]): void {
+  const exposed = paths.filter((path) => modeOf(realPath(path), modes) === 'write');
+  grant(modes, 'read', exposed);
+}
 
-  // A folder with a rule of its own cannot be renamed, which would carry off what is protected below it.
-  const protectedPaths = [...rules].filter(([, mode]) => mode !== 'write').map(([path]) => path);
-  apply(
-    'write',
-    protectedPaths.flatMap(foldersAbove).filter((path) => modeOf(path, rules) === 'write'),
-  );
-
-  // Everything is readable unless hidden, and a rule for `/` would cover the sandbox's own /dev and /proc.
-  rules.delete('/');
-  const ordered = [...rules].map(([path, mode]) => ({ path, mode })).sort((a, b) => a.path.length - b.path.length);
-  return { taskId, rules: ordered, temp, brief };
+/** Renaming a folder would carry off what is protected below it. One with a rule of its own cannot be renamed. */
+function pinFoldersAbove(modes: Modes): void {
+  const above = [...modes].flatMap(([path, mode]) => (mode === 'write' ? [] : foldersAbove(path)));
+  const movable = above.filter((path) => modeOf(path, modes) === 'write');
+  grant(modes, 'write', movable);
 }
 
 /** Another task may have replaced the folder with a link since this one was accepted. */
 function realFolder({ folder, worktree, settings }: PolicySubject): string {
   const real = realPath(folder) ?? folder;
-  if (worktree ? !isWithin(real, realPath(worktree.path) ?? worktree.path) : real !== folder) {
+  // The path of a worktree may pass through a link to errand's home.
+  const isInPlace = worktree ? `${real}/`.startsWith(`${realPath(worktree.path)}/`) : real === folder;
+  if (!isInPlace) {
     throw new ErrandError('access_denied', `The task's folder ${folder} has become a link to ${real}.`);
   }
   if (real === '/' && settings.access !== 'read') {
@@ -71,9 +81,9 @@ function realFolder({ folder, worktree, settings }: PolicySubject): string {
   return real;
 }
 
-function modeOf(path: string | undefined, rules: Map<string, Rule['mode']>): Rule['mode'] | undefined {
+function modeOf(path: string | undefined, modes: Modes): Rule['mode'] | undefined {
   if (path === undefined || path === '/') return undefined;
-  return rules.get(path) ?? modeOf(dirname(path), rules);
+  return modes.get(path) ?? modeOf(dirname(path), modes);
 }
 
 function foldersAbove(path: string): string[] {
