@@ -6,7 +6,8 @@ const MAY_IMPORT = {
   config: [],
   workspace: ['processes'],
   tools: ['config', 'processes', 'workspace'],
-  drivers: ['config', 'processes', 'tools', 'workspace'],
+  // Of the store, only the way to open SQLite: some agents keep their conversations in it.
+  drivers: ['config', 'processes', 'store/sqlite', 'tools', 'workspace'],
   planner: ['config', 'processes', 'workspace'],
   recovery: ['processes', 'store'],
   runner: ['config', 'processes', 'recovery', 'store', 'workspace'],
@@ -40,7 +41,7 @@ export default {
       name: `${folder}-imports-downwards`,
       severity: 'error',
       from: { path: `^src/${folder}/` },
-      to: { path: '^src/', pathNot: `^src/(${['core', folder, ...below].join('|')})/` },
+      to: { path: '^src/', pathNot: `^src/(${['core', folder, ...below].join('|')})[/.]` },
     })),
   ],
   options: {

@@ -20,13 +20,13 @@ export interface Connection {
 const OLDEST_SAFE_SQLITE = 3_051_003;
 
 /** Opens with Node's own SQLite where that is new enough, else with the packaged one. */
-export function connect(file: string): Connection {
+export function connect(file: string, options: { readOnly?: boolean } = {}): Connection {
   const builtin = (process.versions.sqlite ?? '0').split('.').reduce((sum, part) => sum * 1000 + Number(part), 0);
   const isSafe = builtin >= OLDEST_SAFE_SQLITE;
-  const sqlite: { DatabaseSync: new (file: string) => Connection } = withoutWarnings(() =>
+  const sqlite: { DatabaseSync: new (file: string, options: object) => Connection } = withoutWarnings(() =>
     createRequire(import.meta.url)(isSafe ? 'node:sqlite' : '@photostructure/sqlite'),
   );
-  return new sqlite.DatabaseSync(file);
+  return new sqlite.DatabaseSync(file, options);
 }
 
 /** Some releases of Node announce on stderr that `node:sqlite` is experimental. */

@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
+import { paragraphs } from '../../core/prompts.ts';
 import { unlessAborted } from '../shared/abort.ts';
 import { AgentProcess, type Launch } from '../shared/agent-process.ts';
 import { requireConfinementToRead } from '../shared/confinement.ts';
@@ -11,19 +12,14 @@ export async function openCommand(context: DriverContext): Promise<Session> {
   await requireConfinementToRead(context);
   const { agent, signal } = context;
   let running: Promise<AgentProcess> | undefined;
-  // The program remembers nothing, so a further turn, such as a failed check, is told what went before.
-  const exchange = [context.instructions].filter(Boolean);
 
   async function run(prompt: string): Promise<TurnEnd> {
     await context.beforeChanges();
     if (signal.aborted) return { type: 'aborted' };
     running = AgentProcess.start(context, launchOf(context));
     const program = await running;
-    exchange.push(prompt);
-    program.child.stdin.end(`${exchange.join('\n\n')}\n`);
-    const end = await readAnswer(program, context);
-    if (end.type === 'answer') exchange.push(`You answered:\n${end.text}`);
-    return end;
+    program.child.stdin.end(`${paragraphs(context.instructions, prompt)}\n`);
+    return readAnswer(program, context);
   }
 
   return {

@@ -54,10 +54,10 @@ export class AgentProcess {
     return stripVTControlCharacters(this.#stderr).toWellFormed().trim();
   }
 
-  /** Such as `exited with code 2`, or `was killed by SIGKILL`, then `when`, then the end of its stderr. */
-  describe({ code, signal }: Exit, when = ''): string {
+  /** Such as `exited with code 2` or `was killed by SIGKILL`, then the end of its stderr. */
+  describe({ code, signal }: Exit): string {
     const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
-    return `${how}${when && ` ${when}`}.${this.stderr && ` The end of its stderr:\n${this.stderr}`}`;
+    return `${how}.${this.stderr && ` The end of its stderr:\n${this.stderr}`}`;
   }
 
   /** Leaves it no moment to react. The rest of its processes are found when the task ends. */

@@ -1,11 +1,27 @@
 import { ErrandError } from '../../core/errors.ts';
-import type { AgentEntry, Environment } from '../../core/settings.ts';
+import type { Agent, AgentEntry, Environment } from '../../core/settings.ts';
 import { findProgram } from '../../processes/programs.ts';
 
-/** A program that errand knows: how it is started, and how someone who lacks it gets it. */
+/** A program that errand knows: its name, and how someone who lacks it gets it. */
 export interface KnownProgram {
-  command: string[];
+  program: string;
   install: string;
+}
+
+/** For a program that keeps its own conversations, and so can be steered and resumed. */
+export function prepareProgram(
+  entry: AgentEntry,
+  where: { cwd: string; env: Environment },
+  known?: KnownProgram,
+): Agent {
+  const command = locateCommand(entry, where, known);
+  if (entry.api_key_env && !where.env[entry.api_key_env]) {
+    throw new ErrandError(
+      'agent_unavailable',
+      `The agent "${entry.name}" needs its key in ${entry.api_key_env}, which is not set.`,
+    );
+  }
+  return { ...entry, command, can: { steer: true, resume: true }, isProcess: true };
 }
 
 /** The agent's command with an absolute program, so that a task runs what was found when it was submitted. */
@@ -14,7 +30,7 @@ export function locateCommand(
   where: { cwd: string; env: Environment },
   known?: KnownProgram,
 ): string[] {
-  const [name, ...args] = entry.command ?? known?.command ?? [];
+  const [name, ...args] = entry.command ?? (known ? [known.program] : []);
   if (!name) {
     throw new ErrandError(
       'agent_unavailable',

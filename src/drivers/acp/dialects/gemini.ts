@@ -1,0 +1,111 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { DriverContext } from '../../../core/driver.ts';
+import { mayDelegate } from '../../../core/task.ts';
+import { at, sumAt, textAt } from '../../shared/fields.ts';
+import { chosenKey, programSecrets, userHome, writeForProgram } from '../../shared/keys.ts';
+import { TranscriptFile } from '../../shared/transcript.ts';
+import { sumUsage, type Usage } from '../../shared/usage.ts';
+import type { Dialect, Ledger } from '../dialect.ts';
+import { shellWithout } from './common.ts';
+
+const EDITS = 'toolName = ["write_file", "replace"]';
+const MCP_TOOLS = 'toolName = "*"\nmcpName = "*"';
+
+export const gemini: Dialect = {
+  login: 'Run "gemini" and sign in, or set GEMINI_API_KEY.',
+  // A cancel, or a second prompt, makes it forget the whole turn so far.
+  steering: 'afterwards',
+  asksFirst: true,
+  toolName: ({ id }) => id.replace(/__.*/, ''),
+
+  async launch(context) {
+    const { agent } = context;
+    const home = geminiHome(context);
+    const secrets = await programSecrets(context, {
+      vendor: ['GEMINI_*', 'GOOGLE_API_KEY', 'GOOGLE_APPLICATION_CREDENTIALS', 'GOOGLE_CLOUD_ACCESS_TOKEN'],
+      userFiles: [join(home, 'settings.json')],
+      projectFiles: ['.gemini/settings.json'],
+    });
+    const key = chosenKey(context);
+    return {
+      command: [
+        ...(agent.command ?? []),
+        ...['--acp', '--skip-trust', '--approval-mode', 'default'],
+        // Naming a policy would otherwise put the user's own out of use.
+        ...['--policy', join(home, 'policies')],
+        ...['--policy', await writeForProgram(context, 'gemini-policy.toml', policyOf(context))],
+        ...(agent.model ? [`--model=${agent.model.replace(/^google\//, '')}`] : []),
+      ],
+      env: {
+        GEMINI_CLI_NO_RELAUNCH: 'true',
+        ...(agent.base_url && { GOOGLE_GEMINI_BASE_URL: agent.base_url.replace(/\/v1(beta)?\/?$/, '') }),
+        ...(key && { GEMINI_API_KEY: key, GOOGLE_API_KEY: undefined }),
+        ...(await shellWithout(context, [...secrets, 'GEMINI_API_KEY'], 'GEMINI_CLI')),
+      },
+      secrets,
+      confine: true,
+      state: [home],
+      // On SIGTERM it kills its tool, tells the model so, and carries on.
+      stopsOnlyIfKilled: true,
+    };
+  },
+
+  ledger(context, sessionId) {
+    // A message is written again whenever it gains a part, so entries count by their id.
+    const replies = new Map<string, Usage>();
+    const ledger: Ledger = { size: 0, usage: {} };
+    const file = new TranscriptFile(
+      () => findTranscript(context, sessionId),
+      (entry) => {
+        if (textAt(entry, 'type') !== 'gemini') return;
+        ledger.size++;
+        ledger.model = textAt(entry, 'model') || ledger.model;
+        replies.set(textAt(entry, 'id'), usageOf(at(entry, 'tokens')));
+      },
+    );
+    return () =>
+      file.read().then(() => (ledger.size ? { ...ledger, usage: sumUsage([...replies.values()]) } : undefined));
+  },
+};
+
+function geminiHome(context: DriverContext): string {
+  return join(context.env.GEMINI_CLI_HOME || userHome(context), '.gemini');
+}
+
+/** Priority 350 outranks what the user's settings allow, and yields to what they exclude. */
+function policyOf({ spec }: DriverContext): string {
+  const rule = (match: string, decision: string, priority: number) =>
+    `[[rule]]\n${match}\ndecision = "${decision}"\npriority = ${priority}\n`;
+  const rules = {
+    read: [
+      ...[EDITS, 'toolName = "run_shell_command"', MCP_TOOLS].map((match) => rule(match, 'ask_user', 998)),
+      rule(`${MCP_TOOLS}\ntoolAnnotations = { readOnlyHint = true }`, 'allow', 999),
+    ],
+    write: [rule(EDITS, 'ask_user', 350)],
+    full: [],
+  };
+  // Plan mode waits for a person.
+  const off = ['enter_plan_mode', 'ask_user', ...(mayDelegate(spec) ? [] : ['invoke_agent'])];
+  return [...rules[spec.settings.access], rule(`toolName = ${JSON.stringify(off)}`, 'deny', 999)].join('\n');
+}
+
+async function findTranscript(context: DriverContext, sessionId: string): Promise<string | undefined> {
+  const projects = join(geminiHome(context), 'tmp');
+  for (const project of await readdir(projects)) {
+    const chats = join(projects, project, 'chats');
+    const names = await readdir(chats).catch(() => []);
+    const name = names.find((one) => one.endsWith(`-${sessionId.slice(0, 8)}.jsonl`));
+    if (name) return join(chats, name);
+  }
+  return undefined;
+}
+
+function usageOf(tokens: unknown): Usage {
+  return {
+    requests: 1,
+    input: sumAt(tokens, 'input'),
+    cachedInput: sumAt(tokens, 'cached'),
+    output: sumAt(tokens, 'output', 'thoughts'),
+  };
+}

@@ -1,0 +1,23 @@
+import type { Dialect } from '../dialect.ts';
+import { gemini } from './gemini.ts';
+import { hermes } from './hermes.ts';
+import { opencode } from './opencode.ts';
+
+const KNOWN: Record<string, Dialect> = { gemini, opencode, hermes };
+
+const plain: Dialect = {
+  login: 'Log in with the program itself, or name its key in api_key_env.',
+  steering: 'afterwards',
+  sessionModel: ({ agent }) => agent.model,
+  launch: async ({ agent }) => ({
+    command: agent.command ?? [],
+    env: agent.base_url ? { ERRAND_BASE_URL: agent.base_url } : {},
+    secrets: agent.api_key_env ? [agent.api_key_env] : [],
+    confine: true,
+    exitGraceMs: 500,
+  }),
+};
+
+export function dialectOf(preset = ''): Dialect {
+  return KNOWN[preset] ?? plain;
+}

@@ -1,0 +1,25 @@
+import type { ToolEffect } from '../../core/events.ts';
+import { textAt } from '../shared/fields.ts';
+import { ERRAND_SERVER } from '../shared/servers.ts';
+
+const FILE_WRITERS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
+const SHELLS = ['Bash', 'Monitor', 'PowerShell'];
+/** A subagent's own calls are reported and judged one by one, so starting one changes nothing by itself. */
+const HARMLESS =
+  `Read Glob Grep LSP WebFetch WebSearch ToolSearch Skill TodoWrite TaskCreate TaskUpdate TaskGet TaskList
+  TaskOutput TaskStop Agent Task ListAgents ReportFindings ExitPlanMode ListMcpResourcesTool ReadMcpResourceTool`.split(
+    /\s+/,
+  );
+
+export function effectOf(tool: string): ToolEffect {
+  if (FILE_WRITERS.includes(tool)) return 'paths';
+  return HARMLESS.includes(tool) || tool.startsWith(`mcp__${ERRAND_SERVER}__`) ? 'none' : 'any';
+}
+
+export function isShell(tool: string): boolean {
+  return SHELLS.includes(tool);
+}
+
+export function pathsIn(input: unknown): string[] {
+  return ['file_path', 'notebook_path', 'path'].map((name) => textAt(input, name)).filter(Boolean);
+}

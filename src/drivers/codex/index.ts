@@ -1,0 +1,16 @@
+import type { Driver } from '../../core/driver.ts';
+import { prepareProgram } from '../shared/program.ts';
+
+const CODEX = { program: 'codex', install: 'npm install -g @openai/codex' };
+
+/** Codex, through `codex app-server`: `codex exec` prints nothing while the model streams. */
+export const codexDriver: Driver = {
+  name: 'codex',
+  presets: [{ name: 'codex', driver: 'codex', description: 'Codex' }],
+  prepare: async (entry, where) => prepareProgram(entry, where, CODEX),
+
+  async open(context) {
+    const { openCodex } = await import('./session.ts');
+    return openCodex(context);
+  },
+};
