@@ -1,0 +1,52 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { test } from '../support/test.ts';
+import { ROOT } from '../support/world.ts';
+
+const MCP_SERVER = join(ROOT, 'test/tools/fixtures/mcp-server.js');
+
+// Most of what the tools need is loaded on first use, so only a call shows that it is in the bundle.
+test('every tool works in the built runner', async ({ world, model }) => {
+  const site = createServer((_, response) => response.setHeader('content-type', 'text/html').end('<p>1 &lt; 2</p>'));
+  await once(site.listen(0, '127.0.0.1'), 'listening');
+  const remote = spawn(process.execPath, [MCP_SERVER, 'http'], { env: world.env });
+  onTestFinished(() => {
+    site.close();
+    remote.kill();
+  });
+  const mcp_servers = {
+    local: { command: ['node', MCP_SERVER] },
+    remote: {
+      url: `http://127.0.0.1:${Number(await once(remote.stdout, 'data'))}/mcp`,
+      headers: { authorization: 'Bearer ${DOCS_TOKEN}' },
+    },
+  };
+  const settings = { web_allow_private: ['127.0.0.1'], agents: { worker: { driver: 'builtin', mcp_servers } } };
+  world.write(join(world.errandHome, 'config.yaml'), JSON.stringify(settings));
+  world.repository({ 'sum.js': 'console.log(3 - 4);\n' });
+
+  const steps = [
+    ['search_files', { pattern: 'log' }, 'sum.js:1:console.log(3 - 4);'],
+    ['read_file', { path: 'sums.js' }, 'Did you mean sum.js?'],
+    ['edit_file', { path: 'sum.js', old_string: '-', new_string: '+' }, 'Edited sum.js'],
+    ['terminal', { command: 'node sum.js | tee result' }, '7'],
+    ['write_file', { path: '../outside', content: 'x' }, 'Denied'],
+    ['web_fetch', { url: `http://127.0.0.1:${site.address().port}/` }, '1 < 2'],
+    ['mcp__local__env_length', { name: 'DOCS_TOKEN' }, 'undefined'],
+    ['mcp__remote__env_length', { name: 'LANG' }, '7'],
+  ];
+  const server = await model([...steps.map(([tool, args]) => ({ tool, args })), 'Fixed.']);
+  const { json } = await world.errand(['delegate', 'Make sum.js print 7', '--agent', 'worker', '--json'], {
+    env: { DOCS_TOKEN: 'docs-0123456789' },
+  });
+
+  expect(json).toMatchObject({
+    results: [
+      { status: 'completed', files_modified: ['result', 'sum.js'], denied: [expect.stringContaining('access: full')] },
+    ],
+  });
+  expect(server.requests.at(-1).results).toEqual(steps.map(([, , text]) => expect.stringContaining(text)));
+});
