@@ -79,7 +79,7 @@ test('detached work outlives every watcher, until it is stopped', async ({ world
 
   const follower = world.start(['logs', '-f', task_id, '--json']);
   const stopped = await world.errand(['stop', task_id, '--json']);
-  expect(stopped).toMatchObject({ code: 0, json: { task_ids: [task_id], results: [{ exit_reason: 'stopped' }] } });
+  expect(stopped).toMatchObject({ code: 0, json: { task_ids: [task_id], tasks: [{ exit_reason: 'stopped' }] } });
   const entries = (await follower.done).stdout
     .trim()
     .split('\n')
