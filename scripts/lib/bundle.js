@@ -3,6 +3,9 @@ import { join } from 'node:path';
 import { build } from 'tsdown';
 import { DIST, hashFiles, hashSources, ROOT } from './checkout.js';
 import { licenceNotices } from './notices.js';
+import { singleFile } from './single-file.js';
+
+const DEPS = { neverBundle: [/^@temporalio\//], onlyBundle: false };
 
 /** Everything but `dependencies` and peers is bundled, and every file lies flat, so that code can find its siblings. */
 const COMMON = {
@@ -16,18 +19,27 @@ const COMMON = {
   dts: false,
   report: false,
   logLevel: 'error',
-  deps: { neverBundle: [/^@temporalio\//], onlyBundle: false },
+  // This one is a dependency only for its types.
+  deps: { ...DEPS, alwaysBundle: ['@ai-sdk/provider'] },
   // The `main` of some packages is a UMD file whose `require` calls no bundler can follow.
   inputOptions: { resolve: { mainFields: ['module', 'main'] } },
+};
+
+/** CommonJS on the inside, so there can be no top-level await. Names are kept, for stack traces and profiles. */
+const SINGLE_FILE = {
+  format: 'cjs',
+  outExtensions: () => ({ js: '.js' }),
+  outputOptions: { strict: true },
+  minify: { mangle: { keepNames: { function: true, class: true } } },
+  plugins: [singleFile()],
 };
 
 const BUNDLES = [
   // Split, so that a command loads only what it uses.
   { entry: { cli: 'src/cli/main.ts', index: 'src/index.ts' } },
   // One file each, so that an upgrade takes nothing from under a running runner or MCP server.
-  { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, minify: true, outputOptions: { codeSplitting: false } },
-  { entry: { runner: 'src/compose/runner-main.ts' }, minify: true, outputOptions: { codeSplitting: false } },
-  { entry: { index: 'src/index.ts' }, dts: { emitDtsOnly: true } },
+  { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, ...SINGLE_FILE },
+  { entry: { runner: 'src/compose/runner-main.ts' }, ...SINGLE_FILE },
 ];
 
 /** Builds into a fresh folder and swaps it in, so that dist/ is never half made. The caller holds the lock. */
@@ -36,12 +48,11 @@ export async function bundle() {
   const outDir = mkdtempSync(join(ROOT, '.dist-'));
   try {
     chmodSync(outDir, 0o755);
-    const bundles = BUNDLES.map((options) => ({
-      ...options,
-      entry: Object.fromEntries(Object.entries(options.entry).filter(([, file]) => existsSync(join(ROOT, file)))),
-    })).filter(({ entry }) => Object.keys(entry).length > 0);
-    const built = await Promise.all(bundles.map((options) => build({ ...COMMON, ...options, outDir })));
-    const modules = built.flat().flatMap(({ chunks }) => chunks.flatMap((chunk) => chunk.moduleIds ?? []));
+    const modules = [];
+    const listModules = { name: 'list-modules', renderChunk: (_, { moduleIds }) => void modules.push(...moduleIds) };
+    await Promise.all(
+      BUNDLES.map((options) => build({ ...COMMON, ...options, outDir, plugins: [listModules, options.plugins] })),
+    );
     writeFileSync(join(outDir, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(modules));
     writeFileSync(join(outDir, 'build.json'), `${JSON.stringify({ id: hashFiles(outDir, ['.']), sources })}\n`);
     if (existsSync(DIST)) renameSync(DIST, `${outDir}-old`);

@@ -24,7 +24,10 @@ const [home = '', id = '', frontDoorJson = ''] = process.argv.slice(2);
 const frontDoor: ProcessIdentity = JSON.parse(frontDoorJson);
 restoreKeptVariables();
 
-if (beat()) {
+void main().then(() => process.exit(0), crash);
+
+async function main(): Promise<void> {
+  if (!beat()) return;
   const { env } = process;
   const store = await openStore(home, env);
   const runner = assembleRunner({ id, store, env, drivers: DRIVERS });
@@ -36,7 +39,11 @@ if (beat()) {
   await runner.close();
   await store.close();
 }
-process.exit(0);
+
+function crash(error: unknown): never {
+  console.error('errand runner:', error);
+  process.exit(1);
+}
 
 /** Until it has no work and can expect none. */
 async function serve(runner: Runner, store: Store): Promise<void> {
