@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 // These need programs that `npm test` does not install. Each has its own script and config.
-const SEPARATE_SUITES = ['agents', 'sandbox', 'web', 'cluster', 'model'];
+const SEPARATE_SUITES = ['agents', 'sandbox', 'web', 'cluster', 'model', 'package'];
 
 export default defineConfig({
   test: {
