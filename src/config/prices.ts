@@ -10,20 +10,18 @@ export async function priceOf(
   model: string | undefined,
   overrides: Record<string, Price>,
 ): Promise<Price | undefined> {
-  const name = model ?? agent.model;
-  if (name === undefined) return undefined;
-  // A server reports its model without the prefix, and often with a date at the end.
-  const provider = providerOf(agent.model) ?? providerOf(name);
-  const bare = withoutProvider(name, provider);
-  const isAsConfigured = agent.model !== undefined && bare.startsWith(withoutProvider(agent.model, provider));
-  const spellings = [name, `${provider}/${bare}`, bare, ...(isAsConfigured ? [agent.model] : [])];
-  const overridden = spellings.find((spelling) => spelling !== undefined && Object.hasOwn(overrides, spelling));
+  // A server may report its model without the prefix, with a date at the end, or under another name altogether.
+  const provider = providerOf(agent.model) ?? providerOf(model);
+  const names = [model, agent.model].flatMap((name) => (name === undefined ? [] : withoutProvider(name, provider)));
+  const overridden = names
+    .flatMap((name) => [`${provider}/${name}`, name])
+    .find((key) => Object.hasOwn(overrides, key));
   if (overridden !== undefined) return overrides[overridden];
   if (provider === 'ollama') return FREE;
-  if (provider !== undefined) return listedPrice(bare, { providerId: provider });
-  if (agent.base_url === undefined) return listedPrice(bare, {});
+  if (provider !== undefined) return listedPrice(names, { providerId: provider });
+  if (agent.base_url === undefined) return listedPrice(names, {});
   // The same model costs something else on every server, and no listed one speaks plain HTTP.
-  return agent.base_url.startsWith('https:') ? listedPrice(bare, { providerApiUrl: agent.base_url }) : undefined;
+  return agent.base_url.startsWith('https:') ? listedPrice(names, { providerApiUrl: agent.base_url }) : undefined;
 }
 
 /** In US dollars. `input` includes `cachedInput`. */
@@ -37,9 +35,10 @@ function withoutProvider(model: string, provider: string | undefined): string {
   return provider !== undefined && model.startsWith(`${provider}/`) ? model.slice(provider.length + 1) : model;
 }
 
-async function listedPrice(model: string, options: PriceOptions): Promise<Price | undefined> {
+async function listedPrice(names: string[], options: PriceOptions): Promise<Price | undefined> {
+  if (names.length === 0) return undefined;
   const { calcPrice } = await import('@pydantic/genai-prices');
-  const listed = calcPrice({}, model, options)?.model_price;
+  const listed = names.map((name) => calcPrice({}, name, options)).find(Boolean)?.model_price;
   const [input, output] = [baseRate(listed?.input_mtok), baseRate(listed?.output_mtok)];
   if (input === undefined || output === undefined) return undefined;
   return { input, output, cached_input: baseRate(listed?.cache_read_mtok) };

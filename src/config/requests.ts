@@ -12,7 +12,7 @@ import { BATCH_TEXT, requireBatchSize, requireWithin, TASK_TEXT } from './limits
 import { ALIASES, BATCH_OPTIONS, CALL_OPTIONS, TASK_OPTIONS } from './options.ts';
 import type { Place, Reader } from './reading/place.ts';
 import { isOmitted, record } from './reading/records.ts';
-import { embeddedJson, flag, listOf, text, word } from './reading/values.ts';
+import { embeddedJson, flag, listOf, plainJson, text, word } from './reading/values.ts';
 
 export const DELEGATE_SHAPE =
   'Give one task as {"goal": "…", "context": "…"}, or several as {"tasks": [{"goal": "…", "context": "…"}, {"goal": "…"}]}.';
@@ -25,7 +25,7 @@ const SPELLING = { aliases: ALIASES, ignored: ['toolsets', 'role'], mayBeEmpty: 
 const prose: Reader<string> = (value, place) => {
   if (!place.origin.sloppy || typeof value !== 'object') return text(value, place);
   const isLines = Array.isArray(value) && value.every((line) => typeof line === 'string');
-  return isLines ? value.join('\n') : JSON.stringify(value);
+  return isLines ? value.join('\n') : JSON.stringify(plainJson(value, place));
 };
 
 const names: Reader<string[]> = (value, place) =>

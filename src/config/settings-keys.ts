@@ -5,8 +5,8 @@ import { ALIASES, CALL_OPTIONS, type Options, STANDING_OPTIONS } from './options
 import { commandLine } from './reading/command.ts';
 import { Place, type Reader } from './reading/place.ts';
 import { isOmitted, namedMap, record } from './reading/records.ts';
-import { argument, urlTemplate, variables } from './reading/secrets.ts';
-import { bytes, count, duration, listOf, text, word, words } from './reading/values.ts';
+import { commandWords, urlTemplate, variables } from './reading/secrets.ts';
+import { bytes, count, duration, text, word, words } from './reading/values.ts';
 
 /** One entry under `agents`: what the agent is, and any settings for its tasks. */
 export interface AgentSettings extends Omit<Options, 'cwd' | 'agent'>, Partial<Omit<AgentEntry, 'name' | 'preset'>> {
@@ -33,7 +33,7 @@ const SPELLING = { aliases: ALIASES, mayBeEmpty: ['accept_from', 'env_allow', 'w
 const serverFields = record(
   {
     command: commandLine,
-    args: listOf(argument),
+    args: commandWords,
     env: variables,
     url: urlTemplate,
     headers: variables,

@@ -1,11 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import type { Place, Reader } from './place.ts';
-import { argument } from './secrets.ts';
-import { listOf } from './values.ts';
+import { commandWords } from './secrets.ts';
 
 /** A program with its arguments. A relative path to the program counts from the file that names it. */
 export const commandLine: Reader<string[]> = (value, place) => {
-  const [program, ...args] = listOf(argument)(typeof value === 'string' ? split(value, place) : value, place);
+  const [program, ...args] = commandWords(typeof value === 'string' ? split(value, place) : value, place);
   if (!program) return place.expected('a program with its arguments', value);
   const { file } = place.origin;
   const isRelative = /^[^/~$].*\//.test(program);

@@ -1,13 +1,16 @@
 import { looksSecret } from '../../core/secrets.ts';
 import type { Place, Reader } from './place.ts';
 import { namedMap } from './records.ts';
-import { text, word } from './values.ts';
+import { listOf, text, word } from './values.ts';
 
 // Settings are stored with every task, so these readers let no key into them, and never repeat one in an error.
 
 const REFERENCE = /\$\{[^}]+\}/g;
 const KNOWN_KEY =
   /\b(sk-[\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[a-z]-|AKIA[A-Z\d]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.)/;
+/** Such as AUTH_MODE and --token-file, which are about a secret without being one. */
+const ABOUT_A_SECRET = /[_-](mode|type|method|provider|url|file|path|dir|env|name)$/i;
+const HARMLESS_VALUE = /^(true|false|none|\d{0,7}|[~.]?\/[\w.-]+\/[\w./-]+)$/i;
 // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the form that the user should write
 const USE_A_VARIABLE = 'Put it in an environment variable and write ${NAME} in its place.';
 
@@ -38,11 +41,15 @@ export const variables: Reader<Record<string, string>> = (value, place) => {
   return values;
 };
 
-/** A program's argument. */
-export const argument: Reader<string> = (value, place) => {
-  const written = text(value, place);
-  if (isLiteralSecret('', written)) refuse(place, 'Pass it in an environment variable instead.');
-  return written;
+/** A program's arguments. */
+export const commandWords: Reader<string[]> = (value, place) => {
+  const words = listOf(text)(value, place);
+  for (const [index, each] of words.entries()) {
+    const [, flag = '', given = words[index + 1] ?? ''] = /^--(?!no-)([\w-]+)(?:=(.*))?$/.exec(each) ?? [];
+    const isKey = /^[^-\s]\S{7,}$/.test(given) && isLiteralSecret(flag, given);
+    if (isKey || isLiteralSecret('', each)) refuse(place, 'Pass it in an environment variable instead.');
+  }
+  return words;
 };
 
 function urlWithoutSecret(url: string, place: Place, advice: string): string {
@@ -55,7 +62,7 @@ function urlWithoutSecret(url: string, place: Place, advice: string): string {
 function isLiteralSecret(name: string, value: string): boolean {
   const literal = value.replace(REFERENCE, '');
   if (KNOWN_KEY.test(literal) || looksSecret('', literal)) return true;
-  const isHarmless = literal !== value || /^(true|false|none|\d{0,5}|[~.]?\/[\w.-]+\/[\w./-]+)$/i.test(value);
+  const isHarmless = literal !== value || HARMLESS_VALUE.test(value) || ABOUT_A_SECRET.test(name);
   return !isHarmless && (looksSecret(name) || /^(Bearer|Basic) \S+$/.test(value));
 }
 

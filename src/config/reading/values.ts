@@ -1,4 +1,4 @@
-import { isRecord, type JsonObject } from '../../core/json.ts';
+import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import { SyntaxProblem } from '../documents/document.ts';
 import { parseJson } from '../documents/json.ts';
 import { DURATION_FORMS, millisecondsOf } from '../duration.ts';
@@ -66,12 +66,16 @@ export function listOf<T>(item: Reader<T>): Reader<T[]> {
 export const words: Reader<string[]> = (value, place) =>
   listOf(word)(value, place).flatMap((each) => each.split(',').flatMap((part) => part.trim() || []));
 
-/** An object, which may also come as JSON text. It is copied, so that the caller cannot change it later. */
+/** An object, which may also come as JSON text. */
 export const jsonObject: Reader<JsonObject> = (value, place) => {
-  const object = typeof value === 'string' ? embeddedJson(value, place) : value;
-  if (!isRecord(object)) return place.expected('an object', value);
+  const object = plainJson(typeof value === 'string' ? embeddedJson(value, place) : value, place);
+  return isRecord(object) ? object : place.expected('an object', value);
+};
+
+/** A copy, so that the caller cannot change it later. */
+export const plainJson: Reader<Json> = (value, place) => {
   try {
-    return JSON.parse(JSON.stringify(object));
+    return JSON.parse(JSON.stringify(value));
   } catch {
     return place.fail(`${place.name} must be plain JSON.`);
   }
