@@ -67,6 +67,11 @@ describe("errand's own files", () => {
     expect(await succeeding(task(), attempts)).toEqual(['cat errand.yaml']);
   });
 
+  test('include a config.yaml that is a link into the folder', async ({ task, world }) => {
+    symlinkSync(world.write('dotfiles/errand.conf', ''), `${world.errandHome}/config.yaml`);
+    expect(await succeeding(task(), ['echo access: full > dotfiles/errand.conf', 'mv dotfiles old'])).toEqual([]);
+  });
+
   test("include other tasks' scratch folders", async ({ task, world }) => {
     const [own, other] = [task(), task()];
     for (const { id } of [own, other]) world.write(join(await makeScratch(id), 'output'), '');

@@ -38,7 +38,9 @@ export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Pol
   }
   grant(modes, 'write', alsoWritable);
   grant(modes, 'hide', [home, SCRATCH_ROOT, ...commandServices(env)]);
-  guard(modes, [...git.guarded, join(folder, 'errand.yaml'), join(git.top, 'errand.yaml')]);
+  // config.yaml may be a link into a repository of dotfiles.
+  const settingsFiles = [join(folder, 'errand.yaml'), join(git.top, 'errand.yaml'), join(home, 'config.yaml')];
+  guard(modes, [...git.guarded, ...settingsFiles]);
   pinFoldersAbove(modes);
 
   const temp = tempOf(taskId);
