@@ -40,6 +40,8 @@ const BUNDLES = [
   // One file each, so that an upgrade takes nothing from under a running runner or MCP server.
   { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, ...SINGLE_FILE },
   { entry: { runner: 'src/compose/runner-main.ts' }, ...SINGLE_FILE },
+  // tsc would take ten times as long. In return, whatever the library's types reach must have its type written out.
+  { entry: { index: 'src/index.ts' }, dts: { emitDtsOnly: true, oxc: true }, deps: DEPS },
 ];
 
 /** Builds into a fresh folder and swaps it in, so that dist/ is never half made. The caller holds the lock. */
