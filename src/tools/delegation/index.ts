@@ -1,5 +1,4 @@
 import type { Delegation, Receipt } from '../../core/delegation.ts';
-import type { ToolEffect } from '../../core/events.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
 import type { Tool, ToolCall } from '../../core/tool.ts';
 import { Arguments } from './arguments.ts';
@@ -45,10 +44,10 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
   const tool = (
     definition: Definition,
     call: 'delegateTask' | 'askAgent' | 'listAgents',
-    effect: ToolEffect,
   ): Tool => ({
     ...definition,
-    effect,
+    // What subagents change is in their own outcomes.
+    effect: 'none',
     repeatable: true,
     async run(input, toolCall) {
       const calls = await import('./calls.ts');
@@ -57,8 +56,8 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     },
   });
   return [
-    ...(offer.delegate ? [tool(DELEGATE_AND_CONTROL, 'delegateTask', 'none')] : []),
-    ...(offer.ask ? [tool(ASK_AGENT, 'askAgent', 'none'), tool(LIST_AGENTS, 'listAgents', 'none')] : []),
+    ...(offer.delegate ? [tool(DELEGATE_AND_CONTROL, 'delegateTask')] : []),
+    ...(offer.ask ? [tool(ASK_AGENT, 'askAgent'), tool(LIST_AGENTS, 'listAgents')] : []),
   ];
 }
 
