@@ -11,9 +11,13 @@ const stateOf = async (world, address) =>
 const asks = (address, message) => ({ tool: 'ask_agent', args: { address, message } });
 const relays = ({ results }) => `Heard: ${results.at(-1)}`;
 
-test('an asked agent works in its own project, knows who asks, and remembers each project apart', async ({ world, model }) => {
+test('an asked agent works in its own project, knows who asks, and remembers each project apart', async ({
+  world,
+  model,
+}) => {
   const { requests } = await model(({ turn, lastPrompt, results }) => {
-    if (lastPrompt.includes('Which call') && results.length === 0) return { tool: 'read_file', args: { path: 'api.md' } };
+    if (lastPrompt.includes('Which call') && results.length === 0)
+      return { tool: 'read_file', args: { path: 'api.md' } };
     return lastPrompt.includes('Rename it') ? 'QUESTION: To what?' : `Turn ${turn}. ${results.join()}`;
   });
   const { Plugin, Tool, Other } = await addProjects(world, {
@@ -29,7 +33,10 @@ test('an asked agent works in its own project, knows who asks, and remembers eac
   expect(requests[0].system).toContain('Cite files and lines.');
   expect(requests[0].system + requests[0].prompt).toContain('the project Tool');
 
-  expect(await answer(['PLUGIN/main', 'Rename it'], Tool)).toMatchObject({ status: 'blocked', exit_reason: 'needs_input' });
+  expect(await answer(['PLUGIN/main', 'Rename it'], Tool)).toMatchObject({
+    status: 'blocked',
+    exit_reason: 'needs_input',
+  });
   expect((await answer(['Plugin', 'Hello'], Other)).summary).toBe('Turn 0.');
   expect((await answer(['Plugin/Main', 'To Play'], Tool)).summary).toMatch(/^Turn 3.*PlayClip/s);
   expect((await answer(['Plugin', 'Hello', '--new'], Tool)).summary).toBe('Turn 0.');
@@ -51,14 +58,20 @@ test('what cannot be asked is refused at submission, with the way to mend it', a
 
   const stranger = await connect(world, { cwd: Stranger });
   expect(await refusal('Plugin', stranger)).toEqual(refused('access_denied', 'accept_from'));
-  expect((await stranger.call('list_agents')).agents.map(({ address }) => address)).toEqual(['Stranger/Main', 'Tool/Main']);
+  expect((await stranger.call('list_agents')).agents.map(({ address }) => address)).toEqual([
+    'Stranger/Main',
+    'Tool/Main',
+  ]);
 
   world.write(join(Tool, 'errand.yaml'), 'agents: { Main: { driver: command, command: [touch, ran] } }');
   expect(await refusal('Tool')).toEqual(refused('untrusted_project', 'errand project add'));
   expect((await world.errand(['ps', '--all', '--json'])).json.tasks).toEqual([]);
 });
 
-test('asks queue in order, a late event of one leaves the next alone, and a failure shows in the workstate', async ({ world, model }) => {
+test('asks queue in order, a late event of one leaves the next alone, and a failure shows in the workstate', async ({
+  world,
+  model,
+}) => {
   const [first, second] = [gate('The first answer, too late.'), gate('The second answer.')];
   const steps = { First: first, Second: second, Third: () => 'The third answer.', Silent: () => ({ hang: 'ping' }) };
   const { requests } = await model(({ lastPrompt }) => steps[lastPrompt.match(/First|Second|Third|Silent/g).at(-1)]());
@@ -71,7 +84,12 @@ test('asks queue in order, a late event of one leaves the next alone, and a fail
   const [firstId, secondId] = replies.map(({ results }) => results[0].task_id);
 
   await first.reached;
-  expect(await stateOf(world, 'Plugin/Main')).toMatchObject({ state: 'working', kind: 'ask', task_id: firstId, queued: 2 });
+  expect(await stateOf(world, 'Plugin/Main')).toMatchObject({
+    state: 'working',
+    kind: 'ask',
+    task_id: firstId,
+    queued: 2,
+  });
   expect((await mcp.call('read_task', { id: secondId })).results[0]).toMatchObject({
     status: 'queued',
     activity: expect.stringContaining(firstId.slice(0, 8)),
@@ -83,9 +101,11 @@ test('asks queue in order, a late event of one leaves the next alone, and a fail
   await expect.poll(() => requests[0].closed).toBe(true);
   second.open();
   const outcomes = await Promise.all(replies.map(mcp.finish));
-  expect(outcomes.map(({ results: [{ status, summary }] }) => summary ?? status)).toEqual(
-    ['interrupted', 'The second answer.', 'The third answer.'],
-  );
+  expect(outcomes.map(({ results: [{ status, summary }] }) => summary ?? status)).toEqual([
+    'interrupted',
+    'The second answer.',
+    'The third answer.',
+  ]);
   expect((await mcp.call('list_agents')).agents[0]).toEqual({ address: 'Plugin/Main', state: 'idle' });
 
   const [silent] = (await ask(world, ['Plugin', 'Silent', '--inactivity', '500ms'], Tool)).results;
@@ -95,13 +115,19 @@ test('asks queue in order, a late event of one leaves the next alone, and a fail
   );
 });
 
-test('a caller that is a task stays alive while it waits, and hands on no more access than it has', async ({ world, model }) => {
+test('a caller that is a task stays alive while it waits, and hands on no more access than it has', async ({
+  world,
+  model,
+}) => {
   const write = gate({ tool: 'write_file', args: { path: 'a.txt', content: 'a' } });
   await model({
     'Consult Plugin': [asks('Plugin', 'Write a.txt'), relays],
     'Write a.txt': [write, { text: Array(25).fill('word '), everyMs: 200 }],
   });
-  const { Plugin } = await addProjects(world, { Plugin: {}, Tool: { inactivity: '1500ms', tool_inactivity: '1500ms' } });
+  const { Plugin } = await addProjects(world, {
+    Plugin: {},
+    Tool: { inactivity: '1500ms', tool_inactivity: '1500ms' },
+  });
   const asking = ask(world, ['Tool', 'Consult Plugin', '--access', 'read']);
   await write.reached;
   await expect.poll(async () => (await stateOf(world, 'Tool/Main')).state).toBe('waiting');
@@ -139,5 +165,7 @@ test('when A and B ask each other at once, one is refused and both finish', asyn
 
   const summaries = (await asking).map(({ results }) => results[0].summary);
   expect(summaries.filter((summary) => summary.includes('An answer.'))).toHaveLength(1);
-  expect(summaries.filter((summary) => /cycle.*(A\/Main.*B\/Main|B\/Main.*A\/Main).*QUESTION:/.test(summary))).toHaveLength(1);
+  expect(
+    summaries.filter((summary) => /cycle.*(A\/Main.*B\/Main|B\/Main.*A\/Main).*QUESTION:/.test(summary)),
+  ).toHaveLength(1);
 });

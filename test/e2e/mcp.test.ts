@@ -20,14 +20,23 @@ describe.each(Object.keys(ERAS))('in the protocol of %s', (era) => {
     });
     const mcp = await connect(world, { era });
     expect(mcp.client.getNegotiatedProtocolVersion()).toMatch(era);
-    expect((await mcp.client.listTools()).tools.map(({ name }) => name).sort()).toEqual(
-      ['ask_agent', 'control_task', 'delegate_task', 'list_agents', 'read_task', 'wait_task'],
-    );
+    expect((await mcp.client.listTools()).tools.map(({ name }) => name).sort()).toEqual([
+      'ask_agent',
+      'control_task',
+      'delegate_task',
+      'list_agents',
+      'read_task',
+      'wait_task',
+    ]);
 
     const progress = [];
     const tasks = JSON.stringify([{ goal: 'Be slow' }, { goal: 'Write a.txt', role: 'leaf' }, { goal: 'Be refused' }]);
     const onprogress = (update) => progress.push(update) === 2 && slow.open();
-    const reply = await mcp.run('delegate_task', { tasks, goal: '', cwd: null, wait_for_previous: true }, { onprogress });
+    const reply = await mcp.run(
+      'delegate_task',
+      { tasks, goal: '', cwd: null, wait_for_previous: true },
+      { onprogress },
+    );
 
     expect(reply.counts).toEqual({ completed: 2, failed: 1 });
     expect(reply.results).toMatchObject([
@@ -41,7 +50,10 @@ describe.each(Object.keys(ERAS))('in the protocol of %s', (era) => {
     expect(progress[1].message).toMatch(/^\d of 3 ended; builtin: /);
   });
 
-  test('a host that gives up early still gets the id, then the result, and the task runs once', async ({ world, model }) => {
+  test('a host that gives up early still gets the id, then the result, and the task runs once', async ({
+    world,
+    model,
+  }) => {
     const work = gate('Done at last.');
     const { requests } = await model(work);
     const mcp = await connect(world, { era });
@@ -53,9 +65,16 @@ describe.each(Object.keys(ERAS))('in the protocol of %s', (era) => {
     await work.reached;
 
     const repeat = await mcp.call('delegate_task', call);
-    expect(repeat).toMatchObject({ joined: true, counts: { running: 1 }, note: expect.stringContaining('started nothing new') });
+    expect(repeat).toMatchObject({
+      joined: true,
+      counts: { running: 1 },
+      note: expect.stringContaining('started nothing new'),
+    });
     const again = await mcp.follow(repeat);
-    expect(again.next).toEqual({ tool: 'wait_task', arguments: { ids: [repeat.batch_id], cursor: expect.any(String) } });
+    expect(again.next).toEqual({
+      tool: 'wait_task',
+      arguments: { ids: [repeat.batch_id], cursor: expect.any(String) },
+    });
     expect(again.next.arguments.cursor).not.toBe(repeat.next.arguments.cursor);
 
     work.open();
@@ -90,7 +109,9 @@ describe.each(Object.keys(ERAS))('in the protocol of %s', (era) => {
 
     work.open();
     await expect.poll(() => statusOf(world, task_id)).toBe('completed');
-    expect((await mcp.call('list_agents')).unfetched.ended).toEqual([{ id: task_id, status: 'completed', goal: 'Answer late' }]);
+    expect((await mcp.call('list_agents')).unfetched.ended).toEqual([
+      { id: task_id, status: 'completed', goal: 'Answer late' },
+    ]);
     expect((await mcp.call('list_agents')).unfetched).toBeUndefined();
     expect(summaries(await mcp.call('read_task', { id: task_id }))).toEqual(['A late answer.']);
   });
@@ -117,7 +138,10 @@ test('the work outlives its servers, however they end, and a restarted one joins
   expect(requests).toHaveLength(1);
 });
 
-test("tasks can be waited for one by one, listed, steered, stopped and resumed, in Hermes's words too", async ({ world, model }) => {
+test("tasks can be waited for one by one, listed, steered, stopped and resumed, in Hermes's words too", async ({
+  world,
+  model,
+}) => {
   const steered = gate({ tool: 'read_file', args: { path: world.write('a.txt', 'a') } });
   await model({
     'Ask back': ['QUESTION: v1 or v2?', ({ lastPrompt }) => `You said: ${/v\d it is/.exec(lastPrompt)}`],
@@ -136,7 +160,9 @@ test("tasks can be waited for one by one, listed, steered, stopped and resumed, 
 
   await steered.reached;
   await mcp.call('delegate_task', { action: 'steer', subagent_id: toSteer, message: 'Turn left' });
-  expect(await mcp.call('control_task', { action: 'stop', id: toStop.slice(0, 8) })).toMatchObject({ task_ids: [toStop] });
+  expect(await mcp.call('control_task', { action: 'stop', id: toStop.slice(0, 8) })).toMatchObject({
+    task_ids: [toStop],
+  });
   expect((await mcp.follow(first)).results[1]).toMatchObject({ status: 'interrupted', exit_reason: 'stopped' });
   steered.open();
   expect(summaries(await mcp.run('wait_task', { ids: toSteer }))).toEqual(['Steered: true']);
@@ -145,7 +171,10 @@ test("tasks can be waited for one by one, listed, steered, stopped and resumed, 
   expect(summaries(resumed)).toEqual(['You said: v2 it is']);
 });
 
-test('a long answer and a long diff are read whole, page by page, and the worktree is merged', async ({ world, model }) => {
+test('a long answer and a long diff are read whole, page by page, and the worktree is merged', async ({
+  world,
+  model,
+}) => {
   world.repository({ 'README.md': 'Hello\n' });
   const long = Array.from({ length: 1500 }, (_, line) => `línea "${line}" 😀`).join('\n');
   await model([{ tool: 'write_file', args: { path: 'long.txt', content: `${long}\n` } }, long]);
@@ -158,13 +187,18 @@ test('a long answer and a long diff are read whole, page by page, and the worktr
   expect([cut, summary]).toEqual([true, expect.stringMatching(/^línea "0".*characters cut.*"1499" 😀$/s)]);
   expect(await readOn(await mcp.follow(reply), 'summary')).toBe(long);
 
-  expect(await readOn(await mcp.call('control_task', { action: 'diff', id }), 'diff')).toContain(long.replace(/^/gm, '+'));
+  expect(await readOn(await mcp.call('control_task', { action: 'diff', id }), 'diff')).toContain(
+    long.replace(/^/gm, '+'),
+  );
   expect(world.exists('long.txt')).toBe(false);
   expect(await mcp.call('control_task', { action: 'merge', id })).toMatchObject({ counts: { merged: 1 } });
   expect(world.read('long.txt')).toBe(`${long}\n`);
 });
 
-test('--access caps callers, other flags are defaults, and bad calls are refused in words', async ({ world, model }) => {
+test('--access caps callers, other flags are defaults, and bad calls are refused in words', async ({
+  world,
+  model,
+}) => {
   const { requests } = await model([{ tool: 'write_file', args: { path: 'a.txt', content: 'a' } }, 'Tried.']);
   const env = { ERRAND_CEILING: '${ERRAND_CEILING}', ERRAND_INACTIVITY: '' };
   const mcp = await connect(world, { args: ['--access', 'read', '--model', 'from-the-flag'], env });
@@ -190,14 +224,22 @@ test('--access caps callers, other flags are defaults, and bad calls are refused
 
 test("in either era a subagent is of its caller's kind, in its caller's folder", async ({ world }) => {
   const agent = (name) => ({ driver: 'command', command: ['sh', '-c', `echo ${name} in $(pwd)`] });
-  world.write(join(world.errandHome, 'config.yaml'), JSON.stringify({ agents: { codex: agent('codex'), gemini: agent('gemini') } }));
-  for (const [era, name, kind] of [[2026, 'codex-mcp-client', 'codex'], [2025, 'gemini-cli-mcp-client', 'gemini']]) {
+  world.write(
+    join(world.errandHome, 'config.yaml'),
+    JSON.stringify({ agents: { codex: agent('codex'), gemini: agent('gemini') } }),
+  );
+  for (const [era, name, kind] of [
+    [2026, 'codex-mcp-client', 'codex'],
+    [2025, 'gemini-cli-mcp-client', 'gemini'],
+  ]) {
     const mcp = await connect(world, { era, name });
     expect(summaries(await mcp.run('delegate_task', { goal: 'Say who you are' }))).toEqual([`${kind} in ${world.cwd}`]);
   }
 });
 
-test('a child that loads errand by itself, with no variables, is held to its depth and sees only its own', async ({ world }) => {
+test('a child that loads errand by itself, with no variables, is held to its depth and sees only its own', async ({
+  world,
+}) => {
   const sdk = (path) => JSON.stringify(import.meta.resolve(`@modelcontextprotocol/client${path}`));
   const child = world.write(
     'child.mjs',
@@ -212,7 +254,11 @@ test('a child that loads errand by itself, with no variables, is held to its dep
     console.log(JSON.stringify({ tools, again, itself }));
     await client.close();`,
   );
-  const settings = { sandbox: 'off', agent: 'child', agents: { child: { driver: 'command', command: ['node', child] } } };
+  const settings = {
+    sandbox: 'off',
+    agent: 'child',
+    agents: { child: { driver: 'command', command: ['node', child] } },
+  };
   world.write(join(world.errandHome, 'config.yaml'), JSON.stringify(settings));
 
   const { json } = await world.errand(['delegate', 'Delegate this', '--json']);
@@ -224,7 +270,10 @@ test('a child that loads errand by itself, with no variables, is held to its dep
   expect((await world.errand(['ps', '--all', '--json'])).json.tasks).toHaveLength(1);
 });
 
-test('a server outlasts a home that it cannot use at first, and an upgrade of its own files', async ({ world, model }) => {
+test('a server outlasts a home that it cannot use at first, and an upgrade of its own files', async ({
+  world,
+  model,
+}) => {
   await model('{"n": 1}');
   const dist = join(world.root, 'package/dist');
   cpSync(dirname(CLI), dist, { recursive: true });
@@ -256,5 +305,7 @@ test('errand setup writes a command that serves MCP from any folder, with no PAT
   expect([command, ...args.slice(0, 2)]).toEqual([process.execPath, CLI, 'mcp']);
   const mcp = await connect(world, { args: args.slice(2), cwd: '/', env: { PATH: '' } });
   expect((await mcp.call('list_agents')).note).toContain('errand project add');
-  expect((await world.errand(['setup', 'gemini', '--remove', '--dry-run'])).stdout).toContain("Would remove errand's entry");
+  expect((await world.errand(['setup', 'gemini', '--remove', '--dry-run'])).stdout).toContain(
+    "Would remove errand's entry",
+  );
 });

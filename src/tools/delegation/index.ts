@@ -41,10 +41,7 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     more: (action, subagent_id, offset) =>
       offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id, offset } } : undefined,
   });
-  const tool = (
-    definition: Definition,
-    call: 'delegateTask' | 'askAgent' | 'listAgents',
-  ): Tool => ({
+  const tool = (definition: Definition, call: 'delegateTask' | 'askAgent' | 'listAgents'): Tool => ({
     ...definition,
     // What subagents change is in their own outcomes.
     effect: 'none',

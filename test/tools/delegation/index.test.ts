@@ -13,7 +13,10 @@ test('only the tools on offer are made', () => {
   expect(names({ delegate: false, ask: false })).toEqual([]);
 });
 
-test("a lead answers a blocked child, merges its worktree, and sees only the child's reports", async ({ world, model }) => {
+test("a lead answers a blocked child, merges its worktree, and sees only the child's reports", async ({
+  world,
+  model,
+}) => {
   world.repository({ 'README.md': 'Hello\n' });
   const { requests } = await model({
     'Lead the work': [
