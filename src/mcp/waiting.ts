@@ -66,17 +66,16 @@ function describe(tasks: TaskSummary[]): string {
   return `${ended}; ${oneLine(step.replace(/\p{Cc}/gu, ' '), 120)}`;
 }
 
-function nextWait({ batch_id, results }: BatchOutcome, { ids, until }: Wait): NextCall | undefined {
+function nextWait({ results }: BatchOutcome, { ids, until }: Wait): NextCall | undefined {
   const live = results.filter(({ status }) => isLive(status)).map(({ task_id }) => task_id);
   if (live.length === 0) return undefined;
-  // A wait for `any` of the same ids would be over at once, so it goes on with those that are left.
-  const same = until === 'all' && ids.length <= MOST_IDS_IN_NEXT;
-  const wholeBatch = live.length > MOST_IDS_IN_NEXT && batch_id !== null && ids.length === 1;
+  // Whoever takes outcomes one by one has no use for the earlier ones again.
+  const candidates = until === 'any' ? [live, ids] : [ids];
   return {
     tool: 'wait_task',
     arguments: {
-      ids: same || wholeBatch ? ids : live.slice(0, MOST_IDS_IN_NEXT),
-      until: until === 'any' && !wholeBatch ? until : undefined,
+      ids: candidates.find(({ length }) => length <= MOST_IDS_IN_NEXT) ?? live.slice(0, MOST_IDS_IN_NEXT),
+      until: until === 'any' ? until : undefined,
       // Gemini CLI ends a run at the fifth identical call.
       cursor: randomBytes(4).toString('hex'),
     },
