@@ -71,14 +71,14 @@ export class Client {
       return refusal(error);
     } finally {
       this.#inFlight.delete(call);
-      if (call.signal.aborted) this.#patience.gaveUpAfter(performance.now() - call.startedAt);
+      if (call.signal.aborted) this.#patience.gaveUp(call.startedAt, performance.now());
     }
   }
 
   /** A host that repeats a call which is still in flight has stopped listening to the first, without saying so. */
   #noticeRepeat(signature: string, call: Call): void {
     const earlier = [...this.#inFlight].findLast(([, other]) => other.signature === signature)?.[0];
-    if (earlier) this.#patience.gaveUpAfter(call.startedAt - earlier.startedAt);
+    if (earlier) this.#patience.gaveUp(earlier.startedAt, call.startedAt);
   }
 
   #doorFor(call: Call, background: boolean, awaited: string[]): McpDoor {

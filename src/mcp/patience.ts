@@ -7,10 +7,14 @@ const CAUTIOUS_WAITS = 10;
 /** Learns a host's real timeout from the calls that it gives up, since no host tells. */
 export class Patience {
   #gaveUpAfterMs = Number.POSITIVE_INFINITY;
+  #gaveUpAt = Number.NEGATIVE_INFINITY;
   #shortWaitsLeft = 0;
 
-  gaveUpAfter(ms: number): void {
-    if (ms < SHORTEST_TIMEOUT_MS) return;
+  gaveUp(startedAt: number, now: number): void {
+    const ms = now - startedAt;
+    // One key press cancels every call in flight, so those count as one.
+    if (ms < SHORTEST_TIMEOUT_MS || startedAt < this.#gaveUpAt) return;
+    this.#gaveUpAt = now;
     const sameAgain = Math.abs(ms - this.#gaveUpAfterMs) < ms / 4;
     this.#gaveUpAfterMs = ms;
     this.#shortWaitsLeft = sameAgain ? Number.POSITIVE_INFINITY : CAUTIOUS_WAITS;

@@ -206,8 +206,9 @@ test('--access caps callers, other flags are defaults, and bad calls are refused
     ['delegate_task', { goal: 'Write a.txt', access: 'write' }, 'access_denied', /read access at most/],
     ['delegate_task', { tasks: '[{"goal": ' }, 'invalid_input', /"goal"/],
     ['delegate_task', { goal: 'x'.repeat(12_000_000) }, 'limit_exceeded', /2 MB/],
-    ['ask_agent', { address: 'é'.repeat(20_000), message: 'Hello' }, 'unknown_agent', /no agent/],
+    ['ask_agent', { address: 'Nobody', message: 'Hello' }, 'unknown_agent', /no agent/],
     ['wait_task', { ids: ['0123abcd'] }, 'not_found', /0123abcd/],
+    ['read_task', { id: 'é'.repeat(20_000) }, 'not_found', /éé/],
     ['control_task', { action: 'pause', id: '0123abcd' }, 'invalid_input', /steer, stop/],
     ['control_task', { action: 'stop' }, 'invalid_input', /`id`/],
   ];

@@ -22,22 +22,29 @@ test('progress carries OpenCode further', () => {
 
 test('one call given up shortens a few waits, since it may have been Esc', () => {
   const patience = new Patience();
-  patience.gaveUpAfter(8000);
+  patience.gaveUp(0, 8000);
   expect(waitsOf(patience)).toEqual([...Array(10).fill(4000), 270_000, 270_000]);
-  patience.gaveUpAfter(100_000);
+  patience.gaveUp(100_000, 200_000);
   expect(waitsOf(patience).at(-1)).toBe(270_000);
 });
 
 test('a second one after about the same time is a timeout, and holds for good', () => {
   const patience = new Patience();
-  patience.gaveUpAfter(8000);
+  patience.gaveUp(0, 8000);
   waitsOf(patience);
-  patience.gaveUpAfter(8200);
+  patience.gaveUp(50_000, 58_200);
   expect(waitsOf(patience)).toEqual(Array(12).fill(4100));
+});
+
+test('calls that are cancelled together count as one', () => {
+  const patience = new Patience();
+  patience.gaveUp(0, 8000);
+  patience.gaveUp(5, 8001);
+  expect(waitsOf(patience).at(-1)).toBe(270_000);
 });
 
 test('two equal calls made together teach nothing', () => {
   const patience = new Patience();
-  patience.gaveUpAfter(3);
+  patience.gaveUp(0, 3);
   expect(patience.nextWait(45_000)).toBe(45_000);
 });
