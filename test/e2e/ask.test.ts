@@ -18,7 +18,7 @@ test('an asked agent works in its own project, knows who asks, and remembers eac
   const { requests } = await model(({ turn, lastPrompt, results }) => {
     if (lastPrompt.includes('Which call') && results.length === 0)
       return { tool: 'read_file', args: { path: 'api.md' } };
-    return lastPrompt.includes('Rename it') ? 'QUESTION: To what?' : `Turn ${turn}. ${results.join()}`;
+    return lastPrompt.includes('Rename it') ? 'QUESTION: To what?' : `Turn ${turn}.${results.join()}`;
   });
   const { Plugin, Tool, Other } = await addProjects(world, {
     Plugin: { agents: { Main: { model: 'plugin-model', instructions: 'Cite files and lines.' } } },
