@@ -82,6 +82,12 @@ test('a command agent is confined, and leaves no process', async ({ world }) => 
   await sleep.started(0);
 });
 
+test('the signal that killed a confined agent is named', async ({ world }) => {
+  commandAgent(world, 'kill -9 $$');
+  const [result] = await delegate(world, [{ goal: 'Die at once', agent: 'script' }]);
+  expect(result).toMatchObject({ status: 'failed', error: expect.stringContaining('SIGKILL') });
+});
+
 test('errand inside the sandbox acts as its task, with or without its variables', async ({ world, model }) => {
   await model({
     'Lead the work': shells(

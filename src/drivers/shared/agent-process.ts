@@ -1,4 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { constants } from 'node:os';
 import { setTimeout as delay, setImmediate as nextRound } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { DriverContext } from '../../core/driver.ts';
@@ -56,7 +57,7 @@ export class AgentProcess {
 
   /** Such as `exited with code 2` or `was killed by SIGKILL`, then the end of its stderr. */
   describe({ code, signal }: Exit): string {
-    const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+    const how = signal ? `was killed by ${signal}` : `exited with code ${code}${signalBehind(code)}`;
     return `${how}.${this.stderr && ` The end of its stderr:\n${this.stderr}`}`;
   }
 
@@ -76,6 +77,12 @@ export class AgentProcess {
     if (graceMs > 0) await Promise.race([this.exited, delay(graceMs, undefined, { ref: false })]);
     if (!hasExited(this.child)) await this.#context.processes.end(this.child);
   }
+}
+
+/** A shell or a sandbox reports the signal that killed its command as an exit code above 128. */
+function signalBehind(code: number | null): string {
+  const [name] = Object.entries(constants.signals).find(([, number]) => 128 + number === code) ?? [];
+  return name ? `, which stands for ${name}` : '';
 }
 
 function hasExited(child: ChildProcessWithoutNullStreams): boolean {
