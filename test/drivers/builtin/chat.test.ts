@@ -1,28 +1,13 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
 import fc from 'fast-check';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { ChatReply } from '../../../src/drivers/builtin/wire/chat-reply.ts';
 import { WireError } from '../../../src/drivers/builtin/wire/model.ts';
 import { proxyFor } from '../../../src/drivers/builtin/wire/proxy.ts';
-import { KEYS, openAgent, tool } from './harness.ts';
+import { KEYS, openAgent, rawServer, tool } from './harness.ts';
 
 const chunk = (delta, finish_reason) => JSON.stringify({ choices: [{ delta, finish_reason }] });
 const stream = (...chunks) => [...chunks, '[DONE]'].map((data) => `data: ${data}\r\n\r\n`).join('');
 const call = (name, args, more) => ({ function: { name, arguments: args }, ...more });
-
-/** A server that sends exactly the bytes that a test chooses. */
-async function rawServer(respond) {
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    requests.push({ url: request.url, body: await json(request) });
-    respond(response, requests.length);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests, server };
-}
 
 test.each([
   ['no index', [call('a', '{"x":', { id: '1' }), call(undefined, '1}'), call('b', '{}', { id: '2' })]],

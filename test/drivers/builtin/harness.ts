@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { createBuiltinDriver } from '../../../src/drivers/builtin/index.ts';
 import { startModel } from '../../support/model.ts';
@@ -58,6 +61,18 @@ export async function serve(script) {
   const server = await startModel(script);
   onTestFinished(() => server.close());
   return server;
+}
+
+/** A server that sends exactly the bytes that a test chooses. */
+export async function rawServer(respond) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({ url: request.url, body: await json(request) });
+    respond(response, requests.length);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, server };
 }
 
 /** Opens the builtin agent against a scripted model, with `tools` as its whole tool set. */

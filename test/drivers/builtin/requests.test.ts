@@ -49,7 +49,7 @@ test.each([
   ['local-model', { status: 403 }, /Check the key in ERRAND_API_KEY/],
   ['local-model', { status: 404 }, /model's name.*base_url/],
   ['local-model', { status: 307, headers: { location: '/elsewhere/chat/completions' } }, /base_url/],
-  ['local-model', { status: 400, error: { detail: 'No tools here' } }, /HTTP 400: No tools here/],
+  ['local-model', { status: 400, error: { detail: 'No field per_day' } }, /HTTP 400: No field per_day/],
   ['ollama/qwen3', { status: 404 }, /ollama pull qwen3/],
   ['ollama/qwen3', { status: 401 }, /No key was sent.*api_key_env/],
   ['google/gemini-2.5-pro', { status: 400, error: 'API key not valid.' }, /Check the key in GEMINI_API_KEY/],
@@ -85,6 +85,13 @@ test("Gemini's limit per minute is no quota, though it is worded as one", async 
   const error = { error: { message: 'You exceeded your current quota', details: [{ retryDelay: '0.001s' }] } };
   const agent = await openAgent(inOrder({ status: 429, error }, 'Done'), { model: 'google/gemini-2.5-pro' });
   expect(await agent.turn()).toEqual({ type: 'answer', text: 'Done' });
+});
+
+test('https to a server that does not speak it fails at once', async () => {
+  const server = await serve('Unused');
+  const agent = await openAgent(undefined, { server, entry: { base_url: server.url.replace('http', 'https') } });
+  expect((await agent.turn()).error).toContain('Check that it speaks https');
+  expect(agent.eventsOf('backoff')).toEqual([]);
 });
 
 test('a server that is down is retried, with advice', async () => {

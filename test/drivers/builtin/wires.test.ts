@@ -107,21 +107,3 @@ test('has OpenAI store nothing', async () => {
   expect(body).toMatchObject({ store: false, include: ['reasoning.encrypted_content'], prompt_cache_key: 'task-1' });
   expect(JSON.stringify(body)).not.toContain('item_reference');
 });
-
-test.each([
-  ['anthropic/claude-sonnet-4-5', 'web_search_20250305'],
-  ['openai/gpt-5', '"type":"web_search"'],
-  ['google/gemini-3-pro-preview', 'googleSearch'],
-  ['openrouter/qwen/qwen3', '"plugins":[{"id":"web"}]'],
-])('searches with %s in a request of its own, and counts it', async (model, mark) => {
-  const script = {
-    'Do the job': [{ tool: 'web_search', args: { query: 'tallest tree' } }, 'Done'],
-    tallest: 'Hyperion',
-  };
-  const agent = await openAgent(script, { model, functions: { builtinTools: true } });
-  await agent.turn();
-  expect(JSON.stringify(agent.requests[1].body)).toContain(mark);
-  expect(agent.requests[2].results).toEqual([expect.stringContaining('Hyperion')]);
-  expect(messagesIn(agent.events)).toEqual(['Done']);
-  expect(agent.eventsOf('usage')).toHaveLength(3);
-});

@@ -35,7 +35,8 @@ interface Target {
 const LONGEST_WAIT_MS = 5 * 60_000;
 
 // No two providers say these alike, and most give them no code of their own.
-const OUT_OF_QUOTA = /insufficient.(quota|credits|balance)|credit balance|usage.limit|hard.limit|per.?day/i;
+const OUT_OF_QUOTA = /insufficient.(quota|credits|balance)|credit balance|usage.limit|hard.limit/i;
+const DAILY_LIMIT = /per.?day/i;
 const OVERFLOW =
   /context.(length|window|size|limit)|(prompt|input) (is )?too (long|large)|input token count|maximum prompt length|too many (input )?tokens/i;
 const OVERLOADED = /overloaded|rate.limit/i;
@@ -51,15 +52,17 @@ export function judge({ message, details }: WireError, target: Target): Setback 
   const evidence = `${message} ${body}`;
   const statedMs = statedWaitMs(headers, evidence, Date.now());
 
-  if (status === 402 || OUT_OF_QUOTA.test(evidence) || (statedMs ?? 0) > LONGEST_WAIT_MS) {
-    throw outOfQuota(description, statedMs);
-  }
+  if (isOutOfQuota(status, evidence) || (statedMs ?? 0) > LONGEST_WAIT_MS) throw outOfQuota(description, statedMs);
   if (status === 429 || status === 529) return { kind: 'throttled', statedMs, description };
   if (status === 413 || OVERFLOW.test(evidence)) {
     const advice = 'Give it less to read, or choose a model with a larger context window.';
     throw new ProviderError(`${description}. ${advice}`, { overflow: true });
   }
-  if (details.hopeless || BAD_TLS.test(code ?? '') || (status && status < 500 && status !== 408 && status !== 409)) {
+  if (code && BAD_TLS.test(code)) {
+    const advice = 'Check that it speaks https. NODE_EXTRA_CA_CERTS can name a private certificate authority.';
+    throw new ProviderError(`${description}. ${advice}`);
+  }
+  if (details.hopeless || (status && status < 500 && status !== 408 && status !== 409)) {
     throw new ProviderError(`${description}. ${adviceFor(BAD_KEY.test(evidence) ? 401 : status, target)}`.trim());
   }
   if (statedMs !== undefined || OVERLOADED.test(evidence)) return { kind: 'throttled', statedMs, description };
@@ -70,6 +73,10 @@ export function judge({ message, details }: WireError, target: Target): Setback 
 
 export function giveUp(description: string, tries: number): ProviderError {
   return new ProviderError(`${description} (gave up after ${tries} tries)`);
+}
+
+function isOutOfQuota(status: number | undefined, evidence: string): boolean {
+  return status === 402 || OUT_OF_QUOTA.test(evidence) || (status === 429 && DAILY_LIMIT.test(evidence));
 }
 
 function outOfQuota(description: string, statedMs: number | undefined): ProviderError {
