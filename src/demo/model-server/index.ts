@@ -9,8 +9,6 @@ import type { Conversation, Dialect } from './dialect.ts';
 import { perform, sendJson } from './perform.ts';
 import type { ModelRequest, Script } from './script.ts';
 
-export type { ModelRequest, Script, Step } from './script.ts';
-
 export interface ModelServer {
   /** Has no path: any prefix, such as `/v1`, is served. */
   url: string;

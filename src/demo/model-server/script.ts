@@ -51,7 +51,7 @@ export interface Step {
   usage?: { input?: number; output?: number; cached?: number };
 }
 
-export interface ScriptedCall {
+interface ScriptedCall {
   tool: string;
   /** A string is sent as it is, so it may be broken JSON. */
   args?: Json;

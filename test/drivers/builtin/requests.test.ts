@@ -23,9 +23,11 @@ test.each([
 
 test('siblings on one server share its pause, each with its own jitter, until they are aborted', async () => {
   const server = await serve(inOrder({ status: 429, headers: { 'retry-after': '200' } }));
+  // The pause outlasts this test, and a later server may get the same port.
+  const entry = { base_url: `${server.url}/paused/v1` };
   const waits = [];
   for (let sibling = 0; sibling < 3; sibling++) {
-    const agent = await openAgent(undefined, { server, onEvent: stopAtBackoff });
+    const agent = await openAgent(undefined, { server, entry, onEvent: stopAtBackoff });
     expect(await agent.turn()).toEqual({ type: 'aborted' });
     waits.push(agent.eventsOf('backoff')[0].ms);
   }
