@@ -89,7 +89,7 @@ test('a later task gets the reports and the changes of those that it comes after
     'Change the api': [write('api.txt', 'new'), 'Found: the magic word'],
     'Only look': 'Looked.',
     'Use the api': [{ shell: 'cp api.txt client.txt' }, 'Used.'],
-    'Give up': 'BLOCKED: no',
+    'Give up': 'BLOCKED: the disk is missing',
   });
   const { json } = await batch(world, {
     worktree: true,

@@ -1,0 +1,150 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { afterEach, expect, test, vi } from 'vitest';
+import { advance } from '../../src/core/lifecycle.ts';
+import { findWaitCycle } from '../../src/core/wait-cycle.ts';
+import { readEvents } from '../../src/store/events.ts';
+import { findTask, liveTasks, recordOf, ticketOf } from '../../src/store/task-rows.ts';
+import { SETTINGS, Simulation, TICK_MS, TOO_LATE } from './simulation.ts';
+
+vi.mock('../../src/core/lifecycle.ts', { spy: true });
+vi.mock('../../src/core/wait-cycle.ts', { spy: true });
+afterEach(() => vi.resetAllMocks());
+
+const RUNS = { seed: 1, numRuns: Number(process.env.INTERLEAVINGS ?? 200) };
+const PROGRESS = [
+  { type: 'text', text: '.' },
+  { type: 'working', what: 'arguments' },
+  { type: 'tool_start', id: 'call', name: 'terminal' },
+  { type: 'tool_end', id: 'call' },
+];
+const NOISE = [{ type: 'retry', text: 'reconnecting' }, { type: 'usage' }];
+
+const [task, runner, isProcess] = [fc.nat(20), fc.nat(1), fc.boolean()];
+const from = fc.option(task, { nil: undefined, freq: 3 });
+const ms = (min, max) => fc.integer({ min, max });
+const move = (weight, name, fields) => ({ weight, arbitrary: fc.tuple(fc.constant(name), fc.record(fields)) });
+const moves = fc.array(
+  fc.oneof(
+    move(3, 'submit', { runner, from, isProcess, count: fc.integer({ min: 1, max: 4 }), chained: fc.boolean() }),
+    move(6, 'submit', { runner, from, isProcess, agent: fc.constantFrom('A', 'B', 'C') }),
+    move(8, 'notice', { runner }),
+    move(3, 'emit', { task, event: fc.constantFrom(...PROGRESS, ...NOISE) }),
+    move(2, 'steer', { task }),
+    move(1, 'hearSteers', { task }),
+    move(1, 'stop', { task }),
+    move(2, 'answer', { task }),
+    move(1, 'runOutOfQuota', { task, ms: ms(1, 3000) }),
+    move(1, 'crash', { runner }),
+    move(2, 'writeLate', { task }),
+    move(3, 'passTime', { ms: ms(1, 5000), busy: fc.array(task, { maxLength: 3 }) }),
+    move(1, 'sleepMachine', { ms: ms(2000, 3_600_000) }),
+  ),
+  { minLength: 1, maxLength: 80, size: 'max' },
+);
+
+test('in any interleaving, every task gets one outcome, within the limits and on time', () => {
+  const reasons = new Set();
+  fc.assert(
+    fc.property(moves, (list) => {
+      for (const reason of play(list)) reasons.add(reason);
+    }),
+    RUNS,
+  );
+  expect([...reasons].sort()).toEqual(['ceiling_active', 'completed', 'inactivity', 'stopped']);
+});
+
+test('without the fence, that property fails', async () => {
+  const { advance: fenced } = await vi.importActual('../../src/core/lifecycle.ts');
+  vi.mocked(advance).mockImplementation((state, change) => fenced(state, { ...change, attempt: state.attempt }));
+  expect(firstFailure()).toMatch('a superseded attempt ended');
+});
+
+test('without the cycle check, that property fails', () => {
+  vi.mocked(findWaitCycle).mockReturnValue(undefined);
+  expect(firstFailure()).toMatch('deadlock');
+});
+
+function firstFailure() {
+  const property = fc.property(moves, (list) => void play(list));
+  return fc.check(property, { ...RUNS, endOnFailure: true }).errorInstance?.message;
+}
+
+/** Gives the exit reasons. */
+function play(list) {
+  const lastProgress = new WeakMap();
+  const machine = new Simulation({
+    started: (row) => assertMayStart(machine, row),
+    emitted: (attempt, event) =>
+      PROGRESS.some(({ type }) => type === event.type) && lastProgress.set(attempt, attempt.now()),
+    checked(attempt, isWaiting, ending) {
+      const now = attempt.now();
+      if (isWaiting) lastProgress.set(attempt, now);
+      assertOnTime(ending?.reason, now, now - (lastProgress.get(attempt) ?? 0));
+    },
+  });
+  try {
+    for (const [name, fields] of list) {
+      machine[name](fields);
+      assert(!machine.db.get('SELECT 1 FROM tasks WHERE error = ?', TOO_LATE), 'a superseded attempt ended a task');
+    }
+    drain(machine);
+    assertNoSlotLeaked(machine);
+    return assertOneOutcomeEach(machine);
+  } finally {
+    machine.db.connection.close();
+  }
+}
+
+function assertMayStart(machine, row) {
+  const { pool, locks, after, maxProcesses, parentId } = ticketOf(row);
+  const running = machine.attempts.map((attempt) => ticketOf(attempt.task));
+  const count = (matches) => running.filter(matches).length;
+  assert(count((other) => other.pool === pool) < SETTINGS.concurrency, 'concurrency was exceeded');
+  assert(count((other) => other.locks.some((lock) => locks.includes(lock))) === 0, 'an agent took two asks at once');
+  assert(
+    after.every((id) => findTask(machine.db, id).ended_at !== null),
+    'a task started before one that it comes after',
+  );
+  const isOnlyChild = parentId !== null && count((other) => other.parentId === parentId) === 0;
+  if (maxProcesses && !isOnlyChild) assert(count((other) => other.maxProcesses) < maxProcesses, 'too many processes');
+}
+
+function assertOnTime(reason, runningMs, quietMs) {
+  if (reason === 'inactivity') assert(quietMs >= SETTINGS.inactivity, 'a progressing task was timed out');
+  else if (reason === 'ceiling_active') assert(runningMs >= SETTINGS.ceiling, 'the ceiling came early');
+  else assert(quietMs <= SETTINGS.tool_inactivity + TICK_MS && runningMs < SETTINGS.ceiling, 'a timeout was missed');
+}
+
+/** Every agent that waits for nobody now answers. No waking time passes, so no timeout can break a deadlock. */
+function drain(machine) {
+  machine.sleepMachine({ ms: 60_000 });
+  for (let idleRounds = 0; liveTasks(machine.db).length > 0; ) {
+    for (const runner of [0, 1]) machine.notice({ runner });
+    const free = machine.attempts.findIndex((attempt) => !machine.isWaiting(attempt));
+    if (free >= 0) machine.answer({ task: free });
+    idleRounds = free >= 0 ? 0 : idleRounds + 1;
+    assert(idleRounds < 20, 'deadlock');
+  }
+}
+
+function assertNoSlotLeaked(machine) {
+  for (const runner of [0, 1]) machine.notice({ runner });
+  assert(
+    machine.runners.every(({ queue }) => queue.isEmpty),
+    'a runner still holds a slot',
+  );
+  for (const [index, agent] of ['A', 'B', 'C'].entries()) machine.submit({ runner: index, agent, isProcess: true });
+  for (const runner of [0, 1]) machine.notice({ runner });
+  assert.equal(machine.attempts.length, SETTINGS.max_processes, 'an empty machine has no room');
+  drain(machine);
+}
+
+function assertOneOutcomeEach({ db, accepted, steers }) {
+  const events = readEvents(db, { after: 0, limit: -1 });
+  const endings = events.filter(({ type }) => type === 'ended');
+  assert.deepEqual(endings.map((event) => event.task_id).sort(), accepted.toSorted(), 'not one outcome each');
+  const missed = accepted.flatMap((id) => recordOf(db, findTask(db, id)).missedSteers);
+  assert.deepEqual([...steers.heard, ...missed].sort(), steers.sent.toSorted(), 'a steer was lost or doubled');
+  return endings.map((event) => event.exit_reason);
+}
