@@ -6,19 +6,18 @@ import { readEvents } from '../store/events.ts';
 import type { SqlValue } from '../store/sqlite.ts';
 import { descendantsOf, findTask, selectTasks, type TaskRow } from '../store/task-rows.ts';
 import { canSee, resolveIds, resolveTask, unique } from './scope.ts';
+import type { ListedTask } from './summaries.ts';
 
 const DEFAULT_TASKS = 200;
 const DEFAULT_ENTRIES = 1000;
 
-export function listTasks(db: Database, caller: Caller, query: ListQuery): TaskRow[] {
-  if (query.ids) return withDescendants(db, resolveIds(db, caller, query.ids));
-  if (query.all) return history(db, caller, query);
-  // A task's descendants end with it, so every live task is under a live root.
-  const roots = selectTasks(
-    db,
-    `WHERE batch_id IN (SELECT batch_id FROM tasks INDEXED BY live_tasks WHERE ended_at IS NULL AND parent_id IS NULL)`,
-  );
-  return withDescendants(db, roots).filter((task) => canSee(caller, task));
+export function listTasks(db: Database, caller: Caller, query: ListQuery): ListedTask[] {
+  const tasks = query.ids
+    ? withDescendants(db, resolveIds(db, caller, query.ids))
+    : query.all
+      ? history(db, caller, query)
+      : present(db, query.recent ?? 0).filter((task) => canSee(caller, task));
+  return query.signs ? withSigns(db, tasks) : tasks;
 }
 
 export function listEvents(db: Database, caller: Caller, query: LogQuery): LogEntry[] {
@@ -39,6 +38,29 @@ export function unfetchedTasks(db: Database, caller: Caller): TaskRow[] {
     'WHERE batch_id IN (SELECT id FROM batches WHERE caller_id = ?) AND ended_at IS NOT NULL AND NOT fetched ORDER BY seq',
     caller.id,
   );
+}
+
+function present(db: Database, recent: number): TaskRow[] {
+  // A task's descendants end with it, so every live task is under a live root.
+  const live = selectTasks(
+    db,
+    `WHERE batch_id IN (SELECT batch_id FROM tasks INDEXED BY live_tasks WHERE ended_at IS NULL AND parent_id IS NULL)`,
+  );
+  const ended = selectTasks(
+    db,
+    'WHERE ended_at IS NOT NULL AND parent_id IS NULL ORDER BY ended_at DESC LIMIT ?',
+    recent,
+  );
+  return withDescendants(db, [...live, ...ended]);
+}
+
+function withSigns(db: Database, tasks: TaskRow[]): ListedTask[] {
+  const rows = db.all<{ task_seq: number; signs: string | null }>(
+    `SELECT task_seq, record -> 'signs' AS signs FROM records WHERE task_seq IN ${LIST}`,
+    JSON.stringify(tasks.map((task) => task.seq)),
+  );
+  const bySeq = new Map(rows.map(({ task_seq, signs }) => [task_seq, signs]));
+  return tasks.map((task) => Object.assign(task, { signs: JSON.parse(bySeq.get(task.seq) ?? '[]') }));
 }
 
 function withDescendants(db: Database, tasks: TaskRow[]): TaskRow[] {

@@ -6,7 +6,10 @@ import { exhaustedQuotas } from '../store/quotas.ts';
 import { openRunners } from '../store/runners.ts';
 import { findTask, liveTasks, type TaskRow, ticketOf } from '../store/task-rows.ts';
 
-export function summarizer(db: Database, now: number): (task: TaskRow) => TaskSummary {
+export type ListedTask = TaskRow & Pick<TaskSummary, 'signs'>;
+
+export function summarizer(db: Database, now: number): (task: ListedTask) => TaskSummary {
+  const whyQueued = queueReasons(db, now);
   const pids = new Map(openRunners(db).map((runner) => [runner.id, runner.process?.pid]));
   return (task) => {
     const isRunning = task.status === 'running';
@@ -26,7 +29,7 @@ export function summarizer(db: Database, now: number): (task: TaskRow) => TaskSu
       address: task.kind === 'ask' ? task.address : null,
       cwd: task.cwd,
       phase: task.phase,
-      step: task.status === 'queued' ? whyQueued(db, task, now) : task.step,
+      step: task.status === 'queued' ? whyQueued(task) : task.step,
       last_sign: task.last_sign,
       quiet_seconds: isRunning ? Math.round(quietMs(task, now) / 100) / 10 : null,
       window_seconds: isRunning && task.window_ms !== null ? task.window_ms / 1000 : null,
@@ -36,13 +39,14 @@ export function summarizer(db: Database, now: number): (task: TaskRow) => TaskSu
       created_at: task.created_at,
       started_at: task.started_at,
       ended_at: task.ended_at,
+      ...(task.signs && { signs: task.signs }),
     };
   };
 }
 
 /** What a live task is doing, in one line. */
 export function activityOf(db: Database, task: TaskRow, now: number): string {
-  if (task.status === 'queued') return whyQueued(db, task, now);
+  if (task.status === 'queued') return queueReasons(db, now)(task);
   return `${task.step ?? task.phase}; last sign of life ${formatDuration(quietMs(task, now))} ago`;
 }
 
@@ -57,19 +61,33 @@ function quietMs(task: TaskRow, now: number): number {
   return task.phase === 'waiting' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
 }
 
-function whyQueued(db: Database, task: TaskRow, now: number): string {
-  const { after, locks, quota } = ticketOf(task);
-  const awaited = after.flatMap((id) => findTask(db, id) ?? []).filter((earlier) => earlier.ended_at === null);
-  if (awaited.length > 0) return `after ${awaited.map((earlier) => earlier.name ?? shortId(earlier.id)).join(', ')}`;
+/** What each queued task is behind. The queue is read once, however many tasks are asked about. */
+function queueReasons(db: Database, now: number): (task: TaskRow) => string {
+  let quotas: Map<string, number> | undefined;
+  let claimants: Map<string, TaskRow[]> | undefined;
+  return (task) => {
+    const { after, locks, quota } = ticketOf(task);
+    const awaited = after.flatMap((id) => findTask(db, id) ?? []).filter((earlier) => earlier.ended_at === null);
+    if (awaited.length > 0) return `after ${awaited.map((earlier) => earlier.name ?? shortId(earlier.id)).join(', ')}`;
 
-  const resetsAt = quota === undefined ? undefined : exhaustedQuotas(db, now).get(quota);
-  if (resetsAt) return `${task.agent} is out of quota for another ${formatDuration(resetsAt - now)}`;
+    quotas ??= exhaustedQuotas(db, now);
+    const resetsAt = quota === undefined ? undefined : quotas.get(quota);
+    if (resetsAt) return `${task.agent} is out of quota for another ${formatDuration(resetsAt - now)}`;
 
-  const rivals =
-    locks.length === 0 ? [] : liveTasks(db, "needs ->> 'locks' != '[]' AND (status = 'running' OR seq < ?)", task.seq);
-  const ahead = rivals.filter((other) => ticketOf(other).locks.some((lock) => locks.includes(lock)));
-  const next = ahead.find((other) => other.status === 'running') ?? ahead[0];
-  return next
-    ? `behind ${plural(ahead.length, next.kind === 'ask' ? 'ask' : 'task')}, first ${shortId(next.id)}: ${next.goal}`
-    : 'waiting for a slot';
+    if (locks.length > 0) claimants ??= claimantsByLock(db);
+    const rivals = locks.flatMap((lock) => claimants?.get(lock) ?? []);
+    const ahead = [...new Set(rivals.filter((other) => other.status === 'running' || other.seq < task.seq))];
+    const next = ahead.find((other) => other.status === 'running') ?? ahead[0];
+    return next
+      ? `behind ${plural(ahead.length, next.kind === 'ask' ? 'ask' : 'task')}, first ${shortId(next.id)}: ${next.goal}`
+      : 'waiting for a slot';
+  };
+}
+
+function claimantsByLock(db: Database): Map<string, TaskRow[]> {
+  const claimants = new Map<string, TaskRow[]>();
+  for (const task of liveTasks(db, "needs ->> 'locks' != '[]'")) {
+    for (const lock of ticketOf(task).locks) claimants.get(lock)?.push(task) ?? claimants.set(lock, [task]);
+  }
+  return claimants;
 }

@@ -66,6 +66,10 @@ export interface WaitOptions {
 export interface ListQuery {
   /** These tasks or batches, with their descendants. */
   ids?: string[];
+  /** Beside the live tasks, this many of the roots that ended last, with their descendants. */
+  recent?: number;
+  /** Fill in each task's `signs`. */
+  signs?: boolean;
   /** The newest `limit` tasks (default 200), ended or not, that match the fields below. */
   all?: boolean;
   limit?: number;

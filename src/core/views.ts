@@ -1,5 +1,6 @@
 import type { Access } from './access.ts';
 import type { ExitReason, Outcome, Status, Tokens } from './outcome.ts';
+import type { Stretch } from './signs.ts';
 import type { TaskKind } from './task.ts';
 
 export const PHASES = [
@@ -50,6 +51,8 @@ export interface TaskSummary {
   created_at: number;
   started_at: number | null;
   ended_at: number | null;
+  /** When it showed signs of life. Only when a listing asks for them. */
+  signs?: Stretch[];
 }
 
 export interface TaskDetail extends TaskSummary {
