@@ -12,6 +12,8 @@ export interface Reading {
 }
 
 const BUSY_SHARE_OF_CORE = 0.01;
+/** The child of an opaque agent may be the agent proper, behind a script, and that uses a little while it is stuck. */
+const OPAQUE_BUSY_SHARE_OF_CORE = 0.05;
 /** The first reading comes after whatever the last event itself wrote, so that this is not counted twice. */
 const SETTLE_MS = 600;
 const READINGS_PER_WINDOW = 8;
@@ -26,6 +28,7 @@ export class Watchdog {
   readonly #who: string;
   readonly #openTools = new Map<string, string>();
   #ready = false;
+  #opaque = false;
   #compacting = false;
   #waits = 0;
   #pausedMs = 0;
@@ -43,8 +46,9 @@ export class Watchdog {
     this.lastSignAt = now;
   }
 
-  /** The handshake begins, under the `startup` bound. */
-  launch(now: number): void {
+  /** The handshake begins, under the `startup` bound. An `opaque` agent reports no tool calls. */
+  launch(now: number, opaque = false): void {
+    this.#opaque = opaque;
     this.#ready = false;
     this.#sign('its launch', now);
   }
@@ -77,7 +81,12 @@ export class Watchdog {
     return this.#waits > 0;
   }
 
-  get hasOpenTool(): boolean {
+  /** Whether the CPU time of the task's tools is worth reading. */
+  get toolMayRun(): boolean {
+    return this.#opaque || this.#hasOpenTool;
+  }
+
+  get #hasOpenTool(): boolean {
     return this.#openTools.size > 0;
   }
 
@@ -86,7 +95,7 @@ export class Watchdog {
     const { startup, inactivity, tool_inactivity } = this.#limits;
     if (!this.#ready) return startup;
     if (this.#compacting) return Math.max(tool_inactivity, startup);
-    return (this.hasOpenTool ? tool_inactivity : inactivity) + this.#pausedMs;
+    return (this.#hasOpenTool ? tool_inactivity : inactivity) + this.#pausedMs;
   }
 
   /** `probe` asks for a call of `read`. Silence is never the verdict until the probes have had their say. */
@@ -107,8 +116,9 @@ export class Watchdog {
     if (before) {
       const cpuMs = (reading.toolCpuMs ?? 0) - (before.toolCpuMs ?? Number.POSITIVE_INFINITY);
       const grew = (reading.transcriptSize ?? 0) > (before.transcriptSize ?? Number.POSITIVE_INFINITY);
+      const busyMs = (now - before.at) * (this.#hasOpenTool ? BUSY_SHARE_OF_CORE : OPAQUE_BUSY_SHARE_OF_CORE);
       if (grew) this.#sign('growth of its transcript', now);
-      else if (cpuMs > (now - before.at) * BUSY_SHARE_OF_CORE) this.#sign(`CPU use by ${this.#toolNames()}`, now);
+      else if (cpuMs > busyMs) this.#sign(`CPU use by ${this.#toolNames() || 'its child processes'}`, now);
     }
     this.#reading = { ...reading, at: now };
   }
@@ -127,7 +137,7 @@ export class Watchdog {
   }
 
   #silent(): Ending {
-    const during = this.hasOpenTool ? ` while its tool ${this.#toolNames()} was running` : '';
+    const during = this.#hasOpenTool ? ` while its tool ${this.#toolNames()} was running` : '';
     const retries = this.#lastRetry ? `; since then only retry notices (${this.#lastRetry})` : '';
     const seen = `last seen: ${this.lastSign}, ${formatDuration(this.lastSignAt)} into the task`;
     return {

@@ -47,12 +47,12 @@ export class Guard {
 
   async #probe(probes: Probes): Promise<void> {
     this.#probing = true;
-    const { progress, hasOpenTool } = this.watchdog;
+    const { progress, toolMayRun } = this.watchdog;
     // After a stall, timers fire before the output that piled up meanwhile is read.
     await nextTurn();
     const [transcriptSize, toolCpuMs] = await Promise.all([
       patiently(probes.transcriptSize()),
-      patiently(hasOpenTool ? probes.toolCpuMs() : undefined),
+      patiently(toolMayRun ? probes.toolCpuMs() : undefined),
     ]);
     const reading: Reading = { transcriptSize, toolCpuMs };
     if (this.watchdog.progress === progress) this.watchdog.read(reading, this.now());
