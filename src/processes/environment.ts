@@ -13,11 +13,15 @@ export function withoutTaskVariables(env: Environment): Record<string, string> {
   return pick(env, (name) => !TASK_VARIABLES.includes(name));
 }
 
-/** A trailing `*` in an allowed name matches any ending. */
-export function withoutSecrets(env: Environment, allowed: string[]): Record<string, string> {
+/** A trailing `*` in an allowed name matches any ending. `alsoSecret` names secrets that do not look it. */
+export function withoutSecrets(
+  env: Environment,
+  allowed: string[],
+  alsoSecret: readonly string[] = [],
+): Record<string, string> {
   const isAllowed = (name: string) =>
     allowed.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
-  return pick(env, (name, value) => !looksSecret(name, value) || isAllowed(name));
+  return pick(env, (name, value) => !(looksSecret(name, value) || alsoSecret.includes(name)) || isAllowed(name));
 }
 
 export function pick(env: Environment, keep: (name: string, value: string) => boolean): Record<string, string> {

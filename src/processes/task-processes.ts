@@ -20,6 +20,8 @@ export interface TaskProcessesOptions extends ConfinedTask {
   /** The ids of the tasks above it. Ending one of them ends this task's processes too. */
   ancestors: string[];
   settings: Pick<Settings, 'access' | 'sandbox' | 'env_allow'>;
+  /** Variables that hold a model's key, whatever they are called. */
+  keyVariables?: readonly string[];
   beforeSpawn(): Promise<void>;
   /** Stores a new process, so that it can be ended after a crash. */
   record(identity: ProcessIdentity): Promise<void>;
@@ -100,8 +102,8 @@ class Processes implements TaskProcesses {
   }
 
   #launchOf({ command, cwd, env: added, secrets = [] }: SpawnRequest, marks: string[]): Launch {
-    const { taskId, folder, env, settings } = this.#task;
-    const inherited = withoutSecrets(env, [...settings.env_allow, ...secrets]);
+    const { taskId, folder, env, settings, keyVariables } = this.#task;
+    const inherited = withoutSecrets(env, [...settings.env_allow, ...secrets], keyVariables);
     const place = cwd ?? folder;
     return {
       command,
