@@ -39,6 +39,7 @@ const SAVED = {
       'latin1',
     ),
   'blank lines and a comment': (text) => `\n\n# my tasks\n\n${text}\n\n  \n`,
+  'a code fence': (text) => `\`\`\`text\n${text}\n\`\`\`\n`,
   'keys in other spellings': (text) => text.replaceAll('goal', 'GOAL').replace('max_iterations', 'maxIterations'),
   'keys with dashes': (text) => text.replace('max_iterations', 'Max-Iterations'),
 };
@@ -72,6 +73,11 @@ test('YAML does not retype what it is given, except in a schema', async ({ world
   ]);
 });
 
+test('YAML copied from a web page keeps its structure, and the no-break spaces in its text', async ({ world }) => {
+  const text = 'tasks:\n- goal: 5 km\n  access: read\n- goal: b'.replaceAll(' ', '\u00a0');
+  expect(await read(world, 'a.yaml', text)).toEqual({ tasks: [{ goal: '5\u00a0km', access: 'read' }, { goal: 'b' }] });
+});
+
 test('YAML may use anchors, merges and several documents', async ({ world }) => {
   const merged = await read(world, 'a.yaml', '- &base {goal: a, access: read}\n- {<<: *base, goal: b}');
   expect(merged.tasks[1]).toEqual({ goal: 'b', access: 'read' });
@@ -88,6 +94,7 @@ test.for([
   ['a.json', '[{"goal": "a"},\n{"goal": "b"\n\n', 'a.json, line 2: expected "," or "}", but the JSON ends here'],
   ['a.json', '[{"goal": “a”}]', 'line 1: expected a value, with text in straight double quotes'],
   ['a.json', '[{"goal": "C:\\Users"}]', 'Write a backslash as \\\\'],
+  ['a.json', '\n```json\n[{"gaol": "a"}]\n```', 'a.json, line 3: unknown key "gaol"'],
   ['a.json', '', 'a.json holds no tasks'],
   ['a.json', '[]', 'no goal and there are no tasks'],
   ['a.json', '['.repeat(100_000), 'nested more than 100 deep'],

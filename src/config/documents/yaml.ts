@@ -14,7 +14,12 @@ const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: QUOTE_THE_BANG,
 };
 
-export function parseYaml(text: string): Document[] {
+/** The indentation, the dashes and the key that start a line. */
+const LINE_START = /^[ \u00a0-]*(?:[\w-]+:\u00a0)?/gm;
+
+export function parseYaml(saved: string): Document[] {
+  // Text copied from a web page has no-break spaces there, which YAML would take for part of a key.
+  const text = saved.includes('\u00a0') ? saved.replace(LINE_START, (start) => start.replaceAll('\u00a0', ' ')) : saved;
   requireFewEnoughItems(text);
   const lines = new yaml.LineCounter();
   const lineAt = (offset: number) => lines.linePos(offset).line;
