@@ -15,7 +15,7 @@ const MAY_IMPORT = {
   compose: ['broker', 'config', 'drivers', 'planner', 'processes', 'recovery', 'runner', 'store', 'tools', 'workspace'],
   library: ['compose', 'config', 'tools'],
   mcp: ['compose', 'config', 'processes', 'tools'],
-  http: ['compose', 'config', 'mcp'],
+  http: ['compose', 'config', 'mcp', 'workspace'],
   cluster: ['compose', 'config', 'drivers', 'workspace'],
   demo: ['compose', 'config', 'processes'],
   cli: ['cluster', 'compose', 'config', 'demo', 'http', 'mcp', 'processes'],

@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from 'node:fs';
-import { dirname, sep } from 'node:path';
+import { dirname } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 
 /** The folder's real path. `subject` is what the error calls it. */
@@ -12,11 +12,6 @@ export function requireFolder(path: string, subject: string): string {
     problem = isMissing ? 'does not exist' : `cannot be opened (${codeOf(error) ?? messageOf(error)})`;
   }
   throw new ErrandError('invalid_input', `${subject} ${path} ${problem}.`);
-}
-
-/** Whether `path` is `folder` or lies below it. Both are real paths. */
-export function isInside(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
 /** The folder itself, then each one above it. */

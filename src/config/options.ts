@@ -67,7 +67,9 @@ const price: Reader<Price> = (value, place) => {
 
 export const STANDING_OPTIONS: Fields<StandingOptions> = {
   web_allow_private: (value, place) =>
-    /^(true|false|yes|no|on|off|0|1)$/i.test(String(value)) ? flag(value, place) : words(value, place),
+    typeof value !== 'object' && /^(true|false|yes|no|on|off|0|1)$/i.test(String(value))
+      ? flag(value, place)
+      : words(value, place),
   search_url: serverUrl,
   worktree_setup: text,
   worktree_include: listOf(word),

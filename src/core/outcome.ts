@@ -64,6 +64,8 @@ export interface Outcome {
   warnings: string[];
   denied: string[];
   agent: string;
+  /** The worker of the cluster that ran it. */
+  worker?: string;
   model: string | null;
   api_calls: number | null;
   tool_calls: number | null;

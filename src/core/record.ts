@@ -1,6 +1,8 @@
+import type { RelayRecord } from './cluster.ts';
 import type { Json } from './json.ts';
 import type { Ending, Outcome, Tokens } from './outcome.ts';
 import type { Agent } from './settings.ts';
+import type { Stretch } from './signs.ts';
 import type { TaskSpec } from './task.ts';
 import { oneLine } from './text.ts';
 import type { Worktree } from './worktree.ts';
@@ -39,6 +41,10 @@ export interface TaskRecord {
   output?: Json;
   verify?: Outcome['verify'];
   missedSteers?: string[];
+  /** Set once the cluster has the task. */
+  relay?: RelayRecord;
+  /** When it showed signs of life, for the timeline. */
+  signs?: Stretch[];
 }
 
 const MOST_NOTES = 50;

@@ -1,7 +1,8 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { isInside, requireFolder } from '../config/folders.ts';
+import { requireFolder } from '../config/folders.ts';
 import { ErrandError } from '../core/errors.ts';
+import { isWithin } from '../core/paths.ts';
 import { requireAccepted } from './acceptance.ts';
 import { heldAccess } from './rights.ts';
 import type { Scope } from './scope.ts';
@@ -18,7 +19,7 @@ export async function chosenFolder(cwd: string | undefined, scope: Scope): Promi
 
 /** An agent without full access works inside its own folder, or in a registered project that accepts it. */
 export async function requireReach(folder: string, scope: Scope): Promise<void> {
-  if (!scope.isAgent || heldAccess(scope) === 'full' || isInside(folder, scope.own.folder)) return;
+  if (!scope.isAgent || heldAccess(scope) === 'full' || isWithin(scope.own.folder, folder)) return;
   const { project } = scope.locate(folder);
   if (project) return requireAccepted(project, scope);
   throw new ErrandError(

@@ -1,8 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { ancestorsOf, isInside } from '../config/folders.ts';
+import { ancestorsOf } from '../config/folders.ts';
 import { memoize } from '../config/objects.ts';
 import { ErrandError } from '../core/errors.ts';
+import { isWithin } from '../core/paths.ts';
 import { expandHome } from './folder.ts';
 import type { Scope } from './scope.ts';
 import type { Terms } from './terms.ts';
@@ -73,10 +74,10 @@ function topAround(path: string, scope: Scope): string | undefined {
 
 function isOther(top: string, scope: Scope): boolean {
   const { folder } = scope.own;
-  if (isInside(folder, top) || INSTALLED_SOFTWARE.test(top) || basename(top).startsWith('.')) return false;
+  if (isWithin(top, folder) || INSTALLED_SOFTWARE.test(top) || basename(top).startsWith('.')) return false;
   const [own, named] = [scope.locate(folder), scope.locate(top)];
   if (own.repository !== undefined && own.repository === named.repository && own.project === named.project)
     return false;
   const ownTop = topAround(folder, scope);
-  return ownTop === undefined || !isInside(top, ownTop);
+  return ownTop === undefined || !isWithin(ownTop, top);
 }

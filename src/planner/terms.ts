@@ -8,7 +8,7 @@ import type { TaskSpec } from '../core/task.ts';
 import { chooseAgent } from './agent/choose.ts';
 import { requireFeasible, usableFallbacks } from './feasible.ts';
 import { BUDGETS, firstOf, layersOf, type Order } from './layers.ts';
-import { refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
+import { heldAccess, refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
 import type { Scope } from './scope.ts';
 import { layerOf } from './settings.ts';
 
@@ -31,6 +31,13 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   const { settings, warnings } = settingsWithinRights({ kind, asked, granted }, scope);
   if (previous && firstOf(calls, 'access') === undefined) {
     settings.access = narrower(settings.access, firstOf(staff.entries, 'access') ?? 'full');
+  }
+  // The ended task's access was given to whoever started it, and says nothing of what this caller holds.
+  if (previous && scope.isAgent && heldAccess(scope) === undefined) {
+    settings.access = narrower(
+      settings.access,
+      firstOf([defaults, ...staff.entries, ...standing], 'access') ?? 'write',
+    );
   }
   // No task can spend more than its batch, and its children must know that a budget holds.
   for (const key of BUDGETS) {

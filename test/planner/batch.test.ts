@@ -93,7 +93,8 @@ test.runIf(process.platform === 'linux')('sandbox: required is refused with none
 test('a budget that could not be enforced is refused, for descendants too', async ({ desk }) => {
   desk.install('claude', 'codex');
   const budget = { max_cost_usd: 1 };
-  await expect(desk.delegate(budget)).rejects.toMatchObject(refusal('unsupported', 'small has none'));
+  const unpriced = desk.delegate({ ...budget, agent: 'builtin' });
+  await expect(unpriced).rejects.toMatchObject(refusal('unsupported', 'small has none'));
   await expect(desk.delegate({ ...budget, agent: 'codex' })).rejects.toMatchObject(refusal('unsupported', 'no model'));
   for (const priced of [{ agent: 'claude' }, { agent: 'codex', model: 'gpt-4o' }, { model: 'ollama/q' }]) {
     expect((await desk.delegate({ ...budget, ...priced })).settings).toMatchObject(budget);
@@ -102,7 +103,7 @@ test('a budget that could not be enforced is refused, for descendants too', asyn
   const parent = await desk.delegate({ ...budget, max_depth: 2, tasks: [{ agent: 'claude' }] });
   desk.file({ prices: { small: { input: 0, output: 0 } } });
   await expect(desk.delegate({ agent: 'builtin' }, desk.as(parent))).rejects.toMatchObject(refusal('unsupported'));
-  expect((await desk.delegate(budget)).settings).toMatchObject(budget);
+  expect((await desk.delegate({ ...budget, agent: 'builtin' })).settings).toMatchObject(budget);
 
   desk.config({ agents: { script: { command: ['cat'] } } });
   await expect(desk.delegate({ agent: 'script', max_tokens: 5 })).rejects.toThrow('reports no usage');

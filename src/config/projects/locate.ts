@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { ancestorsOf, isInside } from '../folders.ts';
+import { isWithin } from '../../core/paths.ts';
+import { ancestorsOf } from '../folders.ts';
 import { PROJECT_FILE } from '../settings-file.ts';
 import type { Registration } from './registry.ts';
 
@@ -20,7 +21,7 @@ export function locate(folder: string, projects: Registration[]): Location {
   const ancestors = ancestorsOf(folder);
   const checkout = ancestors.find(isCheckout);
   const repository = checkout && (mainCheckoutOf(checkout) ?? checkout);
-  const inCheckout = (path: string) => checkout === undefined || isInside(path, checkout);
+  const inCheckout = (path: string) => checkout === undefined || isWithin(checkout, path);
   const registered = (path: string) => projects.find((project) => project.folder === path);
   const twinOf = (path: string) => (checkout && repository ? join(repository, relative(checkout, path)) : path);
 

@@ -51,7 +51,11 @@ export function candidatesNamed(name: string, situation: Situation): Candidate[]
 function defaultCandidates(situation: Situation, own?: Definition): Candidate[] {
   const { layers, roster } = situation;
   const settings = [...layers.calls, ...layers.standing].flatMap(({ agent }) => (agent ? roster.require(agent) : []));
-  const chosen = own?.entries.some(isHosted) ? undefined : settings.find(({ name }) => name !== own?.name);
+  const standing = settings.find(({ name }) => name !== own?.name);
+  const needsBuiltin = own
+    ? own.entries.some(isHosted)
+    : callNeedsBuiltin(layers) && standing?.base?.driver !== BUILTIN;
+  const chosen = needsBuiltin ? undefined : standing;
   const named = [own, chosen].flatMap((definition) => (definition?.entries.length ? definition : []));
   const entries = named.flatMap((definition) => definition.entries);
   const on = (base: AgentEntry, name: string, below: AgentSettings[] = []) => ({

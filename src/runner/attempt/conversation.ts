@@ -106,7 +106,7 @@ export class Conversation {
     const driver = host.drivers.find(({ name }) => name === spec.agent.driver);
     if (!driver) throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
     recorder.current.set('starting');
-    guard.watchdog.launch(guard.now());
+    guard.watchdog.launch(guard.now(), spec.agent.opaque);
     return driver.open(this.#context());
   }
 

@@ -1,6 +1,6 @@
 import { basename, relative } from 'node:path';
 import type { Footprint } from '../../core/footprints.ts';
-import { isWithin } from '../files.ts';
+import { isWithin } from '../../core/paths.ts';
 
 /** A time in which one of the task's own tools of effect `any` ran. */
 export interface ToolRun extends Footprint {

@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
+import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
-import { isWithin, statOf } from '../files.ts';
+import { statOf } from '../files.ts';
 import { openGit } from '../git/open.ts';
 import { ABSENT, createStateReader, type FileState, isSameState } from './file-state.ts';
 import { readCommitted } from './git-status.ts';

@@ -1,0 +1,66 @@
+import type { Outcome } from './outcome.ts';
+import type { Lineage } from './task.ts';
+import type { Workstate } from './views.ts';
+
+/** How to reach a Temporal server. It is stored with tasks, so it holds no secret. */
+export interface Cluster {
+  address: string;
+  namespace: string;
+  /** The files are absolute paths. */
+  tls?: boolean | { ca?: string; cert?: string; key?: string; server_name?: string };
+  api_key_env?: string;
+  /** How long a worker may be away before its tasks are given up, in milliseconds. */
+  lost_after: number;
+}
+
+/** Where a remote agent works: in a project that some worker serves. */
+export interface Destination {
+  cluster: Cluster;
+  project: string;
+  /** Relative to the project's top. */
+  folder: string;
+  /** Absent for an ask. */
+  pool?: string;
+  sender: Sender;
+}
+
+/** Who sends a task to a worker, as its project's `accept_from` needs to know. */
+export interface Sender {
+  project?: string;
+  isAgent: boolean;
+}
+
+/** What a worker tells the cluster about itself. */
+export interface WorkerNotice {
+  name: string;
+  /** Its heartbeat still arrives. */
+  present: boolean;
+  pools: string[];
+  projects: { name: string; accept_from?: string[]; agents: Workstate[] }[];
+}
+
+/** A caller on another machine, for whom a worker submits one task. */
+export interface Guest extends Sender {
+  machine: string;
+  /** Who asks, in the words that an asked agent is told. */
+  from?: string;
+  /** The task's name on the worker. */
+  name: string;
+  lineage: Lineage;
+  needsSandbox: boolean;
+  /** The worker's: the only projects that the task and its descendants may reach. */
+  projects: string[];
+  /** The worker's: how many guests' tasks run at once. */
+  slots: number;
+}
+
+/** What the caller's machine keeps about a task that a worker carries. */
+export interface RelayRecord extends Pick<Outcome, 'worker' | 'descendants'> {
+  /** The last entry of that worker's transcript that is stored here. */
+  cursor: number;
+  /** Where the worktree's changes are, if they fit no checkout here. */
+  patchFile?: string;
+}
+
+/** Temporal takes payloads of 2 MB, its own wrapping included. */
+export const LARGEST_REQUEST_BYTES = 1_900_000;
