@@ -4,6 +4,7 @@ import type { BatchOutcome } from '../core/outcome.ts';
 import type { Environment } from '../core/settings.ts';
 import { type Caller, mayAsk, mayDelegate, type Planner } from '../core/task.ts';
 import { RunnerPatrol } from '../recovery/lost-runners.ts';
+import { requireUnhindered } from '../recovery/vital-signs.ts';
 import { LIST } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 import { findTask, type TaskRow } from '../store/task-rows.ts';
@@ -37,13 +38,19 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
     return read();
   }
 
+  /** What a waiter does each second, so that it never waits for a runner that cannot deliver. */
+  function watchOver(tasks: TaskRow[]): () => Promise<void> {
+    const runnerIds = new Set(tasks.filter((task) => task.ended_at === null).map((task) => task.runner_id));
+    return () => truthfully(() => requireUnhindered(store, runnerIds));
+  }
+
   async function fetchOutcomes(tasks: TaskRow[]): Promise<BatchOutcome> {
     const current = tasks.map((task) => (task.ended_at === null ? (findTask(db, task.id) ?? task) : task));
     const outcome = batchOutcomeOf(db, current, Date.now());
     const fresh = current.filter((task) => task.ended_at !== null && !task.fetched).map((task) => task.seq);
     // A store that cannot be written just now is no reason to withhold an outcome.
     const mark = () => db.run(`UPDATE tasks SET fetched = 1 WHERE seq IN ${LIST}`, JSON.stringify(fresh));
-    if (fresh.length > 0) await store.write(mark).catch(() => {});
+    if (fresh.length > 0) await store.write(mark, { hasty: true }).catch(() => {});
     return outcome;
   }
 
@@ -63,7 +70,8 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
         const tasks = await truthfully(() => resolveIds(db, caller, ids));
         // An outcome that was fetched before is no news, so `any` waits for one of the others.
         const awaited = tasks.filter((task) => task.ended_at === null || !task.fetched).map((task) => task.id);
-        await untilEnded(store, awaited, options, () => patrol.round());
+        // A task shares its runner with its children, and is held along with them, so it has nothing to look out for.
+        await untilEnded(store, awaited, options, caller.task ? undefined : watchOver(tasks));
         // Whoever gave up waiting may never read this, so it does not count as fetched.
         if (!options.signal?.aborted) return fetchOutcomes(tasks);
         return batchOutcomeOf(db, resolveIds(db, caller, ids), Date.now());

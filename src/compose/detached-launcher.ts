@@ -1,8 +1,10 @@
+import { writeFileSync } from 'node:fs';
 import { newId } from '../core/ids.ts';
 import type { Launcher, RunnerRef } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
 import { isAlive, ownIdentity } from '../processes/identity.ts';
 import { startKept } from '../processes/keeper.ts';
+import { explain } from '../store/failures.ts';
 import { releaseRunner, runnerLog } from '../store/runners.ts';
 import type { Store } from '../store/store.ts';
 import { installedBuild, RUNNER_COMMAND } from './installation.ts';
@@ -39,13 +41,19 @@ export class DetachedLauncher implements Launcher {
 
   async #launch(): Promise<RunnerRef> {
     const id = newId();
-    const { home } = this.#store;
+    const { home, db } = this.#store;
     const command = [...RUNNER_COMMAND, home, id, JSON.stringify(ownIdentity())];
-    return { id, keeper: await startKept(command, { env: this.#env, logFile: runnerLog(home, id) }) };
+    const logFile = runnerLog(home, id);
+    try {
+      writeFileSync(logFile, '', { mode: 0o600 });
+    } catch (error) {
+      throw explain(error, db.file);
+    }
+    return { id, keeper: await startKept(command, { env: this.#env, logFile }) };
   }
 
   /** If this cannot be stored, the runner still notices when its front door is gone. */
   async #release({ id }: RunnerRef): Promise<void> {
-    await this.#store.write(() => releaseRunner(this.#store.db, id), { ring: true }).catch(() => {});
+    await this.#store.write(() => releaseRunner(this.#store.db, id), { ring: true, hasty: true }).catch(() => {});
   }
 }

@@ -1,14 +1,14 @@
-import { existsSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../core/errors.ts';
 import type { ProcessIdentity } from '../core/processes.ts';
 import { isAlive } from '../processes/identity.ts';
 import { restoreKeptVariables } from '../processes/keeper.ts';
 import { endProcessesOf } from '../recovery/lost-runners.ts';
+import { beat } from '../recovery/vital-signs.ts';
+import { logError } from '../runner/lookout.ts';
 import type { Runner } from '../runner/runner.ts';
-import { claimDailyPrune } from '../store/prune.ts';
-import { closeIdleRunner, openRunners, runnerLog } from '../store/runners.ts';
+import { claimPrune } from '../store/prune.ts';
+import { closeIdleRunner, openRunners } from '../store/runners.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { liveTasks } from '../store/task-rows.ts';
 import { assembleRunner } from './assemble-runner.ts';
@@ -27,13 +27,15 @@ restoreKeptVariables();
 void main().then(() => process.exit(0), crash);
 
 async function main(): Promise<void> {
-  if (!beat()) return;
+  if (!beat(home, id)) return;
   const { env } = process;
   const store = await openStore(home, env);
   const runner = assembleRunner({ id, store, env, drivers: DRIVERS });
+  // A log on a full disk is no reason to crash.
+  process.stderr.on('error', () => {});
   // One task's stray rejection is no reason to interrupt all the others.
-  process.on('unhandledRejection', (error) => console.error('errand runner:', error));
-  const heartbeat = setInterval(() => beat() || void abandon(store), 1000);
+  process.on('unhandledRejection', logError);
+  const heartbeat = setInterval(pulse, 1000, store, runner);
   if (await runner.start()) await serve(runner, store);
   clearInterval(heartbeat);
   await runner.close();
@@ -41,7 +43,7 @@ async function main(): Promise<void> {
 }
 
 function crash(error: unknown): never {
-  console.error('errand runner:', error);
+  logError(error);
   process.exit(1);
 }
 
@@ -56,20 +58,26 @@ async function serve(runner: Runner, store: Store): Promise<void> {
     if (await store.write(() => closeIdleRunner(db, id, Date.now()), { patient: true })) break;
   }
   try {
-    if (await store.write(() => claimDailyPrune(db, Date.now()))) await collectGarbage(store);
+    if (await store.write(() => claimPrune(db, Date.now()))) await collectGarbage(store);
   } catch (error) {
     console.error('errand runner: could not prune the store:', error);
   }
 }
 
-/** Shows that this process is not frozen. False once errand's home has been deleted. */
-function beat(): boolean {
+function pulse(store: Store, runner: Runner): void {
+  if (!beat(home, id)) void abandon(store);
+  // The keeper then starts the build that is installed now, which takes the tasks over.
+  const blocker = store.stall()?.error;
+  if (codeOf(blocker) === 'store_too_new') crash(blocker);
+  // It cannot record that it has closed, and whoever next finds it gone will.
+  if (blocker && runner.isIdle && !isAlive(frontDoor) && !hasTasks(store)) process.exit(0);
+}
+
+function hasTasks({ db }: Store): boolean {
   try {
-    const now = new Date();
-    utimesSync(runnerLog(home, id), now, now);
-    return true;
-  } catch (error) {
-    return codeOf(error) !== 'ENOENT' || existsSync(join(home, 'store.db'));
+    return liveTasks(db, 'runner_id = ?', id).length > 0;
+  } catch {
+    return false;
   }
 }
 

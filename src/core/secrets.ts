@@ -1,3 +1,4 @@
+import { isRecord } from './json.ts';
 import type { Environment } from './settings.ts';
 
 const SECRET_NAME =
@@ -10,6 +11,11 @@ const NO_KEY = /^(.{0,7}|[a-z]{0,12}|\/[\w.-]+\/[\w./-]+)$/;
 
 export const REDACTED = '[redacted]';
 
+/** Less than this of a secret is of no use to anyone, and could be ordinary text. */
+const SHORTEST_PIECE = 12;
+/** Where errand may have shortened a text: its ends, an ellipsis, or a mark such as `[… 9 characters cut …]`. */
+const CUT = /(\n?\[… [^\]\n]{0,40}…\]\n?|…)/;
+
 export function looksSecret(name: string, value = ''): boolean {
   return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || URL_PASSWORD.test(value);
 }
@@ -18,6 +24,8 @@ export function looksSecret(name: string, value = ''): boolean {
 export class Redactor {
   readonly #env: Environment;
   #secrets: string[] = [];
+  /** The names of the variables that count as secret. It only grows. */
+  readonly variables: string[] = [];
 
   constructor(env: Environment) {
     this.#env = env;
@@ -26,7 +34,9 @@ export class Redactor {
 
   /** Treats more variables as secrets, whatever they are called. */
   include(names: string[]): void {
-    const values = names
+    const added = [...new Set(names)].filter((name) => !this.variables.includes(name));
+    this.variables.push(...added);
+    const values = added
       .map((name) => this.#env[name]?.trim() ?? '')
       .map((value) => URL_PASSWORD.exec(value)?.[1] ?? value)
       .filter((value) => !NO_KEY.test(value))
@@ -39,11 +49,23 @@ export class Redactor {
     return this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
   }
 
+  /** For a text that is kept. It may have been shortened on its way, so a piece of a secret at a cut is hidden too. */
+  stored(text: string): string {
+    if (!this.#mayHoldPiece(text, (piece) => piece)) return text;
+    return this.text(text)
+      .split(CUT)
+      .map((part) => this.#secrets.reduce(hidePieces, part))
+      .join('');
+  }
+
   /** The value as JSON, with secrets hidden inside its strings only, so that it still parses. */
   json(value: unknown): string {
     const plain = JSON.stringify(value);
-    if (!this.#secrets.some((secret) => plain.includes(JSON.stringify(secret).slice(1, -1)))) return plain;
-    return JSON.stringify(value, (_, inner: unknown) => (typeof inner === 'string' ? this.text(inner) : inner));
+    if (!this.#mayHoldPiece(plain, (piece) => JSON.stringify(piece).slice(1, -1))) return plain;
+    return JSON.stringify(value, (_, inner: unknown) => {
+      if (!isRecord(inner)) return typeof inner === 'string' ? this.stored(inner) : inner;
+      return Object.fromEntries(Object.entries(inner).map(([key, field]) => [this.text(key), field]));
+    });
   }
 
   /** How many characters at the end of a stream so far could be the start of a secret, and so must wait. */
@@ -56,4 +78,21 @@ export class Redactor {
     }
     return longest;
   }
+
+  #mayHoldPiece(text: string, spell: (piece: string) => string): boolean {
+    return this.#secrets.some(
+      (secret) =>
+        text.includes(spell(secret.slice(0, SHORTEST_PIECE))) || text.includes(spell(secret.slice(-SHORTEST_PIECE))),
+    );
+  }
+}
+
+/** Hides the end of `secret` at the start of `text`, and its start at the end. */
+function hidePieces(text: string, secret: string): string {
+  let rest = text;
+  for (let size = Math.min(secret.length - 1, text.length); size >= SHORTEST_PIECE; size--) {
+    if (rest.startsWith(secret.slice(-size))) rest = REDACTED + rest.slice(size);
+    if (rest.endsWith(secret.slice(0, size))) rest = rest.slice(0, -size) + REDACTED;
+  }
+  return rest;
 }

@@ -18,6 +18,7 @@ const SHELL_VARIABLE = /^(IFS|OLDPWD|OPTIND|PPID|PS[124]|PWD|SHELLOPTS|SHLVL|_|e
  *
  * A run is an immediate failure if the command ended by itself within a second or two. SIGHUP, SIGINT, SIGKILL and
  * SIGTERM come from outside and say less about the command, so it takes many more of those to give up.
+ * From the second immediate failure on it pauses, to outlast an upgrade that has taken the command's files away.
  * `command -p` finds `date` whatever the PATH is.
  */
 const KEEPER = `
@@ -26,14 +27,16 @@ const KEEPER = `
   exec 3<&-
   errand_strikes=0
   while [ "$errand_strikes" -lt 50 ]; do
+    errand_failed=
     errand_started=$(command -p date +%s)
     "$@" && exit
     errand_status=$?
     case $errand_status in
       129 | 130 | 137 | 143) errand_strikes=$((errand_strikes + 1)) ;;
-      *) errand_strikes=$((errand_strikes + 10)) ;;
+      *) errand_strikes=$((errand_strikes + 10)) errand_failed=yes ;;
     esac
     [ $(($(command -p date +%s) - errand_started)) -gt 2 ] && errand_strikes=0
+    [ "$errand_failed" ] && [ "$errand_strikes" -ge 20 ] && [ "$errand_strikes" -lt 50 ] && command -p sleep 2
   done
   echo "errand: gave up restarting $1, which last ended with status $errand_status" >&2
 ) </dev/null >/dev/null &

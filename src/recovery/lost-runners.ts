@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { relative } from 'node:path';
 import { WakingClock } from '../core/clock.ts';
 import { addNote } from '../core/record.ts';
@@ -12,6 +11,7 @@ import { closeIdleRunner, openRunners, processesOf, type RunnerRow, runnerLog } 
 import type { Store } from '../store/store.ts';
 import { liveTasks, recordOf, type TaskRow } from '../store/task-rows.ts';
 import { endTask } from '../store/transitions.ts';
+import { lastBeat } from './vital-signs.ts';
 
 const FROZEN_MS = 60_000;
 
@@ -37,20 +37,26 @@ export class RunnerPatrol {
 
   async #inspect(): Promise<void> {
     const now = this.#clock.now();
-    for (const runner of openRunners(this.#store.db)) {
+    const runners = openRunners(this.#store.db);
+    for (const id of this.#heartbeats.keys()) if (!runners.some((row) => row.id === id)) this.#heartbeats.delete(id);
+    for (const runner of runners) {
       const { keeper, process } = runner;
+      const isFrozen = keeper !== null && this.#silenceOf(runner, now) >= FROZEN_MS;
       if (process && isAlive(process)) {
-        if (keeper && this.#silenceOf(runner, now) >= FROZEN_MS) signalProcess(process, 'SIGKILL');
-      } else if (keeper ? !isAlive(keeper) : process) {
+        if (isFrozen) signalProcess(process, 'SIGKILL');
+      } else if (keeper && isAlive(keeper)) {
+        // The keeper may have been stopped along with its runner. A runner that froze as it started has told no pid.
+        signalProcess(keeper, isFrozen ? 'SIGKILL' : 'SIGCONT');
+      } else if (keeper || process) {
         await this.#bury(runner);
       }
     }
   }
 
   #silenceOf({ id, process }: RunnerRow, now: number): number {
-    const log = statSync(runnerLog(this.#store.home, id), { throwIfNoEntry: false });
-    if (!log) return 0;
-    const beat = `${process?.pid} ${log.mtimeMs}`;
+    const beatAt = lastBeat(this.#store.home, id);
+    if (beatAt === undefined) return 0;
+    const beat = `${beatAt} ${process && isAlive(process) && process.pid}`;
     const seen = this.#heartbeats.get(id);
     if (seen?.beat === beat) return now - seen.since;
     this.#heartbeats.set(id, { beat, since: now });
@@ -61,20 +67,34 @@ export class RunnerPatrol {
     const store = this.#store;
     const { db } = store;
     const tasksOfRunner = () => liveTasks(db, 'runner_id = ?', runner.id);
+    // Since its row was read, a new process may have claimed it, or its front door may have named its keeper.
+    const isAsSeen = () => openRunners(db).some((row) => holdersOf(row) === holdersOf(runner));
+    const close = () => {
+      if (!isAsSeen()) return [];
+      const lost = tasksOfRunner().reverse();
+      for (const task of lost) endLostTask(db, task, causeOf(store.home, runner));
+      closeIdleRunner(db, runner.id, Date.now());
+      return lost;
+    };
+
     const tasks = tasksOfRunner();
+    if (!isAsSeen()) return;
     await endProcessesOf(db, tasks);
-    const cause = runner.keeper
-      ? `its runner is gone, as after a reboot (its log is ${runnerLog(store.home, runner.id)})`
-      : 'the program that it ran in has ended';
-    await store.write(
-      () => {
-        for (const task of tasksOfRunner().reverse()) endLostTask(db, task, cause);
-        closeIdleRunner(db, runner.id, Date.now());
-      },
-      { durable: tasks.length > 0, ring: tasks.length > 0 },
-    );
-    await Promise.allSettled(tasks.map((task) => removeScratch(task.id)));
+    // With no task at stake, a store that cannot be written is no reason to fail whoever came by.
+    const lost = await (tasks.length > 0
+      ? store.write(close, { durable: true, ring: true })
+      : store.write(close, { hasty: true }).catch(() => []));
+    await Promise.allSettled(lost.map((task) => removeScratch(task.id)));
   }
+}
+
+function holdersOf({ id, keeper, process }: RunnerRow): string {
+  return JSON.stringify([id, keeper, process]);
+}
+
+function causeOf(home: string, { id, keeper }: RunnerRow): string {
+  if (!keeper) return 'the program that it ran in has ended';
+  return `its runner is gone, as after a reboot (its log is ${runnerLog(home, id)})`;
 }
 
 /** Ends what the running ones among these tasks left behind when their runner died. */

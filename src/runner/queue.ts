@@ -54,7 +54,14 @@ export class RunnerQueue {
       exhaustedQuotas: new Set(exhaustedQuotas(db, now).keys()),
       isLive: (id) => this.#queued.has(id) || this.#running.has(id) || this.#isLiveElsewhere(id),
     });
-    return admitted.flatMap(({ id }) => (this.#queued.has(id) && beginAttempt(db, id, 'start', now)) || []);
+    const started: TaskRow[] = [];
+    for (const { id } of admitted.filter((ticket) => this.#queued.has(ticket.id))) {
+      const task = beginAttempt(db, id, 'start', now);
+      if (task) started.push(task);
+      // A process that took this runner for dead has ended it.
+      else this.#queued.delete(id);
+    }
+    return started;
   }
 
   markRunning(task: TaskRow): void {

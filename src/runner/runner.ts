@@ -1,7 +1,7 @@
 import { WakingClock } from '../core/clock.ts';
 import type { Ending } from '../core/outcome.ts';
 import { ownIdentity } from '../processes/identity.ts';
-import { endProcessesOf, RunnerPatrol } from '../recovery/lost-runners.ts';
+import { endProcessesOf } from '../recovery/lost-runners.ts';
 import { type Control, controlsFor } from '../store/controls.ts';
 import { claimRunner, forgiveCrashes } from '../store/runners.ts';
 import { findTask, liveTasks, recordOf, type TaskRow } from '../store/task-rows.ts';
@@ -9,23 +9,22 @@ import { beginAttempt, endTask } from '../store/transitions.ts';
 import { Attempt } from './attempt/attempt.ts';
 import { Budgets } from './budgets.ts';
 import type { Host, RunnerOptions } from './host.ts';
+import { Lookout } from './lookout.ts';
 import { RunnerQueue } from './queue.ts';
 import { Snapshots } from './snapshots.ts';
 
 const TICK_MS = 100;
-const PATROL_MS = 1000;
 const MOST_CRASHES = 3;
 
 /** Supervises the tasks that the store records for one runner id, from the queue to their outcomes. */
 export class Runner {
   readonly #host: Host;
   readonly #queue: RunnerQueue;
-  readonly #patrol: RunnerPatrol;
+  readonly #lookout: Lookout;
   readonly #attempts = new Map<string, Attempt>();
   /** Steers for tasks that are still queued. */
   readonly #earlySteers = new Map<string, Control[]>();
   #lastControl = 0;
-  #lastPatrol = 0;
   #crashes = 0;
   #passes: Promise<void> | undefined;
   #passAgain = false;
@@ -35,10 +34,11 @@ export class Runner {
   constructor(options: RunnerOptions) {
     const { store, id } = options;
     this.#queue = new RunnerQueue(store.db, id);
-    this.#patrol = new RunnerPatrol(store);
+    this.#lookout = new Lookout(store, id);
     this.#host = {
       ...options,
-      clock: new WakingClock(() => performance.now()),
+      // An agent that waits for the store is not silent.
+      clock: new WakingClock(() => performance.now() - store.stalledMs()),
       snapshots: new Snapshots(),
       budgets: new Budgets(store.db, (account, ending) => {
         for (const [taskId, attempt] of this.#attempts) {
@@ -56,6 +56,7 @@ export class Runner {
   /** Takes the id over, with whatever an earlier process left running under it. False if the runner has closed. */
   async start(): Promise<boolean> {
     const { store, id } = this.#host;
+    this.#lookout.start(() => this.#queue.hasQueued);
     const crashes = await store.write(() => claimRunner(store.db, id, ownIdentity()), { patient: true });
     if (crashes === undefined) return false;
     this.#crashes = crashes;
@@ -70,12 +71,14 @@ export class Runner {
     this.#stopListening();
     await this.#passes;
     clearInterval(this.#ticker);
+    this.#lookout.stop();
   }
 
   async #recover(): Promise<void> {
     const { store, id } = this.#host;
     const orphans = liveTasks(store.db, "runner_id = ? AND status = 'running'", id);
-    if (orphans.length === 0) return;
+    // A crash that interrupted nothing must not count against later tasks.
+    if (orphans.length === 0) return this.#forgiveCrashes();
     await endProcessesOf(store.db, orphans);
     const recovered = await store.write(
       () => orphans.flatMap((task) => beginAttempt(store.db, task.id, 'recover', Date.now()) ?? []),
@@ -96,7 +99,7 @@ export class Runner {
       while (this.#passAgain) {
         this.#passAgain = false;
         // The bell polls, so a pass that the machine made fail is soon tried again.
-        await this.#pass().catch((error) => console.error('errand runner:', error));
+        this.#lookout.passEnded(await this.#pass().catch((error: unknown) => error));
       }
       this.#passes = undefined;
       this.#tickWhileBusy();
@@ -112,7 +115,11 @@ export class Runner {
     await Promise.all(controls.map((control) => this.#obey(control)));
     if (!this.#queue.hasQueued) return;
     const started = await store.write(() => this.#queue.admit(Date.now()), { patient: true });
-    for (const task of started) this.#launch(task, false);
+    try {
+      for (const task of started) this.#launch(task, false);
+    } catch (error) {
+      crash(error);
+    }
   }
 
   async #obey(control: Control): Promise<void> {
@@ -172,11 +179,7 @@ export class Runner {
   }
 
   #tick(): void {
-    const now = this.#host.clock.now();
     for (const attempt of this.#attempts.values()) attempt.tick(this.#attempts.size);
-    if (!this.#queue.hasQueued || now - this.#lastPatrol < PATROL_MS) return;
-    this.#lastPatrol = now;
-    this.#patrol.round().catch((error) => console.error('errand runner:', error));
   }
 
   #forgiveCrashes(): void {
@@ -187,7 +190,7 @@ export class Runner {
   }
 }
 
-/** An attempt that cannot store its outcome would stay `running` for ever, whereas a crash is recovered from. */
+/** A task whose attempt cannot begin, or cannot store its outcome, would stay `running`. A crash is recovered from. */
 function crash(error: unknown): void {
   process.nextTick(() => {
     throw error;

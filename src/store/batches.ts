@@ -30,10 +30,13 @@ const LISTED_GOAL_LENGTH = 200;
 
 export function insertBatch(db: Database, batch: NewBatch, now: number): void {
   const { id, parent } = batch;
+  const agents = batch.tasks.flatMap(({ spec }) => [spec.agent, ...spec.fallbacks]);
+  const keyVariables = new Set(agents.flatMap((agent) => agent.api_key_env ?? []));
   db.run(
-    'INSERT INTO batches (id, caller_id, key, fingerprint, max_tokens, max_cost_usd) VALUES (?, ?, ?, ?, ?, ?)',
+    `INSERT INTO batches (id, caller_id, key, fingerprint, max_tokens, max_cost_usd, key_variables)
+     VALUES (?, ?, ?, ?, ?, ?, ?)`,
     ...[id, batch.callerId, batch.key ?? null, batch.fingerprint ?? null],
-    ...[batch.max_tokens ?? null, batch.max_cost_usd ?? null],
+    ...[batch.max_tokens ?? null, batch.max_cost_usd ?? null, JSON.stringify([...keyVariables])],
   );
   const family = parent
     ? [parent.id, parent.root_id ?? parent.id, [...ancestorsOf(parent), parent.id].join(' ')]
@@ -78,4 +81,9 @@ export function budgetOfBatch(db: Database, batchId: string): BudgetLimits {
     batchId,
   );
   return { max_tokens: row?.max_tokens ?? undefined, max_cost_usd: row?.max_cost_usd ?? undefined };
+}
+
+/** The variables that hold the keys of a batch's agents. One task must not see another's either. */
+export function keyVariablesOfBatch(db: Database, batchId: string): string[] {
+  return db.allJson<string[]>('SELECT key_variables AS json FROM batches WHERE id = ?', batchId).flat();
 }

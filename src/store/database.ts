@@ -1,6 +1,9 @@
 import type { Redactor } from '../core/secrets.ts';
-import { explain } from './failures.ts';
+import { explain, faultOf } from './failures.ts';
 import type { Connection, SqlValue, Statement } from './sqlite.ts';
+
+/** A reader is locked out only while another process repairs the log of one that was killed in mid-commit. */
+const READ_TRIES = 50;
 
 /** Statements over one connection, prepared once. All free text goes through `json` or `text`, which hide secrets. */
 export class Database {
@@ -39,7 +42,7 @@ export class Database {
 
   /** SQLite's bindings end a string at its first NUL. */
   text(value: string | null | undefined): string | null {
-    return value == null ? null : this.redactor.text(value).replaceAll('\0', '');
+    return value == null ? null : this.redactor.stored(value).replaceAll('\0', '');
   }
 
   #prepared(sql: string): Statement {
@@ -52,10 +55,12 @@ export class Database {
   }
 
   #read(query: () => unknown): unknown {
-    try {
-      return query();
-    } catch (error) {
-      throw explain(error, this.file);
+    for (let tries = 1; ; tries++) {
+      try {
+        return query();
+      } catch (error) {
+        if (faultOf(error) !== 'locked' || tries === READ_TRIES) throw explain(error, this.file);
+      }
     }
   }
 }

@@ -1,55 +1,55 @@
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 
-const NOT_WRITABLE = 'cannot be written. Check its permissions, or set ERRAND_HOME to a folder that you can write';
-const FULL = 'cannot be written because the disk is full. Free some space; nothing that was accepted is lost';
-const DAMAGED = 'is damaged, and was left as it is. Move it aside to start a new one, or set ERRAND_HOME';
-const LOCKED = 'is locked by another process, which may be suspended. Let that process go on, or end it';
-
-const SQLITE_BUSY = 5;
-const SQLITE_LOCKED = 6;
-const SQLITE_PROTOCOL = 15;
-
-/** By SQLite's primary result code or by system error code. */
-const EXPLANATIONS: Record<number | string, string> = {
-  3: NOT_WRITABLE,
-  [SQLITE_BUSY]: LOCKED,
-  [SQLITE_LOCKED]: LOCKED,
-  8: NOT_WRITABLE,
-  10: 'could not be read or written. The disk may be full or failing',
-  11: DAMAGED,
-  13: FULL,
-  14: NOT_WRITABLE,
-  [SQLITE_PROTOCOL]: LOCKED,
-  26: DAMAGED,
-  EACCES: NOT_WRITABLE,
-  EPERM: NOT_WRITABLE,
-  EROFS: NOT_WRITABLE,
-  EEXIST: NOT_WRITABLE,
-  ENOENT: NOT_WRITABLE,
-  ENOTDIR: NOT_WRITABLE,
-  ENOSPC: FULL,
-  EDQUOT: FULL,
+const EXPLANATIONS = {
+  unwritable: 'cannot be written. Check its permissions, or set ERRAND_HOME to a folder that you can write',
+  full: 'cannot be written because the disk is full. Free some space; nothing that was accepted is lost',
+  failing: 'could not be read or written. The disk may be full or failing',
+  damaged: 'is damaged, and was left as it is. To start a new one, move every store.db* file aside, or set ERRAND_HOME',
+  locked: 'is locked by another process, which may be suspended. Let that process go on, or end it',
 };
 
-export function isBusy(error: unknown): boolean {
-  return explanationOf(error) === LOCKED;
+/** What can be wrong with the machine, as opposed to a statement, so that the same write may succeed later. */
+export type Fault = keyof typeof EXPLANATIONS;
+
+/** By SQLite's primary result code or by system error code. */
+const FAULTS: Record<number | string, Fault> = {
+  3: 'unwritable', // SQLITE_PERM
+  5: 'locked', // SQLITE_BUSY
+  6: 'locked', // SQLITE_LOCKED
+  8: 'unwritable', // SQLITE_READONLY
+  10: 'failing', // SQLITE_IOERR
+  11: 'damaged', // SQLITE_CORRUPT
+  13: 'full', // SQLITE_FULL
+  14: 'unwritable', // SQLITE_CANTOPEN
+  15: 'locked', // SQLITE_PROTOCOL
+  26: 'damaged', // SQLITE_NOTADB
+  EACCES: 'unwritable',
+  EPERM: 'unwritable',
+  EROFS: 'unwritable',
+  EEXIST: 'unwritable',
+  ENOENT: 'unwritable',
+  ENOTDIR: 'unwritable',
+  ENOSPC: 'full',
+  EDQUOT: 'full',
+};
+
+export function faultOf(error: unknown): Fault | undefined {
+  if (error instanceof ErrandError) return error.code === 'store_unavailable' ? faultOf(error.cause) : undefined;
+  const isSqlite = error instanceof Error && 'errcode' in error && typeof error.errcode === 'number';
+  return FAULTS[isSqlite ? Number(error.errcode) & 0xff : (codeOf(error) ?? '')];
 }
 
-/** Whether the machine is at fault, not the statement, so that the same write may succeed later. */
-export function isMachineFault(error: unknown): boolean {
-  return explanationOf(error) !== undefined || (error instanceof ErrandError && error.code === 'store_unavailable');
+export function isFault(name: string): name is Fault {
+  return Object.hasOwn(EXPLANATIONS, name);
+}
+
+export function describeFault(fault: Fault, file: string): string {
+  return `The store ${file} ${EXPLANATIONS[fault]}.`;
 }
 
 /** A fault of the machine in words that say what to do; any other error as it is. */
 export function explain(error: unknown, file: string): unknown {
-  const explanation = explanationOf(error);
-  if (!explanation) return error;
-  return new ErrandError('store_unavailable', `The store ${file} ${explanation}. (${messageOf(error)})`, {
-    cause: error,
-  });
-}
-
-function explanationOf(error: unknown): string | undefined {
-  const isSqlite = error instanceof Error && 'errcode' in error && typeof error.errcode === 'number';
-  return EXPLANATIONS[isSqlite ? Number(error.errcode) & 0xff : (codeOf(error) ?? '')];
+  const fault = faultOf(error);
+  if (!fault || error instanceof ErrandError) return error;
+  return new ErrandError('store_unavailable', `${describeFault(fault, file)} (${messageOf(error)})`, { cause: error });
 }

@@ -1,5 +1,5 @@
 import { ErrandError } from '../core/errors.ts';
-import type { Connection } from './sqlite.ts';
+import type { Database } from './database.ts';
 
 /**
  * Entry N takes a store from version N to N + 1. A released entry never changes, and a new one only adds, because
@@ -26,7 +26,8 @@ const MIGRATIONS = [
     key TEXT,
     fingerprint TEXT,
     max_tokens REAL,
-    max_cost_usd REAL
+    max_cost_usd REAL,
+    key_variables TEXT NOT NULL
   ) STRICT, WITHOUT ROWID;
   CREATE UNIQUE INDEX batches_by_key ON batches (key) WHERE key IS NOT NULL;
   CREATE INDEX batches_by_caller ON batches (caller_id);
@@ -70,6 +71,7 @@ const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX tasks_by_batch ON tasks (batch_id, ended_at);
   CREATE INDEX live_tasks ON tasks (runner_id, seq) WHERE ended_at IS NULL;
+  CREATE INDEX ended_roots ON tasks (ended_at) WHERE ended_at IS NOT NULL AND parent_id IS NULL;
   CREATE INDEX tasks_by_root ON tasks (root_id) WHERE root_id IS NOT NULL;
   CREATE INDEX tasks_by_address ON tasks (address, ended_at) WHERE address IS NOT NULL;
   CREATE INDEX tasks_by_conversation ON tasks (conversation_id);
@@ -127,12 +129,13 @@ const MIGRATIONS = [
 export const SCHEMA_VERSION = MIGRATIONS.length;
 
 /** Brings a store up to this build's version. One that needs a newer build is refused before anything is written. */
-export function migrate(connection: Connection, file: string): void {
-  if (checkedVersion(connection, file) >= SCHEMA_VERSION) return;
+export function migrate(db: Database): void {
+  const { connection } = db;
+  if (requireWritableVersion(db) >= SCHEMA_VERSION) return;
   connection.exec('PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE');
   try {
     // Another process may have migrated while this one waited for the lock.
-    const version = checkedVersion(connection, file);
+    const version = requireWritableVersion(db);
     for (const migration of MIGRATIONS.slice(version)) connection.exec(migration);
     connection.exec(`PRAGMA user_version = ${Math.max(version, SCHEMA_VERSION)}; COMMIT`);
   } finally {
@@ -140,13 +143,14 @@ export function migrate(connection: Connection, file: string): void {
   }
 }
 
-function checkedVersion(connection: Connection, file: string): number {
-  const number = (sql: string) => Number(Object.values(connection.prepare(sql).get() ?? {})[0]);
-  const version = number('PRAGMA user_version');
+/** Gives the store's version. Every transaction asks, since a newer build may migrate the store at any time. */
+export function requireWritableVersion(db: Database): number {
+  const version = db.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
   if (version <= SCHEMA_VERSION) return version;
-  if (number("SELECT value FROM meta WHERE key = 'oldest_writer'") <= SCHEMA_VERSION) return version;
+  const oldestWriter = db.get<{ value: number }>("SELECT value FROM meta WHERE key = 'oldest_writer'")?.value;
+  if ((oldestWriter ?? version) <= SCHEMA_VERSION) return version;
   throw new ErrandError(
     'store_too_new',
-    `The store ${file} needs a newer errand: it has version ${version}, and this build knows ${SCHEMA_VERSION}. It was left unchanged. Upgrade errand, or set ERRAND_HOME to another folder.`,
+    `The store ${db.file} needs a newer errand: it has version ${version}, and this build knows ${SCHEMA_VERSION}. It was left unchanged. Upgrade errand, or set ERRAND_HOME to another folder.`,
   );
 }

@@ -1,6 +1,8 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Database, LIST } from './database.ts';
-import { runnerLog } from './runners.ts';
+import { openRunners } from './runners.ts';
 import type { Store } from './store.ts';
 import { descendantsOf, recordOf, type TaskRow, tasksOfBatch } from './task-rows.ts';
 
@@ -9,9 +11,13 @@ export interface Retention {
   maxBytes: number;
 }
 
-/** Few enough that other writers never wait long. */
-const BATCHES_PER_COMMIT = 100;
-const DAY_MS = 86_400_000;
+/** Little enough that other writers never wait long. */
+const BATCHES_PER_COMMIT = 200;
+const PAGES_PER_COMMIT = 2000;
+/** SQLite's lock has no queue, so other writers get their turn only in a gap. */
+const GAP_MS = 10;
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
 
 /**
  * Removes top-level batches, oldest first and each with its descendants, that are too old or make the store too big.
@@ -24,24 +30,38 @@ export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
     `SELECT batch_id AS id, max(ended_at) AS ended_at FROM tasks WHERE parent_id IS NULL
      GROUP BY batch_id HAVING min(fetched) = 1 ORDER BY 2`,
   );
-  const isDue = (batch: { ended_at: number }) => batch.ended_at <= now - maxAgeMs || usedBytes(db) > maxBytes;
+  const isDue = (batch?: { ended_at: number }) =>
+    batch !== undefined && (batch.ended_at <= now - maxAgeMs || usedBytes(db) > maxBytes);
   let removed = 0;
-  for (let start = 0; start < candidates.length; start += BATCHES_PER_COMMIT) {
+  for (let start = 0; isDue(candidates[start]); start += BATCHES_PER_COMMIT) {
     const batches = candidates.slice(start, start + BATCHES_PER_COMMIT);
     removed += await store.write(() =>
       batches.reduce((sum, batch) => sum + (isDue(batch) ? removeBatch(db, batch.id) : 0), 0),
     );
+    await sleep(GAP_MS);
   }
-  const runners = await store.write(() => removeLeftovers(db, now, maxAgeMs));
-  for (const { id } of runners) rmSync(runnerLog(store.home, id), { force: true });
+  // A front door learns from its runner's row that the runner has closed, so that row outlives any short retention.
+  const runnersBefore = now - Math.max(maxAgeMs, DAY_MS);
+  await store.write(() => removeLeftovers(db, now, runnersBefore));
+  removeRunnerFiles(store, runnersBefore);
+  await shrink(store);
   return { tasks_removed: removed, bytes: usedBytes(db) };
 }
 
-/** True at most once a day for each store, so that runners prune on their own without all doing so. */
-export function claimDailyPrune(db: Database, now: number): boolean {
-  const sql =
-    "INSERT INTO meta VALUES ('pruned_at', ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value < ?";
-  return db.run(sql, now, now - DAY_MS) > 0;
+/** True at most once an hour for each store, so that runners prune on their own without all doing so. */
+export function claimPrune(db: Database, now: number): boolean {
+  const sql = `INSERT INTO meta VALUES ('pruned_at', ?)
+    ON CONFLICT DO UPDATE SET value = excluded.value WHERE abs(value - excluded.value) > ${HOUR_MS}`;
+  return db.run(sql, now) > 0;
+}
+
+/** The names of the worktrees that a stored task has, had, or may be making. */
+export function knownWorktrees(db: Database): Set<string> {
+  const rows = db.all<{ path: string }>(
+    `SELECT record ->> '$.worktree.path' AS path FROM records WHERE instr(record, '"worktree":') AND path IS NOT NULL
+     UNION ALL SELECT id FROM tasks INDEXED BY live_tasks WHERE ended_at IS NULL`,
+  );
+  return new Set(rows.map(({ path }) => basename(path)));
 }
 
 function removeBatch(db: Database, batchId: string): number {
@@ -53,15 +73,19 @@ function removeBatch(db: Database, batchId: string): number {
   db.run(`DELETE FROM footprints WHERE task_id IN ${LIST}`, listOf('id'));
   db.run(`DELETE FROM batches WHERE id IN ${LIST}`, listOf('batch_id'));
   db.run(`DELETE FROM tasks WHERE seq IN ${LIST}`, listOf('seq'));
+  removeUnusedConversations(db, listOf('conversation_id'));
+  return tasks.length;
+}
+
+function removeUnusedConversations(db: Database, idList: string): void {
   for (const table of ['journal', 'sessions']) {
     db.run(
       `DELETE FROM ${table} WHERE conversation_id IN ${LIST}
          AND conversation_id NOT IN (SELECT conversation_id FROM named_conversations)
          AND NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.conversation_id = ${table}.conversation_id)`,
-      listOf('conversation_id'),
+      idList,
     );
   }
-  return tasks.length;
 }
 
 function hasWorktree(db: Database, task: TaskRow): boolean {
@@ -69,16 +93,36 @@ function hasWorktree(db: Database, task: TaskRow): boolean {
   return worktree !== undefined && existsSync(worktree.path);
 }
 
-function removeLeftovers(db: Database, now: number, maxAgeMs: number): { id: string }[] {
+function removeLeftovers(db: Database, now: number, runnersBefore: number): void {
   db.run('DELETE FROM modified_files WHERE task_seq NOT IN (SELECT seq FROM tasks)');
   db.run('DELETE FROM exhausted_quotas WHERE resets_at < ?', now);
-  // A front door learns from its runner's row that the runner has closed, so that row outlives any short retention.
-  const runners = db.all<{ id: string }>(
-    'DELETE FROM runners WHERE closed_at < ? RETURNING id',
-    now - Math.max(maxAgeMs, DAY_MS),
+  db.run('DELETE FROM runners WHERE closed_at < ?', runnersBefore);
+  // Such as a named agent's, which outlived its tasks and was then started over.
+  const taskless = db.all<{ id: string }>(
+    'SELECT conversation_id AS id FROM sessions EXCEPT SELECT conversation_id FROM tasks',
   );
-  db.connection.exec('PRAGMA incremental_vacuum');
-  return runners;
+  removeUnusedConversations(db, JSON.stringify(taskless.map(({ id }) => id)));
+}
+
+/** By their own age, since a runner that never got to write has no row. */
+function removeRunnerFiles({ home, db }: Store, before: number): void {
+  const open = openRunners(db).map(({ id }) => id);
+  const folder = join(home, 'runners');
+  for (const name of readdirSync(folder).filter((name) => !open.some((id) => name.startsWith(id)))) {
+    const file = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    if (file && file.mtimeMs < before) rmSync(join(folder, name), { force: true });
+  }
+}
+
+/** Gives the free pages back to the disk. */
+async function shrink(store: Store): Promise<void> {
+  const { db } = store;
+  const free = db.get<{ freelist_count: number }>('PRAGMA freelist_count')?.freelist_count ?? 0;
+  for (let done = 0; done < free; done += PAGES_PER_COMMIT) {
+    await store.write(() => db.connection.exec(`PRAGMA incremental_vacuum(${PAGES_PER_COMMIT})`));
+    await sleep(GAP_MS);
+  }
+  db.get('PRAGMA wal_checkpoint(TRUNCATE)');
 }
 
 function usedBytes(db: Database): number {

@@ -1,6 +1,8 @@
+import { codeOf } from '../core/errors.ts';
 import type { Bell } from './bell.ts';
 import type { Database } from './database.ts';
-import { explain, isBusy, isMachineFault } from './failures.ts';
+import { explain, faultOf } from './failures.ts';
+import { requireWritableVersion } from './migrations.ts';
 
 export interface WriteOptions {
   /** Survive a power cut, not only a crash: for acceptance and outcomes. */
@@ -9,6 +11,14 @@ export interface WriteOptions {
   ring?: boolean;
   /** Outlast a full disk or a lock, however long it takes, instead of failing. For work that is already accepted. */
   patient?: boolean;
+  /** Give up on a lock soon: for bookkeeping that nobody should be kept waiting by. */
+  hasty?: boolean;
+}
+
+/** Why writes are being held back, and for how long that has been so. */
+export interface Stall {
+  error: unknown;
+  ms: number;
 }
 
 interface Write extends WriteOptions {
@@ -17,7 +27,8 @@ interface Write extends WriteOptions {
   queuedAt: number;
 }
 
-const LOCK_PATIENCE_MS = 10_000;
+export const LOCK_PATIENCE_MS = 10_000;
+const HASTY_LOCK_PATIENCE_MS = 1000;
 const FAULT_RETRY_MS = 500;
 
 /**
@@ -29,11 +40,23 @@ export class Writer {
   readonly #bell: Bell;
   #queue: Write[] = [];
   #scheduled = false;
+  readonly #onDrained: (() => void)[] = [];
   #durable: boolean | undefined;
+  #stall: { error: unknown; since: number } | undefined;
+  #earlierStallsMs = 0;
 
   constructor(db: Database, bell: Bell) {
     this.#db = db;
     this.#bell = bell;
+  }
+
+  get stall(): Stall | undefined {
+    return this.#stall && { error: this.#stall.error, ms: performance.now() - this.#stall.since };
+  }
+
+  /** All the time for which writes have been held back so far. */
+  get stalledMs(): number {
+    return this.#earlierStallsMs + (this.stall?.ms ?? 0);
   }
 
   /** `change` may run more than once, so it touches nothing but the store. If it throws, nothing of it is kept. */
@@ -50,6 +73,11 @@ export class Writer {
     });
   }
 
+  /** Resolves once every write so far is committed or given up. */
+  drained(): Promise<void> {
+    return this.#scheduled ? new Promise((resolve) => this.#onDrained.push(resolve)) : Promise.resolve();
+  }
+
   #flush(): void {
     while (this.#queue.length > 0) {
       try {
@@ -57,11 +85,15 @@ export class Writer {
       } catch (error) {
         this.#giveUp(error);
         if (this.#queue.length === 0) break;
-        setTimeout(() => this.#flush(), isBusy(error) ? 1 + Math.random() * 10 : FAULT_RETRY_MS);
+        this.#stall = { error, since: this.#stall?.since ?? performance.now() };
+        setTimeout(() => this.#flush(), faultOf(error) === 'locked' ? 1 + Math.random() * 10 : FAULT_RETRY_MS);
         return;
       }
     }
+    this.#earlierStallsMs = this.stalledMs;
+    this.#stall = undefined;
     this.#scheduled = false;
+    for (const resolve of this.#onDrained.splice(0)) resolve();
   }
 
   /** Commits the whole queue, or else drops the one write that is at fault. Throws only if the machine is. */
@@ -72,11 +104,12 @@ export class Writer {
     try {
       this.#setDurable(writes.some((write) => write.durable));
       this.#db.run('BEGIN IMMEDIATE');
+      requireWritableVersion(this.#db);
       for (const write of writes) resolvers.push(write.apply());
       this.#db.run('COMMIT');
     } catch (error) {
       if (connection.isTransaction) connection.exec('ROLLBACK');
-      if (isMachineFault(error) || resolvers.length === writes.length) throw error;
+      if (mayPass(error) || resolvers.length === writes.length) throw error;
       writes.splice(resolvers.length, 1)[0]?.reject(error);
       return;
     }
@@ -86,10 +119,10 @@ export class Writer {
   }
 
   #giveUp(error: unknown): void {
-    const mayPass = isMachineFault(error);
-    const lockDeadline = performance.now() - LOCK_PATIENCE_MS;
+    const isLocked = faultOf(error) === 'locked';
     this.#queue = this.#queue.filter((write) => {
-      const keep = (mayPass && write.patient) || (isBusy(error) && write.queuedAt > lockDeadline);
+      const deadline = write.queuedAt + (write.hasty ? HASTY_LOCK_PATIENCE_MS : LOCK_PATIENCE_MS);
+      const keep = write.patient ? mayPass(error) : isLocked && performance.now() < deadline;
       if (!keep) write.reject(explain(error, this.#db.file));
       return keep;
     });
@@ -99,4 +132,9 @@ export class Writer {
     if (durable !== this.#durable) this.#db.connection.exec(`PRAGMA synchronous = ${durable ? 'FULL' : 'NORMAL'}`);
     this.#durable = durable;
   }
+}
+
+/** Whether the write itself is blameless. A store that has outgrown this build holds it until a newer one takes over. */
+function mayPass(error: unknown): boolean {
+  return faultOf(error) !== undefined || codeOf(error) === 'store_too_new';
 }

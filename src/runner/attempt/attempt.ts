@@ -4,6 +4,7 @@ import type { Ending } from '../../core/outcome.ts';
 import { addNote, agentOf, type TaskRecord } from '../../core/record.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { removeScratch } from '../../processes/scratch.ts';
+import { keyVariablesOfBatch } from '../../store/batches.ts';
 import { type Control, removeControl } from '../../store/controls.ts';
 import { descendantsOf, recordOf, specOf, type TaskRow } from '../../store/task-rows.ts';
 import { endTask, stopChildren } from '../../store/transitions.ts';
@@ -43,9 +44,10 @@ export class Attempt {
     const spec = specOf(store.db, task);
     const record = recordOf(store.db, task, spec);
     const agent = agentOf(spec, record);
-    store.db.redactor.include(agent.api_key_env ? [agent.api_key_env] : []);
+    store.db.redactor.include(keyVariablesOfBatch(store.db, task.batch_id));
     const guard = new Guard(clock, spec.settings, spec.ask?.address ?? agent.name, record.activeMs);
-    const recorder = new Recorder({ store, task, record, agent, guard });
+    const superseded = () => this.end({ reason: 'runner_lost', error: 'another process took its runner for dead' });
+    const recorder = new Recorder({ store, task, record, agent, guard, superseded });
     const steering = new Steering((steer) => {
       recorder.log({ type: 'steer', text: steer.text });
       void recorder.write(() => removeControl(store.db, steer));

@@ -17,6 +17,8 @@ interface Recorded {
   record: TaskRecord;
   agent: Agent;
   guard: Guard;
+  /** The task is no longer this attempt's, so its agent must do nothing more. */
+  superseded(): void;
 }
 
 const SAVE_EVERY_MS = 200;
@@ -83,9 +85,12 @@ export class Recorder {
   }
 
   /** Gives `undefined`, with nothing written, once another attempt holds the task. */
-  write<T>(change: () => T, options?: WriteOptions): Promise<T | undefined> {
-    const { store, task } = this.#of;
-    return store.write(() => (isCurrent(store.db, task) ? change() : undefined), { ...options, patient: true });
+  async write<T>(change: () => T, options?: WriteOptions): Promise<T | undefined> {
+    const { store, task, superseded } = this.#of;
+    const fenced = () => (isCurrent(store.db, task) ? { result: change() } : undefined);
+    const written = await store.write(fenced, { ...options, patient: true });
+    if (!written) superseded();
+    return written?.result;
   }
 
   #withProgress<T>(last: boolean, change: () => T, options?: WriteOptions): Promise<T | undefined> {

@@ -23,7 +23,7 @@ export class Transcript {
   }
 
   observe(event: AgentEvent): void {
-    if (event.type === 'text' || event.type === 'reasoning' || event.type === 'tool_output') this.#stream(event);
+    if (isStream(event)) this.#stream(event);
     else if (event.type !== 'working' && event.type !== 'session' && event.type !== 'usage') this.add(event);
   }
 
@@ -65,8 +65,8 @@ export class Transcript {
 
   #push(at: number, event: LogEvent): void {
     const bounded = this.#bounded(event);
-    if (bounded.type === 'tool_end') this.#size += bounded.output.length;
-    this.#size += ENTRY_OVERHEAD;
+    // Streamed text was counted as it came.
+    this.#size += isStream(event) ? ENTRY_OVERHEAD : Math.max(ENTRY_OVERHEAD, JSON.stringify(bounded).length);
     this.#entries.push({ at, event: bounded });
   }
 
@@ -78,6 +78,10 @@ export class Transcript {
     const input = JSON.stringify(event.input ?? null);
     return input.length > LONGEST_ENTRY ? { ...event, input: clip(input) } : event;
   }
+}
+
+function isStream(event: AgentEvent | LogEvent): event is StreamEvent {
+  return event.type === 'text' || event.type === 'reasoning' || event.type === 'tool_output';
 }
 
 function idOf(event: StreamEvent): string | undefined {
