@@ -33,10 +33,22 @@ const FAULTS: Record<number | string, Fault> = {
   EDQUOT: 'full',
 };
 
+/** The packaged SQLite gives some of its errors no result code, which leaves SQLite's own words. */
+const WORDS: Record<Fault, RegExp> = {
+  unwritable: /readonly database|unable to open database/,
+  full: /disk is full/,
+  failing: /disk I\/O error/,
+  damaged: /is malformed|malformed database|not a database/,
+  locked: /is locked|locking protocol/,
+};
+
 export function faultOf(error: unknown): Fault | undefined {
   if (error instanceof ErrandError) return error.code === 'store_unavailable' ? faultOf(error.cause) : undefined;
-  const isSqlite = error instanceof Error && 'errcode' in error && typeof error.errcode === 'number';
-  return FAULTS[isSqlite ? Number(error.errcode) & 0xff : (codeOf(error) ?? '')];
+  if (error instanceof Error && 'errcode' in error) return FAULTS[Number(error.errcode) & 0xff];
+  if (codeOf(error) !== 'ERR_SQLITE_ERROR') return FAULTS[codeOf(error) ?? ''];
+  return Object.keys(WORDS)
+    .filter(isFault)
+    .find((fault) => WORDS[fault].test(messageOf(error)));
 }
 
 export function isFault(name: string): name is Fault {

@@ -10,7 +10,8 @@ const NAMED_TASKS = 5;
 
 /** Warns both sides when a task that is ending modified the same files as an unrelated one that worked beside it. */
 export function noteOverlaps(db: Database, task: TaskRow, record: TaskRecord): string[] {
-  if (record.worktree) return [];
+  // A relayed task's files are on another machine, whose own errand notes overlaps.
+  if (record.worktree || record.relay) return [];
   const others = new Map<string, { other: TaskRow; paths: string[] }>();
   for (const file of [...record.filesModified, ...record.filesMaybeModified]) {
     const path = resolve(task.cwd, file);

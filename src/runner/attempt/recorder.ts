@@ -1,6 +1,7 @@
 import type { AgentEvent, LogEvent } from '../../core/events.ts';
 import type { TaskRecord } from '../../core/record.ts';
 import type { Agent } from '../../core/settings.ts';
+import { withSign } from '../../core/signs.ts';
 import { appendEvents } from '../../store/events.ts';
 import type { Store } from '../../store/store.ts';
 import { saveRecord, type TaskRow } from '../../store/task-rows.ts';
@@ -109,6 +110,7 @@ export class Recorder {
       lastSignAt: Date.now() - (record.activeMs - watchdog.lastSignAt),
       windowMs: watchdog.window,
     };
+    record.signs = withSign(record.signs, activity.lastSignAt - task.created_at);
     return this.write(() => {
       appendEvents(store.db, task, events);
       saveActivity(store.db, task, activity, record);
