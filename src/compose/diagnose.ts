@@ -2,11 +2,11 @@ import { execFile } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import { promisify } from 'node:util';
 import { errandHome } from '../config/home.ts';
-import type { Driver } from '../core/driver.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import type { Caller, TaskSpec } from '../core/task.ts';
 import { createPlanner } from '../planner/index.ts';
+import { type Machine, openScope } from '../planner/scope.ts';
 import { sandboxStatus } from '../processes/sandbox/status.ts';
 import { DRIVERS } from './drivers.ts';
 import { enter } from './enter.ts';
@@ -45,7 +45,8 @@ const OLDEST_NODE = '20.19';
 export async function diagnose(place: Place, signal: AbortSignal): Promise<Diagnosis> {
   const { env, cwd } = place;
   const home = errandHome(env);
-  const planner = createPlanner({ home, env, drivers: DRIVERS });
+  const machine = { home, env, drivers: DRIVERS };
+  const planner = createPlanner(machine);
   const caller: Caller = { id: 'doctor', kind: 'user', cwd };
   const plan = async (agent?: string) => {
     const [spec] = (await planner.run({ goal: 'Start, and do nothing.', agent }, caller)).tasks;
@@ -53,22 +54,20 @@ export async function diagnose(place: Place, signal: AbortSignal): Promise<Diagn
     return spec;
   };
 
-  const checkAgent = async (driver: Driver, name: string): Promise<AgentCheck> => {
+  const checkAgent = async (name: string): Promise<AgentCheck[]> => {
     try {
       const spec = await plan(name);
-      const trial = await tryAgent(DRIVERS.find((one) => one.name === spec.agent.driver) ?? driver, spec, {
-        env,
-        home,
-        signal,
-      });
-      return { name, path: spec.agent.command?.[0] ?? null, can_start: trial.problem === null, ...trial };
+      const [path] = spec.agent.command ?? [];
+      const driver = DRIVERS.find((one) => one.name === spec.agent.driver);
+      if (!path || !driver) return [];
+      const trial = await tryAgent(driver, spec, { env, home, signal });
+      return [{ name, path, can_start: trial.problem === null, ...trial }];
     } catch (error) {
-      return { name, path: null, can_start: false, version: null, problem: messageOf(error) };
+      return [{ name, path: null, can_start: false, version: null, problem: messageOf(error) }];
     }
   };
 
-  const programs = DRIVERS.filter(({ name }) => name !== 'builtin');
-  const trials = Promise.all(programs.flatMap((driver) => driver.presets.map(({ name }) => checkAgent(driver, name))));
+  const trials = agentNames(machine, caller).then(async (names) => (await Promise.all(names.map(checkAgent))).flat());
   const checks = await Promise.all([
     check('node', 'problem', checkNode),
     check('store', 'problem', () => checkStore(place, home)),
@@ -77,6 +76,15 @@ export async function diagnose(place: Place, signal: AbortSignal): Promise<Diagn
     check('agent', 'problem', async () => checkDefault(await plan(), await trials)),
   ]);
   return { ok: checks.every(({ state }) => state !== 'problem'), checks, agents: await trials };
+}
+
+/** The programs that errand knows, then the agents of the settings. A fault in those shows in the check of the default. */
+async function agentNames(machine: Machine, caller: Caller): Promise<string[]> {
+  const known = machine.drivers.flatMap(({ name, presets }) => (name === 'builtin' ? [] : presets));
+  const files = await openScope(machine, caller)
+    .then(async (scope) => [scope.user, await scope.projectSettings(caller.cwd)])
+    .catch(() => []);
+  return [...new Set([...known.map(({ name }) => name), ...files.flatMap(({ agents = {} }) => Object.keys(agents))])];
 }
 
 async function check(name: string, onFailure: Check['state'], probe: () => Promise<string> | string): Promise<Check> {

@@ -51,11 +51,14 @@ export async function tryAgent(
 }
 
 async function startAndClose(driver: Driver, context: DriverContext): Promise<void> {
+  if (!('open' in driver)) return;
   const session = await driver.open(context);
   await session.close();
 }
 
 async function versionOf({ agent, processes }: DriverContext): Promise<string | null> {
+  // Any other program might take the flag for a task.
+  if (!agent.preset && !['claude', 'codex'].includes(agent.driver)) return null;
   const [program = ''] = agent.command ?? [];
   const child = await processes.spawn({ command: [program, '--version'], role: 'agent', confine: false });
   child.stdin.end();

@@ -33,6 +33,7 @@ export class Watchdog {
   #waits = 0;
   #pausedMs = 0;
   #lastRetry: string | undefined;
+  #mirroredWindow: number | undefined;
   #reading: (Reading & { at: number }) | undefined;
 
   /** Rises with every sign of life. */
@@ -77,6 +78,12 @@ export class Watchdog {
     this.#sign(change > 0 ? 'a wait for another task' : 'the end of a wait', now);
   }
 
+  /** Another machine's watchdog judges the task. From now on this one only shows what that one sees. */
+  mirror(seen: { lastSign: string; quietMs: number; windowMs: number }, now: number): void {
+    this.#mirroredWindow = seen.windowMs;
+    this.#sign(seen.lastSign, now - seen.quietMs);
+  }
+
   get isWaiting(): boolean {
     return this.#waits > 0;
   }
@@ -92,6 +99,7 @@ export class Watchdog {
 
   /** The silence that would end the task now. */
   get window(): number {
+    if (this.#mirroredWindow !== undefined) return this.#mirroredWindow;
     const { startup, inactivity, tool_inactivity } = this.#limits;
     if (!this.#ready) return startup;
     if (this.#compacting) return Math.max(tool_inactivity, startup);
@@ -100,6 +108,7 @@ export class Watchdog {
 
   /** `probe` asks for a call of `read`. Silence is never the verdict until the probes have had their say. */
   check(now: number): Ending | 'probe' | undefined {
+    if (this.#mirroredWindow !== undefined) return undefined;
     if (this.isWaiting) this.#sign('a wait for another task', now);
     const quiet = now - this.lastSignAt;
     if (now >= this.#limits.ceiling) return this.#atCeiling(quiet);

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { brandOf } from './brand.ts';
 import { keyOf } from './identity.ts';
 import { markReader } from './marks.ts';
 import { isSameSession, type Session } from './sessions.ts';
@@ -30,6 +31,7 @@ export class Scan {
   readonly #byParent = new Map<number, ProcessEntry[]>();
   readonly #bySession = new Map<number, ProcessEntry[]>();
   readonly #byMark = new Map<string, ProcessEntry[]>();
+  readonly #byBrand = new Map<string | undefined, ProcessEntry[]>();
 
   constructor(table: ProcessTable) {
     const entries = table.list();
@@ -40,13 +42,16 @@ export class Scan {
       this.#byKey.set(keyOf(entry), entry);
       add(this.#byParent, entry.parent, entry);
       add(this.#bySession, entry.session, entry);
-      for (const mark of marksOf(entry.pid)) add(this.#byMark, mark, entry);
+      const marks = marksOf(entry.pid);
+      for (const mark of marks) add(this.#byMark, mark, entry);
+      if (marks.length === 0) add(this.#byBrand, table.lockLimit(entry.pid)?.soft, entry);
     }
   }
 
   find({ marks, sessions, known = [] }: Clues): ProcessEntry[] {
     const found = new Set([
       ...marks.flatMap((mark) => this.#byMark.get(mark) ?? []),
+      ...marks.flatMap((mark) => this.#byBrand.get(brandOf(mark)) ?? []),
       ...sessions.flatMap((session) => this.membersOf(session)),
       ...[...known].flatMap((key) => this.#byKey.get(key) ?? []),
     ]);

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { ErrandError, messageOf } from '../core/errors.ts';
 import type { ProcessIdentity, SpawnRequest, TaskProcesses } from '../core/processes.ts';
 import type { Settings } from '../core/settings.ts';
+import { branded } from './brand.ts';
 import { CpuMeter } from './cpu-meter.ts';
 import { taskVariables, withoutSecrets } from './environment.ts';
 import { identityOf } from './identity.ts';
@@ -66,7 +67,7 @@ class Processes implements TaskProcesses {
 
     // Nothing is awaited from here on. `endAll` must see the child, and the caller must not miss its events.
     const confined = sandbox && this.#confinement.wrap(sandbox, plain, request.writable);
-    const child = launch(confined ?? plain, [taskId, mark]);
+    const child = launch(confined ?? (request.role === 'agent' ? branded(plain, taskId) : plain), [taskId, mark]);
     if (!hasStarted(child)) throw (await once(child, 'error'))[0];
     // Writing to a child that has exited fails, and its exit is the better account of that.
     child.stdin.on('error', () => {});

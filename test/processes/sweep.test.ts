@@ -44,6 +44,16 @@ test.runIf(process.platform === 'linux')('ends an orphan in a new session with n
   expect(sleep.pids()).toEqual([]);
 });
 
+test.runIf(process.platform === 'linux')("ends an agent's orphan that has shed all else", async ({ task }) => {
+  const [sleep, neighbours] = [sleeper(), sleeper()];
+  const [first, second] = [task(UNCONFINED), task(UNCONFINED)];
+  const shedding = (command) => ({ ...bash(`${UNTAGGED} ${inNewSession(command, { env: '{}' })}`), role: 'agent' });
+  await Promise.all([first.run('', shedding(sleep)), second.run('', shedding(neighbours))]);
+  await Promise.all([sleep.started(), neighbours.started()]);
+  await first.processes.endAll();
+  expect([sleep.pids().length, neighbours.pids().length]).toEqual([0, 1]);
+});
+
 test('SIGTERM comes first, also for a stopped process', async ({ task }) => {
   const { start, processes } = task(UNCONFINED);
   const child = await start(`trap 'exit 7' TERM; echo ready; read never`);

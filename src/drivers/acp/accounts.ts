@@ -10,6 +10,7 @@ export class Accounts {
   /** The earlier tasks' totals, and all that the protocol has told since. */
   #told: Usage;
   #hasLedger = false;
+  readonly #unheard = new Set<{ sentAt: number; resolve(): void }>();
 
   static async open(context: DriverContext, read: (() => Promise<Ledger | undefined>) | undefined, resumed: boolean) {
     const before = resumed ? ((await read?.())?.usage ?? { costUsd: numberAt(context.session, 'cost') }) : {};
@@ -33,7 +34,15 @@ export class Accounts {
     this.#hasLedger ||= ledger.size > 0;
     this.#meter.model = ledger.model ?? this.#meter.model;
     this.#meter.reach(ledger.usage);
+    for (const message of this.#unheard) {
+      if ((ledger.answering ?? 0) >= message.sentAt && this.#unheard.delete(message)) message.resolve();
+    }
     return ledger;
+  }
+
+  /** Resolves once the ledger shows that the model has been given what was sent at that time. */
+  heard(sentAt: number): Promise<void> {
+    return new Promise((resolve) => this.#unheard.add({ sentAt, resolve }));
   }
 
   onUsageUpdate(update: unknown): void {

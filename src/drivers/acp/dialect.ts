@@ -21,6 +21,10 @@ export interface Dialect {
   hidesFailures?: boolean;
   /** It opens an unknown session without complaint, and describes only one that it has. */
   hidesLostSessions?: boolean;
+  /** It ends a turn as usual when its retries run out. Only a reply that it accepts is followed by its usage. */
+  hidesBrokenStreams?: boolean;
+  /** For a failed call's output: the entry for `denied`, if the program refused the call by a rule of its own. */
+  ownRefusal?(output: string): string | undefined;
   toolName?(call: { id: string; title: string }): string;
   /** Reads the agent's own record of a session. The reader gives `undefined` while it cannot be read. */
   ledger?(context: DriverContext, sessionId: string): () => Promise<Ledger | undefined>;
@@ -33,5 +37,7 @@ export interface Ledger {
   /** Totals for the whole conversation. */
   usage: Usage;
   model?: string;
+  /** When the message came that its latest request answers, in epoch milliseconds. */
+  answering?: number;
   lastReply?: { text: string; truncated: boolean; errorStatus?: number };
 }

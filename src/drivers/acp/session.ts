@@ -81,9 +81,11 @@ class AcpProtocol implements Protocol {
     const update = at(params, 'update');
     const kind = textAt(update, 'sessionUpdate');
     if (kind === 'tool_call' || kind === 'tool_call_update') this.#onToolCall(this.#turn, update);
-    else if (kind === 'usage_update') accounts.onUsageUpdate(update);
     else this.#turn.updates.receive(update, (textAt(params, 'sessionId') || id) !== id);
-    if (kind === 'usage_update') this.#save();
+    if (kind === 'usage_update') {
+      accounts.onUsageUpdate(update);
+      this.#save();
+    }
     if (kind === 'tool_call') void accounts.catchUp();
   }
 

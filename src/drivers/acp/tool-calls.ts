@@ -102,6 +102,8 @@ export class ToolCalls {
 
   #end(call: Call, output: string, failed: boolean): void {
     this.#open.delete(call.id);
+    const refusal = failed && this.#dialect.ownRefusal?.(output);
+    if (refusal) this.#reply.emit({ type: 'denied', text: refusal });
     this.#reply.endTool(call.id, { output: output || call.output, failed, paths: [...call.paths] });
   }
 

@@ -11,6 +11,7 @@ import { ToolCalls } from './tool-calls.ts';
 import { Updates } from './updates.ts';
 
 const CUT_SHORT = 'its reply was cut off at the limit on tokens';
+const BROKEN_OFF = 'its reply broke off at every attempt';
 
 export interface OpenSession {
   id: string;
@@ -51,9 +52,11 @@ export class AcpTurn {
 
   async steer(text: string): Promise<boolean> {
     if (this.#session.dialect.steering === 'join' && this.#prompting) {
+      const sentAt = Date.now();
       const joined = this.#send(asPlainText(text));
       this.#joined.push(joined.catch(() => undefined));
-      await joined;
+      // Its response comes only with the end of the whole turn.
+      await Promise.race([joined, this.#session.accounts.heard(sentAt)]);
       return true;
     }
     await new Promise<void>((delivered) => {
@@ -99,13 +102,15 @@ export class AcpTurn {
 
     const reason = textAt(response, 'stopReason');
     if (reason === 'max_turn_requests') {
-      return { type: 'failure', reason: 'max_iterations', error: `${agent.name} stopped at its own limit on turns.` };
+      const error = `${agent.name} stopped at its own limit on turns, or because it saw itself in a loop.`;
+      return { type: 'failure', reason: 'max_iterations', error };
     }
     if (reason === 'max_tokens' || recorded?.truncated) return fail(CUT_SHORT);
     if (reason !== 'end_turn') {
       this.#reply.endMessage({ aside: true });
       return fail(`its turn ended with "${reason}"`);
     }
+    if (dialect.hidesBrokenStreams && this.updates.retrying && this.#reply.speaking) return fail(BROKEN_OFF);
     if (recorded) this.#reply.correctMessage(recorded.text);
     const text = this.#reply.answer();
     return dialect.hidesFailures && !at(response, 'usage') ? fail(text) : { type: 'answer', text };

@@ -7,7 +7,8 @@ const CLAUDE = { program: 'claude', install: 'npm install -g @anthropic-ai/claud
 export const claudeDriver: Driver = {
   name: 'claude',
   presets: [{ name: 'claude', driver: 'claude', description: 'Claude Code' }],
-  prepare: async (entry, where) => prepareProgram(entry, where, CLAUDE),
+  // It knows the prices of its vendor's models only.
+  prepare: async (entry, where) => ({ ...prepareProgram(entry, where, CLAUDE), reportsCost: !entry.base_url }),
 
   async open(context) {
     const { openClaude } = await import('./session.ts');

@@ -1,6 +1,6 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
 import { looksSecret } from '../../core/secrets.ts';
 import { withoutSecrets } from '../../processes/environment.ts';
@@ -44,6 +44,7 @@ export function hiddenFromShell({ env, spec }: DriverContext, secrets: string[])
 /** Writes a file for the program to read. It lies in the task's scratch folder, so it must hold no key. */
 export async function writeForProgram(context: DriverContext, name: string, text: string): Promise<string> {
   const path = join(await context.scratch(), name);
+  await mkdir(dirname(path), { recursive: true });
   await writeFile(path, text);
   return path;
 }

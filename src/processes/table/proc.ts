@@ -30,6 +30,11 @@ export const procTable: ProcessTable = {
       .find((variable) => variable.startsWith(`${name}=`))
       ?.slice(name.length + 1),
   openFile: (pid, descriptor) => ifVisible(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`)),
+  lockLimit(pid) {
+    const limits = ifVisible(() => readFileSync(`/proc/${pid}/limits`, 'latin1')) ?? '';
+    const [, soft, hard] = /^Max file locks +(\S+) +(\S+)/m.exec(limits) ?? [];
+    return soft && hard ? { soft, hard } : undefined;
+  },
 };
 
 function readEntry(pid: number, booted: number): ProcessEntry | undefined {

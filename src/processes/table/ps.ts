@@ -21,6 +21,7 @@ export const psTable: ProcessTable = {
     const values = new Map([...lines.matchAll(pattern)].map(([, pid, value]) => [Number(pid), value]));
     return (pid) => values.get(pid);
   },
+  lockLimit: () => undefined,
   openFile: () => undefined,
 };
 

@@ -23,4 +23,6 @@ export interface ProcessTable {
   variableReader(name: string): (pid: number) => string | undefined;
   /** What a file descriptor of the process is open on, where the system tells. */
   openFile(pid: number, descriptor: number): string | undefined;
+  /** The process's limit on file locks, where the system tells. */
+  lockLimit(pid: number): { soft: string; hard: string } | undefined;
 }

@@ -11,12 +11,21 @@ import { shellWithout } from './common.ts';
 
 const EDITS = 'toolName = ["write_file", "replace"]';
 const MCP_TOOLS = 'toolName = "*"\nmcpName = "*"';
+/** Gemini CLI does not pass on that a reply ran into the models' limit of 65,536 tokens. Only its size tells. */
+const FULL_REPLY_TOKENS = 65_500;
 
 export const gemini: Dialect = {
   login: 'Run "gemini" and sign in, or set GEMINI_API_KEY.',
   // A cancel, or a second prompt, makes it forget the whole turn so far.
   steering: 'afterwards',
   asksFirst: true,
+  hidesBrokenStreams: true,
+  ownRefusal(output) {
+    const path = /Path not in workspace: Attempted path "(.*?)"/.exec(output)?.[1];
+    return (
+      path && `Gemini CLI's file tools do not reach ${path}. A command may read it, or write it with access: full.`
+    );
+  },
   toolName: ({ id }) => id.replace(/__.*/, ''),
 
   async launch(context) {
@@ -61,7 +70,9 @@ export const gemini: Dialect = {
         if (textAt(entry, 'type') !== 'gemini') return;
         ledger.size++;
         ledger.model = textAt(entry, 'model') || ledger.model;
-        replies.set(textAt(entry, 'id'), usageOf(at(entry, 'tokens')));
+        const usage = usageOf(at(entry, 'tokens'));
+        replies.set(textAt(entry, 'id'), usage);
+        ledger.lastReply = { text: '', truncated: (usage.output ?? 0) >= FULL_REPLY_TOKENS };
       },
     );
     return () =>

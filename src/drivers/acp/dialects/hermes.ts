@@ -1,8 +1,10 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { DriverContext } from '../../../core/driver.ts';
+import { mayDelegate } from '../../../core/task.ts';
 import { requireConfinementToRead } from '../../shared/confinement.ts';
 import { numberAt, sumAt, textAt } from '../../shared/fields.ts';
-import { programSecrets, userHome } from '../../shared/keys.ts';
+import { programSecrets, userHome, writeForProgram } from '../../shared/keys.ts';
 import type { Dialect } from '../dialect.ts';
 import { peek, providerKeys } from './common.ts';
 
@@ -26,7 +28,10 @@ export const hermes: Dialect = {
     });
     return {
       command: [...(agent.command ?? []), 'acp'],
-      env: agent.base_url ? { CUSTOM_BASE_URL: agent.base_url, HERMES_INFERENCE_PROVIDER: 'custom' } : {},
+      env: {
+        ...(agent.base_url && { CUSTOM_BASE_URL: agent.base_url, HERMES_INFERENCE_PROVIDER: 'custom' }),
+        ...(!mayDelegate(context.spec) && (await withoutSubagents(context))),
+      },
       secrets,
       confine: true,
       state: [home],
@@ -48,6 +53,17 @@ export const hermes: Dialect = {
       return { size: usage.requests ?? 0, usage, model: textAt(session, 'model') || undefined };
     }),
 };
+
+/**
+ * Over ACP its tools are fixed, but settings in a managed folder outrank the user's: with a provider that does not exist,
+ * every subagent is refused. An administrator's managed folder stays in force instead.
+ */
+async function withoutSubagents(context: DriverContext): Promise<object> {
+  if (existsSync(context.env.HERMES_MANAGED_DIR || '/etc/hermes')) return {};
+  const delegation = { provider: 'none: this task may not delegate, so do the work yourself', base_url: '' };
+  const file = await writeForProgram(context, 'hermes/config.yaml', JSON.stringify({ delegation }));
+  return { HERMES_MANAGED_DIR: dirname(file) };
+}
 
 function hermesHome(context: DriverContext): string {
   return context.env.HERMES_HOME || join(userHome(context), '.hermes');

@@ -105,7 +105,11 @@ function readLedger(database: Connection, sessionId: string): Ledger {
     .map((row) => ({ row, data: parseObject(textAt(row, 'data')) }));
   const last = replies.findLast(({ row }) => at(row, 'session_id') === sessionId);
   const finished = replies.filter(({ data }) => at(data, 'finish'));
+  const answered = database
+    .prepare('SELECT time_created FROM message WHERE id = ?')
+    .get(textAt(last?.data, 'parentID'));
   return {
+    answering: numberAt(answered, 'time_created'),
     size: finished.length,
     usage: sumUsage(finished.map(({ data }) => usageOf(data))),
     model: textAt(last?.data, 'modelID') || undefined,
