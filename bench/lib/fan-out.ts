@@ -1,0 +1,44 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { startModelServer } from '../../src/demo/model-server/index.ts';
+import { onStage, run } from './stage.ts';
+import { Workload } from './workload.ts';
+
+const ACCOUNT = join(import.meta.dirname, 'account.py');
+/** The interpreter itself: a version manager's shim would not work in a world built from nothing. */
+const PYTHON = execFileSync('python3', ['-c', 'import sys; print(sys.executable)'], { encoding: 'utf8' }).trim();
+const MOST_AT_ONCE = 1000;
+
+/** The one that the model server is playing now. */
+let workload: Workload;
+const costs = new Map();
+
+/** Runs `use` with a function that fans out in one world, as often as it likes, and says what that cost. */
+export async function withFanOut(use) {
+  const server = await startModelServer((request) => workload.script(request));
+  return onStage(server, (world) => use((contender, plan) => fanOut(world, server.url, contender, plan)));
+}
+
+/** What a fan-out costs on a machine where the contender has run once before. Sections share a measurement. */
+export function costOf(contender, plan) {
+  const key = JSON.stringify([contender.name, plan]);
+  const measure = async (fanOut) => {
+    await fanOut(contender, { subagents: 1 });
+    console.error(`  ${contender.name}: ${plan.subagents} subagents`);
+    return fanOut(contender, plan);
+  };
+  if (!costs.has(key)) costs.set(key, withFanOut(measure));
+  return costs.get(key);
+}
+
+async function fanOut(world, url, contender, { subagents, everyMs }) {
+  const atOnce = Math.min(subagents, MOST_AT_ONCE);
+  workload = new Workload({ subagents, atOnce, everyMs });
+  const tasksFile = workload.layOut(world);
+  contender.setUp?.(world, url, atOnce);
+  const report = join(world.root, 'bill.json');
+  const printed = await run(world, [PYTHON, ACCOUNT, report, ...contender.command({ url, tasksFile })]);
+  workload.check(contender.answers(JSON.parse(printed)));
+  const { startedAt, cpuMs, wallMs, peakMb } = JSON.parse(world.read(report));
+  return { cpuEachMs: cpuMs / subagents, wallMs, peakMb, firstRequestMs: workload.firstRequestAt - startedAt };
+}
