@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { build } from 'tsdown';
 import { DIST, hashFiles, hashSources, ROOT } from './checkout.js';
 import { licenceNotices } from './notices.js';
+import { buildPage } from './page.js';
 import { singleFile } from './single-file.js';
 
 const DEPS = { neverBundle: [/^@temporalio\//], onlyBundle: false };
@@ -37,8 +38,9 @@ const SINGLE_FILE = {
 const BUNDLES = [
   // Split, so that a command loads only what it uses.
   { entry: { cli: 'src/cli/main.ts', index: 'src/index.ts' } },
-  // One file each, so that an upgrade takes nothing from under a running runner or MCP server.
+  // One file each, so that an upgrade takes nothing from under a running runner or server.
   { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, ...SINGLE_FILE },
+  { entry: { 'http-server': 'src/http/server.ts' }, ...SINGLE_FILE },
   { entry: { runner: 'src/compose/runner-main.ts' }, ...SINGLE_FILE },
   // tsc would take ten times as long. In return, whatever the library's types reach must have its type written out.
   { entry: { index: 'src/index.ts' }, dts: { emitDtsOnly: true, oxc: true }, deps: DEPS },
@@ -52,9 +54,10 @@ export async function bundle() {
     chmodSync(outDir, 0o755);
     const modules = [];
     const listModules = { name: 'list-modules', renderChunk: (_, { moduleIds }) => void modules.push(...moduleIds) };
-    await Promise.all(
-      BUNDLES.map((options) => build({ ...COMMON, ...options, outDir, plugins: [listModules, options.plugins] })),
-    );
+    await Promise.all([
+      ...BUNDLES.map((options) => build({ ...COMMON, ...options, outDir, plugins: [listModules, options.plugins] })),
+      buildPage(join(outDir, 'page'), [listModules]),
+    ]);
     writeFileSync(join(outDir, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(modules));
     writeFileSync(join(outDir, 'build.json'), `${JSON.stringify({ id: hashFiles(outDir, ['.']), sources })}\n`);
     if (existsSync(DIST)) renameSync(DIST, `${outDir}-old`);

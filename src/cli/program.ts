@@ -17,6 +17,7 @@ import { addSetup } from './commands/setup.ts';
 import { addShow } from './commands/show.ts';
 import { addSteer } from './commands/steer.ts';
 import { addStop } from './commands/stop.ts';
+import { addUi } from './commands/ui.ts';
 import { addWait } from './commands/wait.ts';
 import { addDiff, addDiscard, addMerge } from './commands/worktrees.ts';
 import { printJson, wantsJson } from './output.ts';
@@ -24,7 +25,7 @@ import { printJson, wantsJson } from './output.ts';
 /** Every command's file is loaded at every start, so whatever is slow to import is imported inside its action. */
 const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start work:': [addDelegate, addRun, addAsk, addResume],
-  'Follow and control it:': [addWait, addShow, addPs, addLogs, addSteer, addStop],
+  'Follow and control it:': [addWait, addShow, addPs, addUi, addLogs, addSteer, addStop],
   'Worktrees:': [addDiff, addMerge, addDiscard],
   'Projects and hosts:': [addProject, addAgents, addSetup, addMcp],
   'This machine:': [addDemo, addDoctor, addGc],

@@ -46,7 +46,7 @@ export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions):
     return entrance.taskId === undefined ? ALL_RIGHTS : entrance.as({ ...visitor, kind: 'agent' }).rights();
   }
 
-  return () => {
+  return ({ requestInfo }) => {
     // The low-level server, since the tools take sloppy arguments and a tool that is not offered is refused in words.
     const server = new Server(
       { name: 'errand', version: manifest.version },
@@ -60,7 +60,7 @@ export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions):
       if (!isToolName(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name}.`);
       const call = callOf(context);
       const { text, isError } = await withEntrance((entrance) =>
-        clientNamed(clientNameOf(context, server), entrance).answer(name, input, call),
+        clientNamed(clientNameOf(context, server, requestInfo), entrance).answer(name, input, call),
       ).catch(refusal);
       return { content: [{ type: 'text', text }], ...(isError && { isError }) };
     });
@@ -68,11 +68,11 @@ export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions):
   };
 }
 
-/** Since 2026 each request names its client. Before that, only the handshake did. */
-function clientNameOf({ mcpReq }: ServerContext, server: Server): string {
+/** Since 2026 each request names its client. Before that only the handshake did, of which HTTP keeps nothing. */
+function clientNameOf({ mcpReq }: ServerContext, server: Server, request: Request | undefined): string {
   const envelope: Record<string, unknown> = { ...mcpReq.envelope };
   const info = envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion();
-  return isRecord(info) ? oneLine(String(info.name), 100) : '';
+  return oneLine(isRecord(info) ? String(info.name) : (request?.headers.get('User-Agent') ?? ''), 100);
 }
 
 function callOf({ mcpReq }: ServerContext): Call {

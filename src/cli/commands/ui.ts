@@ -1,0 +1,49 @@
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { type Command, InvalidArgumentError } from 'commander';
+import { messageOf } from '../../core/errors.ts';
+import type * as Http from '../../http/server.ts';
+import { currentFolder, refuseInsideTask } from '../connect.ts';
+import { trapInterrupts } from '../interrupts.ts';
+import { note, print } from '../output.ts';
+
+const USUAL_PORT = 7420;
+
+export function addUi(program: Command): void {
+  program
+    .command('ui')
+    .summary('Serve the live page and the HTTP API')
+    .description('Serve the live page, the HTTP API and MCP on this machine only. Closing it affects no task.')
+    .option('--port <n>', `default: ${USUAL_PORT}, or a free one if that is taken; 0 is any free one`, toPort)
+    .action(serve);
+}
+
+async function serve({ port }: { port?: number }): Promise<void> {
+  refuseInsideTask('serve the page');
+  const interrupted = once(trapInterrupts(), 'abort');
+  const { startServer }: typeof Http = await import(new URL('http-server.js', import.meta.url).href);
+  const { url, token, close } = await startServer({
+    env: process.env,
+    cwd: currentFolder(),
+    page: fileURLToPath(new URL('page', import.meta.url)),
+    ports: port === undefined ? [USUAL_PORT, 0] : [port],
+  });
+  // One request's fault must not take the page from everyone.
+  process
+    .removeAllListeners('uncaughtException')
+    .on('uncaughtException', (error) => note(`errand: ${messageOf(error)}`));
+
+  await print({ url, token, link: `${url}/#token=${encodeURIComponent(token)}` }, ({ link }, { paint }) => [
+    `Open ${paint('bold', link)}`,
+    paint('dim', `The API is at ${url}/api and MCP at ${url}/mcp, with that token.`),
+    paint('dim', 'Whoever has it can run commands as you. Ctrl-C closes the page and affects no task.'),
+  ]);
+  await interrupted;
+  await close();
+  process.exit();
+}
+
+function toPort(value: string): number {
+  if (/^\d{1,5}$/.test(value) && Number(value) <= 65_535) return Number(value);
+  throw new InvalidArgumentError('Expected a port from 0 to 65535.');
+}

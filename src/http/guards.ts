@@ -1,0 +1,74 @@
+import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import type { MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { secureHeaders } from 'hono/secure-headers';
+import { ErrandError } from '../core/errors.ts';
+import type { Environment } from '../core/settings.ts';
+import { refuse } from './refusals.ts';
+
+const BODY_MEGABYTES = 16;
+export const MAX_BODY_BYTES = BODY_MEGABYTES * 1024 * 1024;
+
+/** Any port, so that a tunnel may have another. A name that only resolves to loopback is DNS rebinding. */
+const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
+
+/** A new one for each start, unless the user keeps one. It is never stored, since agents can read files. */
+export function chooseToken({ ERRAND_UI_TOKEN: kept }: Environment): string {
+  if (!kept) return randomBytes(24).toString('hex');
+  if (/^[\w.~+/=-]{32,}$/.test(kept)) return kept;
+  throw new ErrandError(
+    'invalid_settings',
+    'ERRAND_UI_TOKEN must be 32 or more random letters and digits. `openssl rand -hex 24` makes one.',
+  );
+}
+
+export const strictHeaders = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: ["'none'"],
+    scriptSrc: ["'self'"],
+    styleSrc: ["'self'"],
+    imgSrc: ["'self'"],
+    connectSrc: ["'self'"],
+    baseUri: ["'none'"],
+    formAction: ["'none'"],
+    frameAncestors: ["'none'"],
+    requireTrustedTypesFor: ["'script'"],
+  },
+  strictTransportSecurity: false,
+  xFrameOptions: 'DENY',
+});
+
+export const ownOriginOnly: MiddlewareHandler = async ({ req }, next) => {
+  const host = req.header('Host') ?? '';
+  const origin = req.header('Origin');
+  if (!LOOPBACK.test(host)) {
+    throw new ErrandError('access_denied', 'This server answers only to the hosts 127.0.0.1 and localhost.');
+  }
+  if (origin !== undefined && origin.toLowerCase() !== `http://${host.toLowerCase()}`) {
+    throw new ErrandError('access_denied', 'This server takes no requests from the pages of other origins.');
+  }
+  await next();
+};
+
+/** Only in the header: a cookie would go to every port of this machine, and a query string into logs. */
+export function requireToken(token: string): MiddlewareHandler {
+  const digest = (text: string) => createHash('sha256').update(text).digest();
+  const expected = digest(token);
+  return async (context, next) => {
+    const [, given = ''] = /^Bearer +(\S+)$/i.exec(context.req.header('Authorization') ?? '') ?? [];
+    if (timingSafeEqual(digest(given), expected)) {
+      await next();
+      return context.header('Cache-Control', 'no-store');
+    }
+    const message = 'Send the token that `errand ui` printed, as the header "Authorization: Bearer TOKEN".';
+    return refuse(new ErrandError('access_denied', message), {
+      status: 401,
+      headers: { 'WWW-Authenticate': 'Bearer' },
+    });
+  };
+}
+
+export const boundedBody = bodyLimit({
+  maxSize: MAX_BODY_BYTES,
+  onError: () => refuse(new ErrandError('limit_exceeded', `The body is over the limit of ${BODY_MEGABYTES} MB.`)),
+});

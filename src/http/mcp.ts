@@ -1,0 +1,42 @@
+import { resolve } from 'node:path';
+import { createMcpHandler, type McpHttpHandler } from '@modelcontextprotocol/server';
+import type { Handler } from 'hono';
+import { z } from 'zod';
+import type { Entrance } from '../compose/entrance.ts';
+import { parseDuration } from '../config/duration.ts';
+import { requireFolder } from '../config/folders.ts';
+import { ACCESS_LEVELS } from '../core/access.ts';
+import { HOSTS } from '../mcp/hosts.ts';
+import { mcpServerFactory } from '../mcp/server.ts';
+import { checked } from './api/operation.ts';
+import { MAX_BODY_BYTES } from './guards.ts';
+
+/** What the flags of the same names are to `errand mcp`. */
+const Query = z.strictObject({
+  cwd: z.string().default('.'),
+  access: z.enum(ACCESS_LEVELS).optional(),
+  host: z.enum(HOSTS).optional(),
+  wait: z.string().optional(),
+});
+
+/** MCP over Streamable HTTP. It keeps no sessions: a caller is its address's query and its name. */
+export function mcpRoute(entrance: Entrance, folder: string): Handler {
+  const handlers = new Map<string, McpHttpHandler>();
+
+  function handlerFor(id: string, { cwd, wait, ...visitor }: z.infer<typeof Query>): McpHttpHandler {
+    const factory = mcpServerFactory({
+      withEntrance: (use) => use(entrance),
+      visitor: { ...visitor, id, cwd: requireFolder(resolve(folder, cwd), 'cwd') },
+      waitMs: wait === undefined ? undefined : parseDuration(wait, 'wait'),
+    });
+    return createMcpHandler(factory, { maxRequestBodySize: MAX_BODY_BYTES });
+  }
+
+  return ({ req }) => {
+    const query = checked(Query, req.query(), 'The query');
+    const id = `mcp:${folder}:${JSON.stringify(query)}`;
+    const handler = handlers.get(id) ?? handlerFor(id, query);
+    handlers.set(id, handler);
+    return handler.fetch(req.raw);
+  };
+}

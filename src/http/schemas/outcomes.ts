@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import type * as Delegation from '../../core/delegation.ts';
+import { ERROR_CODES } from '../../core/errors.ts';
+import type * as Core from '../../core/outcome.ts';
+import { STATUS_OF_REASON, STATUSES } from '../../core/outcome.ts';
+import { anyJson, type Shape } from './shape.ts';
+
+export const texts = z.array(z.string());
+export const textOrNull = z.string().nullable();
+/** A figure that is not known is `null`, never 0. */
+export const figure = z.number().nullable();
+
+export const Status = z.enum(STATUSES).meta({ id: 'Status' });
+export const ExitReason = z.enum(Object.keys(STATUS_OF_REASON) as Core.ExitReason[]).meta({ id: 'ExitReason' });
+export const Tokens = z.object({ input: z.number(), output: z.number() }).meta({ id: 'Tokens' });
+
+export const Outcome = z
+  .object({
+    task_index: z.int(),
+    task_id: z.string(),
+    name: z.string().optional(),
+    status: Status,
+    exit_reason: ExitReason.nullable(),
+    error: textOrNull,
+    summary: z.string().describe('The final answer, whole; the last text so far if the task did not complete.'),
+    report: z.object({ did: texts, found: texts, issues: texts }),
+    files_modified: texts.describe("Measured, relative to the task's folder."),
+    files_maybe_modified: texts.optional(),
+    warnings: texts,
+    denied: texts,
+    agent: z.string(),
+    model: textOrNull,
+    api_calls: figure,
+    tool_calls: figure,
+    tokens: Tokens.nullable(),
+    cost_usd: figure,
+    duration_seconds: figure,
+    activity: z.string().optional(),
+    descendants: z
+      .object({ counts: z.partialRecord(Status, z.int()), tokens: Tokens.nullable(), cost_usd: figure })
+      .optional(),
+    output: anyJson.optional(),
+    verify: z.object({ command: z.string(), passed: z.boolean(), output: z.string() }).optional(),
+    worktree: z.object({ path: z.string(), branch: z.string() }).optional(),
+    missed_steer: z.string().optional(),
+  } satisfies Shape<Core.Outcome>)
+  .meta({ id: 'Outcome', description: "One task's result, or how it stands. A figure that is not known is null." });
+
+export const BatchOutcome = z
+  .object({
+    batch_id: textOrNull,
+    total_duration_seconds: z.number(),
+    results: z.array(Outcome),
+  } satisfies Shape<Core.BatchOutcome>)
+  .meta({ id: 'BatchOutcome' });
+
+export const Receipt = z
+  .object({
+    batch_id: z.string(),
+    task_ids: texts,
+    joined: z.boolean().describe('The key was used before, so nothing new was started.'),
+  } satisfies Shape<Delegation.Receipt>)
+  .meta({ id: 'Receipt' });
+
+export const Affected = z.object({ task_ids: texts }).meta({ id: 'Affected' });
+
+export const Refusal = z
+  .object({ error: z.object({ code: z.enum(ERROR_CODES), message: z.string() }) })
+  .meta({ id: 'Refusal' });

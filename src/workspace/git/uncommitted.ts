@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import type { Environment } from '../../core/settings.ts';
+import { isWithin } from '../files.ts';
+import { withIndexCopy } from './capture.ts';
+import { openGit } from './open.ts';
+import { findRepository } from './repository.ts';
+
+/** Keeps the command line within every system's limit. */
+const PATHS_AT_ONCE = 200;
+
+/**
+ * How these files of `folder` differ from the last commit, new ones included and ignored ones left out. Nothing if
+ * the folder is in no checkout. The user's index stays as it is.
+ */
+export async function diffUncommitted(folder: string, files: string[], env: Environment): Promise<string | undefined> {
+  const repository = existsSync(folder) ? findRepository(folder) : undefined;
+  if (!repository) return undefined;
+  const paths = files
+    .map((file) => resolve(folder, file))
+    .filter((path) => isWithin(repository.top, path))
+    .map((path) => `:(literal)${relative(repository.top, path)}`);
+  if (paths.length === 0) return '';
+
+  return withIndexCopy(await openGit(repository, env), join(repository.gitDir, 'index'), async (git) => {
+    const head = await git.text(['rev-parse', '--quiet', '--verify', 'HEAD'], { allow: [1] });
+    const base = head || (await git.text(['mktree']));
+    let diff = '';
+    while (paths.length > 0) {
+      const some = ['--', ...paths.splice(0, PATHS_AT_ONCE)];
+      const changed = await git.run(['ls-files', '-z', '--modified', '--others', '--exclude-standard', ...some]);
+      await git.run(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { input: changed.stdout });
+      const patch = await git.run(['diff-index', '--cached', '-p', '--no-ext-diff', '--no-textconv', base, ...some]);
+      diff += patch.stdout.toString();
+    }
+    return diff;
+  });
+}

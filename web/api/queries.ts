@@ -1,0 +1,87 @@
+import { keepPreviousData, useInfiniteQuery, useMutation, useQuery, useQueryClient } from '@tanstack/react-query';
+import type { z } from 'zod';
+import { isLive } from '../../src/core/outcome.ts';
+import type { TaskDetail, Workstate } from '../../src/core/views.ts';
+import type * as Views from '../../src/http/schemas/views.ts';
+import { get, taskPath } from './client.ts';
+
+export type Timeline = z.infer<typeof Views.Timeline>;
+export type Project = z.infer<typeof Views.Projects>['projects'][number];
+
+// State is polled, not streamed: a browser has six connections to a server for all its tabs together.
+const BEAT_MS = 1000;
+const SLOW_BEAT_MS = 5000;
+const TASKS_PER_BEAT = 2000;
+
+function read<Reply>(path: string) {
+  return { queryKey: [path], queryFn: ({ signal }: { signal: AbortSignal }) => get<Reply>(path, signal) };
+}
+
+function beatFor({ tasks }: Pick<Timeline, 'tasks'> = { tasks: [] }): number {
+  return BEAT_MS * Math.max(1, tasks.length / TASKS_PER_BEAT);
+}
+
+/** `inBackground` is slow, and goes on in a hidden tab, whose title counts the stuck tasks. */
+export function useNow({ inBackground = false } = {}) {
+  return useQuery({
+    ...read<Timeline>('/now?recent=20'),
+    structuralSharing: false,
+    refetchIntervalInBackground: inBackground,
+    refetchInterval: ({ state }) => Math.max(beatFor(state.data), inBackground && !state.error ? SLOW_BEAT_MS : 0),
+  });
+}
+
+export function useAgents() {
+  return useQuery({ ...read<{ agents: Workstate[] }>('/agents'), refetchInterval: 2 * BEAT_MS });
+}
+
+export function useProjects() {
+  return useQuery({ ...read<z.infer<typeof Views.Projects>>('/projects'), refetchInterval: SLOW_BEAT_MS });
+}
+
+export function useDetail(id: string) {
+  return useQuery({
+    ...read<TaskDetail>(taskPath(id)),
+    refetchInterval: ({ state: { data } }) => (data && !isLive(data.status) ? SLOW_BEAT_MS : BEAT_MS),
+  });
+}
+
+export function useTree(id: string) {
+  return useQuery({
+    ...read<Timeline>(taskPath(id, 'tree')),
+    refetchInterval: ({ state: { data } }) => !data?.tasks.every(({ status }) => !isLive(status)) && beatFor(data),
+  });
+}
+
+/** It takes git, so it is read again only when the task or its worktree has changed state, or slowly while live. */
+export function useChanges({ task_id, status, outcome }: TaskDetail) {
+  const query = read<z.infer<typeof Views.Changes>>(taskPath(task_id, 'diff'));
+  return useQuery({
+    ...query,
+    queryKey: [...query.queryKey, status, outcome.worktree],
+    refetchInterval: isLive(status) && outcome.worktree !== undefined && 2 * SLOW_BEAT_MS,
+  });
+}
+
+export function useHistory(filters: Record<string, string>) {
+  return useInfiniteQuery({
+    queryKey: ['history', filters],
+    queryFn: ({ pageParam, signal }) => {
+      const query = new URLSearchParams({ ...filters, ...(pageParam && { before: pageParam }) });
+      return get<z.infer<typeof Views.TaskPage>>(`/tasks?${query}`, signal);
+    },
+    initialPageParam: '',
+    getNextPageParam: ({ next }) => next,
+    placeholderData: keepPreviousData,
+    // Reading again means reading every page, so a list that was scrolled far keeps still.
+    refetchInterval: ({ state: { data } }) => (data?.pages.length ?? 0) <= 1 && SLOW_BEAT_MS,
+    refetchOnWindowFocus: false,
+    gcTime: 0,
+  });
+}
+
+/** Something that the user does, after which whatever is on the page is read again. */
+export function useAction<Input, Reply>(act: (input: Input) => Promise<Reply>) {
+  const queries = useQueryClient();
+  return useMutation({ mutationFn: act, onSettled: () => void queries.invalidateQueries() });
+}

@@ -1,0 +1,88 @@
+import { isLive } from '../../src/core/outcome.ts';
+import type { TaskSummary } from '../../src/core/views.ts';
+import { pulseOf } from './pulse.ts';
+
+/** Of what is known. The cost is `partial` once a task has used tokens of unknown price. */
+export interface Totals {
+  tasks: number;
+  stuck: number;
+  tokens: number | null;
+  cost: number | null;
+  partial: boolean;
+}
+
+export interface Branch {
+  task: TaskSummary;
+  parent: TaskSummary | undefined;
+  children: Branch[];
+  /** Its own and its descendants'. */
+  totals: Totals;
+}
+
+export interface Row extends Branch {
+  /** For each level above it, whether more rows of that level follow. */
+  stems: boolean[];
+}
+
+/** Each task under its parent, which comes first in `tasks`. One whose parent is not among them is a root. */
+export function growTrees(tasks: TaskSummary[]): Branch[] {
+  const byId = new Map<string | null, Branch>();
+  const roots: Branch[] = [];
+  for (const task of tasks) {
+    const above = byId.get(task.parent_id);
+    const branch = { task, parent: above?.task, children: [], totals: ownTotals(task) };
+    byId.set(task.task_id, branch);
+    (above?.children ?? roots).push(branch);
+  }
+  for (const branch of [...byId.values()].reverse()) branch.totals = sum([branch, ...branch.children]);
+  return roots;
+}
+
+/** Live batches first, the newest on top, then the others by their end. A batch keeps its own order. */
+export function byUrgency(roots: Branch[]): Branch[] {
+  const batches = [...Map.groupBy(roots, ({ task }) => task.batch_id).values()].reverse();
+  const endOf = (batch: Branch[]) =>
+    batch.some(({ task }) => isLive(task.status))
+      ? Number.MAX_SAFE_INTEGER
+      : Math.max(...batch.map(({ task }) => task.ended_at ?? 0));
+  return batches.sort((a, b) => endOf(b) - endOf(a)).flat();
+}
+
+/** The tasks that match, with their ancestors. Totals still cover the whole tree. */
+export function prune(branches: Branch[], matches: (task: TaskSummary) => boolean): Branch[] {
+  return branches.flatMap((branch) => {
+    const children = prune(branch.children, matches);
+    return children.length > 0 || matches(branch.task) ? { ...branch, children } : [];
+  });
+}
+
+export function rowsOf(branches: Branch[], folded: ReadonlySet<string>, trunk?: boolean[]): Row[] {
+  return branches.flatMap((branch, index) => {
+    const stems = trunk ? [...trunk, index < branches.length - 1] : [];
+    return [{ ...branch, stems }, ...(folded.has(branch.task.task_id) ? [] : rowsOf(branch.children, folded, stems))];
+  });
+}
+
+export function sum(branches: Pick<Branch, 'totals'>[]): Totals {
+  const add = (a: number | null, b: number | null) => (a === null ? b : a + (b ?? 0));
+  const all: Totals = { tasks: 0, stuck: 0, tokens: null, cost: null, partial: false };
+  for (const { totals } of branches) {
+    all.tasks += totals.tasks;
+    all.stuck += totals.stuck;
+    all.tokens = add(all.tokens, totals.tokens);
+    all.cost = add(all.cost, totals.cost);
+    all.partial ||= totals.partial;
+  }
+  return all;
+}
+
+export function ownTotals(task: TaskSummary): Totals {
+  const { tokens, cost_usd } = task;
+  return {
+    tasks: 1,
+    stuck: pulseOf(task) === 'stuck' ? 1 : 0,
+    tokens: tokens && tokens.input + tokens.output,
+    cost: cost_usd,
+    partial: tokens !== null && cost_usd === null,
+  };
+}

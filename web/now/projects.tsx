@@ -1,0 +1,105 @@
+import { ChevronRight, MessageSquarePlus } from 'lucide-react';
+import { useRef, useState } from 'react';
+import { Link } from 'wouter';
+import type { TaskSummary, Workstate } from '../../src/core/views.ts';
+import { taskPath } from '../api/client.ts';
+import { type Project, useAgents, useProjects } from '../api/queries.ts';
+import { pulseOf } from '../model/pulse.ts';
+import { Message, Problem } from '../parts/notices.tsx';
+import { PulseIcon, PulseWord } from '../parts/pulse.tsx';
+import { useFilters } from '../shell/filters.ts';
+import { AskArrows } from './ask-arrows.tsx';
+
+interface Props {
+  tasks: TaskSummary[];
+  onAsk(address: string): void;
+}
+
+/** Every project with its agents' workstates. At phone width it folds away. */
+export function Projects({ tasks, onAsk }: Props) {
+  const { data, error } = useProjects();
+  const agents = useAgents().data?.agents ?? [];
+  const [isOpen, setOpen] = useState(false);
+  const list = useRef<HTMLDivElement>(null);
+  return (
+    <aside className="projects" aria-label="Projects" data-open={isOpen}>
+      <h2>Projects</h2>
+      <button type="button" className="bare projects-toggle" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+        <ChevronRight /> Projects <span>{data?.projects.length}</span>
+      </button>
+      <div className="project-list" ref={list}>
+        {!data && <Problem error={error} />}
+        {data?.projects.length === 0 && (
+          <p className="hint">
+            None yet. Run <code>errand project add</code> in a folder, and its agents can be asked from any other.
+          </p>
+        )}
+        {data?.projects.map((project) => (
+          <section key={project.name}>
+            <ProjectHead project={project} />
+            {agents
+              .filter(({ address }) => address.startsWith(`${project.name}/`))
+              .map((agent) => (
+                <Agent key={agent.address} agent={agent} tasks={tasks} onAsk={onAsk} />
+              ))}
+          </section>
+        ))}
+        <AskArrows tasks={tasks} within={list} />
+      </div>
+    </aside>
+  );
+}
+
+function ProjectHead({ project: { name, folder, problem } }: { project: Project }) {
+  const [{ project }, setFilters] = useFilters(['project']);
+  return (
+    <>
+      <h3 data-anchor={name}>
+        <button
+          type="button"
+          className="bare"
+          title={`Show only the tasks in ${folder}`}
+          aria-pressed={project === name}
+          onClick={() => setFilters({ project: project === name ? '' : name })}
+        >
+          {name}
+        </button>
+      </h3>
+      {problem && (
+        <p className="hint pulse" data-pulse="quiet">
+          <Message text={problem} />
+        </p>
+      )}
+    </>
+  );
+}
+
+function Agent({ agent, tasks, onAsk }: Props & { agent: Workstate }) {
+  const { address, description, state, task_id, message, queued } = agent;
+  const task = tasks.find((each) => each.task_id === task_id);
+  const pulse = task?.status === 'running' ? pulseOf(task) : state;
+  const name = address.slice(address.indexOf('/') + 1);
+  const about = message ?? task?.goal ?? description;
+  return (
+    <div className="agent">
+      <span className="node" data-anchor={address}>
+        <PulseIcon pulse={pulse} />
+      </span>
+      <div className="task-lines">
+        <div>
+          <span className="agent-name" title={description ?? undefined}>
+            {name}
+          </span>
+          <PulseWord pulse={pulse} />
+          {queued > 0 && <span className="hint">{queued} queued</span>}
+        </div>
+        <div className="second-line" title={about ?? undefined}>
+          {task_id ? <Link href={taskPath(task_id)}>{about ?? 'Its task'}</Link> : <span>{about}</span>}
+        </div>
+      </div>
+      <button type="button" className="bare" aria-label={`Ask ${address}`} title="Ask" onClick={() => onAsk(address)}>
+        <MessageSquarePlus />
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,52 @@
+import { useVirtualizer } from '@tanstack/react-virtual';
+import { type ReactNode, useCallback, useEffect, useRef } from 'react';
+
+interface Props<Item> {
+  label: string;
+  items: Item[];
+  keyOf(item: Item): string;
+  /** A guess. Rows are measured once they are drawn. */
+  rowHeight: number;
+  header: ReactNode;
+  onNearEnd?(): void;
+  children(item: Item): ReactNode;
+}
+
+const NEAR_END_ROWS = 40;
+
+/** A list that draws only the rows in sight. */
+export function LongList<Item>({ label, items, keyOf, rowHeight, header, onNearEnd, children }: Props<Item>) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count: items.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => rowHeight,
+    getItemKey: useCallback((index: number) => keyOf(items[index] as Item), [items, keyOf]),
+    overscan: 8,
+  });
+  const rows = list.getVirtualItems();
+  const isNearEnd = (rows.at(-1)?.index ?? 0) >= items.length - NEAR_END_ROWS;
+  useEffect(() => {
+    if (isNearEnd) onNearEnd?.();
+  }, [isNearEnd, onNearEnd]);
+
+  return (
+    <div className="long-list" ref={scroller}>
+      {header}
+      <ul aria-label={label} style={{ height: list.getTotalSize() }}>
+        {rows.map(({ key, index, start }) => (
+          <li
+            key={key}
+            ref={list.measureElement}
+            data-index={index}
+            aria-posinset={index + 1}
+            aria-setsize={items.length}
+            style={{ top: start }}
+          >
+            {children(items[index] as Item)}
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}

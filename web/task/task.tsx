@@ -1,0 +1,112 @@
+import { CornerLeftUp } from 'lucide-react';
+import { Link } from 'wouter';
+import { codeOf } from '../../src/core/errors.ts';
+import { isLive } from '../../src/core/outcome.ts';
+import { oneLine, plural, shortId } from '../../src/core/text.ts';
+import type { TaskDetail } from '../../src/core/views.ts';
+import { taskPath } from '../api/client.ts';
+import { type Timeline as Snapshot, useDetail, useTree } from '../api/queries.ts';
+import { axisOver } from '../model/axis.ts';
+import { pulseOf } from '../model/pulse.ts';
+import { growTrees } from '../model/tree.ts';
+import { activityOf, WHY_ENDED } from '../model/words.ts';
+import { Empty, Message, Pending } from '../parts/notices.tsx';
+import { PulseIcon, PulseWord } from '../parts/pulse.tsx';
+import { Timeline } from '../timeline/timeline.tsx';
+import { Composer, StopButton } from './controls.tsx';
+import { Facts } from './facts.tsx';
+import { Files } from './files.tsx';
+import { Brief, Check, Notes, Report } from './sections.tsx';
+import { Transcript } from './transcript.tsx';
+
+/** The page of a task or a batch. `id` may be a prefix. */
+export function Task({ id }: { id: string }) {
+  const { data, error } = useTree(id);
+  const roots = data?.tasks.filter(({ batch_id }) => batch_id === data.tasks[0]?.batch_id) ?? [];
+  const [only] = roots;
+  if (data && only && roots.length === 1) return <OneTask id={only.task_id} tree={data} />;
+  return (
+    <main className="board">
+      {data && only ? (
+        <>
+          <div className="toolbar batch">
+            <h1>
+              Batch {shortId(only.batch_id)} of {plural(roots.length, 'task')}
+            </h1>
+            {roots.some(({ status }) => isLive(status)) && <StopButton id={only.batch_id} />}
+          </div>
+          <Tree {...data} />
+        </>
+      ) : codeOf(error) === 'not_found' ? (
+        <Empty title="There is no such task">
+          <p>
+            No task or batch has the id <code>{id}</code>. It may have been pruned.
+          </p>
+          <Link href="/history">Search the history</Link>
+        </Empty>
+      ) : (
+        <Pending what="the task" error={error} />
+      )}
+    </main>
+  );
+}
+
+function OneTask({ id, tree }: { id: string; tree: Snapshot }) {
+  const { data: task, error } = useDetail(id);
+  if (!task) return <Pending what="the task" error={error} />;
+  return (
+    <main className="task">
+      <div className="task-body">
+        <Head task={task} />
+        <section className="task-tree" aria-label="Timeline">
+          <Tree {...tree} />
+        </section>
+        <Report task={task} />
+        <Notes outcome={task.outcome} />
+        <Files task={task} />
+        <Check outcome={task.outcome} />
+        <Brief task={task} />
+        <Facts task={task} now={tree.now} />
+      </div>
+      <section className="conversation" aria-label="Transcript">
+        <Transcript id={id} isLive={isLive(task.status)} />
+        <Composer task={task} />
+      </section>
+    </main>
+  );
+}
+
+function Head({ task }: { task: TaskDetail }) {
+  const { task_id, parent_id, status, exit_reason, error } = task;
+  const pulse = pulseOf(task);
+  return (
+    <div className="task-head">
+      {parent_id && (
+        <Link className="parent" href={taskPath(parent_id)}>
+          <CornerLeftUp /> {task.kind === 'ask' ? 'Asked' : 'Delegated'} by {shortId(parent_id)}
+        </Link>
+      )}
+      <div className="headline">
+        <h1>{oneLine(task.name ?? task.goal, 140)}</h1>
+        {isLive(status) && <StopButton id={task_id} />}
+      </div>
+      <div className="verdict" data-pulse={pulse}>
+        <PulseIcon pulse={pulse} />
+        <p>
+          <PulseWord pulse={pulse} /> {exit_reason ? WHY_ENDED[exit_reason] : activityOf(task)}
+          {exit_reason && exit_reason !== status && <code>{exit_reason}</code>}
+        </p>
+        {error && (
+          <p className="cause">
+            <Message text={error} />
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Tree({ tasks, now }: Snapshot) {
+  const axis = axisOver(tasks, tasks.some(({ status }) => isLive(status)) ? now : undefined);
+  return <Timeline trees={growTrees(tasks)} axis={axis} />;
+}

@@ -1,0 +1,147 @@
+import { ArrowDown } from 'lucide-react';
+import { memo, type ReactNode, useLayoutEffect, useRef, useState } from 'react';
+import { safeText } from '../../src/cli/terminal/safe-text.ts';
+import { isRecord } from '../../src/core/json.ts';
+import { formatDuration, oneLine } from '../../src/core/text.ts';
+import { useTranscript } from '../api/transcript.ts';
+import { type Block, SUBMITTED, type ToolCall } from '../model/blocks.ts';
+import { moment } from '../model/words.ts';
+import { Markdown, Output, PlainText } from '../parts/markdown.tsx';
+import { PulseIcon } from '../parts/pulse.tsx';
+
+const TAIL_ENTRIES = 2000;
+const NEAR_END_PIXELS = 40;
+
+interface Props {
+  id: string;
+  isLive: boolean;
+}
+
+export function Transcript(props: Props) {
+  const [isWhole, setWhole] = useState(false);
+  return <Blocks key={String(isWhole)} {...props} showAll={isWhole ? undefined : () => setWhole(true)} />;
+}
+
+/** Follows the end, unless the reader has scrolled away from it. */
+function Blocks({ id, isLive, showAll }: Props & { showAll?(): void }) {
+  const blocks = useTranscript(id, showAll && TAIL_ENTRIES);
+  const scroller = useRef<HTMLDivElement>(null);
+  const [follows, setFollows] = useState(showAll !== undefined);
+  useLayoutEffect(() => {
+    if (follows && blocks.length > 0) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  }, [blocks, follows]);
+
+  const [first] = blocks;
+  const isCut = first && (first.type !== 'event' || first.text !== SUBMITTED);
+  return (
+    <div
+      className="transcript"
+      ref={scroller}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+      tabIndex={0}
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
+        setFollows(scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS)
+      }
+    >
+      <h2>Transcript</h2>
+      {isCut && showAll && (
+        <button type="button" onClick={showAll}>
+          Show it from the start
+        </button>
+      )}
+      {blocks.map((block) => (
+        <BlockView key={block.seq} block={block} isLive={isLive} />
+      ))}
+      {isLive && !follows && (
+        <button type="button" className="to-end" onClick={() => setFollows(true)}>
+          <ArrowDown /> Latest
+        </button>
+      )}
+    </div>
+  );
+}
+
+const BlockView = memo(({ block, isLive }: { block: Block; isLive: boolean }) => {
+  switch (block.type) {
+    case 'tool':
+      return <Call call={block} isLive={isLive} />;
+    case 'text':
+      return <Markdown text={block.text} />;
+    case 'reasoning':
+    case 'prompt':
+      return (
+        <Folded name={block.type === 'prompt' ? 'Prompt' : 'Thinking'} gist={block.text}>
+          <PlainText text={block.text} />
+        </Folded>
+      );
+    case 'steer':
+      return (
+        <div className="steer">
+          <b>Steer</b>
+          <PlainText text={block.text} />
+        </div>
+      );
+    default:
+      return (
+        <p className={block.type}>
+          <span>{safeText(block.text)}</span> <time>{moment(block.at)}</time>
+        </p>
+      );
+  }
+});
+
+function Call({ call: { name, input, output, at, end }, isLive }: { call: ToolCall; isLive: boolean }) {
+  const fields = isRecord(input) ? Object.entries(input) : [['input', input] as const];
+  const gist = fields.find(([, value]) => typeof value === 'string')?.[1] ?? JSON.stringify(input);
+  const state = end ? (
+    <>
+      {end.failed && <PulseIcon pulse="failed" />}
+      {end.failed && 'failed, '}
+      {formatDuration(end.at - at)}
+    </>
+  ) : isLive ? (
+    <>
+      <PulseIcon pulse="working" /> running
+    </>
+  ) : (
+    'no result'
+  );
+  return (
+    <Folded name={name} gist={String(gist)} state={state}>
+      <dl className="arguments">
+        {fields.map(([field, value]) => (
+          <div key={field}>
+            <dt>{field}</dt>
+            <dd>{safeText(typeof value === 'string' ? value : JSON.stringify(value, null, 2))}</dd>
+          </div>
+        ))}
+      </dl>
+      {output && <Output text={output} />}
+    </Folded>
+  );
+}
+
+/** Its content is drawn only while it is open. */
+function Folded({
+  name,
+  gist,
+  state,
+  children,
+}: {
+  name: string;
+  gist: string;
+  state?: ReactNode;
+  children: ReactNode;
+}) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details className={state ? 'folded call' : 'folded'} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>
+        <b>{name}</b>
+        <span className="gist">{safeText(oneLine(gist, 200))}</span>
+        {state && <span className="state">{state}</span>}
+      </summary>
+      {isOpen && children}
+    </details>
+  );
+}
