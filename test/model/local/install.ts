@@ -1,0 +1,85 @@
+import { execFileSync } from 'node:child_process';
+import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { ROOT } from '../../support/world.ts';
+import { convertSmolLm, SOURCE_FILES } from './convert.ts';
+
+export const CACHE = join(ROOT, '.cache/model');
+
+const LLAMA_CPP = 'llama.cpp=9222';
+const HUB = process.env.HF_ENDPOINT ?? 'https://huggingface.co';
+
+/** In order of preference. `make` leaves the model at the path that it is given. */
+const MODELS = [
+  { name: 'Qwen3-0.6B-Q8_0', make: (path) => download('Qwen/Qwen3-0.6B-GGUF', 'Qwen3-0.6B-Q8_0.gguf', path) },
+  { name: 'SmolLM2-1.7B-Instruct-Q8_0', make: makeSmolLm, template: join(ROOT, 'test/model/local/smollm.jinja') },
+].map((model) => ({ ...model, path: join(CACHE, `${model.name}.gguf`) }));
+
+/** One of llama.cpp's programs: from PATH, or else from conda-forge. */
+export function llamaProgram(name) {
+  const prefix = join(CACHE, 'llama.cpp');
+  const installed = join(prefix, 'bin', name);
+  const found = onPath(name) ?? (existsSync(installed) && installed);
+  if (found) return found;
+  if (!onPath('micromamba')) {
+    throw new Error(
+      `${name} is not on PATH. Install llama.cpp (\`brew install llama.cpp\`, or \`conda install -c conda-forge ` +
+        'llama.cpp`), or put micromamba on PATH and this suite installs it. Or name another model with --model.',
+    );
+  }
+  console.error(`Installing ${LLAMA_CPP} into .cache/model`);
+  run('micromamba', 'create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', LLAMA_CPP);
+  return installed;
+}
+
+/** The model that is in the cache, or else the first that Hugging Face will give. */
+export async function localModel() {
+  const cached = MODELS.find(({ path }) => existsSync(path));
+  if (cached) return cached;
+  mkdirSync(CACHE, { recursive: true });
+  for (const model of MODELS) {
+    const partial = `${model.path}.partial`;
+    try {
+      await model.make(partial);
+      renameSync(partial, model.path);
+      return model;
+    } catch (error) {
+      rmSync(partial, { force: true });
+      console.error(`${model.name} cannot be had: ${error.message}`);
+    }
+  }
+  throw new Error('No local model can be had. Name another with --model.');
+}
+
+async function makeSmolLm(path) {
+  const quantize = llamaProgram('llama-quantize');
+  const source = join(CACHE, 'source');
+  mkdirSync(source, { recursive: true });
+  try {
+    for (const file of SOURCE_FILES) await download('HuggingFaceTB/SmolLM2-1.7B-Instruct', file, join(source, file));
+    console.error('Converting it to GGUF');
+    await convertSmolLm(source, join(source, 'bf16.gguf'));
+    run(quantize, join(source, 'bf16.gguf'), path, 'Q8_0');
+  } finally {
+    rmSync(source, { recursive: true });
+  }
+}
+
+async function download(repository, file, path) {
+  console.error(`Fetching ${file} of ${repository}`);
+  const response = await fetch(`${HUB}/${repository}/resolve/main/${file}`);
+  if (!response.ok) throw new Error(`Hugging Face answered HTTP ${response.status}.`);
+  await pipeline(response.body, createWriteStream(path));
+}
+
+function onPath(name) {
+  return process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+}
+
+/** Its output is shown only if it fails. */
+function run(program, ...args) {
+  execFileSync(program, args, { stdio: 'pipe' });
+}

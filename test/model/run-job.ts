@@ -1,0 +1,63 @@
+import { AssertionError } from 'node:assert';
+import { buildWorld } from '../support/world.ts';
+
+/** Wide windows, since a small machine takes minutes over a first prompt. The turns bound a job. */
+const LIMITS = { inactivity: '30m', ceiling: '1h', max_iterations: 8, max_tree_tasks: 6 };
+const SANDBOX_PROGRAMS = ['bwrap', 'sandbox-exec'];
+
+/**
+ * Runs one job through the built CLI, in a world of its own. `settings` name the model, and `env` holds its key.
+ * `problem` says why the job failed, if it did.
+ */
+export async function runJob(job, { settings, env }) {
+  const world = buildWorld({ env, programs: SANDBOX_PROGRAMS });
+  try {
+    world.write(`${world.errandHome}/config.yaml`, JSON.stringify({ agent: 'builtin', ...LIMITS, ...settings }));
+    world.repository(job.files);
+    await job.prepare?.(world);
+    const [outcome] = (await errand(world, ...job.command)).results;
+    const children = await childrenOf(outcome, world);
+    const problem = problemOf(job, { outcome, children, world });
+    return {
+      outcome,
+      problem,
+      falseSuccess: problem !== undefined && outcome.status === 'completed' && outcome.warnings.length === 0,
+      transcript: await transcriptOf([outcome, ...children], world),
+    };
+  } finally {
+    await world.destroy();
+  }
+}
+
+function problemOf({ check, status = 'completed' }, evidence) {
+  const { outcome } = evidence;
+  const ending = `it ended ${outcome.exit_reason}${outcome.error ? `: ${outcome.error}` : ''}`;
+  if (outcome.status !== status) return ending;
+  try {
+    check(evidence);
+    return undefined;
+  } catch (error) {
+    if (error instanceof AssertionError) return error.message;
+    throw error;
+  }
+}
+
+async function childrenOf({ task_id, descendants }, world) {
+  if (!descendants) return [];
+  const children = (await errand(world, 'ps', '--all')).tasks.filter(({ parent_id }) => parent_id === task_id);
+  const { results } = await errand(world, 'show', ...children.map((child) => child.task_id));
+  return results.map((result) => ({ ...children.find((child) => child.task_id === result.task_id), ...result }));
+}
+
+async function transcriptOf(outcomes, world) {
+  const parts = [];
+  for (const { task_id } of outcomes) parts.push((await world.errand(['logs', task_id])).stdout);
+  return `${parts.join('\n')}\n${JSON.stringify(outcomes[0], null, 2)}\n`;
+}
+
+/** A refusal, such as a missing key, says nothing about the model, so it ends the run. */
+async function errand(world, ...args) {
+  const { json, stderr } = await world.errand([...args, '--json']);
+  if (!json || json.error) throw new Error(json?.error.message ?? stderr);
+  return json;
+}
