@@ -1,6 +1,6 @@
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { TaskRequest } from '../core/requests.ts';
-import type { ModelRequest, Step } from './model-server/index.ts';
+import type { ModelRequest, Step } from './model-server/script.ts';
 
 export const LEAD_GOAL = 'Get the shop ready for release';
 const QUESTION = 'Does charge() take cents or dollars?';
