@@ -11,6 +11,7 @@ export function Facts({ task, now }: { task: TaskDetail; now: number }) {
   const facts: [name: string, value: ReactNode][] = [
     ['Agent', task.address ?? task.agent],
     ['Model', outcome.model],
+    ['Worker', outcome.worker],
     ['Access', task.access],
     ['Project', task.project],
     ['Submitted', moment(created_at)],

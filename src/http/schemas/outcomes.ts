@@ -43,6 +43,7 @@ export const Outcome = z
     verify: z.object({ command: z.string(), passed: z.boolean(), output: z.string() }).optional(),
     worktree: z.object({ path: z.string(), branch: z.string() }).optional(),
     missed_steer: z.string().optional(),
+    worker: z.string().describe('The cluster worker that ran it.').optional(),
   } satisfies Shape<Core.Outcome>)
   .meta({ id: 'Outcome', description: "One task's result, or how it stands. A figure that is not known is null." });
 
