@@ -29,7 +29,11 @@ export async function checkOutput(schema: JsonObject, answer: string): Promise<{
   let problem: string | undefined;
   for (const value of jsonCandidates(answer)) {
     if (validate(value)) return { value };
-    problem ??= `The JSON does not match the schema: ${describe(validate.errors ?? [])}`;
+    const errors = validate.errors ?? [];
+    const mismatch = `The JSON does not match the schema: ${describe(errors)}`;
+    // A wrong answer must not be saved by an example beside it. Only a value of another type is no answer at all.
+    if (!errors.some(({ keyword, instancePath }) => keyword === 'type' && !instancePath)) return { problem: mismatch };
+    problem ??= mismatch;
   }
   return { problem: problem ?? 'The answer holds no valid JSON.' };
 }
@@ -62,7 +66,10 @@ async function compile({ $schema, ...schema }: JsonObject): Promise<ValidateFunc
     throw new Error('it has no keyword such as "type" or "properties"');
   }
   try {
-    return ajv.compile(schema);
+    const validate = ajv.compile(schema);
+    // A schema that refers only to itself compiles, and overflows the stack on any value.
+    validate(null);
+    return validate;
   } finally {
     // Or the next schema with the same `$id` would clash with this one.
     ajv.removeSchema();

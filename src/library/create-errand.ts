@@ -1,5 +1,6 @@
 import { parseDuration } from '../config/duration.ts';
 import type { Delegation, Receipt, SubmitOptions } from '../core/delegation.ts';
+import { ErrandError } from '../core/errors.ts';
 import { agentTools } from './agent-tools.ts';
 import { follow } from './follow.ts';
 import { Instance } from './instance.ts';
@@ -14,7 +15,7 @@ export function createErrand(options: ErrandOptions = {}): Errand {
 
   const start = <Rest extends object>(given: StartOptions & Rest, submit: Submit<Omit<Rest, keyof StartOptions>>) =>
     use(async (delegation) => {
-      const { signal, onEvent, wait, detach, key, ...rest } = given;
+      const { signal, onEvent, wait, detach, key, ...rest } = checked(given);
       const timeoutMs = detach ? 0 : timeoutOf({ wait });
       signal?.throwIfAborted();
       const ids = [(await submit(delegation, rest, { key })).batch_id];
@@ -29,10 +30,11 @@ export function createErrand(options: ErrandOptions = {}): Errand {
     });
 
   return {
-    delegate: (request, given = {}) => start(given, (errand, _, submit) => errand.delegate(request, submit)),
+    delegate: (request, given = {}) =>
+      start(given, (errand, rest, submit) => errand.delegate(withSettings(request, rest), submit)),
     run: (request, given = {}) =>
-      start(given, (errand, _, submit) =>
-        errand.run(typeof request === 'string' ? { goal: request } : request, submit),
+      start(given, (errand, rest, submit) =>
+        errand.run(withSettings(typeof request === 'string' ? { goal: request } : request, rest), submit),
       ),
     ask: (address, message, given = {}) =>
       start(given, (errand, rest, submit) => errand.ask({ ...rest, address, message }, submit)),
@@ -40,7 +42,7 @@ export function createErrand(options: ErrandOptions = {}): Errand {
       start(given, (errand, rest, submit) => errand.resume({ ...rest, id, message }, submit)),
     wait: (ids, given = {}) =>
       use((errand) => {
-        const signal = AbortSignal.any([instance.closing, ...(given.signal ? [given.signal] : [])]);
+        const signal = AbortSignal.any([instance.closing, checked(given).signal ?? instance.closing]);
         return follow(errand, [ids].flat(), { until: given.until, timeoutMs: timeoutOf(given), signal }, given.onEvent);
       }),
     show: (ids) => use((errand) => errand.show([ids].flat())),
@@ -58,6 +60,21 @@ export function createErrand(options: ErrandOptions = {}): Errand {
     tools: () => agentTools(instance),
     close: () => instance.close(),
   };
+}
+
+/** Settings may stand among the options, as they do for `ask`. The request's own come first. */
+function withSettings<Request extends object>(request: Request, settings: object): Request {
+  if (Object.keys(settings).length === 0) return request;
+  return Object.assign({}, settings, Array.isArray(request) ? { tasks: request } : request) as Request;
+}
+
+function checked<Options extends FollowOptions>(options: Options): Options {
+  const misuse = (problem: string) => new ErrandError('invalid_input', problem);
+  if (typeof options !== 'object' || options === null) throw misuse('The options of a call must be an object.');
+  const { signal, onEvent } = options;
+  if (signal !== undefined && !(signal instanceof AbortSignal)) throw misuse('`signal` must be an AbortSignal.');
+  if (onEvent !== undefined && typeof onEvent !== 'function') throw misuse('`onEvent` must be a function.');
+  return options;
 }
 
 function timeoutOf({ wait }: FollowOptions): number | undefined {

@@ -27,7 +27,7 @@ export interface FollowOptions {
 }
 
 export interface StartOptions extends FollowOptions {
-  /** Stops the tasks. The call still resolves, with their outcomes. */
+  /** Stops the tasks. The call still resolves, with their outcomes, unless it was aborted before they were accepted. */
   signal?: AbortSignal;
   /** Return as soon as the work is accepted. */
   detach?: boolean;
@@ -37,9 +37,9 @@ export interface StartOptions extends FollowOptions {
 
 /** A task's failure is a value. Misuse rejects with an `ErrandError`. An id is a task's or a batch's, or a prefix. */
 export interface Errand {
-  delegate(request: DelegateRequest, options?: StartOptions): Promise<BatchOutcome>;
+  delegate(request: DelegateRequest, options?: StartOptions & CallOptions): Promise<BatchOutcome>;
   /** Starts a lead agent, which may delegate and ask. */
-  run(request: string | RunRequest, options?: StartOptions): Promise<BatchOutcome>;
+  run(request: string | RunRequest, options?: StartOptions & CallOptions): Promise<BatchOutcome>;
   ask(
     address: string,
     message: string,

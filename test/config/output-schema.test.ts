@@ -17,6 +17,7 @@ test.each([
   ['All done!', 'holds no valid JSON'],
   ['{"n": "one", "m": 2}', /additional properties \("m"\); \/n must be integer/],
   ['Here: {"wrapped": {"n": 1}}', "must have required property 'n'"],
+  ['The format:\n```\n{"n": 0}\n```\nMy answer:\n```\n{"n": "unknown"}\n```', '/n must be integer'],
   ['Cut short: {"items": [{"n": 1}, {"n"', 'holds no valid JSON'],
 ])('%j is a problem', async (answer, problem) => {
   expect((await checkOutput(COUNT, answer)).problem).toMatch(problem);
@@ -44,6 +45,7 @@ test.each([
   { type: 'strnig' },
   { required: 'n' },
   { $ref: 'other.json' },
+  { $ref: '#' },
   { pattern: '(' },
   { name: 'string', age: 'number' },
   { $async: true, type: 'object' },

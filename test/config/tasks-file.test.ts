@@ -108,6 +108,11 @@ test.for([
   ['a.yaml', '- goal: a\n- goal: Fix this: now', /line 2: .*in quotes/],
   ['a.yaml', '- goal: a\n  verify: ! grep -q TODO a.ts', 'line 2: Put text that starts with "!" in quotes'],
   ['a.yaml', '- goal: a\n  context: *important*', /line 2: .*in quotes/],
+  [
+    'a.yaml',
+    '- goal: a # note\n#note\n- goal: Fix issue #123 in the parser',
+    'line 3: YAML drops the text from "#" on',
+  ],
   ['a.yaml', '- &a {goal: a, output_schema: *a}', 'line 1: *a names no anchor'],
   ['a.yaml', '- {goal: a, name: build}\n- goal: b\n  after: biuld', /line 3: .*Did you mean "build"\?/],
   ['a.yaml', '- {goal: a, name: x}\n- {goal: b, name: X}', 'line 2: two tasks are named "X"'],

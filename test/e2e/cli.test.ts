@@ -13,11 +13,13 @@ test('bad usage is exit 2 with the cause, in JSON when that was asked for', asyn
   const cases = [
     [['delgate'], /unknown command 'delgate'.*Did you mean delegate/],
     [['delegate'], /either a goal or --tasks/],
+    [['delegate', ' '], /either a goal or --tasks/],
     [['delegate', 'x', '--concurrency', 'many'], /--concurrency.*Expected a number/],
     [['delegate', 'x', '--max-processes', '4'], /config\.yaml/],
     [['run', 'x', '--detach', '--wait', '1s'], /--detach.*--wait/],
     [['run', 'x', '--output-schema', 'schema.json'], /schema\.json.*2/],
     [['wait', 'abc', '--wait', 'soon'], /--wait must be a duration/],
+    [['run', '-', '--context-file', '-'], /Only one input can be read from stdin/],
     [['stop'], /ids to stop or --all/],
     [['project'], /a command is missing/],
   ];
@@ -30,6 +32,15 @@ test('bad usage is exit 2 with the cause, in JSON when that was asked for', asyn
   }
   const plain = await world.errand(['show', 'abcd']);
   expect(plain).toMatchObject({ code: 2, stdout: '', stderr: expect.stringMatching(/^errand: .*abcd.*\n$/) });
+});
+
+test('a goal may come from stdin, and stopping what has ended is no error', async ({ world, model }) => {
+  const server = await model('Done.');
+  const { json } = await world.errand(['delegate', '-', '--json'], { input: 'Count the bolts' });
+  expect(server.requests[0].prompt).toContain('Count the bolts');
+  for (const target of ['--all', json.batch_id]) {
+    expect(await world.errand(['stop', target])).toMatchObject({ code: 0, stdout: 'Nothing was running.\n' });
+  }
 });
 
 test('a batch from stdin takes its defaults from the flags, and is reported in plain lines', async ({

@@ -133,6 +133,13 @@ test('an AI SDK agent delegates through errand.tools()', async ({ model, open })
   expect(server.requests[0].tools).toEqual(['delegate_task', 'ask_agent']);
 });
 
+test("a setting among a call's options holds", async ({ model, open }) => {
+  const server = await model('Done.');
+  await open().delegate({ goal: 'Count the bolts in stock' }, { access: 'read' });
+  expect(server.requests[0].tools).toContain('read_file');
+  expect(server.requests[0].tools).not.toContain('write_file');
+});
+
 test('misuse throws with a stable code', async ({ model, open }) => {
   await model('Done.');
   const errand = open();
@@ -140,6 +147,7 @@ test('misuse throws with a stable code', async ({ model, open }) => {
   await expect(errand.delegate({})).rejects.toMatchObject({ code: 'invalid_input' });
   await expect(errand.delegate({ goal: 'Do it', agent: 'nobody' })).rejects.toMatchObject({ code: 'unknown_agent' });
   await expect(errand.wait('ffff')).rejects.toMatchObject({ code: 'not_found' });
+  await expect(errand.run('Do it', { signal: new AbortController() })).rejects.toMatchObject({ code: 'invalid_input' });
   await expect(errand.wait()).rejects.toMatchObject({ code: 'invalid_input' });
   await expect(open({ tools: { bad: {} } }).delegate({ goal: 'Do it' })).rejects.toMatchObject({
     code: 'invalid_input',

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { addContextFlags, addWorkFlags, type ContextFlags, type WorkFlags } from '../work/flags.ts';
-import { readContext } from '../work/inputs.ts';
+import { readContext, readPrompt } from '../work/inputs.ts';
 import { startWork } from '../work/start.ts';
 
 export function addAsk(program: Command): void {
@@ -15,7 +15,7 @@ export function addAsk(program: Command): void {
         read: async (settings) => ({
           ...settings,
           address,
-          message,
+          message: await readPrompt(message),
           context: await readContext(context, context_file),
         }),
         submit: (errand, request, options) => errand.ask(request, options),

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { addWorkFlags, type WorkFlags } from '../work/flags.ts';
+import { readPrompt } from '../work/inputs.ts';
 import { startWork } from '../work/start.ts';
 
 export function addResume(program: Command): void {
@@ -10,7 +11,7 @@ export function addResume(program: Command): void {
     .argument('[text]', 'an answer, or a further instruction')
     .action((id: string, message: string | undefined, flags: WorkFlags) =>
       startWork(flags, {
-        read: (settings) => ({ ...settings, id, message }),
+        read: async (settings) => ({ ...settings, id, message: await readPrompt(message) }),
         submit: (errand, request, options) => errand.resume(request, options),
       }),
     );

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { addContextFlags, addWorkFlags, type ContextFlags, type WorkFlags } from '../work/flags.ts';
-import { readContext } from '../work/inputs.ts';
+import { readContext, readPrompt } from '../work/inputs.ts';
 import { startWork } from '../work/start.ts';
 
 export function addRun(program: Command): void {
@@ -11,7 +11,11 @@ export function addRun(program: Command): void {
     .option('--name <name>', 'a short name for the task')
     .action((goal: string, { context, context_file, ...flags }: WorkFlags & ContextFlags) =>
       startWork(flags, {
-        read: async (settings) => ({ ...settings, goal, context: await readContext(context, context_file) }),
+        read: async (settings) => ({
+          ...settings,
+          goal: await readPrompt(goal),
+          context: await readContext(context, context_file),
+        }),
         submit: (errand, request, options) => errand.run(request, options),
       }),
     );

@@ -26,7 +26,7 @@ function stop(ids: string[], { all = false }: { all?: boolean }): Promise<void> 
   if (all === ids.length > 0) throw new ErrandError('invalid_input', 'Give either the ids to stop or --all.');
   return withErrand(async (errand) => {
     const { task_ids } = await errand.stop(all ? 'all' : ids);
-    const tasks = await untilEnded(errand, task_ids);
+    const tasks = task_ids.length > 0 ? await untilEnded(errand, task_ids) : [];
     if (tasks.some(({ status }) => isLive(status))) process.exitCode = EXIT.stillGoing;
     await print({ task_ids, tasks }, ({ tasks }) =>
       tasks.length > 0 ? tasks.map(describe) : ['Nothing was running.'],

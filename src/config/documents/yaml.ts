@@ -5,6 +5,8 @@ import { type Document, type Path, SyntaxProblem } from './document.ts';
 
 const QUOTE_IT = 'Put text that holds ": " in quotes, and check the indentation.';
 const QUOTE_THE_BANG = 'Put text that starts with "!" in quotes.';
+const QUOTE_THE_HASH = 'YAML drops the text from "#" on. Put it all in quotes, or a space after the "#" of a comment.';
+const FREE_TEXT = /^(goal|context|description|instructions|verify)$/i;
 const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: QUOTE_IT,
   MULTILINE_IMPLICIT_KEY: QUOTE_IT,
@@ -48,6 +50,8 @@ function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset
         }
         if (node.anchor) anchors.set(node.anchor, node);
         if (node.tag === '!') throw new SyntaxProblem(line(), QUOTE_THE_BANG);
+        if (yaml.isScalar(node) && isCutByHash(node, around.at(-1), text))
+          throw new SyntaxProblem(line(), QUOTE_THE_HASH);
         if (yaml.isScalar(node) && !around.some(isSchema)) keepAsTyped(node);
       },
     });
@@ -60,6 +64,13 @@ function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset
 /** Each field's reader knows its type, so YAML must not guess: `name: 1.10` is not 1.1. */
 function keepAsTyped(scalar: yaml.Scalar): void {
   if (typeof scalar.value === 'number' || typeof scalar.value === 'boolean') scalar.value = scalar.source;
+}
+
+/** `goal: Fix issue #123` is more likely a goal than a comment. */
+function isCutByHash({ type, range }: yaml.Scalar, parent: unknown, text: string): boolean {
+  const isFreeText = yaml.isPair(parent) ? FREE_TEXT.test(String(parent.key)) : yaml.isSeq(parent);
+  const end = range?.[1] ?? 0;
+  return isFreeText && type === 'PLAIN' && /^ #[^\s#]/.test(text.slice(end, end + 3));
 }
 
 function isSchema(node: unknown): boolean {
