@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
+import { hasBudget } from '../../core/budget.ts';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Tool } from '../../core/tool.ts';
@@ -23,12 +24,13 @@ export async function openSession(
   context: DriverContext,
   functions: { model?: LanguageModelV3; tools?: Tool[] },
 ): Promise<Session> {
-  const { agent, env, signal, emit } = context;
+  const { spec, agent, env, signal, emit } = context;
   // Any number of tool calls may listen at once.
   setMaxListeners(0, signal);
   const source = functions.model ? { object: functions.model } : { endpoint: endpointOf(agent, env) };
   const { canSearch, contextWindow } = PROVIDERS[source.endpoint?.provider ?? 'compatible'];
-  const ask = createRequester(await connect(source, context), { emit, agent, endpoint: source.endpoint });
+  const budgeted = hasBudget(spec.settings) || hasBudget(spec.batch ?? {});
+  const ask = createRequester(await connect(source, context), { emit, agent, endpoint: source.endpoint, budgeted });
   const conversation = new Conversation(context.journal, agent.model ?? '');
   if (context.session !== undefined && !context.recovering && conversation.messages.length === 0) {
     emit({ type: 'warning', text: 'The earlier conversation is no longer stored, so a new one was started.' });

@@ -13,6 +13,7 @@ test.each([
   ['no index', [call('a', '{"x":', { id: '1' }), call(undefined, '1}'), call('b', '{}', { id: '2' })]],
   ['no index and no id', [call('a', '{"x":1}'), call('b', '{}')]],
   ['one index for all', [call('a', '{"x":1}', { id: '1', index: 0 }), call('b', '{}', { id: '2', index: 0 })]],
+  ['one index and empty ids', [call('a', '{"x":1}', { id: '', index: 0 }), call('b', '{}', { id: '', index: 0 })]],
   ['objects for arguments', [call('a', { x: 1 }, { index: 0 }), call('b', {}, { index: 1 })]],
   [
     'interleaved pieces',
@@ -32,6 +33,8 @@ test('any chunk is read or refused as the fault of the wire', () => {
   const delta = shaped({
     content: any,
     reasoning: any,
+    refusal: any,
+    function_call: shaped({ name: any, arguments: any }),
     tool_calls: list({ index: any, id: any, function: shaped({ name: any, arguments: any }) }),
     reasoning_details: list({ type: any, text: any }),
     annotations: list({ url_citation: any }),

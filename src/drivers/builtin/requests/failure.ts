@@ -62,10 +62,11 @@ export function judge({ message, details }: WireError, target: Target): Setback 
     const advice = 'Check that it speaks https. NODE_EXTRA_CA_CERTS can name a private certificate authority.';
     throw new ProviderError(`${description}. ${advice}`);
   }
-  if (details.hopeless || (status && status < 500 && status !== 408 && status !== 409)) {
+  if (details.hopeless || isRefusal(status)) {
     throw new ProviderError(`${description}. ${adviceFor(BAD_KEY.test(evidence) ? 401 : status, target)}`.trim());
   }
   if (statedMs !== undefined || OVERLOADED.test(evidence)) return { kind: 'throttled', statedMs, description };
+  if (status === 200) return { kind: 'broken', statedMs, description: `${description}. ${adviceFor(status, target)}` };
   if (status) return { kind: 'unavailable', statedMs, description };
   if (code) return { kind: 'unavailable', statedMs, description: `${description}. ${unreachableAdvice(target)}` };
   return { kind: 'broken', statedMs, description };
@@ -73,6 +74,10 @@ export function judge({ message, details }: WireError, target: Target): Setback 
 
 export function giveUp(description: string, tries: number): ProviderError {
   return new ProviderError(`${description} (gave up after ${tries} tries)`);
+}
+
+function isRefusal(status = 0): boolean {
+  return status >= 300 && status < 500 && status !== 408 && status !== 409;
 }
 
 function isOutOfQuota(status: number | undefined, evidence: string): boolean {

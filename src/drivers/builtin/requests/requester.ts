@@ -6,9 +6,17 @@ import type { Endpoint } from '../endpoint.ts';
 import { type Model, type ModelRequest, type Reply, type Usage, WireError } from '../wire/model.ts';
 import { coolDownOf } from './cool-down.ts';
 import { giveUp, judge, type Setback } from './failure.ts';
+import { estimatedUsage, statedUsage } from './usage.ts';
 
 /** Resolves with a whole reply, trying again where that may help. Rejects with a `ProviderError`, or on an abort. */
 export type Requester = (request: ModelRequest, onRetry?: () => void) => Promise<Reply>;
+
+interface Options {
+  emit(event: AgentEvent): void;
+  agent: Agent;
+  endpoint: Endpoint | undefined;
+  budgeted: boolean;
+}
 
 const POLICY: Record<Setback['kind'], { retries: number; firstMs: number }> = {
   // Each try of these is paid for.
@@ -19,13 +27,22 @@ const POLICY: Record<Setback['kind'], { retries: number; firstMs: number }> = {
 };
 const LONGEST_BACKOFF_MS = 30_000;
 const MOST_TRIES = 50;
+const ESTIMATED =
+  'The model server counts no tokens, so they are estimated from the length of the text, for the budget.';
 
-export function createRequester(
-  model: Model,
-  { emit, agent, endpoint }: { emit(event: AgentEvent): void; agent: Agent; endpoint: Endpoint | undefined },
-): Requester {
+export function createRequester(model: Model, { emit, agent, endpoint, budgeted }: Options): Requester {
   const coolDown = coolDownOf(endpoint?.url ?? agent.model ?? '');
   const target = { model: agent.model ?? '', endpoint };
+  let hasEstimated = false;
+
+  /** Without figures a budget would never run out. */
+  function usageOf(request: ModelRequest, reply: Reply): Usage {
+    const usage = statedUsage(reply.usage);
+    if (!budgeted || usage.input || usage.output) return usage;
+    if (!hasEstimated) emit({ type: 'warning', text: ESTIMATED });
+    hasEstimated = true;
+    return { ...usage, ...estimatedUsage(request, reply) };
+  }
 
   async function pause(ms: number, reason: string, signal: AbortSignal): Promise<void> {
     emit({ type: 'backoff', ms, text: `${oneLine(reason, 200)}; trying again in ${formatDuration(ms)}` });
@@ -40,12 +57,12 @@ export function createRequester(
     let usage: Usage = {};
     try {
       const reply = await model(request);
-      usage = reply.usage;
+      usage = usageOf(request, reply);
       coolDown.served++;
       return reply;
     } catch (error) {
       if (signal.aborted || !(error instanceof WireError)) throw error;
-      usage = error.details.usage ?? {};
+      usage = statedUsage(error.details.usage);
       return error;
     } finally {
       emit({ type: 'usage', requests: 1, ...usage });

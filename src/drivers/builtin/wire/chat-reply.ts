@@ -1,93 +1,107 @@
 import { isRecord, type JsonObject } from '../../../core/json.ts';
 import { oneLine } from '../../../core/text.ts';
+import { ChatCalls } from './chat-calls.ts';
 import { messageIn } from './http.ts';
-import { badEnding, type ModelRequest, type RawCall, type Reply, type Usage, WireError } from './model.ts';
+import { amount, type Fields, fields, parsed, records, string } from './loose.ts';
+import { badEnding, type ModelRequest, type Reply, type Usage, WireError } from './model.ts';
+import { ThinkTags } from './think-tags.ts';
 
-const WHOLE = new Set(['stop', 'tool_calls', 'function_call', 'end_turn', 'stop_sequence', 'eos', 'eos_token']);
+const CALLS = new Set(['tool_calls', 'function_call']);
+const WHOLE = new Set(['stop', 'end_turn', 'stop_sequence', 'eos', 'eos_token', ...CALLS]);
 const CUT = new Set(['length', 'max_tokens', 'model_length']);
 
-type Fields = Record<string, unknown>;
-
-/** Puts a reply together from the chunks of a chat completion. Servers differ, so no field is taken on trust. */
+/** Puts a reply together from the chunks of a chat completion. */
 export class ChatReply {
   readonly #onDelta: ModelRequest['onDelta'];
-  readonly #calls: RawCall[] = [];
-  readonly #callAt = new Map<unknown, RawCall>();
+  readonly #calls: ChatCalls;
+  readonly #content = new ThinkTags((kind, text) => this.#say(kind, text));
+  readonly #said = { text: '', reasoning: '' };
   readonly #sources: Reply['sources'] = [];
   /** OpenRouter's signed form of the reasoning. */
-  readonly #details: Fields[] = [];
-  #text = '';
-  #reasoning = '';
+  readonly #details: Record<string, unknown>[] = [];
   #reasoningField: string | undefined;
-  #finishReason: string | undefined;
-  #usage: Usage = {};
+  #refusal = '';
+  #finishReason = '';
+  #usage: Usage | undefined;
+  #done = false;
 
   constructor(onDelta: ModelRequest['onDelta']) {
     this.#onDelta = onDelta;
+    this.#calls = new ChatCalls(onDelta);
   }
 
-  read(json: string): void {
-    const chunk = parse(json);
-    if (isRecord(chunk.usage)) this.#usage = usageOf(chunk.usage);
-    if (chunk.error) {
-      const { code } = fields(chunk.error);
-      const status = typeof code === 'number' && code >= 400 && code < 600 ? code : undefined;
-      throw new WireError(messageIn(chunk.error), { status, body: json, usage: this.#usage });
+  get awaits(): 'content' | 'usage' | 'nothing' {
+    if (this.#done) return 'nothing';
+    if (!this.#finishReason) return 'content';
+    return this.#usage ? 'nothing' : 'usage';
+  }
+
+  /** One event of a stream. */
+  read(data: string, event?: string): void {
+    if (data.startsWith('[DONE]')) {
+      this.#done = true;
+      return;
     }
+    const chunk = parsed(data);
+    if (event === 'error') throw this.#failure(fields(chunk).error ?? chunk ?? data, data);
+    if (chunk === undefined) throw new WireError(`the server sent something other than JSON: ${oneLine(data, 100)}`);
+    this.#readChunk(fields(chunk), data);
+  }
+
+  /** The whole completion, from a server that cannot stream. Or whatever else lives at that address. */
+  readDocument(body: string): void {
+    const document = parsed(body);
+    const { choices, error } = fields(document);
+    if (!Array.isArray(choices)) throw this.#failure(error ?? document ?? body.replace(/<[^<>]*>/g, ' '), body, 200);
+    this.#readChunk(fields(document), body);
+    this.#done = true;
+  }
+
+  finish(): Reply {
+    this.#content.end();
+    const usage = this.#usage ?? {};
+    const calls = this.#calls.all;
+    const reason = this.#finishReason.toLowerCase() || (this.#done ? 'stop' : '');
+    if (this.#refusal) throw new WireError(`the model refused: ${this.#refusal}`, { usage, hopeless: true });
+    if (!WHOLE.has(reason) && !CUT.has(reason)) throw badEnding(reason, usage);
+    if (CALLS.has(reason) && calls.length === 0) throw new WireError('its tool call never arrived', { usage });
+
+    const { text, reasoning } = this.#said;
+    const parts: Reply['parts'] = [];
+    if (reasoning || this.#details.length > 0) {
+      const details = this.#details.length > 0 ? (this.#details as JsonObject[]) : undefined;
+      parts.push({ type: 'reasoning', text: reasoning, meta: { field: this.#reasoningField, details } });
+    }
+    if (text) parts.push({ type: 'text', text });
+    return { parts: [...parts, ...calls], cut: CUT.has(reason), usage, sources: this.#sources };
+  }
+
+  #readChunk(chunk: Fields, json: string): void {
+    if (isRecord(chunk.usage)) this.#usage = usageOf(chunk.usage);
+    if (chunk.error || chunk.object === 'error') throw this.#failure(chunk.error || chunk, json);
     const choice = fields(Array.isArray(chunk.choices) && chunk.choices[0]);
     this.#readDelta(fields(choice.delta ?? choice.message));
     this.#finishReason = string(choice.finish_reason) || this.#finishReason;
   }
 
-  finish(): Reply {
-    const reason = this.#finishReason?.toLowerCase() ?? '';
-    if (!WHOLE.has(reason) && !CUT.has(reason)) throw badEnding(reason, this.#usage);
-    const parts: Reply['parts'] = [];
-    if (this.#reasoning || this.#details.length > 0) {
-      const details = this.#details.length > 0 ? (this.#details as JsonObject[]) : undefined;
-      parts.push({ type: 'reasoning', text: this.#reasoning, meta: { field: this.#reasoningField, details } });
-    }
-    if (this.#text) parts.push({ type: 'text', text: this.#text });
-    return { parts: [...parts, ...this.#calls], cut: CUT.has(reason), usage: this.#usage, sources: this.#sources };
-  }
-
   #readDelta(delta: Fields): void {
-    const field = delta.reasoning_content ? 'reasoning_content' : 'reasoning';
-    const thought = string(delta[field]);
+    const thought = string(delta.reasoning_content || delta.reasoning);
     if (thought) {
-      this.#reasoningField = field;
-      this.#reasoning += thought;
-      this.#onDelta('reasoning', thought);
+      this.#reasoningField = delta.reasoning_content ? 'reasoning_content' : 'reasoning';
+      this.#say('reasoning', thought);
     }
-    const text = contentOf(delta.content);
-    if (text) {
-      this.#text += text;
-      this.#onDelta('text', text);
-    }
-    for (const piece of records(delta.tool_calls)) this.#readCall(piece);
+    this.#content.feed(contentOf(delta.content));
+    this.#refusal += string(delta.refusal);
+    const pieces = records(delta.tool_calls);
+    for (const piece of pieces) this.#calls.read(piece);
+    // The older form, which some servers send as well as the newer, and some send empty.
+    const older = fields(delta.function_call);
+    if (pieces.length === 0 && (older.name || older.arguments)) this.#calls.read({ index: 0, function: older });
     for (const piece of records(delta.reasoning_details)) this.#readDetail(piece);
     for (const annotation of records(delta.annotations)) {
       const { url, title } = fields(annotation.url_citation);
       if (url) this.#sources.push({ url: string(url), title: string(title) });
     }
-  }
-
-  /** Some servers send no index, and some give every call the same one. A new id with a name starts a new call. */
-  #readCall(piece: Fields): void {
-    const { name, arguments: args } = fields(piece.function);
-    const id = string(piece.id);
-    let call = this.#callAt.get(piece.index);
-    if (!call || (name && call.name && (id ? id !== call.id : piece.index === undefined))) {
-      call = { type: 'call', id: '', name: '', arguments: '' };
-      this.#calls.push(call);
-      this.#callAt.set(piece.index, call);
-    }
-    const text = isRecord(args) ? JSON.stringify(args) : string(args);
-    call.id ||= id;
-    call.name ||= string(name);
-    call.arguments += text;
-    if (isRecord(piece.extra_content)) call.meta = { extra_content: piece.extra_content as JsonObject };
-    if (name || text) this.#onDelta('arguments', text);
   }
 
   #readDetail(piece: Fields): void {
@@ -97,16 +111,19 @@ export class ChatReply {
       last[key] = string(last[key]) + string(piece[key]);
       last.signature ||= piece.signature;
     } else {
-      this.#details.push(piece);
+      this.#details.push({ ...piece });
     }
   }
-}
 
-function parse(json: string): Fields {
-  try {
-    return fields(JSON.parse(json));
-  } catch {
-    throw new WireError(`the server sent something other than JSON: ${oneLine(json, 100)}`);
+  #say(kind: 'text' | 'reasoning', text: string): void {
+    this.#said[kind] += text;
+    this.#onDelta(kind, text);
+  }
+
+  #failure(error: unknown, body: string, otherwise?: number): WireError {
+    const { code } = fields(error);
+    const status = typeof code === 'number' && code >= 400 && code < 600 ? code : otherwise;
+    return new WireError(messageIn(error), { status, body, usage: this.#usage });
   }
 }
 
@@ -124,20 +141,4 @@ function contentOf(content: unknown): string {
   return records(content)
     .map(({ text }) => string(text))
     .join('');
-}
-
-function fields(value: unknown): Fields {
-  return isRecord(value) ? value : {};
-}
-
-function records(value: unknown): Fields[] {
-  return Array.isArray(value) ? value.filter(isRecord) : [];
-}
-
-function string(value: unknown): string {
-  return typeof value === 'string' ? value : '';
-}
-
-function amount(value: unknown): number | undefined {
-  return typeof value === 'number' && value >= 0 ? value : undefined;
 }

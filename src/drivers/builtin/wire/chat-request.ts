@@ -16,8 +16,6 @@ export function chatRequest({ system, messages, tools, search }: ModelRequest, e
     messages: marksCache ? all.map((one, index) => (index === 0 || index === all.length - 1 ? cached(one) : one)) : all,
     tools: functions.length > 0 ? functions : undefined,
     plugins: search ? [{ id: 'web' }] : undefined,
-    stream: true,
-    stream_options: { include_usage: true },
   };
 }
 

@@ -7,6 +7,7 @@ import type {
 } from '@ai-sdk/provider';
 import { codeOf } from '../../../core/errors.ts';
 import { isRecord } from '../../../core/json.ts';
+import { oneLine } from '../../../core/text.ts';
 import type { Prose } from '../entries.ts';
 import { messageIn } from './http.ts';
 import { badEnding, type Model, type ModelRequest, type Reply, USER_AGENT, WireError } from './model.ts';
@@ -118,14 +119,20 @@ function endingOf({ finishReason, usage: counted }: StreamPart<'finish'>): Pick<
 /** By shape, not by class: a caller's model comes from its own copy of the SDK. */
 function wireErrorOf(error: unknown): WireError {
   if (error instanceof WireError) return error;
-  const { statusCode, responseHeaders, responseBody, cause, name } = isRecord(error) ? error : {};
+  const { statusCode, responseHeaders, responseBody, cause, name, value } = isRecord(error) ? error : {};
   if (cause instanceof WireError) return cause;
   const status = typeof statusCode === 'number' && statusCode >= 300 ? statusCode : undefined;
-  return new WireError(messageIn(error), {
+  return new WireError(name === 'AI_TypeValidationError' ? unexpected(value) : messageIn(error), {
     status,
     headers: isRecord(responseHeaders) ? responseHeaders : undefined,
     body: error instanceof Error ? String(responseBody ?? '') : JSON.stringify(error),
     code: codeOf(cause),
     hopeless: name === 'AI_LoadAPIKeyError',
   });
+}
+
+/** The SDK's own message is a dump of every schema that the event failed. */
+function unexpected(event: unknown): string {
+  const advice = 'If it is a compatible server, write the model as compatible/NAME';
+  return `the server sent an event that does not fit this provider's API: ${oneLine(JSON.stringify(event) ?? '', 150)}. ${advice}`;
 }
