@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   library: ['compose', 'config', 'tools'],
   mcp: ['compose', 'config', 'processes', 'tools'],
   http: ['compose', 'config', 'mcp', 'workspace'],
-  cluster: ['compose', 'config', 'drivers', 'workspace'],
+  cluster: ['compose', 'config', 'drivers/remote', 'processes', 'workspace'],
   demo: ['compose', 'config', 'processes'],
   cli: ['cluster', 'compose', 'config', 'demo', 'http', 'mcp', 'processes'],
 };
@@ -24,7 +24,8 @@ const MAY_IMPORT = {
 export default {
   forbidden: [
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
-    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
+    // Temporal's packages are optional peers, which a plain clone lacks.
+    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true, pathNot: '^@temporalio/' } },
     {
       name: 'core-is-pure',
       severity: 'error',

@@ -42,6 +42,9 @@ const BUNDLES = [
   { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, ...SINGLE_FILE },
   { entry: { 'http-server': 'src/http/server.ts' }, ...SINGLE_FILE },
   { entry: { runner: 'src/compose/runner-main.ts' }, ...SINGLE_FILE },
+  { entry: { 'cluster-worker': 'src/cluster/worker.ts' }, ...SINGLE_FILE },
+  // Temporal bundles this again, for its sandbox.
+  { entry: { workflows: 'src/cluster/workflows.ts' } },
   // tsc would take ten times as long. In return, whatever the library's types reach must have its type written out.
   { entry: { index: 'src/index.ts' }, dts: { emitDtsOnly: true, oxc: true }, deps: DEPS },
 ];

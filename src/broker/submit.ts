@@ -119,9 +119,9 @@ function agentLock(address: string): string {
 
 /** A spec is stored, so a key that was pasted into its text has to go, even though the agent then never sees it. */
 function withoutSecrets(spec: TaskSpec, redactor: Redactor): TaskSpec {
-  redactor.include(spec.agent.api_key_env ? [spec.agent.api_key_env] : []);
-  const { goal, context, verify, resumes, chosen } = spec;
-  const texts = { goal, context, verify, resumes, chosen };
+  redactor.include([spec.agent, ...spec.fallbacks].flatMap((agent) => agent.api_key_env ?? []));
+  const { goal, context, name, verify, outputSchema, resumes, chosen } = spec;
+  const texts = { goal, context, name, verify, outputSchema, resumes, chosen };
   const safe = redactor.json(texts);
   if (safe === JSON.stringify(texts)) return spec;
   const warning = 'a secret in its text was hidden; to give an agent one, name its variable in env_allow';

@@ -1,12 +1,16 @@
+import type { Listing } from '../core/task.ts';
 import type { Workstate } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
 import { selectTasks, type TaskRow } from '../store/task-rows.ts';
 
+/** A remote agent also works for other machines, so the cluster's word counts where this one has nothing to say. */
+export function workstateOf(db: Database, { afar, unserved, ...listing }: Listing): Workstate {
+  const own = ownWorkstate(db, listing);
+  return afar && (unserved || own.state === 'idle') ? { ...own, ...afar, task_id: null } : own;
+}
+
 /** How a named agent stands: by what it is doing, or else by how its last task ended. */
-export function workstateOf(
-  db: Database,
-  { address, description }: Pick<Workstate, 'address' | 'description'>,
-): Workstate {
+function ownWorkstate(db: Database, { address, description }: Listing): Workstate {
   const live = selectTasks(db, 'WHERE address = ? AND ended_at IS NULL ORDER BY seq', address);
   const running = live.filter((task) => task.status === 'running');
   const task =

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { readFile, rm } from 'node:fs/promises';
 import { allows } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
@@ -30,13 +32,27 @@ export async function actOnWorktrees(db: Database, env: Environment, caller: Cal
   for (const original of chosen) {
     // A resume goes on in the same worktree, so the newest task speaks for it.
     const task = latestResume(db, original);
-    const { worktree } = recordOf(db, task);
+    const { worktree, relay, filesModified } = recordOf(db, task);
     const message = reasonToSkip(task, action, kind);
     if (message) results.push({ task_id: task.id, state: 'skipped', files: [], message });
+    else if (relay?.patchFile)
+      results.push({ task_id: task.id, ...(await actOnPatch(action, relay.patchFile, filesModified)) });
     else
       results.push({ task_id: task.id, ...(worktree ? await act(worktree, env) : { state: 'unchanged', files: [] }) });
   }
   return results;
+}
+
+/** Work from another machine that fitted no checkout here. */
+async function actOnPatch(action: Action, file: string, files: string[]): Promise<Omit<WorktreeResult, 'task_id'>> {
+  if (!existsSync(file)) return { state: 'skipped', files: [], message: 'It was discarded.' };
+  if (action === 'diff') return { state: 'changed', files, diff: await readFile(file, 'utf8') };
+  if (action === 'merge') {
+    const message = `It fits no checkout here. In one that is up to date, run \`git apply --3way ${file}\`.`;
+    return { state: 'conflict', files, message };
+  }
+  await rm(file);
+  return { state: 'discarded', files };
 }
 
 function reasonToSkip(task: TaskRow, action: Action, named: 'task' | 'batch'): string | undefined {

@@ -19,6 +19,7 @@ import { addSteer } from './commands/steer.ts';
 import { addStop } from './commands/stop.ts';
 import { addUi } from './commands/ui.ts';
 import { addWait } from './commands/wait.ts';
+import { addWorker } from './commands/worker.ts';
 import { addDiff, addDiscard, addMerge } from './commands/worktrees.ts';
 import { printJson, wantsJson } from './output.ts';
 
@@ -27,7 +28,7 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start work:': [addDelegate, addRun, addAsk, addResume],
   'Follow and control it:': [addWait, addShow, addPs, addUi, addLogs, addSteer, addStop],
   'Worktrees:': [addDiff, addMerge, addDiscard],
-  'Projects and hosts:': [addProject, addAgents, addSetup, addMcp],
+  'Projects and hosts:': [addProject, addAgents, addSetup, addMcp, addWorker],
   'This machine:': [addDemo, addDoctor, addGc],
 };
 

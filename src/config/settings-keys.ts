@@ -1,5 +1,6 @@
 import type { Duration } from '../core/requests.ts';
 import type { AgentEntry, Environment, McpServerEntry } from '../core/settings.ts';
+import { type ClusterSettings, clusterSettings } from './cluster.ts';
 import { omit } from './objects.ts';
 import { ALIASES, CALL_OPTIONS, type Options, STANDING_OPTIONS } from './options.ts';
 import { commandLine } from './reading/command.ts';
@@ -23,6 +24,7 @@ export interface ProjectSettings extends FileSettings {
 }
 
 export interface UserSettings extends FileSettings {
+  cluster?: ClusterSettings;
   max_processes?: number;
   retention?: { age?: Duration; size?: number };
 }
@@ -57,6 +59,8 @@ const agentFields = record<AgentSettings>(
     instructions: text,
     mcp_servers: namedMap(mcpServer),
     transcript: word,
+    pool: word,
+    project: word,
     context_window: count(1),
     fallback: words,
     ...omit(SETTINGS, ['agent']),
@@ -81,11 +85,17 @@ const IN_PROJECT_FILE = "is for one project. Put it in that project's errand.yam
 
 export const projectSettings = record<ProjectSettings>(
   { name: addressPart, accept_from: words, agents, ...SETTINGS },
-  { ...SPELLING, misplaced: { max_processes: IN_USER_FILE, retention: IN_USER_FILE } },
+  { ...SPELLING, misplaced: { cluster: IN_USER_FILE, max_processes: IN_USER_FILE, retention: IN_USER_FILE } },
 );
 
 export const userSettings = record<UserSettings>(
-  { agents, max_processes: count(1), retention: record({ age: duration, size: bytes }), ...SETTINGS },
+  {
+    agents,
+    cluster: clusterSettings,
+    max_processes: count(1),
+    retention: record({ age: duration, size: bytes }),
+    ...SETTINGS,
+  },
   { ...SPELLING, misplaced: { name: IN_PROJECT_FILE, accept_from: IN_PROJECT_FILE } },
 );
 

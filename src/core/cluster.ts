@@ -1,6 +1,4 @@
 import type { Outcome } from './outcome.ts';
-import type { Lineage } from './task.ts';
-import type { Workstate } from './views.ts';
 
 /** How to reach a Temporal server. It is stored with tasks, so it holds no secret. */
 export interface Cluster {
@@ -36,28 +34,27 @@ export interface WorkerNotice {
   /** Its heartbeat still arrives. */
   present: boolean;
   pools: string[];
-  projects: { name: string; accept_from?: string[]; agents: Workstate[] }[];
+  projects: { name: string; agents: RemoteAgent[] }[];
 }
 
-/** A caller on another machine, for whom a worker submits one task. */
-export interface Guest extends Sender {
-  machine: string;
-  /** Who asks, in the words that an asked agent is told. */
-  from?: string;
-  /** The task's name on the worker. */
-  name: string;
-  lineage: Lineage;
-  needsSandbox: boolean;
-  /** The worker's: the only projects that the task and its descendants may reach. */
-  projects: string[];
-  /** The worker's: how many guests' tasks run at once. */
-  slots: number;
+/** A named agent of a worker, and how it stands there. */
+export interface RemoteAgent {
+  address: string;
+  description: string | null;
+  state: 'idle' | 'working' | 'waiting' | 'failed';
+  kind: 'ask' | 'delegate' | null;
+  message: string | null;
+  queued: number;
 }
 
 /** What the caller's machine keeps about a task that a worker carries. */
 export interface RelayRecord extends Pick<Outcome, 'worker' | 'descendants'> {
   /** The last entry of that worker's transcript that is stored here. */
   cursor: number;
+  /** Its id on that worker. */
+  task?: string;
+  /** How much of that worker's spending is in the record. */
+  counted?: Pick<Outcome, 'tokens' | 'cost_usd'>;
   /** Where the worktree's changes are, if they fit no checkout here. */
   patchFile?: string;
 }

@@ -2,21 +2,33 @@ import type { Delegation } from './delegation.ts';
 import type { AgentEvent } from './events.ts';
 import type { Json } from './json.ts';
 import type { TaskProcesses } from './processes.ts';
+import type { Relay, RelayContext } from './relay.ts';
 import type { Agent, AgentEntry, Environment } from './settings.ts';
 import type { TaskSpec } from './task.ts';
 
 /**
- * Turns one kind of agent into `AgentEvent`s. It knows nothing of the store, the watchdog or other tasks.
- * Front doors load every driver, so whatever is slow to import is imported inside `open`.
+ * A driver knows nothing of the store, the watchdog or other tasks. Front doors load every one, so whatever is slow
+ * to import is imported inside `open` or `relay`.
  */
-export interface Driver {
+export type Driver = AgentDriver | RelayDriver;
+
+interface DriverBasics {
   name: string;
   /** The agents of this driver that exist with no configuration. */
   presets: AgentEntry[];
   /** Settles the program and the model, quickly. Throws `agent_unavailable`, with the way to mend it. */
   prepare(entry: AgentEntry, where: { cwd: string; env: Environment }): Promise<Agent>;
+}
+
+/** Turns one kind of agent into `AgentEvent`s. */
+interface AgentDriver extends DriverBasics {
   /** Resolves when the agent is ready for a prompt. A rejection is a `launch_error`. */
   open(context: DriverContext): Promise<Session>;
+}
+
+/** Hands the whole task to another machine's errand. */
+interface RelayDriver extends DriverBasics {
+  relay(context: RelayContext): Promise<Relay>;
 }
 
 export interface DriverContext {

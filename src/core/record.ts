@@ -38,6 +38,8 @@ export interface TaskRecord {
   filesModified: string[];
   filesMaybeModified: string[];
   worktree?: Worktree;
+  /** Its `worktree_setup` has begun and not finished. */
+  settingUp?: boolean;
   output?: Json;
   verify?: Outcome['verify'];
   missedSteers?: string[];

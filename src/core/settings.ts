@@ -1,4 +1,5 @@
 import type { Access } from './access.ts';
+import type { Destination } from './cluster.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -63,6 +64,10 @@ export interface AgentEntry {
   mcp_servers?: Record<string, McpServerEntry>;
   /** A file that grows while a `command` agent works. */
   transcript?: string;
+  /** The cluster's pool of workers that a `remote` agent stands for. */
+  pool?: string;
+  /** The workers' project that it works in, if that is not the caller's own. */
+  project?: string;
 }
 
 /** An agent that its driver has found able to start, with its program and model settled. */
@@ -74,4 +79,6 @@ export interface Agent extends AgentEntry {
   opaque?: boolean;
   /** It reports its own cost, so a cost budget needs no price. */
   reportsCost?: boolean;
+  /** Set when it works on another machine. */
+  remote?: Destination;
 }

@@ -1,4 +1,5 @@
 import type { Access } from './access.ts';
+import type { RemoteAgent, Sender } from './cluster.ts';
 import type { JsonObject } from './json.ts';
 import type { AskRequest, CallOptions, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
 import type { Agent, Settings } from './settings.ts';
@@ -36,6 +37,10 @@ export interface TaskSpec {
   functions?: CallerFunctions;
   /** Set when it continues an ended task's conversation. */
   resumes?: { taskId: string; message?: string; lastText: string; goalUnheard: boolean };
+  /** The limits that travel with it to a worker, with its share of each budget. */
+  limits?: CallOptions;
+  /** Set for work from another machine: the only projects that it and its descendants may reach. */
+  projects?: string[];
   /** Noticed at submission; they open the outcome's `warnings`. */
   warnings: string[];
 }
@@ -80,8 +85,25 @@ export interface Caller {
   /** Defaults from the front door, below each call's own fields. */
   defaults?: CallOptions;
   functions?: CallerFunctions;
+  /** Set when a worker calls for somebody on another machine. */
+  guest?: Guest;
   /** Set when the caller is itself a task. */
   task?: { id: string; spec: TaskSpec };
+}
+
+/** A caller on another machine, for whom a worker submits one task. */
+export interface Guest extends Sender {
+  machine: string;
+  /** Who asks, in the words that an asked agent is told. */
+  from?: string;
+  /** The task's name on the worker. */
+  name: string;
+  lineage: Lineage;
+  needsSandbox: boolean;
+  /** The worker's: the only projects that the task and its descendants may reach. */
+  projects: string[];
+  /** The worker's: how many guests' tasks run at once. */
+  slots: number;
 }
 
 export interface BatchPlan {
@@ -105,7 +127,16 @@ export interface Planner {
    */
   resume(request: ResumeRequest, ended: TaskSpec[], caller: Caller): Promise<BatchPlan>;
   /** Every address that the caller may ask. */
-  addresses(caller: Caller): Promise<{ address: string; description: string | null }[]>;
+  addresses(caller: Caller): Promise<Listing[]>;
+}
+
+export interface Listing {
+  address: string;
+  description: string | null;
+  /** How the cluster says that a remote agent stands. */
+  afar?: Omit<RemoteAgent, 'address' | 'description'>;
+  /** No worker is there to take an ask. */
+  unserved?: boolean;
 }
 
 export function mayDelegate({ lineage, settings }: TaskSpec): boolean {

@@ -9,6 +9,8 @@ export interface Worktree {
   branch: string;
   /** The commit that holds what the task started from. Its work is the difference from this. */
   base: string;
+  /** A digest of the work that came from another machine, to tell whether anyone has edited it since. */
+  received?: string;
 }
 
 /** What a caller saw in its checkout, uncommitted work included, for worktrees to start from. Plain JSON. */

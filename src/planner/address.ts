@@ -5,14 +5,17 @@ import { agentNamesOf, MAIN, requireProjectFolder } from '../config/projects.ts'
 import { readProjectSettings } from '../config/settings-file.ts';
 import type { ProjectSettings } from '../config/settings-keys.ts';
 import { ErrandError } from '../core/errors.ts';
+import type { Listing } from '../core/task.ts';
 import { refusalBy } from './acceptance.ts';
+import { remoteAddresses } from './remote/addresses.ts';
 import type { Scope } from './scope.ts';
 
-/** A named agent on this machine. */
+/** A named agent. */
 export interface Addressee {
   /** Spelled as registered. */
   address: string;
-  project: Registration;
+  /** Absent for a project on another machine. */
+  project?: Registration;
   agent: string;
 }
 
@@ -26,7 +29,11 @@ export async function findAddressee(written: string, scope: Scope): Promise<Addr
     const agent = agentNamesOf(await readProjectSettings(project.folder)).find((name) => sameName(name, agentName));
     if (agent !== undefined) return { address: `${project.name}/${agent}`, project, agent };
   }
-  const known = (await listAddresses(scope)).map(({ address }) => address);
+  const remote = project ? [] : await remoteAddresses(scope);
+  const afar = remote.find(({ address }) => sameName(address, `${projectName.trim()}/${agentName}`));
+  if (afar) return { address: afar.address, agent: afar.address.split('/')[1] ?? MAIN };
+
+  const known = [...(await listAddresses(scope)), ...remote].map(({ address }) => address);
   const nearby = known.filter((address) => (project ? address.startsWith(`${project.name}/`) : true));
   const byAgentName = known.filter((address) => sameName(address.split('/')[1] ?? '', written));
   const advice =
@@ -35,8 +42,8 @@ export async function findAddressee(written: string, scope: Scope): Promise<Addr
   throw new ErrandError('unknown_agent', `There is no agent at "${written}". ${advice}`);
 }
 
-/** Every address that the caller may ask. One broken project hides no other: asking it says what is wrong. */
-export async function listAddresses(scope: Scope): Promise<{ address: string; description: string | null }[]> {
+/** Every address of this machine that the caller may ask. One broken project hides no other: asking it says what is wrong. */
+export async function listAddresses(scope: Scope): Promise<Listing[]> {
   const lists = scope.projects.map(async (project) => {
     const settings = await readProjectSettings(project.folder).catch((): ProjectSettings => ({}));
     if (!existsSync(project.folder) || refusalBy(project, settings, scope)) return [];

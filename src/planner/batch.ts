@@ -4,10 +4,12 @@ import { placeInFile } from '../config/requests.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions, DelegateRequest, TaskRequest } from '../core/requests.ts';
 import type { BatchPlan, TaskSpec } from '../core/task.ts';
+import { requireAccepted } from './acceptance.ts';
 import { chosenFolder } from './folder.ts';
 import { BUDGETS } from './layers.ts';
 import { lineageOfDelegate } from './lineage.ts';
 import { createFolderFinder, namedFolderRule } from './named-folder.ts';
+import { refuseInheritedWork, withTravelTerms } from './remote/outbound.ts';
 import type { Scope } from './scope.ts';
 import { settleTerms, type Terms } from './terms.ts';
 import { vagueGoalWarnings } from './vague.ts';
@@ -17,6 +19,8 @@ const WORK = ['goal', 'context', 'name', 'after'] as const;
 /** Plans a lead, one subagent or a batch of them. If any task is refused, all are. */
 export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequest, scope: Scope): Promise<BatchPlan> {
   const lineage = kind === 'lead' ? { depth: 0, asked: [] } : lineageOfDelegate(scope.parent);
+  const host = scope.caller.guest && scope.locate(scope.own.folder).project;
+  if (host) await requireAccepted(host, scope);
   const tasks = request.tasks ?? [{ goal: request.goal ?? '' }];
   const budgets = request.tasks ? pick(request, BUDGETS) : {};
   const shared: CallOptions = omit(request, [...WORK, 'tasks', ...(request.tasks ? BUDGETS : [])]);
@@ -49,6 +53,7 @@ export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequ
     const work = { goal: task.goal, context, name: task.name ?? request.name, after };
     specs.push({ ...terms, ...work, lineage, warnings: [...terms.warnings, ...vague] });
   }
+  refuseInheritedWork(specs);
   return planOf(specs, { concurrency: shared.concurrency, ...budgets }, scope);
 }
 
@@ -61,7 +66,8 @@ export function planOf(specs: TaskSpec[], batch: CallOptions, { parent }: Scope)
   const shared = pick(batch, ['concurrency', ...BUDGETS]);
   // Separate pools would let a task multiply its limit by making several calls.
   const ownPool = batch.concurrency !== undefined && (!parent || concurrency < parent.settings.concurrency);
-  return { tasks: specs.map((spec) => ({ ...spec, batch: shared })), concurrency, ownPool, ...pick(batch, BUDGETS) };
+  const tasks = withTravelTerms(specs, batch, parent).map((spec) => ({ ...spec, batch: shared }));
+  return { tasks, concurrency, ownPool, ...pick(batch, BUDGETS) };
 }
 
 function aboutTask(error: ErrandError, task: TaskRequest, index: number): ErrandError {

@@ -39,6 +39,7 @@ export async function usableFallbacks(
 }
 
 async function obstacleTo(agent: Agent, settings: Settings, scope: Scope): Promise<string | undefined> {
+  if (agent.remote) return undefined;
   const { max_tokens, max_cost_usd, prices } = settings;
   if (agent.opaque && (max_tokens ?? max_cost_usd) !== undefined) {
     const budget = max_tokens === undefined ? 'max_cost_usd' : 'max_tokens';

@@ -1,33 +1,32 @@
 import { Place } from '../config/reading/place.ts';
 import { readAskRequest, readDelegateRequest, readResumeRequest, readRunRequest } from '../config/requests.ts';
-import type { Planner } from '../core/task.ts';
+import type { BatchPlan, Caller, Planner } from '../core/task.ts';
 import { listAddresses } from './address.ts';
 import { planAsk } from './ask.ts';
 import { planBatch } from './batch.ts';
+import { listableAddresses } from './remote/addresses.ts';
+import { seated } from './remote/guest.ts';
 import { planResume } from './resume.ts';
-import { type Machine, openScope } from './scope.ts';
+import { type Machine, openScope, type Scope } from './scope.ts';
 
 const REQUEST = new Place({ code: 'invalid_input' });
 
 /** Settings and projects are read anew for each call, so a long-lived front door never goes stale. */
 export function createPlanner(machine: Machine): Planner {
+  const plan = async (caller: Caller, draw: (scope: Scope) => Promise<BatchPlan>) =>
+    seated(await draw(await openScope(machine, caller)), caller.guest);
   return {
-    async delegate(request, caller) {
-      return planBatch('delegate', readDelegateRequest(request, REQUEST), await openScope(machine, caller));
-    },
-    async run(request, caller) {
-      // A lead starts at depth 0, so a task that could start one would never reach the depth limit.
-      const kind = caller.task ? 'delegate' : 'lead';
-      return planBatch(kind, readRunRequest(request, REQUEST), await openScope(machine, caller));
-    },
-    async ask(request, caller) {
-      return planAsk(readAskRequest(request, REQUEST), await openScope(machine, caller));
-    },
-    async resume(request, ended, caller) {
-      return planResume(readResumeRequest(request, REQUEST), ended, await openScope(machine, caller));
-    },
+    delegate: (request, caller) =>
+      plan(caller, (scope) => planBatch('delegate', readDelegateRequest(request, REQUEST), scope)),
+    // A lead starts at depth 0, so a task that could start one would never reach the depth limit.
+    run: (request, caller) =>
+      plan(caller, (scope) => planBatch(caller.task ? 'delegate' : 'lead', readRunRequest(request, REQUEST), scope)),
+    ask: (request, caller) => plan(caller, (scope) => planAsk(readAskRequest(request, REQUEST), scope)),
+    resume: (request, ended, caller) =>
+      plan(caller, (scope) => planResume(readResumeRequest(request, REQUEST), ended, scope)),
     async addresses(caller) {
-      return listAddresses(await openScope(machine, caller));
+      const scope = await openScope(machine, caller);
+      return [...(await listAddresses(scope)), ...(await listableAddresses(scope))];
     },
   };
 }

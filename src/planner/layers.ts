@@ -2,6 +2,7 @@ import { omit, pick } from '../config/objects.ts';
 import type { Options } from '../config/options.ts';
 import type { AgentSettings } from '../config/settings-keys.ts';
 import type { CallOptions } from '../core/requests.ts';
+import type { AgentEntry } from '../core/settings.ts';
 import type { TaskKind, TaskSpec } from '../core/task.ts';
 import type { Scope } from './scope.ts';
 
@@ -15,6 +16,8 @@ export interface Order {
   budgets?: Pick<CallOptions, (typeof BUDGETS)[number]>;
   /** The agent that an address names. */
   addressee?: string;
+  /** Set when that agent is on another machine. `cwd` is then the caller's own folder. */
+  afar?: AgentEntry;
   /** The ended task that this one continues. */
   previous?: TaskSpec;
 }
@@ -36,9 +39,9 @@ export const TREE_LIMITS = ['max_hops', 'max_tree_tasks', ...BUDGETS] as const;
 
 const WHO_WORKS = ['agent', 'subagent', 'model', 'base_url', 'api_key_env'] as const;
 
-export async function layersOf({ kind, cwd, calls, previous }: Order, scope: Scope): Promise<Layers> {
+export async function layersOf({ kind, cwd, calls, previous, afar }: Order, scope: Scope): Promise<Layers> {
   const { parent, defaults, environment, user } = scope;
-  const project = await scope.projectSettings(cwd);
+  const project = afar ? {} : await scope.projectSettings(cwd);
   if (kind !== 'ask') {
     const worksForAsked = parent !== undefined && parent.lineage.asked.length > 0;
     const standing = worksForAsked ? [project, environment, user] : [environment, project, user];

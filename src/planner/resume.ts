@@ -31,5 +31,6 @@ async function resumedTerms(previous: TaskSpec, call: CallOptions, scope: Scope)
   const cwd = moves ? await chosenFolder(call.cwd, scope) : requireFolder(previous.cwd, "The task's folder");
   await requireReach(cwd, scope);
   const addressee = scope.isAgent ? undefined : call.agent;
-  return (await settleTerms({ kind, cwd, calls: [call], addressee, previous }, scope)).terms;
+  const afar = kind === 'ask' && previous.agent.remote ? previous.agent : undefined;
+  return (await settleTerms({ kind, cwd, calls: [call], addressee, afar, previous }, scope)).terms;
 }

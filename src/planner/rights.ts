@@ -17,6 +17,8 @@ export interface Claim {
   kind: TaskKind;
   asked: Options[];
   granted: Options[];
+  /** The part of that which the user has written, without what carries over from another task. */
+  configured: Options[];
 }
 
 /** A person gets what they ask for. An agent gets no more than it holds, and is told where it was held back. */
@@ -24,9 +26,11 @@ export function settingsWithinRights(claim: Claim, scope: Scope): { settings: Se
   const { asked, granted } = claim;
   const settings = resolveSettings([...asked, ...granted], scope.maxProcesses);
   const given = resolveSettings(granted, scope.maxProcesses);
-  settings.access = accessWithin(mostAccess(claim, given, scope), firstOf(asked, 'access'), settings.access);
+  const most = mostAccess(claim, given, scope);
+  settings.access = scope.caller.guest ? most : accessWithin(most, firstOf(asked, 'access'), settings.access);
   if (!scope.isAgent) return { settings, warnings: [] };
 
+  if (scope.caller.guest?.needsSandbox) settings.sandbox = 'required';
   if (!scope.parent) requireFirstStep(claim.kind, given);
   const warnings: string[] = [];
   for (const ceiling of ceilingsOf(claim, given, scope)) {
@@ -53,10 +57,12 @@ export function refuseUserOnlyKeys(calls: Options[], { isAgent, parent, defaults
   throw new ErrandError('access_denied', `An agent cannot set ${key}. Leave it out; only the user's settings may.`);
 }
 
-function mostAccess({ kind }: Claim, given: Settings, scope: Scope): Access {
+function mostAccess({ kind, configured }: Claim, given: Settings, scope: Scope): Access {
   const held = heldAccess(scope);
   if (!scope.isAgent) return held ?? 'full';
-  return kind === 'ask' ? narrower(held ?? 'write', given.access) : (held ?? given.access);
+  const allowed = firstOf(configured, 'access');
+  if (scope.caller.guest) return narrower(held ?? 'write', allowed ?? 'full');
+  return kind === 'ask' ? narrower(held ?? 'write', given.access) : (held ?? allowed ?? 'write');
 }
 
 function accessWithin(most: Access, asked: Access | undefined, wanted: Access): Access {
@@ -65,7 +71,11 @@ function accessWithin(most: Access, asked: Access | undefined, wanted: Access): 
   throw new ErrandError('access_denied', `This call may have ${most} access at most, not ${asked}. ${advice}`);
 }
 
-function ceilingsOf({ kind, granted }: Claim, given: Settings, { parent }: Scope): Partial<Pick<Settings, Limit>>[] {
+function ceilingsOf(claim: Claim, given: Settings, { parent, caller }: Scope): Partial<Pick<Settings, Limit>>[] {
+  const { kind, granted, configured } = claim;
+  // A guest's own machine has held it to its limits. This one adds those that its user has set, and no default.
+  const set = LIMITS.filter((key) => firstOf(configured, key) !== undefined);
+  if (caller.guest) return [pick(resolveSettings(configured, given.max_processes), set)];
   if (parent) return kind === 'ask' ? [given, pick(parent.settings, TREE_LIMITS)] : [parent.settings];
   // Three at once is a default that any batch may change. It is a limit only where the user has set it.
   return [{ ...given, concurrency: firstOf(granted, 'concurrency') }];

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { clusterOf } from '../config/cluster.ts';
 import { defaultMaxProcesses } from '../config/machine.ts';
 import { memoize, once } from '../config/objects.ts';
 import type { Options } from '../config/options.ts';
@@ -10,6 +11,7 @@ import { Place } from '../config/reading/place.ts';
 import { readCallOptions } from '../config/requests.ts';
 import { PROJECT_FILE, readProjectSettings, readUserSettings } from '../config/settings-file.ts';
 import { type ProjectSettings, readEnvironment, type UserSettings } from '../config/settings-keys.ts';
+import type { Cluster, WorkerNotice } from '../core/cluster.ts';
 import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions } from '../core/requests.ts';
@@ -20,6 +22,8 @@ export interface Machine {
   home: string;
   env: Environment;
   drivers: Driver[];
+  /** Asks a cluster who its workers are. */
+  directory?(cluster: Cluster): Promise<WorkerNotice[]>;
 }
 
 /** All that one call's planning knows. Whatever touches the machine is done once, however many tasks ask for it. */
@@ -33,6 +37,9 @@ export interface Scope extends Machine {
   user: UserSettings;
   maxProcesses: number;
   projects: Registration[];
+  cluster: Cluster | undefined;
+  /** None without a cluster, and none for a guest, whose task has arrived and is not sent on. */
+  workers(): Promise<WorkerNotice[]>;
   /** The caller's folder as a real path, and its project. */
   own: { folder: string; project: string | undefined };
   locate(folder: string): Location;
@@ -46,8 +53,11 @@ export interface Scope extends Machine {
 export async function openScope(machine: Machine, caller: Caller): Promise<Scope> {
   const { home, env, drivers } = machine;
   const parent = caller.task?.spec;
-  const projects = readRegistry(home);
+  const { guest } = caller;
+  const served = guest?.projects ?? parent?.projects;
+  const projects = readRegistry(home).filter(({ name }) => served?.includes(name) ?? true);
   const user = await readUserSettings(home);
+  const cluster = clusterOf(user.cluster, home, env);
   const locateOnce = memoize((folder: string) => locate(folder, projects));
   const folder = existsSync(caller.cwd) ? realpathSync.native(caller.cwd) : caller.cwd;
   const readOnce = memoize(
@@ -65,7 +75,9 @@ export async function openScope(machine: Machine, caller: Caller): Promise<Scope
     user,
     maxProcesses: user.max_processes ?? defaultMaxProcesses(),
     projects,
-    own: { folder, project: parent ? parent.project : locateOnce(folder).project?.name },
+    cluster,
+    workers: once(async () => (cluster && !guest && (await machine.directory?.(cluster))) || []),
+    own: { folder, project: parent || guest ? (parent ?? guest)?.project : locateOnce(folder).project?.name },
     locate: locateOnce,
     projectSettings: (cwd) => readOnce(locateOnce(cwd)),
     prepare: memoize(

@@ -8,7 +8,7 @@ import type { TaskSpec } from '../core/task.ts';
 import { chooseAgent } from './agent/choose.ts';
 import { requireFeasible, usableFallbacks } from './feasible.ts';
 import { BUDGETS, firstOf, layersOf, type Order } from './layers.ts';
-import { heldAccess, refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
+import { refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
 import type { Scope } from './scope.ts';
 import { layerOf } from './settings.ts';
 
@@ -28,16 +28,10 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   const below: Options[] = previous ? [...carried, ...staff.entries] : [...staff.entries, ...carried];
   const asked = scope.parent ? [...calls, defaults] : calls;
   const granted = [...(scope.parent ? [] : [defaults]), ...below, ...standing];
-  const { settings, warnings } = settingsWithinRights({ kind, asked, granted }, scope);
+  const configured = [defaults, ...staff.entries, ...standing];
+  const { settings, warnings } = settingsWithinRights({ kind, asked, granted, configured }, scope);
   if (previous && firstOf(calls, 'access') === undefined) {
     settings.access = narrower(settings.access, firstOf(staff.entries, 'access') ?? 'full');
-  }
-  // The ended task's access was given to whoever started it, and says nothing of what this caller holds.
-  if (previous && scope.isAgent && heldAccess(scope) === undefined) {
-    settings.access = narrower(
-      settings.access,
-      firstOf([defaults, ...staff.entries, ...standing], 'access') ?? 'write',
-    );
   }
   // No task can spend more than its batch, and its children must know that a budget holds.
   for (const key of BUDGETS) {
@@ -50,7 +44,8 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   const terms: Terms = {
     kind,
     cwd,
-    project: scope.locate(cwd).project?.name,
+    project: staff.agent.remote?.project ?? scope.locate(cwd).project?.name,
+    projects: scope.parent?.projects,
     agent: staff.agent,
     fallbacks: [],
     settings,
@@ -64,8 +59,11 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   };
 
   if (terms.outputSchema) await requireValidSchema(terms.outputSchema);
-  if (terms.worktree) await scope.requireRepository(cwd);
-  await requireFeasible(terms, scope);
+  // What a remote task needs of its machine is for that machine's planner to say.
+  if (!terms.agent.remote) {
+    if (terms.worktree) await scope.requireRepository(cwd);
+    await requireFeasible(terms, scope);
+  }
   const usable = await usableFallbacks(staff.fallbacks, terms, scope);
   return {
     terms: { ...terms, fallbacks: usable.agents, warnings: [...terms.warnings, ...usable.warnings] },

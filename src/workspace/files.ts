@@ -17,10 +17,6 @@ export function statOf(path: PathLike): Stats | undefined {
   }
 }
 
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
-}
-
 /** A crash leaves the old content or the new, and a link at `file` is replaced, not followed. */
 export async function writeWhole(file: string, content: string): Promise<void> {
   const draft = `${file}.${randomUUID()}`;

@@ -108,8 +108,12 @@ test('merges every kind of change into a checkout that has moved on', async ({ w
 test('a patch carries every kind of change', async ({ world }) => {
   world.repository(BEFORE);
   const { make, diff } = tools(world);
-  const [from, to] = [await make(EVERY_CHANGE), await make()];
-  await worktrees.patchWorktree(to, await worktrees.workAsPatch(from, world.env), world.env);
+  const from = await make(EVERY_CHANGE);
+  const receiver = { cwd: world.cwd, taskId: randomUUID(), home: world.errandHome, env: world.env };
+  const shipment = await worktrees.shipWork(from, world.env);
+  const to = await worktrees.receiveWork(shipment, receiver);
+  // As after a crash.
+  expect(await worktrees.receiveWork(shipment, receiver)).toEqual(to);
   expect(await diff(to)).toEqual(await diff(from));
 });
 

@@ -13,6 +13,8 @@ const SENSITIVE = [
   'verify',
   'worktree_setup',
   'base_url',
+  'pool',
+  'project',
   'api_key_env',
   'search_url',
   'env_allow',

@@ -3,6 +3,7 @@ import type { CallOptions } from '../../core/requests.ts';
 import type { AgentEntry } from '../../core/settings.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { firstOf, type Layers, type Order } from '../layers.ts';
+import { REMOTE } from '../remote/destination.ts';
 import type { Scope } from '../scope.ts';
 import type { Definition, Roster } from './definition.ts';
 import { BUILTIN, isHosted } from './model.ts';
@@ -27,6 +28,20 @@ export interface Situation {
 
 /** Who may do the work. The first that can start gets it; there are several only where nobody chose. */
 export function candidatesFor(situation: Situation): Candidate[] {
+  const { order, scope } = situation;
+  if (order.afar) return [{ name: order.afar.name, base: order.afar, entries: [] }];
+  const candidates = chosenCandidates(situation);
+  // A project's file is the same on every machine, so a worker that obeyed it would pass the task on for ever.
+  if (!scope.caller.guest || candidates.every(isLocal)) return candidates;
+  const local = defaultCandidates(situation).filter(isLocal);
+  return local.length > 0 ? local : automatic([], situation).flatMap(({ name }) => candidatesNamed(name, situation));
+}
+
+function isLocal({ base }: Candidate): boolean {
+  return base.driver !== REMOTE;
+}
+
+function chosenCandidates(situation: Situation): Candidate[] {
   const { order, layers, roster, scope } = situation;
   const called = order.kind === 'ask' ? order.addressee : nameInCall(order, layers);
   if (called !== undefined) return candidatesNamed(called, situation);

@@ -5,12 +5,22 @@ import { ErrandError } from '../../core/errors.ts';
 import type { Agent, AgentEntry } from '../../core/settings.ts';
 import type { CallerFunctions } from '../../core/task.ts';
 import { firstOf, type Layers, type Order } from '../layers.ts';
+import { destinationOf, REMOTE } from '../remote/destination.ts';
 import type { Scope } from '../scope.ts';
 import { type Candidate, candidatesFor, candidatesNamed, type Situation } from './candidates.ts';
 import { Roster } from './definition.ts';
 import { BUILTIN, MODEL_KEYS, type ModelLayer, modelFor } from './model.ts';
 
-const DESCRIBING = ['command', 'context_window', 'description', 'instructions', 'mcp_servers', 'transcript'] as const;
+const DESCRIBING = [
+  'command',
+  'context_window',
+  'description',
+  'instructions',
+  'mcp_servers',
+  'transcript',
+  'pool',
+  'project',
+] as const;
 
 /** An agent that can start, with what the settings say about its tasks. */
 export interface Worker {
@@ -46,6 +56,7 @@ async function prepare(candidate: Candidate, situation: Situation): Promise<Work
   const { name, base, entries } = candidate;
   const described: Partial<AgentEntry> = Object.assign({}, ...entries.map((each) => pick(each, DESCRIBING)).reverse());
   const entry = { ...pick(base, ['driver', 'preset', ...DESCRIBING]), ...described, name };
+  if (base.driver === REMOTE) return { agent: await prepareRemote(entry, situation), entries };
   const functions = functionsFor(candidate, situation);
   if (functions?.model !== undefined) {
     // The caller's own model object needs no key and no server, so there is nothing to find out.
@@ -55,6 +66,19 @@ async function prepare(candidate: Candidate, situation: Situation): Promise<Work
   const model = modelFor(situation.roster.kindOf(base), modelLayers(candidate, situation));
   const agent = await situation.scope.prepare({ entry: { ...entry, ...model }, cwd: situation.order.cwd });
   return { agent, entries, functions };
+}
+
+async function prepareRemote(entry: AgentEntry, { order, layers, scope }: Situation): Promise<Agent> {
+  // A batch's model was not chosen for a task that names an agent of its own.
+  const naming = layers.calls.findIndex((call) => call.agent !== undefined);
+  const calls = naming === -1 ? layers.calls : layers.calls.slice(0, naming + 1);
+  const key = MODEL_KEYS.find((each) => firstOf(calls, each) !== undefined);
+  if (key) {
+    const reason = `${entry.name} is on another machine, whose own settings choose its model and server`;
+    throw new ErrandError('invalid_input', `${reason}. Leave ${key} out.`);
+  }
+  const remote = await destinationOf(entry, order, scope);
+  return { ...(await scope.prepare({ entry, cwd: order.cwd })), remote };
 }
 
 function functionsFor({ base, entries }: Candidate, { order, layers, scope }: Situation): CallerFunctions | undefined {

@@ -5,6 +5,7 @@ import type { Driver } from '../../core/driver.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { AgentEntry } from '../../core/settings.ts';
 import type { Layers } from '../layers.ts';
+import { REMOTE } from '../remote/destination.ts';
 
 /** What a name means. With no `base`, it is the default agent with these entries on top. */
 export interface Definition {
@@ -33,7 +34,7 @@ export class Roster {
       if (preset) return { name: preset.name, base: preset, entries: [] };
       return sameName(name, MAIN) ? { name: MAIN, base: undefined, entries: [] } : undefined;
     }
-    const driver = entry.driver ?? preset?.name ?? (entry.command && 'command');
+    const driver = entry.driver ?? (entry.pool && REMOTE) ?? preset?.name ?? (entry.command && 'command');
     if (driver === undefined) return { name: spelled, base: undefined, entries: [entry] };
     const inherited = this.#entries
       .filter(([each, other]) => other !== entry && sameName(each, driver) && sameName(other.driver ?? each, driver))

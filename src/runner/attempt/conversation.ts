@@ -4,27 +4,15 @@ import type { AgentEvent } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import type { Json } from '../../core/json.ts';
 import { instructionsFor, paragraphs } from '../../core/prompts.ts';
-import type { TaskRecord } from '../../core/record.ts';
 import { makeScratch } from '../../processes/scratch.ts';
 import { appendJournal, kindOf, readJournal, saveSession, sessionsOf } from '../../store/conversations.ts';
-import type { TaskRow } from '../../store/task-rows.ts';
-import type { CallingTask, Host } from '../host.ts';
-import type { Guard } from './guard.ts';
-import type { Recorder } from './recorder.ts';
-import type { Steering } from './steering.ts';
+import type { CallingTask } from '../host.ts';
+import type { Assignment } from './assignment.ts';
 import type { Workplace } from './workplace.ts';
 
-interface Parties {
-  host: Host;
-  task: TaskRow;
+interface Parties extends Assignment {
   spec: CallingTask['spec'];
-  record: TaskRecord;
-  recorder: Recorder;
-  guard: Guard;
-  steering: Steering;
   workplace: Workplace;
-  recovering: boolean;
-  signal: AbortSignal;
   emit(event: AgentEvent): void;
 }
 
@@ -104,7 +92,8 @@ export class Conversation {
   async #open(): Promise<Session> {
     const { host, spec, recorder, guard } = this.#parties;
     const driver = host.drivers.find(({ name }) => name === spec.agent.driver);
-    if (!driver) throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
+    if (!driver || !('open' in driver))
+      throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
     recorder.current.set('starting');
     guard.watchdog.launch(guard.now(), spec.agent.opaque);
     return driver.open(this.#context());

@@ -1,5 +1,9 @@
-import type { Session } from '../../core/driver.ts';
 import type { Control } from '../../store/controls.ts';
+
+/** Whoever takes steers just now. `id` stays the same when a steer is offered again after a crash. */
+interface Listener {
+  steer?(text: string, id?: number): Promise<boolean>;
+}
 
 /** Holds a task's steers until the agent has them. Whatever is still here at the end comes back as `missed_steer`. */
 export class Steering {
@@ -7,14 +11,14 @@ export class Steering {
   readonly #inFlight = new Set<Promise<void>>();
   /** Not yet with the agent, oldest first. */
   pending: Control[] = [];
-  #session: Session | undefined;
+  #session: Listener | undefined;
 
   constructor(delivered: (steer: Control) => void) {
     this.#delivered = delivered;
   }
 
   add(steer: Control): void {
-    const offer = this.#session?.steer?.(steer.text);
+    const offer = this.#session?.steer?.(steer.text, steer.seq);
     if (!offer) {
       this.pending.push(steer);
       return;
@@ -41,8 +45,13 @@ export class Steering {
     return steers.map((steer) => steer.text);
   }
 
+  /** Offers the steers that came before there was anyone to take them. */
+  offerPending(): void {
+    for (const steer of this.pending.splice(0)) this.add(steer);
+  }
+
   /** Steers go straight to `session` while `turn` runs. */
-  async during<T>(session: Session, turn: Promise<T>): Promise<T> {
+  async during<T>(session: Listener, turn: Promise<T>): Promise<T> {
     this.#session = session;
     try {
       return await turn;

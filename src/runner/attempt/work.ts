@@ -4,36 +4,22 @@ import { quotaOf } from '../../core/admission.ts';
 import type { AgentEvent } from '../../core/events.ts';
 import type { Ending } from '../../core/outcome.ts';
 import { openingPrompt } from '../../core/prompts.ts';
-import { addNote, agentOf, type TaskRecord } from '../../core/record.ts';
+import { addNote, agentOf } from '../../core/record.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { clipMiddle } from '../../core/text.ts';
 import { exhaustedQuotas } from '../../store/quotas.ts';
-import { descendantsOf, type TaskRow } from '../../store/task-rows.ts';
-import type { Host } from '../host.ts';
+import { descendantsOf } from '../../store/task-rows.ts';
+import type { Assignment } from './assignment.ts';
 import { checkAnswer } from './checks.ts';
 import { type CommandResult, runCommand } from './command.ts';
 import { Conversation } from './conversation.ts';
 import { type Dependency, dependenciesOf } from './dependencies.ts';
-import type { Guard, Probes } from './guard.ts';
+import type { Probes } from './guard.ts';
 import { afterFailure, type Handover } from './handover.ts';
 import { Meter } from './meter.ts';
-import type { Recorder } from './recorder.ts';
+import { relayTask } from './relay/relay.ts';
 import { watchForLoops } from './repetition.ts';
-import type { Steering } from './steering.ts';
 import { makeWorktree, markWorktreeStart, needsNewWorktree, openWorkplace, type Workplace } from './workplace.ts';
-
-interface Assignment {
-  host: Host;
-  task: TaskRow;
-  spec: TaskSpec;
-  record: TaskRecord;
-  recorder: Recorder;
-  guard: Guard;
-  steering: Steering;
-  recovering: boolean;
-  signal: AbortSignal;
-  end(ending: Ending): void;
-}
 
 /** Several copies of an answer are in memory while it is stored, and the runner's memory is bounded. */
 const LONGEST_ANSWER = 8_000_000;
@@ -46,7 +32,7 @@ export class Work {
   #conversation: Conversation | undefined;
   #sealed = false;
   workplace: Workplace | undefined;
-  /** Settles once no worktree is being made, which cannot be interrupted. */
+  /** Settles once nothing is under way that an ending must wait for: a worktree being made, or a worker's last word. */
   prepared: Promise<unknown> | undefined;
 
   readonly probes: Probes = {
@@ -71,7 +57,15 @@ export class Work {
   }
 
   /** Gives nothing if the attempt was ended meanwhile. */
-  async run(): Promise<Ending | Handover | undefined> {
+  run(): Promise<Ending | Handover | undefined> {
+    const { remote } = agentOf(this.#of.spec, this.#of.record);
+    if (!remote) return this.#runHere();
+    const relaying = relayTask(this.#of, remote);
+    this.prepared = relaying.catch(() => {});
+    return relaying;
+  }
+
+  async #runHere(): Promise<Ending | Handover | undefined> {
     const { host, task, spec, record, recovering, signal } = this.#of;
     // Even a task that goes no further has files to be measured, if it ran before a crash.
     const hasFolder = !needsNewWorktree(spec, record);
@@ -110,14 +104,16 @@ export class Work {
 
   async #prepareWorktree(dependencies: Dependency[]): Promise<Ending | undefined> {
     const { host, task, spec, record, recorder, signal } = this.#of;
+    const setup = spec.settings.worktree_setup;
+    record.settingUp = Boolean(setup);
     const making = makeWorktree(host, task, spec, dependencies).then((worktree) => (record.worktree = worktree));
     this.prepared = making.catch(() => {});
     const worktree = await making;
-    const setup = spec.settings.worktree_setup;
     if (setup && !signal.aborted) {
       const { passed, output } = await this.#command('worktree_setup', setup);
       if (!passed) return { reason: 'launch_error', error: `worktree_setup failed:\n${output}` };
       record.worktree = await markWorktreeStart(host, worktree);
+      record.settingUp = false;
     }
     await recorder.save();
     return undefined;

@@ -34,7 +34,7 @@ const worktrees = () => import('../../workspace/worktree/index.ts');
 
 /** A task that is resumed or recovered goes on in the worktree that it has. */
 export function needsNewWorktree(spec: TaskSpec, record: TaskRecord): boolean {
-  return spec.worktree && !(record.worktree && existsSync(record.worktree.path));
+  return spec.worktree && (record.settingUp || !record.worktree || !existsSync(record.worktree.path));
 }
 
 export async function makeWorktree(host: Host, task: TaskRow, spec: TaskSpec, after: Dependency[]): Promise<Worktree> {
@@ -68,6 +68,7 @@ export function openWorkplace(host: Host, { task, record, recorder, recovering, 
     settings,
     env,
     home: store.home,
+    keyVariables: db.redactor.variables,
     brief: [caller.spec.goal, caller.spec.context].join('\n'),
     beforeSpawn: () => connection.listen(),
     record: (identity) => recorder.write(() => recordProcess(db, task.id, identity)),

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
-import { isWithin } from '../files.ts';
 import { withIndexCopy } from './capture.ts';
 import { openGit } from './open.ts';
 import { findRepository } from './repository.ts';

@@ -2,4 +2,4 @@ export type { Snapshot } from '../../core/worktree.ts';
 export { diffWorktree, discardWorktree, mergeWorktree, settleWorktree } from './actions.ts';
 export { createWorktree, markStart } from './create.ts';
 export { requireRepository, snapshotCheckout } from './snapshot.ts';
-export { patchWorktree, workAsPatch } from './transfer.ts';
+export { receiveWork, shipWork } from './transfer.ts';

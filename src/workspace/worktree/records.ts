@@ -41,7 +41,7 @@ export async function readRecord(path: string): Promise<WorktreeRecord | undefin
   }
 }
 
-export async function requireRecord({ path }: Worktree): Promise<WorktreeRecord> {
+export async function requireRecord({ path }: Pick<Worktree, 'path'>): Promise<WorktreeRecord> {
   const record = await readRecord(path);
   if (!record) throw new ErrandError('not_found', `errand has no record of the worktree ${path}.`);
   return record;

@@ -1,18 +1,73 @@
+import { createHash } from 'node:crypto';
+import { ErrandError } from '../../core/errors.ts';
+import type { Shipment } from '../../core/relay.ts';
 import type { Environment } from '../../core/settings.ts';
-import type { Worktree } from '../../core/worktree.ts';
+import type { Snapshot, Worktree } from '../../core/worktree.ts';
 import { openGit } from '../git/open.ts';
 import { applyPatch, makePatch } from '../git/patch.ts';
+import { findRepository } from '../git/repository.ts';
+import { resolveRevision } from '../git/trees.ts';
+import { discardWorktree } from './actions.ts';
+import { createWorktree } from './create.ts';
 import { repositoryOf, requireRecord } from './records.ts';
+import { snapshotCheckout } from './snapshot.ts';
 import { readWork } from './work.ts';
 
-/** The task's own work as a binary patch, which is empty if there is none. */
-export async function workAsPatch(worktree: Worktree, env: Environment): Promise<Buffer> {
-  const record = await requireRecord(worktree);
-  const { git, tree } = await readWork(record, env);
-  return makePatch(git, record.worktree.base, tree);
+interface Receiver {
+  cwd: string;
+  taskId: string;
+  home: string;
+  env: Environment;
+  /** The work was done in a copy of the project around `cwd`, whatever their histories say. */
+  isSameProject: boolean;
+  /** Holds an earlier state of the same work. */
+  replaces: Worktree | undefined;
 }
 
-/** Makes a patch part of this worktree's work, so that `diff` and `merge` treat it like work done here. */
-export async function patchWorktree(worktree: Worktree, patch: Buffer, env: Environment): Promise<void> {
-  await applyPatch(await openGit(repositoryOf(await requireRecord(worktree)), env), patch);
+/** The task's own work, for another machine. Its patch is empty if there is none. */
+export async function shipWork(worktree: Pick<Worktree, 'path'>, env: Environment): Promise<Shipment> {
+  const record = await requireRecord(worktree);
+  const { base } = record.worktree;
+  const { git, tree } = await readWork(record, env);
+  const [patch, roots] = await Promise.all([
+    makePatch(git, base, tree),
+    git.text(['rev-list', '--max-parents=0', base]),
+  ]);
+  return { patch: patch.toString('latin1'), base, roots: roots.split('\n') };
+}
+
+/** Puts shipped work into a worktree of its own, so that `diff` and `merge` treat it like work done here. */
+export async function receiveWork(shipment: Shipment, receiver: Receiver): Promise<Worktree> {
+  const { env, replaces } = receiver;
+  const snapshot = await startingPoint(shipment, receiver);
+  const worktree = await createWorktree({ ...receiver, snapshot, include: [], inherit: [] });
+  try {
+    // After a crash, it may hold the work already.
+    if ((await shipWork(worktree, env)).patch === '') {
+      const git = await openGit(repositoryOf(await requireRecord(worktree)), env);
+      await applyPatch(git, Buffer.from(shipment.patch, 'latin1'));
+    }
+  } catch (error) {
+    await discardWorktree(worktree, env);
+    throw error;
+  }
+  const isSuperseded = replaces && replaces.path !== worktree.path;
+  if (isSuperseded && replaces.received === (await digestOf(replaces, env))) await discardWorktree(replaces, env);
+  return { ...worktree, received: await digestOf(worktree, env) };
+}
+
+/** The very commit that the work started from, if it is here too: a merge can then be three-way. */
+async function startingPoint({ base, roots }: Shipment, { cwd, env, isSameProject }: Receiver): Promise<Snapshot> {
+  const repository = findRepository(cwd);
+  if (!repository) throw new ErrandError('git_failed', `${cwd} is in no git repository`);
+  const git = await openGit(repository, env);
+  const has = async (commit: string) => /^[\da-f]+$/.test(commit) && (await resolveRevision(git, `${commit}^{commit}`));
+  if (await has(base)) return { origin: repository.top, commit: base };
+  if (isSameProject || (await Promise.all(roots.map(has))).some(Boolean)) return snapshotCheckout(cwd, env);
+  throw new ErrandError('git_failed', `${repository.top} is another repository`);
+}
+
+async function digestOf(worktree: Worktree, env: Environment): Promise<string | undefined> {
+  const shipment = await shipWork(worktree, env).catch(() => undefined);
+  return shipment && createHash('sha256').update(shipment.patch).digest('hex');
 }

@@ -1,0 +1,80 @@
+import { type Command, Option } from 'commander';
+import type * as Cluster from '../../cluster/worker.ts';
+import { Place } from '../../config/reading/place.ts';
+import { count, words } from '../../config/reading/values.ts';
+import { ACCESS_LEVELS, type Access } from '../../core/access.ts';
+import { codeOf, ERROR_CODES, ErrandError, messageOf } from '../../core/errors.ts';
+import { plural } from '../../core/text.ts';
+import { refuseInsideTask } from '../connect.ts';
+import { EXIT } from '../exit-codes.ts';
+import { trapInterrupts } from '../interrupts.ts';
+import { note, print, printRefusal } from '../output.ts';
+
+const BUNDLE = new URL('cluster-worker.js', import.meta.url).href;
+
+interface Flags {
+  project: string[];
+  pool?: string[];
+  slots?: number;
+  access: Access;
+}
+
+export function addWorker(program: Command): void {
+  program
+    .command('worker')
+    .summary("Serve this machine's projects to a cluster")
+    .description(
+      "Serve this machine's projects to the cluster that config.yaml names, with this machine's agents and keys. " +
+        'When the worker ends, its tasks go on, and the next one takes them up.',
+    )
+    .requiredOption('--project <name>', 'a registered project to serve; may be repeated', collect('--project'))
+    .option('--pool <name>', 'also take delegated tasks of this pool; may be repeated', collect('--pool'))
+    .option('--slots <n>', 'tasks at once (default: max_processes)', (value) => count(1)(value, placeOf('--slots')))
+    .addOption(new Option('--access <level>', 'the most that a request gets').choices(ACCESS_LEVELS).default('write'))
+    .action(serve);
+}
+
+async function serve({ project: projects, pool: pools = [], slots, access }: Flags): Promise<void> {
+  refuseInsideTask('serve a cluster');
+  const { serveCluster }: typeof Cluster = await import(BUNDLE);
+  const onReady = (offer: Cluster.Offer) => {
+    process.exitCode = EXIT.failed;
+    return print(offer, offerLines);
+  };
+  try {
+    await serveCluster({
+      projects,
+      pools,
+      slots,
+      access,
+      env: process.env,
+      signal: trapInterrupts(),
+      onReady,
+      log: note,
+    });
+    process.exitCode = 0;
+  } catch (error) {
+    // The worker's bundle has an ErrandError of its own.
+    const code = ERROR_CODES.find((each) => each === codeOf(error));
+    printRefusal(code ? new ErrandError(code, messageOf(error)) : error);
+    process.exitCode ??= EXIT.refused;
+  }
+  // Temporal's threads would keep the process alive.
+  process.exit();
+}
+
+function offerLines({ worker, address, projects, pools, slots, access }: Cluster.Offer): string[] {
+  const inPools =
+    pools.length > 0 ? `, also for ${pools.length > 1 ? 'the pools' : 'the pool'} ${pools.join(', ')},` : '';
+  return [
+    `${worker} serves ${projects.join(', ')}${inPools} on ${address}: ${plural(slots, 'slot')}, ${access} access at most.`,
+  ];
+}
+
+function collect(flag: string): (value: string, earlier: string[] | undefined) => string[] {
+  return (value, earlier = []) => [...earlier, ...words(value, placeOf(flag))];
+}
+
+function placeOf(flag: string): Place {
+  return new Place({ code: 'invalid_input' }, [flag]);
+}

@@ -1,0 +1,90 @@
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ErrandError } from '../core/errors.ts';
+import { credentialsOf } from '../drivers/remote/connection.ts';
+import { type Activities, BEAT_MS, ownQueue, WORKFLOW_QUEUE } from '../drivers/remote/protocol.ts';
+import { queueOf } from '../drivers/remote/request.ts';
+import { loadTemporal } from '../drivers/remote/sdk.ts';
+import type { Carrier } from './carrier.ts';
+import { attend } from './presence.ts';
+import type { Activity, Station } from './station.ts';
+
+const WORKFLOWS = fileURLToPath(new URL('workflows.js', import.meta.url));
+/** Its own queue brings tasks that it has already, and letters for them, which must never wait for a slot. */
+const OWN_SLOTS = 10_000;
+
+export interface Pollers {
+  /** Rejects if one of them fails for good. */
+  running: Promise<unknown>;
+  close(): Promise<void>;
+}
+
+/** Starts one of Temporal's workers for each queue that this machine serves. */
+export async function startPollers(station: Station, carrier: Carrier, home: string): Promise<Pollers> {
+  const { name, projects, pools, slots, connection: client, env, log } = station;
+  const { sdk, require } = loadTemporal('worker', home);
+  const { Context }: typeof import('@temporalio/activity') = require('@temporalio/activity');
+  const logger = new sdk.DefaultLogger('ERROR', ({ message }: { message: string }) => log(`Temporal: ${message}`));
+  const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } as const;
+  sdk.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
+  const connection = await sdk.NativeConnection.connect(credentialsOf(client.cluster, env)).catch((cause: unknown) => {
+    throw new ErrandError('agent_unavailable', `Cannot reach ${client.explain(cause)}.`, { cause });
+  });
+
+  const current = (): Activity => {
+    const context = Context.current();
+    return {
+      workflowId: context.info.workflowExecution?.workflowId ?? '',
+      heartbeat: (details) => context.heartbeat(details),
+      cancelled: context.cancellationSignal,
+      isStop: () => context.cancellationDetails?.cancelRequested ?? false,
+    };
+  };
+  const activities: Activities = {
+    carry: (offer, request) => carrier.carry(offer, request, current()),
+    deliver: (letter, ticket) => carrier.deliver(letter, ticket),
+    attend: () => attend(station, current()),
+  };
+  const common = { connection, namespace: client.cluster.namespace, identity: name };
+  const forActivities = (taskQueue: string, most: number) =>
+    sdk.Worker.create({
+      ...common,
+      taskQueue,
+      activities,
+      maxConcurrentActivityTaskExecutions: most,
+      // A poll that a dead worker left open swallows a task until its heartbeat is missed.
+      maxConcurrentActivityTaskPolls: Math.min(most, 2),
+      // The default holds heartbeats back for most of their timeout, and a stop with them.
+      maxHeartbeatThrottleInterval: BEAT_MS / 2,
+    });
+  const queues = projects.flatMap(({ name: project }) =>
+    [undefined, ...pools].map((pool) => queueOf({ pool, project })),
+  );
+
+  // The workflows' file lies with errand, which need not be where Temporal's packages are.
+  const modules = join(dirname(require.resolve('@temporalio/workflow/package.json')), '../..');
+  const webpackConfigHook = <Config extends { resolve?: { modules?: string[] } }>(config: Config): Config => {
+    config.resolve?.modules?.splice(1, 0, modules);
+    return config;
+  };
+  const workers = await Promise.all([
+    sdk.Worker.create({
+      ...common,
+      taskQueue: WORKFLOW_QUEUE,
+      workflowsPath: WORKFLOWS,
+      bundlerOptions: { webpackConfigHook },
+      // How long a stop waits for a worker that has the workflow in its cache and has died.
+      stickyQueueScheduleToStartTimeout: '1s',
+    }),
+    forActivities(ownQueue(name), OWN_SLOTS),
+    ...queues.map((queue) => forActivities(queue, slots)),
+  ]);
+  const runs = workers.map((worker) => worker.run());
+  return {
+    running: Promise.all(runs),
+    async close() {
+      for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+      await Promise.allSettled(runs);
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { WorkerNotice } from '../core/cluster.ts';
+import { oneLine } from '../core/text.ts';
+import { readDirectory } from '../drivers/remote/directory.ts';
+import { pack } from '../drivers/remote/parcel.ts';
+import { BEAT_MS, WORKER_WORKFLOW, WORKFLOW_QUEUE, workerWorkflowId } from '../drivers/remote/protocol.ts';
+import type { Activity, Station } from './station.ts';
+
+const LONGEST_TEXT = 400;
+const LOOK_EVERY_MS = 100;
+
+/** Enters the worker in the cluster's directory, and resolves once callers can see it there. */
+export async function announce({ name, connection }: Station, signal: AbortSignal): Promise<void> {
+  await connection.call((workflows) =>
+    workflows.start(WORKER_WORKFLOW, {
+      workflowId: workerWorkflowId(name),
+      taskQueue: WORKFLOW_QUEUE,
+      workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+      args: [name, connection.cluster.lost_after],
+    }),
+  );
+  const isListed = async () => (await readDirectory(connection)).some((each) => each.name === name && each.present);
+  while (!signal.aborted && !(await isListed())) await sleep(LOOK_EVERY_MS);
+}
+
+/** False once its entry has lapsed, or the server has lost its data. */
+export async function isAnnounced({ name, connection }: Station): Promise<boolean> {
+  return (await connection.look(workerWorkflowId(name), 'attend'))?.isOpen ?? false;
+}
+
+/** Keeps the worker's notice fresh. It ends only by failing, so that Temporal waits for the worker to come back. */
+export async function attend(station: Station, activity: Activity): Promise<never> {
+  for (;;) {
+    activity.heartbeat(pack(await noticeOf(station)));
+    await sleep(BEAT_MS, undefined, { signal: activity.cancelled });
+  }
+}
+
+async function noticeOf({ name, pools, projects, slots, entrance }: Station): Promise<WorkerNotice> {
+  const served = projects.map((project) => project.name);
+  const lineage = { depth: 0, asked: [] };
+  const guest = { isAgent: false, machine: name, name, lineage, needsSandbox: false, projects: served, slots };
+  const states = await entrance.as({ kind: 'agent', cwd: '/', guest }).agents();
+  const short = (text: string | null) => text && oneLine(text, LONGEST_TEXT);
+  const agents = states.map(({ task_id: _, ...each }) => ({
+    ...each,
+    description: short(each.description),
+    message: short(each.message),
+  }));
+  return {
+    name,
+    present: true,
+    pools,
+    projects: served.map((project) => ({
+      name: project,
+      agents: agents.filter(({ address }) => address.startsWith(`${project}/`)),
+    })),
+  };
+}

@@ -1,0 +1,76 @@
+import { resolve } from 'node:path';
+import type { Cluster, Destination, WorkerNotice } from '../core/cluster.ts';
+import { isRecord } from '../core/json.ts';
+import type { Duration } from '../core/requests.ts';
+import { looksSecret } from '../core/secrets.ts';
+import type { Environment } from '../core/settings.ts';
+import { parseDuration } from './duration.ts';
+import { sameName } from './names.ts';
+import { Place, type Reader } from './reading/place.ts';
+import { isOmitted, record } from './reading/records.ts';
+import { variableName } from './reading/secrets.ts';
+import { duration, flag, jsonObject, word } from './reading/values.ts';
+
+/** The `cluster` setting, as it is written. */
+export type ClusterSettings = Pick<Cluster, 'address' | 'tls' | 'api_key_env'> & {
+  namespace?: string;
+  lost_after?: Duration;
+};
+
+const address: Reader<string> = (value, place) => {
+  const written = word(value, place);
+  if (/^([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i.test(written)) return written;
+  // Not repeated, since a URL may hold a password.
+  return place.fail(`${place.name} must be a host and a port, such as temporal.example.com:7233, with no scheme.`);
+};
+
+const tlsFiles = record({ ca: word, cert: word, key: word, server_name: word });
+
+const tls: Reader<NonNullable<Cluster['tls']>> = (value, place) => {
+  if (!isRecord(value)) return flag(value, place);
+  const files = tlsFiles(value, place);
+  return !files.cert === !files.key ? files : place.fail(`${place.name} needs both cert and key, or neither.`);
+};
+
+const keyVariable: Reader<string> = (value, place) => {
+  const name = variableName(value, place);
+  if (looksSecret(name)) return name;
+  return place.fail(`${place.name} must be a name that errand keeps from agents, such as TEMPORAL_API_KEY.`);
+};
+
+const fields = record<ClusterSettings>({
+  address,
+  namespace: word,
+  tls,
+  api_key_env: keyVariable,
+  lost_after: duration,
+});
+
+/** An object, which may also come as JSON text, or the address alone. */
+export const clusterSettings: Reader<ClusterSettings> = (value, place) => {
+  const isText = typeof value === 'string';
+  if (isText && !value.trimStart().startsWith('{')) return { address: address(value, place) };
+  const settings = fields(isText ? jsonObject(value, place) : value, place);
+  return { ...settings, address: settings.address ?? place.fail(`${place.name} needs an address.`) };
+};
+
+/** `ERRAND_CLUSTER` takes the place of the whole setting, so that a key never follows a change of server. */
+export function clusterOf(file: ClusterSettings | undefined, home: string, env: Environment): Cluster | undefined {
+  const settings = isOmitted(env.ERRAND_CLUSTER)
+    ? file
+    : clusterSettings(env.ERRAND_CLUSTER, new Place({ code: 'invalid_settings' }, ['ERRAND_CLUSTER']));
+  if (!settings) return undefined;
+  const { tls, namespace = 'default', lost_after = '1m' } = settings;
+  const inHome = (path: string | undefined) => path && resolve(home, path.replace(/^~(?=\/)/, env.HOME ?? '~'));
+  return {
+    ...settings,
+    namespace,
+    tls: typeof tls === 'object' ? { ...tls, ca: inHome(tls.ca), cert: inHome(tls.cert), key: inHome(tls.key) } : tls,
+    lost_after: parseDuration(lost_after, 'cluster.lost_after'),
+  };
+}
+
+export function serves({ pools, projects }: WorkerNotice, { pool, project }: Pick<Destination, 'pool' | 'project'>) {
+  const isInPool = pool === undefined || pools.some((each) => sameName(each, pool));
+  return isInPool && projects.some(({ name }) => sameName(name, project));
+}
