@@ -22,8 +22,6 @@ interface ServerOptions {
   ports: number[];
 }
 
-const HOST = '127.0.0.1';
-
 /**
  * Serves the page, the API and MCP on loopback. `close` affects no task.
  * This is the entry of a bundle in one file, so that an upgrade takes nothing from under a running server.
@@ -38,8 +36,9 @@ export async function startServer(options: ServerOptions) {
     const answer = listener(request, response).finally(() => answering.delete(answer));
     answering.add(answer);
   });
+  const { address, port } = await listen(server, options.ports);
   return {
-    url: `http://${HOST}:${await listen(server, options.ports)}`,
+    url: `http://${address}:${port}`,
     token,
     /** A submission or a merge that is under way is finished first. */
     async close(): Promise<void> {
@@ -62,10 +61,10 @@ function createApp(entrance: Entrance, token: string, { env, cwd, page }: Server
     .onError((error) => refuse(error));
 }
 
-async function listen(server: Server, [port, ...others]: number[]): Promise<number> {
+async function listen(server: Server, [port, ...others]: number[]): Promise<AddressInfo> {
   try {
-    await once(server.listen(port, HOST), 'listening');
-    return (server.address() as AddressInfo).port;
+    await once(server.listen(port, '127.0.0.1'), 'listening');
+    return server.address() as AddressInfo;
   } catch (cause) {
     if (others.length > 0) return listen(server, others);
     const problem = codeOf(cause) === 'EADDRINUSE' ? 'is in use' : `cannot be used (${messageOf(cause)})`;

@@ -1,5 +1,5 @@
 import type { ExitReason } from '../../src/core/outcome.ts';
-import { formatDuration } from '../../src/core/text.ts';
+import { formatDuration, oneLine } from '../../src/core/text.ts';
 import type { Phase, TaskSummary } from '../../src/core/views.ts';
 import { pulseOf } from './pulse.ts';
 import type { Totals } from './tree.ts';
@@ -27,6 +27,10 @@ export const WHY_ENDED: Record<ExitReason, string> = {
 };
 
 const DOING: Partial<Record<Phase, string>> = { waiting: 'for the tasks that it started', backoff: 'to try again' };
+
+export function headlineOf({ name, goal }: TaskSummary): string {
+  return oneLine(name ?? goal, 140);
+}
 
 /** What follows a task's pulse on its line. */
 export function activityOf(task: TaskSummary): string {
@@ -58,11 +62,19 @@ export function costText({ cost, partial }: Pick<Totals, 'cost' | 'partial'>): s
 }
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' });
-const CALENDAR = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+const CALENDAR = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: 'numeric',
+  minute: '2-digit',
+});
+const YEARS = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
 
-/** The time of day, or for another day the date as well. */
+/** As exact as it is recent. */
 export function moment(at: number): string {
-  return (new Date(at).toDateString() === new Date().toDateString() ? CLOCK : CALENDAR).format(at);
+  const [then, today] = [new Date(at), new Date()];
+  if (then.toDateString() === today.toDateString()) return CLOCK.format(at);
+  return (then.getFullYear() === today.getFullYear() ? CALENDAR : YEARS).format(at);
 }
 
 export function capitalized(word: string): string {

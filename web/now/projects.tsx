@@ -1,5 +1,5 @@
 import { ChevronRight, MessageSquarePlus } from 'lucide-react';
-import { useRef, useState } from 'react';
+import { Fragment, useRef, useState } from 'react';
 import { Link } from 'wouter';
 import type { TaskSummary, Workstate } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
@@ -9,6 +9,8 @@ import { Message, Problem } from '../parts/notices.tsx';
 import { PulseIcon, PulseWord } from '../parts/pulse.tsx';
 import { useFilters } from '../shell/filters.ts';
 import { AskArrows } from './ask-arrows.tsx';
+
+const TALLIED = ['working', 'quiet', 'stuck'] as const;
 
 interface Props {
   tasks: TaskSummary[];
@@ -36,7 +38,7 @@ export function Projects({ tasks, onAsk }: Props) {
         )}
         {data?.projects.map((project) => (
           <section key={project.name}>
-            <ProjectHead project={project} />
+            <ProjectHead project={project} tasks={tasks} />
             {agents
               .filter(({ address }) => address.startsWith(`${project.name}/`))
               .map((agent) => (
@@ -50,7 +52,11 @@ export function Projects({ tasks, onAsk }: Props) {
   );
 }
 
-function ProjectHead({ project: { name, folder, problem } }: { project: Project }) {
+function ProjectHead({ project: { name, folder, problem }, tasks }: { project: Project; tasks: TaskSummary[] }) {
+  const pulses = Map.groupBy(
+    tasks.filter((task) => task.project === name),
+    pulseOf,
+  );
   const [{ project }, setFilters] = useFilters(['project']);
   return (
     <>
@@ -64,6 +70,15 @@ function ProjectHead({ project: { name, folder, problem } }: { project: Project 
         >
           {name}
         </button>
+        <span className="tally">
+          {TALLIED.filter((pulse) => pulses.has(pulse)).map((pulse) => (
+            <Fragment key={pulse}>
+              <PulseIcon pulse={pulse} />
+              {pulses.get(pulse)?.length}
+              <span className="unseen"> {pulse} </span>
+            </Fragment>
+          ))}
+        </span>
       </h3>
       {problem && (
         <p className="hint pulse" data-pulse="quiet">

@@ -35,7 +35,11 @@ export function PlainText({ text }: { text: string }) {
 }
 
 export function Output({ text }: { text: string }) {
-  return <pre className="output">{safeText(text).trimEnd()}</pre>;
+  return (
+    <pre className="output" tabIndex={0}>
+      {safeText(text).trimEnd()}
+    </pre>
+  );
 }
 
 function Outlink({ href = '', children }: { href?: string; children: ReactNode }) {

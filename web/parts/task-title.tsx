@@ -7,7 +7,7 @@ import { taskPath } from '../api/client.ts';
 export function TaskTitle({ task }: { task: TaskSummary }) {
   return (
     <Link className="row-link" href={taskPath(task.task_id)} title={task.goal}>
-      {task.name && <b>{task.name} </b>}
+      {task.name && <code>{task.name} </code>}
       {task.goal}
     </Link>
   );

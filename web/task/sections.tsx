@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { isLive, type Outcome } from '../../src/core/outcome.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
+import { headlineOf } from '../model/words.ts';
 import { Markdown, Output, PlainText } from '../parts/markdown.tsx';
 import { Message } from '../parts/notices.tsx';
 import { PulseIcon } from '../parts/pulse.tsx';
@@ -17,18 +18,19 @@ export function Section({ title, aside, children }: { title: string; aside?: Rea
   );
 }
 
-export function Brief({ task: { kind, goal, context } }: { task: TaskDetail }) {
-  return (
-    <>
-      <Section title={kind === 'ask' ? 'Message' : 'Goal'}>
-        <PlainText text={goal} />
-      </Section>
-      {context && (
-        <Section title="Context">
-          <PlainText text={context} />
+/** A goal that the headline gives whole is not repeated. */
+export function Brief({ task }: { task: TaskDetail }) {
+  const { kind, goal, context } = task;
+  const parts = { [kind === 'ask' ? 'Message' : 'Goal']: goal !== headlineOf(task) && goal, Context: context };
+  return Object.entries(parts).map(
+    ([title, text]) =>
+      text && (
+        <Section key={title} title={title}>
+          <div className="brief" tabIndex={0}>
+            <PlainText text={text} />
+          </div>
         </Section>
-      )}
-    </>
+      ),
   );
 }
 

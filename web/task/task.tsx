@@ -2,14 +2,14 @@ import { CornerLeftUp } from 'lucide-react';
 import { Link } from 'wouter';
 import { codeOf } from '../../src/core/errors.ts';
 import { isLive } from '../../src/core/outcome.ts';
-import { oneLine, plural, shortId } from '../../src/core/text.ts';
+import { plural, shortId } from '../../src/core/text.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
 import { type Timeline as Snapshot, useDetail, useTree } from '../api/queries.ts';
 import { axisOver } from '../model/axis.ts';
 import { pulseOf } from '../model/pulse.ts';
 import { growTrees } from '../model/tree.ts';
-import { activityOf, WHY_ENDED } from '../model/words.ts';
+import { activityOf, headlineOf, WHY_ENDED } from '../model/words.ts';
 import { Empty, Message, Pending } from '../parts/notices.tsx';
 import { PulseIcon, PulseWord } from '../parts/pulse.tsx';
 import { Timeline } from '../timeline/timeline.tsx';
@@ -58,14 +58,14 @@ function OneTask({ id, tree }: { id: string; tree: Snapshot }) {
     <main className="task">
       <div className="task-body">
         <Head task={task} />
-        <section className="task-tree" aria-label="Timeline">
+        <section className="task-tree" aria-label="Timeline" data-alone={tree.tasks.length === 1}>
           <Tree {...tree} />
         </section>
+        <Brief task={task} />
         <Report task={task} />
         <Notes outcome={task.outcome} />
         <Files task={task} />
         <Check outcome={task.outcome} />
-        <Brief task={task} />
         <Facts task={task} now={tree.now} />
       </div>
       <section className="conversation" aria-label="Transcript">
@@ -87,7 +87,7 @@ function Head({ task }: { task: TaskDetail }) {
         </Link>
       )}
       <div className="headline">
-        <h1>{oneLine(task.name ?? task.goal, 140)}</h1>
+        <h1>{headlineOf(task)}</h1>
         {isLive(status) && <StopButton id={task_id} />}
       </div>
       <div className="verdict" data-pulse={pulse}>

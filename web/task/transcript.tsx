@@ -37,7 +37,6 @@ function Blocks({ id, isLive, showAll }: Props & { showAll?(): void }) {
     <div
       className="transcript"
       ref={scroller}
-      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
       tabIndex={0}
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
         setFollows(scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS)
@@ -92,7 +91,6 @@ const BlockView = memo(({ block, isLive }: { block: Block; isLive: boolean }) =>
 
 function Call({ call: { name, input, output, at, end }, isLive }: { call: ToolCall; isLive: boolean }) {
   const fields = isRecord(input) ? Object.entries(input) : [['input', input] as const];
-  const gist = fields.find(([, value]) => typeof value === 'string')?.[1] ?? JSON.stringify(input);
   const state = end ? (
     <>
       {end.failed && <PulseIcon pulse="failed" />}
@@ -107,8 +105,8 @@ function Call({ call: { name, input, output, at, end }, isLive }: { call: ToolCa
     'no result'
   );
   return (
-    <Folded name={name} gist={String(gist)} state={state}>
-      <dl className="arguments">
+    <Folded name={name} gist={gistOf(input)} state={state}>
+      <dl className="arguments" tabIndex={0}>
         {fields.map(([field, value]) => (
           <div key={field}>
             <dt>{field}</dt>
@@ -119,6 +117,14 @@ function Call({ call: { name, input, output, at, end }, isLive }: { call: ToolCa
       {output && <Output text={output} />}
     </Folded>
   );
+}
+
+/** A call's first text argument is nearly always the one that matters: its command, its path, or each task's goal. */
+function gistOf(input: unknown): string {
+  if (Array.isArray(input)) return input.map(gistOf).join('; ');
+  if (!isRecord(input)) return String(input ?? '');
+  const values = Object.values(input);
+  return gistOf(values.find((value) => typeof value === 'string') ?? values[0]);
 }
 
 /** Its content is drawn only while it is open. */

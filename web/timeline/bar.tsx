@@ -44,12 +44,15 @@ function silenceOf(task: TaskSummary, end: number): number | undefined {
 export function Fuse({ task }: { task: TaskSummary }) {
   if (task.window_seconds === null || task.phase === 'waiting') return <span className="fuse" />;
   const left = 1 - windowSpent(task);
+  const seconds = left * task.window_seconds;
+  // A figure that ticks draws the eye, so it does that only near the end.
+  const step = seconds > 180 ? 60 : 1;
   return (
     <span className="fuse">
       <span className="fuse-track">
         <span style={{ width: `${left * 100}%` }} />
       </span>
-      {span(Math.ceil(left * task.window_seconds) * 1000)}
+      {span(Math.ceil(seconds / step) * step * 1000)}
       <span className="unseen"> of its window left</span>
     </span>
   );

@@ -33,7 +33,7 @@ function Header({ axis }: { axis: Axis }) {
       <span className="task-cell">Task</span>
       <span className="axis">
         {ticksOf(axis).map(({ percent, label }) => (
-          <span key={label} style={{ left: `${percent}%` }}>
+          <span key={label} data-label={label} style={{ left: `${percent}%` }}>
             {label}
           </span>
         ))}
