@@ -235,7 +235,11 @@ test('build output keeps a worktree that has nothing else, but not one that is m
   const worktree = await make('mkdir dist; echo 1 > dist/app');
   expect(await settle(worktree)).toBe(true);
   sh('echo 2 > a; git commit -am first; git commit --amend -m second', worktree.path);
-  expect(await merge(worktree)).toEqual({ state: 'merged', files: ['a'] });
+  expect(await merge(worktree)).toEqual({
+    state: 'merged',
+    files: ['a'],
+    message: expect.stringContaining('dist/app'),
+  });
 });
 
 test('handles submodules, a split index, a sparse checkout and converted line ends', async ({ world }) => {
@@ -259,4 +263,31 @@ test('a worktree or an origin that was deleted by hand can still be discarded', 
   rmSync(world.cwd, { recursive: true });
   expect((await merge(orphan)).message).toContain('is gone');
   expect([(await discard(orphan)).state, world.exists(orphan.path)]).toEqual(['discarded', false]);
+});
+
+test("a worktree made from another task's is merged into your checkout once that one is gone", async ({ world }) => {
+  world.repository({ a: '1' });
+  const { sh, make, settle, merge } = tools(world);
+  sh('git branch errand');
+  const outer = await make();
+  const inner = await make('echo 2 > b', { cwd: outer.path });
+  expect(await settle(outer)).toBe(false);
+  expect(await merge(inner)).toEqual({ state: 'merged', files: ['b'] });
+  expect(world.read('b')).toBe('2\n');
+});
+
+test('discarded work does not come back with a task that came after it', async ({ world }) => {
+  world.repository();
+  const { make, discard, merge } = tools(world);
+  const first = await make('echo 1 > a');
+  const second = await make('echo 2 > b', { inherit: [first] });
+  await discard(first);
+  expect(await merge(second)).toEqual({ state: 'merged', files: ['b'] });
+});
+
+test('an ignored file that the task wrote itself is not taken for build output', async ({ world }) => {
+  world.repository({ '.gitignore': 'build' });
+  const worktree = await tools(world).make('echo 1 > a; mkdir build; echo 2 > build/release.sh');
+  expect((await worktrees.mergeWorktree(worktree, world.env, ['build/release.sh'])).message).toMatch(/kept.*release/);
+  expect(world.exists(join(worktree.path, 'build/release.sh'))).toBe(true);
 });

@@ -48,11 +48,13 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
   const origin = repositoryAround(snapshot.origin);
   const git = await openGit(origin, env);
   const inherited = await stepsToInherit(git, inherit, env);
+  // A branch called `errand` leaves no room for any under `errand/`.
+  const separator = (await resolveRevision(git, 'refs/heads/errand')) ? '-' : '/';
   const worktree: Worktree = {
     origin: origin.top,
     path,
     folder: join(path, relative(origin.top, await realpath(cwd))),
-    branch: `errand/${shortId(taskId)}`,
+    branch: `errand${separator}${shortId(taskId)}`,
     base: await commitSteps(git, snapshot.commit, inherited),
   };
   const draft = { worktree, origin, inherited };

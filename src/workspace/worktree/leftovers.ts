@@ -10,7 +10,11 @@ import { recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
 import type { Work } from './work.ts';
 
 /** Describes the work that a worktree holds besides its files' changes, and that a merge therefore cannot carry. */
-export async function findLeftovers(record: WorktreeRecord, { git, nested }: Work): Promise<string[]> {
+export async function findLeftovers(
+  record: WorktreeRecord,
+  { git, nested }: Work,
+  authored: string[] = [],
+): Promise<string[]> {
   const [ignored, submodules, stashes, commits] = await Promise.all([
     listIgnored(git, record.ignoredUntil),
     filledSubmodules(git.withIndex(recordFile(record.worktree.path, 'index'))),
@@ -18,7 +22,7 @@ export async function findLeftovers(record: WorktreeRecord, { git, nested }: Wor
     strayCommits(git, record),
   ]);
   const kinds = {
-    'ignored files': ignored.filter((file) => !isBuildOutput(file)),
+    'ignored files': ignored.filter((file) => authored.includes(file) || !isBuildOutput(file)),
     'repositories of its own': [...nested, ...submodules],
     'stashed work': stashes,
     'commits that are not checked out': commits.map((commit) => commit.slice(0, 10)),
