@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../world.ts';
 
@@ -32,12 +32,11 @@ export default function installAgents() {
   });
   try {
     once('hermes', HERMES, () => {
-      run('python3', '-m', 'venv', 'hermes');
-      run('hermes/bin/pip', 'install', '--quiet', HERMES);
+      run('python3', '-m', 'venv', '--clear', 'hermes');
+      run('hermes/bin/pip', 'install', '--quiet', '--disable-pip-version-check', HERMES);
     });
-  } catch (error) {
-    rmSync(join(FOLDER, 'hermes'), { recursive: true, force: true });
-    console.warn(`Hermes Agent did not install (it needs Python 3.11+), so its tests are skipped: ${error.message}`);
+  } catch (cause) {
+    throw new Error('Hermes Agent did not install. It needs a python3 of 3.11 or later, with venv.', { cause });
   }
 }
 

@@ -66,13 +66,59 @@ const SET_UP = {
   },
 };
 
-export const isInstalled = (name) => existsSync(PROGRAMS[name]);
+const writeWith = (tool, field) => (path, content) => ({ tool, args: { [field]: path, content } });
+
+const TRAITS = {
+  claude: {
+    conversationsIn: '.claude/projects',
+    startMs: 2000,
+    windowMs: 3000,
+    writeFile: writeWith('Write', 'file_path'),
+  },
+  codex: {
+    conversationsIn: '.codex/sessions',
+    startMs: 3000,
+    windowMs: 3000,
+    writeFile: (path, content) => ({
+      shell: `apply_patch <<'END'\n*** Begin Patch\n*** Add File: ${path}\n+${content}*** End Patch\nEND`,
+    }),
+    // Its shell tool otherwise returns to the model after ten seconds.
+    patientShell: { yield_time_ms: 30_000 },
+  },
+  gemini: {
+    conversationsIn: '.gemini/tmp',
+    startMs: 6000,
+    windowMs: 4000,
+    writeFile: writeWith('write_file', 'file_path'),
+  },
+  opencode: {
+    conversationsIn: '.local/share/opencode',
+    startMs: 12_000,
+    windowMs: 6000,
+    writeFile: writeWith('write', 'filePath'),
+  },
+  hermes: {
+    conversationsIn: '.hermes/state.db',
+    startMs: 8000,
+    windowMs: 4000,
+    writeFile: writeWith('write_file', 'path'),
+    lacks: ['approval of commands', 'a way to hide subagents'],
+  },
+};
+
+/** The real programs, as subjects for `bench.ts`. */
+export const REAL_AGENTS = Object.fromEntries(
+  Object.entries(TRAITS).map(([name, traits]) => [
+    name,
+    { name, ...traits, setUp: (world, url) => useRealAgents(world, url, [name]) },
+  ]),
+);
 
 /**
  * Puts real agent programs on the world's PATH, each set up to use the model server at `url`.
  * Only tests under test/agents have them installed.
  */
-export function useRealAgents(world, url, names = Object.keys(PROGRAMS).filter(isInstalled)) {
+export function useRealAgents(world, url, names = Object.keys(PROGRAMS)) {
   for (const name of names) {
     if (!existsSync(join(world.bin, name))) symlinkSync(PROGRAMS[name], join(world.bin, name));
     SET_UP[name](world, url);

@@ -1,0 +1,77 @@
+import { availableParallelism, loadavg } from 'node:os';
+import { join } from 'node:path';
+import { startModel } from '../model.ts';
+import { test as base } from '../test.ts';
+
+/**
+ * The fixture `hire(subject, script, settings)` sets one agent up in the world on a scripted model.
+ *
+ * A subject has the agent's `name`; `setUp(world, url)`, which gives its entry for the settings; `writeFile(path,
+ * content)`, a step for its own file tool; where its `conversationsIn` HOME are; what it `lacks`; and,
+ * for an idle machine, the time that it takes to start
+ * (`startMs`) and the shortest window that it can keep (`windowMs`).
+ */
+export const HIRE = {
+  hire: async ({ world }, use) => {
+    const servers = [];
+    const releases = [];
+    await use(async (subject, script, settings = {}) => {
+      const server = await startModel(script);
+      servers.push(server);
+      const entry = { ...subject.setUp(world, server.url), ...settings };
+      world.write(join(world.errandHome, 'config.yaml'), JSON.stringify({ agents: { [subject.name]: entry } }));
+      releases.push(await turnToStart(server));
+      return handleOf(world, subject, server);
+    });
+    for (const release of releases) release();
+    await Promise.all(servers.map((server) => server.close()));
+  },
+};
+
+export const test = base.extend(HIRE);
+
+function handleOf(world, subject, { requests }) {
+  const slowdown = Math.max(1, loadavg()[0] / availableParallelism());
+  const errand = async (...args) => (await world.errand([...args, '--json'])).json;
+  const outcome = async (...args) => {
+    const reply = await errand(...args);
+    if (!reply?.results) throw new Error(`errand ${args[0]} gave no outcome: ${JSON.stringify(reply)}`);
+    return reply.results[0];
+  };
+  const delegate = (...flags) => outcome('delegate', 'Do the job', '--agent', subject.name, ...flags);
+  return {
+    requests,
+    slowdown,
+    // A window that a busy machine can keep too.
+    windowMs: Math.round(subject.windowMs * Math.sqrt(slowdown)),
+    startMs: Math.round(subject.startMs * slowdown),
+    errand,
+    outcome,
+    delegate,
+    detach: async (...flags) => (await delegate('--detach', ...flags)).task_id,
+    ps: async () => (await errand('ps', '--all')).tasks[0],
+    log: async (id) => (await world.errand(['logs', id, '--json'])).stdout.trim().split('\n').map(JSON.parse),
+  };
+}
+
+const lanes = Array.from({ length: availableParallelism() }, () => Promise.resolve());
+
+/** Starting takes a whole core and the rest is waiting, so agents start one to a core: until their model hears them. */
+async function turnToStart({ requests }) {
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  const before = lanes.shift();
+  lanes.push(before.then(() => released));
+  await before;
+  const watch = setInterval(() => requests.length > 0 && release(), 50);
+  void released.then(() => clearInterval(watch));
+  return release;
+}
+
+/** Whether the subject can do all of these. */
+export const has = (subject, ...abilities) => !abilities.some((ability) => subject.lacks?.includes(ability));
+
+/** Reasoning that streams for `ms`, and then the text. */
+export const slowly = (text, ms) => ({ think: Array(Math.ceil(ms / 200)).fill('Hm. '), text, everyMs: 200 });

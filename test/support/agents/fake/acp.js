@@ -1,0 +1,62 @@
+#!/usr/bin/env node
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { Agent, appendEntry, ModelError } from './agent.js';
+import { call, notify, serve } from './wire.js';
+
+const AUTH_REQUIRED = -32000;
+const OPTIONS = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({ kind, optionId: kind }));
+
+let agent;
+let sessionId;
+let usage;
+
+const update = (sessionUpdate, fields) => notify('session/update', { sessionId, update: { sessionUpdate, ...fields } });
+const chunk = (kind) => (text) => update(kind, { content: { type: 'text', text } });
+
+const face = {
+  ping: () => update('usage_update', { used: 1, size: 2 }),
+  think: chunk('agent_thought_chunk'),
+  say: chunk('agent_message_chunk'),
+  replied({ usage: tokens }) {
+    usage.inputTokens += tokens.input;
+    usage.outputTokens += tokens.output;
+    // Where Gemini CLI keeps a conversation. Only under that name does errand look for it.
+    const file = join(process.env.HOME, '.gemini/tmp/work/chats', `session-${sessionId.slice(0, 8)}.jsonl`);
+    appendEntry(file, { type: 'gemini', id: randomUUID(), tokens });
+  },
+  async mayRun({ id, command, path }) {
+    const about = path ? { kind: 'edit', title: 'write', locations: [{ path }] } : { kind: 'execute', title: command };
+    const toolCall = { toolCallId: `${path ? 'write_file' : 'run_shell_command'}__${id}`, ...about };
+    this.open = toolCall.toolCallId;
+    update('tool_call', { ...toolCall, status: 'in_progress' });
+    const { outcome } = await call('session/request_permission', { sessionId, toolCall, options: OPTIONS });
+    return outcome.optionId === 'allow_once';
+  },
+  ran(_, text, refused) {
+    const content = [{ type: 'content', content: { type: 'text', text } }];
+    update('tool_call_update', { toolCallId: this.open, status: refused ? 'failed' : 'completed', content });
+  },
+};
+
+function open(id) {
+  if (process.env.FAKE_LOGGED_OUT) throw new ModelError(AUTH_REQUIRED, 'Authentication required');
+  sessionId = id;
+  agent = new Agent(id, face);
+  return { sessionId };
+}
+
+serve({
+  initialize: () => ({ protocolVersion: 1, agentCapabilities: { loadSession: true } }),
+  'session/new': () => open(randomUUID()),
+  'session/load'(params) {
+    open(params.sessionId);
+    if (!agent.remembers) throw new Error('No such session');
+    face.say('History that is replayed.');
+  },
+  async 'session/prompt'({ prompt }) {
+    usage = { inputTokens: 0, outputTokens: 0 };
+    await agent.turn(prompt[0].text);
+    return { stopReason: 'end_turn', usage };
+  },
+});
