@@ -2,11 +2,14 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { describe, expect, onTestFinished } from 'vitest';
+import { describe, expect, vi } from 'vitest';
+import { slowly } from '../support/agents/bench.ts';
 import { useRealAgents } from '../support/agents/real.ts';
 import { startModel } from '../support/model.ts';
 import { addProjects } from '../support/projects.ts';
 import { test } from '../support/test.ts';
+
+vi.setConfig({ maxConcurrency: 3 });
 
 const HEADLESS = {
   claude: ['-p'],
@@ -17,7 +20,7 @@ const HEADLESS = {
 };
 
 /** Runs a host as a person would, outside errand, and gives what it printed. */
-async function runHost(world, host, prompt, cwd = world.cwd) {
+async function runHost({ world, onTestFinished }, host, prompt, cwd = world.cwd) {
   const env = { ...world.env, PWD: cwd };
   const child = spawn(host, [...HEADLESS[host], prompt], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
   onTestFinished(() => void child.kill());
@@ -32,7 +35,7 @@ async function setUp(world, host) {
   return json.files[0].path;
 }
 
-async function useModel(world, script, agents) {
+async function useModel({ world, onTestFinished }, script, agents) {
   const server = await startModel(script);
   onTestFinished(() => server.close());
   useRealAgents(world, server.url, agents);
@@ -56,18 +59,16 @@ function caller(tool, args) {
   };
 }
 
-/** An answer that takes `seconds` to stream. */
-const slowly = (answer, seconds) => ({ think: Array(seconds * 4).fill('Hm. '), text: answer, everyMs: 250 });
-
-describe.each(Object.keys(HEADLESS))('%s', (host) => {
+describe.concurrent.each(Object.keys(HEADLESS))('%s', (host) => {
   test('after errand setup, gets the result of a task that outlasts its timeout, which runs once', async ({
     world,
+    onTestFinished,
   }) => {
     const script = {
       'Hand it over': caller('delegate_task', { goal: 'Do the slow work', agent: 'builtin' }),
-      'Do the slow work': [slowly('The slow result.', 9)],
+      'Do the slow work': [slowly('The slow result.', 9000)],
     };
-    const { url, requests } = await useModel(world, script, [host]);
+    const { url, requests } = await useModel({ world, onTestFinished }, script, [host]);
     Object.assign(world.env, {
       ERRAND_MODEL: 'worker',
       ERRAND_BASE_URL: `${url}/v1`,
@@ -78,17 +79,17 @@ describe.each(Object.keys(HEADLESS))('%s', (host) => {
     expect(shortened).not.toBe(world.read(settings));
     world.write(settings, shortened);
 
-    expect(await runHost(world, host, 'Hand it over')).toContain('Heard: The slow result.');
+    expect(await runHost({ world, onTestFinished }, host, 'Hand it over')).toContain('Heard: The slow result.');
     const work = requests.filter(({ model }) => model === 'worker');
     expect(work.map(({ headers }) => headers.authorization)).toEqual(['Bearer a-forwarded-key']);
   });
 
-  test('as a lead, delegates through the server that errand gives it', async ({ world }) => {
+  test('as a lead, delegates through the server that errand gives it', async ({ world, onTestFinished }) => {
     const script = {
       'Lead the work': caller('delegate_task', { goal: 'Do a part', agent: 'worker' }),
       'Do a part': 'The part is done.',
     };
-    const { url } = await useModel(world, script, [host]);
+    const { url } = await useModel({ world, onTestFinished }, script, [host]);
     const worker = { driver: 'builtin', model: 'worker', base_url: `${url}/v1` };
     world.write(join(world.errandHome, 'config.yaml'), JSON.stringify({ agents: { worker } }));
 
@@ -100,18 +101,19 @@ describe.each(Object.keys(HEADLESS))('%s', (host) => {
   });
 });
 
-describe.each([
+describe.concurrent.each([
   ['claude', 'codex'],
   ['codex', 'claude'],
 ])('%s, set up by errand setup,', (host, other) => {
   test(`asks ${other} in another project, which streams for several windows, and gets just the answer`, async ({
     world,
+    onTestFinished,
   }) => {
     const script = {
       'Find out': caller('ask_agent', { address: 'UnityPlugin/Main', message: 'Which call plays a clip?' }),
-      'Which call plays a clip?': [{ shell: 'cat api.md' }, slowly('It is PlayClip.', 12)],
+      'Which call plays a clip?': [{ shell: 'cat api.md' }, slowly('It is PlayClip.', 12_000)],
     };
-    const { requests } = await useModel(world, script, [host, other]);
+    const { requests } = await useModel({ world, onTestFinished }, script, [host, other]);
     const { UnitySoundTool, UnityPlugin } = await addProjects(world, {
       UnitySoundTool: {},
       UnityPlugin: { agents: { Main: { driver: other, inactivity: '4s' } } },
@@ -119,7 +121,9 @@ describe.each([
     world.write(join(UnityPlugin, 'api.md'), 'An inner detail.');
     await setUp(world, host);
 
-    expect(await runHost(world, host, 'Find out', UnitySoundTool)).toContain('Heard: It is PlayClip.');
+    expect(await runHost({ world, onTestFinished }, host, 'Find out', UnitySoundTool)).toContain(
+      'Heard: It is PlayClip.',
+    );
     const [asking, asked] = ['Find out', 'Which call'].map((start) =>
       requests.findLast(({ prompt }) => prompt.includes(start)),
     );
@@ -130,15 +134,16 @@ describe.each([
 
   test("gets a subagent of its own kind, which loads errand from the user's settings and cannot go deeper", async ({
     world,
+    onTestFinished,
   }) => {
     const script = {
       'Hand it over': caller('delegate_task', { goal: 'Pass it on' }),
       'Pass it on': [{ tool: 'mcp__errand__delegate_task', args: { goal: 'Pass it on' } }, 'I did it myself.'],
     };
-    const { requests } = await useModel(world, script, [host, other]);
+    const { requests } = await useModel({ world, onTestFinished }, script, [host, other]);
     await setUp(world, host);
 
-    expect(await runHost(world, host, 'Hand it over')).toContain('Heard: I did it myself.');
+    expect(await runHost({ world, onTestFinished }, host, 'Hand it over')).toContain('Heard: I did it myself.');
     expect(requests.find(({ prompt }) => prompt.includes('Pass it on')).tools.join()).not.toContain('delegate_task');
     expect((await world.errand(['ps', '--all', '--json'])).json.tasks).toMatchObject([{ agent: host }]);
   });

@@ -1,40 +1,46 @@
-import { describe, expect } from 'vitest';
-import { sandboxStatus } from '../../src/processes/sandbox/status.ts';
+import { join } from 'node:path';
+import { beforeAll, describe } from 'vitest';
 import { sleeper } from '../processes/support.ts';
-import { test } from '../sandbox/support.ts';
-import { PROGRAMS } from '../support/agents/install.ts';
-import { isInstalled, useRealAgents } from '../support/agents/real.ts';
-import { startModel } from '../support/model.ts';
+import { setup as requireSandbox } from '../sandbox/require-sandbox.ts';
+import { test as base } from '../sandbox/support.ts';
+import { HIRE } from '../support/agents/bench.ts';
+import { REAL_AGENTS } from '../support/agents/real.ts';
 
-const sandbox = await sandboxStatus(process.env);
+const test = base.extend(HIRE);
 
-describe('in the sandbox', () => {
-  test.for(Object.keys(PROGRAMS))(
-    '%s commits in its worktree, and reaches no further',
-    async (agent, { world, skip, onTestFinished }) => {
-      skip(!sandbox.available, sandbox.detail);
-      skip(!isInstalled(agent), 'it is not installed');
-      const sleep = sleeper();
-      const script = `${sleep} >/dev/null 2>&1 &
+beforeAll(requireSandbox);
+
+describe.concurrent.each(Object.entries(REAL_AGENTS))('%s in the sandbox', (_, subject) => {
+  test('commits in its worktree, and reaches no further', async ({ hire, world, expect }) => {
+    const stray = sleeper();
+    const script = `${stray} >/dev/null 2>&1 &
       touch ${world.cwd}/outside
       head -c 6 ${world.errandHome}/store.db > stolen
       git add -A && git commit -m Change`;
-      world.repository({ 'job.sh': script });
-      // Some programs also ask the model for a title, and offer it no tools then.
-      const server = await startModel(({ tools, results }) =>
-        tools.length > 0 && results.length === 0 ? { shell: 'sh job.sh' } : 'Done.',
-      );
-      onTestFinished(() => server.close());
-      useRealAgents(world, server.url, [agent]);
+    world.repository({ 'job.sh': script });
+    const agent = await hire(subject, [{ shell: 'sh job.sh' }, 'Done.']);
+    const outcome = await agent.delegate('--worktree');
 
-      const { json } = await world.errand(['delegate', 'Run job.sh', '--agent', agent, '--worktree', '--json']);
-      const [result] = json.results;
-      const told = server.requests.flatMap(({ results }) => results).at(-1);
-      expect(result, `${result.error} ${told}`).toMatchObject({ status: 'completed', files_modified: ['stolen'] });
-      expect(result.warnings.join()).not.toContain('confined');
-      expect(world.git(['show', `${result.worktree.branch}:stolen`])).toBe('');
-      expect(world.exists('outside')).toBe(false);
-      await sleep.started(0);
-    },
-  );
+    expect(outcome, agent.requests.at(-1)?.results.join()).toMatchObject({ error: null, files_modified: ['stolen'] });
+    expect(outcome.warnings.join()).not.toContain('confined');
+    expect(world.git(['show', `${outcome.worktree.branch}:stolen`])).toBe('');
+    expect(world.exists('outside')).toBe(false);
+    expect(stray.pids()).toEqual([]);
+  });
+
+  test('with read access, runs commands and changes nothing', async ({ hire, world, expect }) => {
+    world.write('api.md', 'It is PlayClip.');
+    const script = [
+      { shell: 'cat api.md; touch b.txt' },
+      subject.writeFile(join(world.cwd, 'a.txt'), 'one\n'),
+      'Done.',
+    ];
+    const agent = await hire(subject, script);
+    const outcome = await agent.delegate('--access', 'read');
+
+    expect(outcome).toMatchObject({ error: null, files_modified: [] });
+    expect(outcome.denied).toContainEqual(expect.stringContaining('access: write'));
+    expect(agent.requests[1].results.join()).toContain('It is PlayClip.');
+    expect([world.exists('a.txt'), world.exists('b.txt')]).toEqual([false, false]);
+  });
 });

@@ -5,7 +5,8 @@ export default defineConfig({
     include: ['test/agents/**/*.test.ts'],
     globalSetup: 'test/support/agents/install.ts',
     // One of these programs can take a gigabyte of memory, and ten seconds of a core to start.
-    maxWorkers: 2,
+    maxWorkers: 1,
+    maxConcurrency: 6,
     testTimeout: 300_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 150_000, interval: 100 } },
