@@ -46,9 +46,9 @@ export async function diagnose(place: Place, signal: AbortSignal): Promise<Diagn
   const { env, cwd } = place;
   const home = errandHome(env);
   const machine = { home, env, drivers: DRIVERS };
-  const planner = createPlanner(machine);
   const caller: Caller = { id: 'doctor', kind: 'user', cwd };
   const plan = async (agent?: string) => {
+    const planner = createPlanner({ ...machine, withoutStandIns: agent !== undefined });
     const [spec] = (await planner.run({ goal: 'Start, and do nothing.', agent }, caller)).tasks;
     if (!spec) throw new Error('Nothing was planned.');
     return spec;
@@ -126,9 +126,12 @@ async function checkSandbox(env: Environment): Promise<string> {
   return detail;
 }
 
-function checkDefault({ agent }: TaskSpec, trials: AgentCheck[]): string {
-  if (trials.some(({ name, can_start }) => name === agent.name && !can_start)) {
-    throw new Error(`The default, ${agent.name}, cannot start. Mend it as said below, or choose another with --agent.`);
+/** Names the agent that would do the work, which may be the default's fallback. */
+function checkDefault({ agent: first, fallbacks }: TaskSpec, trials: AgentCheck[]): string {
+  const failed = trials.filter(({ can_start }) => !can_start).map(({ name }) => name);
+  const agent = [first, ...fallbacks].find(({ name }) => !failed.includes(name));
+  if (!agent) {
+    throw new Error(`The default, ${first.name}, cannot start. Mend it as said below, or choose another with --agent.`);
   }
   const server = agent.base_url ? ` at ${agent.base_url}` : '';
   return `${agent.name}, with ${agent.model ?? 'its own model'}${server}`;

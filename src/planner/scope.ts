@@ -22,6 +22,8 @@ export interface Machine {
   home: string;
   env: Environment;
   drivers: Driver[];
+  /** An agent that is not available is refused, though it has a fallback that is. */
+  withoutStandIns?: boolean;
   /** Asks a cluster who its workers are. */
   directory?(cluster: Cluster): Promise<WorkerNotice[]>;
 }

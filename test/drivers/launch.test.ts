@@ -6,15 +6,15 @@ import { test } from '../support/test.ts';
 
 const { claude, codex, gemini, acp, command } = FAKES;
 
-function install(world) {
+function install(world, more = {}) {
   const entries = [claude, codex, gemini, acp, command].map((fake) => [fake.name, fake.setUp(world, 'no model')]);
-  const agents = { ...Object.fromEntries(entries), gone: { command: ['./gone.sh'] } };
+  const agents = { ...Object.fromEntries(entries), gone: { command: ['./gone.sh'] }, ...more };
   world.write(join(world.errandHome, 'config.yaml'), JSON.stringify({ agents }));
 }
 
 async function doctor(world) {
   const { json } = await world.errand(['doctor', '--json']);
-  return { ok: json.ok, ...Object.fromEntries(json.agents.map((agent) => [agent.name, agent])) };
+  return { ok: json.ok, ...Object.fromEntries([...json.checks, ...json.agents].map((row) => [row.name, row])) };
 }
 
 test('doctor shows the known programs and the agents of the settings, and runs no command agent', async ({ world }) => {
@@ -31,6 +31,24 @@ test('doctor shows the known programs and the agents of the settings, and runs n
     gone: { path: null, can_start: false, problem: expect.stringContaining('/gone.sh') },
   });
   expect(world.exists(join(world.home, '.fake-agent'))).toBe(false);
+});
+
+test("doctor reports each agent itself, and is content if the default's fallback starts", async ({ world }) => {
+  const broken = world.write(join(world.root, 'broken'), '#!/bin/sh\necho "unknown option" >&2; exit 2', 0o755);
+  install(world, {
+    claude: { command: [broken], fallback: ['codex'] },
+    opencode: { fallback: ['codex'] },
+    hermes: { fallback: ['cheap'] },
+    cheap: { driver: 'builtin', model: 'cheap', base_url: 'http://127.0.0.1:9' },
+  });
+  const missing = { path: null, version: null, can_start: false, problem: expect.stringContaining('Install it') };
+  expect(await doctor(world)).toMatchObject({
+    ok: true,
+    agent: { state: 'ok', detail: 'codex, with its own model' },
+    claude: { path: broken, can_start: false, problem: expect.stringContaining('unknown option') },
+    opencode: missing,
+    hermes: missing,
+  });
 });
 
 test('a missing login is told with the way to mend it, by doctor and by a task', async ({ world }) => {

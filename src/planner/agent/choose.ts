@@ -43,7 +43,7 @@ export async function chooseAgent(order: Order, layers: Layers, scope: Scope): P
     const { fallbacks, warnings } = await fallbacksOf(candidate, situation);
     if (!(worker instanceof ErrandError)) return { ...worker, fallbacks, warnings };
     const [standIn, ...rest] = fallbacks;
-    if (standIn) {
+    if (standIn && !scope.withoutStandIns) {
       warnings.push(`${standIn.agent.name} took over because ${candidate.name} cannot start: ${worker.message}`);
       return { ...standIn, entries: withAccessOf(standIn, candidate), fallbacks: rest, warnings };
     }

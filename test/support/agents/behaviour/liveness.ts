@@ -66,8 +66,10 @@ export function livenessCases(subject) {
     expect(nap.pids()).toEqual([]);
   });
 
-  if (!has(subject, 'transcript')) return;
+  if (has(subject, 'transcript')) transcriptCase(subject);
+}
 
+export function transcriptCase(subject) {
   test('printing nothing while its own transcript grows completes', async ({ hire, world, expect }) => {
     const flag = join(world.root, 'muffled');
     let muffledAt;
