@@ -24,12 +24,14 @@ export const test = base.extend({
         return driver.prepare(entry, where);
       },
     }));
-    const planner = createPlanner({ home, env: world.env, drivers });
+    const planner = createPlanner({ home, env: world.env, drivers, directory: async () => desk.workers });
     const user = { id: 'user', kind: 'user', cwd: world.cwd };
     const first = async (plan) => (await plan).tasks[0];
     const desk = {
       planner,
       prepared,
+      /** What a cluster would say of its workers. */
+      workers: [],
       user,
       agent: { ...user, kind: 'agent' },
       /** The caller that a planned task is. */

@@ -23,9 +23,9 @@ const PROGRAMS = `sh bash env git cat cp mv rm ls ln mkdir touch chmod echo prin
 
 /**
  * A machine built from nothing: a scratch HOME, a PATH of ordinary programs, and an empty folder `work`.
- * `programs` are further ones of this machine's to put on the PATH.
+ * `programs` are further ones of this machine's to put on the PATH. `through` gives a command that errand is run by.
  */
-export function buildWorld({ env: extraEnv = {}, programs = [] } = {}) {
+export function buildWorld({ env: extraEnv = {}, programs = [], through = (_folder) => [] } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'errand-test-')));
   const [home, bin, cwd] = ['home', 'bin', 'work'].map((name) => join(root, name));
   for (const folder of [home, bin, cwd]) mkdirSync(folder);
@@ -72,7 +72,8 @@ export function buildWorld({ env: extraEnv = {}, programs = [] } = {}) {
     },
     /** Starts the built CLI. `output` grows as it prints; `done` gives `{ code, signal, stdout, stderr, json }`. */
     start(args, { cwd: folder = cwd, env: more = {}, input = '', cli = CLI } = {}) {
-      const child = spawn(process.execPath, [cli, ...args], { cwd: at(folder), env: { ...env, ...more } });
+      const [program, ...rest] = [...through(at(folder)), process.execPath, cli, ...args];
+      const child = spawn(program, rest, { cwd: at(folder), env: { ...env, ...more } });
       started.add(child);
       const output = { stdout: '', stderr: '' };
       for (const name of ['stdout', 'stderr']) {

@@ -24,6 +24,7 @@ export interface Sighting {
   /** The last heartbeat's details, which outlast the worker that sent them. */
   beat: Uint8Array | undefined;
   historyBytes: number;
+  historyEvents: number;
 }
 
 const CALL_PATIENCE_MS = 10_000;
@@ -79,7 +80,7 @@ export class Connection {
   /** Nothing if the server has no such workflow. */
   async look(id: string, activity: string): Promise<Sighting | undefined> {
     try {
-      const { status, raw, historySize }: Description = await this.call((workflows) =>
+      const { status, raw, historySize, historyLength }: Description = await this.call((workflows) =>
         workflows.getHandle(id).describe(),
       );
       const pending = raw.pendingActivities?.find((each: Pending) => each.activityType?.name === activity);
@@ -88,6 +89,7 @@ export class Connection {
         isAttended: [ACTIVITY_STARTED, ACTIVITY_CANCELLING].includes(pending?.state ?? 0),
         beat: pending?.heartbeatDetails?.payloads?.[0]?.data ?? undefined,
         historyBytes: historySize ?? 0,
+        historyEvents: historyLength,
       };
     } catch (error) {
       if (this.is(error, 'WorkflowNotFoundError')) return undefined;

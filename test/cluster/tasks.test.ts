@@ -1,0 +1,197 @@
+import { randomBytes } from 'node:crypto';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { gate } from '../support/gate.ts';
+import { FARM, openLab, SHOP } from './lab/lab.ts';
+
+let lab, caller, east;
+
+beforeAll(async () => {
+  lab = await openLab();
+  const projects = { Shop: SHOP, Billing: { files: { 'rates.txt': 'VAT is 19%\n' } } };
+  [caller, east] = await Promise.all([
+    lab.caller(),
+    lab
+      .machine('east', { projects, env: { ERRAND_API_KEY: 'the-key-of-east' } })
+      .then((machine) => machine.serve(...FARM, '--project', 'Billing', '--slots', '20')),
+  ]);
+});
+afterAll(() => lab?.close());
+
+const write = (path, content) => ({ tool: 'write_file', args: { path, content } });
+/** Text that does not compress. */
+const noise = (length) => randomBytes(length).toString('base64').slice(0, length);
+const started = async (goal, ...flags) => {
+  const { task_id } = await caller.delegate(goal, '--detach', ...flags);
+  await expect.poll(() => lab.requests(goal).length).toBeGreaterThan(0);
+  return task_id;
+};
+
+describe.concurrent('a remote task', () => {
+  test("works in the same folder of the worker's copy, with its model and key, and is measured there", async () => {
+    lab.script['Write the notes'] = [write('notes.md', 'noted'), 'Written.'];
+    expect(await caller.delegate('Write the notes', '--cwd', 'docs', '--verify', 'cat notes.md')).toMatchObject({
+      status: 'completed',
+      summary: 'Written.',
+      files_modified: ['notes.md'],
+      verify: { passed: true, output: expect.stringContaining('noted') },
+      worker: east.name,
+      model: 'east',
+      api_calls: 2,
+      tool_calls: 1,
+      tokens: { input: 200, output: 40 },
+    });
+    expect(lab.requests('Write the notes')[0].headers.authorization).toBe('Bearer the-key-of-east');
+    expect(east.read(`${east.folder('Shop')}/docs/notes.md`)).toBe('noted');
+    expect(caller.exists(`${caller.folder('Shop')}/docs/notes.md`)).toBe(false);
+  });
+
+  test('shows in ps and logs while it runs, and takes a steer', async ({ expect }) => {
+    const waiting = `until test -e ${east.root}/go; do sleep 0.2; done`;
+    const held = gate({ shell: 'true' });
+    lab.script['Paint the shed'] = [{ text: 'Mixing.', shell: waiting }, held, ({ lastPrompt }) => lastPrompt];
+    const id = await started('Paint the shed');
+    await expect.poll(() => caller.task(id)).toMatchObject({ status: 'running', phase: 'tool', worker: east.name });
+    expect(await caller.logs(id)).toContainEqual(expect.objectContaining({ type: 'text', text: 'Mixing.' }));
+
+    await caller.json(['steer', id, 'Make it green']);
+    const isDelivered = ({ activityTaskCompletedEventAttributes }) => activityTaskCompletedEventAttributes;
+    await expect.poll(async () => (await lab.temporal.workflow(id).fetchHistory()).events.some(isDelivered)).toBe(true);
+    east.write(`${east.root}/go`, '');
+    held.open();
+    const outcome = await caller.one(['wait', id]);
+    expect(outcome).toMatchObject({ status: 'completed', summary: expect.stringContaining('Make it green') });
+    expect(outcome.missed_steer).toBeUndefined();
+    const types = (await caller.logs(id)).map(({ type }) => type);
+    expect(types.filter((type) => ['steer', 'tool_start', 'ended'].includes(type))).toEqual([
+      'tool_start',
+      'steer',
+      'tool_start',
+      'ended',
+    ]);
+  });
+
+  test('is stopped with its partial work, and resumed in its conversation', async ({ expect }) => {
+    const held = gate('Never said.');
+    let isResumed = false;
+    lab.script['Sort the stock'] = [
+      { text: 'Halfway.', ...write('stock.txt', 'half') },
+      ({ lastPrompt }) => (isResumed ? lastPrompt : held()),
+    ];
+    const id = await started('Sort the stock');
+    await held.reached;
+    await caller.json(['stop', id]);
+    expect(await caller.one(['wait', id])).toMatchObject({
+      exit_reason: 'stopped',
+      summary: 'Halfway.',
+      files_modified: ['stock.txt'],
+    });
+    expect(lab.requests('Sort the stock')[1].closed).toBe(true);
+    isResumed = true;
+    expect(await caller.one(['resume', id, 'Do the rest'])).toMatchObject({
+      status: 'completed',
+      summary: expect.stringContaining('Do the rest'),
+    });
+  });
+
+  test("is judged by the worker's watchdog", async () => {
+    lab.script['Fall silent'] = [{ hang: 'ping' }];
+    lab.script['Talk on'] = [{ text: Array(2000).fill('more '), everyMs: 100 }];
+    const { results } = await caller.batch({
+      tasks: [
+        { goal: 'Fall silent', inactivity: '2s' },
+        { goal: 'Talk on', ceiling: '4s' },
+      ],
+    });
+    expect(results.map(({ exit_reason }) => exit_reason)).toEqual(['inactivity', 'ceiling_active']);
+  });
+
+  test("gets a fixed share of its batch's budget", async () => {
+    lab.script['Spend freely'] = ({ turn }) => ({ shell: `echo ${turn}` });
+    lab.script['Spend little'] = 'Cheap.';
+    const { results } = await caller.batch({
+      tasks: [{ goal: 'Spend freely' }, { goal: 'Spend little' }],
+      max_tokens: 1000,
+    });
+    expect(results).toMatchObject([
+      { exit_reason: 'budget', error: expect.stringContaining('500') },
+      { summary: 'Cheap.' },
+    ]);
+    expect(lab.requests('Spend freely')).toHaveLength(5);
+  });
+
+  test('hears the report of the task that it comes after, and gives a checked output', async () => {
+    lab.script['Count the carts'] = 'There are 41 carts.';
+    lab.script['Report the number'] = ({ prompt }) => `{"carts": ${/(\d+) carts/.exec(prompt)[1]}}`;
+    const output_schema = { type: 'object', required: ['carts'] };
+    const { results } = await caller.batch({
+      tasks: [
+        { goal: 'Count the carts', name: 'count' },
+        { goal: 'Report the number', after: ['count'], output_schema },
+      ],
+    });
+    expect(results[1]).toMatchObject({ status: 'completed', output: { carts: 41 } });
+  });
+
+  test("brings its worktree's changes back for errand merge, even past the size of a payload", async () => {
+    const change = 'echo "export const total = 2;" > cart.js; head -c 3000000 /dev/urandom | tee logo.bin > "$1"';
+    lab.script['Change the total'] = [{ shell: `sh -c '${change}' sh ${east.root}/logo.bin` }, 'Changed.'];
+    const outcome = await caller.delegate('Change the total', '--worktree');
+    expect(outcome).toMatchObject({ status: 'completed', files_modified: ['cart.js', 'logo.bin'] });
+    expect(outcome.worktree.path).toContain(caller.errandHome);
+    expect((await caller.errand(['diff', outcome.task_id])).stdout).toContain('+export const total = 2;');
+
+    expect(await caller.errand(['merge', outcome.task_id])).toMatchObject({ code: 0 });
+    expect(caller.read(`${caller.folder('Shop')}/cart.js`)).toBe('export const total = 2;\n');
+    expect(caller.read(`${caller.folder('Shop')}/logo.bin`) === east.read(`${east.root}/logo.bin`)).toBe(true);
+    expect(east.read(`${east.folder('Shop')}/cart.js`)).toBe(SHOP.files['cart.js']);
+  });
+
+  test('gives a patch for a project that the caller does not have', async () => {
+    lab.script['Raise the VAT'] = [write('rates.txt', 'VAT is 21%\n'), 'Raised.'];
+    const { task_id, warnings } = await caller.one(['ask', 'Billing/Main', 'Raise the VAT', '--worktree']);
+    expect(warnings.join()).toContain(`${task_id}.patch`);
+    expect((await caller.errand(['diff', task_id])).stdout).toContain('+VAT is 21%');
+    expect((await caller.errand(['merge', task_id])).stdout).toContain('git apply');
+    expect(caller.exists(`${caller.folder('Shop')}/rates.txt`)).toBe(false);
+  });
+
+  test('takes the largest context, and gives an answer past the size of a payload', async () => {
+    const [context, answer] = [noise(1_950_000), noise(4_000_000)];
+    lab.script['Read it all'] = ({ prompt }) => (prompt.includes(context) ? answer : 'It was cut.');
+    const [{ status, summary }] = (await caller.batch({ tasks: [{ goal: 'Read it all', context }] })).results;
+    expect([status, summary.length, summary === answer]).toEqual(['completed', answer.length, true]);
+  });
+
+  test('adds nothing to its history as it talks on, apart from a receipt for much transcript', async ({ expect }) => {
+    const lines = Array.from({ length: 80 }, (_, index) => `${index} ${noise(10_000)}\n`);
+    const held = gate('Done.');
+    lab.script['Say little'] = [{ text: Array(80).fill('word '), everyMs: 100 }];
+    lab.script['Say much'] = [{ text: lines, everyMs: 100, shell: 'true' }, held];
+    const events = async (id) => (await lab.temporal.workflow(id).describe()).historyLength;
+    const [little, much] = await Promise.all([caller.delegate('Say little'), started('Say much')]);
+    expect(await events(little.task_id)).toBeLessThan(20);
+
+    const said = async () =>
+      (await caller.logs(much)).flatMap(({ type, text }) => (type === 'text' ? text : [])).join('');
+    await expect.poll(async () => (await said()).length, { interval: 2000 }).toBe(lines.join('').length);
+    held.open();
+    await caller.one(['wait', much]);
+    expect((await said()) === `${lines.join('')}Done.`).toBe(true);
+    expect(await events(much)).toBeLessThan(300);
+  });
+});
+
+// The benchmark times the whole way. This fails if the worker's heartbeats, which bring a stop, are held back.
+test('a stop reaches the agent within two seconds of reaching the server', async () => {
+  const delays = [];
+  while (delays.length < 3 && Math.min(...delays) >= 2000) {
+    const goal = `Hang number ${delays.length}`;
+    lab.script[goal] = [{ hang: 'body' }];
+    const workflow = lab.temporal.workflow(await started(goal));
+    await workflow.cancel();
+    const since = performance.now();
+    await expect.poll(() => lab.requests(goal)[0].closed, { interval: 20 }).toBe(true);
+    delays.push(performance.now() - since);
+  }
+  expect(Math.min(...delays)).toBeLessThan(2000);
+});
