@@ -1,5 +1,7 @@
+import type { RelayRecord } from '../core/cluster.ts';
 import type { ListQuery, LogQuery } from '../core/delegation.ts';
 import type { LogEntry } from '../core/events.ts';
+import type { Stretch } from '../core/signs.ts';
 import type { Caller } from '../core/task.ts';
 import { type Database, LIST } from '../store/database.ts';
 import { readEvents } from '../store/events.ts';
@@ -17,7 +19,7 @@ export function listTasks(db: Database, caller: Caller, query: ListQuery): Liste
     : query.all
       ? history(db, caller, query)
       : present(db, query.recent ?? 0).filter((task) => canSee(caller, task));
-  return query.signs ? withSigns(db, tasks) : tasks;
+  return query.signs ? withRecorded(db, tasks) : tasks;
 }
 
 export function listEvents(db: Database, caller: Caller, query: LogQuery): LogEntry[] {
@@ -54,13 +56,17 @@ function present(db: Database, recent: number): TaskRow[] {
   return withDescendants(db, [...live, ...ended]);
 }
 
-function withSigns(db: Database, tasks: TaskRow[]): ListedTask[] {
-  const rows = db.all<{ task_seq: number; signs: string | null }>(
-    `SELECT task_seq, record -> 'signs' AS signs FROM records WHERE task_seq IN ${LIST}`,
+function withRecorded(db: Database, tasks: TaskRow[]): ListedTask[] {
+  const rows = db.all<{ task_seq: number; parts: string }>(
+    `SELECT task_seq, json_extract(record, '$.signs', '$.relay') AS parts FROM records WHERE task_seq IN ${LIST}`,
     JSON.stringify(tasks.map((task) => task.seq)),
   );
-  const bySeq = new Map(rows.map(({ task_seq, signs }) => [task_seq, signs]));
-  return tasks.map((task) => Object.assign(task, { signs: JSON.parse(bySeq.get(task.seq) ?? '[]') }));
+  const bySeq = new Map(rows.map(({ task_seq, parts }) => [task_seq, parts]));
+  return tasks.map((task) => {
+    const [signs, relay]: [Stretch[] | null, RelayRecord | null] = JSON.parse(bySeq.get(task.seq) ?? '[null, null]');
+    const remote = relay && { worker: relay.worker, remote_descendants: relay.descendants };
+    return Object.assign(task, { recorded: { signs: signs ?? [], ...remote } });
+  });
 }
 
 function withDescendants(db: Database, tasks: TaskRow[]): TaskRow[] {

@@ -6,7 +6,7 @@ import { exhaustedQuotas } from '../store/quotas.ts';
 import { openRunners } from '../store/runners.ts';
 import { findTask, liveTasks, type TaskRow, ticketOf } from '../store/task-rows.ts';
 
-export type ListedTask = TaskRow & Pick<TaskSummary, 'signs'>;
+export type ListedTask = TaskRow & { recorded?: Pick<TaskSummary, 'signs' | 'worker' | 'remote_descendants'> };
 
 export function summarizer(db: Database, now: number): (task: ListedTask) => TaskSummary {
   const whyQueued = queueReasons(db, now);
@@ -39,7 +39,7 @@ export function summarizer(db: Database, now: number): (task: ListedTask) => Tas
       created_at: task.created_at,
       started_at: task.started_at,
       ended_at: task.ended_at,
-      ...(task.signs && { signs: task.signs }),
+      ...task.recorded,
     };
   };
 }
@@ -58,7 +58,8 @@ export function tokensOf({
 }
 
 function quietMs(task: TaskRow, now: number): number {
-  return task.phase === 'waiting' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
+  // A running task is `queued` while no worker has taken it.
+  return task.phase === 'waiting' || task.phase === 'queued' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
 }
 
 /** What each queued task is behind. The queue is read once, however many tasks are asked about. */

@@ -51,8 +51,12 @@ export interface TaskSummary {
   created_at: number;
   started_at: number | null;
   ended_at: number | null;
-  /** When it showed signs of life. Only when a listing asks for them. */
+  /** When it showed signs of life. This and the next two come only when a listing asks for signs. */
   signs?: Stretch[];
+  /** The worker of the cluster that has it. */
+  worker?: string;
+  /** What it started on that worker. Those tasks are listed only there. */
+  remote_descendants?: Outcome['descendants'];
 }
 
 export interface TaskDetail extends TaskSummary {

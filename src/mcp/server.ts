@@ -56,6 +56,10 @@ export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions):
       // If errand cannot be reached, a call says why. A failed listing would only make the host drop the server.
       tools: toolsFor(await withEntrance(rightsAt).catch(() => ALL_RIGHTS)),
     }));
+    // Some clients send `null` for no arguments, which the protocol's schema would refuse.
+    server.use('tools/call', ({ params, ...request }, context, next) =>
+      next({ ...request, params: { ...params, arguments: params?.arguments ?? {} } }, context),
+    );
     server.setRequestHandler('tools/call', async ({ params: { name, arguments: input = {} } }, context) => {
       if (!isToolName(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name}.`);
       const call = callOf(context);

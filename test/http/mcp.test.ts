@@ -22,6 +22,8 @@ test('the official client delegates over Streamable HTTP in both eras, within wh
     const call = async (name, input) => JSON.parse((await client.callTool({ name, arguments: input })).content[0].text);
 
     expect((await client.listTools()).tools).toHaveLength(6);
+    expect(await call('list_agents', null)).toEqual(await call('list_agents', undefined));
+    expect((await call('delegate_task', null)).error.message).toContain('goal');
     const { batch_id } = await call('delegate_task', { goal: `Work in ${era}`, background: true });
     expect((await call('wait_task', { ids: [batch_id] })).results).toMatchObject([{ summary: 'Done.' }]);
     expect((await ui.get(`/tasks/${batch_id}`)).body).toMatchObject({ cwd: `${world.cwd}/app`, access: 'read' });

@@ -2,5 +2,12 @@ import { defineConfig } from 'vitest/config';
 import shared from '../../vitest.config.ts';
 
 export default defineConfig({
-  test: { ...shared.test, include: ['test/web/**/*.test.ts'], exclude: [], maxWorkers: 2, testTimeout: 180_000 },
+  test: {
+    ...shared.test,
+    include: ['test/web/**/*.test.ts'],
+    exclude: [],
+    globalSetup: 'test/web/install.ts',
+    maxWorkers: 2,
+    testTimeout: 300_000,
+  },
 });

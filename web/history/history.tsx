@@ -11,7 +11,7 @@ import { costText, moment, runningTime, tokenText } from '../model/words.ts';
 import { LongList } from '../parts/long-list.tsx';
 import { Empty, Pending } from '../parts/notices.tsx';
 import { PulseIcon, PulseWord } from '../parts/pulse.tsx';
-import { TaskTitle, Worker } from '../parts/task-title.tsx';
+import { Doer, TaskTitle } from '../parts/task-title.tsx';
 import { useFilters } from '../shell/filters.ts';
 
 const TYPING_MS = 150;
@@ -127,7 +127,7 @@ const PastTask = memo(({ task }: { task: TaskSummary }) => {
         <TaskTitle task={task} />
         {task.error && <span className="activity">{task.error}</span>}
       </span>
-      <Worker task={task} />
+      <Doer task={task} />
       <span className="figure submitted">{moment(task.created_at)}</span>
       <span className="figure wide-only">{runningTime(task, Date.now())}</span>
       <span className="figure wide-only">{tokenText(totals.tokens)}</span>

@@ -12,7 +12,7 @@ const STUCK_FROM = 0.5;
 /** However long a task has run, only silence counts against it. */
 export function pulseOf(task: TaskSummary): Pulse {
   if (task.status !== 'running') return task.status;
-  if (task.phase === 'waiting') return 'waiting';
+  if (task.phase === 'waiting' || task.phase === 'queued') return task.phase;
   const spent = windowSpent(task);
   if (spent >= STUCK_FROM) return 'stuck';
   if (task.phase === 'backoff') return 'waiting';

@@ -34,7 +34,9 @@ export function growTrees(tasks: TaskSummary[]): Branch[] {
     byId.set(task.task_id, branch);
     (above?.children ?? roots).push(branch);
   }
-  for (const branch of [...byId.values()].reverse()) branch.totals = sum([branch, ...branch.children]);
+  for (const branch of [...byId.values()].reverse()) {
+    branch.totals = sum([branch, ...branch.children, ...remoteBranchOf(branch.task)]);
+  }
   return roots;
 }
 
@@ -77,10 +79,16 @@ export function sum(branches: Pick<Branch, 'totals'>[]): Totals {
 }
 
 export function ownTotals(task: TaskSummary): Totals {
-  const { tokens, cost_usd } = task;
+  return { tasks: 1, stuck: pulseOf(task) === 'stuck' ? 1 : 0, ...spendingOf(task) };
+}
+
+/** What a task started on a worker has no rows here, but its spending counts. */
+function remoteBranchOf({ remote_descendants }: TaskSummary): Pick<Branch, 'totals'>[] {
+  return remote_descendants ? [{ totals: { tasks: 0, stuck: 0, ...spendingOf(remote_descendants) } }] : [];
+}
+
+function spendingOf({ tokens, cost_usd }: Pick<TaskSummary, 'tokens' | 'cost_usd'>) {
   return {
-    tasks: 1,
-    stuck: pulseOf(task) === 'stuck' ? 1 : 0,
     tokens: tokens && tokens.input + tokens.output,
     cost: cost_usd,
     partial: tokens !== null && cost_usd === null,

@@ -1,4 +1,4 @@
-import { ArrowRight } from 'lucide-react';
+import { ArrowRight, Server } from 'lucide-react';
 import { Link } from 'wouter';
 import type { TaskSummary } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
@@ -13,15 +13,20 @@ export function TaskTitle({ task }: { task: TaskSummary }) {
   );
 }
 
-/** Who does a task. For an ask, also from where it came. */
-export function Worker({ task, parent }: { task: TaskSummary; parent?: TaskSummary }) {
-  if (!task.address)
-    return <span className="worker">{task.project ? `${task.project}/${task.agent}` : task.agent}</span>;
+/** Who does a task, and on which machine if that is another. For an ask, also from where it came. */
+export function Doer({ task, parent }: { task: TaskSummary; parent?: TaskSummary }) {
+  const { address, project, agent, worker } = task;
   return (
-    <span className="worker ask">
-      {parent?.project ?? 'ask'}
-      <ArrowRight aria-label="asks" />
-      {task.address}
+    <span className="doer" data-kind={task.kind} data-remote={worker !== undefined}>
+      {address && (parent?.project ?? 'ask')}
+      {address && <ArrowRight aria-label="asks" />}
+      {address ?? (project ? `${project}/${agent}` : agent)}
+      {worker && (
+        <span className="worker">
+          <Server aria-label="on" />
+          {worker}
+        </span>
+      )}
     </span>
   );
 }

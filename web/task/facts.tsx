@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import type { Outcome } from '../../src/core/outcome.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
 import { costText, moment, runningTime, span, tokenText } from '../model/words.ts';
@@ -12,6 +13,7 @@ export function Facts({ task, now }: { task: TaskDetail; now: number }) {
     ['Agent', task.address ?? task.agent],
     ['Model', outcome.model],
     ['Worker', outcome.worker],
+    ['Started there', outcome.worker && countsOf(outcome.descendants)],
     ['Access', task.access],
     ['Project', task.project],
     ['Submitted', moment(created_at)],
@@ -45,4 +47,10 @@ export function Facts({ task, now }: { task: TaskDetail; now: number }) {
       </dl>
     </Section>
   );
+}
+
+function countsOf(descendants: Outcome['descendants']): string {
+  return Object.entries(descendants?.counts ?? {})
+    .map(([status, count]) => `${count} ${status}`)
+    .join(', ');
 }

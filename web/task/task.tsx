@@ -27,6 +27,7 @@ export function Task({ id }: { id: string }) {
   if (data && only && roots.length === 1) return <OneTask id={only.task_id} tree={data} />;
   return (
     <main className="board">
+      {!only && <h1 className="unseen">Task</h1>}
       {data && only ? (
         <>
           <div className="toolbar batch">

@@ -19,13 +19,14 @@ export function Bar({ task, axis }: { task: TaskSummary; axis: Axis }) {
     .filter(([, to]) => timeOf(to) >= axis.from)
     .map((stretch) => stretch.map((seconds) => percentAt(axis, timeOf(seconds)).toFixed(2)))
     .map(([from, to]) => `M${from} 0H${to}V1H${from}Z`);
+  const isQueued = task.phase === 'queued';
   const silentSince = silenceOf(task, end);
   const label = `Queued ${span((started_at ?? end) - created_at)}, ran ${runningTime(task, end)}, with signs of life in ${plural(signs.length, 'burst')}`;
 
   return (
     <div className="bar" role="img" aria-label={label}>
-      <span className="bar-queue" style={between(created_at, task.status === 'queued' ? end : (started_at ?? end))} />
-      {started_at !== null && task.status !== 'queued' && <span className="bar-run" style={between(started_at, end)} />}
+      <span className="bar-queue" style={between(created_at, isQueued ? end : (started_at ?? end))} />
+      {started_at !== null && !isQueued && <span className="bar-run" style={between(started_at, end)} />}
       {silentSince !== undefined && <span className="bar-silence" style={between(silentSince, end)} />}
       <svg viewBox="0 0 100 1" preserveAspectRatio="none" aria-hidden>
         <path d={marks.join('')} />
@@ -42,7 +43,7 @@ function silenceOf(task: TaskSummary, end: number): number | undefined {
 
 /** How much more silence would end the task. Each sign of life fills it again. */
 export function Fuse({ task }: { task: TaskSummary }) {
-  if (task.window_seconds === null || task.phase === 'waiting') return <span className="fuse" />;
+  if (task.window_seconds === null || ['waiting', 'queued'].includes(task.phase)) return <span className="fuse" />;
   const left = 1 - windowSpent(task);
   const seconds = left * task.window_seconds;
   // A figure that ticks draws the eye, so it does that only near the end.

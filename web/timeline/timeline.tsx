@@ -7,7 +7,7 @@ import { type Branch, type Row, rowsOf } from '../model/tree.ts';
 import { activityOf, costText, tokenText } from '../model/words.ts';
 import { LongList } from '../parts/long-list.tsx';
 import { PulseIcon, PulseWord } from '../parts/pulse.tsx';
-import { TaskTitle, Worker } from '../parts/task-title.tsx';
+import { Doer, TaskTitle } from '../parts/task-title.tsx';
 import { Bar, Fuse } from './bar.tsx';
 
 const keyOf = ({ task }: Row) => task.task_id;
@@ -87,7 +87,7 @@ const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
           <div className="second-line">
             <PulseWord pulse={pulse} />
             <span className="activity">{activity}</span>
-            <Worker task={task} parent={parent} />
+            <Doer task={task} parent={parent} />
           </div>
         </div>
       </div>

@@ -12,6 +12,9 @@ export async function changesOf(id: string, { errand, env }: Site): Promise<z.in
     throw error;
   });
   if (worktree) return { source: 'worktree', diff: worktree.diff ?? '', message: worktree.message ?? null };
+  // Files of the same names here are not the ones that it changed.
+  if (outcome.worker)
+    return { source: 'folder', diff: '', message: `These files are on the worker ${outcome.worker}.` };
 
   const diff = await diffUncommitted(cwd, [...outcome.files_modified, ...(outcome.files_maybe_modified ?? [])], env);
   const message = diff === undefined ? `There is no diff, since ${cwd} is not in a git checkout.` : null;

@@ -28,7 +28,7 @@ export const READING = [
   operation(
     { name: 'list', route: 'GET /tasks', summary: 'Tasks, newest first', query: HistoryQuery, reply: TaskPage },
     async ({ errand, query: { limit = PAGE_SIZE, ...filters } }) => {
-      const found = (await errand.list({ ...filters, all: true, limit: limit + 1 })).reverse();
+      const found = (await errand.list({ ...filters, all: true, signs: true, limit: limit + 1 })).reverse();
       return { tasks: found.slice(0, limit), next: found.length > limit ? (found[limit - 1]?.task_id ?? null) : null };
     },
   ),

@@ -39,6 +39,8 @@ const SUMMARY = {
     .array(z.tuple([z.number(), z.number()]))
     .describe('The stretches in which it showed signs of life, in seconds after `created_at`.')
     .optional(),
+  worker: Outcome.shape.worker,
+  remote_descendants: Outcome.shape.descendants.describe('What it started on its worker, and is listed only there.'),
 } satisfies Shape<Core.TaskSummary>;
 
 export const TaskSummary = z.object(SUMMARY).meta({ id: 'TaskSummary' });

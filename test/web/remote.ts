@@ -1,0 +1,12 @@
+import { openStore } from '../../src/store/store.ts';
+import { findTask, recordOf, saveRecord } from '../../src/store/task-rows.ts';
+
+/** Gives an ended task the record of one that a worker carried. Real workers are the business of test/cluster. */
+export async function placeOnWorker(world, id, worker, descendants) {
+  const store = await openStore(world.errandHome, {});
+  await store.write(() => {
+    const task = findTask(store.db, id);
+    saveRecord(store.db, task, { ...recordOf(store.db, task), relay: { cursor: 0, worker, descendants } });
+  });
+  await store.close();
+}
