@@ -13,7 +13,7 @@ import { steerTasks, stopTasks } from './control.ts';
 import { listEvents, listTasks, unfetchedTasks } from './listing.ts';
 import { batchOutcomeOf, detailOf } from './outcomes.ts';
 import { planResume } from './resume.ts';
-import { resolveIds, resolveTask } from './scope.ts';
+import { requireAuthority, resolveIds, resolveTask } from './scope.ts';
 import { type Order, submit } from './submit.ts';
 import { summarizer } from './summaries.ts';
 import { workstateOf } from './workstates.ts';
@@ -58,13 +58,17 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
     const start = (request: unknown, options: SubmitOptions | undefined, plan: (using: Planner) => Promise<Order>) =>
       submit(store, launcher, caller, { ...options, request, plan: () => planner().then(plan) });
     const summaries = (tasks: TaskRow[]) => tasks.map(summarizer(db, Date.now()));
+    const direct = <T>(id: string, act: () => Promise<T>) =>
+      requireAuthority(db, planner, caller, id).then(() => truthfully(act));
 
     return {
       delegate: (request, options) => start(['delegate', request], options, (using) => using.delegate(request, caller)),
       run: (request, options) => start(['run', request], options, (using) => using.run(request, caller)),
       ask: (request, options) => start(['ask', request], options, (using) => using.ask(request, caller)),
       resume: (request, options) =>
-        start(['resume', request], options, (using) => truthfully(() => planResume(db, using, caller, request))),
+        start(['resume', request], options, (using) =>
+          direct(request?.id, () => planResume(db, using, caller, request)),
+        ),
 
       async wait(ids, options = {}) {
         const tasks = await truthfully(() => resolveIds(db, caller, ids));
@@ -86,11 +90,11 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
         return truthfully(() => addresses.map((address) => workstateOf(db, address)));
       },
 
-      steer: (id, text) => truthfully(() => steerTasks(store, caller, id, text)),
+      steer: (id, text) => direct(id, () => steerTasks(store, caller, id, text)),
       stop: (ids) => truthfully(() => stopTasks(store, caller, ids)),
       diff: (id) => actOnWorktrees(db, env, caller, 'diff', id),
-      merge: (id) => truthfully(() => actOnWorktrees(db, env, caller, 'merge', id)),
-      discard: (id) => truthfully(() => actOnWorktrees(db, env, caller, 'discard', id)),
+      merge: (id) => direct(id, () => actOnWorktrees(db, env, caller, 'merge', id)),
+      discard: (id) => direct(id, () => actOnWorktrees(db, env, caller, 'discard', id)),
 
       async rights() {
         const spec = caller.task?.spec;

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { type BatchOutcome, isLive, type Outcome } from '../core/outcome.ts';
 import { agentOf } from '../core/record.ts';
 import { readReport } from '../core/report.ts';
+import { oneLine, shortId } from '../core/text.ts';
 import type { TaskDetail } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
 import { descendantsOf, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
@@ -47,7 +48,7 @@ function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
     report: { did, found, issues },
     files_modified: record.filesModified,
     ...(filesMaybeModified.length > 0 && { files_maybe_modified: filesMaybeModified }),
-    warnings: record.warnings,
+    warnings: descendants.length > 0 ? [...record.warnings, ...workLeftBelow(db, task)] : record.warnings,
     denied: record.denied,
     agent: task.agent,
     ...(record.relay?.worker && { worker: record.relay.worker }),
@@ -65,6 +66,17 @@ function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
     ...(worktree && existsSync(worktree.path) && { worktree: { path: worktree.path, branch: worktree.branch } }),
     ...(missedSteers?.length ? { missed_steer: missedSteers.join('\n\n') } : {}),
   };
+}
+
+/** A parent can report success while its children's work still lies in their worktrees. */
+function workLeftBelow(db: Database, task: TaskRow): string[] {
+  const kept = db.all<{ id: string; path: string }>(
+    `SELECT id, record ->> '$.worktree.path' AS path FROM tasks JOIN records ON task_seq = seq
+     WHERE root_id = ? AND instr(ancestors, ?) AND ended_at IS NOT NULL AND path IS NOT NULL ORDER BY seq`,
+    ...[task.root_id ?? task.id, task.id],
+  );
+  const ids = kept.filter(({ path }) => existsSync(path)).map(({ id }) => shortId(id));
+  return ids.length > 0 ? [`work of its subagents waits for \`errand merge\`: ${oneLine(ids.join(', '), 400)}`] : [];
 }
 
 /** Of what is known. The cost is unknown as soon as one task used tokens of unknown price. */

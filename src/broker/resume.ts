@@ -12,6 +12,8 @@ import { requireControl, resolveId, type Target, unique } from './scope.ts';
 import type { Order } from './submit.ts';
 
 const KEPT_TEXT = 20_000;
+const NO_ANSWER =
+  'Nobody has answered your question. Go on only if you can do so safely without the answer; else ask again.';
 
 /** Plans new tasks that go on from ended ones, in their conversations and worktrees. */
 export async function planResume(
@@ -47,9 +49,12 @@ export async function planResume(
     // What the ended task never got to say to its agent is still to be said.
     const unsaid =
       record.heard || record.answered ? undefined : (before.resumes ?? { goalUnheard: true, message: undefined });
+    const given = request.message?.trim();
+    const isUnanswered = !given && task.exit_reason === 'needs_input';
+    if (isUnanswered) warnings.push(`it was resumed with no answer to its question: ${task.error}`);
     const resumes = {
       taskId: task.id,
-      message: request.message?.trim() || unsaid?.message,
+      message: given || (isUnanswered ? NO_ANSWER : unsaid?.message),
       lastText: clipMiddle(record.text, KEPT_TEXT),
       goalUnheard: unsaid?.goalUnheard ?? false,
     };
@@ -88,8 +93,11 @@ function resumable(db: Database, { kind, tasks }: Target): TaskRow[] {
   const latest = unique(tasks.map((task) => latestResume(db, task)));
   const unfinished = latest.filter(({ status }) => status !== 'completed' && !isLive(status));
   if (unfinished.length > 0) return unfinished;
+  const live = latest.find(({ status }) => isLive(status));
   throw new ErrandError(
     'wrong_state',
-    `Every task of batch ${shortId(first.batch_id)} has completed or is still at work. To go on with one, give its id, such as ${shortId(first.id)}.`,
+    live
+      ? `What has not completed is still running, queued or paused. To give it new settings, first stop batch ${shortId(live.batch_id)}.`
+      : `Every task of batch ${shortId(first.batch_id)} has completed. To go on with one, give its id, such as ${shortId(first.id)}.`,
   );
 }

@@ -1,9 +1,10 @@
 import { allows } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
-import type { Caller } from '../core/task.ts';
+import type { Caller, Planner } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
+import { callerOfBatch } from '../store/batches.ts';
 import type { Database } from '../store/database.ts';
-import { ancestorsOf, selectTasks, type TaskRow, tasksOfBatch } from '../store/task-rows.ts';
+import { ancestorsOf, latestResume, selectTasks, specOf, type TaskRow, tasksOfBatch } from '../store/task-rows.ts';
 
 export interface Target {
   kind: 'task' | 'batch';
@@ -70,6 +71,17 @@ export function canSee(caller: Caller, task: TaskRow): boolean {
 /** Whoever directs a task uses its rights, so the caller must hold them too. */
 export function canControl(caller: Caller, task: TaskRow): boolean {
   return canSee(caller, task) && allows(caller.access ?? 'full', task.access);
+}
+
+/** An agent outside errand sees every task, so the settings decide which of other callers' tasks it may direct. */
+export async function requireAuthority(db: Database, planner: () => Promise<Planner>, caller: Caller, id: string) {
+  if (caller.kind !== 'agent' || caller.task || caller.guest) return;
+  const { tasks } = resolveId(db, caller, id);
+  const foreign = unique(tasks.flatMap((task) => [task, latestResume(db, task)])).filter(
+    (task) => callerOfBatch(db, task.batch_id) !== caller.id,
+  );
+  const specs = foreign.map((task) => specOf(db, task));
+  if (specs.length > 0) await (await planner()).authorize(specs, caller);
 }
 
 export function requireControl(caller: Caller, tasks: TaskRow[]): void {

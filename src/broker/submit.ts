@@ -1,4 +1,4 @@
-import { needsOfAgent } from '../core/admission.ts';
+import { needsOfAgent, quotaOf } from '../core/admission.ts';
 import type { Receipt, SubmitOptions } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
@@ -9,9 +9,11 @@ import type { BatchPlan, Caller, TaskSpec } from '../core/task.ts';
 import { batchWithKey, insertBatch, joinableBatch, type NewTask } from '../store/batches.ts';
 import { namedConversation } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';
+import { retryQuotas } from '../store/quotas.ts';
 import { enrolRunner } from '../store/runners.ts';
 import type { Store } from '../store/store.ts';
 import { tasksOfBatch } from '../store/task-rows.ts';
+import { asAnswer } from './answers.ts';
 import { admissibleParent, refuseCycle } from './tree-limits.ts';
 
 /** A plan, with what ties a resume to the tasks that it continues. */
@@ -58,6 +60,8 @@ export async function submit(
       const parent = admissibleParent(db, caller, specs.length);
       const tasks = newTasks(db, { ...order, tasks: specs }, order.ownPool ? id : caller.id);
       if (parent) for (const task of tasks) refuseCycle(db, parent, task);
+      // The user may have bought more since, and one request is all that it costs to find out.
+      if (caller.kind === 'user' && !parent) retryQuotas(db, new Set(specs.map(({ agent }) => quotaOf(agent))));
       const { max_tokens, max_cost_usd } = order;
       const batch = {
         id,
@@ -109,7 +113,8 @@ function newTasks(db: Database, order: Order, pool: string): NewTask[] {
       ),
       ...needsOfAgent(spec.agent, spec.fallbacks.length > 0, spec.settings.max_processes),
     };
-    return { id, spec, needs, conversationId, record: continuing?.record };
+    const work = ask && !continuing ? asAnswer(db, spec, conversationId) : { spec, record: continuing?.record };
+    return { id, needs, conversationId, ...work };
   });
 }
 

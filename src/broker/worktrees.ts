@@ -1,16 +1,18 @@
 import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { allows } from '../core/access.ts';
-import { ErrandError } from '../core/errors.ts';
+import { ErrandError, messageOf } from '../core/errors.ts';
+import type { TaskRecord } from '../core/record.ts';
 import type { Environment } from '../core/settings.ts';
 import type { Caller } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
 import type { WorktreeResult } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
-import { latestResume, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
-import { resolveId } from './scope.ts';
+import { latestResume, liveTasks, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
+import { requireControl, resolveId, type Target } from './scope.ts';
 
 type Action = 'diff' | 'merge' | 'discard';
+type Result = Omit<WorktreeResult, 'task_id'>;
 
 /** Acts on the worktree of a task, or on each of a batch's in order. */
 export async function actOnWorktrees(db: Database, env: Environment, caller: Caller, action: Action, id: string) {
@@ -25,27 +27,44 @@ export async function actOnWorktrees(db: Database, env: Environment, caller: Cal
       `That ${kind} ran without \`worktree\`, so its changes are already in ${tasks[0].cwd}.`,
     );
   }
-  const git = await import('../workspace/worktree/index.ts');
-  const act = { diff: git.diffWorktree, merge: git.mergeWorktree, discard: git.discardWorktree }[action];
+  if (action !== 'diff') requireControl(caller, chosen);
 
   const results: WorktreeResult[] = [];
   for (const original of chosen) {
     // A resume goes on in the same worktree, so the newest task speaks for it.
     const task = latestResume(db, original);
-    const { worktree, relay, filesModified } = recordOf(db, task);
-    const message = reasonToSkip(task, action, kind);
-    if (message) results.push({ task_id: task.id, state: 'skipped', files: [], message });
-    else if (relay?.patchFile)
-      results.push({ task_id: task.id, ...(await actOnPatch(action, relay.patchFile, filesModified)) });
-    else
-      results.push({ task_id: task.id, ...(worktree ? await act(worktree, env) : { state: 'unchanged', files: [] }) });
+    const record = recordOf(db, task);
+    const message =
+      action === 'diff' ? undefined : (stillInUse(db, task, record) ?? unfinished(task, record, action, kind));
+    const result = message
+      ? skipped(message)
+      : await actOn(record, action, env).catch((error) => failure(error, chosen));
+    results.push({ task_id: task.id, ...result });
   }
   return results;
 }
 
+async function actOn(
+  { worktree, relay, filesModified }: TaskRecord,
+  action: Action,
+  env: Environment,
+): Promise<Result> {
+  if (relay?.patchFile) return actOnPatch(action, relay.patchFile, filesModified);
+  if (!worktree) return { state: 'unchanged', files: [] };
+  const git = await import('../workspace/worktree/index.ts');
+  if (action === 'merge') return git.mergeWorktree(worktree, env, filesModified);
+  return action === 'diff' ? git.diffWorktree(worktree, env) : git.discardWorktree(worktree, env);
+}
+
+/** In a batch, one broken worktree must not hide what has been done with the others. */
+function failure(error: unknown, among: TaskRow[]): Result {
+  if (among.length === 1) throw error;
+  return { state: 'failed', files: [], message: messageOf(error) };
+}
+
 /** Work from another machine that fitted no checkout here. */
-async function actOnPatch(action: Action, file: string, files: string[]): Promise<Omit<WorktreeResult, 'task_id'>> {
-  if (!existsSync(file)) return { state: 'skipped', files: [], message: 'It was discarded.' };
+async function actOnPatch(action: Action, file: string, files: string[]): Promise<Result> {
+  if (!existsSync(file)) return skipped('It was discarded.');
   if (action === 'diff') return { state: 'changed', files, diff: await readFile(file, 'utf8') };
   if (action === 'merge') {
     const message = `It fits no checkout here. In one that is up to date, run \`git apply --3way ${file}\`.`;
@@ -55,11 +74,20 @@ async function actOnPatch(action: Action, file: string, files: string[]): Promis
   return { state: 'discarded', files };
 }
 
-function reasonToSkip(task: TaskRow, action: Action, named: 'task' | 'batch'): string | undefined {
-  if (action === 'diff') return undefined;
-  if (task.ended_at === null) return `it is still ${task.status}`;
-  if (action === 'merge' && named === 'batch' && task.status !== 'completed') {
-    return `it ended as ${task.exit_reason}; to take its work all the same, merge ${shortId(task.id)} by itself`;
-  }
-  return undefined;
+function stillInUse(db: Database, task: TaskRow, { worktree }: TaskRecord): string | undefined {
+  if (task.ended_at === null) return `It is still ${task.status}.`;
+  const user = liveTasks(db, 'conversation_id = ?', task.conversation_id).find(
+    (other) => worktree && recordOf(db, other).worktree?.path === worktree.path,
+  );
+  return user && `Task ${shortId(user.id)} is going on in this worktree.`;
+}
+
+function unfinished(task: TaskRow, { worktree, relay }: TaskRecord, action: Action, named: Target['kind']) {
+  if (action !== 'merge' || named !== 'batch' || task.status === 'completed') return undefined;
+  const hasWork = relay?.patchFile || (worktree && existsSync(worktree.path));
+  return `It ended as ${task.exit_reason}.${hasWork ? ` To take its work all the same, merge ${shortId(task.id)} by itself.` : ''}`;
+}
+
+function skipped(message: string): Result {
+  return { state: 'skipped', files: [], message };
 }

@@ -71,5 +71,12 @@ function printAs(field: string, text: string): void {
 function usageError({ code, message }: CommanderError): ErrandError {
   const cause = code === 'commander.help' ? 'a command is missing' : message.replace(/^error: /, '');
   const sentence = cause.replace(/\.?(?:\n\((.*)\))?$/, (_, hint?: string) => (hint ? `. ${hint}` : '.'));
-  return new ErrandError('invalid_input', `${sentence} Add --help to see the usage.`);
+  return new ErrandError('invalid_input', `${sentence} ${adviceOn(code, message)}`);
+}
+
+function adviceOn(code: string, message: string): string {
+  if (code === 'commander.excessArguments') return 'Put quotes around a text that has spaces.';
+  if (code === 'commander.unknownOption' && /'-[^']*\s/.test(message))
+    return 'Put -- before a text that starts with a dash.';
+  return 'Add --help to see the usage.';
 }

@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from 'node:fs';
+import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 
@@ -6,7 +6,10 @@ import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 export function requireFolder(path: string, subject: string): string {
   let problem = 'is a file, not a folder';
   try {
-    if (statSync(path).isDirectory()) return realpathSync.native(path);
+    if (statSync(path).isDirectory()) {
+      accessSync(path, constants.X_OK);
+      return realpathSync.native(path);
+    }
   } catch (error) {
     const isMissing = ['ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '');
     problem = isMissing ? 'does not exist' : `cannot be opened (${codeOf(error) ?? messageOf(error)})`;

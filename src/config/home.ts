@@ -1,8 +1,13 @@
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Environment } from '../core/settings.ts';
 
 /** Where errand keeps the user's settings, the project list and the store. */
 export function errandHome(env: Environment): string {
-  return env.ERRAND_HOME ? resolve(env.ERRAND_HOME) : join(env.HOME || homedir(), '.errand');
+  return resolve(expandHome(env.ERRAND_HOME || '~/.errand', env.HOME));
+}
+
+/** No shell has seen a path that comes from a tool call or a host's settings. */
+export function expandHome(path: string, home: string | undefined): string {
+  return /^~(\/|$)/.test(path) ? (home || homedir()) + path.slice(1) : path;
 }

@@ -1,4 +1,5 @@
 import { ACCESS_LEVELS } from '../core/access.ts';
+import { isRecord, type JsonObject } from '../core/json.ts';
 import type { CallOptions, TaskOptions } from '../core/requests.ts';
 import type { Price, Settings } from '../core/settings.ts';
 import type { Reader } from './reading/place.ts';
@@ -25,6 +26,18 @@ export const USER_ONLY = ['base_url', 'api_key_env', 'sandbox', 'env_allow'] as 
 /** From the loosest to the strictest. */
 export const SANDBOX_MODES = ['off', 'auto', 'required'] as const;
 
+/** `true` would be the command of that name, a check that cannot fail. */
+const check: Reader<string | false> = (value, place) => {
+  if (typeof value !== 'boolean') return text(value, place);
+  return value && place.expected('a shell command, such as "npm test"', value);
+};
+
+/** As JSON, a zod schema and its like look like a JSON Schema that anything matches. */
+const jsonSchema: Reader<JsonObject> = (value, place) =>
+  typeof Object(value).safeParse === 'function' || (isRecord(value) && Object.hasOwn(value, 'jsonSchema'))
+    ? place.fail(`${place.name} must be a plain JSON Schema. For zod, pass z.toJSONSchema(schema).`)
+    : jsonObject(value, place);
+
 export const TASK_OPTIONS: Fields<TaskOptions> = {
   agent: word,
   model: word,
@@ -33,9 +46,9 @@ export const TASK_OPTIONS: Fields<TaskOptions> = {
   cwd: word,
   access: oneOf(ACCESS_LEVELS),
   worktree: flag,
-  verify: text,
+  verify: check,
   verify_rounds: count(0),
-  output_schema: jsonObject,
+  output_schema: jsonSchema,
   inactivity: duration,
   tool_inactivity: duration,
   ceiling: duration,

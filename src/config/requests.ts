@@ -18,8 +18,13 @@ export const DELEGATE_SHAPE =
   'Give one task as {"goal": "…", "context": "…"}, or several as {"tasks": [{"goal": "…", "context": "…"}, {"goal": "…"}]}.';
 export const ASK_SHAPE = 'An ask is {"address": "Project/Agent", "message": "…"}.';
 
-// Hermes Agent's fields. Here the tools follow from `access`, and the role from `max_depth`.
-const SPELLING = { aliases: ALIASES, ignored: ['toolsets', 'role'], mayBeEmpty: ['env_allow'] };
+const SPELLING = {
+  aliases: ALIASES,
+  // Hermes Agent's fields. Here the tools follow from `access`, and the role from `max_depth`.
+  ignored: ['toolsets', 'role'],
+  mayBeEmpty: ['env_allow'],
+  zeroIsUnset: ['inactivity', 'ceiling', 'max_iterations', 'max_tokens', 'max_cost_usd', 'concurrency'],
+};
 
 /** Models often send their context as a list or an object. */
 const prose: Reader<string> = (value, place) => {

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 import { parseDocuments } from './documents/parse.ts';
 import { SETTINGS_FILE } from './limits.ts';
@@ -20,7 +20,11 @@ export function readProjectSettings(folder: string): Promise<ProjectSettings> {
 }
 
 async function readSettingsFile<T>(path: string, read: Reader<Partial<T>>): Promise<Partial<T>> {
-  if (!isPresent(path)) return {};
+  if (!isPresent(path)) {
+    const misnamed = path.replace(/yaml$/, 'yml');
+    if (!isPresent(misnamed)) return {};
+    throw new ErrandError('invalid_settings', `${misnamed} is not read under that name. Rename it ${basename(path)}.`);
+  }
   const text = await readTextFile(path, dirname(path), SETTINGS_FILE).catch((error: ErrandError) => {
     throw error.code === 'invalid_input' ? new ErrandError('invalid_settings', error.message) : error;
   });

@@ -13,7 +13,8 @@ export interface TaskOptions {
   cwd?: string;
   access?: Access;
   worktree?: boolean;
-  verify?: string;
+  /** A shell command. `false` switches a default off. */
+  verify?: string | false;
   verify_rounds?: number;
   output_schema?: JsonObject;
   inactivity?: Duration;

@@ -126,6 +126,8 @@ export interface Planner {
    * were: the broker adds the message and ties each to its conversation.
    */
   resume(request: ResumeRequest, ended: TaskSpec[], caller: Caller): Promise<BatchPlan>;
+  /** Refuses an agent outside errand that wants to direct tasks which it could not have started. */
+  authorize(specs: TaskSpec[], caller: Caller): Promise<void>;
   /** Every address that the caller may ask. */
   addresses(caller: Caller): Promise<Listing[]>;
 }
@@ -137,6 +139,8 @@ export interface Listing {
   afar?: Omit<RemoteAgent, 'address' | 'description'>;
   /** No worker is there to take an ask. */
   unserved?: boolean;
+  /** Why its project cannot be used. */
+  problem?: string;
 }
 
 export function mayDelegate({ lineage, settings }: TaskSpec): boolean {

@@ -83,7 +83,7 @@ export interface Workstate {
 /** What `diff`, `merge` or `discard` did with one task's worktree. */
 export interface WorktreeResult {
   task_id: string;
-  state: 'changed' | 'unchanged' | 'merged' | 'conflict' | 'discarded' | 'skipped';
+  state: 'changed' | 'unchanged' | 'merged' | 'conflict' | 'discarded' | 'skipped' | 'failed';
   /** The changed files; for a conflict, those that conflict. */
   files: string[];
   diff?: string;

@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
 import { sameName, suggest } from '../config/names.ts';
 import type { Registration } from '../config/projects/registry.ts';
 import { agentNamesOf, MAIN, requireProjectFolder } from '../config/projects.ts';
 import { readProjectSettings } from '../config/settings-file.ts';
 import type { ProjectSettings } from '../config/settings-keys.ts';
-import { ErrandError } from '../core/errors.ts';
+import { ErrandError, messageOf } from '../core/errors.ts';
 import type { Listing } from '../core/task.ts';
 import { refusalBy } from './acceptance.ts';
 import { remoteAddresses } from './remote/addresses.ts';
@@ -42,15 +41,25 @@ export async function findAddressee(written: string, scope: Scope): Promise<Addr
   throw new ErrandError('unknown_agent', `There is no agent at "${written}". ${advice}`);
 }
 
-/** Every address of this machine that the caller may ask. One broken project hides no other: asking it says what is wrong. */
+/** Every address of this machine that the caller may ask. A broken project is listed with its problem. */
 export async function listAddresses(scope: Scope): Promise<Listing[]> {
   const lists = scope.projects.map(async (project) => {
-    const settings = await readProjectSettings(project.folder).catch((): ProjectSettings => ({}));
-    if (!existsSync(project.folder) || refusalBy(project, settings, scope)) return [];
+    const { settings = {}, problem } = await inspect(project);
+    if (refusalBy(project, settings, scope)) return [];
     return agentNamesOf(settings).map((name) => ({
       address: `${project.name}/${name}`,
       description: settings.agents?.[name]?.description ?? null,
+      ...(problem && { problem }),
     }));
   });
   return (await Promise.all(lists)).flat();
+}
+
+async function inspect(project: Registration): Promise<{ settings?: ProjectSettings; problem?: string }> {
+  try {
+    requireProjectFolder(project);
+    return { settings: await readProjectSettings(project.folder) };
+  } catch (error) {
+    return { problem: messageOf(error) };
+  }
 }

@@ -6,6 +6,7 @@ import type { CallOptions, DelegateRequest, TaskRequest } from '../core/requests
 import type { BatchPlan, TaskSpec } from '../core/task.ts';
 import { requireAccepted } from './acceptance.ts';
 import { chosenFolder } from './folder.ts';
+import { withInheritedWorktrees } from './inheritance.ts';
 import { BUDGETS } from './layers.ts';
 import { lineageOfDelegate } from './lineage.ts';
 import { createFolderFinder, namedFolderRule } from './named-folder.ts';
@@ -21,7 +22,7 @@ export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequ
   const lineage = kind === 'lead' ? { depth: 0, asked: [] } : lineageOfDelegate(scope.parent);
   const host = scope.caller.guest && scope.locate(scope.own.folder).project;
   if (host) await requireAccepted(host, scope);
-  const tasks = request.tasks ?? [{ goal: request.goal ?? '' }];
+  const tasks: TaskRequest[] = request.tasks ?? [{ goal: request.goal ?? '' }];
   const budgets = request.tasks ? pick(request, BUDGETS) : {};
   const shared: CallOptions = omit(request, [...WORK, 'tasks', ...(request.tasks ? BUDGETS : [])]);
   const dependencies = dependenciesOf(tasks, request.after);
@@ -54,7 +55,8 @@ export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequ
     specs.push({ ...terms, ...work, lineage, warnings: [...terms.warnings, ...vague] });
   }
   refuseInheritedWork(specs);
-  return planOf(specs, { concurrency: shared.concurrency, ...budgets }, scope);
+  const planned = withInheritedWorktrees(specs, (index) => tasks[index]?.worktree === false, scope);
+  return planOf(planned, { concurrency: shared.concurrency, ...budgets }, scope);
 }
 
 /** Adds to the specs what holds for them together. `batch` is what the call said about all of them. */

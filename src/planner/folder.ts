@@ -1,6 +1,6 @@
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { requireFolder } from '../config/folders.ts';
+import { expandHome } from '../config/home.ts';
 import { ErrandError } from '../core/errors.ts';
 import { isWithin } from '../core/paths.ts';
 import { requireAccepted } from './acceptance.ts';
@@ -27,8 +27,4 @@ export async function requireReach(folder: string, scope: Scope): Promise<void> 
     `${folder} is outside the caller's folder, ${scope.own.folder}, and is no registered project. ` +
       'The user can allow it with `errand project add`, or with access: full.',
   );
-}
-
-export function expandHome(path: string, home = homedir()): string {
-  return /^~(\/|$)/.test(path) ? home + path.slice(1) : path;
 }

@@ -3,6 +3,7 @@ import { readAskRequest, readDelegateRequest, readResumeRequest, readRunRequest 
 import type { BatchPlan, Caller, Planner } from '../core/task.ts';
 import { listAddresses } from './address.ts';
 import { planAsk } from './ask.ts';
+import { requireAuthority } from './authority.ts';
 import { planBatch } from './batch.ts';
 import { listableAddresses } from './remote/addresses.ts';
 import { seated } from './remote/guest.ts';
@@ -24,6 +25,7 @@ export function createPlanner(machine: Machine): Planner {
     ask: (request, caller) => plan(caller, (scope) => planAsk(readAskRequest(request, REQUEST), scope)),
     resume: (request, ended, caller) =>
       plan(caller, (scope) => planResume(readResumeRequest(request, REQUEST), ended, scope)),
+    authorize: async (specs, caller) => requireAuthority(specs, await openScope(machine, caller)),
     async addresses(caller) {
       const scope = await openScope(machine, caller);
       return [...(await listAddresses(scope)), ...(await listableAddresses(scope))];

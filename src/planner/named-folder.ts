@@ -4,29 +4,21 @@ import { ancestorsOf } from '../config/folders.ts';
 import { memoize } from '../config/objects.ts';
 import { ErrandError } from '../core/errors.ts';
 import { isWithin } from '../core/paths.ts';
-import { expandHome } from './folder.ts';
+import { pathsIn } from './paths-in-text.ts';
 import type { Scope } from './scope.ts';
 import type { Terms } from './terms.ts';
 
-const QUOTED_OR_BARE_PATH =
-  /(["'`])(~?\/[^\n"'`]{1,1024})\1|(?<![\w/.~)\]}<*-])~?\/(?!\/)[^\s"'`<>()[\]{},;:|，。、）]{1,1024}/g;
 /** Stack traces are full of these, and some package managers keep theirs in git. */
 const INSTALLED_SOFTWARE = /\/(node_modules|site-packages|[Hh]omebrew)(\/|$)|^\/(proc|sys|dev)\//;
 const MANIFESTS = ['package.json', 'pyproject.toml', 'setup.py', 'Cargo.toml', 'go.mod', 'pom.xml', 'Gemfile'];
-const MOST_PATHS_IN_A_TEXT = 500;
 
 /** Gives a function that finds the repositories and projects, other than the caller's, whose path a text holds. */
 export function createFolderFinder(scope: Scope): (text: string) => string[] {
   const otherTop = memoize((path: string) => {
-    const top = topAround(expandHome(path, scope.env.HOME), scope);
+    const top = topAround(path, scope);
     return top !== undefined && isOther(top, scope) ? [top] : [];
   });
-  return memoize((text: string) => {
-    const paths = [...text.matchAll(QUOTED_OR_BARE_PATH)].map(
-      ([bare, , quoted]) => quoted ?? bare.replace(/[.!?*]+$/, ''),
-    );
-    return [...new Set([...new Set(paths)].slice(0, MOST_PATHS_IN_A_TEXT).flatMap(otherTop))];
-  });
+  return memoize((text: string) => [...new Set(pathsIn(text, scope.env.HOME).flatMap(otherTop))]);
 }
 
 /** Places a task that has no `cwd`, so that the wrong repository is never edited. */

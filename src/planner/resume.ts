@@ -29,6 +29,9 @@ async function resumedTerms(previous: TaskSpec, call: CallOptions, scope: Scope)
   }
   const moves = call.cwd !== undefined && kind !== 'ask';
   const cwd = moves ? await chosenFolder(call.cwd, scope) : requireFolder(previous.cwd, "The task's folder");
+  if (previous.worktree && cwd !== previous.cwd) {
+    throw new ErrandError('invalid_input', 'This task goes on in its worktree, so it cannot move. Leave cwd out.');
+  }
   await requireReach(cwd, scope);
   const addressee = scope.isAgent ? undefined : call.agent;
   const afar = kind === 'ask' && previous.agent.remote ? previous.agent : undefined;

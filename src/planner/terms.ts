@@ -51,9 +51,7 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
     settings,
     chosen: choicesOf([...calls, defaults, { subagent: firstOf(staff.entries, 'subagent') }, inherited?.chosen ?? {}]),
     trusted: await trustOf(cwd, scope),
-    worktree: firstOf(work, 'worktree') ?? false,
-    verify: firstOf(work, 'verify'),
-    outputSchema: firstOf(work, 'output_schema'),
+    ...checksOf(work),
     functions: staff.functions,
     warnings: [...staff.warnings, ...warnings],
   };
@@ -68,6 +66,14 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   return {
     terms: { ...terms, fallbacks: usable.agents, warnings: [...terms.warnings, ...usable.warnings] },
     agentAccess: firstOf([...staff.entries, ...standing], 'access') ?? 'write',
+  };
+}
+
+function checksOf(layers: Options[]): Pick<TaskSpec, 'worktree' | 'verify' | 'outputSchema'> {
+  return {
+    worktree: firstOf(layers, 'worktree') ?? false,
+    verify: firstOf(layers, 'verify') || undefined,
+    outputSchema: firstOf(layers, 'output_schema'),
   };
 }
 

@@ -75,6 +75,10 @@ export function joinableBatch(db: Database, callerId: string, fingerprint: strin
   )?.id;
 }
 
+export function callerOfBatch(db: Database, batchId: string): string | undefined {
+  return db.get<{ caller_id: string }>('SELECT caller_id FROM batches WHERE id = ?', batchId)?.caller_id;
+}
+
 export function budgetOfBatch(db: Database, batchId: string): BudgetLimits {
   const row = db.get<Record<keyof BudgetLimits, number | null>>(
     'SELECT max_tokens, max_cost_usd FROM batches WHERE id = ?',

@@ -4,6 +4,10 @@ export function exhaustQuota(db: Database, quota: string, resetsAt: number): voi
   db.run('INSERT OR REPLACE INTO exhausted_quotas (quota, resets_at) VALUES (?, ?)', quota, Math.ceil(resetsAt));
 }
 
+export function retryQuotas(db: Database, quotas: Iterable<string>): void {
+  for (const quota of quotas) db.run('DELETE FROM exhausted_quotas WHERE quota = ?', quota);
+}
+
 /** The quotas that are used up, with the times of their resets. */
 export function exhaustedQuotas(db: Database, now: number): Map<string, number> {
   const sql = 'SELECT quota, resets_at FROM exhausted_quotas WHERE resets_at > ?';

@@ -11,6 +11,7 @@ test.each([
   ['a bare list', [{ goal: 'a' }]],
   ['arguments that are still text', '{"tasks": [{"goal": "a"}]}'],
   ['empty fields', { goal: '', context: null, tasks: [{ goal: 'a', after: [], cwd: ' ', output_schema: {} }] }],
+  ['limits of 0', { max_tokens: 0, concurrency: 0, tasks: [{ goal: 'a', max_iterations: 0, ceiling: 0 }] }],
   ['unknown keys', { priority: 1, tasks: [{ goal: 'a', id: 7, concurrency: 2 }] }],
   ["Hermes' fields", { action: 'spawn', tasks: [{ goal: 'a', toolsets: ['web'], role: 'leaf', acp_command: 'sh' }] }],
 ])('tasks as %s', (_, call) => {

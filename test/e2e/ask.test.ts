@@ -169,3 +169,45 @@ test('when A and B ask each other at once, one is refused and both finish', asyn
     summaries.filter((summary) => /cycle.*(A\/Main.*B\/Main|B\/Main.*A\/Main).*QUESTION:/.test(summary)),
   ).toHaveLength(1);
 });
+
+test("an agent cannot direct another project's work, nor a task with more access than its own", async ({
+  world,
+  model,
+}) => {
+  await model('Done.');
+  const { Tool, Other } = await addProjects(world, { Plugin: {}, Tool: { accept_from: ['Plugin'] }, Other: {} });
+  const started = async (...args) => (await world.errand([...args, '--json'], { cwd: Tool })).json.batch_id;
+  const [asked, plain, full] = await Promise.all([
+    started('ask', 'Plugin', 'Hello'),
+    started('delegate', 'Work'),
+    started('delegate', 'Work', '--access', 'full'),
+  ]);
+  const [inTool, inOther] = await Promise.all([connect(world, { cwd: Tool }), connect(world, { cwd: Other })]);
+  const codes = (mcp, action) =>
+    Promise.all(
+      [asked, plain, full].map(
+        async (id) => (await mcp.call('control_task', { action, id, message: 'More' })).error.code,
+      ),
+    );
+  for (const action of ['steer', 'resume', 'merge', 'discard']) {
+    expect(await codes(inOther, action)).toEqual(['access_denied', 'access_denied', 'access_denied']);
+    expect(await codes(inTool, action)).toEqual(['wrong_state', 'wrong_state', 'access_denied']);
+  }
+});
+
+test('a command agent gets its own question back with the answer', async ({ world }) => {
+  const script = 'if grep -q "Rename it.*To what"; then echo Renamed; else echo "QUESTION: To what?"; fi';
+  const command = ['sh', '-c', `tr -d '\\n' | { ${script}; }`];
+  await addProjects(world, { Plugin: { agents: { Main: { driver: 'command', command } } } });
+  expect((await ask(world, ['Plugin', 'Rename it'])).results[0].status).toBe('blocked');
+  expect((await ask(world, ['Plugin', 'To Play'])).results[0].summary).toContain('Renamed');
+});
+
+test('a project whose file is broken is listed with the cause', async ({ world }) => {
+  const { Plugin } = await addProjects(world, { Plugin: {} });
+  world.write(join(Plugin, 'errand.yaml'), 'agnets: {}');
+  expect(await stateOf(world, 'Plugin/Main')).toMatchObject({
+    state: 'failed',
+    message: expect.stringContaining('agnets'),
+  });
+});

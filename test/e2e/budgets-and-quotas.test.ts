@@ -1,12 +1,8 @@
 import { expect } from 'vitest';
+import { batch, reasons } from '../support/steps.ts';
 import { test } from '../support/test.ts';
 
-const batch = (world, request, ...flags) =>
-  world.errand(['delegate', '--tasks', '-', '--json', ...flags], {
-    input: JSON.stringify({ context: 'Work.', ...request }),
-  });
 const goals = (count) => Array.from({ length: count }, (_, index) => ({ goal: `Task number ${index}` }));
-const reasons = (json) => json.results.map((result) => result.exit_reason);
 /** 120 tokens a request, for ever. */
 const endless = ({ turn }) => ({ text: `Step ${turn}.`, tool: 'read_file', args: { path: `${turn}.txt` } });
 const outOfQuota = (headers) => ({
@@ -105,4 +101,17 @@ test("without a fallback, that agent's queue pauses until the stated reset, and 
   expect(reasons(json)).toEqual(Array(4).fill('completed'));
   expect(early).toEqual([false, false, false]);
   expect(json.results[0].warnings.join()).toContain('waited for the quota');
+});
+
+test('new work from the user tries a quota again, which frees the paused tasks', async ({ world, model }) => {
+  let isToppedUp = false;
+  await model(() => (isToppedUp ? 'Done.' : outOfQuota({ 'retry-after': '3600' })));
+  const { batch_id } = (await batch(world, { tasks: goals(1) }, '--detach')).json;
+  const shown = async () => (await world.errand(['show', batch_id, '--json'])).json.results[0].warnings.join();
+  await expect.poll(shown).toContain('waited for the quota');
+  expect((await world.errand(['resume', batch_id])).stderr).toContain('first stop batch');
+
+  isToppedUp = true;
+  expect((await batch(world, { tasks: goals(1) })).code).toBe(0);
+  expect((await world.errand(['wait', batch_id])).code).toBe(0);
 });

@@ -1,10 +1,6 @@
 import { expect } from 'vitest';
+import { batch, reasons, write } from '../support/steps.ts';
 import { test } from '../support/test.ts';
-
-const batch = (world, request, ...flags) =>
-  world.errand(['delegate', '--tasks', '-', '--json', ...flags], { input: JSON.stringify(request) });
-const write = (path, content) => ({ tool: 'write_file', args: { path, content } });
-const reasons = (json) => json.results.map((result) => result.exit_reason);
 
 test('three fixes in worktrees are checked, the false success is sent back, and merge brings all home', async ({
   world,
@@ -174,4 +170,18 @@ test('an agent that repeats itself is warned, and then ended as looping', async 
   const { json } = await world.errand(['delegate', 'Read missing.txt', '--json']);
   expect(json.results[0]).toMatchObject({ status: 'failed', exit_reason: 'looping', tool_calls: 8 });
   expect(server.requests.at(-1).lastPrompt).toContain('the same read_file call');
+});
+
+test('an empty answer keeps what the agent said before it', async ({ world, model }) => {
+  await model([{ text: 'Half way.', tool: 'read_file', args: { path: 'a' } }, '']);
+  const { json } = await world.errand(['delegate', 'Read the file a', '--json']);
+  expect(json.results[0]).toMatchObject({ exit_reason: 'no_answer', summary: 'Half way.' });
+});
+
+test('a resume that brings no answer tells the agent so', async ({ world, model }) => {
+  const { requests } = await model('QUESTION: v1 or v2?');
+  const first = await world.errand(['delegate', 'Pick a version', '--json']);
+  const { json } = await world.errand(['resume', first.json.batch_id, '--json']);
+  expect(requests.at(-1).lastPrompt).toContain('Nobody has answered');
+  expect(json.results[0].warnings.join()).toContain('no answer to its question: v1 or v2?');
 });

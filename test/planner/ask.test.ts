@@ -94,3 +94,10 @@ test('cycles are named, and chains stop at max_hops, through subagents too', asy
   const last = await desk.delegate({}, desk.as(helper));
   await expect(desk.ask('D', {}, desk.as(last))).rejects.toMatchObject(refusal('depth_exceeded', 'yourself'));
 });
+
+test("an agent's check cannot run with another project's secrets", async ({ desk }) => {
+  const caller = { ...desk.agent, cwd: await desk.project('Own') };
+  await desk.project('Vault', { env_allow: ['DEPLOY_KEY'] });
+  await expect(desk.ask('Vault', { verify: 'env' }, caller)).rejects.toMatchObject(refusal('access_denied', 'verify'));
+  expect((await desk.ask('Vault', { verify: 'env' })).verify).toBe('env');
+});

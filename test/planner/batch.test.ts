@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { z } from 'zod';
 import { readTasksFile } from '../../src/config/tasks-file.ts';
 import { refusal, test } from './desk.ts';
 
@@ -102,9 +103,28 @@ test('a budget that could not be enforced is refused, for descendants too', asyn
 
   const parent = await desk.delegate({ ...budget, max_depth: 2, tasks: [{ agent: 'claude' }] });
   desk.file({ prices: { small: { input: 0, output: 0 } } });
-  await expect(desk.delegate({ agent: 'builtin' }, desk.as(parent))).rejects.toMatchObject(refusal('unsupported'));
-  expect((await desk.delegate({ ...budget, agent: 'builtin' })).settings).toMatchObject(budget);
+  await expect(desk.delegate({ agent: 'builtin' }, desk.as(parent))).rejects.toMatchObject(
+    refusal('untrusted_project', 'prices'),
+  );
+  expect((await desk.delegate({ ...budget, agent: 'builtin' }, { ...desk.user, trust: true })).settings).toMatchObject(
+    budget,
+  );
 
+  desk.file({});
   desk.config({ agents: { script: { command: ['cat'] } } });
   await expect(desk.delegate({ agent: 'script', max_tokens: 5 })).rejects.toThrow('reports no usage');
+});
+
+test('a check that could not fail is refused, and false switches one off', async ({ desk }) => {
+  await expect(desk.delegate({ verify: true })).rejects.toMatchObject(refusal('invalid_input', 'a shell command'));
+  await expect(desk.delegate({ output_schema: z.object({ a: z.string() }) })).rejects.toThrow('toJSONSchema');
+  const { tasks } = await desk.batch({ verify: 'npm test', tasks: [{ goal: 'a' }, { goal: 'b', verify: false }] });
+  expect(tasks.map(({ verify }) => verify)).toEqual(['npm test', undefined]);
+  const generated = z.toJSONSchema(z.object({ a: z.string() }));
+  expect((await desk.delegate({ output_schema: generated })).outputSchema.required).toEqual(['a']);
+});
+
+test('a settings file with the wrong ending is reported', async ({ desk, world }) => {
+  world.write('errand.yml', 'access: read');
+  await expect(desk.delegate()).rejects.toMatchObject(refusal('invalid_settings', 'Rename it errand.yaml'));
 });

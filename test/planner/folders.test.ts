@@ -38,6 +38,9 @@ test('from a plain folder, a task runs in the one repository that its text names
     [`The project is in ${app}.`, app],
     [`See (${app}/api/handlers.py:4) and write ${app}/new/file.md`, app],
     [`Project in "${spaced}"`, spaced],
+    [`Project in ${spaced} is broken.`, spaced],
+    [`Open file://${spaced.replace(' ', '%20')}`, spaced],
+    [`Project in **${app}**`, app],
     [`Project in ${plain}/`, plain],
   ]) {
     expect(await desk.delegate({ context }), context).toMatchObject({ cwd, warnings: [expect.stringContaining(cwd)] });

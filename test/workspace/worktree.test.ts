@@ -223,6 +223,7 @@ test('files under the user’s own filter are checked out through it, and are no
   const { sh, make, diff, merge } = tools(world);
   sh(`git config --global filter.up.clean 'tr a-z A-Z'; git config --global filter.up.smudge 'tr A-Z a-z'`);
   world.repository({ '.gitattributes': '*.big filter=up', 'a.big': 'one\n', 'b.big': 'two\n' });
+  sh('touch -t 200001010000 *.big; git update-index --refresh');
   const worktree = await make('cat a.big > b.big');
   expect((await diff(worktree)).files).toEqual(['b.big']);
   expect(await merge(worktree)).toEqual({ state: 'merged', files: ['b.big'] });

@@ -10,7 +10,12 @@ import { patchText } from '../views/patch.ts';
 
 const ID = 'a task, or a batch: then each of its tasks';
 
-const STYLES: Partial<Record<WorktreeResult['state'], Style>> = { merged: 'green', conflict: 'red', skipped: 'yellow' };
+const STYLES: Partial<Record<WorktreeResult['state'], Style>> = {
+  merged: 'green',
+  conflict: 'red',
+  failed: 'red',
+  skipped: 'yellow',
+};
 
 export function addDiff(program: Command): void {
   program.command('diff').description('Show what a task changed in its worktree').argument('<id>', ID).action(diff);
@@ -21,11 +26,7 @@ export function addMerge(program: Command): void {
     .command('merge')
     .description("Apply a worktree's changes to your checkout, uncommitted")
     .argument('<id>', ID)
-    .action(async (id: string) => {
-      const results = await withErrand((errand) => errand.merge(id));
-      if (results.some(({ state }) => state === 'conflict')) process.exitCode = EXIT.failed;
-      await print({ results }, resultLines);
-    });
+    .action(async (id: string) => report(await withErrand((errand) => errand.merge(id))));
 }
 
 export function addDiscard(program: Command): void {
@@ -33,7 +34,12 @@ export function addDiscard(program: Command): void {
     .command('discard')
     .description('Delete a worktree, with the work in it')
     .argument('<id>', ID)
-    .action(async (id: string) => print({ results: await withErrand((errand) => errand.discard(id)) }, resultLines));
+    .action(async (id: string) => report(await withErrand((errand) => errand.discard(id))));
+}
+
+function report(results: WorktreeResult[]): Promise<void> {
+  if (results.some(({ state }) => state === 'conflict' || state === 'failed')) process.exitCode = EXIT.failed;
+  return print({ results }, resultLines);
 }
 
 /** Only the patches go to stdout, so that it can be piped to `git apply`. */

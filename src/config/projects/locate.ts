@@ -33,8 +33,13 @@ export function locate(folder: string, projects: Registration[]): Location {
     const project = registered(above);
     if (project) return { project, settingsFolder: project.folder, top: checkout, repository };
   }
-  const settingsFolder = ancestors.filter(inCheckout).find((path) => existsSync(join(path, PROJECT_FILE)));
+  const settingsFolder = ancestors.filter(inCheckout).find(hasProjectFile);
   return { settingsFolder, top: settingsFolder ?? checkout, repository };
+}
+
+/** One with the wrong ending counts too, so that it is reported rather than passed over. */
+function hasProjectFile(folder: string): boolean {
+  return [PROJECT_FILE, 'errand.yml'].some((name) => existsSync(join(folder, name)));
 }
 
 function isCheckout(folder: string): boolean {

@@ -19,6 +19,7 @@ const SENSITIVE = [
   'search_url',
   'env_allow',
   'web_allow_private',
+  'prices',
 ] as const;
 
 const FEWEST_RIGHTS: Rights = { access: 'read', sandbox: 'required' };

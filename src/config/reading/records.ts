@@ -15,21 +15,25 @@ interface Spelling {
   misplaced?: Record<string, string>;
   /** Keys for which `[]` means "none" rather than "not set". */
   mayBeEmpty?: readonly string[];
+  /** Limits that a model sets to 0 when it means none. */
+  zeroIsUnset?: readonly string[];
 }
 
 /** An object with known keys, in any letter case and with any separators. `null`, `""` and `[]` mean omitted. */
 export function record<T>(fields: Fields<T>, spelling: Spelling = {}): Reader<Partial<T>> {
-  const { aliases = {}, ignored = [], misplaced = {}, mayBeEmpty = [] } = spelling;
+  const { aliases = {}, ignored = [], misplaced = {}, mayBeEmpty = [], zeroIsUnset = [] } = spelling;
   const readers = new Map<string, Reader<unknown>>(Object.entries(fields));
   const keys = new Map([...readers.keys(), ...ignored, ...Object.keys(misplaced)].map((key) => [foldKey(key), key]));
   for (const [alias, key] of Object.entries(aliases)) if (readers.has(key)) keys.set(foldKey(alias), key);
+
+  const isFiller = (key: string, value: unknown) => isEmptyObject(value) || (value === 0 && zeroIsUnset.includes(key));
 
   function readKey(written: string, value: unknown, place: Place, clean: Record<string, unknown>): void {
     const key = keys.get(foldKey(written)) ?? '';
     const read = place.origin.hidden?.includes(key) ? undefined : readers.get(key);
     const isNone = Array.isArray(value) && mayBeEmpty.includes(key);
     if (read && !(key in clean)) {
-      if (isNone || !(isOmitted(value) || (place.origin.sloppy && isEmptyObject(value))))
+      if (isNone || !(isOmitted(value) || (place.origin.sloppy && isFiller(key, value))))
         clean[key] = read(value, place);
       return;
     }

@@ -92,7 +92,7 @@ export const Projects = z
 const WorktreeResult = z
   .object({
     task_id: z.string(),
-    state: z.enum(['changed', 'unchanged', 'merged', 'conflict', 'discarded', 'skipped']),
+    state: z.enum(['changed', 'unchanged', 'merged', 'conflict', 'discarded', 'skipped', 'failed']),
     files: texts,
     diff: z.string().optional(),
     message: z.string().optional(),

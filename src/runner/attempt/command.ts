@@ -12,6 +12,8 @@ export interface CommandResult {
 
 interface CommandContext {
   processes: TaskProcesses;
+  /** Paths that it may write beyond the task's own. */
+  writable?: string[];
   /** Gets the command as a tool call. */
   emit(event: AgentEvent): void;
   redact(text: string): string;
@@ -25,10 +27,10 @@ const DRAIN_MS = 1000;
 
 /** Runs one of errand's own shell commands, such as `verify`, with the task's rights. */
 export async function runCommand(name: string, command: string, context: CommandContext): Promise<CommandResult> {
-  const { processes, emit, redact } = context;
+  const { processes, writable, emit, redact } = context;
   const id = newId();
   emit({ type: 'tool_start', id, name, input: { command }, effect: 'any' });
-  const child = await processes.spawn({ command: ['/bin/sh', '-c', command], role: 'tool', confine: true });
+  const child = await processes.spawn({ command: ['/bin/sh', '-c', command], role: 'tool', confine: true, writable });
   const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
   child.stdin.end();
 

@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { quotaOf } from '../../core/admission.ts';
+import type { TurnEnd } from '../../core/driver.ts';
 import type { AgentEvent } from '../../core/events.ts';
 import type { Ending } from '../../core/outcome.ts';
 import { openingPrompt } from '../../core/prompts.ts';
 import { addNote, agentOf } from '../../core/record.ts';
+import { judgeAnswer } from '../../core/report.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { clipMiddle } from '../../core/text.ts';
 import { exhaustedQuotas } from '../../store/quotas.ts';
@@ -110,7 +112,7 @@ export class Work {
     this.prepared = making.catch(() => {});
     const worktree = await making;
     if (setup && !signal.aborted) {
-      const { passed, output } = await this.#command('worktree_setup', setup);
+      const { passed, output } = await this.#command('worktree_setup', setup, [worktree.path]);
       if (!passed) return { reason: 'launch_error', error: `worktree_setup failed:\n${output}` };
       record.worktree = await markWorktreeStart(host, worktree);
       record.settingUp = false;
@@ -136,10 +138,8 @@ export class Work {
     let prompt = openingPrompt(spec, record, { continues: conversation.continues, recovering, dependencies, children });
     while (!signal.aborted) {
       if (!record.answered) {
-        const end = await conversation.turn(prompt);
-        if (end.type === 'failure') return afterFailure(spec, record, end);
-        if (end.type === 'aborted' || signal.aborted) break;
-        this.#accept(end.text);
+        const unanswered = this.#take(await conversation.turn(prompt));
+        if (unanswered) return unanswered;
       }
       const verdict = await checkAnswer(spec, record, (command) => this.#verify(command));
       if (!('objection' in verdict)) return verdict;
@@ -149,7 +149,19 @@ export class Work {
         ? verdict.objection
         : openingPrompt(spec, record, { continues: false, recovering: false, dependencies, children: [] });
     }
-    return { reason: 'agent_died', error: `${agent.name} broke off its turn` };
+    return undefined;
+  }
+
+  /** Accepts a turn's answer, or says what follows from there being none. The agent's last text is then kept. */
+  #take(end: TurnEnd): Ending | Handover | undefined {
+    const { spec, record, signal } = this.#of;
+    if (end.type === 'failure') return afterFailure(spec, record, end);
+    if (end.type === 'aborted' || signal.aborted) {
+      return { reason: 'agent_died', error: `${agentOf(spec, record).name} broke off its turn` };
+    }
+    if (end.text.trim() === '') return judgeAnswer(end.text);
+    this.#accept(end.text);
+    return undefined;
   }
 
   #accept(answer: string): void {
@@ -168,11 +180,12 @@ export class Work {
   }
 
   /** errand's own commands are watched and logged, but count neither as the agent's calls nor as its changes. */
-  #command(name: string, command: string): Promise<CommandResult> {
+  #command(name: string, command: string, writable?: string[]): Promise<CommandResult> {
     const { host, guard, recorder } = this.#of;
     guard.watchdog.begin(`the start of ${name}`, guard.now());
     return runCommand(name, command, {
       processes: this.#moveIn().processes,
+      writable,
       redact: (text) => host.store.db.redactor.text(text),
       emit: (event) => {
         guard.watchdog.observe(event, guard.now());

@@ -39,8 +39,11 @@ export function needsNewWorktree(spec: TaskSpec, record: TaskRecord): boolean {
 
 export async function makeWorktree(host: Host, task: TaskRow, spec: TaskSpec, after: Dependency[]): Promise<Worktree> {
   const { env, store } = host;
-  return (await worktrees()).createWorktree({
-    snapshot: await host.snapshots.of(task.batch_id, spec.cwd, env),
+  const { createWorktree, snapshotCheckout } = await worktrees();
+  // What came before a task may have changed the checkout, by working in it or by being merged.
+  const snapshot = after.length > 0 ? snapshotCheckout(spec.cwd, env) : host.snapshots.of(task.batch_id, spec.cwd, env);
+  return createWorktree({
+    snapshot: await snapshot,
     cwd: spec.cwd,
     taskId: task.id,
     home: store.home,
@@ -105,7 +108,9 @@ export async function measureFiles(workplace: Workplace | undefined, record: Tas
 export async function tidyWorktree(host: Host, record: TaskRecord): Promise<void> {
   if (!record.worktree) return;
   try {
-    await (await worktrees()).settleWorktree(record.worktree, host.env);
+    const { discardWorktree, settleWorktree } = await worktrees();
+    // No agent has been in one that is half set up, and a resume must start over.
+    await (record.settingUp ? discardWorktree : settleWorktree)(record.worktree, host.env);
   } catch (error) {
     addNote(record.warnings, `its worktree was kept, because it could not be inspected: ${messageOf(error)}`);
   }

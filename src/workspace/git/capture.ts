@@ -1,11 +1,15 @@
 import { copyFile, mkdtemp, rm, utimes } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { statOf } from '../files.ts';
 import type { Git } from './open.ts';
 
 /** A path as git gives it, one character for each byte, so that a name that is not UTF-8 survives. */
 export type RawPath = string;
+
+/** Files are stamped by a coarser clock than ours. */
+const FILE_CLOCK_LAG_MS = 20;
 
 export interface Capture {
   tree: string;
@@ -30,6 +34,16 @@ export async function copyIndex(from: string, to: string): Promise<void> {
   await copyFile(from, to);
   // git rereads the files that are no older than the index, which a newer copy would hide.
   await utimes(to, stats.atime, Math.floor(stats.mtimeMs / 1000));
+}
+
+/**
+ * git rereads a file from the same second as its index. Read without its filter, such as Git LFS, it would then seem
+ * changed. So where there are such files, this lets that second pass.
+ */
+export async function outdateFilteredFiles(git: Git): Promise<void> {
+  if ((await git.text(['ls-files', '--', ':(exclude,attr:!filter)'])) === '') return;
+  await sleep(1000 + FILE_CLOCK_LAG_MS - (Date.now() % 1000));
+  await utimes(join(git.repository.gitDir, 'index'), new Date(), new Date());
 }
 
 /**

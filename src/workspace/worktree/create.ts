@@ -5,7 +5,7 @@ import type { Environment } from '../../core/settings.ts';
 import { shortId } from '../../core/text.ts';
 import type { Snapshot, Worktree } from '../../core/worktree.ts';
 import { statOf } from '../files.ts';
-import { captureFiles, copyIndex, foldersAbove } from '../git/capture.ts';
+import { captureFiles, copyIndex, foldersAbove, outdateFilteredFiles } from '../git/capture.ts';
 import { type Git, openGit } from '../git/open.ts';
 import { commitTree, resolveRevision } from '../git/trees.ts';
 import { latestIgnoredChange } from './ignored.ts';
@@ -109,6 +109,7 @@ async function checkOut(draft: Draft, snapshot: string, env: Environment): Promi
   const repository = repositoryOf(draft);
   const git = await openGit(repository, env, { userFilters: true });
   await git.run(['read-tree', '--reset', '-u', snapshot]);
+  await outdateFilteredFiles(git);
   const { base } = draft.worktree;
   if (base !== snapshot) await (await openGit(repository, env)).run(['read-tree', '--reset', '-u', base]);
   await keepIndex(git);

@@ -2,11 +2,15 @@ import { ErrandError } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import type { Git } from '../git/open.ts';
+import type { Repository } from '../git/repository.ts';
 import { commitTree, mergeTrees } from '../git/trees.ts';
-import { readRecord, type Step } from './records.ts';
+import { readRecord, type Step, type WorktreeRecord } from './records.ts';
 import { isPresent, readWork, stepOf } from './work.ts';
 
-/** The work of these worktrees and all that they inherited, each once, oldest first. Another repository's is left out. */
+/**
+ * The work of these worktrees and all that they inherited, each once, oldest first. Another repository's is left out,
+ * and so is what the checkout already has.
+ */
 export async function stepsToInherit(git: Git, worktrees: Worktree[], env: Environment): Promise<Step[]> {
   const steps = new Map<string, Step>();
   for (const { path } of worktrees) {
@@ -16,7 +20,21 @@ export async function stepsToInherit(git: Git, worktrees: Worktree[], env: Envir
     if (isPresent(record)) steps.set(path, await stepOf(record, await readWork(record, env)));
     else if (record.merged) steps.set(path, { path, base: record.worktree.base, work: record.merged });
   }
-  return [...steps.values()];
+  return (await stillWanted([...steps.values()], git.repository)).map(({ step }) => step);
+}
+
+/** Applied a second time, a merged step would undo, or conflict with, what has been built on it since. */
+export async function stillWanted(
+  steps: Step[],
+  checkout: Repository,
+): Promise<{ step: Step; owner?: WorktreeRecord }[]> {
+  const owned = await Promise.all(
+    steps.map(async (step) => {
+      const owner = await readRecord(step.path);
+      return { step, owner: owner?.origin.top === checkout.top ? owner : undefined };
+    }),
+  );
+  return owned.filter(({ owner }) => !owner?.merged && owner?.removed !== 'discarded');
 }
 
 /** A commit with the steps added to `start`. They are its parents, so they last as long as it does. */

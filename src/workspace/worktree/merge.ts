@@ -7,6 +7,7 @@ import { type Git, openGit } from '../git/open.ts';
 import type { Repository } from '../git/repository.ts';
 import { applySteps } from './apply.ts';
 import { listIgnored } from './ignored.ts';
+import { stillWanted } from './inherit.ts';
 import { findLeftovers } from './leftovers.ts';
 import { withLock } from './lock.ts';
 import { baseRef, lockOf, readRecord, type Step, type WorktreeRecord, writeRecord } from './records.ts';
@@ -42,7 +43,7 @@ async function merge(record: WorktreeRecord, checkout: Repository, authored: str
   const work = await readWork(record, env);
   const own = await stepOf(record, work);
   const leftovers = await findLeftovers(record, work, authored);
-  const inherited = await unmerged(record);
+  const inherited = await stillWanted(record.inherited, record.origin);
   const steps = [...inherited.map(({ step }) => step), { ...own, base: record.merged ?? own.base }];
   const applied = await applySteps(await openGit(checkout, env), steps);
   if (applied.state === 'conflict') return applied;
@@ -65,18 +66,4 @@ async function markMerged(git: Git, record: WorktreeRecord, { work }: Step): Pro
   // A later merge of the same worktree starts from this commit, which has `base` as its parent.
   if (isPresent(record)) await git.run(['update-ref', baseRef(record.worktree), work]);
   return merged;
-}
-
-/**
- * Applied a second time, an inherited step would undo, or conflict with, what has been built on it since. A discarded
- * one is not wanted.
- */
-async function unmerged({ inherited, origin }: WorktreeRecord): Promise<{ step: Step; owner?: WorktreeRecord }[]> {
-  const steps = await Promise.all(
-    inherited.map(async (step) => {
-      const owner = await readRecord(step.path);
-      return { step, owner: owner?.origin.top === origin.top ? owner : undefined };
-    }),
-  );
-  return steps.filter(({ owner }) => !owner?.merged && owner?.removed !== 'discarded');
 }
