@@ -12,21 +12,30 @@ const HEADINGS: [Section, RegExp][] = [
 const HEADING = /^[\s#>*_-]{0,12}(?:\d\.\s)?[*_]{0,2}([a-z][a-z' ]{1,28}?)[*_]{0,2}\s?(?::[*_]{0,2}\s*(.*))?$/i;
 const BULLET = /^\s*(?:[-*•+]|\d+[.)])\s+/;
 const NOTHING = /^[(*_]*(none|nothing|n\/a|no|no (issues|problems|files|changes)( \w+)?|-)[.)*_]*$/i;
-const STUCK = /^[\s#>*_]{0,8}(QUESTION|BLOCKED)[*_]{0,2}:[*_]{0,2}\s*(.*)$/;
+const MARKER = String.raw`[*_]{0,2}(QUESTION|BLOCKED)[*_]{0,2}:[*_]{0,2}\s*(.*)$`;
+const STUCK = new RegExp(String.raw`^[\s#>*_]{0,8}${MARKER}`);
+const STUCK_AFTER_SENTENCE = new RegExp(`(?:^|[.!?,;–—] | - )${MARKER}`);
+const LABEL = /^[*_]{0,2}(?!QUESTION|BLOCKED)[A-Z]{2,}[A-Z ]{0,20}[*_]{0,2}:/;
+/** What may follow a question without being its answer. */
+const STILL_ASKING = /\?$|\b(thanks?|please|let me know|once|until|wait(ing)?|(I|we) (need|cannot|can't))\b/i;
+/** With more prose than this after it, a marker is something that the answer quotes. */
+const LONGEST_AFTERWORD = 300;
 /** A report closes an answer, so the end of a huge one is enough. */
 const READ_CHARACTERS = 200_000;
+
+interface Line {
+  whole: string;
+  /** Without its heading or bullet. */
+  item: string;
+  section: Section | undefined;
+  isHeading: boolean;
+}
 
 /** Reads the sections that the agent was asked to end with. An answer without them gives empty lists. */
 export function readReport(answer: string): Report & { modified: string[] } {
   const report: Record<Section, string[]> = { did: [], found: [], modified: [], issues: [] };
-  let items: string[] | undefined;
-  for (const line of proseLines(answer)) {
-    const [, title, rest] = HEADING.exec(line) ?? [];
-    const section = title && HEADINGS.find(([, pattern]) => pattern.test(title.trim().toLowerCase()))?.[0];
-    if (section) items = report[section];
-    else if (/^#+\s/.test(line) || STUCK.test(line)) items = undefined;
-    const item = (section ? (rest ?? '') : line).replace(BULLET, '').trim();
-    if (item && !NOTHING.test(item)) items?.push(item);
+  for (const { item, section } of linesOf(answer)) {
+    if (section && item && !NOTHING.test(item)) report[section].push(item);
   }
   return report;
 }
@@ -34,24 +43,56 @@ export function readReport(answer: string): Report & { modified: string[] } {
 /** What a turn's final text means for the task, before errand's own checks. */
 export function judgeAnswer(answer: string): Ending {
   if (answer.trim() === '') return { reason: 'no_answer', error: 'the agent ended its turn without an answer' };
-  const lines = proseLines(answer).filter((line) => line.trim() !== '');
-  // A question may be followed by its choices.
-  const last = lines.findLastIndex((line) => !BULLET.test(line));
-  const [, marker, rest = ''] = STUCK.exec(lines[last] ?? '') ?? [];
-  if (!marker || NOTHING.test(rest.trim())) return { reason: 'completed', error: null };
-  const error = oneLine([rest, ...lines.slice(last + 1)].join(' '), 500) || null;
+  return stuckEnding(linesOf(answer)) ?? { reason: 'completed', error: null };
+}
+
+/** Agents are asked to end with the marker. They also put choices, a sign-off or their report after it. */
+function stuckEnding(lines: Line[]): Ending | undefined {
+  const isStatusList = lines.some(({ whole }) => BULLET.test(whole) && LABEL.test(whole.replace(BULLET, '')));
+  const markers = lines.map((line, index) => markerIn(line, index === lines.length - 1, isStatusList));
+  const at = markers.findLastIndex(Boolean);
+  const [, marker, rest = ''] = markers[at] ?? [];
+  if (!marker) return undefined;
+
+  const after = lines.slice(at + 1);
+  const report = after.findIndex(({ isHeading }) => isHeading);
+  const following = (report === -1 ? after : after.slice(0, report)).map(({ whole }) => whole);
+  const [reason = '', ...more] = rest ? [rest, ...following] : following;
+  const afterword = more.filter((line) => !BULLET.test(line));
+  if (NOTHING.test(reason.replace(BULLET, '').trim()) || afterword.join('').length > LONGEST_AFTERWORD)
+    return undefined;
+  if (marker === 'QUESTION' && afterword.length > 0 && !afterword.some((line) => STILL_ASKING.test(line))) {
+    return undefined;
+  }
+  const error = oneLine([reason, ...more].join(' '), 500) || null;
   return { reason: marker === 'QUESTION' ? 'needs_input' : 'gave_up', error };
 }
 
+/** Outside the issues, a bullet may be a finding or a ticket's status, so it counts only as the last word. */
+function markerIn({ whole, item, section }: Line, isLast: boolean, isStatusList: boolean): RegExpExecArray | null {
+  if (section === 'issues') return STUCK_AFTER_SENTENCE.exec(item);
+  if (BULLET.test(whole)) return isLast && !isStatusList && section !== 'found' ? STUCK.exec(item) : null;
+  return STUCK.exec(whole) ?? (isLast ? STUCK_AFTER_SENTENCE.exec(whole) : null);
+}
+
+function linesOf(answer: string): Line[] {
+  let section: Section | undefined;
+  return proseLines(answer).map((whole) => {
+    const [, title, rest = ''] = HEADING.exec(whole) ?? [];
+    const opened = title && HEADINGS.find(([, pattern]) => pattern.test(title.trim().toLowerCase()))?.[0];
+    if (opened) section = opened;
+    else if (/^#+\s/.test(whole) || (STUCK.test(whole) && !BULLET.test(whole))) section = undefined;
+    return { whole, item: (opened ? rest : whole).replace(BULLET, '').trim(), section, isHeading: Boolean(opened) };
+  });
+}
+
+/** The lines that are neither blank nor code. A fence that is never closed hides nothing. */
 function proseLines(answer: string): string[] {
-  let fenced = false;
-  return answer
-    .slice(-READ_CHARACTERS)
-    .split(/\r?\n/)
-    .map((line) => line.trimEnd())
-    .filter((line) => {
-      if (!/^\s{0,8}(```|~~~)/.test(line)) return !fenced;
-      fenced = !fenced;
-      return false;
-    });
+  const prose: string[] = [];
+  let fenced: string[] | undefined;
+  for (const line of answer.slice(-READ_CHARACTERS).split(/\r?\n/)) {
+    if (/^\s{0,8}(```|~~~)/.test(line)) fenced = fenced ? undefined : [];
+    else if (line.trim()) (fenced ?? prose).push(line.trimEnd());
+  }
+  return prose.concat(fenced ?? []);
 }
