@@ -6,31 +6,39 @@ const EDITED = '(?:edited|modified|updated|changed|created|wrote|rewrote|patched
 /** In the first person or at the start of a sentence: "the commit changed a.ts" claims nothing. */
 const SUBJECT = String.raw`(?:^[\s*-]{0,6}|[.:] |\band |\b(?:I|we)(?:'ve| have)? (?:also |then |just )?)`;
 const EDIT_CLAIM = new RegExp(
-  `${SUBJECT}${EDITED} (?:(?:the )?(?:file |(?:\\w+ ){1,3}in ))?[\`'"*]{0,3}(${FILE})`,
+  `${SUBJECT}${EDITED} (?:(?:the )?(?:file |(?:\\w+ ){1,3}in ))?[\`'"*]{0,3}(/?${FILE})`,
   'gim',
 );
-const LISTED_FILE = new RegExp(`^[\`'"*]{0,3}/?(${FILE})`, 'i');
+const LISTED_FILE = new RegExp(`^[\`'"*]{0,3}(/?${FILE})`, 'i');
 const RUN_CLAIM = new RegExp(`${SUBJECT}(?:re-?)?ran (?:\\S+ ){0,3}?\`?(?:tests?|test suite|pytest|build)\\b`, 'im');
 const READ_CHARACTERS = 20_000;
 
-/** Warnings for what an answer claims and errand's measurements contradict. `byOthers` are its descendants' files. */
-export function falseClaims(record: TaskRecord, byOthers: string[]): string[] {
-  const answer = record.text.slice(-READ_CHARACTERS);
-  const claimed = [
-    ...[...answer.matchAll(EDIT_CLAIM)].map((match) => match[1]),
-    ...readReport(answer).modified.map((item) => LISTED_FILE.exec(item)?.[1]),
-  ].filter((path) => path !== undefined);
-  const measured = new Set([...record.filesModified, ...record.filesMaybeModified, ...byOthers].map(baseName));
-  const untouched = [...new Set(claimed)].filter((path) => !measured.has(baseName(path)));
-
+/** Warnings for what an answer claims and errand's measurements contradict. A claim about one of `excused` stands. */
+export function falseClaims(record: TaskRecord, excused: string[]): string[] {
+  const untouched = unmeasuredClaims(record, excused);
   const warnings: string[] = [];
   if (untouched.length > 0) {
     warnings.push(`the answer claims changes to ${untouched.join(', ')}, which does not match the files measured`);
   }
-  if (record.toolCalls === 0 && RUN_CLAIM.test(answer)) {
+  if (record.toolCalls === 0 && RUN_CLAIM.test(record.text.slice(-READ_CHARACTERS))) {
     warnings.push('the answer claims a run of tests or a build, which does not match: the agent made no tool call');
   }
   return warnings;
+}
+
+/** The files that the answer says its agent changed and that were not measured, as it names them. */
+export function unmeasuredClaims(record: TaskRecord, excused: string[] = []): string[] {
+  const measured = new Set([...record.filesModified, ...record.filesMaybeModified, ...excused].map(baseName));
+  return claimedFiles(record.text).filter((path) => !measured.has(baseName(path)));
+}
+
+function claimedFiles(answer: string): string[] {
+  const end = answer.slice(-READ_CHARACTERS);
+  const claimed = [
+    ...[...end.matchAll(EDIT_CLAIM)].map((match) => match[1]),
+    ...readReport(end).modified.map((item) => LISTED_FILE.exec(item)?.[1]),
+  ];
+  return [...new Set(claimed.filter((path) => path !== undefined))];
 }
 
 function baseName(path: string): string {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { falseClaims } from '../../src/core/claims.ts';
+import { falseClaims, unmeasuredClaims } from '../../src/core/claims.ts';
 import { LoopDetector } from '../../src/core/looping.ts';
 import { judgeAnswer, readReport } from '../../src/core/report.ts';
 
@@ -25,6 +25,22 @@ test.each([
   ['Looked.\nQUESTION: v1 or v2?\n', 'needs_input', 'v1 or v2?'],
   ['**QUESTION:** Which?\n- v1\n- v2', 'needs_input', 'Which? - v1 - v2'],
   ['BLOCKED: no network', 'gave_up', 'no network'],
+  ['QUESTION:\nWhich version?', 'needs_input', 'Which version?'],
+  ['QUESTION: v1 or v2?\nThanks!', 'needs_input', 'v1 or v2? Thanks!'],
+  ['BLOCKED: no db\n\nDid: looked\nIssues: could not connect', 'gave_up', 'no db'],
+  ['BLOCKED: no db\nI tried twice.', 'gave_up', 'no db I tried twice.'],
+  ['Issues:\n- BLOCKED: no db access', 'gave_up', 'no db access'],
+  ['- BLOCKED: no db', 'gave_up', 'no db'],
+  ['Did:\n- looked\n- **QUESTION:** v1 or v2?', 'needs_input', 'v1 or v2?'],
+  ['Found:\n- BLOCKED: is logged twice', 'completed', null],
+  ['I looked twice — BLOCKED: no db', 'gave_up', 'no db'],
+  ['Issues: BLOCKED: no db', 'gave_up', 'no db'],
+  ['I could not. BLOCKED: no db', 'gave_up', 'no db'],
+  ['It printed:\n```\nrefused\nBLOCKED: no db', 'gave_up', 'no db'],
+  ['Did: all\nBLOCKED:\n- none', 'completed', null],
+  ['Tickets:\n- DONE: login\n- BLOCKED: billing', 'completed', null],
+  ['The log says "BLOCKED: by firewall".', 'completed', null],
+  [`The log has\nBLOCKED: by firewall\n${'That rule is now gone. '.repeat(15)}`, 'completed', null],
   ['Did: all\nBLOCKED: none', 'completed', null],
   ['QUESTION: what is 2 + 2?\nIt is 4.', 'completed', null],
   ['The log ends:\n```\nBLOCKED: by firewall\n```', 'completed', null],
@@ -43,6 +59,11 @@ test('claims that the measurements contradict get warnings', () => {
   expect(claims('Modified:\n- a.ts\n- b.ts (new)', { filesModified: ['src/a.ts'] })).toEqual([
     expect.stringMatching(/changes to b\.ts,/),
   ]);
+});
+
+test('a claimed file keeps its path, relative or absolute', () => {
+  const text = 'I created /app/a.ts.\nModified:\n- dist/b.js\n- /app/a.ts';
+  expect(unmeasuredClaims({ text, filesModified: [], filesMaybeModified: [] })).toEqual(['/app/a.ts', 'dist/b.js']);
 });
 
 test.each([

@@ -50,3 +50,19 @@ test('every tool works in the built runner', async ({ world, model }) => {
   });
   expect(server.requests.at(-1).results).toEqual(steps.map(([, , text]) => expect.stringContaining(text)));
 });
+
+test('a claim about a file that git ignores is called false only if the file is untouched', async ({
+  world,
+  model,
+}) => {
+  world.repository({ '.gitignore': 'out/\n', 'tracked.js': '' });
+  world.write('out/old.js', '');
+  await model([
+    { shell: 'echo 1 > out/new.js; echo 1 > out/other.js' },
+    `Modified:\n- out/new.js\n- ${world.cwd}/out/other.js\n- out/old.js\n- tracked.js\n- absent.js`,
+  ]);
+  const { json } = await world.errand(['delegate', 'Build', '--json']);
+  expect(json.results[0].warnings).toContainEqual(
+    expect.stringContaining('changes to out/old.js, tracked.js, absent.js, which'),
+  );
+});

@@ -1,4 +1,4 @@
-import { falseClaims } from '../../core/claims.ts';
+import { falseClaims, unmeasuredClaims } from '../../core/claims.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Ending } from '../../core/outcome.ts';
 import { addNote, agentOf, type TaskRecord } from '../../core/record.ts';
@@ -80,8 +80,9 @@ export class Attempt {
     const result = await this.#decided;
     await Promise.all([this.#endAgent(result, working), this.#endChildren()]);
     await measureFiles(this.#work.workplace, this.#record);
+    const unverifiable = await this.#work.workplace?.changes.unverifiable(unmeasuredClaims(this.#record));
     if ('reason' in result) await tidyWorktree(this.#host, this.#record);
-    const requeued = await this.#recorder.finish(() => this.#conclude(result));
+    const requeued = await this.#recorder.finish(() => this.#conclude(result, unverifiable));
     this.#host.budgets.close(this.#task.id);
     await removeScratch(this.#task.id).catch(() => {});
     return requeued;
@@ -141,14 +142,14 @@ export class Attempt {
     await untilEnded(store, children ?? [], {});
   }
 
-  #conclude(result: Ending | Handover): TaskRow | undefined {
+  #conclude(result: Ending | Handover, unverifiable: string[] = []): TaskRow | undefined {
     const { db } = this.#host.store;
     if (!('reason' in result)) return handOver(db, this.#task, this.#spec, this.#record, result);
     const record = { ...this.#record, warnings: [...this.#record.warnings] };
     // An agent that goes on with a conversation may well speak of what it did earlier.
     if (record.answered && this.#spec.kind === 'delegate' && !this.#spec.resumes) {
       const byOthers = descendantsOf(db, this.#task).flatMap((task) => recordOf(db, task).filesModified);
-      for (const warning of falseClaims(record, byOthers)) addNote(record.warnings, warning);
+      for (const warning of falseClaims(record, [...byOthers, ...unverifiable])) addNote(record.warnings, warning);
     }
     endTask(db, this.#task, result, record, Date.now());
     return undefined;

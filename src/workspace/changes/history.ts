@@ -8,6 +8,7 @@ import { type Change, compareScans } from './compare.ts';
 import { isSameState } from './file-state.ts';
 import type { Scan } from './scan.ts';
 import { sharedScan } from './shared-scan.ts';
+import { isUnwatched } from './unwatched.ts';
 
 interface Saved {
   scan: Omit<Scan, 'files'>;
@@ -73,6 +74,11 @@ export class FolderHistory {
       const [first, last] = [changes[0], changes.at(-1)];
       return first && last && !isSameState(first.before, last.after);
     });
+  }
+
+  /** Whether a change of this file would have gone unseen. */
+  async overlooks(path: string): Promise<boolean> {
+    return !this.#latest || isUnwatched(path, this.#latest, this.#env).catch(() => true);
   }
 
   async #advance(): Promise<void> {

@@ -1,10 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import type { AgentEvent } from '../../core/events.ts';
 import type { Footprints } from '../../core/footprints.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
+import { statOf } from '../files.ts';
 import { attribute } from './attribute.ts';
 import { FolderHistory } from './history.ts';
 import { Trail } from './trail.ts';
@@ -31,9 +32,14 @@ export interface ChangeWatch {
   baseline(): Promise<void>;
   observe(event: AgentEvent): void;
   finish(): Promise<Measure>;
+  /** Those of `paths` that the task's commands may have changed where scans do not look, as in what git ignores. */
+  unverifiable(paths: string[]): Promise<string[]>;
 }
 
 const FRESH_SCAN_MS = 250;
+const MOST_LOOKED_UP = 50;
+/** A file system's clock lags behind the process's. */
+const CLOCK_LAG_MS = 20;
 
 /** Measures which files a task modifies: scans say what changed and when, and footprints say who was at work then. */
 export function watchChanges({ taskId, folder, env, scratch, footprints, recovering }: WatchOptions): ChangeWatch {
@@ -43,6 +49,7 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
   let history: FolderHistory | undefined;
   let real: string | undefined;
   const realFolder = () => (real ??= existsSync(folder) ? realpathSync(folder) : folder);
+  const firstRun = () => trail.runs.reduce((first, run) => Math.min(first, run.earliest ?? run.from), Date.now());
   const restored = recovering ? restore().catch(warn) : undefined;
 
   async function restore(): Promise<void> {
@@ -63,8 +70,7 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
     warnings.push(...scanned.warnings);
     const files = scanned.netChanges();
     if (files.length === 0) return;
-    const since = trail.runs.reduce((first, run) => Math.min(first, run.earliest ?? run.from), Date.now());
-    const others = (await footprints.near(folder, since)).filter((footprint) => footprint.taskId !== taskId);
+    const others = (await footprints.near(folder, firstRun())).filter((footprint) => footprint.taskId !== taskId);
     for (const change of files.flat()) {
       const path = inFolder(change.path);
       const verdict = attribute({ ...change, path }, trail.runs, others);
@@ -101,6 +107,16 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
         maybe: listed([...found.maybe].filter((path) => !found.modified.has(path))),
         warnings,
       };
+    },
+
+    async unverifiable(paths) {
+      const found: string[] = [];
+      for (const named of trail.runs.length > 0 ? paths.slice(0, MOST_LOOKED_UP) : []) {
+        const path = resolve(realFolder(), relative(folder, inFolder(resolve(folder, named))));
+        const isOlder = (statOf(path)?.ctimeMs ?? Date.now()) < firstRun() - CLOCK_LAG_MS;
+        if (!isOlder && (await history?.overlooks(path))) found.push(named);
+      }
+      return found;
     },
   };
 }
