@@ -5,23 +5,24 @@ import { clipMiddle } from '../../core/text.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import type { PlannedCall } from './calls.ts';
-import type { Call, Part } from './entries.ts';
+import { type Call, type Part, textOf } from './entries.ts';
+import { parseLeniently } from './lenient-json.ts';
 import type { RawCall, Reply } from './wire/model.ts';
 import type { Worker } from './worker.ts';
+import { writtenCalls } from './written-calls.ts';
 
 const CUT_OFF =
   'This call was cut off by the output limit and did not run. Make it smaller: write a long file in several steps.';
-const FENCE = /^```\w*|```$/g;
-const STRING_OR_TRAILING_COMMA = /"[^"\\]*(?:\\.[^"\\]*)*"|,(?=\s*[}\]])/gs;
 
 /**
  * A reply's parts as they can be stored and sent back: with unique ids, legal names and objects for arguments.
  * Slips that have one reading are repaired. Any other becomes an error for the model to mend.
  */
-export function readCalls(reply: Reply, { toolbox, conversation }: Worker): { parts: Part[]; calls: PlannedCall[] } {
+export function readCalls(reply: Reply, worker: Worker): { parts: Part[]; calls: PlannedCall[] } {
+  const { toolbox, conversation } = worker;
   const calls: PlannedCall[] = [];
   const isTaken = (id: string) => conversation.hasCall(id) || calls.some(({ call }) => call.id === id);
-  const parts = reply.parts.map((part) => {
+  const parts = withWrittenCalls(reply.parts, worker).map((part) => {
     if (part.type !== 'call') return part;
     const planned = plan({ ...part, id: part.id && !isTaken(part.id) ? part.id : newId() }, toolbox, reply.cut);
     calls.push(planned);
@@ -38,6 +39,17 @@ export function parseArguments(text: string): JsonObject {
   if (value === null) return {};
   if (!isRecord(value)) throw new Error(`got ${Array.isArray(value) ? 'a list' : `a ${typeof value}`}`);
   return value as JsonObject;
+}
+
+/** Without this, a call that a server passed on as text would be taken for the final answer. */
+function withWrittenCalls(parts: Reply['parts'], { context, toolbox, conversation }: Worker): Reply['parts'] {
+  if (conversation.task.state === 'cut' || parts.some(({ type }) => type === 'call')) return parts;
+  const mayBeBare = (name: string) => !context.spec.outputSchema && findTool(name, toolbox.tools) !== undefined;
+  const written = writtenCalls(textOf(parts), mayBeBare);
+  if (!written) return parts;
+  const said = written.prose ? [{ type: 'text' as const, text: written.prose }] : [];
+  for (const event of [{ type: 'text_void' as const }, ...said]) context.emit(event);
+  return [...parts.filter(({ type }) => type === 'reasoning'), ...said, ...written.calls];
 }
 
 function plan({ id, name: asked, arguments: text, meta }: RawCall, toolbox: Toolbox, cut: boolean): PlannedCall {
@@ -69,19 +81,6 @@ function findTool(asked: string, tools: Tool[]): Tool | undefined {
 
 function spelling(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, '');
-}
-
-function parseLeniently(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    const bare = text.trim().replace(FENCE, '').trim();
-    return JSON.parse(bare.replace(STRING_OR_TRAILING_COMMA, mend) || '{}');
-  }
-}
-
-function mend(token: string): string {
-  return token === ',' ? '' : token.replace(/[\n\r\t]/g, (raw) => JSON.stringify(raw).slice(1, -1));
 }
 
 /** Nine letters and digits: the one form that every provider accepts. */

@@ -20,6 +20,16 @@ test('has the instructions, the folder, and AGENTS.md before CLAUDE.md, in any e
   expect((await promptIn(world)).text).toMatch(/^(?!.*Règle).*Use tabs/s);
 });
 
+test('in a subfolder, has the guides from the top of the repository down, and none from above it', async ({
+  world,
+}) => {
+  world.write('AGENTS.md', 'Not ours');
+  const top = world.repository({ 'AGENTS.md': 'Use tabs', 'api/CLAUDE.md': 'Use spaces', 'api/v1/a': '' }, 'shop');
+  const { text } = await promptIn({ cwd: join(top, 'api/v1') });
+  expect(text).toContain('Follow ../../AGENTS.md:\n\nUse tabs\n\nFollow ../CLAUDE.md:\n\nUse spaces');
+  expect(text).not.toContain('Not ours');
+});
+
 test('bounds a long guide, and says so', async ({ world }) => {
   world.write('AGENTS.md', `First ${'rule '.repeat(50_000)}Last`);
   const { text, warnings } = await promptIn(world);
