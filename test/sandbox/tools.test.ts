@@ -15,6 +15,19 @@ test('a read task gets a shell that keeps its state and can change nothing', asy
   expect(await box.sh('echo "$PWD $A"; cat a')).toBe(`${world.cwd}/sub 1\ntext`);
 });
 
+test.for([
+  ['read', 'echo x > a', 'access: write'],
+  ['write', 'touch $HOME/outside; echo done', 'access: full'],
+  ['write', `node -e "require('fs').writeFileSync('$HOME/outside', '')"`, 'access: full'],
+])('under %s, the refused write of `%s` is denied', async ([access, command, setting], { world, open }) => {
+  world.write('a', 'It says "Read-only file system" when it fails.');
+  const box = await open(confined(access));
+  await box.sh('cat a');
+  expect(box.denied()).toEqual([]);
+  expect(await box.sh(command)).toContain('Denied');
+  expect(box.denied()).toEqual([expect.stringContaining(`It needs ${setting}`)]);
+});
+
 test('the shell and the file tools see the same files', async ({ world, open }) => {
   const box = await open(confined('write'));
   const log = `${basename(world.root)}.log`;

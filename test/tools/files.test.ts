@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, readlinkSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
@@ -140,4 +140,12 @@ test('search_files finds text and names', async ({ world, open }) => {
   expect(await search({ pattern: 'absent' })).toBe('No matches.');
   expect(await search({ pattern: 'row' })).toMatch(/many.txt:200:row\n\[There are more/);
   expect(await box.call('search_files', { glob: '[' })).toMatchObject({ failed: true });
+});
+
+test('write_file does not bring back a deleted project', async ({ world, open }) => {
+  const box = await open();
+  await box.call('write_file', { path: 'a', content: '' });
+  rmSync(world.cwd, { recursive: true });
+  expect(await box.text('write_file', { path: 'b', content: '' })).toContain('no longer exists');
+  expect(world.exists(world.cwd)).toBe(false);
 });

@@ -1,7 +1,13 @@
+import { USER_ONLY } from '../../config/options.ts';
+import { Place } from '../../config/reading/place.ts';
+import { flag } from '../../config/reading/values.ts';
+import { readCallOptions } from '../../config/requests.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
+import type { CallOptions } from '../../core/requests.ts';
 import { oneLine } from '../../core/text.ts';
 
+const CALL = new Place({ code: 'invalid_input', sloppy: true, hidden: USER_ONLY });
 const ID_KEYS = ['id', 'ids', 'subagent_id', 'task_id', 'task_ids', 'batch_id'];
 
 /** The arguments of a tool call, read the way that models write them: `null`, `""` and `[]` mean omitted. */
@@ -23,7 +29,7 @@ export class Arguments {
   }
 
   flag(key: string): boolean {
-    return this.choice(key, ['true', 'false']) === 'true';
+    return flag(this.#get(key) ?? false, CALL.at(key));
   }
 
   choice<Value extends string>(key: string, values: readonly Value[]): Value | undefined {
@@ -31,6 +37,11 @@ export class Arguments {
     const found = values.find((candidate) => candidate === String(value).trim().toLowerCase());
     if (value !== undefined && found === undefined) throw invalid(key, `one of ${values.join(', ')}`, value);
     return found;
+  }
+
+  /** The settings among them that an agent may choose. */
+  options(): CallOptions {
+    return readCallOptions(this.#fields, CALL);
   }
 
   offset(): number {

@@ -46,7 +46,7 @@ export async function control(action: Action, idKey: string, input: Arguments, d
         throw new ErrandError('invalid_input', 'To steer a task, give `message`: what it should do instead.');
       return acknowledged(action, await delegation.steer(id, message));
     case 'resume':
-      return started(await delegation.resume({ id, message }, door.submitOptions), door);
+      return started(await delegation.resume({ ...input.options(), id, message }, door.submitOptions), door);
     case 'diff': {
       const [head, results] = worktreeParts(await delegation.diff(id));
       const more = (offset: number) => door.more('diff', id, offset);

@@ -1,7 +1,6 @@
 import type { Delegation, Receipt } from '../../core/delegation.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
 import type { Tool, ToolCall } from '../../core/tool.ts';
-import { Arguments } from './arguments.ts';
 import {
   ACTIONS,
   ASK_AGENT,
@@ -47,7 +46,7 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     effect: 'none',
     repeatable: true,
     async run(input, toolCall) {
-      const calls = await import('./calls.ts');
+      const [calls, { Arguments }] = await Promise.all([import('./calls.ts'), import('./arguments.ts')]);
       toolCall.signal.throwIfAborted();
       return { text: encode(await calls[call](new Arguments(input), doorFor(toolCall))) };
     },

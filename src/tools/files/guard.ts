@@ -1,10 +1,11 @@
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
+import { isWithin } from '../../core/paths.ts';
 import { scratchOf, tempOf } from '../../processes/scratch.ts';
 import { Refusal } from '../refusal.ts';
 import { statOf } from './disk.ts';
-import { from, isWithin, realPathOf } from './real-path.ts';
+import { from, realPathOf } from './real-path.ts';
 
 const PROCESS_STATE = /^\/proc\/(\d+|kcore)(\/|$)/;
 const PROJECT_SETTINGS = /(^|\/)errand\.ya?ml$/i;

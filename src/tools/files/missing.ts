@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
+import { isWithin } from '../../core/paths.ts';
 import type { Workbench } from '../workbench.ts';
-import { isWithin } from './real-path.ts';
 import { ripgrep } from './ripgrep.ts';
 
 const MOST_SUGGESTED = 3;

@@ -21,8 +21,3 @@ export async function realPathOf(path: string, links = 0): Promise<string> {
 export function from(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path;
 }
-
-/** A folder counts as within itself. */
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
-}

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { dirname } from 'node:path';
+import { isWithin } from '../../core/paths.ts';
 import type { Workbench } from '../workbench.ts';
 import { statOf } from './disk.ts';
-import { isWithin } from './real-path.ts';
 
 export interface Search {
   /** A real path that the guard has approved. */

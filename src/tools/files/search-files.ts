@@ -1,9 +1,9 @@
 import { relative } from 'node:path';
+import { isWithin } from '../../core/paths.ts';
 import { defineTool } from '../define.ts';
 import type { Workbench } from '../workbench.ts';
 import { statOf } from './disk.ts';
 import { noSuchFile } from './missing.ts';
-import { isWithin } from './real-path.ts';
 import { BadSearch, ripgrep, type Search } from './ripgrep.ts';
 
 const MOST_MATCHES = 200;

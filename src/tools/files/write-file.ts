@@ -27,6 +27,7 @@ export const writeFileTool = defineTool({
     return inTurn(real, async () => {
       const old = await statOf(real);
       if (old) requireRegularFile(old, path);
+      else await requireFolder(bench);
       if (old && old.size <= LARGEST_CHECKED && content.includes(REDACTED)) await requireNoSecret(real, bench);
       const bytes = Buffer.from(content);
       await replaceFile(real, bytes, old);
@@ -34,6 +35,11 @@ export const writeFileTool = defineTool({
     });
   },
 });
+
+/** Making missing folders would otherwise bring back a project that the user has deleted. */
+async function requireFolder({ context: { folder } }: Workbench): Promise<void> {
+  if (!(await statOf(folder))) throw new Error(`The task's folder ${folder} no longer exists.`);
+}
 
 /** The model never saw the keys in a file such as `.env`, so writing back what it read would destroy them. */
 async function requireNoSecret(path: string, { redactor }: Workbench): Promise<void> {

@@ -4,6 +4,7 @@ import type { ToolCall, ToolResult } from '../../core/tool.ts';
 import { liveOutput } from '../output/live.ts';
 import { redacted } from '../output/redaction.ts';
 import type { Workbench } from '../workbench.ts';
+import { refusedWrite } from './refused-write.ts';
 import { Shell } from './shell.ts';
 
 const KEPT = 'Background jobs were ended too. The folder and exported variables are as before this command.';
@@ -52,7 +53,9 @@ export class TerminalSession {
       call.signal.removeEventListener('abort', onAbort);
     }
 
-    const text = printable(await output.finish());
+    const printed = printable(await output.finish());
+    const refusal = await refusedWrite(printed, this.#bench);
+    const text = refusal ? `${printed}\n[${refusal}]` : printed;
     if (!stopped && shell.status === 0) return { text: text || '[No output. Exit code 0.]' };
     const isOver = stopped !== undefined || shell.status === undefined;
     const note = isOver ? `[${stopped ?? 'The shell died'}. ${KEPT}]` : `[Exit code ${shell.status}.]`;

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Arguments } from '../../../src/tools/delegation/arguments.ts';
+import { control } from '../../../src/tools/delegation/calls.ts';
 
 test.each([
   [{ ids: ['a1', 'b2'] }],
@@ -31,4 +32,20 @@ test.each([
   [{ message: {} }, (input) => input.text('message'), '`message` must be text'],
 ])('%j is refused with what was expected', (raw, read, message) => {
   expect(() => read(new Arguments(raw))).toThrow(message);
+});
+
+test.each([
+  ['yes', true],
+  [1, true],
+  ['off', false],
+  [null, false],
+])('the flag %j is %s', (background, value) => {
+  expect(new Arguments({ background }).flag('background')).toBe(value);
+});
+
+test('a resume passes on the settings that an agent may choose', async () => {
+  const resume = vi.fn().mockRejectedValue(new Error('Far enough'));
+  const input = new Arguments({ id: 'a1', message: 'v2', model: 'big', max_tokens: '900', base_url: 'http://a.test' });
+  await expect(control('resume', 'id', input, { delegation: { resume } })).rejects.toThrow('Far enough');
+  expect(resume.mock.calls[0][0]).toEqual({ id: 'a1', message: 'v2', model: 'big', max_tokens: 900 });
 });
