@@ -1,9 +1,7 @@
 // llama.cpp's own converter needs Python and PyTorch, and its conda-forge package leaves it out.
-import { open, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { writeGguf } from './gguf.ts';
-
-export const SOURCE_FILES = ['config.json', 'tokenizer.json', 'model.safetensors'];
+import { quantized } from './q8.ts';
+import { readSafetensors } from './safetensors.ts';
 
 const GGUF_NAMES = {
   embed_tokens: 'token_embd',
@@ -20,18 +18,13 @@ const GGUF_NAMES = {
 };
 const TOKEN_TYPES = { normal: 1, control: 3 };
 
-/** Turns the SmolLM2 model in `folder`, as Hugging Face has it, into a GGUF file with the same weights. */
-export async function convertSmolLm(folder, path) {
-  const readJson = async (name) => JSON.parse(await readFile(join(folder, name), 'utf8'));
-  const config = await readJson('config.json');
-  const metadata = { ...architectureOf(config), ...vocabularyOf(await readJson('tokenizer.json'), config) };
-  const weights = await open(join(folder, 'model.safetensors'));
-  try {
-    const tensors = (await readSafetensors(weights)).map((tensor) => forLlamaCpp(tensor, config));
-    await writeGguf(path, metadata, tensors);
-  } finally {
-    await weights.close();
-  }
+/** Writes a SmolLM2 model as GGUF while it downloads. `fetchFile` gives the response for a file of its repository. */
+export async function convertSmolLm(fetchFile, path) {
+  const config = await (await fetchFile('config.json')).json();
+  const tokenizer = await (await fetchFile('tokenizer.json')).json();
+  const tensors = await readSafetensors((await fetchFile('model.safetensors')).body);
+  const converted = tensors.map((tensor) => forLlamaCpp(tensor, config));
+  await writeGguf(path, { ...architectureOf(config), ...vocabularyOf(tokenizer, config) }, converted);
 }
 
 function architectureOf(config) {
@@ -63,28 +56,13 @@ function vocabularyOf({ model: { vocab, merges }, added_tokens }, config) {
   };
 }
 
-/** The file is a length, a JSON index of that length, and the tensors' bytes. */
-async function readSafetensors(file) {
-  const bytes = async (from, to) => (await file.read(Buffer.alloc(to - from), 0, to - from, from)).buffer;
-  const start = 8 + Number((await bytes(0, 8)).readBigUInt64LE());
-  const { __metadata__, ...index } = JSON.parse((await bytes(8, start)).toString());
-  return Object.entries(index).map(([name, { dtype, shape, data_offsets }]) => {
-    if (dtype !== 'BF16') throw new Error(`${name} is ${dtype}, and only BF16 can be converted.`);
-    return { name, shape, read: () => bytes(start + data_offsets[0], start + data_offsets[1]) };
-  });
-}
-
 function forLlamaCpp({ name: source, shape, read }, config) {
   const [, layer, part] = /^model\.(?:layers\.(\d+)\.)?(?:\w+\.)?(\w+)\.weight$/.exec(source);
   const name = `${layer ? `blk.${layer}.` : ''}${GGUF_NAMES[part]}.weight`;
-  if (shape.length === 1) return { name, shape, type: 'f32', read: async () => widened(await read()) };
+  if (shape.length === 1) return { name, shape, type: 'f32', read: async () => Buffer.from((await read()).buffer) };
   const heads = { q_proj: config.num_attention_heads, k_proj: config.num_key_value_heads }[part];
-  return { name, shape, type: 'bf16', read: heads ? async () => interleaved(await read(), shape[0], heads) : read };
-}
-
-/** A bfloat16 is the upper half of a float32. */
-function widened(bytes) {
-  return Buffer.from(Uint32Array.from(new Uint16Array(bytes.buffer), (half) => half << 16).buffer);
+  const arranged = (bytes) => (heads ? interleaved(bytes, shape[0], heads) : bytes);
+  return { name, shape, type: 'q8', read: async () => arranged(quantized(await read())) };
 }
 
 /** Transformers rotates the two halves of a head against each other, and llama.cpp rotates neighbouring rows. */

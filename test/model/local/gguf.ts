@@ -1,9 +1,10 @@
 // The GGUF container, version 3: https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
+import { Q8_BYTES_PER_WEIGHT } from './q8.ts';
 
 const ALIGNMENT = 32;
-const TENSOR_TYPES = { f32: { id: 0, bytes: 4 }, bf16: { id: 30, bytes: 2 } };
+const TENSOR_TYPES = { f32: { id: 0, bytes: 4 }, q8: { id: 8, bytes: Q8_BYTES_PER_WEIGHT } };
 
 const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer);
 const u64 = (value) => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);

@@ -3,7 +3,7 @@ import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync } from 'no
 import { delimiter, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ROOT } from '../../support/world.ts';
-import { convertSmolLm, SOURCE_FILES } from './convert.ts';
+import { convertSmolLm } from './convert.ts';
 
 export const CACHE = join(ROOT, '.cache/model');
 
@@ -12,12 +12,13 @@ const HUB = process.env.HF_ENDPOINT ?? 'https://huggingface.co';
 
 /** In order of preference. `make` leaves the model at the path that it is given. */
 const MODELS = [
-  { name: 'Qwen3-0.6B-Q8_0', make: (path) => download('Qwen/Qwen3-0.6B-GGUF', 'Qwen3-0.6B-Q8_0.gguf', path) },
+  { name: 'Qwen3-0.6B-Q8_0', make: fetchQwen },
   { name: 'SmolLM2-1.7B-Instruct-Q8_0', make: makeSmolLm, template: join(ROOT, 'test/model/local/smollm.jinja') },
 ].map((model) => ({ ...model, path: join(CACHE, `${model.name}.gguf`) }));
 
-/** One of llama.cpp's programs: from PATH, or else from conda-forge. */
-export function llamaProgram(name) {
+/** From PATH, or else from conda-forge. */
+export function llamaServer() {
+  const name = 'llama-server';
   const prefix = join(CACHE, 'llama.cpp');
   const installed = join(prefix, 'bin', name);
   const found = onPath(name) ?? (existsSync(installed) && installed);
@@ -52,25 +53,20 @@ export async function localModel() {
   throw new Error('No local model can be had. Name another with --model.');
 }
 
-async function makeSmolLm(path) {
-  const quantize = llamaProgram('llama-quantize');
-  const source = join(CACHE, 'source');
-  mkdirSync(source, { recursive: true });
-  try {
-    for (const file of SOURCE_FILES) await download('HuggingFaceTB/SmolLM2-1.7B-Instruct', file, join(source, file));
-    console.error('Converting it to GGUF');
-    await convertSmolLm(source, join(source, 'bf16.gguf'));
-    run(quantize, join(source, 'bf16.gguf'), path, 'Q8_0');
-  } finally {
-    rmSync(source, { recursive: true });
-  }
+async function fetchQwen(path) {
+  const { body } = await fetchFile('Qwen/Qwen3-0.6B-GGUF', 'Qwen3-0.6B-Q8_0.gguf');
+  await pipeline(body, createWriteStream(path));
 }
 
-async function download(repository, file, path) {
+function makeSmolLm(path) {
+  return convertSmolLm((file) => fetchFile('HuggingFaceTB/SmolLM2-1.7B-Instruct', file), path);
+}
+
+async function fetchFile(repository, file) {
   console.error(`Fetching ${file} of ${repository}`);
   const response = await fetch(`${HUB}/${repository}/resolve/main/${file}`);
   if (!response.ok) throw new Error(`Hugging Face answered HTTP ${response.status}.`);
-  await pipeline(response.body, createWriteStream(path));
+  return response;
 }
 
 function onPath(name) {

@@ -5,9 +5,9 @@ import { createServer } from 'node:net';
 import { availableParallelism, getPriority, loadavg, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CACHE, llamaProgram, localModel } from './install.ts';
+import { CACHE, llamaServer, localModel } from './install.ts';
 
-const CONTEXT_TOKENS = 8192;
+const CONTEXT_TOKENS = 4096;
 const LOG = join(CACHE, 'llama-server.log');
 const OPTIONS = {
   '--ctx-size': CONTEXT_TOKENS,
@@ -17,6 +17,7 @@ const OPTIONS = {
   '--reasoning': 'off',
   // One slot, so that each request finds the tools and the system prompt of the last in the prompt cache.
   '--parallel': 1,
+  '--cache-ram': 0,
   // conda-forge builds for every x86 processor, and so converts half floats slowly.
   '--flash-attn': 'off',
   '--cache-type-k': 'f32',
@@ -25,7 +26,7 @@ const OPTIONS = {
 
 /** Serves the local model on loopback. Gives errand's settings for it, and `close`. */
 export async function serveLocalModel() {
-  const program = llamaProgram('llama-server');
+  const program = llamaServer();
   const { name, path, template } = await localModel();
   const port = await freePort();
   // Its threads spin while they wait for each other, so one too many is far worse than one too few.
