@@ -4,7 +4,7 @@ const MAY_IMPORT = {
   store: [],
   processes: [],
   config: [],
-  workspace: ['processes'],
+  workspace: ['config/home', 'processes'],
   tools: ['config', 'processes', 'workspace'],
   // Of the store, only the way to open SQLite: some agents keep their conversations in it.
   drivers: ['config', 'processes', 'store/sqlite', 'tools', 'workspace'],

@@ -1,9 +1,11 @@
 import { type Dirent, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
+import { errandHome } from '../../config/home.ts';
 import { messageOf } from '../../core/errors.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
+import { SCRATCH_ROOT } from '../../processes/scratch.ts';
 import { CACHE_FOLDERS } from '../files.ts';
 import { openGit } from '../git/open.ts';
 import { findRepository, type Repository, repositoryAt } from '../git/repository.ts';
@@ -44,6 +46,7 @@ export async function scanFolder(folder: string, env: Environment, known?: Check
 class Scanner {
   readonly #scan: Scan;
   readonly #env: Environment;
+  readonly #errandsOwn: string[];
   readonly #known: Checkout[] | undefined;
   readonly #stateOf = createStateReader();
   /** Breadth first, so that a bounded scan sees what is nearest. */
@@ -53,13 +56,14 @@ class Scanner {
   constructor(folder: string, env: Environment, known: Checkout[] | undefined) {
     this.#scan = { folder, from: Date.now(), to: 0, checkouts: [], files: new Map(), warnings: [] };
     this.#env = env;
+    this.#errandsOwn = [errandHome(env), SCRATCH_ROOT].filter((area) => !isWithin(area, folder));
     this.#known = known;
     this.#queue = new Set([folder, ...(known ?? []).map((checkout) => checkout.folder)]);
   }
 
   async scan(): Promise<Scan> {
     for (const folder of this.#queue) {
-      if (!this.#isErrandHome(folder) && !(await this.#askGit(folder))) await this.#list(folder);
+      if (!this.#isErrandsOwn(folder) && !(await this.#askGit(folder))) await this.#list(folder);
     }
     if (this.#entries > MOST_ENTRIES) {
       this.#scan.warnings.push(
@@ -115,15 +119,14 @@ class Scanner {
   }
 
   async #add(path: string, committed?: FileState): Promise<void> {
-    if (this.#isErrandHome(path) || ++this.#entries > MOST_ENTRIES) return;
+    if (this.#isErrandsOwn(path) || ++this.#entries > MOST_ENTRIES) return;
     this.#scan.files.set(path, { ...this.#stateOf(path), committed });
     if (this.#scan.files.size % FILES_PER_BREATH === 0) await breathe();
   }
 
-  /** errand's store changes all the time. A worktree, which lies inside the home, is watched all the same. */
-  #isErrandHome(path: string): boolean {
-    const home = this.#env.ERRAND_HOME || join(this.#env.HOME ?? '/', '.errand');
-    return isWithin(home, path) && !isWithin(home, this.#scan.folder);
+  /** errand's own files change all the time. A worktree, which lies inside its home, is watched all the same. */
+  #isErrandsOwn(path: string): boolean {
+    return this.#errandsOwn.some((area) => isWithin(area, path));
   }
 }
 
