@@ -1,6 +1,7 @@
-// What each folder of src/ may import besides itself and core: the picture in docs/architecture.md.
+// What each folder of src/ may import besides itself, core and disk: the picture in docs/architecture.md.
 const MAY_IMPORT = {
   core: [],
+  disk: [],
   store: [],
   processes: [],
   config: [],
@@ -42,7 +43,10 @@ export default {
       name: `${folder}-imports-downwards`,
       severity: 'error',
       from: { path: `^src/${folder}/` },
-      to: { path: '^src/', pathNot: `^src/(${['core', folder, ...below].join('|')})[/.]` },
+      to: {
+        path: '^src/',
+        pathNot: `^src/(${['core', folder, ...(folder === 'core' ? [] : ['disk']), ...below].join('|')})[/.]`,
+      },
     })),
   ],
   options: {

@@ -14,6 +14,7 @@ import { liveTasks } from '../store/task-rows.ts';
 import { untilEnded } from '../store/waiting.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
+import { keepPruned } from './garbage.ts';
 
 export interface Functions {
   model?: LanguageModelV3;
@@ -27,7 +28,8 @@ export class InProcessLauncher implements Launcher {
   readonly #env: Environment;
   readonly drivers: Driver[];
   #runner: Promise<Runner> | undefined;
-  #closed = false;
+  #closing: Promise<void> | undefined;
+  #finishPruning = async () => {};
 
   constructor(store: Store, env: Environment, functions: Functions) {
     this.#store = store;
@@ -37,15 +39,19 @@ export class InProcessLauncher implements Launcher {
   }
 
   async runnerFor(): Promise<RunnerRef> {
-    if (this.#closed) throw new ErrandError('closed', 'This errand instance has been closed.');
+    if (this.#closing) throw new ErrandError('closed', 'This errand instance has been closed.');
     this.#runner ??= this.#start();
     await this.#runner;
     return this.#ref;
   }
 
   /** Stops what still runs, and waits for its outcomes to be stored. */
-  async close(): Promise<void> {
-    this.#closed = true;
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
     const runner = await this.#runner;
     if (!runner) return;
     const store = this.#store;
@@ -61,11 +67,13 @@ export class InProcessLauncher implements Launcher {
       await untilEnded(store, await store.write(stopAll, { ring: true }), {});
     }
     await runner.close();
+    await this.#finishPruning();
   }
 
   async #start(): Promise<Runner> {
     const runner = assembleRunner({ id: this.#ref.id, store: this.#store, env: this.#env, drivers: this.drivers });
     await runner.start();
+    this.#finishPruning = keepPruned(this.#store);
     return runner;
   }
 }

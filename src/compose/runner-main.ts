@@ -7,13 +7,12 @@ import { endProcessesOf } from '../recovery/lost-runners.ts';
 import { beat } from '../recovery/vital-signs.ts';
 import { logError } from '../runner/lookout.ts';
 import type { Runner } from '../runner/runner.ts';
-import { claimPrune } from '../store/prune.ts';
 import { closeIdleRunner, openRunners } from '../store/runners.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { liveTasks } from '../store/task-rows.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
-import { collectGarbage } from './garbage.ts';
+import { keepPruned } from './garbage.ts';
 
 const LOOK_EVERY_MS = 250;
 /** How long it stays warm for a front door that sends nothing. */
@@ -50,6 +49,7 @@ function crash(error: unknown): never {
 /** Until it has no work and can expect none. */
 async function serve(runner: Runner, store: Store): Promise<void> {
   const { db } = store;
+  const finishPruning = keepPruned(store);
   for (let idleMs = 0; ; idleMs = runner.isIdle ? idleMs + LOOK_EVERY_MS : 0) {
     await sleep(LOOK_EVERY_MS);
     if (!runner.isIdle) continue;
@@ -57,11 +57,7 @@ async function serve(runner: Runner, store: Store): Promise<void> {
     if (!released && idleMs < LONGEST_IDLE_MS && isAlive(frontDoor)) continue;
     if (await store.write(() => closeIdleRunner(db, id, Date.now()), { patient: true })) break;
   }
-  try {
-    if (await store.write(() => claimPrune(db, Date.now()))) await collectGarbage(store);
-  } catch (error) {
-    console.error('errand runner: could not prune the store:', error);
-  }
+  await finishPruning();
 }
 
 function pulse(store: Store, runner: Runner): void {

@@ -6,6 +6,7 @@ export class WakingClock {
   readonly #source: () => number;
   #last: number;
   #elapsed = 0;
+  #isPaused = false;
 
   constructor(source: () => number) {
     this.#source = source;
@@ -16,7 +17,12 @@ export class WakingClock {
     const reading = this.#source();
     const gap = reading - this.#last;
     this.#last = reading;
-    if (gap > 0 && gap <= LONGEST_WAKING_GAP_MS) this.#elapsed += gap;
+    if (!this.#isPaused && gap > 0 && gap <= LONGEST_WAKING_GAP_MS) this.#elapsed += gap;
     return this.#elapsed;
+  }
+
+  setPaused(isPaused: boolean): void {
+    this.now();
+    this.#isPaused = isPaused;
   }
 }

@@ -12,6 +12,7 @@ export class Lookout {
   readonly #runnerId: string;
   readonly #patrol: RunnerPatrol;
   #timer: NodeJS.Timeout | undefined;
+  #round: Promise<unknown> | undefined;
   #posted: Fault | undefined;
   #readError: unknown;
 
@@ -27,13 +28,15 @@ export class Lookout {
     this.#timer = setInterval(() => {
       const fault = this.#lastingFault();
       if (fault !== this.#posted) this.#post(fault);
-      if (hasQueued() || this.#store.stall()) this.#patrol.round().catch((error) => fault ?? logError(error));
+      if (!hasQueued() && !this.#store.stall()) return;
+      this.#round = this.#patrol.round().catch((error) => fault ?? logError(error));
     }, LOOK_EVERY_MS).unref();
   }
 
-  stop(): void {
+  async stop(): Promise<void> {
     clearInterval(this.#timer);
     if (this.#posted) this.#post(undefined);
+    await this.#round;
   }
 
   /** Tells how the runner's last look at its queue went. */

@@ -1,4 +1,5 @@
 import { admit, type Ticket } from '../core/admission.ts';
+import { heldByQuota } from '../core/quota-hold.ts';
 import type { Database } from '../store/database.ts';
 import { exhaustedQuotas } from '../store/quotas.ts';
 import { liveTasks, type TaskRow, ticketOf } from '../store/task-rows.ts';
@@ -15,6 +16,7 @@ export class RunnerQueue {
   #queued = new Map<string, SeatedTicket>();
   readonly #running = new Map<string, SeatedTicket>();
   #lastSeq = 0;
+  #exhaustedQuotas = new Set<string>();
 
   constructor(db: Database, runnerId: string) {
     this.#db = db;
@@ -48,10 +50,11 @@ export class RunnerQueue {
     );
     const foreignBy = (status: string) => foreign.filter((task) => task.status === status).map(seated);
     const [own, rivals] = [[...this.#queued.values()], foreignBy('queued')];
+    this.#exhaustedQuotas = new Set(exhaustedQuotas(db, now).keys());
     const admitted = admit({
       queued: rivals.length > 0 ? inOrder([...own, ...rivals]) : own,
       running: [...this.#running.values(), ...foreignBy('running')],
-      exhaustedQuotas: new Set(exhaustedQuotas(db, now).keys()),
+      exhaustedQuotas: this.#exhaustedQuotas,
       isLive: (id) => this.#queued.has(id) || this.#running.has(id) || this.#isLiveElsewhere(id),
     });
     const started: TaskRow[] = [];
@@ -62,6 +65,14 @@ export class RunnerQueue {
       else this.#queued.delete(id);
     }
     return started;
+  }
+
+  /** As of the last admission. */
+  heldByQuota(isWaiting: (taskId: string) => boolean): Set<string> {
+    const exhaustedQuotas = this.#exhaustedQuotas;
+    if (exhaustedQuotas.size === 0) return new Set();
+    const [queued, running] = [[...this.#queued.values()], [...this.#running.values()]];
+    return heldByQuota({ queued, running, exhaustedQuotas, isWaiting });
   }
 
   markRunning(task: TaskRow): void {

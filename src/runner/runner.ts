@@ -22,12 +22,14 @@ export class Runner {
   readonly #queue: RunnerQueue;
   readonly #lookout: Lookout;
   readonly #attempts = new Map<string, Attempt>();
+  readonly #runs = new Set<Promise<unknown>>();
   /** Steers for tasks that are still queued. */
   readonly #earlySteers = new Map<string, Control[]>();
   #lastControl = 0;
   #crashes = 0;
   #passes: Promise<void> | undefined;
   #passAgain = false;
+  #isClosed = false;
   #ticker: NodeJS.Timeout | undefined;
   #stopListening = () => {};
 
@@ -66,12 +68,14 @@ export class Runner {
     return true;
   }
 
-  /** Stops taking work. */
+  /** For when its tasks have ended. Their attempts may still be tidying up; afterwards nothing touches the store. */
   async close(): Promise<void> {
+    this.#isClosed = true;
     this.#stopListening();
     await this.#passes;
+    for (const attempt of this.#attempts.values()) attempt.end({ reason: 'stopped', error: 'its runner was closed' });
+    await Promise.all([...this.#runs, this.#lookout.stop()]);
     clearInterval(this.#ticker);
-    this.#lookout.stop();
   }
 
   async #recover(): Promise<void> {
@@ -94,6 +98,7 @@ export class Runner {
 
   /** Runs one pass at a time, and one more if anything happened meanwhile. */
   #wake(): void {
+    if (this.#isClosed) return;
     this.#passAgain = true;
     this.#passes ??= (async () => {
       while (this.#passAgain) {
@@ -152,7 +157,7 @@ export class Runner {
     this.#earlySteers.delete(task.id);
     this.#tickWhileBusy();
 
-    void attempt.run().then((requeued) => {
+    const run = attempt.run().then((requeued) => {
       this.#attempts.delete(task.id);
       if (requeued) {
         this.#queue.markQueued(requeued);
@@ -163,6 +168,8 @@ export class Runner {
       }
       this.#wake();
     }, crash);
+    this.#runs.add(run);
+    void run.then(() => this.#runs.delete(run));
     return attempt;
   }
 
@@ -179,7 +186,8 @@ export class Runner {
   }
 
   #tick(): void {
-    for (const attempt of this.#attempts.values()) attempt.tick(this.#attempts.size);
+    const held = this.#queue.heldByQuota((taskId) => this.#attempts.get(taskId)?.isWaiting ?? false);
+    for (const [taskId, attempt] of this.#attempts) attempt.tick(this.#attempts.size, held.has(taskId));
   }
 
   #forgiveCrashes(): void {

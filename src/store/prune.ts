@@ -16,8 +16,8 @@ const BATCHES_PER_COMMIT = 200;
 const PAGES_PER_COMMIT = 2000;
 /** SQLite's lock has no queue, so other writers get their turn only in a gap. */
 const GAP_MS = 10;
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
+const DAY_MS = 86_400_000;
+export const PRUNE_EVERY_MS = 3_600_000;
 
 /**
  * Removes top-level batches, oldest first and each with its descendants, that are too old or make the store too big.
@@ -51,7 +51,7 @@ export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
 /** True at most once an hour for each store, so that runners prune on their own without all doing so. */
 export function claimPrune(db: Database, now: number): boolean {
   const sql = `INSERT INTO meta VALUES ('pruned_at', ?)
-    ON CONFLICT DO UPDATE SET value = excluded.value WHERE abs(value - excluded.value) > ${HOUR_MS}`;
+    ON CONFLICT DO UPDATE SET value = excluded.value WHERE abs(value - excluded.value) >= ${PRUNE_EVERY_MS}`;
   return db.run(sql, now) > 0;
 }
 

@@ -1,7 +1,11 @@
 import type { Database } from './database.ts';
 
-export function exhaustQuota(db: Database, quota: string, resetsAt: number): void {
-  db.run('INSERT OR REPLACE INTO exhausted_quotas (quota, resets_at) VALUES (?, ?)', quota, Math.ceil(resetsAt));
+/** No quota runs for longer than a month, and a reset that is stated wrongly must not close an agent for good. */
+const LONGEST_PAUSE_MS = 32 * 86_400_000;
+
+export function exhaustQuota(db: Database, quota: string, statedReset: number): void {
+  const resetsAt = Math.ceil(Math.min(statedReset, Date.now() + LONGEST_PAUSE_MS));
+  db.run('INSERT OR REPLACE INTO exhausted_quotas (quota, resets_at) VALUES (?, ?)', quota, resetsAt);
 }
 
 export function retryQuotas(db: Database, quotas: Iterable<string>): void {

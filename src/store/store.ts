@@ -1,9 +1,10 @@
-import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrandError } from '../core/errors.ts';
 import { Redactor } from '../core/secrets.ts';
 import type { Environment } from '../core/settings.ts';
+import { makeFolders } from '../disk/folders.ts';
 import { Bell } from './bell.ts';
 import { Database } from './database.ts';
 import { explain, faultOf } from './failures.ts';
@@ -55,7 +56,7 @@ export async function openStore(home: string, env: Environment): Promise<Store> 
 }
 
 async function openDatabase(home: string, file: string, redactor: Redactor): Promise<Database> {
-  for (const folder of ['bell', 'runners']) mkdirSync(join(home, folder), { recursive: true, mode: 0o700 });
+  for (const folder of ['bell', 'runners']) makeFolders(join(home, folder), 0o700);
   // Closing any descriptor of a file drops this process's locks on it, so an existing store is never opened here.
   if (!existsSync(file)) closeSync(openSync(file, 'a', 0o600));
   const deadline = performance.now() + LOCK_PATIENCE_MS;

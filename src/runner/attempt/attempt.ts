@@ -1,4 +1,5 @@
 import { falseClaims, unmeasuredClaims } from '../../core/claims.ts';
+import { WakingClock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Ending } from '../../core/outcome.ts';
 import { addNote, agentOf, type TaskRecord } from '../../core/record.ts';
@@ -28,6 +29,7 @@ export class Attempt {
   readonly #task: TaskRow;
   readonly #spec: TaskSpec;
   readonly #record: TaskRecord;
+  readonly #clock: WakingClock;
   readonly #guard: Guard;
   readonly #recorder: Recorder;
   readonly #steering: Steering;
@@ -40,7 +42,8 @@ export class Attempt {
   readonly #lateStops: Control[] = [];
 
   constructor(host: Host, task: TaskRow, recovering: boolean) {
-    const { store, clock } = host;
+    const { store } = host;
+    const clock = new WakingClock(() => host.clock.now());
     const spec = specOf(store.db, task);
     const record = recordOf(store.db, task, spec);
     const agent = agentOf(spec, record);
@@ -58,6 +61,7 @@ export class Attempt {
     this.#task = task;
     this.#spec = spec;
     this.#record = record;
+    this.#clock = clock;
     this.#guard = guard;
     this.#recorder = recorder;
     this.#steering = steering;
@@ -108,7 +112,13 @@ export class Attempt {
     return [...this.#steering.pending, ...this.#lateStops];
   }
 
-  tick(runningTasks: number): void {
+  get isWaiting(): boolean {
+    return this.#guard.watchdog.isWaiting;
+  }
+
+  /** While it `isHeld` by a descendant's quota, its time stands still, as that descendant's does. */
+  tick(runningTasks: number, isHeld: boolean): void {
+    this.#clock.setPaused(isHeld);
     const verdict = this.#result ? undefined : this.#guard.check(this.#work.probes);
     if (verdict) this.end(verdict);
     this.#recorder.tick(runningTasks);
