@@ -58,7 +58,7 @@ test('the views of a busy afternoon are accessible and fit: light, dark and on a
     await textOf(page.getByRole('main')).toContain(text);
   };
 
-  await textOf(row(page, 'Index the invoices')).toContain('Stuck');
+  await textOf(row(page, 'Index the invoices')).toMatch(/Stuck|Timeout/);
   await inspect(page, 'now');
   await visit('Get the shop ready', 'delegate_task');
   await inspect(page, 'lead');

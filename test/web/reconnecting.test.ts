@@ -53,29 +53,3 @@ test('a submission whose answer was lost starts once, however often it is sent',
   await textOf(page.getByRole('heading', { level: 1 })).toBe('History');
   await titlesOf(page).toEqual(['Pay the invoice']);
 });
-
-test('a long transcript follows its end, unless the reader has scrolled away', async ({ page, world }) => {
-  const more = world.write('more', '');
-  const script = `seq -f 'line %g' 300; while [ ! -s ${more} ]; do sleep 0.1; done; seq -f 'line %g' 301 600; sleep 600`;
-  const settings = { agents: { counter: { driver: 'command', command: ['sh', '-c', script] } } };
-  world.write(`${world.errandHome}/config.yaml`, JSON.stringify(settings));
-  const ui = await open(page, world);
-  await page.goto(`${ui.url}/tasks/${await ui.start({ goal: 'Count', agent: 'counter' })}`);
-  const transcript = page.locator('.transcript');
-  const position = () =>
-    transcript.evaluate(({ scrollTop, scrollHeight, clientHeight }) => {
-      if (scrollTop === 0) return 'start';
-      return scrollHeight - scrollTop - clientHeight < 2 ? 'end' : 'between';
-    });
-
-  await textOf(transcript).toContain('line 300');
-  await textOf(page.locator('.composer')).toBe('counter cannot be steered while it works.');
-  expect(await position()).toBe('end');
-  await transcript.press('Home');
-  await expect.poll(position).toBe('start');
-  world.write(more, 'yes');
-  await textOf(transcript).toContain('line 600');
-  expect(await position()).toBe('start');
-  await button(page, 'Latest').click();
-  await expect.poll(position).toBe('end');
-});

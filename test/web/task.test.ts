@@ -20,11 +20,12 @@ test('the form starts a task, which is watched, steered, stopped and resumed', a
   await page.getByLabel('Folder').fill('nowhere');
   await button(page, 'Start').click();
   await textOf(page.getByRole('alert')).toContain('nowhere does not exist');
+  await button(page, 'Cancel').click();
+  await button(page, 'New task').click();
   await page.getByLabel('Folder').fill('app');
   await page.getByText('Model and limits').click();
   await page.getByLabel('Access').selectOption('full');
   await page.getByLabel('Inactivity window').fill('5m');
-  await page.getByLabel('Most that it may cost').fill('');
   await button(page, 'Start').click();
 
   await textOf(region(page, 'Goal')).toBe('Goal Count the stock in every aisle');
@@ -117,7 +118,7 @@ test('an agent is asked from its project, a lead is started, and a batch is stop
   await page.getByLabel('Goal').fill('Share the work');
   await button(page, 'Start').click();
   await page.getByRole('link', { name: 'Left' }).click();
-  await page.getByRole('link', { name: 'Delegated by' }).waitFor();
+  await page.getByRole('link', { name: 'Delegated by “Share the work”' }).waitFor();
   await page.locator('[data-fact=Batch] a').click();
   await textOf(page.getByRole('heading', { level: 1 })).toContain('of 2 tasks');
   await button(page, 'Stop').click();

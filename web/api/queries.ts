@@ -39,10 +39,10 @@ export function useProjects() {
   return useQuery({ ...read<z.infer<typeof Views.Projects>>('/projects'), refetchInterval: SLOW_BEAT_MS });
 }
 
-export function useDetail(id: string) {
+export function useDetail(id: string, { once = false } = {}) {
   return useQuery({
     ...read<TaskDetail>(taskPath(id)),
-    refetchInterval: ({ state: { data } }) => (data && !isLive(data.status) ? SLOW_BEAT_MS : BEAT_MS),
+    refetchInterval: ({ state: { data } }) => !once && (data && !isLive(data.status) ? SLOW_BEAT_MS : BEAT_MS),
   });
 }
 

@@ -39,6 +39,7 @@ function Board({ tasks, now, onStart }: Snapshot & { onStart(): void }) {
     const recent = byUrgency(growTrees(tasks).filter(({ task }) => isRecent(task)));
     return project ? prune(recent, (task) => task.project === project) : recent;
   }, [tasks, now, project]);
+  if (trees.length === 0 && !project) return <Nothing onStart={onStart} />;
   const shown = show ? prune(trees, (task) => groupOf(task) === show) : trees;
 
   const inTrees = (branches = trees): TaskSummary[] =>
@@ -72,22 +73,26 @@ function Board({ tasks, now, onStart }: Snapshot & { onStart(): void }) {
           <Timeline trees={shown} axis={axis} />
           <Legend />
         </>
-      ) : show || project ? (
+      ) : (
         <Empty title={`Nothing is ${show ?? 'running'}${project ? ` in ${project}` : ''}`}>
           <button type="button" onClick={() => setFilters({ show: '', project: '' })}>
             Show all tasks
           </button>
         </Empty>
-      ) : (
-        <Empty title="Nothing is running">
-          <p>Tasks appear here as they start, whether from this page, a coding agent or a terminal:</p>
-          <pre className="output">errand delegate "Fix the failing test"</pre>
-          <button type="button" onClick={onStart}>
-            Start a task
-          </button>
-        </Empty>
       )}
     </>
+  );
+}
+
+function Nothing({ onStart }: { onStart(): void }) {
+  return (
+    <Empty title="Nothing is running">
+      <p>Tasks appear here as they start, whether from this page, a coding agent or a terminal:</p>
+      <pre className="output">errand delegate "Fix the failing test"</pre>
+      <button type="button" onClick={onStart}>
+        Start a task
+      </button>
+    </Empty>
   );
 }
 

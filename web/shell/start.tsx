@@ -67,14 +67,16 @@ export function StartDialog({ start, onClose }: { start: Start | undefined; onCl
           </Field>
           {!isAsk && <Placement />}
           <Limits />
-          <Problem error={submit.error} />
-          <div className="dialog-foot">
-            <button type="button" onClick={onClose}>
-              Cancel
-            </button>
-            <button type="submit" className="primary" disabled={submit.isPending}>
-              {isAsk ? 'Send' : 'Start'}
-            </button>
+          <div className="start-foot">
+            <Problem error={submit.error} />
+            <div className="dialog-foot">
+              <button type="button" onClick={onClose}>
+                Cancel
+              </button>
+              <button type="submit" className="primary" disabled={submit.isPending}>
+                {isAsk ? 'Send' : 'Start'}
+              </button>
+            </div>
           </div>
         </form>
       )}

@@ -1,4 +1,4 @@
-import { Square } from 'lucide-react';
+import { CircleStop } from 'lucide-react';
 import { type SubmitEvent, useState } from 'react';
 import { useLocation } from 'wouter';
 import { isLive } from '../../src/core/outcome.ts';
@@ -15,7 +15,7 @@ export function StopButton({ id }: { id: string }) {
     <>
       <Problem error={stop.error} />
       <button type="button" disabled={isStopping} onClick={() => stop.mutate(undefined)}>
-        <Square /> {isStopping ? 'Stopping' : 'Stop'}
+        <CircleStop /> {isStopping ? 'Stopping' : 'Stop'}
       </button>
     </>
   );

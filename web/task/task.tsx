@@ -82,11 +82,7 @@ function Head({ task }: { task: TaskDetail }) {
   const pulse = pulseOf(task);
   return (
     <div className="task-head">
-      {parent_id && (
-        <Link className="parent" href={taskPath(parent_id)}>
-          <CornerLeftUp /> {task.kind === 'ask' ? 'Asked' : 'Delegated'} by {shortId(parent_id)}
-        </Link>
-      )}
+      {parent_id && <Parent id={parent_id} verb={task.kind === 'ask' ? 'Asked' : 'Delegated'} />}
       <div className="headline">
         <h1>{headlineOf(task)}</h1>
         {isLive(status) && <StopButton id={task_id} />}
@@ -104,6 +100,18 @@ function Head({ task }: { task: TaskDetail }) {
         )}
       </div>
     </div>
+  );
+}
+
+function Parent({ id, verb }: { id: string; verb: string }) {
+  const { data } = useDetail(id, { once: true });
+  return (
+    <Link className="parent" href={taskPath(id)}>
+      <CornerLeftUp />
+      <span className="activity">
+        {verb} by {data ? `“${headlineOf(data)}”` : shortId(id)}
+      </span>
+    </Link>
   );
 }
 
