@@ -39,10 +39,17 @@ describe.concurrent('one program at a time', () => {
     expect(await agent.outcome('resume', task_id, '/usage')).toMatchObject({ summary: 'Second.' });
   });
 
-  test('claude keeps to a cost budget with no model named', async ({ hire, expect }) => {
-    const agent = await hire(claude, ({ turn }) => ({ shell: `sleep 0.5; echo ${turn}`, usage: { output: 10_000 } }));
-    expect(await agent.delegate('--max-cost-usd', '0.3')).toMatchObject({ exit_reason: 'budget' });
-    expect(agent.requests.length).toBeLessThanOrEqual(5);
+  test('claude keeps to a cost budget with no model named, also on a resume', async ({ hire, expect }) => {
+    const costly = ({ turn }) => ({ shell: `sleep 0.5; echo ${turn}`, usage: { output: 10_000 } });
+    const agent = await hire(claude, (request) => (agent.requests.length < 12 ? costly(request) : 'Overspent.'));
+    const first = await agent.delegate('--max-cost-usd', '0.3');
+    const second = await agent.outcome('resume', first.task_id);
+
+    for (const { exit_reason, cost_usd, api_calls } of [first, second]) {
+      expect(exit_reason).toBe('budget');
+      expect(cost_usd).toBeGreaterThanOrEqual(0.3);
+      expect(api_calls).toBeLessThanOrEqual(4);
+    }
   });
 
   test('codex reports the commands that its default model runs from JavaScript', async ({ hire, expect }) => {

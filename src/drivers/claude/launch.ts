@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
 import type { McpServerEntry } from '../../core/settings.ts';
 import { mayDelegate } from '../../core/task.ts';
+import { numberAt } from '../shared/fields.ts';
 import { chosenKey, hiddenFromShell, NO_KEY, programSecrets, userHome, writeForProgram } from '../shared/keys.ts';
 import type { ProgramLaunch } from '../shared/program-session.ts';
 import { addedServers, ERRAND_SERVER } from '../shared/servers.ts';
@@ -37,6 +38,7 @@ export async function claudeLaunch(context: DriverContext): Promise<ProgramLaunc
       ...HEADLESS,
       ...['--disallowedTools', [...UNFIT_TOOLS, ...(mayDelegate(spec) ? [] : SUBAGENT_TOOLS)].join(',')],
       ...(model ? [`--model=${model}`] : []),
+      ...costLimit(context),
       ...(servers.json ? ['--mcp-config', await writeForProgram(context, 'claude-mcp.json', servers.json)] : []),
     ],
     env: {
@@ -56,6 +58,16 @@ export async function claudeLaunch(context: DriverContext): Promise<ProgramLaunc
 
 export function claudeHome(context: DriverContext): string {
   return context.env.CLAUDE_CONFIG_DIR || join(userHome(context), '.claude');
+}
+
+/**
+ * It tells its cost only when a turn ends, and errand cannot estimate that of a model newer than its prices. So it must
+ * end the turn itself. Its total goes on over a resume.
+ */
+function costLimit({ agent, spec, session }: DriverContext): string[] {
+  const { max_cost_usd } = spec.settings;
+  if (max_cost_usd === undefined || !agent.reportsCost) return [];
+  return [`--max-budget-usd=${max_cost_usd + (numberAt(session, 'cost') ?? 0)}`];
 }
 
 function vendorSecrets({ env }: DriverContext): string[] {
