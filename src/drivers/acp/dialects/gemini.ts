@@ -40,7 +40,7 @@ export const gemini: Dialect = {
     return {
       command: [
         ...(agent.command ?? []),
-        ...['--acp', '--skip-trust', '--approval-mode', 'default'],
+        ...['--acp', '--approval-mode', 'default'],
         // Naming a policy would otherwise put the user's own out of use.
         ...['--policy', join(home, 'policies')],
         ...['--policy', await writeForProgram(context, 'gemini-policy.toml', policyOf(context))],
@@ -48,6 +48,8 @@ export const gemini: Dialect = {
       ],
       env: {
         GEMINI_CLI_NO_RELAUNCH: 'true',
+        // `--skip-trust` is read only after the settings, so the project's own would be left out.
+        GEMINI_CLI_TRUST_WORKSPACE: 'true',
         ...(agent.base_url && { GOOGLE_GEMINI_BASE_URL: agent.base_url.replace(/\/v1(beta)?\/?$/, '') }),
         ...(key && { GEMINI_API_KEY: key, GOOGLE_API_KEY: undefined }),
         ...(await shellWithout(context, [...secrets, 'GEMINI_API_KEY'], 'GEMINI_CLI')),

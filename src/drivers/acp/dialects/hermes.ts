@@ -4,9 +4,12 @@ import type { DriverContext } from '../../../core/driver.ts';
 import { mayDelegate } from '../../../core/task.ts';
 import { requireConfinementToRead } from '../../shared/confinement.ts';
 import { numberAt, sumAt, textAt } from '../../shared/fields.ts';
-import { programSecrets, userHome, writeForProgram } from '../../shared/keys.ts';
+import { chosenKey, NO_KEY, programSecrets, userHome, writeForProgram } from '../../shared/keys.ts';
 import type { Dialect } from '../dialect.ts';
 import { peek, providerKeys } from './common.ts';
+
+/** Hermes hides variables with such a name from its shell. */
+const KEY_VARIABLE = 'AUXILIARY_ERRAND_API_KEY';
 
 export const hermes: Dialect = {
   login: 'Run "hermes setup".',
@@ -21,16 +24,17 @@ export const hermes: Dialect = {
     await requireConfinementToRead(context);
     const { agent } = context;
     const home = hermesHome(context);
+    const ownKey = agent.api_key_env && !agent.base_url ? [agent.api_key_env] : [];
     const secrets = await programSecrets(context, {
-      vendor: ['HERMES_*', 'NOUS_*', ...providerKeys(context), ...(agent.api_key_env ? [agent.api_key_env] : [])],
+      vendor: ['HERMES_*', 'NOUS_*', ...providerKeys(context), ...ownKey],
       userFiles: [join(home, 'config.yaml')],
       projectFiles: [],
     });
     return {
       command: [...(agent.command ?? []), 'acp'],
       env: {
-        ...(agent.base_url && { CUSTOM_BASE_URL: agent.base_url, HERMES_INFERENCE_PROVIDER: 'custom' }),
-        ...(!mayDelegate(context.spec) && (await withoutSubagents(context))),
+        ...(agent.base_url && { CUSTOM_BASE_URL: agent.base_url, [KEY_VARIABLE]: chosenKey(context) ?? NO_KEY }),
+        ...(await managedSettings(context)),
       },
       secrets,
       confine: true,
@@ -54,14 +58,22 @@ export const hermes: Dialect = {
     }),
 };
 
-/**
- * Over ACP its tools are fixed, but settings in a managed folder outrank the user's: with a provider that does not exist,
- * every subagent is refused. An administrator's managed folder stays in force instead.
- */
-async function withoutSubagents(context: DriverContext): Promise<object> {
-  if (existsSync(context.env.HERMES_MANAGED_DIR || '/etc/hermes')) return {};
-  const delegation = { provider: 'none: this task may not delegate, so do the work yourself', base_url: '' };
-  const file = await writeForProgram(context, 'hermes/config.yaml', JSON.stringify({ delegation }));
+/** Settings in a managed folder outrank the user's. An administrator's managed folder stays in force instead. */
+async function managedSettings(context: DriverContext): Promise<object> {
+  const { agent, spec, env } = context;
+  if (existsSync(env.HERMES_MANAGED_DIR || '/etc/hermes')) {
+    if (!agent.base_url) return {};
+    throw new Error(`The agent "${agent.name}" cannot take a base_url, because an administrator manages its settings.`);
+  }
+  const settings = {
+    // Over ACP its tools are fixed, but with a provider that does not exist, every subagent is refused.
+    ...(!mayDelegate(spec) && {
+      delegation: { provider: 'none: this task may not delegate, so do the work yourself', base_url: '' },
+    }),
+    // Given only the address, it would send that server the key of the user's own.
+    ...(agent.base_url && { model: { provider: 'custom', base_url: agent.base_url, api_key: `\${${KEY_VARIABLE}}` } }),
+  };
+  const file = await writeForProgram(context, 'hermes/config.yaml', JSON.stringify(settings));
   return { HERMES_MANAGED_DIR: dirname(file) };
 }
 
