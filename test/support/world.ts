@@ -12,6 +12,7 @@ import {
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { connect } from '../../src/store/sqlite.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli.js');
@@ -99,9 +100,23 @@ export function buildWorld({ env: extraEnv = {}, programs = [], through = (_fold
 }
 
 async function stopLiveTasks(world) {
-  if (!existsSync(join(world.errandHome, 'store.db'))) return;
+  if (!mayHaveLiveTasks(join(world.errandHome, 'store.db'))) return;
   const { json } = await world.errand(['stop', '--all', '--json'], { cwd: world.root });
   if (json?.task_ids?.length) await world.errand(['wait', ...json.task_ids, '--wait', '20s'], { cwd: world.root });
+}
+
+/** Far cheaper than starting the CLI, which most tests would do for nothing. */
+function mayHaveLiveTasks(store) {
+  if (!existsSync(store)) return false;
+  let database;
+  try {
+    database = connect(store, { readOnly: true });
+    return database.prepare('SELECT 1 FROM tasks WHERE ended_at IS NULL').get() !== undefined;
+  } catch {
+    return true;
+  } finally {
+    database?.close();
+  }
 }
 
 function parsed(text) {
