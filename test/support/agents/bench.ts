@@ -7,9 +7,8 @@ import { test as base } from '../test.ts';
  * The fixture `hire(subject, script, settings)` sets one agent up in the world on a scripted model.
  *
  * A subject has the agent's `name`; `setUp(world, url)`, which gives its entry for the settings; `writeFile(path,
- * content)`, a step for its own file tool; where its `conversationsIn` HOME are; what it `lacks`; and,
- * for an idle machine, the time that it takes to start
- * (`startMs`) and the shortest window that it can keep (`windowMs`).
+ * content)`, a step for its own file tool; where its `conversationsIn` HOME are; what it `lacks`; and, for an idle
+ * machine, the time that it takes to start (`startMs`) and the shortest window that it can keep (`windowMs`).
  */
 export const HIRE = {
   hire: async ({ world }, use) => {

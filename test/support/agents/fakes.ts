@@ -5,19 +5,19 @@ import { fileURLToPath } from 'node:url';
 const programOf = (name) => fileURLToPath(new URL(`fake/${name}.js`, import.meta.url));
 const writeFile = (path, content) => ({ tool: 'write_file', args: { path, content } });
 
-function fake(name, program, { entry = () => ({}), ...traits } = {}) {
+function fake(name, program, { entry = () => ({}), lacks = [] } = {}) {
   return {
     name,
     writeFile,
     windowMs: 1500,
     startMs: 1500,
     conversationsIn: '.fake-agent',
+    lacks: ['subagents to hide', ...lacks],
     setUp(world, url) {
       symlinkSync(programOf(program), join(world.bin, name));
       world.env.FAKE_MODEL_URL = url;
       return entry(world);
     },
-    ...traits,
   };
 }
 

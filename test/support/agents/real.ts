@@ -102,7 +102,7 @@ const TRAITS = {
     startMs: 8000,
     windowMs: 4000,
     writeFile: writeWith('write_file', 'path'),
-    lacks: ['approval of commands', 'a way to hide subagents'],
+    lacks: ['approval of commands', 'subagents to hide'],
   },
 };
 

@@ -37,7 +37,7 @@ export function outcomeCases(subject) {
     expect(system + prompt).toContain('Cite files and lines.');
     expect(results.join()).toContain(`ERRAND_TASK_ID=${outcome.task_id}`);
     expect(results.join()).not.toMatch(/the-users-token|not-a-real-key/);
-    if (has(subject, 'a way to hide subagents')) expect(tools.join(' ')).not.toMatch(SUBAGENT_TOOL);
+    if (has(subject, 'subagents to hide')) expect(tools.join(' ')).not.toMatch(SUBAGENT_TOOL);
   });
 
   test('a wrong output and a failed verify go back to the agent', async ({ hire, world, expect }) => {
