@@ -1,4 +1,4 @@
-import { ChevronRight, MessageSquarePlus } from 'lucide-react';
+import { ChevronRight, MessageSquarePlus, Server } from 'lucide-react';
 import { Fragment, useRef, useState } from 'react';
 import { Link } from 'wouter';
 import type { TaskSummary, Workstate } from '../../src/core/views.ts';
@@ -20,30 +20,30 @@ interface Props {
 /** Every project with its agents' workstates. At phone width it folds away. */
 export function Projects({ tasks, onAsk }: Props) {
   const { data, error } = useProjects();
-  const agents = useAgents().data?.agents ?? [];
+  const agents = Map.groupBy(useAgents().data?.agents ?? [], ({ address }) => address.replace(/\/.*/, ''));
+  // A project that only a worker serves is known by its agents' addresses.
+  const names = data && [...new Set([...data.projects.map(({ name }) => name), ...agents.keys()])];
   const [isOpen, setOpen] = useState(false);
   const list = useRef<HTMLDivElement>(null);
   return (
     <aside className="projects" aria-label="Projects" data-open={isOpen}>
       <h2>Projects</h2>
       <button type="button" className="bare projects-toggle" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-        <ChevronRight /> Projects <span>{data?.projects.length}</span>
+        <ChevronRight /> Projects <span>{names?.length}</span>
       </button>
       <div className="project-list" ref={list}>
         {!data && <Problem error={error} />}
-        {data?.projects.length === 0 && (
+        {names?.length === 0 && (
           <p className="hint">
             None yet. Run <code>errand project add</code> in a folder, and its agents can be asked from any other.
           </p>
         )}
-        {data?.projects.map((project) => (
-          <section key={project.name}>
-            <ProjectHead project={project} tasks={tasks} />
-            {agents
-              .filter(({ address }) => address.startsWith(`${project.name}/`))
-              .map((agent) => (
-                <Agent key={agent.address} agent={agent} tasks={tasks} onAsk={onAsk} />
-              ))}
+        {names?.map((name) => (
+          <section key={name}>
+            <ProjectHead name={name} local={data?.projects.find((project) => project.name === name)} tasks={tasks} />
+            {agents.get(name)?.map((agent) => (
+              <Agent key={agent.address} agent={agent} tasks={tasks} onAsk={onAsk} />
+            ))}
           </section>
         ))}
         <AskArrows tasks={tasks} within={list} />
@@ -52,7 +52,7 @@ export function Projects({ tasks, onAsk }: Props) {
   );
 }
 
-function ProjectHead({ project: { name, folder, problem }, tasks }: { project: Project; tasks: TaskSummary[] }) {
+function ProjectHead({ name, local, tasks }: { name: string; local: Project | undefined; tasks: TaskSummary[] }) {
   const pulses = Map.groupBy(
     tasks.filter((task) => task.project === name),
     pulseOf,
@@ -64,11 +64,12 @@ function ProjectHead({ project: { name, folder, problem }, tasks }: { project: P
         <button
           type="button"
           className="bare"
-          title={`Show only the tasks in ${folder}`}
+          title={`Show only the tasks in ${local?.folder ?? name}`}
           aria-pressed={project === name}
           onClick={() => setFilters({ project: project === name ? '' : name })}
         >
           {name}
+          {!local && <Server aria-label="on another machine" />}
         </button>
         <span className="tally">
           {TALLIED.filter((pulse) => pulses.has(pulse)).map((pulse) => (
@@ -80,9 +81,9 @@ function ProjectHead({ project: { name, folder, problem }, tasks }: { project: P
           ))}
         </span>
       </h3>
-      {problem && (
+      {local?.problem && (
         <p className="hint pulse" data-pulse="quiet">
-          <Message text={problem} />
+          <Message text={local.problem} />
         </p>
       )}
     </>

@@ -29,7 +29,7 @@ export function Facts({ task, now }: { task: TaskDetail; now: number }) {
         {task.batch_id}
       </Link>,
     ],
-    ['Folder', task.cwd],
+    ['Folder', !outcome.worker && task.cwd],
     ['Worktree', outcome.worktree?.path],
     ['Branch', outcome.worktree?.branch],
   ];
