@@ -1,8 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
+import { makeFolders } from '../../disk/folders.ts';
 import { foldName } from '../names.ts';
 
 /** One file under `projects/` in errand's home. It is stored as JSON, so fields are only ever added. */
@@ -31,7 +32,7 @@ export function writeRegistration(home: string, project: Registration): void {
   const path = pathOf(home, project);
   const draft = `${path}.${randomUUID()}`;
   withStorage(path, () => {
-    mkdirSync(join(home, 'projects'), { recursive: true, mode: 0o700 });
+    makeFolders(join(home, 'projects'), 0o700);
     try {
       writeFileSync(draft, `${JSON.stringify(project, null, 2)}\n`, { mode: 0o600, flush: true });
       if (claim(draft, path)) return;

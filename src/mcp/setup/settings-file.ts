@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { access, constants, mkdir, open, readFile, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
+import { access, constants, open, readFile, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
+import { makeFolders } from '../../disk/folders.ts';
 
 const BOM = '\uFEFF';
 
@@ -40,7 +41,7 @@ async function replaceFile(link: string, content: string): Promise<void> {
   const path = await targetOf(link);
   const before = await stat(path).catch(unlessMissing);
   const draft = `${path}.${randomBytes(4).toString('hex')}.tmp`;
-  await mkdir(dirname(path), { recursive: true });
+  makeFolders(dirname(path));
   // These files often come to hold keys, so a new one is private.
   const file = await open(draft, 'wx', 0o600);
   try {

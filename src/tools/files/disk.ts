@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { constants, readlinkSync, type Stats } from 'node:fs';
-import { access, type FileHandle, mkdir, open, rename, rm, stat } from 'node:fs/promises';
+import { access, type FileHandle, open, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
+import { makeFolders } from '../../disk/folders.ts';
 
 /** `undefined` if there is nothing at the path. */
 export async function statOf(path: string): Promise<Stats | undefined> {
@@ -36,7 +37,8 @@ export async function reading<T>(path: string, read: (handle: FileHandle) => Pro
  * leaves the old content, and a hard link to the file from outside the task's folder is not written through.
  */
 export async function replaceFile(path: string, bytes: Buffer, old: Stats | undefined): Promise<void> {
-  await (old ? access(path, constants.W_OK) : mkdir(dirname(path), { recursive: true }));
+  if (old) await access(path, constants.W_OK);
+  else makeFolders(dirname(path));
   const draft = join(dirname(path), `.errand-${randomUUID()}`);
   const handle = await open(draft, 'wx', old?.mode);
   try {
