@@ -10,8 +10,8 @@ import { attend } from './presence.ts';
 import type { Activity, Station } from './station.ts';
 
 const WORKFLOWS = fileURLToPath(new URL('workflows.js', import.meta.url));
-/** Its own queue brings tasks that it has already, and letters for them, which must never wait for a slot. */
-const OWN_SLOTS = 10_000;
+/** Only a pool's tasks wait at the server. Asks queue here, and its own queue brings what it has already. */
+const UNBOUNDED = 10_000;
 
 export interface Pollers {
   /** Rejects if one of them fails for good. */
@@ -57,9 +57,6 @@ export async function startPollers(station: Station, carrier: Carrier, home: str
       // The default holds heartbeats back for most of their timeout, and a stop with them.
       maxHeartbeatThrottleInterval: BEAT_MS / 2,
     });
-  const queues = projects.flatMap(({ name: project }) =>
-    [undefined, ...pools].map((pool) => queueOf({ pool, project })),
-  );
 
   // The workflows' file lies with errand, which need not be where Temporal's packages are.
   const modules = join(dirname(require.resolve('@temporalio/workflow/package.json')), '../..');
@@ -76,8 +73,11 @@ export async function startPollers(station: Station, carrier: Carrier, home: str
       // How long a stop waits for a worker that has the workflow in its cache and has died.
       stickyQueueScheduleToStartTimeout: '1s',
     }),
-    forActivities(ownQueue(name), OWN_SLOTS),
-    ...queues.map((queue) => forActivities(queue, slots)),
+    forActivities(ownQueue(name), UNBOUNDED),
+    ...projects.flatMap(({ name: project }) => [
+      forActivities(queueOf({ project }), UNBOUNDED),
+      ...pools.map((pool) => forActivities(queueOf({ pool, project }), slots)),
+    ]),
   ]);
   const runs = workers.map((worker) => worker.run());
   return {

@@ -16,7 +16,7 @@ const schema: z.ZodType<Request> = z.object({
   ask: z.object({ agent: z.string(), from: z.string(), fresh: z.boolean() }).optional(),
   goal: z.string(),
   context: text,
-  sender: z.object({ project: text, isAgent: z.boolean() }),
+  sender: z.object({ project: text, isAgent: z.boolean(), holdsSlot: z.boolean().optional() }),
   machine: z.string(),
   lineage: z.object({ depth: z.int().min(0), asked: z.array(z.string()) }),
   access: z.enum(ACCESS_LEVELS),

@@ -22,10 +22,12 @@ export interface Destination {
   sender: Sender;
 }
 
-/** Who sends a task to a worker, as its project's `accept_from` needs to know. */
+/** Who sends a task to a worker, as its project's `accept_from` and its slots need to know. */
 export interface Sender {
   project?: string;
   isAgent: boolean;
+  /** It is itself work that a worker has taken. */
+  holdsSlot?: boolean;
 }
 
 /** What a worker tells the cluster about itself. */

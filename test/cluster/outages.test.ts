@@ -20,7 +20,7 @@ async function heldTask(goal) {
   lab.script[goal] = [{ text: 'Begun.', shell: `echo once >> '${marks}'` }, held];
   const { task_id: id } = await caller.delegate(goal, '--detach');
   await held.reached;
-  await expect.poll(() => caller.task(id)).toMatchObject({ worker: east.name });
+  await expect.poll(() => caller.one(['show', id])).toMatchObject({ worker: east.name, summary: 'Begun.' });
   return {
     id,
     finish: held.open,

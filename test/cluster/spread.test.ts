@@ -56,6 +56,23 @@ test('an ask reaches a project that is on one worker only, and its conversation 
   );
 });
 
+test('tasks that fill every slot can still ask another worker', async () => {
+  const held = gate({ tool: 'ask_agent', args: { address: 'Billing/Main', message: 'Any news?', new: true } });
+  // West's tasks keep their slots until one of east's has its answer.
+  const answered = gate('');
+  const finish = async ({ model, results }) => {
+    if (model === 'east') answered.open();
+    await answered();
+    return results[0];
+  };
+  lab.script.Enquire = [held, finish];
+  lab.script['Any news?'] = 'All paid.';
+  const batch = caller.batch({ tasks: thirty('Enquire').slice(0, 8), concurrency: 8, max_depth: 2 });
+  await expect.poll(() => lab.requests('Enquire').length).toBe(8);
+  held.open();
+  for (const { summary } of (await batch).results) expect(summary).toContain('All paid.');
+});
+
 test('when a machine dies in mid-task, every task still has exactly one outcome', async () => {
   const tasks = thirty('Survive');
   const gates = tasks.map(() => gate(''));

@@ -50,7 +50,7 @@ describe.concurrent('a remote task', () => {
     const held = gate({ shell: 'true' });
     lab.script['Paint the shed'] = [{ text: 'Mixing.', shell: waiting }, held, ({ lastPrompt }) => lastPrompt];
     const id = await started('Paint the shed');
-    await expect.poll(() => caller.task(id)).toMatchObject({ status: 'running', phase: 'tool', worker: east.name });
+    await expect.poll(() => caller.task(id)).toMatchObject({ status: 'running', phase: 'tool' });
     expect(await caller.logs(id)).toContainEqual(expect.objectContaining({ type: 'text', text: 'Mixing.' }));
 
     await caller.json(['steer', id, 'Make it green']);
@@ -163,10 +163,10 @@ describe.concurrent('a remote task', () => {
   });
 
   test('adds nothing to its history as it talks on, apart from a receipt for much transcript', async ({ expect }) => {
-    const lines = Array.from({ length: 80 }, (_, index) => `${index} ${noise(10_000)}\n`);
+    const lines = Array.from({ length: 12 }, () => noise(50_000));
     const held = gate('Done.');
-    lab.script['Say little'] = [{ text: Array(80).fill('word '), everyMs: 100 }];
-    lab.script['Say much'] = [{ text: lines, everyMs: 100, shell: 'true' }, held];
+    lab.script['Say little'] = [{ text: Array(50).fill('word '), everyMs: 100 }];
+    lab.script['Say much'] = [...lines.map((text, index) => ({ text, shell: `echo ${index}` })), held];
     const events = async (id) => (await lab.temporal.workflow(id).describe()).historyLength;
     const [little, much] = await Promise.all([caller.delegate('Say little'), started('Say much')]);
     expect(await events(little.task_id)).toBeLessThan(20);

@@ -83,10 +83,12 @@ test('a task that cannot travel is refused before it starts', async ({ desk }) =
   );
 });
 
-test("a worker does a task itself, though the project's file names the pool", async ({ desk }) => {
+test("a worker does a task and its children itself, though the project's file names the pool", async ({ desk }) => {
   const cwd = await desk.project('Shop', { subagent: 'farm' });
   const lineage = { depth: 2, asked: ['Billing/Main'] };
   const guest = { isAgent: false, machine: 'm', name: 'n', lineage, needsSandbox: false, projects: ['Shop'], slots: 2 };
   expect((await desk.delegate({ cwd })).agent.name).toBe('farm');
-  expect(await desk.delegate({}, { ...desk.agent, cwd, guest })).toMatchObject({ agent: { name: 'builtin' }, lineage });
+  const arrived = await desk.delegate({ max_depth: 3 }, { ...desk.agent, cwd, guest });
+  expect(arrived).toMatchObject({ agent: { name: 'builtin' }, lineage });
+  expect((await desk.delegate({}, desk.as(arrived))).agent.name).toBe('builtin');
 });

@@ -29,6 +29,8 @@ export interface Sighting {
 
 const CALL_PATIENCE_MS = 10_000;
 const HISTORY_PATIENCE_MS = 120_000;
+/** A page of history may hold all of a large result, and gRPC's default is 4 MB. */
+const LARGEST_REPLY_BYTES = 128 * 1024 ** 2;
 const ACTIVITY_STARTED = 2;
 const ACTIVITY_CANCELLING = 3;
 
@@ -54,7 +56,7 @@ export class Connection {
       ...credentialsOf(cluster, env),
       // Whoever must outlast an outage asks again, and everyone else wants to hear of it at once.
       interceptors: [sdk.makeGrpcRetryInterceptor(sdk.defaultGrpcRetryOptions({ maxAttempts: 3 }))],
-      channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 },
+      channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000, 'grpc.max_receive_message_length': LARGEST_REPLY_BYTES },
     });
     this.cluster = cluster;
     this.#sdk = sdk;

@@ -156,7 +156,7 @@ export class Dispatch implements Relay {
     const { startup, ceiling } = context.spec.settings;
     const patience = this.#stage === 'maybe sent' ? startup : ceiling;
     this.#since.unserved = undefined;
-    context.waiting('backoff', `cannot reach Temporal at ${connection.cluster.address}`);
+    context.waiting('backoff', `cannot reach ${connection.explain(error)}`);
     if (this.#lasted('unreachable') < patience) return undefined;
     const detail = `for ${formatDuration(patience)} it could not reach ${connection.explain(error)}`;
     return ending('runner_lost', `${detail}; a worker may have it all the same`);

@@ -31,8 +31,10 @@ export function candidatesFor(situation: Situation): Candidate[] {
   const { order, scope } = situation;
   if (order.afar) return [{ name: order.afar.name, base: order.afar, entries: [] }];
   const candidates = chosenCandidates(situation);
-  // A project's file is the same on every machine, so a worker that obeyed it would pass the task on for ever.
-  if (!scope.caller.guest || candidates.every(isLocal)) return candidates;
+  // A project's file is the same on every machine. A worker that obeyed it would pass a task on for ever, or queue its
+  // children for the slots that their parents hold.
+  if (!(scope.caller.guest || scope.parent?.projects) || candidates.every(isLocal)) return candidates;
+  if (scope.parent && order.kind === 'delegate') return [sameAgent(scope.parent, situation)];
   const local = defaultCandidates(situation).filter(isLocal);
   return local.length > 0 ? local : automatic([], situation).flatMap(({ name }) => candidatesNamed(name, situation));
 }

@@ -21,7 +21,7 @@ export async function destinationOf(entry: AgentEntry, order: Order, scope: Scop
   const cluster = requireCluster(scope);
   const workers = await scope.workers();
   const site = await siteOf(entry, order.cwd, workers, scope);
-  const sender = { project: scope.own.project, isAgent: scope.isAgent };
+  const sender = { project: scope.own.project, isAgent: scope.isAgent, holdsSlot: Boolean(scope.parent?.projects) };
   const destination = { cluster, ...site, pool, sender };
   const serving = workers.filter((worker) => serves(worker, destination));
   if (serving.some(({ present }) => present)) return destination;
