@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import installAgents, { PROGRAMS } from '../../test/support/agents/install.ts';
-import { isInstalled, useRealAgents } from '../../test/support/agents/real.ts';
+import { useRealAgents } from '../../test/support/agents/real.ts';
 import { CLI, ROOT } from '../../test/support/world.ts';
 
 const SOURCES = join(ROOT, 'bench/peers');
@@ -36,7 +36,7 @@ const HERMES = {
 export function contenders() {
   installPeers();
   installAgents();
-  return [ERRAND, BARE, AI_SDK, OPENAI_AGENTS, DEEPAGENTS, ...(isInstalled('hermes') ? [HERMES] : [])];
+  return [ERRAND, BARE, AI_SDK, OPENAI_AGENTS, DEEPAGENTS, HERMES];
 }
 
 function peer(name, interpreter, script) {
