@@ -52,6 +52,35 @@ test('any chunk is read or refused as the fault of the wire', () => {
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
+test('chunks that look alike say what they would say if each were spelled differently', () => {
+  const around = (delta, more = '') => `{"id":"a","choices":[{"delta":{${delta}}${more}}]}`;
+  const shapes = [
+    (text) => around(`"content":${text}`),
+    (text) => around(`"role":"assistant","content": ${text},"reasoning":null`),
+    (text) => around(`"content":${text},"reasoning":"hm"`),
+    (text) => around(`"content":${text},"content":"last wins"`),
+    (text) => around(`"content":${text},"tool_calls":[{"index":0,"function":{"name":"a","arguments":"1"}}]`),
+    (text) => around(`"content":${text}`, ',"finish_reason":"length"'),
+    (text) => `{"echo":{"content":${text}},"choices":[{"delta":{"content":"same"}}]}`,
+  ];
+  const text = fc.oneof(
+    fc.string({ unit: 'binary', maxLength: 4 }).map((value) => JSON.stringify(value)),
+    fc.constantFrom('"same"', '"<think>"', 'null', '[{"text":"a"}]', '"a","reasoning":"b"'),
+  );
+  const runs = fc.array(fc.tuple(fc.constantFrom(...shapes), fc.array(text, { minLength: 8, maxLength: 24 })));
+  const read = (chunks) => {
+    const deltas = [];
+    const reply = new ChatReply((...delta) => deltas.push(delta));
+    for (const data of [...chunks, '[DONE]']) reply.read(data);
+    return [deltas, reply.finish()];
+  };
+  const property = fc.property(runs, (values) => {
+    const chunks = values.flatMap(([shape, texts]) => texts.map(shape));
+    expect(read(chunks)).toEqual(read(chunks.map((data, index) => ' '.repeat(index) + data)));
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
 test('a stream is read whole when it comes a byte at a time and is never closed', async () => {
   const server = await rawServer((response) => {
     for (const byte of Buffer.from(stream(chunk({ content: 'né 🙂' }, 'stop')))) response.write(Buffer.of(byte));

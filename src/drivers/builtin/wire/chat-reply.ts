@@ -1,6 +1,7 @@
 import { isRecord, type JsonObject } from '../../../core/json.ts';
 import { oneLine } from '../../../core/text.ts';
 import { ChatCalls } from './chat-calls.ts';
+import { ChunkMould } from './chat-mould.ts';
 import { messageIn } from './http.ts';
 import { amount, type Fields, fields, parsed, records, string } from './loose.ts';
 import { badEnding, type ModelRequest, type Reply, type Usage, WireError } from './model.ts';
@@ -9,6 +10,9 @@ import { ThinkTags } from './think-tags.ts';
 const CALLS = new Set(['tool_calls', 'function_call']);
 const WHOLE = new Set(['stop', 'end_turn', 'stop_sequence', 'eos', 'eos_token', ...CALLS]);
 const CUT = new Set(['length', 'max_tokens', 'model_length']);
+/** In chunks that had to be parsed whole. The first ones are unlike the rest, and some servers never repeat one. */
+const FIRST_MOULD = 6;
+const MOULD_EVERY = 16;
 
 /** Puts a reply together from the chunks of a chat completion. */
 export class ChatReply {
@@ -19,6 +23,8 @@ export class ChatReply {
   readonly #sources: Reply['sources'] = [];
   /** OpenRouter's signed form of the reasoning. */
   readonly #details: Record<string, unknown>[] = [];
+  #mould: ChunkMould | undefined;
+  #chunks = 0;
   #reasoningField: string | undefined;
   #refusal = '';
   #finishReason = '';
@@ -38,14 +44,10 @@ export class ChatReply {
 
   /** One event of a stream. */
   read(data: string, event?: string): void {
-    if (data.startsWith('[DONE]')) {
-      this.#done = true;
-      return;
-    }
-    const chunk = parsed(data);
-    if (event === 'error') throw this.#failure(fields(chunk).error ?? chunk ?? data, data);
-    if (chunk === undefined) throw new WireError(`the server sent something other than JSON: ${oneLine(data, 100)}`);
-    this.#readChunk(fields(chunk), data);
+    const text = event === 'error' ? undefined : this.#mould?.textOf(data);
+    if (text !== undefined) this.#content.feed(text);
+    else if (data.startsWith('[DONE]')) this.#done = true;
+    else this.#readJson(data, event);
   }
 
   /** The whole completion, from a server that cannot stream. Or whatever else lives at that address. */
@@ -74,6 +76,14 @@ export class ChatReply {
     }
     if (text) parts.push({ type: 'text', text });
     return { parts: [...parts, ...calls], cut: CUT.has(reason), usage, sources: this.#sources };
+  }
+
+  #readJson(data: string, event: string | undefined): void {
+    const chunk = parsed(data);
+    if (event === 'error') throw this.#failure(fields(chunk).error ?? chunk ?? data, data);
+    if (chunk === undefined) throw new WireError(`the server sent something other than JSON: ${oneLine(data, 100)}`);
+    this.#readChunk(fields(chunk), data);
+    if (++this.#chunks % MOULD_EVERY === FIRST_MOULD) this.#mould = ChunkMould.of(data);
   }
 
   #readChunk(chunk: Fields, json: string): void {

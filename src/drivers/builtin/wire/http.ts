@@ -1,4 +1,5 @@
-import http, { type Agent, type IncomingMessage } from 'node:http';
+import http, { type Agent, type ClientRequest, type IncomingMessage } from 'node:http';
+import { StringDecoder } from 'node:string_decoder';
 import { codeOf, messageOf } from '../../../core/errors.ts';
 import { isRecord } from '../../../core/json.ts';
 import type { Environment } from '../../../core/settings.ts';
@@ -31,10 +32,10 @@ export async function openTransport(server: URL, env: Environment): Promise<Post
 
   return async (url, { headers, body, signal }) => {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      client
-        .request(url, { method: 'POST', agent, headers, signal }, resolve)
-        .on('error', (error) => reject(unreachable(error)))
-        .end(body);
+      const request = client.request(url, { method: 'POST', agent, headers }, resolve);
+      request.on('error', (error) => reject(unreachable(error)));
+      if (signal) endOnAbort(request, signal);
+      request.end(body);
     });
     if ((response.statusCode ?? 0) >= 300) throw await refusalOf(response);
     return response;
@@ -45,8 +46,10 @@ export async function openTransport(server: URL, env: Environment): Promise<Post
 export function readBody(response: IncomingMessage, onText: (text: string) => void): Promise<void> {
   return new Promise((resolve, reject) => {
     let size = 0;
-    response.setEncoding('utf8').on('data', (text: string) => {
+    const decoder = new StringDecoder();
+    const take = (bytes: Buffer) => {
       try {
+        const text = decoder.write(bytes);
         size += text.length;
         if (size > MAX_RESPONSE_CHARS) throw new WireError('the reply grew past 64 MB', { hopeless: true });
         onText(text);
@@ -54,7 +57,10 @@ export function readBody(response: IncomingMessage, onText: (text: string) => vo
         reject(error);
         response.destroy();
       }
-    });
+    };
+    // What has already come is taken in one piece, and not chunk by chunk.
+    if (response.readableLength > 0) take(response.read());
+    response.on('data', take);
     if (response.closed) resolve();
     else response.on('close', resolve);
   });
@@ -66,6 +72,14 @@ export function messageIn(error: unknown): string {
   if (Array.isArray(error) && error.length > 0) return messageIn(error[0]);
   const inner = isRecord(error) ? (error.message ?? error.error ?? error.detail) : undefined;
   return inner ? messageIn(inner) : JSON.stringify(error);
+}
+
+/** Node's own `signal` option does this with a dozen listeners. */
+function endOnAbort(request: ClientRequest, signal: AbortSignal): void {
+  const abort = () => request.destroy(new Error('aborted', { cause: signal.reason }));
+  if (signal.aborted) abort();
+  signal.addEventListener('abort', abort);
+  request.once('close', () => signal.removeEventListener('abort', abort));
 }
 
 async function proxyAgent(proxy: string, secure: boolean): Promise<Agent> {
