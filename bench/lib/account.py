@@ -16,7 +16,7 @@ report, *command = sys.argv[1:]
 if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
     sys.exit("account.py: this system does not let a process adopt orphans")
 
-bill = {"startedAt": time.time() * 1000, "cpuMs": 0, "peakMb": 0}
+bill = {"startedAt": time.time() * 1000, "cpuMs": 0, "peakMb": 0, "detached": 0}
 first = os.posix_spawn(command[0], command, os.environ)
 while True:
     try:
@@ -29,6 +29,8 @@ while True:
     if pid == first:
         bill["wallMs"] = time.time() * 1000 - bill["startedAt"]
         exit_code = os.waitstatus_to_exitcode(status)
+    else:
+        bill["detached"] += 1
 
 with open(report, "w") as file:
     json.dump(bill, file)

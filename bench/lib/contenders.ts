@@ -12,6 +12,8 @@ const INSTALLED = join(ROOT, '.cache/peers');
 
 export const ERRAND = {
   name: 'errand',
+  /** The keeper, whose bill includes the runner's. */
+  detaches: 1,
   command: ({ tasksFile }) => [process.execPath, CLI, 'delegate', '--tasks', tasksFile, '--json'],
   answers: (printed) => printed.results.map(({ summary }) => summary),
 };

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { startModelServer } from '../../src/demo/model-server/index.ts';
@@ -8,6 +9,8 @@ const ACCOUNT = join(import.meta.dirname, 'account.py');
 /** The interpreter itself: a version manager's shim would not work in a world built from nothing. */
 const PYTHON = execFileSync('python3', ['-c', 'import sys; print(sys.executable)'], { encoding: 'utf8' }).trim();
 const MOST_AT_ONCE = 1000;
+/** A short run is the noisiest, so it is repeated, and the one with the median CPU time counts. */
+const REPEAT = { times: 5, withinMs: 8000 };
 
 /** The one that the model server is playing now. */
 let workload: Workload;
@@ -25,7 +28,11 @@ export function costOf(contender, plan) {
   const measure = async (fanOut) => {
     await fanOut(contender, { subagents: 1 });
     console.error(`  ${contender.name}: ${plan.subagents} subagents`);
-    return fanOut(contender, plan);
+    const deadline = performance.now() + REPEAT.withinMs;
+    const runs = [];
+    do runs.push(await fanOut(contender, plan));
+    while (runs.length < REPEAT.times && performance.now() < deadline);
+    return runs.toSorted((a, b) => a.cpuEachMs - b.cpuEachMs)[Math.floor((runs.length - 1) / 2)];
   };
   if (!costs.has(key)) costs.set(key, withFanOut(measure));
   return costs.get(key);
@@ -39,6 +46,7 @@ async function fanOut(world, url, contender, { subagents, everyMs }) {
   const report = join(world.root, 'bill.json');
   const printed = await run(world, [PYTHON, ACCOUNT, report, ...contender.command({ url, tasksFile })]);
   workload.check(contender.answers(JSON.parse(printed)));
-  const { startedAt, cpuMs, wallMs, peakMb } = JSON.parse(world.read(report));
+  const { startedAt, cpuMs, wallMs, peakMb, detached } = JSON.parse(world.read(report));
+  assert.ok(detached >= (contender.detaches ?? 0), 'a detached process is missing from the bill');
   return { cpuEachMs: cpuMs / subagents, wallMs, peakMb, firstRequestMs: workload.firstRequestAt - startedAt };
 }

@@ -16,6 +16,7 @@ export class Workload {
   #marks = FILES.map(() => randomUUID());
   #turnsTaken;
   #arrived = 0;
+  #fault;
   #openGate;
   #gate = new Promise((resolve) => {
     this.#openGate = resolve;
@@ -40,7 +41,15 @@ export class Workload {
     return world.write(join(world.root, 'tasks.json'), JSON.stringify({ concurrency: this.#plan.atOnce, tasks }));
   }
 
-  script = async ({ prompt, turn, results, body }) => {
+  /** A contender may retry after a refusal, so the first one is kept for `check`. */
+  script = (request) =>
+    this.#play(request).catch((fault) => {
+      this.#fault ??= fault;
+      this.#openGate();
+      throw fault;
+    });
+
+  async #play({ prompt, turn, results, body }) {
     this.firstRequestAt ??= Date.now();
     const job = Number(/Job (\d+):/.exec(prompt)[1]);
     assert.equal(turn, this.#turnsTaken[job]++, 'a request was repeated');
@@ -50,10 +59,11 @@ export class Workload {
     await this.#gate;
     if (turn === FILES.length) return { text: answerTo(job), everyMs: this.#plan.everyMs };
     return { calls: [{ tool: 'read_file', args: { [pathParameter(body)]: join(this.#folder, FILES[turn]) } }] };
-  };
+  }
 
   /** Throws unless every subagent took every turn, and its whole answer reached the parent. */
   check(answers) {
+    assert.ifError(this.#fault);
     assert.equal(answers.length, this.#plan.subagents);
     for (const [job, answer] of answers.entries()) {
       assert.equal(answer, answerTo(job).join(''));

@@ -3,7 +3,7 @@ import { withFanOut } from '../lib/fan-out.ts';
 import { ms, table, target, times } from '../lib/markdown.ts';
 import { medians } from '../lib/stage.ts';
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 
 export async function cold() {
   const all = contenders();
