@@ -35,9 +35,15 @@ const SINGLE_FILE = {
   plugins: [singleFile()],
 };
 
+/** Node takes about a millisecond to load a file, so what every command needs is kept in one. */
+const SHARED = { name: 'shared', tags: ['$initial'], test: /\/src\/(?!cli\/|library\/|index\.ts)/ };
+
 const BUNDLES = [
   // Split, so that a command loads only what it uses.
-  { entry: { cli: 'src/cli/main.ts', index: 'src/index.ts' } },
+  {
+    entry: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
+    outputOptions: { codeSplitting: { groups: [SHARED] } },
+  },
   // One file each, so that an upgrade takes nothing from under a running runner or server.
   { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, ...SINGLE_FILE },
   { entry: { 'http-server': 'src/http/server.ts' }, ...SINGLE_FILE },

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import type { Launch } from './launch.ts';
 import { processTable } from './table/index.ts';
@@ -13,6 +12,8 @@ const PRLIMIT = '/usr/bin/prlimit';
 let possible: boolean | undefined;
 
 export function brandOf(taskId: string): string {
+  // Not imported, since every command loads this file and few get here.
+  const { createHash } = process.getBuiltinModule('node:crypto');
   return String(2 ** 48 + createHash('sha256').update(taskId).digest().readUIntBE(0, 6));
 }
 

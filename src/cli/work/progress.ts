@@ -11,6 +11,9 @@ import { titleOf, verdict } from '../views/words.ts';
 /** Shows on stderr how tasks stand. There is none when a program reads JSON and nobody watches. */
 export type Progress = { everyMs: number; update(tasks: TaskSummary[]): void; close(): void } | undefined;
 
+/** How often a log looks for news: less often while there is none. */
+const LOOK_MS = { busy: 1000, quiet: 5000 };
+
 /** Also loads all that the reports will need: an upgrade may replace errand's files during the wait. */
 export async function openProgress(): Promise<Progress> {
   await openScreen(process.stdout);
@@ -41,9 +44,10 @@ async function liveProgress(): Promise<Progress> {
 function plainProgress(): Progress {
   const seen = new Map<string, Status>();
   return {
-    everyMs: 1000,
+    everyMs: LOOK_MS.busy,
     update(tasks) {
       const changed = safeValue(tasks.filter(({ task_id, status }) => status !== (seen.get(task_id) ?? 'queued')));
+      this.everyMs = changed.length > 0 ? LOOK_MS.busy : Math.min(this.everyMs + LOOK_MS.busy, LOOK_MS.quiet);
       for (const { task_id, status } of changed) seen.set(task_id, status);
       writeLines(
         process.stderr,

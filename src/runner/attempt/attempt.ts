@@ -22,6 +22,8 @@ import { measureFiles, tidyWorktree } from './workplace.ts';
 /** How long an agent gets to wind down by itself. A silent one has had its time. */
 const GRACE_MS = 2500;
 const SILENT_GRACE_MS = 300;
+/** Made once, since the default reason takes a stack trace for every task. */
+const ENDED = AbortSignal.abort().reason;
 
 /** One stretch of a task's running. Every way in which it can end meets in one race, and the first cause wins. */
 export class Attempt {
@@ -98,7 +100,7 @@ export class Attempt {
     const { reason, error } = ending;
     const failure = reason === 'launch_error' && ({ type: 'failure', reason, error: error ?? '' } as const);
     this.#settle(failure ? afterFailure(this.#spec, this.#record, failure) : ending);
-    this.#aborter.abort();
+    this.#aborter.abort(ENDED);
   }
 
   obey(control: Control): void {
@@ -137,7 +139,7 @@ export class Attempt {
   async #endAgent(result: Ending | Handover, working: Promise<void>): Promise<void> {
     const isSilent = 'reason' in result && result.reason === 'inactivity';
     await within(isSilent ? SILENT_GRACE_MS : GRACE_MS, this.#work.close());
-    this.#aborter.abort();
+    this.#aborter.abort(ENDED);
     await this.#work.prepared;
     await this.#work.workplace?.processes.endAll();
     this.#work.workplace?.connection.close();
