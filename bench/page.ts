@@ -12,9 +12,9 @@ const LOADS = [
   { live: 50, past: 1000 },
   { live: 1000, past: 100_000 },
 ];
-const ROUNDS = 5;
+const ROUNDS = 3;
 const WATCHED_MS = 10_000;
-const SCROLLED_FRAMES = 300;
+const SCROLLED_FRAMES = 200;
 /** Far enough apart that each word is a mark of its own on the task's bar. */
 const ENDLESS_ANSWER = { text: Array(2000).fill('word '), everyMs: 2000 };
 
@@ -49,8 +49,11 @@ async function measure(world, { live, past }) {
 
   await page.goto(ui.link);
   await page.getByRole('button', { name: `${count(live)} Working` }).waitFor();
-  const { busyShare, heapBytes } = await watch(page);
-  const nowFrames = await page.evaluate(scroll, SCROLLED_FRAMES);
+  const meters = await metersOf(page);
+  const scrolling = () => meters.during(() => page.evaluate(scroll, SCROLLED_FRAMES));
+  const watching = await meters.during(() => sleep(WATCHED_MS));
+  const heapBytes = await meters.heapBytes();
+  const nowFrames = await scrolling();
   const task = await page.locator('.row-link').first().getAttribute('href');
   const [openNow, openTask, openHistory, search] = await medians(ROUNDS, [
     () => load('/', '.row'),
@@ -59,7 +62,7 @@ async function measure(world, { live, past }) {
     () => load('/history?search=nowhere', '.empty'),
   ]);
   await load('/history', '.row');
-  const historyFrames = await page.evaluate(scroll, SCROLLED_FRAMES);
+  const historyFrames = await scrolling();
   await page.goto(ui.url);
   // The figures count only if the load held to the end.
   await page.getByRole('button', { name: `${count(live)} Working` }).waitFor();
@@ -70,24 +73,29 @@ async function measure(world, { live, past }) {
     ['Load a task', openTask, ms],
     ['Load History', openHistory, ms],
     ['Load a search that matches nothing', search, ms],
-    ['Frame while scrolling Now, median', percentile(nowFrames, 50), ms],
-    ['Frame while scrolling Now, 95th percentile', percentile(nowFrames, 95), ms],
-    ['Frame while scrolling History, 95th percentile', percentile(historyFrames, 95), ms],
-    ["The page's main thread while Now is watched", busyShare, (share) => `${(share * 100).toFixed(1)}% busy`],
+    ...Object.entries({ Now: nowFrames, History: historyFrames }).flatMap(([view, { result, cpuMs }]) => [
+      [`Scroll ${view}: CPU time a frame`, cpuMs / SCROLLED_FRAMES, ms],
+      [`Scroll ${view}: a frame, 95th percentile`, percentile(result, 95), ms],
+    ]),
+    ['Watch Now: CPU time a second', (watching.cpuMs * 1000) / WATCHED_MS, ms],
     ["The page's heap", heapBytes, (bytes) => `${count(bytes / 2 ** 20)} MB`],
   ];
 }
 
-async function watch(page) {
+/** Reads the page's own meters. Its time is the main thread's CPU time, which other processes barely disturb. */
+async function metersOf(page) {
   const devtools = await page.context().newCDPSession(page);
   await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
   const read = async (wanted) =>
     (await devtools.send('Performance.getMetrics')).metrics.find(({ name }) => name === wanted).value;
-  const before = await read('TaskDuration');
-  await sleep(WATCHED_MS);
-  const busyShare = (((await read('TaskDuration')) - before) * 1000) / WATCHED_MS;
-  await devtools.send('HeapProfiler.collectGarbage');
-  return { busyShare, heapBytes: await read('JSHeapUsedSize') };
+  return {
+    async during(work) {
+      const before = await read('TaskDuration');
+      const result = await work();
+      return { result, cpuMs: ((await read('TaskDuration')) - before) * 1000 };
+    },
+    heapBytes: () => devtools.send('HeapProfiler.collectGarbage').then(() => read('JSHeapUsedSize')),
+  };
 }
 
 /** Runs in the page. Scrolls the list by 30 pixels a frame, turning at its ends, and gives the time of each frame. */

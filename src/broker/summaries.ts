@@ -12,7 +12,8 @@ export function summarizer(db: Database, now: number): (task: ListedTask) => Tas
   const whyQueued = queueReasons(db, now);
   const pids = new Map(openRunners(db).map((runner) => [runner.id, runner.process?.pid]));
   return (task) => {
-    const isRunning = task.status === 'running';
+    // A running task is in the phase `queued` until a worker takes it, and cannot show life before then.
+    const isWatched = task.status === 'running' && task.phase !== 'queued';
     return {
       task_id: task.id,
       parent_id: task.parent_id,
@@ -31,8 +32,8 @@ export function summarizer(db: Database, now: number): (task: ListedTask) => Tas
       phase: task.phase,
       step: task.status === 'queued' ? whyQueued(task) : task.step,
       last_sign: task.last_sign,
-      quiet_seconds: isRunning ? Math.round(quietMs(task, now) / 100) / 10 : null,
-      window_seconds: isRunning && task.window_ms !== null ? task.window_ms / 1000 : null,
+      quiet_seconds: isWatched ? Math.round(quietMs(task, now) / 100) / 10 : null,
+      window_seconds: isWatched && task.window_ms !== null ? task.window_ms / 1000 : null,
       runner_pid: task.ended_at === null ? (pids.get(task.runner_id) ?? null) : null,
       tokens: tokensOf(task),
       cost_usd: task.cost_usd,
@@ -58,8 +59,7 @@ export function tokensOf({
 }
 
 function quietMs(task: TaskRow, now: number): number {
-  // A running task is `queued` while no worker has taken it.
-  return task.phase === 'waiting' || task.phase === 'queued' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
+  return task.phase === 'waiting' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
 }
 
 /** What each queued task is behind. The queue is read once, however many tasks are asked about. */

@@ -43,7 +43,7 @@ function silenceOf(task: TaskSummary, end: number): number | undefined {
 
 /** How much more silence would end the task. Each sign of life fills it again. */
 export function Fuse({ task }: { task: TaskSummary }) {
-  if (task.window_seconds === null || ['waiting', 'queued'].includes(task.phase)) return <span className="fuse" />;
+  if (task.window_seconds === null || task.phase === 'waiting') return <span className="fuse" />;
   const left = 1 - windowSpent(task);
   const seconds = left * task.window_seconds;
   // A figure that ticks draws the eye, so it does that only near the end.
