@@ -28,7 +28,7 @@ export const answerTo = (goal) => `Done: ${goal}`;
 
 export const goalOf = (request) => request.prompt.split('\n')[0];
 
-export function stepsOf(goal, stray = STRAY) {
+function stepsOf(goal, stray = STRAY) {
   const first = { shell: `echo ${goal}.1 >> ${LEDGER}; ${stray} sleep 0.1` };
   const last = { shell: `sleep 0.1; echo ${goal}.2 >> ${LEDGER}` };
   const tasks = childrenOf(goal).map((child) => ({ goal: child }));
