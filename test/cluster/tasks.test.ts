@@ -20,6 +20,7 @@ afterAll(() => lab?.close());
 const write = (path, content) => ({ tool: 'write_file', args: { path, content } });
 /** Text that does not compress. */
 const noise = (length) => randomBytes(length).toString('base64').slice(0, length);
+const eventsOf = async (id) => (await lab.temporal.workflow(id).fetchHistory()).events;
 const started = async (goal, ...flags) => {
   const { task_id } = await caller.delegate(goal, '--detach', ...flags);
   await expect.poll(() => lab.requests(goal).length).toBeGreaterThan(0);
@@ -55,19 +56,15 @@ describe.concurrent('a remote task', () => {
 
     await caller.json(['steer', id, 'Make it green']);
     const isDelivered = ({ activityTaskCompletedEventAttributes }) => activityTaskCompletedEventAttributes;
-    await expect.poll(async () => (await lab.temporal.workflow(id).fetchHistory()).events.some(isDelivered)).toBe(true);
+    await expect.poll(async () => (await eventsOf(id)).some(isDelivered)).toBe(true);
     east.write(`${east.root}/go`, '');
     held.open();
     const outcome = await caller.one(['wait', id]);
     expect(outcome).toMatchObject({ status: 'completed', summary: expect.stringContaining('Make it green') });
     expect(outcome.missed_steer).toBeUndefined();
     const types = (await caller.logs(id)).map(({ type }) => type);
-    expect(types.filter((type) => ['steer', 'tool_start', 'ended'].includes(type))).toEqual([
-      'tool_start',
-      'steer',
-      'tool_start',
-      'ended',
-    ]);
+    expect(types.filter((type) => ['steer', 'text'].includes(type)).slice(0, 3)).toEqual(['text', 'steer', 'text']);
+    expect(types.filter((type) => type === 'steer')).toHaveLength(1);
   });
 
   test('is stopped with its partial work, and resumed in its conversation', async ({ expect }) => {
@@ -167,9 +164,10 @@ describe.concurrent('a remote task', () => {
     const held = gate('Done.');
     lab.script['Say little'] = [{ text: Array(50).fill('word '), everyMs: 100 }];
     lab.script['Say much'] = [...lines.map((text, index) => ({ text, shell: `echo ${index}` })), held];
-    const events = async (id) => (await lab.temporal.workflow(id).describe()).historyLength;
+    const signals = async (id) =>
+      (await eventsOf(id)).filter((event) => event.workflowExecutionSignaledEventAttributes);
     const [little, much] = await Promise.all([caller.delegate('Say little'), started('Say much')]);
-    expect(await events(little.task_id)).toBeLessThan(20);
+    expect(await signals(little.task_id)).toEqual([]);
 
     const said = async () =>
       (await caller.logs(much)).flatMap(({ type, text }) => (type === 'text' ? text : [])).join('');
@@ -177,7 +175,7 @@ describe.concurrent('a remote task', () => {
     held.open();
     await caller.one(['wait', much]);
     expect((await said()) === `${lines.join('')}Done.`).toBe(true);
-    expect(await events(much)).toBeLessThan(300);
+    expect((await signals(much)).length).toBeLessThanOrEqual(lines.length);
   });
 });
 

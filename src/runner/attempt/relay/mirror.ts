@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { RelayRecord } from '../../../core/cluster.ts';
 import type { LogEntry } from '../../../core/events.ts';
 import type { Tokens } from '../../../core/outcome.ts';
@@ -38,6 +39,8 @@ export class Mirror {
     for (const entry of entries.filter(({ seq }) => seq > relay.cursor)) {
       this.#transcribe(entry, seat);
       relay.cursor = entry.seq;
+      // Whoever awaits a steer logs it, and must do so before the entries that follow.
+      if (entry.type === 'steer') await nextTurn();
     }
     if (standing && standing.phase !== 'ending' && standing.phase !== 'ended') {
       const { phase, step, last_sign, quiet_seconds, window_seconds } = standing;
