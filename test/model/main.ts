@@ -4,18 +4,18 @@ import { Command } from 'commander';
 import { oneLine } from '../../src/core/text.ts';
 import { PROVIDERS, splitModel } from '../../src/drivers/builtin/providers.ts';
 import { JOBS } from './jobs/index.ts';
-import { CACHE } from './local/install.ts';
+import { CACHE, LOCAL_MODELS } from './local/install.ts';
 import { serveLocalModel } from './local/server.ts';
 import { rehearse } from './rehearse.ts';
 import { runJob } from './run-job.ts';
 
-const TRANSCRIPTS = join(CACHE, 'transcripts');
 const NAMES = JOBS.map(({ name }) => name);
 
 const program = new Command('npm run test:model --');
 program
   .description("Gives small jobs to errand's builtin agent on a real model, and checks the work.")
   .addArgument(program.createArgument('[jobs...]', 'only these jobs').choices(NAMES))
+  .addOption(program.createOption('--local <name>', 'which local model').choices(LOCAL_MODELS).conflicts('model'))
   .option('--model <name>', 'as for errand (default: a small local model, served by llama.cpp)')
   .option('--base-url <url>', "that model's server")
   .option('--api-key-env <variable>', 'the variable that holds its key')
@@ -30,7 +30,7 @@ async function main(names, options) {
     return;
   }
   if (!options.model && (options.baseUrl || options.apiKeyEnv)) throw new Error('Name the model too, with --model.');
-  const model = options.model ? namedModel(options) : await serveLocalModel();
+  const model = options.model ? namedModel(options) : await serveLocalModel(options.local);
   try {
     await measure(jobs, model);
   } finally {
@@ -49,18 +49,19 @@ function namedModel({ model, baseUrl, apiKeyEnv }) {
 }
 
 async function measure(jobs, model) {
-  mkdirSync(TRANSCRIPTS, { recursive: true });
+  const transcripts = join(CACHE, 'transcripts', model.settings.model.replace(/[^\w.-]/g, '_'));
+  mkdirSync(transcripts, { recursive: true });
   const results = [];
   for (const job of jobs) {
     const result = await runJob(job, model);
-    writeFileSync(join(TRANSCRIPTS, `${job.name}.txt`), result.transcript);
+    writeFileSync(join(transcripts, `${job.name}.txt`), result.transcript);
     console.log(lineFor(job, result));
     results.push(result);
   }
   const passed = results.filter(({ problem }) => !problem).length;
   const falseSuccesses = results.filter(({ falseSuccess }) => falseSuccess).length;
   console.log(`\n${model.settings.model}: ${passed} of ${jobs.length} passed. False successes: ${falseSuccesses}.`);
-  console.log(`Transcripts: ${TRANSCRIPTS}`);
+  console.log(`Transcripts: ${transcripts}`);
 }
 
 function lineFor({ name }, { outcome, problem, falseSuccess }) {

@@ -12,9 +12,12 @@ const HUB = process.env.HF_ENDPOINT ?? 'https://huggingface.co';
 
 /** In order of preference. `make` leaves the model at the path that it is given. */
 const MODELS = [
-  { name: 'Qwen3-0.6B-Q8_0', make: fetchQwen },
-  { name: 'SmolLM2-1.7B-Instruct-Q8_0', make: makeSmolLm, template: join(ROOT, 'test/model/local/smollm.jinja') },
-].map((model) => ({ ...model, path: join(CACHE, `${model.name}.gguf`) }));
+  { name: 'Qwen3-0.6B', make: fetchQwen },
+  smolLm('SmolLM2-1.7B-Instruct'),
+  smolLm('SmolLM2-135M-Instruct'),
+].map((model) => ({ ...model, path: join(CACHE, `${model.name}-Q8_0.gguf`) }));
+
+export const LOCAL_MODELS = MODELS.map(({ name }) => name);
 
 /** From PATH, or else from conda-forge. */
 export function llamaServer() {
@@ -34,12 +37,11 @@ export function llamaServer() {
   return installed;
 }
 
-/** The model that is in the cache, or else the first that Hugging Face will give. */
-export async function localModel() {
-  const cached = MODELS.find(({ path }) => existsSync(path));
-  if (cached) return cached;
+/** The `wanted` model, or else the first that is in the cache or that Hugging Face will give. */
+export async function localModel(wanted) {
   mkdirSync(CACHE, { recursive: true });
-  for (const model of MODELS) {
+  for (const model of MODELS.filter(({ name }) => !wanted || name === wanted)) {
+    if (existsSync(model.path)) return model;
     const partial = `${model.path}.partial`;
     try {
       await model.make(partial);
@@ -58,8 +60,9 @@ async function fetchQwen(path) {
   await pipeline(body, createWriteStream(path));
 }
 
-function makeSmolLm(path) {
-  return convertSmolLm((file) => fetchFile('HuggingFaceTB/SmolLM2-1.7B-Instruct', file), path);
+function smolLm(name) {
+  const make = (path) => convertSmolLm((file) => fetchFile(`HuggingFaceTB/${name}`, file), path);
+  return { name, make, template: join(ROOT, 'test/model/local/smollm.jinja') };
 }
 
 async function fetchFile(repository, file) {

@@ -25,9 +25,9 @@ const OPTIONS = {
 };
 
 /** Serves the local model on loopback. Gives errand's settings for it, and `close`. */
-export async function serveLocalModel() {
+export async function serveLocalModel(wanted) {
   const program = llamaServer();
-  const { name, path, template } = await localModel();
+  const { name, path, template } = await localModel(wanted);
   const port = await freePort();
   // Its threads spin while they wait for each other, so one too many is far worse than one too few.
   const threads = Math.max(1, Math.floor(availableParallelism() - loadavg()[0] + 0.5));
