@@ -149,3 +149,12 @@ test('write_file does not bring back a deleted project', async ({ world, open })
   expect(await box.text('write_file', { path: 'b', content: '' })).toContain('no longer exists');
   expect(world.exists(world.cwd)).toBe(false);
 });
+
+test('an edit that is repeated is told that it may be done already', async ({ world, open }) => {
+  world.write('a.ini', 'host = a\nport = 1\n');
+  const box = await open();
+  const edit = (old_string, new_string) => box.text('edit_file', { path: 'a.ini', old_string, new_string });
+  await edit('port = 1', 'port = 2');
+  expect(await edit('port = 1', 'port = 2')).toContain('at line 2, so this edit may be done already');
+  for (const text of ['port = 3', '=', '']) expect(await edit('port = 1', text)).not.toContain('already');
+});

@@ -13,7 +13,9 @@ export function replaceText(
 ): { text: string; lines: number[] } {
   const matches = findAll(text, before);
   const lines = lineNumbers(text, matches);
-  if (matches.length === 0) throw new Error(`old_string is not in the file. ${adviceFor(text, before)}`);
+  if (matches.length === 0) {
+    throw new Error(`old_string is not in the file. ${madeAlready(text, after)}${adviceFor(text, before)}`);
+  }
   if (matches.length > 1 && !everywhere) {
     throw new Error(
       `old_string is in the file ${matches.length} times (lines ${lines.slice(0, MOST_LINES_NAMED).join(', ')}). ` +
@@ -69,6 +71,12 @@ function lineNumbers(text: string, spans: Span[]): number[] {
     for (; counted < start; counted++) if (text[counted] === '\n') line++;
     return line;
   });
+}
+
+/** Models repeat an edit that has worked. */
+function madeAlready(text: string, after: string): string {
+  const [line, another] = after.trim() ? lineNumbers(text, findAll(text, after)) : [];
+  return line && !another ? `new_string is, at line ${line}, so this edit may be done already. If not: ` : '';
 }
 
 /** Shows the passage that shares the most lines with the wanted one, spaces aside. */
