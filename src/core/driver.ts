@@ -89,7 +89,7 @@ export type TurnEnd =
   | { type: 'aborted' }
   | {
       type: 'failure';
-      reason: 'provider_error' | 'launch_error' | 'agent_died' | 'max_iterations' | 'no_answer';
+      reason: 'provider_error' | 'launch_error' | 'agent_died' | 'max_iterations' | 'looping' | 'no_answer';
       error: string;
       /** Set when the agent is out of quota, with the stated reset in epoch milliseconds. */
       quota?: { resetsAt?: number };

@@ -14,6 +14,8 @@ const GO_ON =
 const NUDGE = 'Your reply was empty. Go on with the task, or give your final answer now.';
 const WRAP_UP =
   'You have used all your turns and can call no more tools. Report now: what you did, what you found, and what is left.';
+const REPEATED = 'The model kept repeating the same text until the output limit cut it off, twice.';
+const REPEATED_CHARS = 200;
 
 /** Works until the model answers and no steer waits. Throws on an abort and on a provider's failure. */
 export async function runTurn(worker: Worker, steering: Steering): Promise<TurnEnd> {
@@ -22,7 +24,9 @@ export async function runTurn(worker: Worker, steering: Steering): Promise<TurnE
   do {
     while (conversation.task.state !== 'answered') {
       if (!hasTurnsLeft(worker)) return wrapUp(worker);
-      if ((await step(worker, steering)) !== 'empty') continue;
+      const result = await step(worker, steering);
+      if (result === 'repeated') return { type: 'failure', reason: 'looping', error: REPEATED };
+      if (result === 'acted') continue;
       if (nudged) return { type: 'answer', text: '' };
       nudged = true;
       conversation.add({ type: 'note', text: NUDGE });
@@ -32,8 +36,9 @@ export async function runTurn(worker: Worker, steering: Steering): Promise<TurnE
 }
 
 /** One model turn: a reply, and the calls that it makes. */
-async function step(worker: Worker, steering: Steering): Promise<'empty' | 'acted'> {
+async function step(worker: Worker, steering: Steering): Promise<'empty' | 'acted' | 'repeated'> {
   const { conversation } = worker;
+  const begun = conversation.task.state === 'cut' ? conversation.task.said : '';
   // A steer would tear an answer that is being continued.
   if (conversation.task.state !== 'cut') pullSteers(worker, steering);
   else conversation.add({ type: 'note', text: GO_ON });
@@ -41,10 +46,15 @@ async function step(worker: Worker, steering: Steering): Promise<'empty' | 'acte
   const { parts, calls } = readCalls(reply, worker);
   const cut = reply.cut && calls.length === 0;
   conversation.addReply({ parts, tokens: tokensOf(reply), unfinished: cut ? 'cut' : undefined });
-  if (cut) return 'acted';
+  if (cut) return endsInRepeat(conversation.task.said, begun) ? 'repeated' : 'acted';
   const spoke = endMessage(worker);
   await runCalls(calls, worker);
   return spoke || calls.length > 0 ? 'acted' : 'empty';
+}
+
+/** A model that is stuck on a phrase fills every continuation with it. */
+function endsInRepeat(said: string, begun: string): boolean {
+  return said.length - begun.length >= REPEATED_CHARS && begun.includes(said.slice(-REPEATED_CHARS));
 }
 
 async function wrapUp(worker: Worker): Promise<TurnEnd> {

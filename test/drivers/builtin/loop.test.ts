@@ -172,3 +172,11 @@ test("a caller's model object does the work, with retries, and needs no key", as
   expect(server.requests[2]).toMatchObject({ path: '/mine/chat/completions', results: ['look ran'] });
   expect(agent.eventsOf('backoff')[0].ms).toBeLessThan(3);
 });
+
+test('a cut answer goes on while it says something new, and ends as looping once it only repeats itself', async () => {
+  const counting = (from) => ({ text: Array.from({ length: 100 }, (_, n) => from + n).join(), truncated: true });
+  const stuck = { text: 'Raises ValueError. '.repeat(30), truncated: true };
+  const agent = await openAgent([counting(0), counting(100), stuck, stuck, 'Never asked for']);
+  expect(await agent.turn()).toMatchObject({ type: 'failure', reason: 'looping' });
+  expect(agent.requests).toHaveLength(4);
+});
