@@ -10,8 +10,10 @@ const EDIT_CLAIM = new RegExp(
   'gim',
 );
 const LISTED_FILE = new RegExp(`^[\`'"*]{0,3}(/?${FILE})`, 'i');
+const NAMED_FILE = new RegExp(`/?${FILE}`, 'gi');
 const RUN_CLAIM = new RegExp(`${SUBJECT}(?:re-?)?ran (?:\\S+ ){0,3}?\`?(?:tests?|test suite|pytest|build)\\b`, 'im');
 const READ_CHARACTERS = 20_000;
+const LONGEST_GOAL = 1000;
 
 /** Warnings for what an answer claims and errand's measurements contradict. A claim about one of `excused` stands. */
 export function falseClaims(record: TaskRecord, excused: string[]): string[] {
@@ -30,6 +32,12 @@ export function falseClaims(record: TaskRecord, excused: string[]): string[] {
 export function unmeasuredClaims(record: TaskRecord, excused: string[] = []): string[] {
   const measured = new Set([...record.filesModified, ...record.filesMaybeModified, ...excused].map(baseName));
   return claimedFiles(record.text).filter((path) => !measured.has(baseName(path)));
+}
+
+/** A warning for an answer that its agent gave without a look at the file that the goal is about. */
+export function blindAnswer(goal: string, { toolCalls }: TaskRecord, exists: (path: string) => boolean): string[] {
+  const file = toolCalls === 0 && goal.slice(0, LONGEST_GOAL).match(NAMED_FILE)?.find(exists);
+  return file ? [`the agent made no tool call, so it answered without opening ${file}`] : [];
 }
 
 function claimedFiles(answer: string): string[] {

@@ -66,3 +66,23 @@ test('a claim about a file that git ignores is called false only if the file is 
     expect.stringContaining('changes to out/old.js, tracked.js, absent.js, which'),
   );
 });
+
+test('an answer about a file that was never opened gets a warning', async ({ world, model }) => {
+  world.write('app.ini', 'port = 1');
+  await model(({ prompt, results }) =>
+    prompt.includes('Look') && results.length === 0 ? { tool: 'read_file', args: { path: 'app.ini' } } : 'Port 8080.',
+  );
+  const tasks = [
+    { goal: 'Which port does Node.js get from app.ini?' },
+    { goal: 'Look up the port in app.ini' },
+    { goal: 'Which port is in app.ini?', context: 'port = 8080' },
+    { goal: 'Which port does Node.js debug on?' },
+  ];
+  const { json } = await world.errand(['delegate', '--tasks', '-', '--json'], { input: JSON.stringify(tasks) });
+  expect(json.results.map(({ warnings }) => warnings.filter((text) => text.includes('no tool call')))).toEqual([
+    [expect.stringContaining('without opening app.ini')],
+    [],
+    [],
+    [],
+  ]);
+});

@@ -1,4 +1,6 @@
-import { falseClaims, unmeasuredClaims } from '../../core/claims.ts';
+import { existsSync } from 'node:fs';
+import { resolve as resolvePath } from 'node:path';
+import { blindAnswer, falseClaims, unmeasuredClaims } from '../../core/claims.ts';
 import { WakingClock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Ending } from '../../core/outcome.ts';
@@ -161,7 +163,11 @@ export class Attempt {
     // An agent that goes on with a conversation may well speak of what it did earlier.
     if (record.answered && this.#spec.kind === 'delegate' && !this.#spec.resumes) {
       const byOthers = descendantsOf(db, this.#task).flatMap((task) => recordOf(db, task).filesModified);
-      for (const warning of falseClaims(record, [...byOthers, ...unverifiable])) addNote(record.warnings, warning);
+      const { goal, context, cwd } = this.#spec;
+      const doubts = falseClaims(record, [...byOthers, ...unverifiable]);
+      // A context may hold the file's text.
+      if (!context) doubts.push(...blindAnswer(goal, record, (path) => existsSync(resolvePath(cwd, path))));
+      for (const warning of doubts) addNote(record.warnings, warning);
     }
     endTask(db, this.#task, result, record, Date.now());
     return undefined;
