@@ -88,6 +88,7 @@ function describe({ state, files, message = '' }: WorktreeResult): string {
   const words: Partial<Record<typeof state, string>> = {
     merged: `Merged ${plural(files.length, 'file')} into your checkout.`,
     conflict: `Nothing was merged, because these conflict with your checkout: ${files.join(', ')}.`,
+    failed: 'That failed:',
     discarded: 'The worktree was discarded.',
     unchanged: 'There was nothing to merge.',
   };

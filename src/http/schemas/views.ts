@@ -43,7 +43,7 @@ const SUMMARY = {
   remote_descendants: Outcome.shape.descendants.describe('What it started on its worker, and is listed only there.'),
 } satisfies Shape<Core.TaskSummary>;
 
-export const TaskSummary = z.object(SUMMARY).meta({ id: 'TaskSummary' });
+const TaskSummary = z.object(SUMMARY).meta({ id: 'TaskSummary' });
 
 export const TaskDetail = z
   .object({
