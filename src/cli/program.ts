@@ -24,17 +24,25 @@ import { addDiff, addDiscard, addMerge } from './commands/worktrees.ts';
 import { printJson, wantsJson } from './output.ts';
 
 /** Every command's file is loaded at every start, so whatever is slow to import is imported inside its action. */
-const COMMANDS: Record<string, ((program: Command) => void)[]> = {
-  'Start work:': [addDelegate, addRun, addAsk, addResume],
-  'Follow and control it:': [addWait, addShow, addPs, addUi, addLogs, addSteer, addStop],
-  'Worktrees:': [addDiff, addMerge, addDiscard],
-  'Projects and hosts:': [addProject, addAgents, addSetup, addMcp, addWorker],
-  'This machine:': [addDemo, addDoctor, addGc],
+const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
+  'Start work:': { delegate: addDelegate, run: addRun, ask: addAsk, resume: addResume },
+  'Follow and control it:': {
+    wait: addWait,
+    show: addShow,
+    ps: addPs,
+    ui: addUi,
+    logs: addLogs,
+    steer: addSteer,
+    stop: addStop,
+  },
+  'Worktrees:': { diff: addDiff, merge: addMerge, discard: addDiscard },
+  'Projects and hosts:': { project: addProject, agents: addAgents, setup: addSetup, mcp: addMcp, worker: addWorker },
+  'This machine:': { demo: addDemo, doctor: addDoctor, gc: addGc },
 };
 
 export async function runProgram(args: string[]): Promise<void> {
   try {
-    await buildProgram().parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
+    await buildProgram(args[0]).parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     // Commander also throws once it has printed the help or the version that was asked for.
@@ -42,7 +50,9 @@ export async function runProgram(args: string[]): Promise<void> {
   }
 }
 
-function buildProgram(): Command {
+/** Declaring every command takes longer than some take to run, so one that is named first is declared alone. */
+function buildProgram(first = ''): Command {
+  const isNamed = Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, first));
   const program = new Command('errand')
     .description(manifest.description)
     .option('--json', 'print one JSON document on stdout')
@@ -53,7 +63,7 @@ function buildProgram(): Command {
     .configureOutput({ writeOut: (help) => printAs('help', help), outputError: () => {} });
   for (const [heading, commands] of Object.entries(COMMANDS)) {
     program.commandsGroup(heading);
-    for (const add of commands) add(program);
+    for (const [name, add] of Object.entries(commands)) if (!isNamed || name === first) add(program);
   }
   return program.helpCommand('help [command]', 'Show the help of a command');
 }

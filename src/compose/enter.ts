@@ -2,7 +2,6 @@ import { createBroker } from '../broker/broker.ts';
 import { errandHome } from '../config/home.ts';
 import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
-import { newId } from '../core/ids.ts';
 import type { Launcher } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
 import { type EnclosingTask, enclosingTask } from '../processes/enclosing-task.ts';
@@ -45,7 +44,7 @@ export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance>
 
   return {
     taskId: undefined,
-    as: (visitor) => broker({ ...visitor, id: visitor.id ?? newId() }),
+    as: (visitor) => broker({ ...visitor, id: visitor.id ?? newCallerId() }),
     warmUp() {
       // Whatever fails here fails again, and is reported, at the first submission.
       detached.runnerFor().catch(() => {});
@@ -61,6 +60,11 @@ export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance>
       await store.close();
     },
   };
+}
+
+/** It need only be unique, and loading Node's crypto for it would slow every command. */
+function newCallerId(): string {
+  return [process.pid, Date.now(), Math.random()].join(':');
 }
 
 async function enterAsTask({ taskId, socket }: EnclosingTask): Promise<Entrance> {
