@@ -58,6 +58,18 @@ describe.concurrent('an agent program', () => {
     });
   });
 
+  const BOTTOMLESS = `${'['.repeat(50_000)}${']'.repeat(50_000)}`;
+  test.for([
+    ['a call', `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"a","input":${BOTTOMLESS}}]}}`],
+    ['a request', `{"type":"control_request","request_id":${BOTTOMLESS}}`],
+  ])('that nests %s too deep fails, and not its runner', async ([, printLine], { hire, expect }) => {
+    const agent = await hire(claude, [trick({ printLine }), { hang: 'headers' }]);
+    expect(await agent.delegate()).toMatchObject({
+      exit_reason: 'agent_died',
+      error: expect.stringContaining('a message that errand could not handle'),
+    });
+  });
+
   test('that repeats a call is warned, and then ended as looping', async ({ hire, expect }) => {
     const agent = await hire(codex, [{ shell: 'echo same' }]);
     expect(await agent.delegate()).toMatchObject({ exit_reason: 'looping' });

@@ -1,8 +1,9 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
 import { looksSecret } from '../../core/secrets.ts';
+import { makeFolders } from '../../disk/folders.ts';
 import { withoutSecrets } from '../../processes/environment.ts';
 
 /** `$NAME`, `${NAME}`, `{env:NAME}` and `"NAME"`: how settings files refer to a variable. */
@@ -44,7 +45,7 @@ export function hiddenFromShell({ env, spec }: DriverContext, secrets: string[])
 /** Writes a file for the program to read. It lies in the task's scratch folder, so it must hold no key. */
 export async function writeForProgram(context: DriverContext, name: string, text: string): Promise<string> {
   const path = join(await context.scratch(), name);
-  await mkdir(dirname(path), { recursive: true });
+  makeFolders(dirname(path));
   await writeFile(path, text);
   return path;
 }

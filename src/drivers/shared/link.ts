@@ -1,3 +1,4 @@
+import { messageOf } from '../../core/errors.ts';
 import type { AgentProcess } from './agent-process.ts';
 import { parseObject } from './fields.ts';
 import { LINE_TOO_LONG, readLines } from './lines.ts';
@@ -12,12 +13,14 @@ export class Link {
   stray = '';
   readonly #program: AgentProcess;
   #listener: (message: unknown) => void = () => {};
+  #lose: (fate: string) => void = () => {};
 
   constructor(program: AgentProcess) {
     this.#program = program;
     this.lost = new Promise((resolve) => {
+      this.#lose = resolve;
       readLines(program.child.stdout, {
-        line: (line) => this.#receive(line),
+        line: (line) => this.#safely(() => this.#receive(line)),
         overflow: () => resolve(`${LINE_TOO_LONG}.`),
       });
       void program.exited.then((exit) => resolve(program.describe(exit)));
@@ -30,7 +33,16 @@ export class Link {
 
   send(message: object): void {
     const { stdin } = this.#program.child;
-    if (stdin.writable) stdin.write(`${JSON.stringify(message)}\n`);
+    if (stdin.writable) this.#safely(() => stdin.write(`${JSON.stringify(message)}\n`));
+  }
+
+  /** Thrown from a stream's handler, an error would end the runner and all its other tasks. */
+  #safely(handle: () => void): void {
+    try {
+      handle();
+    } catch (error) {
+      this.#lose(`sent a message that errand could not handle: ${messageOf(error)}.`);
+    }
   }
 
   #receive(line: string): void {

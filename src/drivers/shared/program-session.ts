@@ -1,6 +1,6 @@
-import { mkdir } from 'node:fs/promises';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
+import { makeFolders } from '../../disk/folders.ts';
 import { unlessAborted } from './abort.ts';
 import { AgentProcess, type Launch } from './agent-process.ts';
 import { Link } from './link.ts';
@@ -80,7 +80,7 @@ export async function openProgram(
 async function makeStateFolders({ processes }: DriverContext, state: string[] = []): Promise<void> {
   if (state.length === 0 || !(await processes.canConfine())) return;
   const folders = state.filter((path) => !path.endsWith('.json'));
-  await Promise.allSettled(folders.map((folder) => mkdir(folder, { recursive: true, mode: 0o700 })));
+  await Promise.allSettled(folders.map(async (folder) => makeFolders(folder, 0o700)));
 }
 
 async function greet(context: DriverContext, link: Link, protocol: Protocol): Promise<void> {

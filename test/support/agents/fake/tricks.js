@@ -6,6 +6,7 @@ const TRICKS = {
   print: (messages) => messages.forEach(send),
   printForever: (message) => new Promise(() => setInterval(send, 100, message)),
   request: (requests) => Promise.all(requests.map(({ method, params }) => call(method, params))),
+  printLine: (line) => process.stdout.write(`${line}\n`),
   flood: (length) => process.stdout.write('x'.repeat(length)),
   pause: sleep,
   ignoreSigterm() {
