@@ -63,13 +63,13 @@ test('doctor finds each program, with its version, and asks no model', async ({ 
   expect(requests).toEqual([]);
 });
 
-test('doctor says how to log in to each program that has never been set up', async ({ world }) => {
+test('doctor says how to log in to each program that has no login', async ({ world }) => {
   await useModel(world, 'Unheard.');
   for (const name of Object.keys(world.env)) if (/_API_KEY$|_BASE_URL$/.test(name)) delete world.env[name];
   // OpenCode needs no login, since it falls back on free models of its own.
-  for (const path of ['.codex', '.gemini', '.hermes', '../bin/opencode']) {
-    rmSync(join(world.home, path), { recursive: true });
-  }
+  for (const path of ['.codex', '.gemini', '../bin/opencode']) rmSync(join(world.home, path), { recursive: true });
+  const hermes = join(world.home, '.hermes/config.yaml');
+  world.write(hermes, JSON.stringify({ ...JSON.parse(world.read(hermes)), model: undefined }));
   const remedies = ['claude auth login', 'codex login', 'GEMINI_API_KEY', 'npm install', 'hermes setup'];
   expect(await doctor(world)).toMatchObject(
     remedies.map((remedy) => ({ can_start: false, problem: expect.stringContaining(remedy) })),

@@ -3,7 +3,6 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/agents/**/*.test.ts'],
-    globalSetup: 'test/support/agents/install.ts',
     // One of these programs can take a gigabyte of memory, and ten seconds of a core to start.
     maxWorkers: 1,
     maxConcurrency: 6,

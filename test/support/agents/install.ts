@@ -22,7 +22,7 @@ export const PROGRAMS = {
   hermes: join(FOLDER, 'hermes/bin/hermes'),
 };
 
-/** vitest's global set-up for test/agents. */
+/** Does nothing once the pinned versions are in place. */
 export default function installAgents() {
   mkdirSync(FOLDER, { recursive: true });
   once('npm', NPM_PACKAGES.join(' '), () => {
