@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { PROGRAMS } from './install.ts';
 
 /** The key that each program is given. Each differs, so that a test can tell whose key went where. */
-export const KEYS = {
+const KEYS = {
   claude: 'sk-ant-not-a-real-key',
   codex: 'sk-openai-not-a-real-key',
   gemini: 'gemini-not-a-real-key',

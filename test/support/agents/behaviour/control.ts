@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { inNewSession, sleeper } from '../../../processes/support.ts';
-import { killRunner } from '../../../recovery/support.ts';
 import { has, test } from '../bench.ts';
 
 const mentions = ({ body }, text) => JSON.stringify(body).includes(text);
@@ -83,7 +82,7 @@ export function controlCases(subject) {
     const id = await agent.detach();
     await expect.poll(() => world.exists('runs')).toBe(true);
     await expect.poll(tool.pids, { interval: 300 }).toHaveLength(1);
-    await killRunner(world, id);
+    process.kill((await agent.ps()).runner_pid, 'SIGKILL');
 
     expect(await agent.outcome('wait', id)).toMatchObject({
       error: null,
