@@ -37,7 +37,7 @@ test.for([
 test('damage that only the runner meets is told to the waiter', async ({ world, model }) => {
   await model('Done.');
   await fillHistory(world.errandHome, 1);
-  const [{ rootpage }] = query(world, "SELECT rootpage FROM sqlite_schema WHERE name = 'exhausted_quotas'");
+  const [{ rootpage }] = query(world, "SELECT rootpage FROM sqlite_schema WHERE name = 'controls'");
   writeFileSync(storeFile(world), readFileSync(storeFile(world)).fill('?', (rootpage - 1) * 4096, rootpage * 4096));
 
   expect(await world.errand(['delegate', 'Work', '--json'])).toMatchObject({
