@@ -168,6 +168,17 @@ test('allows for a start that is reported late, and for a command left in the ba
   expect(await a.finish()).toEqual(only(['early', 'late'], ['unnamed']));
 });
 
+test('allows for a start that is reported late after a crash too', async ({ world }) => {
+  const { task, sh } = machine(world);
+  const crashed = task();
+  await crashed.baseline();
+  sh('echo 1 > early');
+  await tick();
+  crashed.start('echo 1 > early');
+  await tick();
+  expect(await task('a', { recovering: true }).finish()).toEqual(only(['early']));
+});
+
 test('skips caches and errand’s home outside git', async ({ world }) => {
   world.env.ERRAND_HOME = join(world.cwd, 'state');
   const a = machine(world).task();

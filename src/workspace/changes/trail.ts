@@ -68,11 +68,12 @@ export class Trail {
     for (const footprint of await this.#footprints.near(this.#owner.folder, 0)) {
       if (footprint.taskId !== this.#owner.taskId || footprint.from > startedAt) continue;
       if (footprint.path !== null) this.written.add(footprint.path);
-      else if (!this.runs.some(({ from }) => from === footprint.from)) this.#adopt({ ...footprint });
+      else if (!this.runs.some(({ from }) => from === footprint.from)) this.#adopt(footprint);
     }
   }
 
-  #adopt(run: ToolRun): void {
+  #adopt(footprint: Footprint): void {
+    const run = { ...footprint, earliest: footprint.from - REPORT_DELAY_MS };
     this.runs.unshift(run);
     if (run.to === null) this.#close(run);
   }
