@@ -54,7 +54,7 @@ test('the terminal carries any text there and back, and no command throws it out
     const shown = words.replaceAll('\x1e', '\ufffd');
     expect(await box.sh(`printf '[%s]' '${words.replaceAll("'", `'\\''`)}'`)).toBe(`[${shown}]`);
   });
-  await fc.assert(property, runs(0.1));
+  await fc.assert(property, runs(0.5));
 });
 
 test("a task's socket answers any line with a result or a refusal", async ({ world }) => {

@@ -3,6 +3,9 @@
 /** Starts every report on a command's end. A control character, so that ordinary output is never held back. */
 export const MARK = '\x1e';
 
+/** After an unclosed `$(`, bash 5.2 can misread the quotes of its next line. A plain syntax error resets its parser. */
+const RESET_PARSER = "command eval ')' || :";
+
 /**
  * The process that errand starts. It runs a shell each time it reads the token, and reports that shell's end, so
  * `exit` costs no background job. `cat` turns the output into a real pipe: /dev/stderr cannot be opened on a socket.
@@ -25,7 +28,7 @@ trap 'trap - EXIT; exit 143' TERM
 /** `eval` contains syntax errors, and its redirections undo any `exec >file` and keep the command off our stdin. */
 export function commandScript(token: string, command: string): string {
   const run = `command eval ${quote(command)} </dev/null 9>&1 >&9 2>&9 9>&-`;
-  return `${run}; { __errand_status=$?; set +euvx; __errand_save; ${report(token, 'ready', '$__errand_status')}; } 2>/dev/null\n`;
+  return `${run}; { __errand_status=$?; set +euvx; ${RESET_PARSER}; __errand_save; ${report(token, 'ready', '$__errand_status')}; } 2>/dev/null\n`;
 }
 
 export function reportPattern(token: string): RegExp {
