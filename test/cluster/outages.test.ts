@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { gate } from '../support/gate.ts';
 import { FARM, openLab, SHOP } from './lab/lab.ts';
 
@@ -11,6 +11,7 @@ beforeAll(async () => {
     lab.machine('east', { projects: { Shop: SHOP } }).then((machine) => machine.serve(...FARM)),
   ]);
 });
+afterEach(({ task }) => lab.explain(task));
 afterAll(() => lab?.close());
 
 /** Starts a task that runs one command and then waits for the model. */

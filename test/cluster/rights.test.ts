@@ -1,5 +1,5 @@
 import { symlinkSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { newId } from '../../src/core/ids.ts';
 import { pack, unpack } from '../../src/drivers/remote/parcel.ts';
 import { PROTOCOL, TASK_WORKFLOW, WORKFLOW_QUEUE } from '../../src/drivers/remote/protocol.ts';
@@ -29,9 +29,10 @@ beforeAll(async () => {
   west.configure({ cluster: secure(west) });
   await west.serve('--project', 'Billing', '--access', 'read');
 });
+afterEach(({ task }) => lab.explain(task));
 afterAll(async () => {
-  gateway?.close();
   await lab?.close();
+  gateway?.close();
 });
 
 const echo = ({ results }) => results.at(-1);

@@ -1,11 +1,11 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { gate } from '../support/gate.ts';
 import { FARM, openLab, SHOP } from './lab/lab.ts';
 
 let lab, caller, east, west;
 
 beforeAll(async () => {
-  lab = await openLab({ lostAfter: '8s' });
+  lab = await openLab();
   const billing = { agents: { Main: { description: 'Knows the invoices' } }, files: { 'rates.txt': 'VAT is 19%\n' } };
   [caller, east, west] = await Promise.all([
     lab.caller(),
@@ -15,6 +15,7 @@ beforeAll(async () => {
       .then((machine) => machine.serve(...FARM, '--project', 'Billing', '--slots', '4')),
   ]);
 });
+afterEach(({ task }) => lab.explain(task));
 afterAll(() => lab?.close());
 
 const thirty = (goal) => Array.from({ length: 30 }, (_, index) => ({ goal: `${goal} number ${index}.` }));
@@ -74,6 +75,7 @@ test('tasks that fill every slot can still ask another worker', async () => {
 });
 
 test('when a machine dies in mid-task, every task still has exactly one outcome', async () => {
+  caller.configure({ cluster: { lost_after: '12s' }, agents: { farm: { pool: 'farm' } } });
   const tasks = thirty('Survive');
   const gates = tasks.map(() => gate(''));
   lab.script.Survive = async (request) => `${await gates[numberIn(request)]()}${numberIn(request)} by ${request.model}`;

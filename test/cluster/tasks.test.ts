@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { gate } from '../support/gate.ts';
 import { FARM, openLab, SHOP } from './lab/lab.ts';
 
@@ -15,6 +15,7 @@ beforeAll(async () => {
       .then((machine) => machine.serve(...FARM, '--project', 'Billing', '--slots', '20')),
   ]);
 });
+afterEach(({ task }) => lab.explain(task));
 afterAll(() => lab?.close());
 
 const write = (path, content) => ({ tool: 'write_file', args: { path, content } });

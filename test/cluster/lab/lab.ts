@@ -54,6 +54,15 @@ export async function openLab({ lostAfter = '1m' } = {}) {
         task: async (id) => (await machine.tasks()).find(({ task_id }) => task_id === id),
       };
     },
+    /** For `afterEach`: after a failure, prints what each worker said and how each machine's tasks stand. */
+    async explain({ result }) {
+      for (const machine of result?.state === 'fail' ? machines.filter(({ host }) => host.isOn) : []) {
+        const tasks = (await machine.tasks()).map(
+          (task) => `${task.task_id} ${task.goal}: ${task.error ?? task.step ?? task.phase}`,
+        );
+        console.error(`${machine.name ?? 'The caller'}:\n${machine.worker?.output.stderr ?? ''}${tasks.join('\n')}`);
+      }
+    },
     async close() {
       await Promise.all(machines.map((machine) => machine.destroy()));
       await Promise.all([temporal.destroy(), model.close()]);
