@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { gate } from '../support/gate.ts';
 import { FARM, openLab, SHOP } from './lab/lab.ts';
 
@@ -24,7 +24,8 @@ const noise = (length) => randomBytes(length).toString('base64').slice(0, length
 const eventsOf = async (id) => (await lab.temporal.workflow(id).fetchHistory()).events;
 const started = async (goal, ...flags) => {
   const { task_id } = await caller.delegate(goal, '--detach', ...flags);
-  await expect.poll(() => lab.requests(goal).length).toBeGreaterThan(0);
+  // Concurrent tests cannot share `expect.poll`.
+  await vi.waitUntil(() => lab.requests(goal).length > 0, { timeout: 120_000 });
   return task_id;
 };
 
