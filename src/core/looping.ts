@@ -11,7 +11,7 @@ export class LoopDetector {
 
   /** `call` is the tool's name and input. */
   see(call: string, result: string): 'warn' | 'end' | undefined {
-    const signature = hash(result, hash(call));
+    const signature = hash(gistOf(result), hash(call));
     if (!this.#repeats.has(signature)) this.#forget();
     const repeats = (this.#repeats.get(signature) ?? 0) + 1;
     this.#repeats.set(signature, repeats);
@@ -28,6 +28,12 @@ export class LoopDetector {
       else this.#repeats.set(signature, 0);
     }
   }
+}
+
+/** errand's own replies differ in their ids and times, even when an ended task says just what the last one said. */
+function gistOf(result: string): string {
+  const isOutcome = result.startsWith('{"counts":') && !/"(running|queued)"/.test(result);
+  return isOutcome ? result.replace(/"(\w+_id|\w+_seconds|input|output|cost_usd)":("\w+"|[\d.]+)/g, '') : result;
 }
 
 /** FNV-1a, so that a thousand tasks need not each keep their last results. */

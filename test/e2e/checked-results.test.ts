@@ -185,3 +185,12 @@ test('a resume that brings no answer tells the agent so', async ({ world, model 
   expect(requests.at(-1).lastPrompt).toContain('Nobody has answered');
   expect(json.results[0].warnings.join()).toContain('no answer to its question: v1 or v2?');
 });
+
+test('a lead that keeps delegating one task, and getting one answer, is looping too', async ({ world, model }) => {
+  await model({
+    Lead: [{ tool: 'delegate_task', args: { goal: 'Find it', context: 'Look.' } }],
+    'Find it': 'No idea.',
+  });
+  const { json } = await world.errand(['run', 'Lead', '--json']);
+  expect(json.results[0]).toMatchObject({ exit_reason: 'looping', descendants: { counts: { completed: 8 } } });
+});
