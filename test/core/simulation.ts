@@ -34,9 +34,8 @@ export class Simulation {
   steers = { sent: [], heard: [] };
 
   constructor(watch) {
-    const connection = connect(':memory:');
-    migrate(connection, ':memory:');
-    this.db = new Database(connection, ':memory:', new Redactor({}));
+    this.db = new Database(connect(':memory:'), ':memory:', new Redactor({}));
+    migrate(this.db);
     this.watch = watch;
     this.runners = ['first', 'second'].map((id) => this.#newRunner(id));
   }

@@ -289,7 +289,7 @@ test('a server outlasts a home that it cannot use at first, and an upgrade of it
   rmSync(world.errandHome);
   // What another build has under the same name.
   const lasting = ['cli.js', 'runner.js', 'build.json'];
-  for (const name of readdirSync(dist)) if (!lasting.includes(name)) rmSync(join(dist, name));
+  for (const name of readdirSync(dist)) if (!lasting.includes(name)) rmSync(join(dist, name), { recursive: true });
   world.write('errand.yaml', 'max_iterations: 5\n');
   const reply = await mcp.run('delegate_task', { goal: 'Count to one', output_schema: { type: 'object' } });
   expect(reply.results[0].output).toEqual({ n: 1 });
