@@ -24,7 +24,7 @@ const DEEPAGENTS = peer('`deepagents`', [process.execPath], 'deepagents.js');
 const HERMES = {
   // -P keeps the script's folder off the module path.
   ...peer('Hermes `delegate_task`', [join(dirname(PROGRAMS.hermes), 'python'), '-P'], 'hermes.py'),
-  /** At half a second a subagent, more would take longer than all the rest of the run. */
+  /** At nearly a second a subagent, more would take longer than all the rest of the run. */
   skips: ({ subagents, everyMs }) => subagents > 100 || everyMs > 0,
   setUp(world, url, atOnce) {
     useRealAgents(world, url, ['hermes']);
