@@ -6,8 +6,8 @@ import { ms, percent, table, target } from '../lib/markdown.ts';
 import { onStage, until } from '../lib/stage.ts';
 
 const TASKS = 100;
-/** V8 collects the start-up's garbage once, some seconds after a process falls quiet. */
-const SETTLE_MS = 12_000;
+/** V8 collects the start-up's garbage in the first 20 seconds or so of quiet, and then no more. */
+const SETTLE_MS = 25_000;
 const WATCH_MS = 20_000;
 
 export async function idle() {
