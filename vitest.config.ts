@@ -1,7 +1,16 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 // These need programs that `npm test` does not install. Each has its own script and config.
 const SEPARATE_SUITES = ['agents', 'sandbox', 'web', 'cluster', 'model', 'package'];
+const SLOW = /\/test\/(e2e|recovery)\/|behaviour\.test\.ts$/;
+
+/** A long file that starts last runs alone, while the other cores idle. */
+class SlowFirst extends BaseSequencer {
+  override async sort(files) {
+    return files.toSorted((a, b) => Number(SLOW.test(b.moduleId)) - Number(SLOW.test(a.moduleId)));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -9,6 +18,7 @@ export default defineConfig({
     exclude: ['**/node_modules/**', ...SEPARATE_SUITES.map((suite) => `test/${suite}/**`)],
     // Tests mostly wait for other processes, so even two cores keep several files busy.
     maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
     testTimeout: 90_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 45_000, interval: 50 } },

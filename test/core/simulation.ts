@@ -17,6 +17,7 @@ export const TICK_MS = 250;
 export const SETTINGS = resolveSettings([{ inactivity: '2s', ceiling: '12s', concurrency: 2 }], 3);
 export const TOO_LATE = 'written by an attempt that was already over';
 const QUOTA = 'the one quota';
+const SPEC = { kind: 'delegate', cwd: '/', agent: { name: 'agent' }, fallbacks: [], settings: SETTINGS, warnings: [] };
 
 const pick = (list, number) => list[number % list.length];
 
@@ -57,7 +58,7 @@ export class Simulation {
     const tasks = ids.map((id, index) => ({
       id,
       conversationId: id,
-      spec: { kind: 'delegate', goal: id, cwd: '/', agent: { name: 'agent' }, settings: SETTINGS, warnings: [] },
+      spec: { ...SPEC, goal: id },
       needs: {
         pool,
         poolSize: SETTINGS.concurrency,

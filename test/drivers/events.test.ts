@@ -71,7 +71,12 @@ describe.concurrent('an agent program', () => {
   });
 
   test('that repeats a call is warned, and then ended as looping', async ({ hire, expect }) => {
-    const agent = await hire(codex, [{ shell: 'echo same' }]);
+    const warning = expect.objectContaining({ type: 'warning', text: expect.stringContaining('repeating') });
+    const agent = await hire(codex, async ({ turn }) => {
+      // A model this quick could reach the limit before the warning is sent.
+      if (turn === 4) await expect.poll(async () => agent.log((await agent.ps()).task_id)).toContainEqual(warning);
+      return { shell: 'echo same' };
+    });
     expect(await agent.delegate()).toMatchObject({ exit_reason: 'looping' });
     expect(agent.requests.at(-1).lastPrompt).not.toBe(agent.requests[0].lastPrompt);
   });

@@ -69,7 +69,10 @@ test('a read task has a terminal, which changes nothing', async ({ world, model 
 
   const [result] = await delegate(world, [{ goal: 'Look around', context: `See ${notes}/hint.`, access: 'read' }]);
   expect(result).toMatchObject({ status: 'completed', files_modified: [] });
-  expect(resultsOf(server, 'Look around')).toEqual([expect.stringMatching(/as it was$/), 'look left']);
+  expect(resultsOf(server, 'Look around')).toEqual([
+    expect.stringMatching(/\nas it was\n\[Denied: .*access: write/),
+    'look left',
+  ]);
 });
 
 test('a command agent is confined, and leaves no process', async ({ world }) => {
