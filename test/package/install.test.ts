@@ -1,5 +1,6 @@
 import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { expect } from 'vitest';
 import { expectWorkingInstall, npm, pack, run } from '../support/installed.ts';
 import { test } from '../support/test.ts';
 import { ROOT } from '../support/world.ts';
@@ -21,8 +22,14 @@ async function installGlobally(args, cwd, world) {
 }
 
 test("from npm pack's file", async ({ world, model }) => {
-  const { tarball } = await pack(world.root);
+  const { tarball, files } = await pack(world.root);
+  expect(files).toEqual(expect.arrayContaining(['LICENSE', 'dist/index.d.ts', 'dist/THIRD-PARTY-NOTICES.txt']));
+  expect(files.filter((file) => /^(src|test|scripts)\//.test(file))).toEqual([]);
   await expectWorkingInstall(await installGlobally([tarball], world.root, world), { world, model });
+
+  const library = { cwd: join(world.root, 'prefix/lib'), env: world.env };
+  const script = "import('errand').then(({ createErrand }) => console.log(typeof createErrand))";
+  expect((await run(process.execPath, ['-e', script], library)).stdout).toBe('function\n');
 });
 
 test('from a git URL', async ({ world, model }) => {

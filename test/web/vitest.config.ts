@@ -4,7 +4,7 @@ import shared from '../../vitest.config.ts';
 export default defineConfig({
   test: {
     ...shared.test,
-    include: ['test/web/**/*.test.ts'],
+    include: ['test/{web,http}/**/*.test.ts'],
     exclude: [],
     globalSetup: 'test/web/install.ts',
     maxWorkers: 2,
