@@ -51,6 +51,7 @@ async function serve(runner: Runner, store: Store): Promise<void> {
   const { db } = store;
   const finishPruning = keepPruned(store);
   for (let idleMs = 0; ; idleMs = runner.isIdle ? idleMs + LOOK_EVERY_MS : 0) {
+    await runner.untilIdle();
     await sleep(LOOK_EVERY_MS);
     if (!runner.isIdle) continue;
     const released = openRunners(db).some((row) => row.id === id && row.released);

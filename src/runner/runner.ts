@@ -13,7 +13,7 @@ import { Lookout } from './lookout.ts';
 import { RunnerQueue } from './queue.ts';
 import { Snapshots } from './snapshots.ts';
 
-const TICK_MS = 100;
+const TICK_MS = 200;
 const MOST_CRASHES = 3;
 
 /** Supervises the tasks that the store records for one runner id, from the queue to their outcomes. */
@@ -32,6 +32,7 @@ export class Runner {
   #isClosed = false;
   #ticker: NodeJS.Timeout | undefined;
   #stopListening = () => {};
+  #becameIdle = () => {};
 
   constructor(options: RunnerOptions) {
     const { store, id } = options;
@@ -53,6 +54,14 @@ export class Runner {
 
   get isIdle(): boolean {
     return this.#queue.isEmpty && !this.#passes;
+  }
+
+  /** For one waiter at a time. */
+  async untilIdle(): Promise<void> {
+    if (this.isIdle) return;
+    await new Promise<void>((resolve) => {
+      this.#becameIdle = resolve;
+    });
   }
 
   /** Takes the id over, with whatever an earlier process left running under it. False if the runner has closed. */
@@ -183,6 +192,7 @@ export class Runner {
     this.#ticker = undefined;
     this.#host.budgets.clear();
     this.#host.snapshots.clear();
+    this.#becameIdle();
   }
 
   #tick(): void {

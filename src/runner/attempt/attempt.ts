@@ -123,8 +123,7 @@ export class Attempt {
   /** While it `isHeld` by a descendant's quota, its time stands still, as that descendant's does. */
   tick(runningTasks: number, isHeld: boolean): void {
     this.#clock.setPaused(isHeld);
-    const verdict = this.#result ? undefined : this.#guard.check(this.#work.probes);
-    if (verdict) this.end(verdict);
+    if (!this.#result) this.#guard.check(this.#work.probes, (verdict) => this.end(verdict));
     this.#recorder.tick(runningTasks);
   }
 

@@ -29,11 +29,13 @@ export class Guard {
     return this.#clock.now() - this.#origin;
   }
 
-  check(probes: Probes): Ending | undefined {
+  check(probes: Probes, end: (verdict: Ending) => void): void {
     const verdict = this.watchdog.check(this.now());
-    if (verdict !== 'probe') return verdict;
-    if (!this.#probing) void this.#probe(probes);
-    return undefined;
+    if (verdict !== 'probe') {
+      if (verdict) end(verdict);
+    } else if (!this.#probing) {
+      void this.#probe(probes, end);
+    }
   }
 
   async whileWaiting<T>(wait: () => Promise<T>): Promise<T> {
@@ -45,7 +47,7 @@ export class Guard {
     }
   }
 
-  async #probe(probes: Probes): Promise<void> {
+  async #probe(probes: Probes, end: (verdict: Ending) => void): Promise<void> {
     this.#probing = true;
     const { progress, toolMayRun } = this.watchdog;
     // After a stall, timers fire before the output that piled up meanwhile is read.
@@ -56,6 +58,8 @@ export class Guard {
     ]);
     const reading: Reading = { transcriptSize, toolCpuMs };
     if (this.watchdog.progress === progress) this.watchdog.read(reading, this.now());
+    // Now rather than at the next tick, since the reading may be all that a verdict was waiting for.
+    this.check(probes, end);
     this.#probing = false;
   }
 }
