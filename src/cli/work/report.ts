@@ -24,9 +24,10 @@ function waitCommand({ batch_id, results }: BatchOutcome): string | undefined {
   return `errand wait ${ids.map(shortId).join(' ')}`;
 }
 
-function followUp({ results }: BatchOutcome): string | undefined {
+function followUp({ batch_id, results }: BatchOutcome): string | undefined {
   const asking = results.find(({ exit_reason }) => exit_reason === 'needs_input');
   if (asking) return `errand resume ${shortId(asking.task_id)} "YOUR ANSWER"`;
   const [first, ...others] = results.filter(({ worktree }) => worktree);
-  return first && others.length === 0 ? `errand diff ${shortId(first.task_id)}` : undefined;
+  const id = others.length > 0 ? batch_id : first?.task_id;
+  return id ? `errand diff ${shortId(id)}` : undefined;
 }
