@@ -40,6 +40,14 @@ export function blindAnswer(goal: string, { toolCalls }: TaskRecord, exists: (pa
   return file ? [`the agent made no tool call, so it answered without opening ${file}`] : [];
 }
 
+/** A warning for an answer that rests on calls that failed, however it is worded. */
+export function fruitlessCalls(record: TaskRecord, changedByOthers: string[]): string[] {
+  const { edits = 0, others = 0 } = record.failedCalls ?? {};
+  const changed = record.filesModified.length + record.filesMaybeModified.length + changedByOthers.length;
+  if (edits > 0 && changed === 0) return ['the agent tried to edit a file and failed, and no change was measured'];
+  return others > 0 && edits + others === record.toolCalls ? ['every tool call that the agent made failed'] : [];
+}
+
 function claimedFiles(answer: string): string[] {
   const end = answer.slice(-READ_CHARACTERS);
   const claimed = [

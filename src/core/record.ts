@@ -30,6 +30,8 @@ export interface TaskRecord {
   activeMs: number;
   apiCalls: number | null;
   toolCalls: number | null;
+  /** Commands are left out: one's failure may be just what the task asked about. */
+  failedCalls?: { edits: number; others: number };
   tokens: Tokens | null;
   costUsd: number | null;
   model: string | null;

@@ -195,3 +195,37 @@ test('a lead that keeps delegating one task, and getting one answer, is looping 
   const { json } = await world.errand(['run', 'Lead', '--json']);
   expect(json.results[0]).toMatchObject({ exit_reason: 'looping', descendants: { counts: { completed: 8 } } });
 });
+
+test('an answer that rests on failed calls gets a warning, and one after a mended call or a failing command does not', async ({
+  world,
+  model,
+}) => {
+  world.repository({ 'a.ini': 'retries = 3\n' });
+  const read = (path) => ({ tool: 'read_file', args: { path } });
+  const edit = (old_string) => ({ tool: 'edit_file', args: { path: 'a.ini', old_string, new_string: 'retries = 5' } });
+  const script = {
+    'Miss the edit': [read('a.ini'), edit('retries=3'), 'The task is now done.'],
+    'Miss the file': [read('b.ini'), 'It is in b.ini.'],
+    'Mend the read': [read('b.ini'), read('a.ini'), 'It is in a.ini.'],
+    'Mend the edit': [edit('retries=3'), edit('retries = 3'), 'The task is now done.'],
+    'Run the check': [{ shell: 'false' }, 'It fails.'],
+  };
+  await model(script);
+
+  const { json } = await batch(world, { tasks: Object.keys(script).map((goal) => ({ goal })), concurrency: 1 });
+  expect(
+    json.results.map(({ status, warnings }) => [status, ...warnings.filter((text) => /failed/.test(text))]),
+  ).toEqual([
+    ['completed', 'the agent tried to edit a file and failed, and no change was measured'],
+    ['completed', 'every tool call that the agent made failed'],
+    ['completed'],
+    ['completed'],
+    ['completed'],
+  ]);
+});
+
+test('a lead whose delegation was refused, and which answers anyway, gets a warning', async ({ world, model }) => {
+  await model([{ tool: 'delegate_task', args: { goal: 'Read north.txt', agent: 'north' } }, 'The code is 12345.']);
+  const { json } = await world.errand(['run', 'Get the gate code', '--json']);
+  expect(json.results[0].warnings).toContain('every tool call that the agent made failed');
+});

@@ -172,7 +172,7 @@ test('what cannot start is refused before any model hears of it', async ({ world
   world.repository();
   const refusals = [
     [{ cwd: 'no/such/folder' }, /no\/such\/folder/],
-    [{ agent: 'nobody' }, /no agent named "nobody"/],
+    [{ agent: 'nobody' }, /no agent named "nobody".*leave `agent` out/],
     [{ model: 'anthropic/claude-sonnet-4-5' }, /ANTHROPIC_API_KEY is not set/],
     [{ context: `The project is in ${project}` }, /cwd/],
   ];

@@ -48,7 +48,7 @@ export class Roster {
     const known = new Set([...this.#entries.map(([each]) => each), ...this.#presets.map((preset) => preset.name)]);
     const advice = name.includes('/')
       ? 'An agent of another project is reached with an ask.'
-      : suggest(name, [...known]);
+      : `${suggest(name, [...known])} Or leave \`agent\` out, for the default.`;
     throw new ErrandError('unknown_agent', `There is no agent named "${name}". ${advice}`);
   }
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve as resolvePath } from 'node:path';
-import { blindAnswer, falseClaims, unmeasuredClaims } from '../../core/claims.ts';
+import { blindAnswer, falseClaims, fruitlessCalls, unmeasuredClaims } from '../../core/claims.ts';
 import { WakingClock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Ending } from '../../core/outcome.ts';
@@ -159,16 +159,23 @@ export class Attempt {
     const { db } = this.#host.store;
     if (!('reason' in result)) return handOver(db, this.#task, this.#spec, this.#record, result);
     const record = { ...this.#record, warnings: [...this.#record.warnings] };
-    // An agent that goes on with a conversation may well speak of what it did earlier.
-    if (record.answered && this.#spec.kind === 'delegate' && !this.#spec.resumes) {
-      const byOthers = descendantsOf(db, this.#task).flatMap((task) => recordOf(db, task).filesModified);
-      const { goal, context, cwd } = this.#spec;
-      const doubts = falseClaims(record, [...byOthers, ...unverifiable]);
-      // A context may hold the file's text.
-      if (!context) doubts.push(...blindAnswer(goal, record, (path) => existsSync(resolvePath(cwd, path))));
-      for (const warning of doubts) addNote(record.warnings, warning);
-    }
+    for (const doubt of record.answered ? this.#doubts(unverifiable) : []) addNote(record.warnings, doubt);
     endTask(db, this.#task, result, record, Date.now());
     return undefined;
+  }
+
+  /** Where the answer and the measurements disagree. */
+  #doubts(unverifiable: string[]): string[] {
+    const { db } = this.#host.store;
+    const { kind, resumes, goal, context, cwd } = this.#spec;
+    const record = this.#record;
+    const byOthers = descendantsOf(db, this.#task).flatMap((task) => recordOf(db, task).filesModified);
+    const doubts = fruitlessCalls(record, byOthers);
+    // An agent that goes on with a conversation may well speak of what it did earlier.
+    if (kind !== 'delegate' || resumes) return doubts;
+    doubts.push(...falseClaims(record, [...byOthers, ...unverifiable]));
+    // A context may hold the file's text.
+    if (!context) doubts.push(...blindAnswer(goal, record, (path) => existsSync(resolvePath(cwd, path))));
+    return doubts;
   }
 }

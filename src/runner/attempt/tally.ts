@@ -1,4 +1,4 @@
-import type { AgentEvent } from '../../core/events.ts';
+import type { AgentEvent, ToolEffect } from '../../core/events.ts';
 import { addNote, type TaskRecord } from '../../core/record.ts';
 
 /** Of a message that is still streaming. A final answer comes whole, with the end of its turn. */
@@ -7,6 +7,7 @@ const LONGEST_PARTIAL_TEXT = 200_000;
 /** Keeps a task's record up to date with what its agent does. */
 export class Tally {
   readonly #record: TaskRecord;
+  readonly #openCalls = new Map<string, ToolEffect>();
   /** The message that is streaming, and the last one before it. */
   #message = '';
   #finished: string;
@@ -28,7 +29,12 @@ export class Tally {
         break;
       case 'tool_start':
         record.toolCalls = (record.toolCalls ?? 0) + 1;
+        this.#openCalls.set(event.id, event.effect);
         this.endMessage();
+        break;
+      case 'tool_end':
+        if (event.failed) this.#countFailure(this.#openCalls.get(event.id));
+        this.#openCalls.delete(event.id);
         break;
       case 'message_end':
         this.endMessage();
@@ -45,6 +51,12 @@ export class Tally {
   endMessage(): void {
     this.#finished = this.#record.text;
     this.#message = '';
+  }
+
+  #countFailure(effect: ToolEffect | undefined): void {
+    if (effect !== 'none' && effect !== 'paths') return;
+    this.#record.failedCalls ??= { edits: 0, others: 0 };
+    this.#record.failedCalls[effect === 'paths' ? 'edits' : 'others']++;
   }
 
   #show(message: string): void {
