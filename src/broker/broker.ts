@@ -9,6 +9,7 @@ import { LIST } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 import { findTask, type TaskRow } from '../store/task-rows.ts';
 import { untilEnded } from '../store/waiting.ts';
+import { settleInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
 import { steerTasks, stopTasks } from './control.ts';
 import { listEvents, listTasks, unfetchedTasks } from './listing.ts';
 import { batchOutcomeOf, detailOf } from './outcomes.ts';
@@ -32,9 +33,11 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
   const { db } = store;
   const patrol = new RunnerPatrol(store);
 
-  /** No task of a dead runner is ever shown as live. */
+  const settleMerges = () => settleInterruptedMerges(env, (notice) => console.error(`errand: ${notice}`));
+
+  /** No task of a dead runner is ever shown as live, and no checkout is left with half a merge. */
   async function truthfully<T>(read: () => T | Promise<T>): Promise<T> {
-    await patrol.round();
+    await Promise.all([patrol.round(), settleMerges()]);
     return read();
   }
 
@@ -56,7 +59,7 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
 
   return (caller) => {
     const start = (request: unknown, options: SubmitOptions | undefined, plan: (using: Planner) => Promise<Order>) =>
-      submit(store, launcher, caller, { ...options, request, plan: () => planner().then(plan) });
+      submit(store, launcher, caller, { ...options, request, plan: () => settleMerges().then(planner).then(plan) });
     const summaries = (tasks: TaskRow[]) => tasks.map(summarizer(db, Date.now()));
     const direct = <T>(id: string, act: () => Promise<T>) =>
       requireAuthority(db, planner, caller, id).then(() => truthfully(act));
@@ -92,7 +95,7 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
 
       steer: (id, text) => direct(id, () => steerTasks(store, caller, id, text)),
       stop: (ids) => truthfully(() => stopTasks(store, caller, ids)),
-      diff: (id) => actOnWorktrees(db, env, caller, 'diff', id),
+      diff: (id) => truthfully(() => actOnWorktrees(db, env, caller, 'diff', id)),
       merge: (id) => direct(id, () => actOnWorktrees(db, env, caller, 'merge', id)),
       discard: (id) => direct(id, () => actOnWorktrees(db, env, caller, 'discard', id)),
 

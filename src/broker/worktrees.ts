@@ -2,17 +2,18 @@ import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { allows } from '../core/access.ts';
 import { ErrandError, messageOf } from '../core/errors.ts';
-import type { TaskRecord } from '../core/record.ts';
-import type { Environment } from '../core/settings.ts';
+import { agentOf, type TaskRecord } from '../core/record.ts';
+import type { Agent, Environment } from '../core/settings.ts';
 import type { Caller } from '../core/task.ts';
-import { shortId } from '../core/text.ts';
+import { shellQuote, shortId } from '../core/text.ts';
 import type { WorktreeResult } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
 import { latestResume, liveTasks, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
 import { requireControl, resolveId, type Target } from './scope.ts';
 
 type Action = 'diff' | 'merge' | 'discard';
-type Result = Omit<WorktreeResult, 'task_id'>;
+/** `request` is what the task's agent can be told in order to resolve a conflict. */
+type Result = Omit<WorktreeResult, 'task_id'> & { request?: string };
 
 /** Acts on the worktree of a task, or on each of a batch's in order. */
 export async function actOnWorktrees(db: Database, env: Environment, caller: Caller, action: Action, id: string) {
@@ -39,7 +40,7 @@ export async function actOnWorktrees(db: Database, env: Environment, caller: Cal
     const result = message
       ? skipped(message)
       : await actOn(record, action, env).catch((error) => failure(error, chosen));
-    results.push({ task_id: task.id, ...result });
+    results.push({ task_id: task.id, ...withNext(result, task, agentOf(specOf(db, task), record)) });
   }
   return results;
 }
@@ -56,6 +57,15 @@ async function actOn(
   return action === 'diff' ? git.diffWorktree(worktree, env) : git.discardWorktree(worktree, env);
 }
 
+/** A conflict goes back to its agent if that can go on in this worktree. Otherwise it is for a person to resolve. */
+function withNext({ request, ...result }: Result, task: TaskRow, { can, remote }: Agent): Result {
+  if (result.state !== 'conflict' || result.next) return result;
+  const id = shortId(task.id);
+  if (request && can.resume && !remote) return { ...result, next: `errand resume ${id} "${request}"` };
+  const advice = request && 'Edit these files, in your checkout or in the worktree, so that they agree.';
+  return { ...result, message: [result.message, advice].filter(Boolean).join(' '), next: `errand merge ${id}` };
+}
+
 /** In a batch, one broken worktree must not hide what has been done with the others. */
 function failure(error: unknown, among: TaskRow[]): Result {
   if (among.length === 1) throw error;
@@ -68,7 +78,7 @@ async function actOnPatch(action: Action, file: string, files: string[]): Promis
   if (action === 'diff') return { state: 'changed', files, diff: await readFile(file, 'utf8') };
   if (action === 'merge') {
     const message = `It fits no checkout here. In one that is up to date, run \`git apply --3way ${file}\`.`;
-    return { state: 'conflict', files, message };
+    return { state: 'conflict', files, message, next: `git apply --3way ${shellQuote(file)}` };
   }
   await rm(file);
   return { state: 'discarded', files };

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { settleMerges } from '../compose/enter.ts';
 import { ErrandError } from '../core/errors.ts';
 import { addAgents } from './commands/agents.ts';
 import { addAsk } from './commands/ask.ts';
@@ -21,7 +22,7 @@ import { addUi } from './commands/ui.ts';
 import { addWait } from './commands/wait.ts';
 import { addWorker } from './commands/worker.ts';
 import { addDiff, addDiscard, addMerge } from './commands/worktrees.ts';
-import { printJson, wantsJson } from './output.ts';
+import { note, printJson, wantsJson } from './output.ts';
 
 /** Every command's file is loaded at every start, so whatever is slow to import is imported inside its action. */
 const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
@@ -58,6 +59,7 @@ function buildProgram(first = ''): Command {
     .option('--json', 'print one JSON document on stdout')
     .option('-V, --version', "print errand's version")
     .on('option:version', printVersion)
+    .hook('preAction', () => settleMerges(process.env, note))
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (help) => printAs('help', help), outputError: () => {} });

@@ -37,6 +37,9 @@ const schema: z.ZodType<Request> = z.object({
   }),
   checks: z.object({
     worktree: z.boolean().optional(),
+    worktree_dependencies: z.array(z.string()).optional(),
+    worktree_include: z.array(z.string()).optional(),
+    worktree_setup: text,
     verify: text,
     output_schema: z.record(z.string(), z.json()).optional(),
   }),

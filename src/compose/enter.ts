@@ -6,6 +6,7 @@ import type { Launcher } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
 import { type EnclosingTask, enclosingTask } from '../processes/enclosing-task.ts';
 import { openStore, type Store } from '../store/store.ts';
+import { settleInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
 import { DetachedLauncher } from './detached-launcher.ts';
 import type { Entrance } from './entrance.ts';
 import { lazyPlanner } from './lazy-planner.ts';
@@ -17,8 +18,8 @@ export interface EnterOptions {
 }
 
 /** Opens errand for a front door. */
-export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance> {
-  const task = enclosingTask(env);
+export async function enter({ env: given, inProcess }: EnterOptions): Promise<Entrance> {
+  const task = enclosingTask(given);
   if (task && inProcess) {
     throw new ErrandError(
       'unsupported',
@@ -27,7 +28,9 @@ export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance>
   }
   if (task) return enterAsTask(task);
 
-  const home = errandHome(env);
+  const home = errandHome(given);
+  // A relative ERRAND_HOME would be another folder for a runner, which works from elsewhere.
+  const env = given.ERRAND_HOME && given.ERRAND_HOME !== home ? { ...given, ERRAND_HOME: home } : given;
   const store = await openStore(home, env);
   const detached = new DetachedLauncher(store, env);
   const local = inProcess?.(store);
@@ -52,7 +55,7 @@ export async function enter({ env, inProcess }: EnterOptions): Promise<Entrance>
     },
     async gc(limits) {
       const { collectGarbage } = await import('./garbage.ts');
-      return collectGarbage(store, limits);
+      return collectGarbage(store, env, limits);
     },
     stopInProcess: async () => local?.close(),
     async close() {
@@ -78,4 +81,9 @@ async function enterAsTask({ taskId, socket }: EnclosingTask): Promise<Entrance>
     gc: () => Promise.reject(new ErrandError('access_denied', 'Records cannot be pruned from inside a task.')),
     close: async () => closed.abort(),
   };
+}
+
+/** For a command that may open no store: finishes or undoes the merges that were cut off. A task leaves that to others. */
+export async function settleMerges(env: Environment, tell: (notice: string) => void): Promise<void> {
+  if (!enclosingTask(env)) await settleInterruptedMerges(env, tell);
 }

@@ -73,7 +73,7 @@ export class InProcessLauncher implements Launcher {
   async #start(): Promise<Runner> {
     const runner = assembleRunner({ id: this.#ref.id, store: this.#store, env: this.#env, drivers: this.drivers });
     await runner.start();
-    this.#finishPruning = keepPruned(this.#store);
+    this.#finishPruning = keepPruned(this.#store, this.#env);
     return runner;
   }
 }

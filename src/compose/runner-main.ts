@@ -49,7 +49,7 @@ function crash(error: unknown): never {
 /** Until it has no work and can expect none. */
 async function serve(runner: Runner, store: Store): Promise<void> {
   const { db } = store;
-  const finishPruning = keepPruned(store);
+  const finishPruning = keepPruned(store, process.env);
   for (let idleMs = 0; ; idleMs = runner.isIdle ? idleMs + LOOK_EVERY_MS : 0) {
     await runner.untilIdle();
     await sleep(LOOK_EVERY_MS);

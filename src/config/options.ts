@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { ACCESS_LEVELS } from '../core/access.ts';
 import { isRecord, type JsonObject } from '../core/json.ts';
 import type { CallOptions, TaskOptions } from '../core/requests.ts';
@@ -10,9 +11,7 @@ import { count, dollars, duration, flag, jsonObject, listOf, oneOf, text, word, 
 // The tables of keys. A new setting is one line here and one in its type; files, variables and calls then all read it.
 
 /** What only a settings file or the environment may set. */
-type StandingOptions = Partial<
-  Pick<Settings, 'web_allow_private' | 'search_url' | 'worktree_setup' | 'worktree_include' | 'prices'>
->;
+type StandingOptions = Partial<Pick<Settings, 'web_allow_private' | 'search_url' | 'prices'>>;
 
 /** What one layer of settings says: a call, an agent's entry, the environment or a file. */
 export type Options = CallOptions & StandingOptions;
@@ -21,7 +20,17 @@ export type Options = CallOptions & StandingOptions;
 export const ALIASES = { max_concurrent_children: 'concurrency', max_spawn_depth: 'max_depth' };
 
 /** These send data elsewhere or grant rights, so no agent's call may set them. */
-export const USER_ONLY = ['base_url', 'api_key_env', 'sandbox', 'env_allow'] as const;
+export const USER_ONLY = [
+  'base_url',
+  'api_key_env',
+  'sandbox',
+  'env_allow',
+  'worktree_setup',
+  'worktree_root',
+] as const;
+
+/** The settings that say what a worktree holds when its task starts. */
+export const WORKTREE_CONTENTS = ['worktree_dependencies', 'worktree_include', 'worktree_setup'] as const;
 
 /** From the loosest to the strictest. */
 export const SANDBOX_MODES = ['off', 'auto', 'required'] as const;
@@ -38,6 +47,25 @@ const jsonSchema: Reader<JsonObject> = (value, place) =>
     ? place.fail(`${place.name} must be a plain JSON Schema. For zod, pass z.toJSONSchema(schema).`)
     : jsonObject(value, place);
 
+const dependencyFolders: Reader<string[]> = (value, place) => {
+  if (typeof value === 'boolean') return value ? ['auto'] : [];
+  const names = words(value, place);
+  if (names.length === 1 && /^(none|false|off)$/i.test(names[0] ?? '')) return [];
+  return names.map((name) => {
+    const folder = /^(auto|true)$/i.test(name) ? 'auto' : posix.normalize(name).replace(/(?<=.)\/$/, '');
+    const isOutside = /^(\/|~(\/|$)|\.\.?(\/|$))/.test(folder);
+    return isOutside
+      ? place.expected('auto, none, or folders inside the repository, named from its top', name)
+      : folder;
+  });
+};
+
+/** A relative path would mean another folder for each caller. */
+const fullPath: Reader<string> = (value, place) => {
+  const path = word(value, place);
+  return /^(\/|~(\/|$))/.test(path) ? path : place.expected('a path that starts with / or ~/', path);
+};
+
 export const TASK_OPTIONS: Fields<TaskOptions> = {
   agent: word,
   model: word,
@@ -46,6 +74,10 @@ export const TASK_OPTIONS: Fields<TaskOptions> = {
   cwd: word,
   access: oneOf(ACCESS_LEVELS),
   worktree: flag,
+  worktree_dependencies: dependencyFolders,
+  worktree_include: listOf(word),
+  worktree_setup: text,
+  worktree_root: fullPath,
   verify: check,
   verify_rounds: count(0),
   output_schema: jsonSchema,
@@ -84,7 +116,5 @@ export const STANDING_OPTIONS: Fields<StandingOptions> = {
       ? flag(value, place)
       : words(value, place),
   search_url: serverUrl,
-  worktree_setup: text,
-  worktree_include: listOf(word),
   prices: (value, place) => namedMap(price)(typeof value === 'string' ? jsonObject(value, place) : value, place),
 };

@@ -22,7 +22,7 @@ const SPELLING = {
   aliases: ALIASES,
   // Hermes Agent's fields. Here the tools follow from `access`, and the role from `max_depth`.
   ignored: ['toolsets', 'role'],
-  mayBeEmpty: ['env_allow'],
+  mayBeEmpty: ['env_allow', 'worktree_dependencies', 'worktree_include'],
   zeroIsUnset: ['inactivity', 'ceiling', 'max_iterations', 'max_tokens', 'max_cost_usd', 'concurrency'],
 };
 

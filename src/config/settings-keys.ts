@@ -30,7 +30,10 @@ export interface UserSettings extends FileSettings {
 }
 
 const SETTINGS = omit({ ...CALL_OPTIONS, ...STANDING_OPTIONS }, ['cwd']);
-const SPELLING = { aliases: ALIASES, mayBeEmpty: ['accept_from', 'env_allow', 'worktree_include'] };
+const SPELLING = {
+  aliases: ALIASES,
+  mayBeEmpty: ['accept_from', 'env_allow', 'worktree_dependencies', 'worktree_include'],
+};
 
 const serverFields = record(
   {

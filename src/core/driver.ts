@@ -5,6 +5,7 @@ import type { TaskProcesses } from './processes.ts';
 import type { Relay, RelayContext } from './relay.ts';
 import type { Agent, AgentEntry, Environment } from './settings.ts';
 import type { TaskSpec } from './task.ts';
+import type { Worktree } from './worktree.ts';
 
 /**
  * A driver knows nothing of the store, the watchdog or other tasks. Front doors load every one, so whatever is slow
@@ -38,6 +39,8 @@ export interface DriverContext {
   agent: Agent;
   /** Where it works: the spec's `cwd`, or its place in a worktree. */
   folder: string;
+  /** The task's own worktree, all of which it may write. */
+  worktree?: Worktree;
   /** The caller's whole environment, keys included. Child processes get theirs from `processes`. */
   env: Environment;
   /** errand's home, which no tool may read or write. */

@@ -15,12 +15,12 @@ need to know, or "BLOCKED: " and why.`;
 const LONGEST_QUOTE = 20_000;
 
 /** errand's addition to an agent's system prompt. It holds nothing of one turn, since some agents keep their first. */
-export function instructionsFor(spec: TaskSpec, agent: Agent): string {
+export function instructionsFor(spec: TaskSpec, agent: Agent, aboutWorktree?: string): string {
   const readOnly = spec.settings.access === 'read' && 'Your access is read-only: change nothing.';
   const worktree =
     spec.worktree && 'You work in a git worktree of your own. Its stash is shared, so commit instead of stashing.';
   const report = spec.kind === 'delegate' && REPORT_FORM;
-  return paragraphs(roleOf(spec), agent.instructions, readOnly, worktree, report, WHEN_STUCK);
+  return paragraphs(roleOf(spec), agent.instructions, readOnly, worktree, aboutWorktree, report, WHEN_STUCK);
 }
 
 function roleOf({ kind, ask }: TaskSpec): string {

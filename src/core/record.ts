@@ -40,7 +40,7 @@ export interface TaskRecord {
   filesModified: string[];
   filesMaybeModified: string[];
   worktree?: Worktree;
-  /** Its `worktree_setup` has begun and not finished. */
+  /** Its worktree is not ready for an agent yet. */
   settingUp?: boolean;
   output?: Json;
   verify?: Outcome['verify'];

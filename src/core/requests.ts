@@ -13,6 +13,14 @@ export interface TaskOptions {
   cwd?: string;
   access?: Access;
   worktree?: boolean;
+  /** `auto`, `none`, or the ignored folders that a worktree gets a copy of. A list may hold `auto` too. */
+  worktree_dependencies?: string | string[];
+  /** Ignored files that a worktree gets a copy of, as git pathspecs. */
+  worktree_include?: string | string[];
+  /** A shell command that prepares a new worktree. */
+  worktree_setup?: string;
+  /** The folder in which worktrees are made. */
+  worktree_root?: string;
   /** A shell command. `false` switches a default off. */
   verify?: string | false;
   verify_rounds?: number;

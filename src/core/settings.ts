@@ -32,6 +32,10 @@ export interface Settings {
   worktree_setup?: string;
   /** Ignored files that a new worktree gets a copy of, as git pathspecs. */
   worktree_include: string[];
+  /** The ignored folders that a worktree gets a copy of. `auto` stands for those that errand finds, and is the default. */
+  worktree_dependencies?: string[];
+  /** The absolute path of the folder in which worktrees are made, unless it is the default one. */
+  worktree_root?: string;
   /** Overrides of the price table, by model name. */
   prices: Record<string, Price>;
 }

@@ -87,6 +87,12 @@ export interface WorktreeResult {
   /** The changed files; for a conflict, those that conflict. */
   files: string[];
   diff?: string;
-  /** Why it was skipped. */
+  /** For a merge: the branch that the checkout is on, or `null` if it is on none. */
+  branch?: string | null;
+  /** For a conflict: each file's conflicting lines, between git's markers. */
+  hunks?: string;
+  /** For a conflict: the command that deals with it. */
+  next?: string;
+  /** Why it was skipped, or what else there is to know. */
   message?: string;
 }

@@ -7,15 +7,10 @@ export interface Worktree {
   /** The task's `cwd`, inside the worktree. */
   folder: string;
   branch: string;
-  /** The commit that holds what the task started from. Its work is the difference from this. */
+  /** The commit that holds what the task started from. */
   base: string;
   /** A digest of the work that came from another machine, to tell whether anyone has edited it since. */
   received?: string;
-}
-
-/** What a caller saw in its checkout, uncommitted work included, for worktrees to start from. Plain JSON. */
-export interface Snapshot {
-  /** The top of the checkout. */
-  origin: string;
-  commit: string;
+  /** The `worktree_setup` that has run in it. */
+  setup?: string;
 }

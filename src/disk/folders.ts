@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { accessSync, constants, existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 
 /** `mkdir -p`. Node's `recursive` option retries for ever where a folder that exists takes no new ones, as in /proc. */
 export function makeFolders(path: string, mode?: number): void {
@@ -10,5 +10,21 @@ export function makeFolders(path: string, mode?: number): void {
   } catch (error) {
     // With the dot, a file of that name does not count.
     if (!existsSync(`${path}/.`)) throw error;
+  }
+}
+
+/** The real path of an absolute path, whose last parts need not exist yet. */
+export function resolveLinks(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : join(resolveLinks(dirname(path)), basename(path));
+}
+
+/** Whether this user may write in the folder, or may make it if it is not there. */
+export function isWritable(folder: string): boolean {
+  if (!existsSync(`${folder}/.`)) return folder !== '/' && isWritable(dirname(folder));
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
   }
 }

@@ -46,7 +46,9 @@ export function resolveSettings(layers: Options[], maxProcesses: number): Settin
     web_allow_private: first('web_allow_private') ?? false,
     search_url: first('search_url'),
     worktree_setup: first('worktree_setup'),
-    worktree_include: first('worktree_include') ?? [],
+    worktree_include: [first('worktree_include') ?? []].flat(),
+    worktree_dependencies: [first('worktree_dependencies') ?? 'auto'].flat(),
+    worktree_root: first('worktree_root'),
     prices: Object.assign({}, ...layers.map((layer) => layer.prices).reverse()),
   };
 }

@@ -1,10 +1,14 @@
-import { omit } from '../config/objects.ts';
-import type { Options } from '../config/options.ts';
+import { expandHome } from '../config/home.ts';
+import { omit, pick } from '../config/objects.ts';
+import { type Options, WORKTREE_CONTENTS } from '../config/options.ts';
 import { requireValidSchema } from '../config/output-schema.ts';
 import { digestsOf } from '../config/projects/trust.ts';
 import { type Access, narrower } from '../core/access.ts';
+import { ErrandError } from '../core/errors.ts';
+import { isWithin } from '../core/paths.ts';
 import type { CallOptions } from '../core/requests.ts';
 import type { TaskSpec } from '../core/task.ts';
+import { resolveLinks } from '../disk/folders.ts';
 import { chooseAgent } from './agent/choose.ts';
 import { requireFeasible, usableFallbacks } from './feasible.ts';
 import { BUDGETS, firstOf, layersOf, type Order } from './layers.ts';
@@ -15,6 +19,8 @@ import { layerOf } from './settings.ts';
 /** The part of a spec that follows from the settings, and that the like tasks of a batch share. */
 export type Terms = Omit<TaskSpec, 'goal' | 'context' | 'name' | 'lineage' | 'after' | 'ask'>;
 
+const WORKTREE_CHOICES = [...WORKTREE_CONTENTS, 'worktree_root'] as const;
+
 /** Applies every layer to an order, and refuses what could not be kept. */
 export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: Terms; agentAccess: Access }> {
   const { kind, cwd, previous } = order;
@@ -24,7 +30,8 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
   const staff = await chooseAgent(order, layers, scope);
 
   // A resume keeps the limits that the task had, whoever goes on with it. A child's own entry comes first.
-  const carried = inherited ? [layerOf(inherited.settings)] : [];
+  const inheritedChoices = inherited ? choicesFor(cwd, inherited, scope) : {};
+  const carried = inherited ? [layerOf(inherited.settings), pick(inheritedChoices, WORKTREE_CHOICES)] : [];
   const below: Options[] = previous ? [...carried, ...staff.entries] : [...staff.entries, ...carried];
   const asked = scope.parent ? [...calls, defaults] : calls;
   const granted = [...(scope.parent ? [] : [defaults]), ...below, ...standing];
@@ -49,13 +56,14 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
     agent: staff.agent,
     fallbacks: [],
     settings,
-    chosen: choicesOf([...calls, defaults, { subagent: firstOf(staff.entries, 'subagent') }, inherited?.chosen ?? {}]),
+    chosen: choicesOf([...calls, defaults, { subagent: firstOf(staff.entries, 'subagent') }, inheritedChoices]),
     trusted: await trustOf(cwd, scope),
     ...checksOf(work),
     functions: staff.functions,
     warnings: [...staff.warnings, ...warnings],
   };
 
+  settings.worktree_root = checkedRoot(terms, scope);
   if (terms.outputSchema) await requireValidSchema(terms.outputSchema);
   // What a remote task needs of its machine is for that machine's planner to say.
   if (!terms.agent.remote) {
@@ -67,6 +75,23 @@ export async function settleTerms(order: Order, scope: Scope): Promise<{ terms: 
     terms: { ...terms, fallbacks: usable.agents, warnings: [...terms.warnings, ...usable.warnings] },
     agentAccess: firstOf([...staff.entries, ...standing], 'access') ?? 'write',
   };
+}
+
+/** What a call chose for the contents of one repository's worktrees does not fit another repository. */
+function choicesFor(cwd: string, { chosen, cwd: earlier }: TaskSpec, { locate }: Scope): CallOptions {
+  return locate(cwd).repository === locate(earlier).repository ? chosen : omit(chosen, WORKTREE_CONTENTS);
+}
+
+/** Node and many other tools search the folders above a project, and would find the checkout's own files there. */
+function checkedRoot({ worktree, cwd, settings }: Terms, { env, locate }: Scope): string | undefined {
+  if (settings.worktree_root === undefined) return undefined;
+  const root = resolveLinks(expandHome(settings.worktree_root, env.HOME));
+  const { repository } = locate(cwd);
+  if (!worktree || repository === undefined || !isWithin(repository, root)) return root;
+  throw new ErrandError(
+    'invalid_settings',
+    `worktree_root ${root} is inside the checkout, whose files a task would then run. Choose a folder outside ${repository}.`,
+  );
 }
 
 function checksOf(layers: Options[]): Pick<TaskSpec, 'worktree' | 'verify' | 'outputSchema'> {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { lstatSync, type PathLike, type Stats } from 'node:fs';
-import { rename, writeFile } from 'node:fs/promises';
+import { chmod, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 
 /** Folders that tools fill and can fill again. */
 export const CACHE_FOLDERS = new Set(
@@ -18,8 +19,34 @@ export function statOf(path: PathLike): Stats | undefined {
 }
 
 /** A crash leaves the old content or the new, and a link at `file` is replaced, not followed. */
-export async function writeWhole(file: string, content: string): Promise<void> {
+export async function writeWhole(file: string, content: string, { durable = false, mode = 0o666 } = {}): Promise<void> {
   const draft = `${file}.${randomUUID()}`;
-  await writeFile(draft, content, { flag: 'wx' });
-  await rename(draft, file);
+  try {
+    await writeFile(draft, content, { flag: 'wx', mode, flush: durable });
+    await rename(draft, file);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+export function isVirtualenv(folder: string): boolean {
+  return ['pyvenv.cfg', 'bin/python'].every((part) => statOf(join(folder, part)));
+}
+
+/** `rm -rf`, which also gets through the read-only folders that some tools, such as Go's, leave. */
+export async function deleteAll(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    await makeWritable(path);
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+async function makeWritable(folder: string): Promise<void> {
+  await chmod(folder, 0o700).catch(() => {});
+  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+    if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
+  }
 }

@@ -5,33 +5,12 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'vitest';
 import * as worktrees from '../../src/workspace/worktree/index.ts';
-import { recordFile } from '../../src/workspace/worktree/records.ts';
+import { requireRecord, writeRecord } from '../../src/workspace/worktree/records.ts';
 import { test } from '../support/test.ts';
 import { ROOT } from '../support/world.ts';
-import { shellOf } from './shell.ts';
+import { merged, tools } from './tools.ts';
 
 const LINES = '1\n2\n3\n4\n5\n6\n7\n8\n9\n';
-
-function tools(world) {
-  const { env } = world;
-  const sh = shellOf(world);
-  return {
-    sh,
-    /** A worktree in which an agent has run `command`. */
-    async make(command = '', { cwd = world.cwd, ...more } = {}) {
-      const snapshot = await worktrees.snapshotCheckout(cwd, env);
-      const request = { snapshot, cwd, taskId: randomUUID(), home: world.errandHome, include: [], inherit: [], env };
-      const worktree = await worktrees.createWorktree({ ...request, ...more });
-      if (command) sh(command, worktree.folder);
-      return worktree;
-    },
-    settle: (worktree) => worktrees.settleWorktree(worktree, env),
-    diff: (worktree) => worktrees.diffWorktree(worktree, env),
-    merge: (worktree) => worktrees.mergeWorktree(worktree, env),
-    discard: (worktree) => worktrees.discardWorktree(worktree, env),
-    refs: () => sh("git for-each-ref --format='%(refname)'").trim(),
-  };
-}
 
 test('is refused outside git', async ({ world }) => {
   await expect(worktrees.requireRepository(world.cwd, world.env)).rejects.toThrow(/needs a git repository/);
@@ -61,7 +40,7 @@ test('works with no commit and no identity, and from another worktree', async ({
   const { sh, make, merge } = tools(world);
   sh('git init -q; echo 1 > a');
   const outer = await make('echo 2 >> a');
-  expect(await merge(await make('echo 3 >> a', { cwd: outer.path }))).toEqual({ state: 'merged', files: ['a'] });
+  expect(await merge(await make('echo 3 >> a', { cwd: outer.path }))).toEqual({ ...merged('a'), branch: outer.branch });
   expect(world.read('a')).toBe('1\n');
   await merge(outer);
   expect(world.read('a')).toBe('1\n2\n3\n');
@@ -71,7 +50,8 @@ test('is made once for a task, even after a crash half way, and its set-up is no
   world.repository({ a: '1' });
   const { sh, make, diff } = tools(world);
   const taskId = randomUUID();
-  rmSync(recordFile((await make('rm a', { taskId })).path, 'json'));
+  const half = requireRecord(await make('rm a', { taskId }), world.env);
+  await writeRecord({ ...half, unfinished: true }, world.env);
   const started = await worktrees.markStart(await make('cat a > installed', { taskId }), world.env);
   sh('echo 1 > work', started.path);
   expect(await worktrees.markStart(await make('', { taskId }), world.env)).toEqual(started);
@@ -109,7 +89,7 @@ test('a patch carries every kind of change', async ({ world }) => {
   world.repository(BEFORE);
   const { make, diff } = tools(world);
   const from = await make(EVERY_CHANGE);
-  const receiver = { cwd: world.cwd, taskId: randomUUID(), home: world.errandHome, env: world.env };
+  const receiver = { cwd: world.cwd, taskId: randomUUID(), env: world.env };
   const shipment = await worktrees.shipWork(from, world.env);
   const to = await worktrees.receiveWork(shipment, receiver);
   // As after a crash.
@@ -122,7 +102,7 @@ test('a conflict changes nothing and names the files, ignored ones too', async (
   const { sh, make, merge, discard, refs } = tools(world);
   const worktree = await make('echo agent | tee a b .env place; git add -f .env');
   sh('mkdir place; echo user | tee a .env place/x');
-  expect(await merge(worktree)).toEqual({ state: 'conflict', files: ['.env', 'a', 'place'] });
+  expect(await merge(worktree)).toMatchObject({ state: 'conflict', files: ['.env', 'a', 'place'] });
   expect(sh('cat a .env place/x b')).toBe('user\nuser\nuser\n1');
   expect(await discard(worktree)).toEqual({ state: 'discarded', files: ['.env', 'a', 'b', 'place'] });
   expect([world.exists(worktree.path), refs()]).toEqual([false, 'refs/heads/main']);
@@ -135,14 +115,14 @@ test('several processes make and merge worktrees at once', async ({ world }) => 
   const program = `
     import { writeFileSync } from 'node:fs';
     import * as w from './src/workspace/worktree/index.ts';
-    const [cwd, home, ...lines] = process.argv.slice(1), { env } = process;
+    const [cwd, ...lines] = process.argv.slice(1), { env } = process;
     const snapshot = { origin: cwd, commit: '${world.git(['rev-parse', 'HEAD']).trim()}' };
     await Promise.all(lines.map(async (line) => {
-      const made = await w.createWorktree({ snapshot, cwd, taskId: line, home, include: [], inherit: [], env });
+      const made = await w.createWorktree({ snapshot, cwd, taskId: line, inherit: [], env });
       writeFileSync(made.path + '/a', ${JSON.stringify(LINES)}.replace(line, 'x'));
       await w.mergeWorktree(made, env);
     }));`;
-  const args = ['--import', 'tsx', '--input-type=module', '-e', program, world.cwd, world.errandHome];
+  const args = ['--import', 'tsx', '--input-type=module', '-e', program, world.cwd];
   const run = (...lines) => promisify(execFile)(process.execPath, [...args, ...lines], { cwd: ROOT, env: world.env });
   await Promise.all([run('1', '5', '9'), run('3', '7')]);
   expect(world.read('a')).toBe('x\n2\nx\n4\nx\n6\nx\n8\nx\n');
@@ -191,7 +171,7 @@ test.for([
   expect(await settle(worktree)).toBe(true);
   expect((await merge(worktree)).message).toContain(kind);
   expect(world.exists(worktree.path)).toBe(true);
-  expect(await merge(sibling)).toEqual({ state: 'merged', files: ['a'] });
+  expect(await merge(sibling)).toEqual(merged('a'));
   expect(world.read('a')).toBe('sibling\n');
 });
 
@@ -226,7 +206,7 @@ test('files under the user’s own filter are checked out through it, and are no
   sh('touch -t 200001010000 *.big; git update-index --refresh');
   const worktree = await make('cat a.big > b.big');
   expect((await diff(worktree)).files).toEqual(['b.big']);
-  expect(await merge(worktree)).toEqual({ state: 'merged', files: ['b.big'] });
+  expect(await merge(worktree)).toEqual(merged('b.big'));
   expect(sh('cat a.big b.big')).toBe('one\none\n');
 });
 
@@ -237,8 +217,7 @@ test('build output keeps a worktree that has nothing else, but not one that is m
   expect(await settle(worktree)).toBe(true);
   sh('echo 2 > a; git commit -am first; git commit --amend -m second', worktree.path);
   expect(await merge(worktree)).toEqual({
-    state: 'merged',
-    files: ['a'],
+    ...merged('a'),
     message: expect.stringContaining('dist/app'),
   });
 });
@@ -248,8 +227,8 @@ test('handles submodules, a split index, a sparse checkout and converted line en
   world.repository({ 'near/a': 'a\r\n', 'far/b': '1', 'far/c': '1', '.gitattributes': 'a text eol=crlf' });
   const { sh, make, merge } = tools(world);
   sh('git sparse-checkout set near; git update-index --split-index; echo 2 > module/x');
-  const worktree = await make(`printf 'b\\r\\n' >> near/a; echo 2 >> far/b`);
-  expect(await merge(worktree)).toEqual({ state: 'merged', files: ['far/b', 'near/a'] });
+  const worktree = await make(`printf 'b\\r\\n' >> near/a; git sparse-checkout add far; echo 2 >> far/b`);
+  expect(await merge(worktree)).toEqual(merged('far/b', 'near/a'));
   expect(sh('cat near/a far/* module/x')).toBe('a\r\nb\r\n12\n2\n');
 });
 
@@ -273,7 +252,7 @@ test("a worktree made from another task's is merged into your checkout once that
   const outer = await make();
   const inner = await make('echo 2 > b', { cwd: outer.path });
   expect(await settle(outer)).toBe(false);
-  expect(await merge(inner)).toEqual({ state: 'merged', files: ['b'] });
+  expect(await merge(inner)).toEqual(merged('b'));
   expect(world.read('b')).toBe('2\n');
 });
 
@@ -283,7 +262,7 @@ test('discarded work does not come back with a task that came after it', async (
   const first = await make('echo 1 > a');
   const second = await make('echo 2 > b', { inherit: [first] });
   await discard(first);
-  expect(await merge(second)).toEqual({ state: 'merged', files: ['b'] });
+  expect(await merge(second)).toEqual(merged('b'));
 });
 
 test('an ignored file that the task wrote itself is not taken for build output', async ({ world }) => {

@@ -33,9 +33,21 @@ export function Files({ task }: { task: TaskDetail }) {
     <Section title="Files" aside={canAct && <WorktreeButtons act={act.mutate} busy={act.isPending} />}>
       <Problem error={act.error ?? error} />
       {act.data?.results.map((result) => (
-        <p key={result.task_id} className="acted" role="status" data-state={result.state}>
-          {describe(result)}
-        </p>
+        <div key={result.task_id}>
+          <p className="acted" role="status" data-state={result.state}>
+            {describe(result)}
+          </p>
+          {result.hunks && (
+            <pre className="output" tabIndex={0}>
+              {result.hunks}
+            </pre>
+          )}
+          {result.next && (
+            <p className="hint">
+              Next: <code>{result.next}</code>
+            </p>
+          )}
+        </div>
       ))}
       {files.slice(0, MOST_FILES).map((file) => (
         <FileDiff
@@ -84,9 +96,9 @@ function WorktreeButtons({ act, busy }: { act(action: 'merge' | 'discard'): void
   );
 }
 
-function describe({ state, files, message = '' }: WorktreeResult): string {
+function describe({ state, files, branch, message = '' }: WorktreeResult): string {
   const words: Partial<Record<typeof state, string>> = {
-    merged: `Merged ${plural(files.length, 'file')} into your checkout.`,
+    merged: `Merged ${plural(files.length, 'file')} into your checkout${branch ? `, on ${branch}` : ''}.`,
     conflict: `Nothing was merged, because these conflict with your checkout: ${files.join(', ')}.`,
     failed: 'That failed:',
     discarded: 'The worktree was discarded.',

@@ -26,7 +26,7 @@ export function addMerge(program: Command): void {
     .command('merge')
     .description("Apply a worktree's changes to your checkout, uncommitted")
     .argument('<id>', ID)
-    .action(async (id: string) => report(await withErrand((errand) => errand.merge(id))));
+    .action(merge);
 }
 
 export function addDiscard(program: Command): void {
@@ -35,6 +35,17 @@ export function addDiscard(program: Command): void {
     .description('Delete a worktree, with the work in it')
     .argument('<id>', ID)
     .action(async (id: string) => report(await withErrand((errand) => errand.discard(id))));
+}
+
+async function merge(id: string): Promise<void> {
+  // A handler runs only between two steps, so the files are never left half replaced, as the signal alone would leave them.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, () => {
+      note('Interrupted. Your files hold all of a merge or none of it, and the next errand command says which.');
+      process.exit(EXIT.interrupted);
+    });
+  }
+  await report(await withErrand((errand) => errand.merge(id)));
 }
 
 function report(results: WorktreeResult[]): Promise<void> {
@@ -55,9 +66,15 @@ async function diff(id: string): Promise<void> {
 }
 
 function resultLines({ results }: { results: WorktreeResult[] }, { paint }: Screen): string[] {
-  return results.map(
-    (result) => `${shortId(result.task_id)} ${paint(STYLES[result.state], result.state)}${detailOf(result)}`,
-  );
+  return results.flatMap((result) => {
+    const { task_id, state, branch, hunks, next } = result;
+    const onto = state === 'merged' && branch !== undefined ? ` onto ${branch ?? 'a detached HEAD'}` : '';
+    return [
+      `${shortId(task_id)} ${paint(STYLES[state], state)}${onto}${detailOf(result)}`,
+      ...(hunks ? ['', ...hunks.trimEnd().split('\n'), ''] : []),
+      ...(next ? [`${paint('dim', 'Next:')} ${next}`] : []),
+    ];
+  });
 }
 
 function detailOf({ files, message }: WorktreeResult): string {

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../../config/duration.ts';
 import { ACCESS_LEVELS } from '../../core/access.ts';
@@ -83,12 +84,18 @@ function workFlags(): Record<string, Option[]> {
     ],
     'Where, and with what rights:': [
       new Flag('--cwd <dir>', 'the folder to work in'),
-      new Flag('--worktree', 'work in a git worktree of its own'),
       new Flag('--access <level>', 'what it may do').choices(ACCESS_LEVELS),
       new Flag('--sandbox <mode>', 'whether its shell is confined').choices(['auto', 'required', 'off']),
       new Flag('--env-allow <names>', 'secret-looking variables that it may see, with commas between').argParser(
         toList,
       ),
+    ],
+    'Worktree:': [
+      new Flag('--worktree', 'work in a git worktree of its own'),
+      new Flag('--worktree-dependencies <folders>', 'ignored folders to copy: auto, none, or a list').argParser(toList),
+      new Flag('--worktree-include <files>', 'ignored files to copy, such as .env').argParser(toList),
+      new Flag('--worktree-setup <command>', 'runs in the new worktree, before the agent'),
+      new Flag('--worktree-root <dir>', 'where worktrees are made').argParser(toFullPath),
     ],
     'Checks:': [
       new Flag('--verify <command>', 'errand runs this after the answer; a failure goes back to the agent'),
@@ -116,6 +123,10 @@ function workFlags(): Record<string, Option[]> {
 
 export function toList(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(',').flatMap((item) => item.trim() || [])];
+}
+
+function toFullPath(value: string): string {
+  return value.startsWith('~') ? value : resolve(value);
 }
 
 function refuseMachineSetting(): never {

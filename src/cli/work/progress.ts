@@ -43,6 +43,7 @@ async function liveProgress(): Promise<Progress> {
 
 function plainProgress(): Progress {
   const seen = new Map<string, Status>();
+  const preparing = new Map<string, string>();
   return {
     everyMs: LOOK_MS.busy,
     update(tasks) {
@@ -53,6 +54,12 @@ function plainProgress(): Progress {
         process.stderr,
         changed.map((task) => `${shortId(task.task_id)} ${verdict(task)}: ${titleOf(task)}`),
       );
+      // Making a worktree can take minutes, in which the status says nothing.
+      for (const { task_id, phase, step } of safeValue(tasks)) {
+        if (phase !== 'starting' || !step || step === preparing.get(task_id)) continue;
+        preparing.set(task_id, step);
+        writeLines(process.stderr, [`${shortId(task_id)} ${step}`]);
+      }
     },
     close() {},
   };

@@ -12,6 +12,7 @@ const SENSITIVE = [
   'mcp_servers',
   'verify',
   'worktree_setup',
+  'worktree_root',
   'base_url',
   'pool',
   'project',

@@ -27,8 +27,8 @@ export async function sandboxSettings(context: DriverContext, rpc: JsonRpc): Pro
   return UNCONFINED;
 }
 
-function profile({ taskId, folder, env, home, spec }: DriverContext): SandboxSettings {
-  const { rules, temp } = policyFor({ taskId, folder, env, home, settings: spec.settings });
+function profile({ taskId, folder, worktree, env, home, spec }: DriverContext): SandboxSettings {
+  const { rules, temp } = policyFor({ taskId, folder, worktree, env, home, settings: spec.settings });
   const filesystem = {
     '/': 'read',
     ...Object.fromEntries(rules.map(({ path, mode }) => [path, MODES[mode]])),

@@ -53,7 +53,10 @@ export interface Request {
   access: Access;
   needsSandbox: boolean;
   limits: CallOptions;
-  checks: { worktree?: boolean; verify?: string; output_schema?: JsonObject };
+  checks: { worktree?: boolean; verify?: string; output_schema?: JsonObject } & Pick<
+    CallOptions,
+    'worktree_dependencies' | 'worktree_include' | 'worktree_setup'
+  >;
   /** The worker that had this conversation last. */
   seat?: Seat;
   resumes?: { message?: string; lastText: string };

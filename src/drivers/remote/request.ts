@@ -1,5 +1,7 @@
 import { hostname } from 'node:os';
 import { foldName } from '../../config/names.ts';
+import { pick } from '../../config/objects.ts';
+import { WORKTREE_CONTENTS } from '../../config/options.ts';
 import type { Destination } from '../../core/cluster.ts';
 import { isRecord } from '../../core/json.ts';
 import { paragraphs } from '../../core/prompts.ts';
@@ -38,7 +40,13 @@ export function requestOf({ spec, destination, dependencies, session }: RelayCon
     access: settings.access,
     needsSandbox: settings.sandbox === 'required',
     limits: spec.limits ?? {},
-    checks: { worktree: spec.worktree || undefined, verify: spec.verify, output_schema: spec.outputSchema },
+    checks: {
+      worktree: spec.worktree || undefined,
+      verify: spec.verify,
+      output_schema: spec.outputSchema,
+      // Only what the call itself chose. Otherwise the worker's own settings say what its checkout needs.
+      ...pick(spec.chosen, WORKTREE_CONTENTS),
+    },
     seat: isRecord(session) ? (session as Seat) : undefined,
     resumes: goesOn ? { message: resumes.message, lastText: resumes.lastText } : undefined,
   };

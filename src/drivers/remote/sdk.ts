@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import manifest from '../../../package.json' with { type: 'json' };
 import { codeOf, ErrandError } from '../../core/errors.ts';
+import { shellQuote } from '../../core/text.ts';
 
 interface Packages {
   client: typeof import('@temporalio/client');
@@ -38,5 +39,5 @@ function resolveFrom(from: string, specifier: string): string | undefined {
 }
 
 function quoted(path: string): string {
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+  return /^[\w./-]+$/.test(path) ? path : shellQuote(path);
 }

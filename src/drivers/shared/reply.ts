@@ -1,6 +1,7 @@
 import type { DriverContext, TurnEnd } from '../../core/driver.ts';
 import type { AgentEvent, ToolEffect } from '../../core/events.ts';
 import type { Json } from '../../core/json.ts';
+import { REFUSED_GIT_WRITE } from '../../core/refused-git.ts';
 import { clipMiddle, oneLine, plural } from '../../core/text.ts';
 import { BoundedText } from './bounded-text.ts';
 import { FinalAnswer } from './final-answer.ts';
@@ -142,7 +143,7 @@ export class Reply {
 
   #noteBlockedWrite(output: string): void {
     const { access } = this.#context.spec.settings;
-    const line = access === 'full' ? undefined : BLOCKED_WRITE.exec(output)?.[0];
+    const line = access === 'full' ? undefined : (BLOCKED_WRITE.exec(output) ?? REFUSED_GIT_WRITE.exec(output))?.[0];
     if (!line) return;
     const setting = access === 'read' ? 'write' : 'full';
     this.emit({

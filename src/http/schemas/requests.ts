@@ -8,6 +8,7 @@ import { anyJson, type Shape } from './shape.ts';
 // These check types only. Values and unknown keys are left to the planner, which refuses them as it does everywhere.
 
 const text = z.string().optional();
+const texts = z.union([z.string(), z.array(z.string())], 'expected a text, or a list of texts').optional();
 const count = z.int().optional();
 const duration = z.union([z.string(), z.number()], `expected ${DURATION_FORMS}`).describe(DURATION_FORMS).optional();
 
@@ -19,6 +20,10 @@ const TASK_OPTIONS = {
   cwd: text.describe("The task's folder. A relative one starts where `errand ui` was started."),
   access: z.enum(ACCESS_LEVELS).optional(),
   worktree: z.boolean().optional(),
+  worktree_dependencies: texts.describe('`auto`, `none`, or the ignored folders that a worktree gets a copy of.'),
+  worktree_include: texts.describe('Ignored files that a worktree gets a copy of, as git pathspecs.'),
+  worktree_setup: text.describe('A shell command that prepares a new worktree.'),
+  worktree_root: text.describe('The folder in which worktrees are made.'),
   verify: text.describe('A command that must succeed before the task counts as completed.'),
   verify_rounds: count,
   output_schema: z.record(z.string(), anyJson).optional(),

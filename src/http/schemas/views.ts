@@ -95,6 +95,9 @@ const WorktreeResult = z
     state: z.enum(['changed', 'unchanged', 'merged', 'conflict', 'discarded', 'skipped', 'failed']),
     files: texts,
     diff: z.string().optional(),
+    branch: textOrNull.optional(),
+    hunks: z.string().optional(),
+    next: z.string().optional(),
     message: z.string().optional(),
   } satisfies Shape<Core.WorktreeResult>)
   .meta({ id: 'WorktreeResult' });

@@ -3,6 +3,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { realPath } from './paths.ts';
 
 const LARGEST_FILE = 1_000_000;
+/** What git writes for any worktree, and the files that come and go, for which no rule could last. */
+const SHARED_DATA = /^(objects|refs|reftable|logs|packed-refs.*|shallow|lfs|annex|rr-cache|gc\..*|errand-.*|.*\.lock)$/;
 
 interface GitData {
   /** The top of the checkout. */
@@ -27,7 +29,8 @@ export function findGitData(folder: string): GitData | undefined {
   if (gitDir && isLinkedWorktree(gitDir, dotGit)) {
     const common = dirname(dirname(gitDir));
     const pointers = [dotGit, ...inside(gitDir, ['commondir', 'gitdir', 'config.worktree'])];
-    return { top: folder, writable: [common, gitDir], guarded: [...pointers, ...controlsOf(common)] };
+    const guarded = [...pointers, ...submoduleControls(join(gitDir, 'modules')), ...ofOtherCheckouts(common, gitDir)];
+    return { top: folder, writable: [common, gitDir], guarded };
   }
   const isSubmodule = gitDir && follow(join(gitDir, 'config'), /^\s*worktree = (.+)/m, gitDir) === folder;
   if (isSubmodule) return { top: folder, writable: [gitDir], guarded: [dotGit, ...controlsOf(gitDir)] };
@@ -40,6 +43,23 @@ function isLinkedWorktree(gitDir: string, dotGit: string): boolean {
     existsSync(join(gitDir, '../../objects')) &&
     follow(join(gitDir, 'gitdir'), /(.+)/, gitDir) === dotGit
   );
+}
+
+/**
+ * What a linked worktree must leave alone in the data that it shares. The folder itself stays writable, because git
+ * makes `packed-refs.lock` there for ordinary work such as a rebase.
+ */
+function ofOtherCheckouts(common: string, own: string): string[] {
+  const names = new Set(['hooks', ...readdirSync(common).filter((name) => !SHARED_DATA.test(name))]);
+  const others = inside(join(common, 'worktrees'), readdirSync(join(common, 'worktrees'))).filter(
+    (path) => path !== own,
+  );
+  // Not errand's own branches: there may be hundreds, and a task's work is its files, wherever its branch points.
+  const branches = [common, ...others].flatMap(
+    (gitDir) => /^ref: (refs\/heads\/(?!errand[/-]).+)/.exec(textOf(join(gitDir, 'HEAD')))?.[1] ?? [],
+  );
+  // git replaces HEAD and the index, which lifts their protection on Linux, but only ever appends to HEAD's log.
+  return inside(common, [...names, 'logs/HEAD', ...branches]);
 }
 
 function controlsOf(gitDir: string): string[] {
@@ -58,10 +78,14 @@ function inside(folder: string, names: string[]): string[] {
   return names.map((name) => join(folder, name));
 }
 
-/** The real path that a file of git's names. A pipe or a huge file in its place would hold up the runner. */
+/** The real path that a file of git's names. */
 function follow(file: string, pattern: RegExp, base: string): string | undefined {
-  const stats = realPath(file) === file ? lstatSync(file) : undefined;
-  if (!stats?.isFile() || stats.size > LARGEST_FILE) return undefined;
-  const target = pattern.exec(readFileSync(file, 'utf8'))?.[1];
+  const target = pattern.exec(textOf(file))?.[1];
   return target && realPath(resolve(base, target.trim()));
+}
+
+/** A pipe or a huge file in the place of one of git's would hold up the runner. */
+function textOf(file: string): string {
+  const stats = realPath(file) === file ? lstatSync(file) : undefined;
+  return stats?.isFile() && stats.size <= LARGEST_FILE ? readFileSync(file, 'utf8') : '';
 }

@@ -14,10 +14,10 @@ export function isFolder(path: string): boolean {
 }
 
 /** Only what exists can have a rule. A folder whose parent is missing or read-only is left out. */
-export function makeWherePossible(folders: string[]): void {
+export function makeWherePossible(folders: string[], mode?: number): void {
   for (const folder of folders.filter((path) => !realPath(path))) {
     try {
-      mkdirSync(folder);
+      mkdirSync(folder, { mode });
     } catch {
       // Nothing could make it from inside the sandbox either.
     }

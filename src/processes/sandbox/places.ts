@@ -1,4 +1,5 @@
-import { isAbsolute, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { delimiter, isAbsolute, join } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
 
 /** Under the user's home. Never a tool's whole folder, which also holds its programs and settings. */
@@ -6,8 +7,6 @@ const CACHES = [
   '.cache',
   '.npm',
   '.bun/install/cache',
-  '.cargo/git',
-  '.cargo/registry',
   '.gradle/caches',
   '.gradle/daemon',
   '.gradle/native',
@@ -16,7 +15,6 @@ const CACHES = [
   '.m2/repository',
   '.nuget/packages',
   '.yarn/berry',
-  'go/pkg',
   'Library/Caches',
   'Library/pnpm/store',
 ];
@@ -35,7 +33,24 @@ const CACHE_VARIABLES = [
 /** Where package managers write. */
 export function packageCaches(env: Environment): string[] {
   const underHome = CACHES.map((cache) => join(env.HOME ?? '', cache));
-  return [...underHome, ...CACHE_VARIABLES.flatMap((name) => env[name] ?? [])].filter(isAbsolute);
+  return [
+    ...underHome,
+    ...cargoCaches(env),
+    ...goCaches(env),
+    ...CACHE_VARIABLES.flatMap((name) => env[name] ?? []),
+  ].filter(isAbsolute);
+}
+
+/** With the files by which Cargo takes turns in its caches and keeps track of them. */
+function cargoCaches(env: Environment): string[] {
+  const home = env.CARGO_HOME || join(env.HOME ?? '', '.cargo');
+  const locks = ['.package-cache', '.package-cache-mutate'].map((name) => join(home, name)).filter(existsSync);
+  return [join(home, 'git'), join(home, 'registry'), ...locks];
+}
+
+function goCaches(env: Environment): string[] {
+  const workspace = env.GOPATH?.split(delimiter)[0] || join(env.HOME ?? '', 'go');
+  return [join(workspace, 'pkg')];
 }
 
 /** The sockets of services that run any command for whoever connects. A read-only mount does not stop a connection. */

@@ -2,6 +2,7 @@ import { basename, dirname, join } from 'node:path';
 import { ErrandError } from '../../core/errors.ts';
 import type { Environment, Settings } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
+import { defaultRoot, supportFolderOf, worktreeAround, worktreePlaces } from '../../disk/worktree-roots.ts';
 import { makePrivateFolder, SCRATCH_ROOT, scratchOf, tempOf } from '../scratch.ts';
 import { findGitData } from './git-data.ts';
 import { makeWherePossible, realPath } from './paths.ts';
@@ -24,20 +25,30 @@ type Modes = Map<string, Rule['mode']>;
 
 /** What one confined process of the task may touch. `alsoWritable` holds under `read` access too. */
 export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Policy {
-  const { taskId, settings, env, home, brief = '' } = task;
+  const { taskId, worktree, settings, env, home, brief = '' } = task;
   const folder = realFolder(task);
-  const git = findGitData(folder) ?? { top: folder, writable: [], guarded: [] };
+  const own = (worktree && realPath(worktree.path)) ?? folder;
+  const git = findGitData(own) ?? { top: own, writable: [], guarded: [] };
+  const around = worktreeAround(folder, task);
+  const support = around ? [supportFolderOf(around)] : [];
   const modes: Modes = new Map();
 
   // These may lie inside something hidden.
-  grant(modes, 'read', [git.top, folder, ...git.writable, scratchOf(taskId)]);
+  grant(modes, 'read', [git.top, own, ...(around ? [around] : []), ...support, ...git.writable, scratchOf(taskId)]);
   if (settings.access !== 'read') {
     const caches = packageCaches(env);
     makeWherePossible([...caches, ...git.guarded.filter((path) => basename(path) === 'hooks')]);
-    grant(modes, 'write', [folder, ...git.writable, ...caches]);
+    grant(modes, 'write', [own, ...support, ...git.writable, ...caches]);
   }
   grant(modes, 'write', alsoWritable);
-  grant(modes, 'hide', [home, SCRATCH_ROOT, ...commandServices(env)]);
+  // Only what exists can be hidden, and another task may make the first worktree while this one runs.
+  makeWherePossible([defaultRoot(task)], 0o700);
+  grant(modes, 'hide', [
+    home,
+    ...worktreePlaces(task).filter((path) => path !== around && !support.includes(path)),
+    SCRATCH_ROOT,
+    ...commandServices(env),
+  ]);
   // config.yaml may be a link into a repository of dotfiles.
   const settingsFiles = [join(folder, 'errand.yaml'), join(git.top, 'errand.yaml'), join(home, 'config.yaml')];
   guard(modes, [...git.guarded, ...settingsFiles]);

@@ -13,13 +13,15 @@ import { descendantsOf, recordOf, specOf, type TaskRow } from '../../store/task-
 import { endTask, stopChildren } from '../../store/transitions.ts';
 import { untilEnded } from '../../store/waiting.ts';
 import type { Host } from '../host.ts';
+import type { Assignment } from './assignment.ts';
 import { Guard } from './guard.ts';
 import { afterFailure, type Handover, handOver } from './handover.ts';
 import { Recorder } from './recorder.ts';
 import { Steering } from './steering.ts';
 import { within } from './within.ts';
 import { Work } from './work.ts';
-import { measureFiles, tidyWorktree } from './workplace.ts';
+import { measureFiles } from './workplace.ts';
+import { reviewWorktree, tidyWorktree } from './worktree.ts';
 
 /** How long an agent gets to wind down by itself. A silent one has had its time. */
 const GRACE_MS = 2500;
@@ -37,6 +39,7 @@ export class Attempt {
   readonly #guard: Guard;
   readonly #recorder: Recorder;
   readonly #steering: Steering;
+  readonly #assignment: Assignment;
   readonly #work: Work;
   readonly #aborter = new AbortController();
   readonly #decided: Promise<Ending | Handover>;
@@ -69,7 +72,8 @@ export class Attempt {
     this.#guard = guard;
     this.#recorder = recorder;
     this.#steering = steering;
-    this.#work = new Work({ host, task, spec, record, recorder, guard, steering, recovering, signal, end });
+    this.#assignment = { host, task, spec, record, recorder, guard, steering, recovering, signal, end };
+    this.#work = new Work(this.#assignment);
     this.#decided = new Promise((resolve) => {
       this.#decide = resolve;
     });
@@ -88,8 +92,9 @@ export class Attempt {
     const result = await this.#decided;
     await Promise.all([this.#endAgent(result, working), this.#endChildren()]);
     await measureFiles(this.#work.workplace, this.#record);
+    await reviewWorktree(this.#assignment, this.#work.workplace, 'reason' in result ? result : undefined);
     const unverifiable = await this.#work.workplace?.changes.unverifiable(unmeasuredClaims(this.#record));
-    if ('reason' in result) await tidyWorktree(this.#host, this.#record);
+    if ('reason' in result) await tidyWorktree(this.#assignment);
     const requeued = await this.#recorder.finish(() => this.#conclude(result, unverifiable));
     this.#host.budgets.close(this.#task.id);
     await removeScratch(this.#task.id).catch(() => {});

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { AgentEvent } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import type { TaskProcesses } from '../../core/processes.ts';
+import type { Environment } from '../../core/settings.ts';
 import { within } from './within.ts';
 
 export interface CommandResult {
@@ -14,6 +15,8 @@ interface CommandContext {
   processes: TaskProcesses;
   /** Paths that it may write beyond the task's own. */
   writable?: string[];
+  /** Added to the task's environment. */
+  env?: Environment;
   /** Gets the command as a tool call. */
   emit(event: AgentEvent): void;
   redact(text: string): string;
@@ -27,10 +30,16 @@ const DRAIN_MS = 1000;
 
 /** Runs one of errand's own shell commands, such as `verify`, with the task's rights. */
 export async function runCommand(name: string, command: string, context: CommandContext): Promise<CommandResult> {
-  const { processes, writable, emit, redact } = context;
+  const { processes, writable, env, emit, redact } = context;
   const id = newId();
   emit({ type: 'tool_start', id, name, input: { command }, effect: 'any' });
-  const child = await processes.spawn({ command: ['/bin/sh', '-c', command], role: 'tool', confine: true, writable });
+  const child = await processes.spawn({
+    command: ['/bin/sh', '-c', command],
+    role: 'tool',
+    confine: true,
+    writable,
+    env,
+  });
   const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
   child.stdin.end();
 

@@ -9,6 +9,7 @@ import { appendJournal, kindOf, readJournal, saveSession, sessionsOf } from '../
 import type { CallingTask } from '../host.ts';
 import type { Assignment } from './assignment.ts';
 import type { Workplace } from './workplace.ts';
+import { worktrees } from './worktree.ts';
 
 interface Parties extends Assignment {
   spec: CallingTask['spec'];
@@ -96,10 +97,13 @@ export class Conversation {
       throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
     recorder.current.set('starting');
     guard.watchdog.launch(guard.now(), spec.agent.opaque);
-    return driver.open(this.#context());
+    const { worktree } = this.#parties.workplace;
+    return driver.open(
+      this.#context(spec.worktree ? worktree && (await worktrees()).describeWorktree(worktree) : undefined),
+    );
   }
 
-  #context(): DriverContext {
+  #context(aboutWorktree: string | undefined): DriverContext {
     const { host, task, spec, record, recorder, workplace, recovering, signal, emit } = this.#parties;
     const { db, home } = host.store;
     return {
@@ -107,10 +111,11 @@ export class Conversation {
       spec,
       agent: spec.agent,
       folder: workplace.folder,
+      worktree: record.worktree,
       env: host.env,
       home,
       scratch: () => makeScratch(task.id),
-      instructions: instructionsFor(spec, spec.agent),
+      instructions: instructionsFor(spec, spec.agent, aboutWorktree),
       session: this.#stored,
       recovering: recovering && record.heard,
       journal: {

@@ -4,13 +4,16 @@ import { quotaOf } from '../../core/admission.ts';
 import type { TurnEnd } from '../../core/driver.ts';
 import type { AgentEvent } from '../../core/events.ts';
 import type { Ending } from '../../core/outcome.ts';
+import type { SpawnRequest } from '../../core/processes.ts';
 import { openingPrompt } from '../../core/prompts.ts';
 import { addNote, agentOf } from '../../core/record.ts';
 import { judgeAnswer } from '../../core/report.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { clipMiddle } from '../../core/text.ts';
+import { supportFolderOf } from '../../disk/worktree-roots.ts';
 import { exhaustedQuotas } from '../../store/quotas.ts';
 import { descendantsOf } from '../../store/task-rows.ts';
+import { setupVariables } from '../../workspace/worktree/environment.ts';
 import type { Assignment } from './assignment.ts';
 import { checkAnswer } from './checks.ts';
 import { type CommandResult, runCommand } from './command.ts';
@@ -21,7 +24,8 @@ import { afterFailure, type Handover } from './handover.ts';
 import { Meter } from './meter.ts';
 import { relayTask } from './relay/relay.ts';
 import { watchForLoops } from './repetition.ts';
-import { makeWorktree, markWorktreeStart, needsNewWorktree, openWorkplace, type Workplace } from './workplace.ts';
+import { openWorkplace, type Workplace } from './workplace.ts';
+import { needsNewWorktree, prepareWorktree, showingProgress, withCheckRelocated, worktrees } from './worktree.ts';
 
 /** Several copies of an answer are in memory while it is stored, and the runner's memory is bounded. */
 const LONGEST_ANSWER = 8_000_000;
@@ -69,16 +73,18 @@ export class Work {
 
   async #runHere(): Promise<Ending | Handover | undefined> {
     const { host, task, spec, record, recovering, signal } = this.#of;
-    // Even a task that goes no further has files to be measured, if it ran before a crash.
     const hasFolder = !needsNewWorktree(spec, record);
-    if (hasFolder && recovering) this.#moveIn();
+    // A resume may bring other settings, so its worktree is looked at again before its agent starts.
+    const isReady = hasFolder && (!spec.worktree || record.heard || record.answered || (recovering && !spec.resumes));
+    // Even a task that goes no further has files to be measured, if it ran before a crash.
+    if (recovering && isReady) this.#moveIn();
     // A stop or a verdict that is already waiting gets its turn before anything starts.
     await nextTurn();
     if (signal.aborted) return undefined;
 
     const dependencies = dependenciesOf(host.store.db, task);
     if (!Array.isArray(dependencies)) return dependencies;
-    const obstacle = this.#obstacle() ?? (hasFolder ? undefined : await this.#prepareWorktree(dependencies));
+    const obstacle = this.#obstacle() ?? (isReady ? undefined : await this.#prepareWorktree(dependencies));
     if (obstacle || signal.aborted) return obstacle;
     return this.#converse(dependencies);
   }
@@ -105,25 +111,32 @@ export class Work {
   }
 
   async #prepareWorktree(dependencies: Dependency[]): Promise<Ending | undefined> {
-    const { host, task, spec, record, recorder, signal } = this.#of;
-    const setup = spec.settings.worktree_setup;
-    record.settingUp = Boolean(setup);
-    const making = makeWorktree(host, task, spec, dependencies).then((worktree) => (record.worktree = worktree));
-    this.prepared = making.catch(() => {});
-    const worktree = await making;
-    if (setup && !signal.aborted) {
-      const { passed, output } = await this.#command('worktree_setup', setup, [worktree.path]);
+    const { host, spec, record, recorder, signal } = this.#of;
+    const preparing = showingProgress(this.#of, (report) => prepareWorktree(this.#of, dependencies, report));
+    this.prepared = preparing.catch(() => {});
+    let worktree = await preparing;
+    if (signal.aborted) return undefined;
+    // A worktree that holds work is set up again only if the call that resumes it names another command.
+    const setup = record.settingUp ? spec.settings.worktree_setup : spec.chosen.worktree_setup;
+    if (setup && (record.settingUp || setup !== worktree.setup)) {
+      recorder.current.set('starting', `worktree_setup: ${setup}`);
+      const writable = [worktree.path, supportFolderOf(worktree.path)];
+      const { worktree: known } = this.#moveIn();
+      const request = { writable, env: known && setupVariables(known, host.env) };
+      const { passed, output } = await this.#command('worktree_setup', setup, request);
       if (!passed) return { reason: 'launch_error', error: `worktree_setup failed:\n${output}` };
-      record.worktree = await markWorktreeStart(host, worktree);
-      record.settingUp = false;
+      if (record.settingUp) worktree = await (await worktrees()).markStart(worktree, host.env);
+      record.worktree = { ...worktree, setup };
     }
+    record.settingUp = false;
     await recorder.save();
     return undefined;
   }
 
   async #converse(dependencies: Dependency[]): Promise<Ending | Handover | undefined> {
-    const { host, task, spec, record, recorder, recovering, signal } = this.#of;
+    const { host, task, record, recorder, recovering, signal } = this.#of;
     const workplace = this.#moveIn();
+    const spec = await withCheckRelocated(this.#of, workplace);
     const emit = (event: AgentEvent) => this.#emit(event);
     const conversation = new Conversation({ ...this.#of, spec: this.#specAtWork(), workplace, emit });
     this.#conversation = conversation;
@@ -176,16 +189,20 @@ export class Work {
   async #verify(command: string): Promise<CommandResult> {
     await this.#of.recorder.save();
     this.#of.recorder.current.set('verifying', command);
-    return this.#command('verify', command);
+    const { worktree } = this.#moveIn();
+    const imports = worktree && (await (await worktrees()).watchImports(worktree, command));
+    const result = await this.#command('verify', command, { env: imports?.env });
+    const objection = result.passed && (await imports?.objection());
+    return objection ? { passed: false, output: `${result.output.trimEnd()}\n[${objection}]`.trimStart() } : result;
   }
 
   /** errand's own commands are watched and logged, but count neither as the agent's calls nor as its changes. */
-  #command(name: string, command: string, writable?: string[]): Promise<CommandResult> {
+  #command(name: string, command: string, request: Pick<SpawnRequest, 'writable' | 'env'>): Promise<CommandResult> {
     const { host, guard, recorder } = this.#of;
     guard.watchdog.begin(`the start of ${name}`, guard.now());
     return runCommand(name, command, {
       processes: this.#moveIn().processes,
-      writable,
+      ...request,
       redact: (text) => host.store.db.redactor.text(text),
       emit: (event) => {
         guard.watchdog.observe(event, guard.now());

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import type { DriverContext } from '../../core/driver.ts';
 import { isWithin } from '../../core/paths.ts';
+import { supportFolderOf, worktreeAround, worktreePlaces } from '../../disk/worktree-roots.ts';
 import { scratchOf, tempOf } from '../../processes/scratch.ts';
 import { Refusal } from '../refusal.ts';
 import { statOf } from './disk.ts';
@@ -13,8 +14,13 @@ const PROJECT_SETTINGS = /(^|\/)errand\.ya?ml$/i;
 const GIT_CONTROL = /(^|\/)(\.git|\.gitconfig|\.config\/git)(\/|$)/i;
 
 interface Places {
+  /** What the task may write: its folder, or all of its own worktree. */
   folder: string;
+  /** The worktree that the task is in, and that worktree's support folder. */
+  visible: string[];
   home: string;
+  /** Where the worktrees of all tasks are. */
+  worktrees: string[];
   scratch: string;
   /** What a sandboxed shell has in place of /tmp. */
   temp: string;
@@ -76,13 +82,16 @@ async function findPlaces(context: DriverContext): Promise<Places> {
   const named = scratchOf(context.taskId);
   const [folder, home, scratches] = await Promise.all([
     // `cwd` was real at submission. If another task has made it a link since, the access must not follow.
-    context.folder === context.spec.cwd ? context.folder : realPathOf(context.folder),
+    context.worktree?.path ?? (context.folder === context.spec.cwd ? context.folder : realPathOf(context.folder)),
     realPathOf(context.home),
     realPathOf(dirname(named)),
   ]);
+  const around = worktreeAround(folder, context);
   return {
     folder,
+    visible: around ? [around, supportFolderOf(around)] : [],
     home,
+    worktrees: worktreePlaces(context),
     scratch: join(scratches, basename(named)),
     temp: join(scratches, basename(tempOf(context.taskId))),
   };
@@ -98,12 +107,13 @@ async function asTheShellSeesIt(path: string, { folder, temp }: Places): Promise
   return isOwn ? own : path;
 }
 
-function whyHidden(path: string, { folder, home, scratch, temp }: Places): string | undefined {
+function whyHidden(path: string, { folder, visible, home, worktrees, scratch, temp }: Places): string | undefined {
   if (PROCESS_STATE.test(path)) return "a process's memory and environment may hold keys";
-  if (isWithin(scratch, path) || isWithin(temp, path)) return undefined;
-  // A worktree lies in errand's home, and a subagent may be sent to its parent's scratch folder.
+  if ([scratch, temp, ...visible].some((area) => isWithin(area, path))) return undefined;
+  // The task's folder may lie in a hidden one, as when a subagent is sent to its parent's scratch folder.
   const hides = (area: string) => isWithin(area, path) && !(isWithin(folder, path) && !isWithin(folder, area));
   if (hides(home)) return "it is in errand's own folder";
+  if (worktrees.some(hides)) return "it is in another task's worktree";
   return hides(dirname(scratch)) ? "it is in another task's scratch folder" : undefined;
 }
 

@@ -1,3 +1,4 @@
+import { REFUSED_GIT_WRITE } from '../../core/refused-git.ts';
 import { oneLine } from '../../core/text.ts';
 import { deny } from '../output/screen.ts';
 import { Refusal } from '../refusal.ts';
@@ -10,7 +11,7 @@ const REFUSED = new RegExp(String.raw`^.{0,300}(: |\] )${ERROR}($|[,:] | \(os er
 /** If a command's output shows that the sandbox refused a write, records that and gives the words for the model. */
 export async function refusedWrite(output: string, bench: Workbench): Promise<string | undefined> {
   const { processes, spec } = bench.context;
-  const [line] = REFUSED.exec(output) ?? [];
+  const [line] = REFUSED.exec(output) ?? REFUSED_GIT_WRITE.exec(output) ?? [];
   if (!line || !(await processes.canConfine())) return undefined;
   const setting = spec.settings.access === 'read' ? 'access: write, or full outside its folder' : 'access: full';
   return deny(new Refusal(`The sandbox refused a command's write (${oneLine(line, 200)})`, setting), bench);

@@ -1,3 +1,5 @@
+import { shellQuote } from '../../core/text.ts';
+
 // What errand says to the shell. It is all POSIX, so that it works in sh where there is no bash.
 
 /** Starts every report on a command's end. A control character, so that ordinary output is never held back. */
@@ -16,7 +18,7 @@ export function supervisorScript(token: string): string {
 
 /** Starts a shell in the folder, and with the variables, that the last one saved. `unsaved` names are left out. */
 export function startScript(token: string, stateFile: string, unsaved: string[]): string {
-  const state = quote(stateFile);
+  const state = shellQuote(stateFile);
   return `${token}
 __errand_save() { (unset SHLVL ${unsaved.join(' ')}; export PWD; export -p >|${state}); }
 if [ -r ${state} ]; then command . ${state}; cd "$PWD" || cd .; fi 2>/dev/null
@@ -27,7 +29,7 @@ trap 'trap - EXIT; exit 143' TERM
 
 /** `eval` contains syntax errors, and its redirections undo any `exec >file` and keep the command off our stdin. */
 export function commandScript(token: string, command: string): string {
-  const run = `command eval ${quote(command)} </dev/null 9>&1 >&9 2>&9 9>&-`;
+  const run = `command eval ${shellQuote(command)} </dev/null 9>&1 >&9 2>&9 9>&-`;
   return `${run}; { __errand_status=$?; set +euvx; ${RESET_PARSER}; __errand_save; ${report(token, 'ready', '$__errand_status')}; } 2>/dev/null\n`;
 }
 
@@ -37,8 +39,4 @@ export function reportPattern(token: string): RegExp {
 
 function report(token: string, state: 'ready' | 'exited', status = '$?'): string {
   return `command printf '\\036${token} ${state} %s\\n' "${status}"`;
-}
-
-function quote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -5,6 +5,7 @@ import { errandHome } from '../../config/home.ts';
 import { messageOf } from '../../core/errors.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
+import { worktreePlaces } from '../../disk/worktree-roots.ts';
 import { SCRATCH_ROOT } from '../../processes/scratch.ts';
 import { CACHE_FOLDERS } from '../files.ts';
 import { openGit } from '../git/open.ts';
@@ -56,7 +57,8 @@ class Scanner {
   constructor(folder: string, env: Environment, known: Checkout[] | undefined) {
     this.#scan = { folder, from: Date.now(), to: 0, checkouts: [], files: new Map(), warnings: [] };
     this.#env = env;
-    this.#errandsOwn = [errandHome(env), SCRATCH_ROOT].filter((area) => !isWithin(area, folder));
+    const home = errandHome(env);
+    this.#errandsOwn = [home, SCRATCH_ROOT, ...worktreePlaces({ home, env })].filter((area) => !isWithin(area, folder));
     this.#known = known;
     this.#queue = new Set([folder, ...(known ?? []).map((checkout) => checkout.folder)]);
   }
@@ -124,7 +126,7 @@ class Scanner {
     if (this.#scan.files.size % FILES_PER_BREATH === 0) await breathe();
   }
 
-  /** errand's own files change all the time. A worktree, which lies inside its home, is watched all the same. */
+  /** errand's own files change all the time. The worktree that is scanned is watched all the same. */
   #isErrandsOwn(path: string): boolean {
     return this.#errandsOwn.some((area) => isWithin(area, path));
   }

@@ -6,13 +6,15 @@ import type { Footprints } from '../../core/footprints.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
 import { statOf } from '../files.ts';
-import { attribute } from './attribute.ts';
+import { attribute, type ToolRun } from './attribute.ts';
 import { FolderHistory } from './history.ts';
 import { Trail } from './trail.ts';
 
 interface WatchOptions {
   taskId: string;
   folder: string;
+  /** A folder above `folder`, all of which is to be watched. */
+  scope?: string;
   env: Environment;
   scratch(): Promise<string>;
   footprints: Footprints;
@@ -32,6 +34,10 @@ export interface ChangeWatch {
   baseline(): Promise<void>;
   observe(event: AgentEvent): void;
   finish(): Promise<Measure>;
+  /** When the task's commands ran, and what they were. */
+  runs(): ToolRun[];
+  /** Whether one of its file tools wrote this file, which is named as in a `Measure`. */
+  wasWritten(file: string): boolean;
   /** Those of `paths` that the task's commands may have changed where scans do not look, as in what git ignores. */
   unverifiable(paths: string[]): Promise<string[]>;
 }
@@ -42,7 +48,8 @@ const MOST_LOOKED_UP = 50;
 const CLOCK_LAG_MS = 20;
 
 /** Measures which files a task modifies: scans say what changed and when, and footprints say who was at work then. */
-export function watchChanges({ taskId, folder, env, scratch, footprints, recovering }: WatchOptions): ChangeWatch {
+export function watchChanges(options: WatchOptions): ChangeWatch {
+  const { taskId, folder, scope, env, scratch, footprints, recovering } = options;
   const trail = new Trail({ taskId, folder }, footprints);
   const warnings: string[] = [];
   const warn = (error: unknown) => void warnings.push(`files_modified may be incomplete: ${messageOf(error)}`);
@@ -54,7 +61,7 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
 
   async function restore(): Promise<void> {
     await trail.restore();
-    const saved = new FolderHistory(realFolder(), env, scratch);
+    const saved = new FolderHistory(scope ?? realFolder(), env, scratch);
     if (await saved.restore()) history = saved;
     else if (trail.runs.length > 0) warn('the record of the folder from before the crash is lost.');
   }
@@ -70,7 +77,9 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
     warnings.push(...scanned.warnings);
     const files = scanned.netChanges();
     if (files.length === 0) return;
-    const others = (await footprints.near(folder, firstRun())).filter((footprint) => footprint.taskId !== taskId);
+    const others = (await footprints.near(scope ?? folder, firstRun())).filter(
+      (footprint) => footprint.taskId !== taskId,
+    );
     for (const change of files.flat()) {
       const path = inFolder(change.path);
       const verdict = attribute({ ...change, path }, trail.runs, others);
@@ -81,7 +90,7 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
   return {
     async baseline() {
       await restored;
-      history ??= new FolderHistory(realFolder(), env, scratch);
+      history ??= new FolderHistory(scope ?? realFolder(), env, scratch);
       await history.checkpoint();
       trail.release();
     },
@@ -108,6 +117,9 @@ export function watchChanges({ taskId, folder, env, scratch, footprints, recover
         warnings,
       };
     },
+
+    runs: () => trail.runs,
+    wasWritten: (file) => trail.written.has(resolve(folder, file)),
 
     async unverifiable(paths) {
       const found: string[] = [];

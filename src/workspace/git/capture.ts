@@ -1,9 +1,12 @@
-import { copyFile, mkdtemp, rm, utimes } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { existsSync } from 'node:fs';
+import { copyFile, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { statOf } from '../files.ts';
+import { isWithin } from '../../core/paths.ts';
+import { isVirtualenv, statOf } from '../files.ts';
 import type { Git } from './open.ts';
+import type { RunOptions } from './run.ts';
+import { withScratch } from './scratch.ts';
 
 /** A path as git gives it, one character for each byte, so that a name that is not UTF-8 survives. */
 export type RawPath = string;
@@ -17,15 +20,19 @@ export interface Capture {
   nested: string[];
 }
 
+interface CaptureOptions {
+  /** Files that count even if git ignores them. */
+  forced?: RawPath[];
+  /** Whether a file that the index does not have is to stay out of the tree. */
+  leaveOut?(path: string): boolean;
+}
+
 /** Runs `use` on a throwaway copy of an index, whose record of file times spares git from reading every file. */
-export async function withIndexCopy<T>(git: Git, index: string, use: (git: Git) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), 'errand-index-'));
-  try {
+export function withIndexCopy<T>(git: Git, index: string, use: (git: Git) => Promise<T>): Promise<T> {
+  return withScratch(async (folder) => {
     await copyIndex(index, join(folder, 'index'));
-    return await use(git.withIndex(join(folder, 'index')));
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+    return use(git.with({ index: join(folder, 'index') }));
+  });
 }
 
 export async function copyIndex(from: string, to: string): Promise<void> {
@@ -47,36 +54,67 @@ export async function outdateFilteredFiles(git: Git): Promise<void> {
 }
 
 /**
- * Brings the index up to date with the files, and stores it as a tree. `forced` files count even if they are ignored.
+ * Brings the index up to date with the files, and stores it as a tree.
  * `git add` would do, but it runs git inside every submodule, under that submodule's own settings.
  */
-export async function captureFiles(git: Git, forced: RawPath[] = []): Promise<Capture> {
+export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureOptions = {}): Promise<Capture> {
   const listing = await rawFields(git, ['ls-files', '-z', '-v', '-c', '-m', '-o', '--exclude-standard']);
   const tagged = (tags: RegExp) => listing.filter((entry) => tags.test(entry.charAt(0))).map((entry) => entry.slice(2));
   const assumed = tagged(/[a-z]/);
   // A skipped file that is absent lies outside a sparse checkout, and has not been deleted.
   const skipped = tagged(/s/i).filter((path) => statOf(onDisk(git, path)));
-  const untracked = tagged(/\?/);
+  const installed = installedAmong(git.repository.top, tagged(/\?/).map(decoded));
+  const isKept = (path: string) => !leaveOut?.(path) && !installed.some((folder) => isWithin(folder, path));
+  const untracked = tagged(/\?/).filter((path) => isKept(decoded(path)));
 
   await updateIndex(git, ['--no-assume-unchanged'], assumed);
   await updateIndex(git, ['--no-skip-worktree'], skipped);
-  const changed = [...new Set([...tagged(/[CMh]/), ...skipped, ...forced])];
+  const changed = [
+    ...new Set([...tagged(/[CMh]/), ...skipped, ...forced.filter((path) => !leaveOut?.(decoded(path)))]),
+  ];
   const present = new Set(changed.filter((path) => isStorable(git, path)));
   const gone = changed.filter((path) => !present.has(path));
   await updateIndex(git, ['--force-remove'], gone);
   const files = untracked.filter((path) => !path.endsWith('/'));
   await updateIndex(git, ['--add', '--remove', '--replace'], [...present, ...files]);
 
-  const nested = untracked.filter((path) => path.endsWith('/')).map((path) => Buffer.from(path, 'latin1').toString());
-  return { tree: await git.text(['write-tree']), nested };
+  const nested = untracked.filter((path) => path.endsWith('/')).map(decoded);
+  // A partial clone lacks the files that it has never checked out.
+  return { tree: await git.text(['write-tree', '--missing-ok']), nested };
 }
 
-export async function rawFields(git: Git, args: string[]): Promise<RawPath[]> {
-  return (await git.run(args)).stdout.toString('latin1').split('\0').slice(0, -1);
+/**
+ * The virtualenvs among a checkout's untracked files, and the links that stand for one or for `node_modules`. People
+ * often forget to ignore them, and a pattern such as `node_modules/` misses a link. They work only where they are.
+ */
+export function installedAmong(top: string, untracked: string[]): string[] {
+  const virtualenvs = untracked.flatMap((path) => /^(.+)\/pyvenv\.cfg$/.exec(path)?.[1] ?? []);
+  const links = untracked.filter((path) => statOf(join(top, path))?.isSymbolicLink());
+  return [
+    ...[...virtualenvs, ...links].filter((path) => isVirtualenv(join(top, path))),
+    ...links.filter((path) => /(^|\/)node_modules$/.test(path) && existsSync(join(top, path))),
+  ];
+}
+
+export async function rawFields(git: Git, args: string[], options?: RunOptions): Promise<RawPath[]> {
+  return (await git.run(args, options)).stdout.toString('latin1').split('\0').slice(0, -1);
+}
+
+export function decoded(path: RawPath): string {
+  return Buffer.from(path, 'latin1').toString();
+}
+
+/** The input of a command that takes `-z --stdin`. */
+export function asInput(fields: RawPath[]): Buffer {
+  return Buffer.from(fields.map((field) => `${field}\0`).join(''), 'latin1');
+}
+
+export function rawJoin(folder: string, path: RawPath): Buffer {
+  return Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(path, 'latin1')]);
 }
 
 export function onDisk(git: Git, path: RawPath): Buffer {
-  return Buffer.concat([Buffer.from(`${git.repository.top}/`), Buffer.from(path, 'latin1')]);
+  return rawJoin(git.repository.top, path);
 }
 
 /** `a` and `a/b` for `a/b/c`. */
@@ -84,16 +122,13 @@ export function foldersAbove(path: RawPath): RawPath[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }
 
+export async function updateIndex(git: Git, options: string[], paths: RawPath[]): Promise<void> {
+  if (paths.length > 0) await git.run(['update-index', ...options, '-z', '--stdin'], { input: asInput(paths) });
+}
+
 /** A file, a link or a submodule, and not one that is reached through a link. */
 function isStorable(git: Git, path: RawPath): boolean {
   const stats = statOf(onDisk(git, path));
   if (!stats || !foldersAbove(path).every((folder) => statOf(onDisk(git, folder))?.isDirectory())) return false;
   return stats.isFile() || stats.isSymbolicLink() || statOf(onDisk(git, `${path}/.git`)) !== undefined;
-}
-
-async function updateIndex(git: Git, options: string[], paths: RawPath[]): Promise<void> {
-  if (paths.length === 0) return;
-  await git.run(['update-index', ...options, '-z', '--stdin'], {
-    input: Buffer.from(`${paths.join('\0')}\0`, 'latin1'),
-  });
 }

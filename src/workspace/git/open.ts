@@ -1,21 +1,43 @@
 import { delimiter, isAbsolute } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
+import { type Filters, filterOverrides } from './filters.ts';
 import type { Repository } from './repository.ts';
 import { type GitOutput, type RunOptions, runGit } from './run.ts';
 
-/** git, tied to one checkout, and unable to run a program that the repository names. */
+/** git, tied to one checkout. Of the programs that a repository names, it runs only the filters that it was given. */
 export interface Git {
   repository: Repository;
+  /** The user's settings, as they were when this was opened. Section and variable names are in lower case. */
+  settings: ReadonlyMap<string, string>;
   run(args: string[], options?: RunOptions): Promise<GitOutput>;
   /** The output without its last line break. */
   text(args: string[], options?: RunOptions): Promise<string>;
   /** The fields of `-z` output. */
   fields(args: string[], options?: RunOptions): Promise<string[]>;
-  /** The same checkout, seen through another index file. */
-  withIndex(file: string): Git;
+  /** The same repository, with some options replaced. */
+  with(options: GitOptions): Git;
 }
 
-type Setting = [key: string, value: string];
+export interface GitOptions {
+  /** The filters that may run. All others are switched off. */
+  filters?: Filters;
+  /** Takes the place of the user's global attributes file. */
+  attributesFile?: string;
+  /** Another index file than the checkout's. */
+  index?: string;
+  /** Another folder than the checkout's top, in which to read and write files. */
+  files?: string;
+  /** Another folder than the repository's, in which to store new objects. */
+  objects?: string;
+  /** Applies the patterns of a sparse checkout. */
+  sparse?: boolean;
+  signal?: AbortSignal;
+}
+
+export type Setting = [key: string, value: string];
+
+/** The author of the commits that errand makes for itself. */
+export const OWN_EMAIL = 'errand@localhost';
 
 const SETTINGS: Setting[] = [
   ['core.fsmonitor', ''],
@@ -24,9 +46,11 @@ const SETTINGS: Setting[] = [
   ['core.ignoreStat', 'false'],
   ['core.quotePath', 'false'],
   ['core.safecrlf', 'false'],
-  ['core.sparseCheckout', 'false'],
   ['core.splitIndex', 'false'],
   ['core.logAllRefUpdates', 'true'],
+  ['index.sparse', 'false'],
+  ['log.showSignature', 'false'],
+  ['merge.conflictStyle', 'diff3'],
   ['submodule.recurse', 'false'],
 ];
 
@@ -35,20 +59,19 @@ const VARIABLES = {
   GIT_OPTIONAL_LOCKS: '0',
   // A partial clone fetches what it lacks, through whatever transport its settings name.
   GIT_ALLOW_PROTOCOL: 'none',
+  // A large file that cannot be downloaded stays a pointer, as it is in the user's checkout.
+  GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1',
   GIT_AUTHOR_NAME: 'errand',
-  GIT_AUTHOR_EMAIL: 'errand@localhost',
+  GIT_AUTHOR_EMAIL: OWN_EMAIL,
   GIT_COMMITTER_NAME: 'errand',
-  GIT_COMMITTER_EMAIL: 'errand@localhost',
+  GIT_COMMITTER_EMAIL: OWN_EMAIL,
 };
 
-/** The only inherited git variables that count: they say where the user's own settings are. */
-const KEPT_VARIABLE = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH)$/;
+/** The only inherited git variables that count: they say where the user's settings are, or are settings of Git LFS. */
+const KEPT_VARIABLE = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|LFS_\w+)$/;
 
-/**
- * These calls run outside any sandbox, on files that an agent may have written.
- * `userFilters` lets filters from the user's global settings run, such as Git LFS. A repository's own never do.
- */
-export async function openGit(repository: Repository, env: Environment, { userFilters = false } = {}): Promise<Git> {
+/** These calls run outside any sandbox, on files that an agent may have written. */
+export async function openGit(repository: Repository, env: Environment, options: GitOptions = {}): Promise<Git> {
   const pinned = {
     ...withoutGitVariables(env),
     ...VARIABLES,
@@ -56,41 +79,54 @@ export async function openGit(repository: Repository, env: Environment, { userFi
     GIT_COMMON_DIR: repository.commonDir,
     GIT_WORK_TREE: repository.top,
   };
-  const listing = await bind(repository, pinned).fields(['config', '-z', '--list', '--name-only', '--show-scope']);
-  const overrides = listing.flatMap((key, at) => {
-    const trusted = userFilters && ['global', 'system'].includes(listing[at - 1] ?? '');
-    return disarm(key, trusted);
-  });
-  return bind(repository, { ...pinned, ...asVariables([...SETTINGS, ...overrides]) });
+  const { stdout } = await runGit(['config', '-z', '--list'], { cwd: repository.top, env: pinned });
+  const entries = stdout.toString().split('\0').slice(0, -1);
+  return bind({ repository, settings: new Map(entries.map(readSetting)) }, pinned, options);
 }
 
-function bind(repository: Repository, env: Environment): Git {
-  const run: Git['run'] = (args, options) => runGit(args, { ...options, cwd: repository.top, env });
-  return {
-    repository,
-    run,
-    text: async (args, options) => (await run(args, options)).stdout.toString().replace(/\n$/, ''),
-    fields: async (args, options) => (await run(args, options)).stdout.toString().split('\0').slice(0, -1),
-    withIndex: (file) => bind(repository, { ...env, GIT_INDEX_FILE: file }),
+function bind(basis: Pick<Git, 'repository' | 'settings'>, pinned: Environment, options: GitOptions): Git {
+  const { files: cwd = basis.repository.top, index, objects, signal } = options;
+  const env = {
+    ...pinned,
+    ...asVariables(overridesFor(basis.settings, options)),
+    GIT_WORK_TREE: cwd,
+    GIT_INDEX_FILE: index,
+    GIT_OBJECT_DIRECTORY: objects,
   };
+  const run: Git['run'] = (args, more) => runGit(args, { ...more, cwd, env, signal });
+  return {
+    ...basis,
+    run,
+    text: async (args, more) => (await run(args, more)).stdout.toString().replace(/\n$/, ''),
+    fields: async (args, more) => (await run(args, more)).stdout.toString().split('\0').slice(0, -1),
+    with: (changed) => bind(basis, pinned, { ...options, ...changed }),
+  };
+}
+
+function overridesFor(settings: Git['settings'], { filters, attributesFile, sparse = false }: GitOptions): Setting[] {
+  const overrides: Setting[] = [...SETTINGS, ['core.sparseCheckout', String(sparse)]];
+  if (attributesFile) overrides.push(['core.attributesFile', attributesFile]);
+  for (const key of settings.keys()) {
+    if (/^merge\..*\.driver$/s.test(key)) overrides.push([key, 'git merge-file --diff3 %A %O %B']);
+    if (/^hook\..*\.command$/s.test(key)) overrides.push([key, 'true']);
+  }
+  return [...overrides, ...filterOverrides(settings, filters)];
+}
+
+/** A key with no value is a switch that is on. */
+function readSetting(entry: string): Setting {
+  const end = entry.indexOf('\n');
+  return end < 0 ? [entry, 'true'] : [entry.slice(0, end), entry.slice(end + 1)];
 }
 
 function withoutGitVariables(env: Environment): Environment {
   const kept = Object.entries(env).filter(([name]) => !name.startsWith('GIT_') || KEPT_VARIABLE.test(name));
-  // A relative entry would find a `git` inside the checkout.
-  return { ...Object.fromEntries(kept), PATH: env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter) };
+  return { ...Object.fromEntries(kept), PATH: absolutePath(env) };
 }
 
-/** The settings that switch off the program that `key` configures, if it configures one. */
-function disarm(key: string, trustFilter: boolean): Setting[] {
-  if (/^merge\..*\.driver$/s.test(key)) return [[key, 'git merge-file %A %O %B']];
-  if (/^hook\..*\.command$/s.test(key)) return [[key, 'true']];
-  const filter = /^(filter\..*)\.(clean|smudge|process)$/s.exec(key)?.[1];
-  if (!filter || trustFilter) return [];
-  return [
-    [key, ''],
-    [`${filter}.required`, 'false'],
-  ];
+/** PATH without its relative entries, which would find a program inside the checkout. */
+export function absolutePath(env: Environment): string | undefined {
+  return env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
 }
 
 /** Unlike `-c`, variables can carry a key with `=` in it. */

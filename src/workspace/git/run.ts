@@ -19,16 +19,19 @@ const TIME_LIMIT_MS = 10 * 60_000;
 /** Runs git with exactly this environment. `openGit` is the safe way to it. */
 export function runGit(
   args: string[],
-  { cwd, env, input, allow = [] }: RunOptions & { cwd: string; env: Environment },
+  { cwd, env, signal: stop, input, allow = [] }: RunOptions & { cwd: string; env: Environment; signal?: AbortSignal },
 ): Promise<GitOutput> {
   return new Promise((resolve, reject) => {
-    const child = spawn('git', args, { cwd, env });
+    stop?.throwIfAborted();
+    const child = spawn('git', args, { cwd, env, signal: stop });
     const limit = setTimeout(() => child.kill('SIGKILL'), TIME_LIMIT_MS);
     const stdout: Buffer[] = [];
     const stderr: Buffer[] = [];
     const fail = (reason: string) => reject(new ErrandError('git_failed', `git ${args[0]} failed: ${reason}`));
 
     child.on('error', (error) => {
+      // A git that was stopped may write until it has exited, so its exit is awaited.
+      if (stop?.aborted && child.pid !== undefined) return;
       clearTimeout(limit);
       fail(codeOf(error) === 'ENOENT' ? `git is not on the PATH, or ${cwd} is gone` : error.message);
     });

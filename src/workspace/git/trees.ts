@@ -1,6 +1,28 @@
+import { join } from 'node:path';
+import { asInput, decoded, type RawPath, rawFields } from './capture.ts';
 import type { Git } from './open.ts';
+import { withScratch } from './scratch.ts';
 
-export type Merge = { tree: string } | { conflicts: string[] };
+/** What a tree holds at one path. The mode is `ABSENT` where it holds nothing. */
+export interface Entry {
+  mode: string;
+  id: string;
+}
+
+export interface TreeChange {
+  path: RawPath;
+  before: Entry;
+  after: Entry;
+}
+
+/** A file that conflicts is in `tree` too, with conflict markers if it is text. */
+export interface Merge {
+  tree: string;
+  conflicts: RawPath[];
+}
+
+export const ABSENT = '000000';
+export const SUBMODULE = '160000';
 
 /** Stores a tree, or a commit's tree, as a commit that no branch points to. */
 export function commitTree(git: Git, tree: string, parents: string[], message: string): Promise<string> {
@@ -13,11 +35,39 @@ export async function resolveRevision(git: Git, revision: string): Promise<strin
   return (await git.text(['rev-parse', '-q', '--verify', revision], { allow: [1] })) || undefined;
 }
 
-export function changedFiles(git: Git, from: string, to: string): Promise<string[]> {
-  return git.fields(['diff-tree', '-z', '-r', '--name-only', from, to]);
+/** The branch that the checkout is on, or `null` if its HEAD is detached. */
+export async function currentBranch(git: Git): Promise<string | null> {
+  return (await git.text(['symbolic-ref', '-q', 'HEAD'], { allow: [1] })).replace(/^refs\/heads\//, '') || null;
 }
 
-/** Adds the difference from `base` to `work` to the tree `onto`, three-way. It touches no file and no index. */
+export async function treeChanges(git: Git, from: string, to: string): Promise<TreeChange[]> {
+  const fields = await rawFields(git, ['diff-tree', '-z', '-r', '--ignore-submodules=none', from, to]);
+  const changes: TreeChange[] = [];
+  for (let at = 0; at < fields.length; at += 2) {
+    const [oldMode = '', newMode = '', oldId = '', newId = ''] = (fields[at] ?? '').slice(1).split(' ');
+    const path = fields[at + 1] ?? '';
+    changes.push({ path, before: { mode: oldMode, id: oldId }, after: { mode: newMode, id: newId } });
+  }
+  return changes;
+}
+
+export async function changedFiles(git: Git, from: string, to: string): Promise<string[]> {
+  return (await treeChanges(git, from, to)).map(({ path }) => decoded(path));
+}
+
+/** The tree with these entries in place of its own. */
+export async function replaceEntries(git: Git, tree: string, entries: Map<RawPath, Entry>): Promise<string> {
+  if (entries.size === 0) return tree;
+  return withScratch(async (folder) => {
+    const draft = git.with({ index: join(folder, 'index') });
+    const lines = [...entries].map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
+    await draft.run(['read-tree', tree]);
+    await draft.run(['update-index', '--replace', '-z', '--index-info'], { input: asInput(lines) });
+    return draft.text(['write-tree', '--missing-ok']);
+  });
+}
+
+/** Adds the difference from the commit `base` to `work` to the tree `onto`, three-way. It touches no file and no index. */
 export async function mergeTrees(
   git: Git,
   onto: string,
@@ -25,14 +75,11 @@ export async function mergeTrees(
 ): Promise<Merge> {
   // Before git 2.40 the base cannot be named, so both sides are made its children.
   const sides = await Promise.all([onto, work].map((tree) => commitTree(git, tree, [base], 'Side of a merge')));
-  const { code, stdout } = await git.run(
-    ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ...sides],
-    {
-      allow: [1],
-    },
-  );
-  const [tree = '', ...files] = stdout.toString().split('\0').filter(Boolean);
-  if (code === 0) return { tree };
+  const options = ['--write-tree', '-z', '--name-only', '--no-messages'];
+  const { code, stdout } = await git.run(['merge-tree', ...options, ...sides], { allow: [1] });
+  const [tree = '', ...files] = stdout.toString('latin1').split('\0').filter(Boolean);
   // A file that collides with a folder is listed under a name with its side added.
-  return { conflicts: [...new Set(files.map((file) => file.replace(new RegExp(`~(${sides.join('|')})$`), '')))] };
+  const conflicts = [...new Set(files.map((file) => file.replace(new RegExp(`~(${sides.join('|')})$`), '')))];
+  // A conflict between renamed folders belongs to no single file.
+  return { tree, conflicts: code !== 0 && conflicts.length === 0 ? ['.'] : conflicts };
 }

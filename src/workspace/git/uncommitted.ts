@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
-import { withIndexCopy } from './capture.ts';
+import { copyIndex } from './capture.ts';
 import { openGit } from './open.ts';
 import { findRepository } from './repository.ts';
+import { withOwnObjects, withScratch } from './scratch.ts';
 
 /** Keeps the command line within every system's limit. */
 const PATHS_AT_ONCE = 200;
@@ -22,7 +23,11 @@ export async function diffUncommitted(folder: string, files: string[], env: Envi
     .map((path) => `:(literal)${relative(repository.top, path)}`);
   if (paths.length === 0) return '';
 
-  return withIndexCopy(await openGit(repository, env), join(repository.gitDir, 'index'), async (git) => {
+  return withScratch(async (scratch) => {
+    const index = join(scratch, 'index');
+    await copyIndex(join(repository.gitDir, 'index'), index);
+    // No filter runs here, so the repository's objects would get the plain text of an encrypted file.
+    const git = await withOwnObjects(await openGit(repository, env, { index }), join(scratch, 'objects'));
     const head = await git.text(['rev-parse', '--quiet', '--verify', 'HEAD'], { allow: [1] });
     const base = head || (await git.text(['mktree']));
     let diff = '';

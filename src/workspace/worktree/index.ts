@@ -1,5 +1,11 @@
-export type { Snapshot } from '../../core/worktree.ts';
-export { diffWorktree, discardWorktree, mergeWorktree, settleWorktree } from './actions.ts';
-export { createWorktree, markStart } from './create.ts';
-export { requireRepository, snapshotCheckout } from './snapshot.ts';
+export { diffWorktree, discardWorktree, settleWorktree } from './actions.ts';
+export { checkoutMoves } from './checkout-moves.ts';
+export { checkIn, describeWorktree, explainFailure, staleExtensions, watchImports } from './checks.ts';
+export { mergeWorktree, whileSettled } from './merge/index.ts';
+export { createWorktree, markStart } from './prepare/create.ts';
+export { supplyWorktree } from './prepare/supply.ts';
+export type { Snapshot } from './records.ts';
+export { removeUnfinished } from './remove.ts';
+export { repositoryAround, requireRepository, snapshotCheckout } from './snapshot.ts';
 export { receiveWork, shipWork } from './transfer.ts';
+export { isSupplied } from './work.ts';

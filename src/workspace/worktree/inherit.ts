@@ -1,6 +1,7 @@
 import { ErrandError } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
+import { decoded } from '../git/capture.ts';
 import type { Git } from '../git/open.ts';
 import type { Repository } from '../git/repository.ts';
 import { commitTree, mergeTrees } from '../git/trees.ts';
@@ -14,26 +15,25 @@ import { isPresent, readWork, stepOf } from './work.ts';
 export async function stepsToInherit(git: Git, worktrees: Worktree[], env: Environment): Promise<Step[]> {
   const steps = new Map<string, Step>();
   for (const { path } of worktrees) {
-    const record = await readRecord(path);
+    const record = readRecord(path, env);
     if (record?.origin.commonDir !== git.repository.commonDir) continue;
     for (const step of record.inherited) if (!steps.has(step.path)) steps.set(step.path, step);
     if (isPresent(record)) steps.set(path, await stepOf(record, await readWork(record, env)));
-    else if (record.merged) steps.set(path, { path, base: record.worktree.base, work: record.merged });
+    else if (record.merged) steps.set(path, { path, base: `${record.merged}^`, work: record.merged });
   }
-  return (await stillWanted([...steps.values()], git.repository)).map(({ step }) => step);
+  return stillWanted([...steps.values()], git.repository, env).map(({ step }) => step);
 }
 
 /** Applied a second time, a merged step would undo, or conflict with, what has been built on it since. */
-export async function stillWanted(
+export function stillWanted(
   steps: Step[],
   checkout: Repository,
-): Promise<{ step: Step; owner?: WorktreeRecord }[]> {
-  const owned = await Promise.all(
-    steps.map(async (step) => {
-      const owner = await readRecord(step.path);
-      return { step, owner: owner?.origin.top === checkout.top ? owner : undefined };
-    }),
-  );
+  env: Environment,
+): { step: Step; owner?: WorktreeRecord }[] {
+  const owned = steps.map((step) => {
+    const owner = readRecord(step.path, env);
+    return { step, owner: owner?.origin.top === checkout.top ? owner : undefined };
+  });
   return owned.filter(({ owner }) => !owner?.merged && owner?.removed !== 'discarded');
 }
 
@@ -43,8 +43,8 @@ export async function commitSteps(git: Git, start: string, steps: Step[]): Promi
   let tree = start;
   for (const step of steps) {
     const merge = await mergeTrees(git, tree, step);
-    if ('conflicts' in merge) {
-      const files = merge.conflicts.join(', ');
+    if (merge.conflicts.length > 0) {
+      const files = merge.conflicts.map(decoded).join(', ');
       throw new ErrandError('git_failed', `The changes of the tasks that this one comes after conflict in: ${files}.`);
     }
     tree = merge.tree;

@@ -1,5 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Environment } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
 import { listSubmodules } from '../changes/git-status.ts';
 import { statOf } from '../files.ts';
@@ -7,23 +8,27 @@ import type { Git } from '../git/open.ts';
 import { resolveRevision } from '../git/trees.ts';
 import { isBuildOutput, listIgnored } from './ignored.ts';
 import { recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
+import { editedSubmodules } from './submodules.ts';
 import type { Work } from './work.ts';
 
 /** Describes the work that a worktree holds besides its files' changes, and that a merge therefore cannot carry. */
 export async function findLeftovers(
   record: WorktreeRecord,
   { git, nested }: Work,
+  env: Environment,
   authored: string[] = [],
 ): Promise<string[]> {
-  const [ignored, submodules, stashes, commits] = await Promise.all([
-    listIgnored(git, record.ignoredUntil),
-    filledSubmodules(git.withIndex(recordFile(record.worktree.path, 'index'))),
+  const [ignored, filled, edited, stashes, commits] = await Promise.all([
+    listIgnored(git, record),
+    submodulesFilledByTask(git.with({ index: recordFile(record.worktree.path, 'index', env) }), record),
+    editedSubmodules(record, env),
     ownStashes(git, record),
     strayCommits(git, record),
   ]);
   const kinds = {
     'ignored files': ignored.filter((file) => authored.includes(file) || !isBuildOutput(file)),
-    'repositories of its own': [...nested, ...submodules],
+    'repositories of its own': [...nested, ...filled],
+    'changes inside submodules': edited,
     'stashed work': stashes,
     'commits that are not checked out': commits.map((commit) => commit.slice(0, 10)),
   };
@@ -79,10 +84,11 @@ async function ownStashes(git: Git, record: WorktreeRecord): Promise<string[]> {
     .map(([, entry = '']) => entry);
 }
 
-async function filledSubmodules(git: Git): Promise<string[]> {
+async function submodulesFilledByTask(git: Git, { submodules = [] }: WorktreeRecord): Promise<string[]> {
   const { top } = git.repository;
   const filled: string[] = [];
   for (const folder of await listSubmodules(git, top)) {
+    if (submodules.some(({ repository }) => repository.top === folder)) continue;
     if ((await readdir(folder).catch(() => [])).length > 0) filled.push(folder.slice(top.length + 1));
   }
   return filled;

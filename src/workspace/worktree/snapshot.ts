@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { ErrandError } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
-import type { Snapshot } from '../../core/worktree.ts';
 import { captureFiles, withIndexCopy } from '../git/capture.ts';
+import { configuredFilters } from '../git/filters.ts';
 import { openGit } from '../git/open.ts';
 import { findRepository, type Repository } from '../git/repository.ts';
-import { commitTree, resolveRevision } from '../git/trees.ts';
+import { commitTree, currentBranch, resolveRevision } from '../git/trees.ts';
+import { outerRecord, type Snapshot } from './records.ts';
 
 /** The first with `git merge-tree --write-tree`. */
 const LEAST_GIT = { major: 2, minor: 38 };
@@ -24,12 +25,18 @@ export async function requireRepository(cwd: string, env: Environment): Promise<
 /** Stores what the caller sees as a commit, without touching its files, index, branches or stash. */
 export async function snapshotCheckout(cwd: string, env: Environment): Promise<Snapshot> {
   const repository = repositoryAround(cwd);
-  const git = await openGit(repository, env);
-  const head = await resolveRevision(git, 'HEAD');
-  const { tree } = await withIndexCopy(git, join(repository.gitDir, 'index'), captureFiles);
+  const plain = await openGit(repository, env);
+  // A parent task may have changed the settings, and its worktree's filters are the ones that the user had.
+  const filters = outerRecord(repository, env)?.filters ?? configuredFilters(plain);
+  const git = plain.with({ filters });
+  const [head, branch, { tree }] = await Promise.all([
+    resolveRevision(git, 'HEAD'),
+    currentBranch(git),
+    withIndexCopy(git, join(repository.gitDir, 'index'), captureFiles),
+  ]);
   const isClean = head !== undefined && tree === (await resolveRevision(git, `${head}^{tree}`));
   const commit = isClean ? head : await commitTree(git, tree, head ? [head] : [], 'Uncommitted work of the caller');
-  return { origin: repository.top, commit };
+  return { origin: repository.top, commit, head, branch, filters };
 }
 
 export function repositoryAround(cwd: string): Repository {

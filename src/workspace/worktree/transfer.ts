@@ -2,21 +2,23 @@ import { createHash } from 'node:crypto';
 import { ErrandError } from '../../core/errors.ts';
 import type { Shipment } from '../../core/relay.ts';
 import type { Environment } from '../../core/settings.ts';
-import type { Snapshot, Worktree } from '../../core/worktree.ts';
+import type { Worktree } from '../../core/worktree.ts';
+import { configuredFilters } from '../git/filters.ts';
 import { openGit } from '../git/open.ts';
 import { applyPatch, makePatch } from '../git/patch.ts';
 import { findRepository } from '../git/repository.ts';
 import { resolveRevision } from '../git/trees.ts';
 import { discardWorktree } from './actions.ts';
-import { createWorktree } from './create.ts';
-import { repositoryOf, requireRecord } from './records.ts';
+import { createWorktree } from './prepare/create.ts';
+import { requireRecord, type Snapshot } from './records.ts';
 import { snapshotCheckout } from './snapshot.ts';
-import { readWork } from './work.ts';
+import { inPlainText, openWorktree, readWork } from './work.ts';
 
 interface Receiver {
   cwd: string;
   taskId: string;
-  home: string;
+  /** Where worktrees are made, unless that is the default place. */
+  root?: string;
   env: Environment;
   /** The work was done in a copy of the project around `cwd`, whatever their histories say. */
   isSameProject: boolean;
@@ -26,11 +28,11 @@ interface Receiver {
 
 /** The task's own work, for another machine. Its patch is empty if there is none. */
 export async function shipWork(worktree: Pick<Worktree, 'path'>, env: Environment): Promise<Shipment> {
-  const record = await requireRecord(worktree);
-  const { base } = record.worktree;
-  const { git, tree } = await readWork(record, env);
+  const work = await readWork(requireRecord(worktree, env), env);
+  const { git, base } = work;
   const [patch, roots] = await Promise.all([
-    makePatch(git, base, tree),
+    // The other machine may have neither the key of an encrypted file nor the content behind a pointer.
+    inPlainText(work, makePatch),
     git.text(['rev-list', '--max-parents=0', base]),
   ]);
   return { patch: patch.toString('latin1'), base, roots: roots.split('\n') };
@@ -40,11 +42,11 @@ export async function shipWork(worktree: Pick<Worktree, 'path'>, env: Environmen
 export async function receiveWork(shipment: Shipment, receiver: Receiver): Promise<Worktree> {
   const { env, replaces } = receiver;
   const snapshot = await startingPoint(shipment, receiver);
-  const worktree = await createWorktree({ ...receiver, snapshot, include: [], inherit: [] });
+  const worktree = await createWorktree({ ...receiver, snapshot, inherit: [] });
   try {
     // After a crash, it may hold the work already.
     if ((await shipWork(worktree, env)).patch === '') {
-      const git = await openGit(repositoryOf(await requireRecord(worktree)), env);
+      const git = await openWorktree(requireRecord(worktree, env), env);
       await applyPatch(git, Buffer.from(shipment.patch, 'latin1'));
     }
   } catch (error) {
@@ -62,7 +64,7 @@ async function startingPoint({ base, roots }: Shipment, { cwd, env, isSameProjec
   if (!repository) throw new ErrandError('git_failed', `${cwd} is in no git repository`);
   const git = await openGit(repository, env);
   const has = async (commit: string) => /^[\da-f]+$/.test(commit) && (await resolveRevision(git, `${commit}^{commit}`));
-  if (await has(base)) return { origin: repository.top, commit: base };
+  if (await has(base)) return { origin: repository.top, commit: base, filters: configuredFilters(git) };
   if (isSameProject || (await Promise.all(roots.map(has))).some(Boolean)) return snapshotCheckout(cwd, env);
   throw new ErrandError('git_failed', `${repository.top} is another repository`);
 }

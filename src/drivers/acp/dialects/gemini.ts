@@ -29,7 +29,7 @@ export const gemini: Dialect = {
   toolName: ({ id }) => id.replace(/__.*/, ''),
 
   async launch(context) {
-    const { agent } = context;
+    const { agent, folder, worktree } = context;
     const home = geminiHome(context);
     const secrets = await programSecrets(context, {
       vendor: ['GEMINI_*', 'GOOGLE_API_KEY', 'GOOGLE_APPLICATION_CREDENTIALS', 'GOOGLE_CLOUD_ACCESS_TOKEN'],
@@ -44,6 +44,8 @@ export const gemini: Dialect = {
         // Naming a policy would otherwise put the user's own out of use.
         ...['--policy', join(home, 'policies')],
         ...['--policy', await writeForProgram(context, 'gemini-policy.toml', policyOf(context))],
+        // Its file tools reach only its own folder, and the task may write all of its worktree.
+        ...(worktree && worktree.path !== folder ? [`--include-directories=${worktree.path}`] : []),
         ...(agent.model ? [`--model=${agent.model.replace(/^google\//, '')}`] : []),
       ],
       env: {

@@ -33,7 +33,7 @@ async function receive({ host, task, spec, record }: Assignment, to: Destination
   const { env, store } = host;
   const { receiveWork } = await import('../../../workspace/worktree/index.ts');
   const isSameProject = to.pool !== undefined && to.sender.project === to.project;
-  const place = { cwd: spec.cwd, taskId: task.id, home: store.home, env };
+  const place = { cwd: spec.cwd, taskId: task.id, root: spec.settings.worktree_root, env };
   try {
     record.worktree = await receiveWork(shipment, { ...place, isSameProject, replaces: record.worktree });
   } catch (error) {

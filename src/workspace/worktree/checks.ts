@@ -1,0 +1,128 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { basename, join, relative } from 'node:path';
+import { isWithin } from '../../core/paths.ts';
+import type { Environment } from '../../core/settings.ts';
+import { oneLine } from '../../core/text.ts';
+import { supportFolderOf } from '../../disk/worktree-roots.ts';
+import { deleteAll, isVirtualenv, statOf } from '../files.ts';
+import { foldersAbove } from '../git/capture.ts';
+import { movesOf } from './environment.ts';
+import { COMPILED_EXTENSION, isDependency } from './prepare/dependencies.ts';
+import type { WorktreeRecord } from './records.ts';
+import { relocateCommand } from './relocate.ts';
+
+// A check in a worktree must judge the worktree's code, and one that fails for what the worktree lacks must say so.
+
+/** Tells afterwards whether a check imported the user's checkout. */
+export interface ImportWatch {
+  /** Variables for the check. */
+  env: Environment;
+  /** Why its success cannot count, if it cannot. */
+  objection(): Promise<string | undefined>;
+}
+
+/** Python then reads no variable, so it can be neither redirected nor watched. */
+const ISOLATES_PYTHON = /\bpython[\d.]*(\s+-\w+)*?\s+-[A-Za-ln-z]*[IEB]|\benv\s+-i\b|PYTHONDONTWRITEBYTECODE/;
+const SOMETHING_MISSING = /not found|no such file|ENOENT|cannot find|no module named|\[exit code 127\]/i;
+const COMPILED_SOURCE = /\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|rs|f|f90)$/;
+
+/** The check, with the checkout's paths in it replaced by the worktree's. */
+export function checkIn(record: WorktreeRecord, command: string, env: Environment): string {
+  const { origin, supplies } = record;
+  // A virtualenv that was not copied can only be run where it is.
+  const uncopied = (supplies?.lacks ?? [])
+    .map((entry) => join(origin.top, entry).replace(/\/$/, ''))
+    .filter(isVirtualenv);
+  return relocateCommand(
+    command,
+    [...movesOf(record), ...uncopied.map((path): [string, string] => [path, path])],
+    env.HOME,
+  );
+}
+
+/**
+ * Watches a check whose Python could still reach the checkout. Told to keep its bytecode apart, Python leaves a file
+ * for each module that it imports, under that module's own path.
+ */
+export async function watchImports(record: WorktreeRecord, command: string): Promise<ImportWatch | undefined> {
+  if (!record.supplies?.sharesPython) return undefined;
+  const { path } = record.worktree;
+  const cache = join(supportFolderOf(path), 'bytecode');
+  const checkouts = movesOf(record).flatMap(([from, to]) => (to === path ? from : []));
+  for (const checkout of checkouts) await deleteAll(join(cache, checkout));
+  const advice = 'Keep PYTHONPATH in the check, or install the project into a virtualenv, which errand copies.';
+  return {
+    env: { PYTHONPYCACHEPREFIX: cache, PYTHONDONTWRITEBYTECODE: undefined },
+    async objection() {
+      for (const checkout of checkouts) {
+        const module = await importedModule(checkout, cache, path);
+        if (module) return `The check imported ${module} from your checkout, not from the worktree. ${advice}`;
+      }
+      const cannotTell =
+        'errand cannot tell whether this check ran the worktree or your checkout, since it isolates Python.';
+      return ISOLATES_PYTHON.test(command) ? `${cannotTell} ${advice}` : undefined;
+    },
+  };
+}
+
+/** One of the checkout's modules that has a counterpart in the worktree and was imported all the same. */
+async function importedModule(checkout: string, cache: string, worktree: string): Promise<string | undefined> {
+  const compiled = await readdir(join(cache, checkout), { recursive: true }).catch(() => []);
+  return compiled
+    .filter((file) => file.endsWith('.pyc') && !isWithin(worktree, join(checkout, file)))
+    .map((file) => file.replace(/\.[^./]+(-pytest[^/]*)?\.pyc$/, '.py'))
+    .find((file) => !foldersAbove(file).some((folder) => isDependency(checkout, folder)));
+}
+
+/** What the agent is told about its worktree. */
+export function describeWorktree(record: WorktreeRecord): string {
+  const { worktree, supplies } = record;
+  const lacks = stillLacking(record);
+  const copies = (supplies?.dependencies ?? []).filter((path) => !path.endsWith('.egg-info'));
+  return [
+    `The worktree is ${worktree.path}, and you may write all of it. It is a copy of ${worktree.origin}: change nothing there, and use the same path in the worktree instead.`,
+    copies.length > 0 && `It has its own copy of ${listOf(copies)}. What you change in those is not kept.`,
+    lacks.length > 0 &&
+      `It lacks these, which git does not keep: ${listOf(lacks)}. If you need one, build it or say so.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** What a check that failed may have missed, with the setting that would mend it. */
+export function explainFailure(
+  record: WorktreeRecord,
+  { command, output }: { command: string; output: string },
+): string[] {
+  const lacks = stillLacking(record);
+  const isNamed = (entry: string) => `${command}\n${output}`.split(/[^\p{L}\p{N}_.@-]+/u).includes(basename(entry));
+  const likely = [...lacks.filter(isNamed), ...lacks.filter((entry) => !isNamed(entry))];
+  const [folders, files] = [true, false].map((kind) => likely.filter((entry) => entry.endsWith('/') === kind));
+  const notes = [
+    folders?.length &&
+      `its worktree lacks ${listOf(folders)}; if the check needs such a folder, add it to worktree_dependencies, or build it with worktree_setup`,
+    files?.length &&
+      `its worktree lacks ${listOf(files)}; if the check needs such a file, add it to worktree_include or .worktreeinclude`,
+  ].filter((note) => typeof note === 'string');
+  if (notes.length > 0 || !SOMETHING_MISSING.test(output)) return notes;
+  return ['if the check needs something that your checkout has not installed either, worktree_setup can install it'];
+}
+
+/** A warning if the task changed compiled sources, and the extensions that came from the checkout are as they came. */
+export function staleExtensions({ worktree, supplies }: WorktreeRecord, modified: string[]): string[] {
+  const extensions = Object.entries(supplies?.included ?? {}).filter(([file]) => COMPILED_EXTENSION.test(file));
+  const isRebuilt = extensions.some(([file, time]) => statOf(join(worktree.path, file))?.ctimeMs !== time);
+  const source = modified.find((file) => COMPILED_SOURCE.test(file));
+  if (source === undefined || extensions.length === 0 || isRebuilt) return [];
+  const names = listOf(extensions.map(([file]) => relative(worktree.folder, join(worktree.path, file))));
+  return [`it changed ${source} but did not rebuild ${names}, so what ran there was your checkout's build`];
+}
+
+function stillLacking({ worktree, supplies }: WorktreeRecord): string[] {
+  return (supplies?.lacks ?? []).filter((entry) => !existsSync(join(worktree.path, entry)));
+}
+
+function listOf(paths: string[]): string {
+  return oneLine(paths.join(', '), 400);
+}

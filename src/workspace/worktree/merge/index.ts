@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { messageOf } from '../../../core/errors.ts';
+import type { Environment } from '../../../core/settings.ts';
+import { oneLine, shortId } from '../../../core/text.ts';
+import type { Worktree } from '../../../core/worktree.ts';
+import { isAlive } from '../../../processes/identity.ts';
+import { decoded } from '../../git/capture.ts';
+import { openGit } from '../../git/open.ts';
+import type { Repository } from '../../git/repository.ts';
+import { currentBranch } from '../../git/trees.ts';
+import { withLock } from '../lock.ts';
+import { lockOf, readRecord } from '../records.ts';
+import { gone, skipped } from '../results.ts';
+import { isPresent } from '../work.ts';
+import { type Journal, type JournalState, readJournals } from './journal.ts';
+import { type MergeResult, mergeInto, nearestCheckout, notMerged, sentences } from './merge.ts';
+import { dropMerge, finishMerge, undoMerge } from './transaction.ts';
+
+/** Merges a worktree into the checkout that it came from. `written` are the files that its task modified. */
+export async function mergeWorktree(
+  { path }: Worktree,
+  env: Environment,
+  written: string[] = [],
+): Promise<MergeResult> {
+  const known = readRecord(path, env);
+  if (!known) return gone(path, known);
+  const checkout = nearestCheckout(known.origin, env);
+  if (!checkout) return skipped(`The checkout ${known.origin.top} is gone.`);
+  const merging = whileSettled(checkout, env, async (notices): Promise<MergeResult> => {
+    const record = readRecord(path, env);
+    const result = record && isPresent(record) ? await mergeInto(checkout, record, written, env) : gone(path, record);
+    return { ...result, ...sentences(...notices, result.message) };
+  });
+  return merging.catch((error) => Promise.reject(notMerged(error)));
+}
+
+/** Runs `use` while no merge into this repository is under way or half done. It is told of those that were cut off. */
+export function whileSettled<T>(
+  checkout: Repository,
+  env: Environment,
+  use: (notices: string[]) => Promise<T>,
+): Promise<T> {
+  return withLock(lockOf(checkout), async () => use(await recoverIn(checkout, env)));
+}
+
+/** Finishes or undoes each merge whose process has died, and gives a sentence on each. */
+export async function recoverMerges(env: Environment): Promise<string[]> {
+  const notices: string[] = [];
+  for (const { journal } of readJournals(env).filter((each) => !isAlive(each.journal.owner))) {
+    const { checkout } = journal;
+    try {
+      // A checkout that is gone may be on a disk that is not mounted just now, so its journal stays.
+      if (existsSync(checkout.commonDir)) notices.push(...(await whileSettled(checkout, env, async (told) => told)));
+    } catch (error) {
+      notices.push(`${cutOff(journal)}, and errand could not yet finish or undo it: ${messageOf(error)}`);
+    }
+  }
+  return notices;
+}
+
+/** The caller holds the lock, so every journal of this repository is that of a merge that was cut off. */
+async function recoverIn({ commonDir }: Repository, env: Environment): Promise<string[]> {
+  const notices: string[] = [];
+  for (const { journal, state } of readJournals(env)) {
+    if (journal.checkout.commonDir === commonDir)
+      notices.push(`${cutOff(journal)}. ${await recover(journal, state, env)}`);
+  }
+  return notices;
+}
+
+async function recover(journal: Journal, state: JournalState, env: Environment): Promise<string> {
+  const finished = 'errand has finished it, and all of its work is in your files.';
+  if (state === 'merged') {
+    await finishMerge(journal, env);
+    return finished;
+  }
+  const edited = state === 'open' ? undoMerge(journal) : [];
+  // Those files hold both the task's changes and the user's newer ones, so the way to a whole merge leads forward.
+  const isFinished = edited.length > 0 && (await mergeAgain(journal, env));
+  await dropMerge(journal, env);
+  if (isFinished) return finished;
+  const again = `To merge it, run: errand merge ${taskOf(journal)}`;
+  if (edited.length === 0) return `errand has undone it, and your files are as they were. ${again}`;
+  const files = oneLine(edited.map(decoded).join(', '), 400);
+  return `errand has undone it, but for the files that you have edited since, which may hold its changes: ${files}. ${again}`;
+}
+
+async function mergeAgain({ checkout, branch, worktree, written }: Journal, env: Environment): Promise<boolean> {
+  const record = readRecord(worktree, env);
+  if (!record || !isPresent(record)) return record?.removed === 'merged';
+  if (branch !== (await currentBranch(await openGit(checkout, env)))) return false;
+  return (await mergeInto(checkout, record, written, env)).state !== 'conflict';
+}
+
+function cutOff(journal: Journal): string {
+  return `The merge of ${taskOf(journal)} into ${journal.checkout.top} was interrupted`;
+}
+
+function taskOf({ worktree }: Journal): string {
+  return shortId(basename(worktree));
+}

@@ -1,0 +1,131 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, lstatSync, readFileSync, readlinkSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { Environment } from '../../../core/settings.ts';
+import { oneLine } from '../../../core/text.ts';
+import { deleteAll } from '../../files.ts';
+import type { Move } from '../records.ts';
+import { relocatePath, relocateText } from '../relocate.ts';
+import { relocatePlugAndPlay } from './yarn.ts';
+
+/** One file or folder on its way into a worktree. */
+export interface Copy {
+  /** The user's. */
+  source: string;
+  /** Where it lies now. */
+  draft: string;
+  /** Where it will lie. */
+  target: string;
+}
+
+/** Node's own copy never clones on macOS, and takes several times as long for a large folder. */
+const CLONE = process.platform === 'darwin' ? ['-c', '-RPp'] : ['--reflink=auto', '-a'];
+const PLAIN_COPY = ['-RPp'];
+
+/** The files in which package managers write absolute paths: launchers, and the hooks of editable installs. */
+const NAMES_PATHS = [
+  /\/node_modules\/(\.bin\/[^/]+|\.[^/]+\.(json|yaml))$/,
+  /\/site-packages\/([^/]+\.(pth|py|egg-link)|[^/]+\.dist-info\/direct_url\.json)$/,
+  /\/(pyvenv\.cfg|\.bundle\/config)$/,
+];
+const PLUG_AND_PLAY = /\/\.pnp\.(c?js|data\.json)$/;
+const LARGEST_SCRIPT = 1 << 20;
+
+/**
+ * Copies with the file system's copy-on-write clones, where it has them. Times are kept, which Python's caches and
+ * build tools go by. Gives what went wrong, if some of it could not be copied.
+ */
+export async function cloneFolder(
+  { source, draft }: Copy,
+  options: { env: Environment; signal?: AbortSignal; counted(files: number): void },
+): Promise<string | undefined> {
+  const problem = await runCp([...CLONE, '-v', source, draft], options);
+  // BusyBox has no such option, and an older macOS does not fall back to a copy by itself.
+  if (!problem || !/reflink|clonefile/.test(problem)) return problem;
+  await deleteAll(draft);
+  return runCp([...PLAIN_COPY, '-v', source, draft], options);
+}
+
+async function runCp(args: string[], { env, signal, counted }: Parameters<typeof cloneFolder>[1]) {
+  signal?.throwIfAborted();
+  // The system's own, because GNU's may come first on the PATH of a Mac.
+  const program = existsSync('/bin/cp') ? '/bin/cp' : 'cp';
+  const child = spawn(program, args, { env: { ...env, LC_ALL: 'C' }, stdio: ['ignore', 'pipe', 'pipe'] });
+  const stop = () => child.kill();
+  signal?.addEventListener('abort', stop);
+  let [files, complaint] = [0, ''];
+  child.stdout.setEncoding('latin1').on('data', (lines: string) => {
+    files += lines.split('\n').length - 1;
+    counted(files);
+  });
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    complaint ||= text;
+  });
+  const [code, killedBy] = await once(child, 'close').finally(() => signal?.removeEventListener('abort', stop));
+  signal?.throwIfAborted();
+  return code === 0 ? undefined : oneLine(complaint, 300) || `cp ended with ${killedBy ?? code}`;
+}
+
+/** Makes the links and launchers in a copy lead to the worktree's files where they led to the user's. */
+export async function relocateCopy(copy: Copy, moves: Move[]): Promise<void> {
+  const stats = lstatSync(copy.draft);
+  if (stats.isDirectory()) await relocateFolder(copy, moves);
+  else if (stats.isSymbolicLink()) relocateLink(copy, moves);
+  else if (stats.isFile() && namesPaths(copy.target)) relocateFile(copy, moves);
+}
+
+async function relocateFolder(folder: Copy, moves: Move[]): Promise<void> {
+  const holdsLaunchers = folder.source.endsWith('/bin') && isPythonPrefix(dirname(folder.source));
+  const below: Promise<void>[] = [];
+  for (const entry of await readdir(folder.draft, { withFileTypes: true })) {
+    const { name } = entry;
+    const copy = {
+      source: `${folder.source}/${name}`,
+      draft: `${folder.draft}/${name}`,
+      target: `${folder.target}/${name}`,
+    };
+    if (entry.isDirectory()) below.push(relocateFolder(copy, moves));
+    else if (entry.isSymbolicLink()) relocateLink(copy, moves);
+    else if (entry.isFile() && (holdsLaunchers || namesPaths(copy.target))) relocateFile(copy, moves);
+  }
+  await Promise.all(below);
+}
+
+function isPythonPrefix(folder: string): boolean {
+  return ['pyvenv.cfg', 'conda-meta'].some((name) => existsSync(join(folder, name)));
+}
+
+function namesPaths(path: string): boolean {
+  return PLUG_AND_PLAY.test(path) || NAMES_PATHS.some((pattern) => pattern.test(path));
+}
+
+/** A relative link that leaves the checkout would lead nowhere from the worktree, so it is made absolute. */
+function relocateLink({ source, draft, target }: Copy, moves: Move[]): void {
+  const written = readlinkSync(draft);
+  const wanted = relocatePath(resolve(dirname(source), written), moves);
+  if (resolve(dirname(target), written) === wanted) return;
+  const isInCopy = moves.some(([, to]) => wanted.startsWith(`${to}/`));
+  unlinkSync(draft);
+  symlinkSync(isInCopy ? relative(dirname(target), wanted) : wanted, draft);
+}
+
+function relocateFile(copy: Copy, moves: Move[]): void {
+  const { mode, size } = lstatSync(copy.draft);
+  const isPlugAndPlay = PLUG_AND_PLAY.test(copy.target);
+  if (size > LARGEST_SCRIPT && !isPlugAndPlay) return;
+  const before = readFileSync(copy.draft, 'utf8');
+  if (/[\0\ufffd]/.test(before)) return;
+  const after = isPlugAndPlay ? relocatePlugAndPlay(before, copy, moves) : relocateText(before, moves);
+  if (after === before) return;
+  // A new file, because the old one may be read-only, or a hard link to another in the copy.
+  unlinkSync(copy.draft);
+  writeFileSync(copy.draft, withUsableShebang(after, moves), { mode });
+}
+
+/** The kernel ends an interpreter's path at its first space. This is the form that pip uses for such a path. */
+function withUsableShebang(script: string, moves: Move[]): string {
+  if (!moves.some(([, to]) => to.includes(' ') && script.startsWith(`#!${to}/`))) return script;
+  return script.replace(/^#!(.*\/python[\d.]*)(.*)/, `#!/bin/sh\n'''exec' "$1"$2 "$$0" "$$@"\n' '''`);
+}

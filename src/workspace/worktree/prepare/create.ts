@@ -1,0 +1,154 @@
+import { existsSync } from 'node:fs';
+import { cp, mkdir, readFile, realpath, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, relative } from 'node:path';
+import { errandHome, expandHome } from '../../../config/home.ts';
+import type { Environment } from '../../../core/settings.ts';
+import { shortId } from '../../../core/text.ts';
+import type { Worktree } from '../../../core/worktree.ts';
+import { openRoot } from '../../../disk/worktree-roots.ts';
+import { asInput, captureFiles, copyIndex, outdateFilteredFiles, updateIndex } from '../../git/capture.ts';
+import { type Git, openGit } from '../../git/open.ts';
+import { filterRules } from '../../git/plain-text.ts';
+import { ABSENT, commitTree, resolveRevision, treeChanges } from '../../git/trees.ts';
+import { latestIgnoredChange } from '../ignored.ts';
+import { commitSteps, stepsToInherit } from '../inherit.ts';
+import {
+  baseRef,
+  readRecord,
+  recordFile,
+  recordsFolder,
+  repositoryOf,
+  requireRecord,
+  type Snapshot,
+  type WorktreeRecord,
+  writeRecord,
+} from '../records.ts';
+import { removeUnfinished, whileLocked } from '../remove.ts';
+import { repositoryAround } from '../snapshot.ts';
+import { fillSubmodules } from '../submodules.ts';
+import { isPresent, isSparseCheckout, isSupplied, openWorktree } from '../work.ts';
+
+interface WorktreeRequest {
+  snapshot: Snapshot;
+  cwd: string;
+  taskId: string;
+  /** Where worktrees are made, unless that is the default place. */
+  root?: string;
+  /** The worktrees of the tasks that this one comes after, removed ones included. */
+  inherit: Worktree[];
+  env: Environment;
+  signal?: AbortSignal;
+  report?(step: string): void;
+}
+
+/** Makes a task's worktree with the files that git keeps, or gives the one that it has. A failure leaves nothing. */
+export async function createWorktree(request: WorktreeRequest): Promise<Worktree> {
+  const { taskId, env, signal, report = () => {} } = request;
+  const existing = readRecord(taskId, env);
+  if (existing && isPresent(existing)) return existing.worktree;
+  // What an earlier attempt made is of no use, whether it was cut off or its files have been deleted since.
+  if (existing) await writeRecord({ ...existing, unfinished: true }, env);
+  await removeUnfinished(taskId, env);
+
+  const origin = await openGit(repositoryAround(request.snapshot.origin), env);
+  const draft = await planWorktree(origin, request);
+  const { worktree } = draft;
+  await mkdir(recordsFolder(env), { recursive: true, mode: 0o700 });
+  // Recorded first, so that whatever a crash leaves can be found and removed.
+  await writeRecord({ ...draft, unfinished: true }, env);
+  try {
+    report('checking out the files');
+    await whileLocked(draft, () => register(origin, draft));
+    await saveFilterRules(origin, draft, request);
+    const git = await openWorktree(draft, env, signal);
+    await checkOut(git.with({ sparse: isSparseCheckout(origin) }), draft);
+    await keepIndex(git, env);
+    const submodules = await fillSubmodules(git, worktree.origin, { env, signal, report });
+    // git keeps no empty or ignored folder, and the task may have been started in one.
+    await mkdir(worktree.folder, { recursive: true });
+    await writeRecord({ ...draft, submodules }, env);
+    return worktree;
+  } catch (error) {
+    await removeUnfinished(taskId, env).catch(() => {});
+    throw error;
+  }
+}
+
+/** Makes the worktree's files as they are now the starting point, so that what set it up is not the task's work. */
+export async function markStart(worktree: Worktree, env: Environment): Promise<Worktree> {
+  const record = requireRecord(worktree, env);
+  // After a crash, the files may already hold the task's work.
+  if (record.isSetUp) return record.worktree;
+  const git = await openWorktree(record, env);
+  const { tree } = await captureFiles(git, { leaveOut: (path) => isSupplied(record, path) });
+  let { base } = record.worktree;
+  if (tree !== (await resolveRevision(git, `${base}^{tree}`))) {
+    base = await commitTree(git, tree, [base], 'Set-up of the worktree');
+    await git.run(['update-ref', `refs/heads/${worktree.branch}`, base]);
+    await git.run(['update-ref', baseRef(worktree), base]);
+  }
+  await keepIndex(git, env);
+  const started = { ...record.worktree, base };
+  const ignoredUntil = await latestIgnoredChange(git, record);
+  await writeRecord({ ...record, worktree: started, ignoredUntil, isSetUp: true }, env);
+  return started;
+}
+
+async function planWorktree(git: Git, request: WorktreeRequest): Promise<WorktreeRecord> {
+  const { snapshot, cwd, taskId, root, inherit, env } = request;
+  const origin = git.repository;
+  const path = join(openRoot(root, { home: errandHome(env), env }), taskId);
+  const inherited = await stepsToInherit(git, inherit, env);
+  // A branch called `errand` leaves no room for any under `errand/`.
+  const separator = (await resolveRevision(git, 'refs/heads/errand')) ? '-' : '/';
+  const worktree: Worktree = {
+    origin: origin.top,
+    path,
+    folder: join(path, relative(origin.top, await realpath(cwd))),
+    branch: `errand${separator}${shortId(taskId)}`,
+    base: await commitSteps(git, snapshot.commit, inherited),
+  };
+  // A filter that appeared while an earlier task worked may be that task's, and so may the attributes that call it.
+  const filters = (inherited[0] && readRecord(inherited[0].path, env)?.filters) ?? snapshot.filters;
+  return { worktree, origin, snapshot: { ...snapshot, filters: undefined }, inherited, filters, ignoredUntil: 0 };
+}
+
+async function register(git: Git, record: WorktreeRecord): Promise<void> {
+  const { worktree, origin } = record;
+  await git.run(['update-ref', baseRef(worktree), worktree.base]);
+  await git.run(['worktree', 'add', '--no-checkout', '-b', worktree.branch, worktree.path, worktree.base]);
+  // git and git-crypt look for these in each worktree's own data.
+  for (const name of ['info/sparse-checkout', 'git-crypt'].filter((each) => existsSync(join(origin.gitDir, each)))) {
+    await cp(join(origin.gitDir, name), join(repositoryOf(record).gitDir, name), { recursive: true });
+  }
+}
+
+/**
+ * Keeps the repository's choice of filters as the attributes of lowest rank. A file that was encrypted then stays so
+ * in errand's commits, even if the task deletes its line from `.gitattributes`.
+ */
+async function saveFilterRules(git: Git, { worktree, filters }: WorktreeRecord, { snapshot, env }: WorktreeRequest) {
+  const rules = Object.keys(filters?.settings ?? {}).length > 0 ? await filterRules(git, snapshot.commit) : '';
+  if (rules === '') return;
+  const usual = join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'git/attributes');
+  const usersFile = expandHome(git.settings.get('core.attributesfile') ?? usual, env.HOME);
+  const usersRules = await readFile(usersFile, 'utf8').catch(() => '');
+  await writeFile(recordFile(worktree.path, 'attributes', env), `${usersRules}\n${rules}`);
+}
+
+async function checkOut(git: Git, { worktree, snapshot }: WorktreeRecord): Promise<void> {
+  await git.run(['read-tree', '--reset', '-u', worktree.base]);
+  if (isSparseCheckout(git) && snapshot?.head) {
+    // The user's uncommitted files, and the work of earlier tasks, may lie outside the sparse patterns.
+    const changes = await treeChanges(git, snapshot.head, worktree.base);
+    const paths = changes.filter(({ after }) => after.mode !== ABSENT).map(({ path }) => path);
+    await updateIndex(git, ['--no-skip-worktree'], paths);
+    await git.run(['checkout-index', '-f', '-u', '-z', '--stdin'], { input: asInput(paths) });
+  }
+  await outdateFilteredFiles(git);
+}
+
+function keepIndex({ repository }: Git, env: Environment): Promise<void> {
+  return copyIndex(join(repository.gitDir, 'index'), recordFile(repository.top, 'index', env));
+}

@@ -1,0 +1,103 @@
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, isAbsolute, join, relative } from 'node:path';
+import { promisify } from 'node:util';
+import { isWithin } from '../../../core/paths.ts';
+import type { Environment } from '../../../core/settings.ts';
+import { resolveLinks } from '../../../disk/folders.ts';
+import { findProgram } from '../../../processes/programs.ts';
+import { isVirtualenv, statOf } from '../../files.ts';
+import { absolutePath } from '../../git/open.ts';
+import { relocateText } from '../relocate.ts';
+
+// An editable install writes the checkout's path into a Python installation, which then imports the user's files
+// from wherever it is run. This finds such installations.
+
+/** What one Python installation has installed from the checkout. */
+export interface Installs {
+  /** The paths, from the top of the checkout, that its editable installs import from. */
+  editable: string[];
+  /** Packages that were built from the checkout and copied in, so that they follow no later edit. */
+  frozen: string[];
+}
+
+const PROBE = 'import site; print("\\n".join(site.getsitepackages() + [site.getusersitepackages()]))';
+const PROBE_TIMEOUT_MS = 10_000;
+/** Stands for the checkout while paths are picked out of a text. */
+const MARK = '\0';
+
+/** The real paths of the virtualenvs that the user has activated, or that the check names. */
+export function virtualenvsInUse(env: Environment, check = ''): string[] {
+  const named = [...check.matchAll(/(?:~|\$HOME)?\/[^\s"';:=]*(?=\/bin\/)/g)].map(([path]) =>
+    path.replace(/^(~|\$HOME)/, env.HOME ?? ''),
+  );
+  const onPath = (env.PATH ?? '').split(delimiter).map((folder) => dirname(folder));
+  const candidates = [env.VIRTUAL_ENV ?? '', env.UV_PROJECT_ENVIRONMENT ?? '', ...onPath, ...named];
+  return [...new Set(candidates.filter((path) => isAbsolute(path) && isVirtualenv(path)).map(resolveLinks))];
+}
+
+/** Poetry names a project's virtualenv after the project's path, so from a worktree it would make an empty one. */
+export function poetryVirtualenv(top: string, project: string, env: Environment): string | undefined {
+  if (env.VIRTUAL_ENV || !existsSync(join(project, 'poetry.lock')) || existsSync(join(project, '.venv')))
+    return undefined;
+  const home = env.HOME || homedir();
+  const caches =
+    process.platform === 'darwin' ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache');
+  const folder = env.POETRY_VIRTUALENVS_PATH || join(env.POETRY_CACHE_DIR || join(caches, 'pypoetry'), 'virtualenvs');
+  const isOfProject = (path: string) =>
+    installsFrom(top, siteFoldersOf(path)).editable.some((source) => isWithin(project, join(top, source)));
+  const newest = pathsIn(folder)
+    .filter(isOfProject)
+    .sort((a, b) => (statOf(b)?.mtimeMs ?? 0) - (statOf(a)?.mtimeMs ?? 0))[0];
+  return newest && resolveLinks(newest);
+}
+
+export function siteFoldersOf(virtualenv: string): string[] {
+  return pathsIn(join(virtualenv, 'lib')).map((folder) => join(folder, 'site-packages'));
+}
+
+/** The Pythons on the PATH that are no virtualenv, such as the system's or conda's, each with its package folders. */
+export async function otherPythons(cwd: string, env: Environment): Promise<[program: string, sites: string[]][]> {
+  const where = { cwd, env: { ...env, PATH: absolutePath(env) } };
+  const programs = ['python3', 'python']
+    .flatMap((name) => findProgram(name, where) ?? [])
+    .filter((program, at, all) => all.findIndex((other) => dirname(other) === dirname(program)) === at)
+    .filter((program) => !isVirtualenv(dirname(dirname(program))));
+  return Promise.all(
+    programs.map(async (program) => {
+      // With these options it runs nothing that was installed into it, and nothing from the current folder.
+      const probing = promisify(execFile)(program, ['-I', '-S', '-c', PROBE], { ...where, timeout: PROBE_TIMEOUT_MS });
+      const { stdout } = await probing.catch(() => ({ stdout: '' }));
+      return [program, stdout.split('\n').filter(isAbsolute)];
+    }),
+  );
+}
+
+export function installsFrom(top: string, siteFolders: string[]): Installs {
+  const installs: Installs = { editable: [], frozen: [] };
+  for (const site of siteFolders) {
+    for (const path of pathsIn(site)) {
+      const name = relative(site, path);
+      if (/\.(pth|egg-link)$|editable.*\.py$/.test(name)) installs.editable.push(...pathsNamed(top, textOf(path)));
+      const origin = name.endsWith('.dist-info') ? textOf(join(path, 'direct_url.json')) : '';
+      const isFrozen = origin.includes('"dir_info"') && !/"editable": ?true/.test(origin);
+      if (isFrozen && pathsNamed(top, origin.replaceAll('%20', ' ')).length > 0)
+        installs.frozen.push(name.replace(/-.*/, ''));
+    }
+  }
+  return installs;
+}
+
+function pathsNamed(top: string, text: string): string[] {
+  const marked = relocateText(text, [[top, MARK]]).split(MARK);
+  return marked.slice(1).map((rest) => /^\/([^\r\n"']*)/.exec(rest)?.[1] ?? '');
+}
+
+function pathsIn(folder: string): string[] {
+  return existsSync(`${folder}/.`) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+}
+
+function textOf(file: string): string {
+  return statOf(resolveLinks(file))?.isFile() ? readFileSync(file, 'utf8') : '';
+}

@@ -1,0 +1,84 @@
+import { existsSync } from 'node:fs';
+import { cp, mkdir, writeFile } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import type { Environment } from '../../core/settings.ts';
+import { listSubmodules } from '../changes/git-status.ts';
+import { captureFiles, withIndexCopy } from '../git/capture.ts';
+import { configuredFilters } from '../git/filters.ts';
+import { type Git, openGit } from '../git/open.ts';
+import { type Repository, repositoryAt } from '../git/repository.ts';
+import { withOwnObjects } from '../git/scratch.ts';
+import { resolveRevision } from '../git/trees.ts';
+import type { Submodule, WorktreeRecord } from './records.ts';
+
+/** What a clone of a submodule takes from the git data of the user's. Its objects are borrowed, not copied. */
+const COPIED_DATA = ['config', 'shallow', 'hooks', 'info', 'git-crypt', 'reftable', 'packed-refs', 'refs'];
+
+interface Filling {
+  env: Environment;
+  signal?: AbortSignal;
+  report(step: string): void;
+}
+
+/**
+ * Gives the new checkout `git` each submodule that is filled in the user's `checkout`, at any depth, as the user sees
+ * it. Nothing is fetched. Each is a repository of its own, whose data goes when the worktree's does.
+ */
+export async function fillSubmodules(git: Git, checkout: string, filling: Filling): Promise<Submodule[]> {
+  const { top, gitDir } = git.repository;
+  if (!existsSync(join(checkout, '.gitmodules'))) return [];
+  const filled: Submodule[] = [];
+  for (const folder of await listSubmodules(git, top)) {
+    const path = relative(top, folder);
+    const source = repositoryAt(join(checkout, path));
+    if (!source || !existsSync(folder)) continue;
+    filling.report(`filling the submodule ${path}`);
+    const data = join(gitDir, 'modules', path);
+    filled.push(...(await cloneAsSeen(source, { top: folder, gitDir: data, commonDir: data }, filling)));
+  }
+  return filled;
+}
+
+async function cloneAsSeen(source: Repository, repository: Repository, filling: Filling): Promise<Submodule[]> {
+  const { env, signal } = filling;
+  const { top, gitDir } = repository;
+  const original = await openGit(source, env, { signal });
+  const head = await resolveRevision(original, 'HEAD');
+  if (head === undefined) return [];
+  const filters = configuredFilters(original);
+  const borrowing = await withOwnObjects(original.with({ filters }), join(gitDir, 'objects'));
+  const { tree } = await withIndexCopy(borrowing, join(source.gitDir, 'index'), captureFiles);
+
+  await mkdir(join(gitDir, 'refs'));
+  for (const name of COPIED_DATA.filter((each) => existsSync(join(source.commonDir, each)))) {
+    await cp(join(source.commonDir, name), join(gitDir, name), { recursive: true, dereference: true });
+  }
+  await cp(join(source.gitDir, 'HEAD'), join(gitDir, 'HEAD'));
+  await writeFile(join(top, '.git'), `gitdir: ${gitDir}\n`);
+  const git = await openGit(repository, env, { filters, signal });
+  await git.run(['config', '--local', 'core.worktree', top]);
+  await git.run(['update-ref', '--no-deref', 'HEAD', head]);
+  await git.run(['read-tree', '--reset', '-u', tree]);
+  // The user's uncommitted edits stay uncommitted, so that the submodule is at the commit that the project names.
+  await git.run(['read-tree', '--reset', head]);
+  return [{ repository, filters, head, tree }, ...(await fillSubmodules(git, source.top, filling))];
+}
+
+/** The submodules that the task has changed. A merge cannot carry that work, which belongs to another repository. */
+export async function editedSubmodules({ worktree, submodules = [] }: WorktreeRecord, env: Environment) {
+  const edited: string[] = [];
+  for (const submodule of submodules.filter(({ repository }) => existsSync(join(repository.top, '.git')))) {
+    if (await isEdited(submodule, env).catch(() => true))
+      edited.push(relative(worktree.path, submodule.repository.top));
+  }
+  return edited;
+}
+
+async function isEdited({ repository, filters, head, tree }: Submodule, env: Environment): Promise<boolean> {
+  const git = await openGit(repository, env, { filters });
+  const [now, commits] = await Promise.all([
+    withIndexCopy(git, join(repository.gitDir, 'index'), captureFiles),
+    git.text(['log', '--walk-reflogs', '--format=%H', 'HEAD', '--']),
+  ]);
+  return now.tree !== tree || commits.split('\n').some((commit) => commit !== '' && commit !== head);
+}
