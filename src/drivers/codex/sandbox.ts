@@ -1,5 +1,6 @@
 import type { DriverContext } from '../../core/driver.ts';
 import { oneLine } from '../../core/text.ts';
+import { isFolder } from '../../processes/sandbox/paths.ts';
 import { policyFor } from '../../processes/sandbox/policy.ts';
 import { numberAt, textAt } from '../shared/fields.ts';
 import type { JsonRpc } from '../shared/json-rpc.ts';
@@ -29,9 +30,11 @@ export async function sandboxSettings(context: DriverContext, rpc: JsonRpc): Pro
 
 function profile({ taskId, folder, worktree, env, home, spec }: DriverContext): SandboxSettings {
   const { rules, temp } = policyFor({ taskId, folder, worktree, env, home, settings: spec.settings });
+  // Codex takes every writable path for a folder, and does not start if one is a file.
+  const usable = rules.filter(({ path, mode }) => mode !== 'write' || isFolder(path));
   const filesystem = {
     '/': 'read',
-    ...Object.fromEntries(rules.map(({ path, mode }) => [path, MODES[mode]])),
+    ...Object.fromEntries(usable.map(({ path, mode }) => [path, MODES[mode]])),
     [temp]: 'write',
   };
   return {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
@@ -8,6 +9,7 @@ import type { TaskSpec } from '../../core/task.ts';
 import { formatDuration, oneLine } from '../../core/text.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { MARKER } from '../../processes/marks.ts';
+import { endProcesses } from '../../processes/sweep.ts';
 import type { Assignment } from './assignment.ts';
 import type { Dependency } from './dependencies.ts';
 import type { Workplace } from './workplace.ts';
@@ -36,7 +38,8 @@ export async function prepareWorktree(of: Assignment, after: Dependency[], repor
     if (spec.resumes) await removeUnfinished(spec.resumes.taskId, env);
     report('reading your checkout');
     record.worktree = await createWorktree({
-      snapshot: await snapshotFor(of, after),
+      // The batch's other tasks may be waiting for the same snapshot, so a stop does not end it.
+      snapshot: await Promise.race([snapshotFor(of, after), stopped(signal)]),
       cwd: spec.cwd,
       taskId: task.id,
       root: spec.settings.worktree_root,
@@ -60,10 +63,13 @@ export async function showingProgress(
   of: Assignment,
   prepare: (report: Report) => Promise<Worktree>,
 ): Promise<Worktree> {
-  const { guard, recorder } = of;
+  const { task, guard, recorder, signal } = of;
   const [id, start] = [newId(), performance.now()];
   const stayAlive = () => guard.watchdog.begin('work on its worktree', guard.now());
   const timer = setInterval(stayAlive, SIGN_OF_LIFE_MS);
+  // git does not end the filters that it has started, and they hold its output open.
+  const endHelpers = () => void endProcesses({ taskIds: [task.id], recorded: [] }).catch(() => {});
+  signal.addEventListener('abort', endHelpers);
   stayAlive();
   recorder.transcribe({ type: 'tool_start', id, name: 'worktree', input: {}, effect: 'none' });
   try {
@@ -76,6 +82,7 @@ export async function showingProgress(
     throw error;
   } finally {
     clearInterval(timer);
+    signal.removeEventListener('abort', endHelpers);
   }
 }
 
@@ -89,6 +96,11 @@ export async function withCheckRelocated(
   if (verify !== spec.verify)
     addNote(record.warnings, "its check names your checkout, so it ran on the worktree's copy");
   return { ...spec, verify };
+}
+
+async function stopped(signal: AbortSignal): Promise<never> {
+  if (!signal.aborted) await once(signal, 'abort');
+  throw signal.reason;
 }
 
 function snapshotFor({ host, task, spec, record }: Assignment, after: Dependency[]) {

@@ -8,6 +8,13 @@ import { currentBranch, resolveRevision } from '../git/trees.ts';
 import { outerRecord, type WorktreeRecord } from './records.ts';
 import { relocateCommand } from './relocate.ts';
 
+/** One entry of git's log of a ref, made at some moment between `from` and `to`. */
+interface RefUpdate {
+  action: string;
+  from: number;
+  to: number;
+}
+
 const MOST_MOVES = 20;
 /** A file system's clock lags behind the process's. */
 const CLOCK_LAG_MS = 20;
@@ -33,10 +40,10 @@ export async function checkoutMoves(
   if (!(await resolveRevision(git, 'HEAD'))) return [];
   const branch = await currentBranch(git);
   const logs = await Promise.all(['HEAD', ...(branch ? [`refs/heads/${branch}`] : [])].map((ref) => movesOf(git, ref)));
-  const during = logs
-    .flat()
-    .filter(({ from, to }) => suspects.some((run) => to >= (run.earliest ?? run.from) && from <= (run.to ?? Infinity)));
-  if (during.length === 0) return [];
+  const during = logs.flat().filter((move) => suspects.some((run) => overlaps(move, run)));
+  // A move that is known only to the second may just as well have come before or after a short command.
+  const isLikely = (move: RefUpdate) => suspects.some((run) => covers(run, move) || namesCheckout(run.input ?? ''));
+  if (!during.some(isLikely)) return [];
   const what = oneLine([...new Set(during.map(({ action }) => action || 'its branch was moved'))].join('; '), 300);
   const now = branch ? `on the branch ${branch}` : 'on no branch';
   return [
@@ -44,17 +51,23 @@ export async function checkoutMoves(
   ];
 }
 
+function overlaps(move: RefUpdate, { earliest, from, to }: ToolRun): boolean {
+  return move.to + CLOCK_LAG_MS >= (earliest ?? from) && move.from <= (to ?? Number.POSITIVE_INFINITY);
+}
+
+function covers(run: ToolRun, { from, to }: RefUpdate): boolean {
+  return [from, to].every((moment) => overlaps({ action: '', from: moment, to: moment }, run));
+}
+
 /** Oldest first. The log gives whole seconds, and the time of its file is that of its last entry. */
-async function movesOf(git: Git, ref: string): Promise<{ action: string; from: number; to: number }[]> {
+async function movesOf(git: Git, ref: string): Promise<RefUpdate[]> {
   const { gitDir, commonDir } = git.repository;
   const log = await git.text(['log', '--walk-reflogs', `-${MOST_MOVES}`, '--date=unix', '--format=%gd %gs', ref, '--']);
   const written = statOf(join(ref === 'HEAD' ? gitDir : commonDir, 'logs', ref))?.mtimeMs ?? 0;
-  const moves = [...log.matchAll(/^\S+@\{(\d+)\} (.*)$/gm)].map(([, second = '', action = '']) => {
+  const moves = [...log.matchAll(/^\S+@\{(\d+)\} (.*)$/gm)].map(([, second = '', action = ''], age) => {
     const from = Number(second) * 1000;
-    const isSameSecond = Math.abs(written - from - 500) < 500 + CLOCK_LAG_MS;
-    return { action, from, to: isSameSecond ? written + CLOCK_LAG_MS : from + 1000 };
+    const isLastWrite = age === 0 && written + CLOCK_LAG_MS >= from && written < from + 1000;
+    return isLastWrite ? { action, from: written, to: written } : { action, from, to: from + 1000 };
   });
-  const [last] = moves;
-  if (last && last.to === written + CLOCK_LAG_MS) last.from = written;
   return moves.reverse();
 }

@@ -24,7 +24,7 @@ export interface ImportWatch {
 
 /** Python then reads no variable, so it can be neither redirected nor watched. */
 const ISOLATES_PYTHON = /\bpython[\d.]*(\s+-\w+)*?\s+-[A-Za-ln-z]*[IEB]|\benv\s+-i\b|PYTHONDONTWRITEBYTECODE/;
-const SOMETHING_MISSING = /not found|no such file|ENOENT|cannot find|no module named|\[exit code 127\]/i;
+const SOMETHING_MISSING = /command not found|Cannot find (module|package)|No module named|\[exit code 127\]$/;
 const COMPILED_SOURCE = /\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|rs|f|f90)$/;
 
 /** The check, with the checkout's paths in it replaced by the worktree's. */
@@ -105,6 +105,8 @@ export function explainFailure(
     files?.length &&
       `its worktree lacks ${listOf(files)}; if the check needs such a file, add it to worktree_include or .worktreeinclude`,
   ].filter((note) => typeof note === 'string');
+  if (/: read-only file system|\bEROFS\b/i.test(output))
+    notes.push('the sandbox may have refused a write of its check; access: full allows it');
   if (notes.length > 0 || !SOMETHING_MISSING.test(output)) return notes;
   return ['if the check needs something that your checkout has not installed either, worktree_setup can install it'];
 }

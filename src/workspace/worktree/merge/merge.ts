@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statfsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -35,6 +35,7 @@ class HalfMerged extends ErrandError {}
 
 /** How long to wait before each further try, when the user is saving the very files that are merged. */
 const RETRY_DELAYS_MS = [50, 300, 1100];
+const NEARLY_FULL_BYTES = 1 << 20;
 
 /** A worktree made from another task's goes where that one came from, once that one has been removed. */
 export function nearestCheckout(origin: Repository, env: Environment): Repository | undefined {
@@ -121,13 +122,21 @@ async function attemptMerge(
     return { journal };
   };
   const attempt = await mergeFiles().catch(async (error: unknown) => {
-    const [edited] = undoOrExplain(journal, error);
+    // git does not always say why it could not write a file.
+    const cause = isNearlyFull(staging) ? new Error('No space left on device', { cause: error }) : error;
+    const [edited] = undoOrExplain(journal, cause);
     await dropMerge(journal, env);
     // A merged file that was edited at once is not taken back. Another try then brings the rest.
-    throw edited === undefined ? error : new ChangedMeanwhile(edited);
+    throw edited === undefined ? cause : new ChangedMeanwhile(edited);
   });
   if (!('journal' in attempt)) await dropMerge(journal, env);
   return attempt;
+}
+
+function isNearlyFull(folder: string): boolean {
+  if (!existsSync(folder)) return false;
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize < NEARLY_FULL_BYTES;
 }
 
 /** If the undoing fails too, the journal and the saved files stay for the next command. */

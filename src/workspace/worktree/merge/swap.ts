@@ -53,7 +53,7 @@ export function applySwap(swap: Swap): void {
     if (after !== undefined) makeFoldersAbove(top, path);
     if (before === undefined && holdsNoFile(target)) renameSync(target, saved);
     else if (stampOf(target) !== before) throw new ChangedMeanwhile(path);
-    if (before !== undefined) save(target, saved, after !== undefined);
+    if (before !== undefined && (after === undefined || !isLinked(target, saved))) renameSync(target, saved);
     if (after !== undefined) renameSync(stagedFile(staging, path), target);
   }
   // An editor may have written to a file between its check and its replacement.
@@ -121,14 +121,15 @@ function savedFile(staging: string, index: number): string {
   return join(staging, 'old', String(index));
 }
 
-/** A hard link keeps the file in its place until the new one replaces it. Not every file system has them. */
-function save(target: Buffer, saved: string, isReplaced: boolean): void {
+/** A hard link saves a file and leaves it in its place. Not every file system has them. */
+function isLinked(target: Buffer, saved: string): boolean {
   // On macOS, a hard link to a symbolic link would be one to its target.
-  const canLink = isReplaced && statOf(target)?.isFile();
+  if (!statOf(target)?.isFile()) return false;
   try {
-    (canLink ? linkSync : renameSync)(target, saved);
+    linkSync(target, saved);
+    return true;
   } catch {
-    renameSync(target, saved);
+    return false;
   }
 }
 
