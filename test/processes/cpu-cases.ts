@@ -51,6 +51,9 @@ export function testCpuProbe(test, settings) {
     expect(reaped).toBeLessThan(ms * 1.7);
 
     await processes.end(child);
-    expect(await processes.toolCpuMs()).toBe(reaped);
+    // Exiting takes a little CPU time of its own, which now and then completes a tick of the kernel's count.
+    const added = (await processes.toolCpuMs()) - reaped;
+    expect(added).toBeGreaterThanOrEqual(0);
+    expect(added).toBeLessThan(BURNT_MS / 4);
   });
 }
