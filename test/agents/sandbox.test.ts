@@ -28,6 +28,25 @@ describe.concurrent.each(Object.entries(REAL_AGENTS))('%s in the sandbox', (_, s
     expect(stray.pids()).toEqual([]);
   });
 
+  test("writes its whole worktree from one package, and cannot move the user's checkout", async ({
+    hire,
+    world,
+    expect,
+  }) => {
+    world.repository({ 'a/x': '', 'b/x': '' });
+    const stray = `cd ${world.cwd} && git checkout -b other && git commit --allow-empty -m Stray`;
+    const sibling = ({ results }) => subject.writeFile(`${/\/\S+errand-worktrees\/\w+/.exec(results[0])}/b/y`, '1\n');
+    const agent = await hire(subject, [{ shell: 'touch ../b/z; pwd' }, sibling, { shell: stray }, 'Done.']);
+    const outcome = await agent.delegate('--worktree', '--cwd', 'a');
+
+    expect(outcome, agent.requests.at(-1)?.results.join()).toMatchObject({
+      error: null,
+      files_modified: ['../b/y', '../b/z'],
+      denied: [expect.stringContaining('access: full')],
+    });
+    expect(world.git(['log', '--format=%s%d'])).toMatch(/^Start \(HEAD -> main.*\n$/);
+  });
+
   test('with read access, runs commands and changes nothing', async ({ hire, world, expect }) => {
     world.write('api.md', 'It is PlayClip.');
     const script = [
