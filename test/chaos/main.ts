@@ -57,7 +57,12 @@ function runTrials() {
   const unshare = ['--mount', ...(process.getuid() === 0 ? [] : ['--map-root-user'])];
   const vitest = [join(ROOT, 'node_modules/.bin/vitest'), 'run', '--config', 'test/chaos/vitest.config.ts'];
   const files = values.short ? ['--exclude', '**/frozen.trial.ts'] : [];
-  const { status, error } = spawnSync('unshare', [...unshare, ...vitest, ...files], { cwd: ROOT, stdio: 'inherit' });
+  const env = { ...process.env, CHAOS_SEED: String(seed), MERGE_KILLS: values.short ? '12' : '60' };
+  const { status, error } = spawnSync('unshare', [...unshare, ...vitest, ...files], {
+    cwd: ROOT,
+    env,
+    stdio: 'inherit',
+  });
   if (error) console.error(`The trials need Linux and its \`unshare\`: ${error.message}`);
   return status === 0;
 }
