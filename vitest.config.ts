@@ -2,7 +2,18 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
 // These need programs that `npm test` does not install, or would take it past five minutes. Other scripts run them.
-const SEPARATE_SUITES = ['agents', 'sandbox', 'web', 'http', 'cluster', 'model', 'package', 'recovery', 'fuzz'];
+const SEPARATE_SUITES = [
+  'agents',
+  'sandbox',
+  'web',
+  'http',
+  'cluster',
+  'model',
+  'package',
+  'projects',
+  'recovery',
+  'fuzz',
+];
 const SLOW = /\/test\/e2e\/|behaviour\.test\.ts$/;
 
 /** A long file that starts last runs alone, while the other cores idle. */

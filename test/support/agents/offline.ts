@@ -1,0 +1,15 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { ROOT } from '../world.ts';
+
+// Left alone, the programs fetch plugins, updates and lists of models. With only loopback, they reach nothing but the tests.
+const OFFLINE = process.platform === 'linux' ? ['bwrap', '--dev-bind', '/', '/', '--unshare-net', '--'] : [];
+
+/** Runs a suite with no network, passes this process's arguments on, and takes over its exit code. */
+export function runOffline(config) {
+  const vitest = [join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run', '--config', config];
+  const [program, ...args] = [...OFFLINE, process.execPath, ...vitest, ...process.argv.slice(2)];
+  const { status, error } = spawnSync(program, args, { cwd: ROOT, stdio: 'inherit' });
+  if (error) throw new Error(`These tests need ${program}, which did not start.`, { cause: error });
+  process.exitCode = status ?? 1;
+}
