@@ -13,7 +13,7 @@ import { Trail } from './trail.ts';
 interface WatchOptions {
   taskId: string;
   folder: string;
-  /** A folder above `folder`, all of which is to be watched. */
+  /** The top of the task's own worktree, all of which is watched. */
   scope?: string;
   env: Environment;
   scratch(): Promise<string>;
@@ -82,7 +82,7 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
     );
     for (const change of files.flat()) {
       const path = inFolder(change.path);
-      const verdict = attribute({ ...change, path }, trail.runs, others);
+      const verdict = attribute({ ...change, path }, trail.runs, others, scope !== undefined);
       if (verdict !== 'other') found[verdict].add(path);
     }
   }
