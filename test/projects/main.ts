@@ -1,4 +1,4 @@
-// `npm run test:projects`. docs/worktrees.md says what it proves.
+// `npm run test:projects`. docs/dependencies.md says what it proves.
 
 import installAgents from '../support/agents/install.ts';
 import { runOffline } from '../support/agents/offline.ts';
