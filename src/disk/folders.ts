@@ -1,4 +1,5 @@
 import { accessSync, constants, existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { chmod, readdir, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
 /** `mkdir -p`. Node's `recursive` option retries for ever where a folder that exists takes no new ones, as in /proc. */
@@ -26,5 +27,22 @@ export function isWritable(folder: string): boolean {
     return true;
   } catch {
     return false;
+  }
+}
+
+/** `rm -rf`, which also gets through the read-only folders that some tools, such as Go's, leave. */
+export async function deleteAll(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    await makeWritable(path);
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+async function makeWritable(folder: string): Promise<void> {
+  await chmod(folder, 0o700).catch(() => {});
+  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+    if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
   }
 }

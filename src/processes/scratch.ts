@@ -1,7 +1,7 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync } from 'node:fs';
-import { chmod, readdir, rm } from 'node:fs/promises';
+import { chmodSync, lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ErrandError } from '../core/errors.ts';
+import { deleteAll } from '../disk/folders.ts';
 
 const USER_ID = process.getuid?.();
 
@@ -34,10 +34,7 @@ export async function makeScratch(taskId: string): Promise<string> {
 
 export async function removeScratch(taskId: string): Promise<void> {
   if (!ownsScratchRoot()) return;
-  for (const folder of [scratchOf(taskId), tempOf(taskId)].filter(existsSync)) {
-    const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 2 });
-    await remove().catch(() => makeWritable(folder).then(remove));
-  }
+  for (const folder of [scratchOf(taskId), tempOf(taskId)]) await deleteAll(folder);
 }
 
 export function isTaskId(text: string): boolean {
@@ -60,12 +57,4 @@ export function makePrivateFolder(path: string): void {
 export function ownsScratchRoot(): boolean {
   const stats = lstatSync(SCRATCH_ROOT, { throwIfNoEntry: false });
   return stats?.isDirectory() === true && stats.uid === USER_ID;
-}
-
-/** Some tools, such as Go's, leave read-only folders behind. */
-async function makeWritable(folder: string): Promise<void> {
-  await chmod(folder, 0o700);
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
-  }
 }

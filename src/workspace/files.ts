@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { lstatSync, type PathLike, type Stats } from 'node:fs';
-import { chmod, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 /** Folders that tools fill and can fill again. */
@@ -32,21 +32,4 @@ export async function writeWhole(file: string, content: string, { durable = fals
 
 export function isVirtualenv(folder: string): boolean {
   return ['pyvenv.cfg', 'bin/python'].every((part) => statOf(join(folder, part)));
-}
-
-/** `rm -rf`, which also gets through the read-only folders that some tools, such as Go's, leave. */
-export async function deleteAll(path: string): Promise<void> {
-  try {
-    await rm(path, { recursive: true, force: true });
-  } catch {
-    await makeWritable(path);
-    await rm(path, { recursive: true, force: true, maxRetries: 3 });
-  }
-}
-
-async function makeWritable(folder: string): Promise<void> {
-  await chmod(folder, 0o700).catch(() => {});
-  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
-    if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
-  }
 }

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
+import { deleteAll } from '../../disk/folders.ts';
 import { supportFolderOf } from '../../disk/worktree-roots.ts';
-import { deleteAll } from '../files.ts';
 import { openGit } from '../git/open.ts';
 import { withLock } from './lock.ts';
 import {

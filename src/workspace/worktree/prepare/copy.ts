@@ -5,7 +5,7 @@ import { readdir } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../../../core/settings.ts';
 import { oneLine } from '../../../core/text.ts';
-import { deleteAll } from '../../files.ts';
+import { deleteAll } from '../../../disk/folders.ts';
 import type { Move } from '../records.ts';
 import { relocatePath, relocateText } from '../relocate.ts';
 import { relocatePlugAndPlay } from './yarn.ts';
