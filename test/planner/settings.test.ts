@@ -83,17 +83,21 @@ test("an outside agent is held to the user's settings", async ({ desk }) => {
   await expect(desk.delegate({ max_depth: 1 }, desk.agent)).rejects.toMatchObject(refusal('depth_exceeded'));
 });
 
-test.for([{ base_url: SERVER }, { api_key_env: 'KEY' }, { sandbox: 'off' }, { env_allow: ['KEY'] }])(
-  'no agent may set %j',
-  async (fields, { desk }) => {
-    const lead = await desk.run();
-    const denied = refusal('access_denied', Object.keys(fields)[0]);
-    await expect(desk.delegate(fields, desk.agent)).rejects.toMatchObject(denied);
-    await expect(desk.delegate(fields, desk.as(lead, { kind: 'user' }))).rejects.toMatchObject(denied);
-    await expect(desk.delegate({}, desk.as(lead, { defaults: fields }))).rejects.toMatchObject(denied);
-    await expect(desk.resume(lead, fields, desk.agent)).rejects.toMatchObject(denied);
-  },
-);
+test.for([
+  { base_url: SERVER },
+  { api_key_env: 'KEY' },
+  { sandbox: 'off' },
+  { env_allow: ['KEY'] },
+  { worktree_setup: 'true' },
+  { worktree_root: '~/trees' },
+])('no agent may set %j', async (fields, { desk }) => {
+  const lead = await desk.run();
+  const denied = refusal('access_denied', Object.keys(fields)[0]);
+  await expect(desk.delegate(fields, desk.agent)).rejects.toMatchObject(denied);
+  await expect(desk.delegate(fields, desk.as(lead, { kind: 'user' }))).rejects.toMatchObject(denied);
+  await expect(desk.delegate({}, desk.as(lead, { defaults: fields }))).rejects.toMatchObject(denied);
+  await expect(desk.resume(lead, fields, desk.agent)).rejects.toMatchObject(denied);
+});
 
 test('more access than the caller has is refused, and a default is narrowed', async ({ desk }) => {
   const reader = desk.as(await desk.run({ access: 'read' }));
@@ -114,4 +118,31 @@ test('depth counts from the lead, and a task cannot start over by running a lead
   const tooDeep = refusal('depth_exceeded', 'Do the work yourself');
   await expect(desk.delegate({}, desk.as(grandchild))).rejects.toMatchObject(tooDeep);
   await expect(desk.run({}, desk.as(await desk.delegate()))).rejects.toMatchObject(tooDeep);
+});
+
+test.for([
+  ['none', []],
+  [false, []],
+  ['Auto, ./dist/', ['auto', 'dist']],
+  [
+    ['a/b', 'vendor'],
+    ['a/b', 'vendor'],
+  ],
+])('worktree_dependencies %j means %j', async ([written, folders], { desk }) => {
+  expect((await desk.delegate({ worktree_dependencies: written })).settings.worktree_dependencies).toEqual(folders);
+});
+
+test.for(['/usr/lib', '~/lib', '../lib', 'a/../..', '.'])(
+  'worktree_dependencies refuses %s',
+  async (path, { desk }) => {
+    await expect(desk.delegate({ worktree_dependencies: [path] })).rejects.toThrow('folders inside the repository');
+  },
+);
+
+test('worktree_root is a full path outside the checkout', async ({ desk, world }) => {
+  world.repository();
+  const plan = (worktree_root) => desk.delegate({ worktree: true, worktree_root });
+  expect((await plan('~/trees')).settings.worktree_root).toBe(`${world.home}/trees`);
+  await expect(plan('trees')).rejects.toThrow('a path that starts with / or ~/');
+  await expect(plan(`${world.cwd}/trees`)).rejects.toMatchObject(refusal('invalid_settings', 'inside the checkout'));
 });

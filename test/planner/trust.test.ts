@@ -12,6 +12,7 @@ test.for([
   ['sandbox', { sandbox: 'off' }],
   ['verify', { verify: 'true' }],
   ['worktree_setup', { worktree_setup: 'true' }],
+  ['worktree_root', { worktree_root: '~/trees' }],
   ['search_url', { search_url: SERVER }],
   ['web_allow_private', { web_allow_private: true }],
 ])('%s needs project add, or --trust', async ([key, settings], { desk, world }) => {

@@ -135,3 +135,19 @@ test('an extension that came from the checkout and was not rebuilt is named', as
   sh('echo built > fast.so', worktree.path);
   expect(warnings('fast.c')).toEqual([]);
 });
+
+test.for([
+  ['a variable', (world) => Object.assign(world.env, { CARGO_TARGET_DIR: join(world.home, 'target') })],
+  [
+    "Cargo's settings",
+    (world) => world.write(join(world.home, '.cargo/config.toml'), '[build]\ntarget-dir = "/target"'),
+  ],
+])('a Cargo target folder that is shared through %s is replaced by its own', async ([, share], { world }) => {
+  world.repository({ 'Cargo.toml': '' });
+  const targetOf = (worktree) => environmentIn(requireRecord(worktree, world.env), world.env).CARGO_TARGET_DIR;
+  const { make } = tools(world);
+  expect(targetOf(await make())).toBeUndefined();
+  share(world);
+  const worktree = await make();
+  expect(targetOf(worktree)).toBe(`${worktree.path}-support/target`);
+});
