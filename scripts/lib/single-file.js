@@ -13,9 +13,12 @@ export function singleFile() {
       const sources = chunks.map(({ fileName, code }) => `'./${fileName}': ${literal(code.replace(shebang, ''))},`);
       entry.code = [
         `${shebang}import { createRequire } from 'node:module';`,
-        `export const { ${entry.exports.join(', ')} } = (${start})('./${entry.fileName}', import.meta.filename, createRequire(import.meta.url), {`,
+        `const loaded = (${start})('./${entry.fileName}', import.meta.filename, createRequire(import.meta.url), {`,
         ...sources,
-        '});\n',
+        '});',
+        // A minified export may be called `in` or `do`, which no variable can be.
+        ...entry.exports.map((name) => `const _${name} = loaded.${name}; export { _${name} as ${name} };`),
+        '',
       ].join('\n');
       for (const chunk of chunks) if (chunk !== entry) delete files[chunk.fileName];
     },
