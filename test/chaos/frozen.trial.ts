@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
-import { isAlive, signalProcess } from '../../src/processes/identity.ts';
+import { isAlive } from '../../src/processes/identity.ts';
 import { allQuiet, outcomes, runnerOf } from '../recovery/support.ts';
 import { gate } from '../support/gate.ts';
+import { freeze } from '../support/inspect.ts';
 import { addProjects } from '../support/projects.ts';
 import { test } from '../support/test.ts';
 
@@ -15,7 +16,7 @@ test('a frozen runner gives up a named agent after a real minute, with nobody wa
   await answer.reached;
   const second = await ask();
   const { runner } = await runnerOf(world, first);
-  signalProcess(runner, 'SIGSTOP');
+  freeze(world, runner);
   const frozenAt = performance.now();
   answer.open();
 

@@ -136,7 +136,7 @@ describe.concurrent('a remote task', () => {
     lab.script['Change the total'] = [{ shell: `sh -c '${change}' sh ${east.root}/logo.bin` }, 'Changed.'];
     const outcome = await caller.delegate('Change the total', '--worktree');
     expect(outcome).toMatchObject({ status: 'completed', files_modified: ['cart.js', 'logo.bin'] });
-    expect(outcome.worktree.path).toContain(caller.errandHome);
+    expect(outcome.worktree.path).toContain(`${caller.home}/errand-worktrees/`);
     expect((await caller.errand(['diff', outcome.task_id])).stdout).toContain('+export const total = 2;');
 
     expect(await caller.errand(['merge', outcome.task_id])).toMatchObject({ code: 0 });

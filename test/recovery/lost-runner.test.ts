@@ -3,7 +3,7 @@ import { identify, isAlive, signalProcess } from '../../src/processes/identity.t
 import { RunnerPatrol } from '../../src/recovery/lost-runners.ts';
 import { openStore } from '../../src/store/store.ts';
 import { gate } from '../support/gate.ts';
-import { lines, processesIn, query, statuses } from '../support/inspect.ts';
+import { freeze, lines, processesIn, query, statuses } from '../support/inspect.ts';
 import { test } from '../support/test.ts';
 import { allQuiet, appears, detach, kill, outcomes, runnerOf } from './support.ts';
 
@@ -66,7 +66,7 @@ test('a runner that is frozen for a minute, with its keeper, is replaced', async
   await answer.reached;
   const { keeper, runner } = await runnerOf(world, tasks[0]);
   const after = await patrolOf(world);
-  for (const identity of [keeper, runner]) signalProcess(identity, 'SIGSTOP');
+  freeze(world, keeper, runner);
   await world.errand(['ps']);
   answer.open();
 

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { identify, isAlive, signalProcess } from '../../src/processes/identity.ts';
+import { identify, isAlive } from '../../src/processes/identity.ts';
 import { gate } from '../support/gate.ts';
-import { lines, query, statuses } from '../support/inspect.ts';
+import { freeze, lines, query, statuses } from '../support/inspect.ts';
 import { connect } from '../support/mcp.ts';
 import { test } from '../support/test.ts';
 import { allQuiet, appears, detach, kill, killRunner, outcomes, runnerOf, scriptAgents, until } from './support.ts';
@@ -122,7 +122,7 @@ test('a stop and a steer that come while no runner lives are obeyed by the next'
   const { batch, tasks } = await detach(world, [{ goal: 'One' }, { goal: 'Two' }]);
   await expect.poll(() => server.requests.length).toBe(2);
   const { runner } = await runnerOf(world, tasks[0]);
-  signalProcess(runner, 'SIGSTOP');
+  freeze(world, runner);
   await world.errand(['steer', tasks[0], 'Turn left']);
   world.start(['stop', tasks[1]]);
   await expect.poll(() => query(world, 'SELECT 1 FROM controls')).toHaveLength(2);

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { identityOf } from '../../src/processes/identity.ts';
+import { identityOf, signalProcess } from '../../src/processes/identity.ts';
 import { processTable } from '../../src/processes/table/index.ts';
 import { connect } from '../../src/store/sqlite.ts';
 
@@ -12,6 +12,17 @@ export function query(world, sql, ...values) {
   try {
     connection.exec('PRAGMA busy_timeout = 10000');
     return connection.prepare(sql).all(...values);
+  } finally {
+    connection.close();
+  }
+}
+
+/** Stops processes while holding the store's write lock, so that none of them is frozen with it. */
+export function freeze(world, ...identities) {
+  const connection = connect(storeFile(world));
+  try {
+    connection.exec('PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE');
+    for (const identity of identities) signalProcess(identity, 'SIGSTOP');
   } finally {
     connection.close();
   }
