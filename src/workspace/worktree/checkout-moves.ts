@@ -66,8 +66,9 @@ async function movesOf(git: Git, ref: string): Promise<RefUpdate[]> {
   const written = statOf(join(ref === 'HEAD' ? gitDir : commonDir, 'logs', ref))?.mtimeMs ?? 0;
   const moves = [...log.matchAll(/^\S+@\{(\d+)\} (.*)$/gm)].map(([, second = '', action = ''], age) => {
     const from = Number(second) * 1000;
-    const isLastWrite = age === 0 && written + CLOCK_LAG_MS >= from && written < from + 1000;
-    return isLastWrite ? { action, from: written, to: written } : { action, from, to: from + 1000 };
+    const isInLastSecond = written + CLOCK_LAG_MS >= from && written < from + 1000;
+    if (!isInLastSecond) return { action, from, to: from + 1000 };
+    return { action, from: age === 0 ? written : from, to: written };
   });
   return moves.reverse();
 }
