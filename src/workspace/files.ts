@@ -9,6 +9,9 @@ export const CACHE_FOLDERS = new Set(
   .mypy_cache .pytest_cache .ruff_cache .gradle .m2 .rustup .terraform`.split(/\s+/),
 );
 
+const BUILD_FOLDER = /(^|\/)(dist|build|target|coverage|obj|[^/]+\.egg-info)\//;
+const BUILD_FILE = /\.(log|pyc|o|so|dylib|node|class|tsbuildinfo|coverage|eslintcache|DS_Store)$/;
+
 /** What is at `path` itself, or nothing if it cannot be reached. */
 export function statOf(path: PathLike): Stats | undefined {
   try {
@@ -32,4 +35,18 @@ export async function writeWhole(file: string, content: string, { durable = fals
 
 export function isVirtualenv(folder: string): boolean {
   return ['pyvenv.cfg', 'bin/python'].every((part) => statOf(join(folder, part)));
+}
+
+/** Whether the folder is a virtualenv or a conda environment. */
+export function isPythonPrefix(folder: string): boolean {
+  return isVirtualenv(folder) || statOf(join(folder, 'conda-meta')) !== undefined;
+}
+
+export function isBuildOutput(file: string): boolean {
+  return BUILD_FOLDER.test(file) || BUILD_FILE.test(file);
+}
+
+/** A log, a cache or a compiler's by-product: nothing that a project needs in order to run. */
+export function isByProduct(path: string): boolean {
+  return BUILD_FILE.test(path) || /(^|\/)(__pycache__|\.\w+_cache|\.cache|\.idea|\.vscode)(\/|$)/.test(path);
 }

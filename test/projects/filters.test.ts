@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
+import { REAL_AGENTS } from '../support/agents/real.ts';
 import { shellOf } from '../workspace/shell.ts';
-import { test } from './support.ts';
+import { BUILTIN, test } from './support.ts';
 
 // Long enough that Git LFS does not get all of it with its first read.
 const FILLER = 'line\n'.repeat(1000);
@@ -14,7 +15,7 @@ test.for([
   sh(`git init -b main; ${setUp}`);
   world.repository({ 'a.data': `plain first\n${FILLER}plain last\n`, 'small.data': 'plain\n', 'same.data': 'plain\n' });
   sh('echo plain uncommitted >> a.data');
-  const edit = `sed -i s/first/task/ a.data && ${COMMIT} && cat a.data > small.data && echo plain new > new.data`;
+  const edit = `sed -i.old s/first/task/ a.data && rm a.data.old && ${COMMIT} && cat a.data > small.data && echo plain new > new.data`;
   await model([{ shell: edit }, 'Done.']);
   const errand = async (...args) => (await world.errand([...args, '--json'])).json.results[0];
 
@@ -30,3 +31,17 @@ test.for([
   expect(sh('git cat-file --batch-all-objects --batch')).not.toContain('plain');
   expect(sh('git status -s')).toBe(' M a.data\n M small.data\n?? new.data\n');
 });
+
+test.for([BUILTIN, REAL_AGENTS.claude, REAL_AGENTS.codex])(
+  '$name: a commit is encrypted, though the task has deleted the attributes',
+  async (subject, { world, hire }) => {
+    const sh = shellOf(world);
+    sh("git init -b main; git-crypt init; echo 'a filter=git-crypt' > .gitattributes");
+    world.repository({ a: 'plain\n' });
+    await hire(subject, [{ shell: `rm .gitattributes && echo plain task >> a && ${COMMIT}` }, 'Done.']);
+    const { json } = await world.errand(['delegate', 'Edit', '--worktree', '--agent', subject.name, '--json']);
+
+    expect(sh(`git show ${json.results[0].worktree.branch}:a | git-crypt smudge`)).toBe('plain\nplain task\n');
+    expect(sh('git cat-file --batch-all-objects --batch')).not.toContain('plain');
+  },
+);

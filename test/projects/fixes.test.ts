@@ -2,9 +2,7 @@ import { join, relative } from 'node:path';
 import { describe, expect } from 'vitest';
 import { REAL_AGENTS } from '../support/agents/real.ts';
 import { FOLDER, PROJECTS } from './projects.ts';
-import { activate, test } from './support.ts';
-
-const BUILTIN = { name: 'builtin', setUp: (_world, url) => ({ model: 'scripted', base_url: `${url}/v1` }) };
+import { activate, BUILTIN, test } from './support.ts';
 
 /** A shell command that replaces the seeded bug. */
 function fix(file, seeded, replacement) {

@@ -1,5 +1,5 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { write } from '../support/steps.ts';
 import { shellOf } from '../workspace/shell.ts';
@@ -45,6 +45,9 @@ const SCRIPT = {
 
 const INSTALLS = {
   'a virtualenv that only the check names': ({ root, virtualenv }) => [`${virtualenv(`${root}/env`)}/bin/python -I`],
+  'a virtualenv that the check names by way of HOME': ({ root, virtualenv }, world) => [
+    `"$HOME"/${relative(world.home, virtualenv(`${root}/env`))}/bin/python -I`,
+  ],
   'a virtualenv that only a script knows of': ({ root, virtualenv }, world) => [
     world.write(`${root}/run`, `#!/bin/sh\nexec ${virtualenv(`${root}/env`)}/bin/python "$@"`, 0o755),
   ],
@@ -97,6 +100,16 @@ test.for([
     exit_reason: 'verify_failed',
     error: expect.stringContaining(words),
     warnings: [expect.stringContaining('has an editable install of your checkout')],
+  });
+});
+
+test('nor does one whose Python errand has not found', async ({ world, model }) => {
+  await model(SCRIPT);
+  const { root, virtualenv, run } = checkout(world);
+  const script = `#!/bin/sh\nPYTHONPATH=tests exec ${virtualenv(`${root}/env`)}/bin/python "$@"`;
+  expect(await run('Break', `${world.write(`${root}/run`, script, 0o755)} ${CHECK}`)).toMatchObject({
+    exit_reason: 'verify_failed',
+    error: expect.stringContaining('imported src/adder/__init__.py from your checkout'),
   });
 });
 

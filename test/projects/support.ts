@@ -17,6 +17,8 @@ const REAL_PROGRAMS = {
   ),
 };
 
+export const BUILTIN = { name: 'builtin', setUp: (_world, url) => ({ model: 'scripted', base_url: `${url}/v1` }) };
+
 /** As in the other suites, but the world has the sandbox, the toolchains and the caches of the installed projects. */
 export const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { markStart } from '../../src/workspace/worktree/index.ts';
 import { test } from '../support/test.ts';
 import { merged, tools } from './tools.ts';
 
@@ -108,4 +109,42 @@ test('a conflict in inherited work leads to the task whose work it is', async ({
   const second = await make('echo 1 > b', { inherit: [first] });
   sh('echo mine > a');
   expect((await merge(second)).next).toBe(`errand merge ${first.branch.slice(-8)}`);
+});
+
+test("the user's uncommitted work survives a rebase that skips it and keeps what set the worktree up", async ({
+  world,
+}) => {
+  world.repository({ a: '0\n', b: '0\n', lock: '0\n' });
+  const { sh, make, merge } = tools(world);
+  sh('echo draft > a; echo mine >> b; echo mine > notes');
+  const worktree = await markStart(await make('echo installed > lock'), world.env);
+  sh('echo final > a; git commit -m Mine a');
+  sh('echo 1 > own; git add own; git commit -m Task; git rebase main || git rebase --skip', worktree.path);
+
+  expect(await merge(worktree)).toEqual(merged('own'));
+  expect(sh('cat a b notes lock')).toBe('final\n0\nmine\nmine\n0\n');
+});
+
+test.for([
+  ['git switch -c fix HEAD~', ['own']],
+  ['git checkout HEAD~', ['own']],
+  ['git reset --hard HEAD~', ['newest', 'own']],
+])("only a reset of its own branch undoes the user's last commit: %s", async ([command, files], { world }) => {
+  world.repository({ a: '1' });
+  const { sh, make, merge } = tools(world);
+  sh('echo 1 > newest; git add newest; git commit -m Newest');
+  expect(await merge(await make(`${command}; echo 1 > own`))).toEqual(merged(...files));
+});
+
+test.for([
+  ['moved a line', 'log\nvalidate\nsave', 'log\nsave(y)\nvalidate(y)'],
+  ['added a line twice', 'log\nlog', 'log\nsave(y)'],
+])('is not over if the user has %s, and the task has not', async ([, mine, edited], { world }) => {
+  world.repository({ a: text('save\nvalidate') });
+  const { sh, make, merge } = tools(world);
+  const worktree = await make(put('log\nsave(x)\nvalidate(x)'));
+  sh(put(mine));
+  await merge(worktree);
+  sh(put(edited), worktree.path);
+  expect([(await merge(worktree)).state, world.read('a')]).toEqual(['conflict', text(mine)]);
 });

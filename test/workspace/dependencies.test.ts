@@ -102,7 +102,14 @@ test('variables, linked commands and the check lead to the worktree too', async 
   const env = environmentIn(record, { ...world.env, ...given });
   expect(env).toMatchObject({ NODE_PATH: `/usr/lib:${path}/lib`, TOP: path, CC: given.CC, HOME: world.home });
   expect(tools({ ...world, env }).sh('linked')).toBe('task\n');
-  for (const written of [world.cwd, `"${world.cwd}"`, `'${world.cwd}/lib/..'`, '~/../work', '"$HOME/../work"']) {
+  for (const written of [
+    world.cwd,
+    `"${world.cwd}"`,
+    `'${world.cwd}/lib/..'`,
+    '~/../work',
+    '"$HOME/../work"',
+    '"$HOME"/../work',
+  ]) {
     expect(sh(worktrees.checkIn(record, `cd ${written} && ./cli.sh`, world.env)), written).toBe('task\n');
   }
 });
@@ -150,4 +157,40 @@ test.for([
   share(world);
   const worktree = await make();
   expect(targetOf(worktree)).toBe(`${worktree.path}-support/target`);
+});
+
+test('what git keeps in a folder of dependencies is work, though the checkout has none of it yet', async ({
+  world,
+}) => {
+  world.repository({ '.gitignore': '.yarn/*\n!.yarn/patches' });
+  world.write('.yarn/install-state.gz', '');
+  const { make, merge } = tools(world);
+  const worktree = await make('cat .yarn/install-state.gz; mkdir .yarn/patches; echo 1 > .yarn/patches/a.patch');
+  expect(await merge(worktree)).toEqual(merged('.yarn/patches/a.patch'));
+});
+
+test("a variable never leads to the checkout's build, and one that stays in the checkout is named", async ({
+  world,
+}) => {
+  world.repository({ '.gitignore': 'dist\ntools' });
+  const [APP, CC] = touchAll(world, ['dist/app', 'tools/compiler']);
+  const env = { ...world.env, APP, CC, PATH: `${world.cwd}/dist:${world.bin}` };
+  const worktree = await tools(world).make();
+  const { path } = worktree;
+  const relocated = { APP: `${path}/dist/app`, CC, PATH: `${path}/dist:${world.bin}` };
+  expect(environmentIn(requireRecord(worktree, env), env)).toMatchObject(relocated);
+  expect(await worktrees.supplyWorktree(worktree, { settings: { worktree_include: [] }, env })).toEqual([
+    expect.stringContaining(`CC still leads to ${CC} in your checkout`),
+  ]);
+});
+
+test('a link that git keeps, and that names the checkout, leads to the worktree and is no work', async ({ world }) => {
+  world.repository({ 'src/a': 'mine\n', 'test/keep': '' });
+  const { sh, make, merge, settle } = tools(world);
+  sh('ln -s "$PWD/src" test/lib');
+  expect(await settle(await make())).toBe(false);
+  const worktree = await make('echo task > test/lib/a');
+  expect(world.read('src/a')).toBe('mine\n');
+  expect(await merge(worktree)).toEqual(merged('src/a'));
+  expect(sh('readlink test/lib')).toBe(`${world.cwd}/src\n`);
 });

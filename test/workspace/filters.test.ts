@@ -80,3 +80,50 @@ test('with core.autocrlf, both sides keep their line ends', async ({ world }) =>
   world.write('a', '0\r\n1\r\n2\r\n3\r\n');
   expect([await merge(worktree), world.read('a')]).toEqual([merged('a'), '0\r\n1\r\n2\r\n3\r\n4\r\n']);
 });
+
+test('a merge keeps the lines of the user that a clean filter leaves out', async ({ world }) => {
+  const { sh, make, merge } = tools(world);
+  sh("git init -b main; git config filter.x.clean 'sed /local/d'");
+  world.repository({ '.gitattributes': 'a filter=x', a: '1\n2\n3\n' });
+  sh('echo local >> a');
+  const worktree = await make("printf '0\\n2\\n3\\n' > a; git commit -am Task; rm a; git checkout a");
+  expect([await merge(worktree), world.read('a')]).toEqual([merged('a'), '0\n2\n3\nlocal\n']);
+});
+
+test.for([
+  ['with a filter that needs an ignored file', 'git rm --cached *.sh; echo "*.sh" > .gitignore', 'true'],
+  ['after it has deleted the attributes', 'true', 'rm keys/.gitattributes'],
+])("the task's own commit is encrypted %s", async ([, byUser, byTask], { world }) => {
+  const { sh, make, objects } = encrypted(world);
+  sh(byUser);
+  await make(`${byTask}; echo secret task >> keys/a.key; git commit -am Task`);
+  expect(objects()).toContain('frperg gnfx');
+  expect(objects()).not.toContain('secret');
+});
+
+test("a filter that fails stops the task's commit, and another repository of its own has no filter", async ({
+  world,
+}) => {
+  const { make, objects } = encrypted(world);
+  await make(`git init own; cd own; test -z "$(git config filter.x.clean)"`);
+  const commit = `rm ${world.cwd}/encrypt.sh; echo secret task >> keys/a.key; git commit -am Task`;
+  await expect(make(commit)).rejects.toThrow("clean filter 'x' failed");
+  expect(objects()).not.toContain('secret');
+});
+
+test("a subtask's files stay encrypted, though its parent has deleted the attributes", async ({ world }) => {
+  const { make, diff, objects } = encrypted(world);
+  const parent = await make('rm keys/.gitattributes; echo secret parent >> keys/a.key');
+  const child = await make('echo secret child >> keys/a.key', { cwd: parent.path });
+  expect((await diff(child)).diff).toContain(' secret parent\n+secret child\n');
+  expect(objects()).not.toContain('secret');
+});
+
+test('a task gets the filter that the user has set up since the task that it comes after', async ({ world }) => {
+  world.repository({ a: '1' });
+  const first = await tools(world).make('echo 2 > a');
+  const { make, diff, objects } = encrypted(world);
+  const second = await make('echo secret task >> keys/a.key', { inherit: [first] });
+  expect((await diff(second)).diff).toContain(' secret six\n+secret task\n');
+  expect(objects()).not.toContain('secret');
+});

@@ -1,5 +1,7 @@
 import { newId } from '../../src/core/ids.ts';
+import { environmentIn } from '../../src/workspace/worktree/environment.ts';
 import * as worktrees from '../../src/workspace/worktree/index.ts';
+import { requireRecord } from '../../src/workspace/worktree/records.ts';
 import { shellOf } from './shell.ts';
 
 /** The worktree functions, tied to one world. */
@@ -14,7 +16,7 @@ export function tools(world) {
       const worktree = await worktrees.createWorktree({ snapshot, cwd, taskId: newId(), inherit: [], env, ...more });
       const settings = { worktree_include: include, worktree_dependencies: dependencies };
       await worktrees.supplyWorktree(worktree, { settings, env });
-      if (command) sh(command, worktree.folder);
+      if (command) shellOf({ env: environmentIn(requireRecord(worktree, env), env) })(command, worktree.folder);
       return worktree;
     },
     settle: (worktree) => worktrees.settleWorktree(worktree, env),

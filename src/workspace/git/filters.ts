@@ -40,6 +40,22 @@ export function filterOverrides(current: Settings, trusted: Filters | undefined)
   return [...overrides];
 }
 
+/** The settings for running these filters so that one that fails stops git, which would otherwise store plain text. */
+export function requiredFilters(filters: Filters): [string, string][] {
+  const settings = new Map(filterOverrides(new Map(), filters));
+  for (const name of new Set([...settings.keys()].map(filterNameIn))) {
+    // A required filter must work in both directions.
+    for (const key of [`filter.${name}.clean`, `filter.${name}.smudge`]) settings.set(key, settings.get(key) || 'cat');
+    settings.set(`filter.${name}.required`, 'true');
+  }
+  return [...settings];
+}
+
+/** `lfs` for the key `filter.lfs.clean`. */
+export function filterNameIn(key: string): string {
+  return key.slice('filter.'.length, key.lastIndexOf('.'));
+}
+
 /** A filter may be a script of the project's. In a worktree it would be the task's version that ran, unconfined. */
 function inCheckout(command: string, { top, gitDir }: Repository, isProcess: boolean): string {
   if (READS_THE_FILE.test(command)) return command;

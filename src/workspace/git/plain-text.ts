@@ -1,8 +1,10 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { asInput, type RawPath, rawFields, updateIndex } from './capture.ts';
+import { statOf } from '../files.ts';
+import { asInput, onDisk, type RawPath, rawFields, updateIndex } from './capture.ts';
 import type { Git } from './open.ts';
 import { withScratch } from './scratch.ts';
+import { treeChanges } from './trees.ts';
 
 // git stores a filtered file as its clean filter left it: cipher text, or a pointer to a large file. Diffs and merges
 // need the text that people see. It goes into objects of their own (see `withOwnObjects`), never the repository's.
@@ -27,6 +29,26 @@ export async function plainTree(git: Git, tree: string, paths: RawPath[], scratc
     await updateIndex(view.with({ filters: undefined }), [], wanted);
     return view.text(['write-tree', '--missing-ok']);
   }, scratch);
+}
+
+/**
+ * A tree of the checkout's files, with `paths` as they are on disk. A clean filter may drop a part of a file, as
+ * nbstripout drops a notebook's output, which checking it out again would not bring back.
+ */
+export async function plainCheckout(git: Git, tree: string, paths: RawPath[], scratch: string): Promise<string> {
+  if (paths.length === 0) return tree;
+  const unfiltered = await withScratch(async (folder) => {
+    const view = git.with({ filters: undefined, index: join(folder, 'index') });
+    await view.run(['read-tree', tree]);
+    const held = new Set(await rawFields(view, ['ls-files', '-z']));
+    const present = paths.filter((path) => held.has(path) && statOf(onDisk(git, path))?.isFile());
+    await updateIndex(view, [], present);
+    return view.text(['write-tree', '--missing-ok']);
+  }, scratch);
+  // The others lie outside a sparse checkout, or are on disk as git stores them, like a pointer that was not fetched.
+  const read = new Set((await treeChanges(git, tree, unfiltered)).map(({ path }) => path));
+  const others = paths.filter((path) => !read.has(path));
+  return plainTree(git, unfiltered, others, scratch);
 }
 
 /** The lines of a commit's attributes files that choose a filter, as one file for the top of the checkout. */

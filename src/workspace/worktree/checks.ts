@@ -8,7 +8,7 @@ import { deleteAll } from '../../disk/folders.ts';
 import { supportFolderOf } from '../../disk/worktree-roots.ts';
 import { isVirtualenv, statOf } from '../files.ts';
 import { foldersAbove } from '../git/capture.ts';
-import { movesOf } from './environment.ts';
+import { movesOf, redirectFolders } from './environment.ts';
 import { COMPILED_EXTENSION, isDependency } from './prepare/dependencies.ts';
 import type { WorktreeRecord } from './records.ts';
 import { relocateCommand } from './relocate.ts';
@@ -43,12 +43,12 @@ export function checkIn(record: WorktreeRecord, command: string, env: Environmen
 }
 
 /**
- * Watches a check whose Python could still reach the checkout. Told to keep its bytecode apart, Python leaves a file
- * for each module that it imports, under that module's own path.
+ * Watches a check in a project with Python, since it may start an installation that errand has not found. Told to keep
+ * its bytecode apart, Python leaves a file for each module that it imports, under that module's own path.
  */
 export async function watchImports(record: WorktreeRecord, command: string): Promise<ImportWatch | undefined> {
-  if (!record.supplies?.sharesPython) return undefined;
   const { path } = record.worktree;
+  if (!existsSync(redirectFolders(path).PYTHONPATH)) return undefined;
   const cache = join(supportFolderOf(path), 'bytecode');
   const checkouts = movesOf(record).flatMap(([from, to]) => (to === path ? from : []));
   for (const checkout of checkouts) await deleteAll(join(cache, checkout));
@@ -62,12 +62,12 @@ export async function watchImports(record: WorktreeRecord, command: string): Pro
       }
       const cannotTell =
         'errand cannot tell whether this check ran the worktree or your checkout, since it isolates Python.';
-      return ISOLATES_PYTHON.test(command) ? `${cannotTell} ${advice}` : undefined;
+      return record.supplies?.sharesPython && ISOLATES_PYTHON.test(command) ? `${cannotTell} ${advice}` : undefined;
     },
   };
 }
 
-/** One of the checkout's modules that has a counterpart in the worktree and was imported all the same. */
+/** One of the checkout's own modules that was imported. Those of a dependency do not count. */
 async function importedModule(checkout: string, cache: string, worktree: string): Promise<string | undefined> {
   const compiled = await readdir(join(cache, checkout), { recursive: true }).catch(() => []);
   return compiled

@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, relative } from 'node:path';
 import { errandHome } from '../../config/home.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
 import { supportFolderOf, worktreeAround } from '../../disk/worktree-roots.ts';
+import { isBuildOutput } from '../files.ts';
+import { taskGitVariables } from './filters.ts';
 import { type Move, readRecord, type WorktreeRecord } from './records.ts';
 import { relocatePath } from './relocate.ts';
 
@@ -39,7 +41,7 @@ export function environmentIn(record: WorktreeRecord, env: Environment): Environ
   for (const [name, folder] of Object.entries(redirectFolders(record.worktree.path))) {
     if (existsSync(folder)) relocated[name] = [folder, relocated[name]].filter(Boolean).join(delimiter);
   }
-  return { ...relocated, ...record.supplies?.variables };
+  return { ...relocated, ...record.supplies?.variables, ...taskGitVariables(record.worktree.path, env) };
 }
 
 /**
@@ -52,22 +54,32 @@ export function setupVariables(record: WorktreeRecord, env: Environment): Enviro
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => relocated[name] !== value && isPlain(name)));
 }
 
-/** The folders of the PATH that lie in the checkout and have no copy. They may hold tools, so they stay on it. */
-export function uncopiedPathFolders(record: WorktreeRecord, { PATH = '' }: Environment): string[] {
+/** The paths in variables that still lead to the checkout, each with its variable. They may be tools, and have no copy. */
+export function pathsLeftInCheckout(record: WorktreeRecord, env: Environment): [name: string, path: string][] {
   const moves = movesOf(record);
-  const isInCheckout = (folder: string) => isWithin(record.worktree.path, relocatePath(folder, moves));
-  return PATH.split(delimiter).filter((folder) => isInCheckout(folder) && isUncopied(folder, moves));
+  const isLeft = (path: string) => isWithin(record.worktree.path, relocatePath(path, moves)) && mayStay(path, moves);
+  return Object.entries(env)
+    .filter(([name]) => !PERSONAL.test(name) && !MODULE_PATH.test(name))
+    .flatMap(([name, value = '']) =>
+      value
+        .split(delimiter)
+        .filter(isLeft)
+        .map((path): [string, string] => [name, path]),
+    );
 }
 
 function relocateVariable(name: string, value: string, moves: Move[]): string {
   const paths = value.split(delimiter).flatMap((path) => {
     const moved = relocatePath(path, moves);
-    if (MODULE_PATH.test(name) || !isUncopied(path, moves)) return moved;
+    if (MODULE_PATH.test(name) || !mayStay(path, moves)) return moved;
     return name === 'PATH' ? [moved, path] : path;
   });
   return paths.join(delimiter);
 }
 
-function isUncopied(path: string, moves: Move[]): boolean {
-  return existsSync(path) && !existsSync(relocatePath(path, moves));
+/** What has no copy can only be used where it is. Build output may not be, since it is the checkout's code. */
+function mayStay(path: string, moves: Move[]): boolean {
+  const moved = relocatePath(path, moves);
+  if (moved === path || !existsSync(path) || existsSync(moved)) return false;
+  return !moves.some(([, to]) => isWithin(to, moved) && isBuildOutput(`${relative(to, moved)}/`));
 }

@@ -4,9 +4,6 @@ import type { Git } from '../git/open.ts';
 import type { WorktreeRecord } from './records.ts';
 import { isSupplied } from './work.ts';
 
-const BUILD_FOLDER = /(^|\/)(dist|build|target|coverage|obj|[^/]+\.egg-info)\//;
-const BUILD_FILE = /\.(log|pyc|o|so|dylib|node|class|tsbuildinfo|coverage|eslintcache|DS_Store)$/;
-
 /** The ignored files that the task has written, apart from caches and dependencies. */
 export async function listIgnored(git: Git, record: WorktreeRecord): Promise<string[]> {
   const files = await git.fields(['ls-files', '-z', '-o', '-i', '--exclude-standard', '--', ...exclusions(record)]);
@@ -16,15 +13,6 @@ export async function listIgnored(git: Git, record: WorktreeRecord): Promise<str
 /** When an ignored file last changed, by the file system's own clock. */
 export async function latestIgnoredChange(git: Git, record: WorktreeRecord): Promise<number> {
   return (await listIgnored(git, record)).reduce((latest, file) => Math.max(latest, changedAt(git, file)), 0);
-}
-
-export function isBuildOutput(file: string): boolean {
-  return BUILD_FOLDER.test(file) || BUILD_FILE.test(file);
-}
-
-/** A log, a cache or a compiler's by-product: nothing that a project needs in order to run. */
-export function isByProduct(path: string): boolean {
-  return BUILD_FILE.test(path) || /(^|\/)(__pycache__|\.\w+_cache|\.cache|\.idea|\.vscode)(\/|$)/.test(path);
 }
 
 function exclusions({ supplies }: WorktreeRecord): string[] {

@@ -6,8 +6,10 @@ import type { Move } from './records.ts';
 
 // Turns paths that lead into the user's checkout into the same paths in a worktree.
 
-/** Where an absolute path begins in a text, with the shell's ways of writing the home folder. */
-const PATH_START = /(?<![\w.~})$-])(~|\$HOME|\$\{HOME\})?\/(?!\/)/g;
+/** The shell's ways of writing the home folder. */
+export const HOME_WORD = /~|\$HOME|\$\{HOME\}|"\$HOME"|"\$\{HOME\}"/;
+/** Where an absolute path begins in a text. */
+const PATH_START = new RegExp(`(?<![\\w.~})$-])(${HOME_WORD.source})?/(?!/)`, 'g');
 /** Where one part of a path may end. */
 const PART_END = /(?<!\\)[/\s"'`:;,&|<>)\]}]|$/g;
 const LONGEST_PATH = 1000;

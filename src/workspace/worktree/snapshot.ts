@@ -6,6 +6,7 @@ import { configuredFilters } from '../git/filters.ts';
 import { openGit } from '../git/open.ts';
 import { findRepository, type Repository } from '../git/repository.ts';
 import { commitTree, currentBranch, resolveRevision } from '../git/trees.ts';
+import { savedAttributes } from './filters.ts';
 import { outerRecord, type Snapshot } from './records.ts';
 
 /** The first with `git merge-tree --write-tree`. */
@@ -28,7 +29,7 @@ export async function snapshotCheckout(cwd: string, env: Environment): Promise<S
   const plain = await openGit(repository, env);
   // A parent task may have changed the settings, and its worktree's filters are the ones that the user had.
   const filters = outerRecord(repository, env)?.filters ?? configuredFilters(plain);
-  const git = plain.with({ filters });
+  const git = plain.with({ filters, attributesFile: savedAttributes(repository.top, env) });
   const [head, branch, { tree }] = await Promise.all([
     resolveRevision(git, 'HEAD'),
     currentBranch(git),

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { type Git, OWN_EMAIL } from '../git/open.ts';
-import { commitTree, mergeTrees, replaceEntries, resolveRevision, treeChanges } from '../git/trees.ts';
+import { commitTree, currentBranch, mergeTrees, replaceEntries, resolveRevision, treeChanges } from '../git/trees.ts';
 import { checkoutRef, type WorktreeRecord } from './records.ts';
 
 /**
@@ -18,13 +18,25 @@ export async function startingPoint(git: Git, record: WorktreeRecord): Promise<s
   if (shared === undefined) return base;
 
   const isNewer = !(await isAncestor(git, shared, base));
-  if (await holdsBase(git, { head, base, shared })) {
+  const [given, present] = await Promise.all([ownCommits(git, shared, base), ownCommits(git, shared, head)]);
+  // A rebase copies errand's commits, and may skip any of them.
+  const kept = given.filter(({ identity }) => present.some((commit) => commit.identity === identity));
+  if (kept.length === given.length && (kept.length > 0 || (await isAncestor(git, base, head)))) {
     const fork = isNewer && (await mergeBase(git, [base, shared]));
     return fork ? carryOver(git, { base: fork, work: base }, shared) : base;
   }
-  // Going back behind the user's last commit undoes that commit, which is work like any other.
-  const usersHead = record.snapshot?.head;
-  return usersHead && !isNewer && (await isAncestor(git, shared, usersHead)) ? usersHead : shared;
+  let start = (isNewer ? undefined : await undoneHead(git, record, shared)) ?? shared;
+  for (const { id, parent } of kept) if (parent) start = await carryOver(git, { base: parent, work: id }, start);
+  return start;
+}
+
+/**
+ * The user's last commit, if the task has taken its own branch back behind it. That undoes the commit, which is work
+ * like any other. Switching to an older branch undoes nothing.
+ */
+async function undoneHead(git: Git, { worktree, snapshot }: WorktreeRecord, shared: string) {
+  if (!snapshot?.head || (await currentBranch(git)) !== worktree.branch) return undefined;
+  return (await isAncestor(git, shared, snapshot.head)) ? snapshot.head : undefined;
 }
 
 /** A commit with the changes of `step` on top of `onto`. A file in which they conflict stays as `onto` has it. */
@@ -45,10 +57,11 @@ async function tipsOfCheckout(git: Git, { worktree, origin, snapshot }: Worktree
   return [...tips, snapshot?.head].filter((tip) => tip !== undefined);
 }
 
-/** Whether errand's own commits in `base` are still in the task's history, as they were or as a rebase copied them. */
-async function holdsBase(git: Git, { head, base, shared }: Record<'head' | 'base' | 'shared', string>) {
-  if (await isAncestor(git, base, head)) return true;
-  return (await git.text(['rev-list', '-1', '-F', `--author=<${OWN_EMAIL}>`, `${shared}..${head}`, '--'])) !== '';
+/** errand's own commits after `from` up to `to`, oldest first. A rebased or amended copy has the same `identity`. */
+async function ownCommits(git: Git, from: string, to: string) {
+  const options = ['--reverse', '--topo-order', '--no-merges', '--no-commit-header', '--format=%H,%P,%at %s'];
+  const list = await git.text(['rev-list', ...options, '-F', `--author=<${OWN_EMAIL}>`, `${from}..${to}`, '--']);
+  return [...list.matchAll(/^(\w+),(\w*),(.*)$/gm)].map(([, id = '', parent, identity]) => ({ id, parent, identity }));
 }
 
 /** The newest commit that the first has in common with any of the others. */

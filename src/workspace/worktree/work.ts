@@ -9,6 +9,7 @@ import { type Git, openGit } from '../git/open.ts';
 import { filteredAmong, plainTree } from '../git/plain-text.ts';
 import { withOwnObjects, withScratch } from '../git/scratch.ts';
 import { commitTree, treeChanges } from '../git/trees.ts';
+import { savedAttributes } from './filters.ts';
 import { recordFile, repositoryOf, type Step, type WorktreeRecord } from './records.ts';
 import { startingPoint } from './starting-point.ts';
 
@@ -22,11 +23,10 @@ export interface Work extends Capture {
 /** git in the worktree, with the filters that the user had before the task. */
 export function openWorktree(record: WorktreeRecord, env: Environment, signal?: AbortSignal): Promise<Git> {
   const own = repositoryOf(record);
-  const attributes = recordFile(record.worktree.path, 'attributes', env);
   // The files can be read even after the worktree's entry in the repository has been pruned.
   return openGit(isRegistered(record) ? own : { ...own, gitDir: own.commonDir }, env, {
     filters: record.filters,
-    attributesFile: existsSync(attributes) ? attributes : undefined,
+    attributesFile: savedAttributes(record.worktree.path, env),
     signal,
   });
 }

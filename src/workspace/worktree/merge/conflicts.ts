@@ -102,14 +102,14 @@ function resolve(path: RawPath, text: string, hunks: Hunk[], reported: string[])
   return hunks.length > 0 ? result : undefined;
 }
 
-/** Whether `side` has, in order, the lines that `other` added to `base`, and none of those that it removed. */
+/** Whether `other` added to `base`, and `side` has all of its lines in their order, and none that it removed. */
 function covers(side: string, other: string, base: string): boolean {
   const [own = [], others = [], before = []] = [side, other, base].map((text) => text.split('\n').slice(0, -1));
-  const added = others.filter((line) => !before.includes(line));
-  const removed = before.filter((line) => !others.includes(line));
+  const count = (lines: string[], line: string) => lines.filter((each) => each === line).length;
+  const isBack = (line: string) => count(others, line) < Math.min(count(before, line), count(own, line));
   let found = 0;
-  for (const line of own) if (line === added[found]) found++;
-  return added.length > 0 && found === added.length && !own.some((line) => removed.includes(line));
+  for (const line of own) if (line === others[found]) found++;
+  return found === others.length && others.some((line) => !before.includes(line)) && !before.some(isBack);
 }
 
 function showHunk(path: RawPath, text: string, { index, ours, base, theirs }: Hunk): string {

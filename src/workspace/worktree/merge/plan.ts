@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { statOf } from '../../files.ts';
 import { captureFiles, copyIndex, foldersAbove, onDisk, type RawPath } from '../../git/capture.ts';
 import type { Git } from '../../git/open.ts';
-import { filteredAmong, plainTree } from '../../git/plain-text.ts';
+import { filteredAmong, plainCheckout, plainTree } from '../../git/plain-text.ts';
 import { withOwnObjects } from '../../git/scratch.ts';
 import { ABSENT, commitTree, mergeTrees, treeChanges } from '../../git/trees.ts';
 import type { Step } from '../records.ts';
@@ -48,7 +48,7 @@ export async function planMerge(sides: Sides, scratch: string): Promise<Plan | (
       ? commit
       : commitTree(git, await plainTree(worktree, commit, hidden, scratch), [], 'Plain text');
 
-  const current = await plainTree(git, tree, hidden, scratch);
+  const current = await plainCheckout(git, tree, hidden, scratch);
   let merged = current;
   for (const step of sides.steps) {
     const plain = { base: await plainCommit(step.base), work: await plainCommit(step.work) };

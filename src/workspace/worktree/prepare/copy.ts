@@ -2,10 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, lstatSync, readFileSync, readlinkSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import type { Environment } from '../../../core/settings.ts';
 import { oneLine } from '../../../core/text.ts';
 import { deleteAll } from '../../../disk/folders.ts';
+import { isPythonPrefix } from '../../files.ts';
 import type { Move } from '../records.ts';
 import { relocatePath, relocateText } from '../relocate.ts';
 import { relocatePlugAndPlay } from './yarn.ts';
@@ -91,10 +92,6 @@ async function relocateFolder(folder: Copy, moves: Move[]): Promise<void> {
     else if (entry.isFile() && (holdsLaunchers || namesPaths(copy.target))) relocateFile(copy, moves);
   }
   await Promise.all(below);
-}
-
-function isPythonPrefix(folder: string): boolean {
-  return ['pyvenv.cfg', 'conda-meta'].some((name) => existsSync(join(folder, name)));
 }
 
 function namesPaths(path: string): boolean {

@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
-import { cp, mkdir, readFile, realpath, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { join, relative } from 'node:path';
-import { errandHome, expandHome } from '../../../config/home.ts';
+import { cp, mkdir, readlink, realpath, symlink, unlink } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import { errandHome } from '../../../config/home.ts';
 import type { Environment } from '../../../core/settings.ts';
 import { shortId } from '../../../core/text.ts';
 import type { Worktree } from '../../../core/worktree.ts';
 import { openRoot } from '../../../disk/worktree-roots.ts';
+import { statOf } from '../../files.ts';
 import { asInput, captureFiles, copyIndex, outdateFilteredFiles, updateIndex } from '../../git/capture.ts';
 import { type Git, openGit } from '../../git/open.ts';
-import { filterRules } from '../../git/plain-text.ts';
 import { ABSENT, commitTree, resolveRevision, treeChanges } from '../../git/trees.ts';
+import { filtersFor, saveFilters } from '../filters.ts';
 import { latestIgnoredChange } from '../ignored.ts';
 import { commitSteps, stepsToInherit } from '../inherit.ts';
 import {
@@ -24,6 +24,7 @@ import {
   type WorktreeRecord,
   writeRecord,
 } from '../records.ts';
+import { relocatePath } from '../relocate.ts';
 import { removeUnfinished, whileLocked } from '../remove.ts';
 import { repositoryAround } from '../snapshot.ts';
 import { fillSubmodules } from '../submodules.ts';
@@ -60,15 +61,16 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
   try {
     report('checking out the files');
     await whileLocked(draft, () => register(origin, draft));
-    await saveFilterRules(origin, draft, request);
+    await saveFilters(origin, draft, env);
     const git = await openWorktree(draft, env, signal);
     await checkOut(git.with({ sparse: isSparseCheckout(origin) }), draft);
+    const linked = await relocateLinks(git, worktree);
     await keepIndex(git, env);
     const submodules = await fillSubmodules(git, worktree.origin, { env, signal, report });
     // git keeps no empty or ignored folder, and the task may have been started in one.
     await mkdir(worktree.folder, { recursive: true });
-    await writeRecord({ ...draft, submodules }, env);
-    return worktree;
+    await writeRecord({ ...draft, worktree: linked, submodules }, env);
+    return linked;
   } catch (error) {
     await removeUnfinished(taskId, env).catch(() => {});
     throw error;
@@ -82,17 +84,38 @@ export async function markStart(worktree: Worktree, env: Environment): Promise<W
   if (record.isSetUp) return record.worktree;
   const git = await openWorktree(record, env);
   const { tree } = await captureFiles(git, { leaveOut: (path) => isSupplied(record, path) });
-  let { base } = record.worktree;
-  if (tree !== (await resolveRevision(git, `${base}^{tree}`))) {
-    base = await commitTree(git, tree, [base], 'Set-up of the worktree');
-    await git.run(['update-ref', `refs/heads/${worktree.branch}`, base]);
-    await git.run(['update-ref', baseRef(worktree), base]);
-  }
+  const started = await startFrom(git, record.worktree, tree, 'Set-up of the worktree');
   await keepIndex(git, env);
-  const started = { ...record.worktree, base };
   const ignoredUntil = await latestIgnoredChange(git, record);
   await writeRecord({ ...record, worktree: started, ignoredUntil, isSetUp: true }, env);
   return started;
+}
+
+/** Commits `tree` as the worktree's new base. */
+async function startFrom(git: Git, worktree: Worktree, tree: string, message: string): Promise<Worktree> {
+  if (tree === (await resolveRevision(git, `${worktree.base}^{tree}`))) return worktree;
+  const base = await commitTree(git, tree, [worktree.base], message);
+  await git.run(['update-ref', `refs/heads/${worktree.branch}`, base]);
+  await git.run(['update-ref', baseRef(worktree), base]);
+  return { ...worktree, base };
+}
+
+/** A link that git keeps may name the checkout by its full path. The task would then run, and write, the user's files. */
+async function relocateLinks(git: Git, worktree: Worktree): Promise<Worktree> {
+  const entries = await git.fields(['ls-files', '-z', '--stage']);
+  const changed: string[] = [];
+  for (const file of entries.flatMap((entry) => /^120000 .*?\t(.*)$/s.exec(entry)?.[1] ?? [])) {
+    const link = join(worktree.path, file);
+    const target = statOf(link)?.isSymbolicLink() ? await readlink(link) : '';
+    const moved = relocatePath(target, [[worktree.origin, worktree.path]]);
+    if (moved === target) continue;
+    await unlink(link);
+    await symlink(relative(dirname(link), moved) || '.', link);
+    changed.push(file);
+  }
+  if (changed.length === 0) return worktree;
+  await git.run(['update-index', '--', ...changed]);
+  return startFrom(git, worktree, await git.text(['write-tree', '--missing-ok']), 'Links of the worktree');
 }
 
 async function planWorktree(git: Git, request: WorktreeRequest): Promise<WorktreeRecord> {
@@ -109,8 +132,7 @@ async function planWorktree(git: Git, request: WorktreeRequest): Promise<Worktre
     branch: `errand${separator}${shortId(taskId)}`,
     base: await commitSteps(git, snapshot.commit, inherited),
   };
-  // A filter that appeared while an earlier task worked may be that task's, and so may the attributes that call it.
-  const filters = (inherited[0] && readRecord(inherited[0].path, env)?.filters) ?? snapshot.filters;
+  const filters = await filtersFor(git, snapshot, inherited[0] && readRecord(inherited[0].path, env)?.filters);
   return { worktree, origin, snapshot: { ...snapshot, filters: undefined }, inherited, filters, ignoredUntil: 0 };
 }
 
@@ -122,19 +144,6 @@ async function register(git: Git, record: WorktreeRecord): Promise<void> {
   for (const name of ['info/sparse-checkout', 'git-crypt'].filter((each) => existsSync(join(origin.gitDir, each)))) {
     await cp(join(origin.gitDir, name), join(repositoryOf(record).gitDir, name), { recursive: true });
   }
-}
-
-/**
- * Keeps the repository's choice of filters as the attributes of lowest rank. A file that was encrypted then stays so
- * in errand's commits, even if the task deletes its line from `.gitattributes`.
- */
-async function saveFilterRules(git: Git, { worktree, filters }: WorktreeRecord, { snapshot, env }: WorktreeRequest) {
-  const rules = Object.keys(filters?.settings ?? {}).length > 0 ? await filterRules(git, snapshot.commit) : '';
-  if (rules === '') return;
-  const usual = join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'git/attributes');
-  const usersFile = expandHome(git.settings.get('core.attributesfile') ?? usual, env.HOME);
-  const usersRules = await readFile(usersFile, 'utf8').catch(() => '');
-  await writeFile(recordFile(worktree.path, 'attributes', env), `${usersRules}\n${rules}`);
 }
 
 async function checkOut(git: Git, { worktree, snapshot }: WorktreeRecord): Promise<void> {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isWithin } from '../../../core/paths.ts';
-import { isVirtualenv, statOf } from '../../files.ts';
+import { isPythonPrefix, statOf } from '../../files.ts';
 import { foldersAbove, installedAmong } from '../../git/capture.ts';
 import type { Git } from '../../git/open.ts';
 
@@ -54,8 +54,9 @@ export function chooseDependencies(top: string, worktree: string, found: Unversi
     const path = entry.replace(/\/$/, '');
     const folder = [...foldersAbove(path), path].find(isWanted);
     if (folder === undefined) return [];
-    // Of a folder that git keeps a part of, only the rest is copied.
-    return statOf(join(worktree, folder)) ? path : folder;
+    // git may keep a part of any other folder, now or once the task adds one, as it does with `.yarn/patches`.
+    const isInstalled = basename(folder) === 'node_modules' || isPythonPrefix(join(top, folder));
+    return isInstalled && !statOf(join(worktree, folder)) ? folder : path;
   });
   // A folder inside an ignored one is not listed by itself.
   const isUnversioned = (path: string) => found.ignored.some((entry) => isWithin(entry, path));
@@ -84,8 +85,7 @@ export function outermost(paths: string[]): string[] {
 }
 
 export function isDependency(top: string, path: string): boolean {
-  if (DEPENDENCY_FOLDER.test(path) || DEPENDENCY_FILE.test(path)) return true;
-  return isVirtualenv(join(top, path)) || existsSync(join(top, path, 'conda-meta'));
+  return DEPENDENCY_FOLDER.test(path) || DEPENDENCY_FILE.test(path) || isPythonPrefix(join(top, path));
 }
 
 function patternOf(name: string): RegExp {

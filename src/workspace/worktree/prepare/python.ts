@@ -9,7 +9,7 @@ import { resolveLinks } from '../../../disk/folders.ts';
 import { findProgram } from '../../../processes/programs.ts';
 import { isVirtualenv, statOf } from '../../files.ts';
 import { absolutePath } from '../../git/open.ts';
-import { relocateText } from '../relocate.ts';
+import { HOME_WORD, relocateText } from '../relocate.ts';
 
 // An editable install writes the checkout's path into a Python installation, which then imports the user's files
 // from wherever it is run. This finds such installations.
@@ -24,14 +24,14 @@ export interface Installs {
 
 const PROBE = 'import site; print("\\n".join(site.getsitepackages() + [site.getusersitepackages()]))';
 const PROBE_TIMEOUT_MS = 10_000;
+/** A path in a command, up to its `/bin/`. */
+const ABOVE_BIN = new RegExp(`(${HOME_WORD.source})?(/[^\\s"';:=]*)(?=/bin/)`, 'g');
 /** Stands for the checkout while paths are picked out of a text. */
 const MARK = '\0';
 
 /** The real paths of the virtualenvs that the user has activated, or that the check names. */
 export function virtualenvsInUse(env: Environment, check = ''): string[] {
-  const named = [...check.matchAll(/(?:~|\$HOME)?\/[^\s"';:=]*(?=\/bin\/)/g)].map(([path]) =>
-    path.replace(/^(~|\$HOME)/, env.HOME ?? ''),
-  );
+  const named = [...check.matchAll(ABOVE_BIN)].map(([, home, path]) => `${home ? env.HOME : ''}${path}`);
   const onPath = (env.PATH ?? '').split(delimiter).map((folder) => dirname(folder));
   const candidates = [env.VIRTUAL_ENV ?? '', env.UV_PROJECT_ENVIRONMENT ?? '', ...onPath, ...named];
   return [...new Set(candidates.filter((path) => isAbsolute(path) && isVirtualenv(path)).map(resolveLinks))];

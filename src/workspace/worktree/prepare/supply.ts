@@ -8,12 +8,11 @@ import type { Environment, Settings } from '../../../core/settings.ts';
 import type { Worktree } from '../../../core/worktree.ts';
 import { deleteAll, resolveLinks } from '../../../disk/folders.ts';
 import { supportFolderOf } from '../../../disk/worktree-roots.ts';
-import { statOf } from '../../files.ts';
+import { isByProduct, statOf } from '../../files.ts';
 import { foldersAbove } from '../../git/capture.ts';
 import { type Git, openGit } from '../../git/open.ts';
 import { repositoryAt } from '../../git/repository.ts';
-import { environmentIn, movesOf, uncopiedPathFolders } from '../environment.ts';
-import { isByProduct } from '../ignored.ts';
+import { environmentIn, movesOf, pathsLeftInCheckout } from '../environment.ts';
 import { type Move, outerRecord, requireRecord, type Supplies, type WorktreeRecord, writeRecord } from '../records.ts';
 import { relocatePath } from '../relocate.ts';
 import { type Copy, cloneFolder, relocateCopy } from './copy.ts';
@@ -220,9 +219,9 @@ class Supplier {
       ...wanted
         .filter(isUnknown)
         .map((name) => `worktree_dependencies names ${name}, which your checkout does not have`),
-      ...uncopiedPathFolders(record, this.#request.env).map(
-        (folder) =>
-          `programs in ${folder} still run from your checkout; worktree_dependencies can give the worktree a copy`,
+      ...pathsLeftInCheckout(record, this.#request.env).map(
+        ([name, path]) =>
+          `${name} still leads to ${path} in your checkout; worktree_dependencies or worktree_include can give the worktree a copy`,
       ),
     ];
   }
