@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { statOf } from '../files.ts';
 import { asInput, onDisk, type RawPath, rawFields, updateIndex } from './capture.ts';
 import type { Git } from './open.ts';
-import { withScratch } from './scratch.ts';
-import { treeChanges } from './trees.ts';
+import { editTree, treeChanges } from './trees.ts';
 
 // git stores a filtered file as its clean filter left it: cipher text, or a pointer to a large file. Diffs and merges
 // need the text that people see. It goes into objects of their own (see `withOwnObjects`), never the repository's.
@@ -18,17 +17,15 @@ export async function filteredAmong(git: Git, paths: RawPath[]): Promise<RawPath
 /** The tree with `paths` as its own attributes would check them out. `scratch` is a folder for temporary files. */
 export async function plainTree(git: Git, tree: string, paths: RawPath[], scratch: string): Promise<string> {
   if (paths.length === 0) return tree;
-  return withScratch(async (folder) => {
+  const checkOutAndRead = async (draft: Git, folder: string) => {
     const files = join(folder, 'files');
     await mkdir(files);
-    const view = git.with({ files, index: join(folder, 'index') });
-    await view.run(['read-tree', tree]);
-    const held = new Set(await rawFields(view, ['ls-files', '-z']));
-    const wanted = paths.filter((path) => held.has(path));
+    const view = draft.with({ files });
+    const wanted = await indexedAmong(view, paths);
     await view.run(['checkout-index', '-z', '--stdin'], { input: asInput(wanted) });
     await updateIndex(view.with({ filters: undefined }), [], wanted);
-    return view.text(['write-tree', '--missing-ok']);
-  }, scratch);
+  };
+  return editTree(git, tree, checkOutAndRead, scratch);
 }
 
 /**
@@ -37,18 +34,18 @@ export async function plainTree(git: Git, tree: string, paths: RawPath[], scratc
  */
 export async function plainCheckout(git: Git, tree: string, paths: RawPath[], scratch: string): Promise<string> {
   if (paths.length === 0) return tree;
-  const unfiltered = await withScratch(async (folder) => {
-    const view = git.with({ filters: undefined, index: join(folder, 'index') });
-    await view.run(['read-tree', tree]);
-    const held = new Set(await rawFields(view, ['ls-files', '-z']));
-    const present = paths.filter((path) => held.has(path) && statOf(onDisk(git, path))?.isFile());
-    await updateIndex(view, [], present);
-    return view.text(['write-tree', '--missing-ok']);
-  }, scratch);
+  const present = paths.filter((path) => statOf(onDisk(git, path))?.isFile());
+  const readFromDisk = async (draft: Git) => updateIndex(draft, [], await indexedAmong(draft, present));
+  const unfiltered = await editTree(git.with({ filters: undefined }), tree, readFromDisk, scratch);
   // The others lie outside a sparse checkout, or are on disk as git stores them, like a pointer that was not fetched.
   const read = new Set((await treeChanges(git, tree, unfiltered)).map(({ path }) => path));
   const others = paths.filter((path) => !read.has(path));
   return plainTree(git, unfiltered, others, scratch);
+}
+
+async function indexedAmong(git: Git, paths: RawPath[]): Promise<RawPath[]> {
+  const indexed = new Set(await rawFields(git, ['ls-files', '-z']));
+  return paths.filter((path) => indexed.has(path));
 }
 
 /** The lines of a commit's attributes files that choose a filter, as one file for the top of the checkout. */

@@ -58,13 +58,25 @@ export async function changedFiles(git: Git, from: string, to: string): Promise<
 /** The tree with these entries in place of its own. */
 export async function replaceEntries(git: Git, tree: string, entries: Map<RawPath, Entry>): Promise<string> {
   if (entries.size === 0) return tree;
+  const lines = [...entries].map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
+  return editTree(git, tree, (draft) =>
+    draft.run(['update-index', '--replace', '-z', '--index-info'], { input: asInput(lines) }),
+  );
+}
+
+/** The tree that `edit` makes of `tree` in an index of its own, which is kept in a temporary folder in `scratch`. */
+export function editTree(
+  git: Git,
+  tree: string,
+  edit: (draft: Git, folder: string) => Promise<unknown>,
+  scratch?: string,
+): Promise<string> {
   return withScratch(async (folder) => {
     const draft = git.with({ index: join(folder, 'index') });
-    const lines = [...entries].map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
     await draft.run(['read-tree', tree]);
-    await draft.run(['update-index', '--replace', '-z', '--index-info'], { input: asInput(lines) });
+    await edit(draft, folder);
     return draft.text(['write-tree', '--missing-ok']);
-  });
+  }, scratch);
 }
 
 /** Adds the difference from the commit `base` to `work` to the tree `onto`, three-way. It touches no file and no index. */
