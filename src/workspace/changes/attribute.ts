@@ -21,11 +21,11 @@ const REPORTED_AT_ONCE_MS = 5;
 const STARTS_BACKGROUND_WORK = /(?<![&>|<])&(?![&>])|\b(nohup|setsid|disown|run_in_background)\b/;
 
 /**
- * Whose change this is, given the task's own tool runs and every other task's footprints. In a folder that `isOwn`,
- * such as its worktree, no person is at work, so a change just before a command was reported is that command's.
+ * Whose change this is, given the task's own tool runs and every other task's footprints. No person edits a task's
+ * worktree, so there a change just before a command was reported is that command's.
  */
-export function attribute(change: TimedChange, own: ToolRun[], others: Footprint[], isOwn = false): Verdict {
-  const during = own.filter((run) => overlaps(change, isOwn ? (run.earliest ?? run.from) : startOf(run), run.to));
+export function attribute(change: TimedChange, own: ToolRun[], others: Footprint[], inWorktree = false): Verdict {
+  const during = own.filter((run) => overlaps(change, inWorktree ? (run.earliest ?? run.from) : startOf(run), run.to));
   const candidates = during.length > 0 ? during : own.filter((run) => mayReach(run, change));
   if (candidates.length === 0) return 'other';
 

@@ -57,7 +57,10 @@ export function setupVariables(record: WorktreeRecord, env: Environment): Enviro
 /** The paths in variables that still lead to the checkout, each with its variable. They may be tools, and have no copy. */
 export function pathsLeftInCheckout(record: WorktreeRecord, env: Environment): [name: string, path: string][] {
   const moves = movesOf(record);
-  const isLeft = (path: string) => isWithin(record.worktree.path, relocatePath(path, moves)) && mayStay(path, moves);
+  const isLeft = (path: string) => {
+    const moved = relocatePath(path, moves);
+    return isWithin(record.worktree.path, moved) && mayStay(path, moved, moves);
+  };
   return Object.entries(env)
     .filter(([name]) => !PERSONAL.test(name) && !MODULE_PATH.test(name))
     .flatMap(([name, value = '']) =>
@@ -71,15 +74,14 @@ export function pathsLeftInCheckout(record: WorktreeRecord, env: Environment): [
 function relocateVariable(name: string, value: string, moves: Move[]): string {
   const paths = value.split(delimiter).flatMap((path) => {
     const moved = relocatePath(path, moves);
-    if (MODULE_PATH.test(name) || !mayStay(path, moves)) return moved;
+    if (MODULE_PATH.test(name) || !mayStay(path, moved, moves)) return moved;
     return name === 'PATH' ? [moved, path] : path;
   });
   return paths.join(delimiter);
 }
 
-/** What has no copy can only be used where it is. Build output may not be, since it is the checkout's code. */
-function mayStay(path: string, moves: Move[]): boolean {
-  const moved = relocatePath(path, moves);
+/** A path with no copy at `moved` stays in use, unless it is build output, which would be the checkout's code. */
+function mayStay(path: string, moved: string, moves: Move[]): boolean {
   if (moved === path || !existsSync(path) || existsSync(moved)) return false;
   return !moves.some(([, to]) => isWithin(to, moved) && isBuildOutput(`${relative(to, moved)}/`));
 }

@@ -102,7 +102,7 @@ function resolve(path: RawPath, text: string, hunks: Hunk[], reported: string[])
   return hunks.length > 0 ? result : undefined;
 }
 
-/** Whether `other` added to `base`, and `side` has all of its lines in their order, and none that it removed. */
+/** Whether `other` added lines to `base`, and `side` has every line of `other` in order and none that `other` removed. */
 function covers(side: string, other: string, base: string): boolean {
   const [own = [], others = [], before = []] = [side, other, base].map((text) => text.split('\n').slice(0, -1));
   const count = (lines: string[], line: string) => lines.filter((each) => each === line).length;
