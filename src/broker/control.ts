@@ -61,5 +61,5 @@ function control(store: Store, kind: 'steer' | 'stop', text: string, choose: () 
     for (const task of tasks) addControl(store.db, task, kind, text);
     return { task_ids: tasks.map((task) => task.id) };
   };
-  return store.write(add, { ring: true });
+  return store.write(add, { notify: true });
 }

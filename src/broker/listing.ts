@@ -1,4 +1,4 @@
-import type { RelayRecord } from '../core/cluster.ts';
+import type { RemoteRecord } from '../core/cluster.ts';
 import type { ListQuery, LogQuery } from '../core/delegation.ts';
 import type { LogEntry } from '../core/events.ts';
 import type { Stretch } from '../core/signs.ts';
@@ -63,7 +63,7 @@ function withRecorded(db: Database, tasks: TaskRow[]): ListedTask[] {
   );
   const bySeq = new Map(rows.map(({ task_seq, parts }) => [task_seq, parts]));
   return tasks.map((task) => {
-    const [signs, relay]: [Stretch[] | null, RelayRecord | null] = JSON.parse(bySeq.get(task.seq) ?? '[null, null]');
+    const [signs, relay]: [Stretch[] | null, RemoteRecord | null] = JSON.parse(bySeq.get(task.seq) ?? '[null, null]');
     const remote = relay && { worker: relay.worker, remote_descendants: relay.descendants };
     return Object.assign(task, { recorded: { signs: signs ?? [], ...remote } });
   });

@@ -75,7 +75,7 @@ export function canControl(caller: Caller, task: TaskRow): boolean {
 
 /** An agent outside errand sees every task, so the settings decide which of other callers' tasks it may direct. */
 export async function requireAuthority(db: Database, planner: () => Promise<Planner>, caller: Caller, id: string) {
-  if (caller.kind !== 'agent' || caller.task || caller.guest) return;
+  if (caller.kind !== 'agent' || caller.task || caller.remote) return;
   const { tasks } = resolveId(db, caller, id);
   const foreign = unique(tasks.flatMap((task) => [task, latestResume(db, task)])).filter(
     (task) => callerOfBatch(db, task.batch_id) !== caller.id,

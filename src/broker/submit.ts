@@ -76,7 +76,7 @@ export async function submit(
       insertBatch(db, { ...batch, tasks }, Date.now());
       return { batch_id: id, task_ids: tasks.map((task) => task.id), joined: false };
     };
-    const receipt = await store.write(() => repeat() ?? accept(), { durable: true, ring: true });
+    const receipt = await store.write(() => repeat() ?? accept(), { durable: true, notify: true });
     if (receipt) return receipt;
     if (gone)
       throw new ErrandError('runner_unreachable', `No runner could be started. See the logs in ${store.home}/runners.`);

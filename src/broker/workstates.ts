@@ -4,11 +4,11 @@ import type { Database } from '../store/database.ts';
 import { selectTasks, type TaskRow } from '../store/task-rows.ts';
 
 /** A remote agent also works for other machines, so the cluster's word counts where this one has nothing to say. */
-export function workstateOf(db: Database, { afar, unserved, problem, ...listing }: Listing): Workstate {
+export function workstateOf(db: Database, { remoteState, unserved, problem, ...listing }: Listing): Workstate {
   const own = ownWorkstate(db, listing);
   if (problem && own.state !== 'working')
     return { ...own, state: 'failed', kind: null, task_id: null, message: problem };
-  return afar && (unserved || own.state === 'idle') ? { ...own, ...afar, task_id: null } : own;
+  return remoteState && (unserved || own.state === 'idle') ? { ...own, ...remoteState, task_id: null } : own;
 }
 
 /** How a named agent stands: by what it is doing, or else by how its last task ended. */

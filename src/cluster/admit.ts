@@ -29,7 +29,7 @@ export async function admit(request: Request, ticket: Ticket, station: Station):
     kind: 'agent',
     cwd: project.folder,
     access: narrower(request.access, station.access),
-    guest: { ...sender, machine, from: ask?.from, name, lineage, needsSandbox, projects: served, slots },
+    remote: { ...sender, machine, from: ask?.from, name, lineage, needsSandbox, projects: served, slots },
   });
   const earlier = resumes && (await endedTask(request, project, station));
   const { task_ids } = earlier

@@ -1,7 +1,7 @@
 import { messageOf } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { Outcome } from '../core/outcome.ts';
-import type { News } from '../core/relay.ts';
+import type { RemoteProgress } from '../core/relay.ts';
 import { clipMiddle, shortId } from '../core/text.ts';
 import type { Connection } from '../drivers/remote/connection.ts';
 import { pack } from '../drivers/remote/parcel.ts';
@@ -18,7 +18,7 @@ const KEPT_ANSWER = 1_000_000;
 type Finished = Extract<Result, { outcome: Outcome }>;
 
 /** An ended task, with its worktree's changes. */
-export async function resultOf(outcome: Outcome, news: News, { env }: Station): Promise<Finished> {
+export async function resultOf(outcome: Outcome, news: RemoteProgress, { env }: Station): Promise<Finished> {
   const result = { news, outcome };
   if (!outcome.worktree) return result;
   try {

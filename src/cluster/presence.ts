@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { WorkerNotice } from '../core/cluster.ts';
+import type { WorkerStatus } from '../core/cluster.ts';
 import { oneLine } from '../core/text.ts';
 import { readDirectory } from '../drivers/remote/directory.ts';
 import { pack } from '../drivers/remote/parcel.ts';
@@ -36,11 +36,11 @@ export async function attend(station: Station, activity: Activity): Promise<neve
   }
 }
 
-async function noticeOf({ name, pools, projects, slots, entrance }: Station): Promise<WorkerNotice> {
+async function noticeOf({ name, pools, projects, slots, entrance }: Station): Promise<WorkerStatus> {
   const served = projects.map((project) => project.name);
   const lineage = { depth: 0, asked: [] };
-  const guest = { isAgent: false, machine: name, name, lineage, needsSandbox: false, projects: served, slots };
-  const states = await entrance.as({ kind: 'agent', cwd: '/', guest }).agents();
+  const remote = { isAgent: false, machine: name, name, lineage, needsSandbox: false, projects: served, slots };
+  const states = await entrance.as({ kind: 'agent', cwd: '/', remote }).agents();
   const short = (text: string | null) => text && oneLine(text, LONGEST_TEXT);
   const agents = states.map(({ task_id: _, ...each }) => ({
     ...each,

@@ -1,7 +1,7 @@
 import { pick } from '../config/objects.ts';
 import type { LogEntry } from '../core/events.ts';
 import type { Outcome } from '../core/outcome.ts';
-import type { News } from '../core/relay.ts';
+import type { RemoteProgress } from '../core/relay.ts';
 import type { Beat } from '../drivers/remote/protocol.ts';
 import type { Station } from './station.ts';
 
@@ -35,11 +35,11 @@ export class Reporter {
     return { ...news, standing, after, since: this.#since, at: Date.now() };
   }
 
-  async lastNews(outcome: Outcome): Promise<News> {
+  async lastNews(outcome: Outcome): Promise<RemoteProgress> {
     return this.#news(outcome, await this.#entries(this.#after, Number.POSITIVE_INFINITY));
   }
 
-  #news(outcome: Outcome, entries: LogEntry[]): News {
+  #news(outcome: Outcome, entries: LogEntry[]): RemoteProgress {
     const seat = { worker: this.#station.name, task: this.task };
     return { seat, entries, spent: pick(outcome, ['tokens', 'cost_usd', 'descendants']) };
   }

@@ -54,6 +54,6 @@ export class DetachedLauncher implements Launcher {
 
   /** If this cannot be stored, the runner still notices when its front door is gone. */
   async #release({ id }: RunnerRef): Promise<void> {
-    await this.#store.write(() => releaseRunner(this.#store.db, id), { ring: true, hasty: true }).catch(() => {});
+    await this.#store.write(() => releaseRunner(this.#store.db, id), { notify: true, hasty: true }).catch(() => {});
   }
 }

@@ -64,7 +64,7 @@ export class InProcessLauncher implements Launcher {
       return live.map((task) => task.id);
     };
     while (!(await store.write(() => closeIdleRunner(db, id, Date.now())))) {
-      await untilEnded(store, await store.write(stopAll, { ring: true }), {});
+      await untilEnded(store, await store.write(stopAll, { notify: true }), {});
     }
     await runner.close();
     await this.#finishPruning();

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Cluster, Destination, WorkerNotice } from '../core/cluster.ts';
+import type { Cluster, Destination, WorkerStatus } from '../core/cluster.ts';
 import { isRecord } from '../core/json.ts';
 import type { Duration } from '../core/requests.ts';
 import { looksSecret } from '../core/secrets.ts';
@@ -70,7 +70,7 @@ export function clusterOf(file: ClusterSettings | undefined, home: string, env: 
   };
 }
 
-export function serves({ pools, projects }: WorkerNotice, { pool, project }: Pick<Destination, 'pool' | 'project'>) {
+export function serves({ pools, projects }: WorkerStatus, { pool, project }: Pick<Destination, 'pool' | 'project'>) {
   const isInPool = pool === undefined || pools.some((each) => sameName(each, pool));
   return isInPool && projects.some(({ name }) => sameName(name, project));
 }

@@ -31,7 +31,7 @@ export interface Sender {
 }
 
 /** What a worker tells the cluster about itself. */
-export interface WorkerNotice {
+export interface WorkerStatus {
   name: string;
   /** Its heartbeat still arrives. */
   present: boolean;
@@ -50,7 +50,7 @@ export interface RemoteAgent {
 }
 
 /** What the caller's machine keeps about a task that a worker carries. */
-export interface RelayRecord extends Pick<Outcome, 'worker' | 'descendants'> {
+export interface RemoteRecord extends Pick<Outcome, 'worker' | 'descendants'> {
   /** The last entry of that worker's transcript that is stored here. */
   cursor: number;
   /** Its id on that worker. */

@@ -2,7 +2,7 @@ import type { Delegation } from './delegation.ts';
 import type { AgentEvent } from './events.ts';
 import type { Json } from './json.ts';
 import type { TaskProcesses } from './processes.ts';
-import type { Relay, RelayContext } from './relay.ts';
+import type { RemoteTask, RemoteTaskContext } from './relay.ts';
 import type { Agent, AgentEntry, Environment } from './settings.ts';
 import type { TaskSpec } from './task.ts';
 import type { Worktree } from './worktree.ts';
@@ -11,7 +11,7 @@ import type { Worktree } from './worktree.ts';
  * A driver knows nothing of the store, the watchdog or other tasks. Front doors load every one, so whatever is slow
  * to import is imported inside `open` or `relay`.
  */
-export type Driver = AgentDriver | RelayDriver;
+export type Driver = AgentDriver | RemoteDriver;
 
 interface DriverBasics {
   name: string;
@@ -28,8 +28,8 @@ interface AgentDriver extends DriverBasics {
 }
 
 /** Hands the whole task to another machine's errand. */
-interface RelayDriver extends DriverBasics {
-  relay(context: RelayContext): Promise<Relay>;
+interface RemoteDriver extends DriverBasics {
+  send(context: RemoteTaskContext): Promise<RemoteTask>;
 }
 
 export interface DriverContext {

@@ -1,4 +1,4 @@
-import type { RelayRecord } from './cluster.ts';
+import type { RemoteRecord } from './cluster.ts';
 import type { Json } from './json.ts';
 import type { Ending, Outcome, Tokens } from './outcome.ts';
 import type { Agent } from './settings.ts';
@@ -46,7 +46,7 @@ export interface TaskRecord {
   verify?: Outcome['verify'];
   missedSteers?: string[];
   /** Set once the cluster has the task. */
-  relay?: RelayRecord;
+  relay?: RemoteRecord;
   /** When it showed signs of life, for the timeline. */
   signs?: Stretch[];
 }

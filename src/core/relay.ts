@@ -1,4 +1,4 @@
-import type { Destination, RelayRecord } from './cluster.ts';
+import type { Destination, RemoteRecord } from './cluster.ts';
 import type { LogEntry } from './events.ts';
 import type { Json } from './json.ts';
 import type { Ending, Outcome } from './outcome.ts';
@@ -7,7 +7,7 @@ import type { TaskSpec } from './task.ts';
 import type { Phase, TaskSummary } from './views.ts';
 
 /** What a driver gets that has another machine's errand do the whole task: its turns, its checks and its watchdog. */
-export interface RelayContext {
+export interface RemoteTaskContext {
   /** What the cluster calls the task. */
   id: string;
   spec: TaskSpec;
@@ -19,30 +19,30 @@ export interface RelayContext {
   /** The `seat` of this conversation's last task. */
   session: Json | undefined;
   /** Set when a crash cut an attempt short, with what that one had stored. */
-  recovered: { earlier: RelayRecord | undefined } | undefined;
+  recovered: { earlier: RemoteRecord | undefined } | undefined;
   /** Aborted when the task is ended from outside. The relay then passes that on, and settles within bounds. */
   signal: AbortSignal;
   /** The cluster has the task. */
-  accepted(): Promise<void>;
+  onAccepted(): Promise<void>;
   /** Why no news can come just now. */
-  waiting(phase: Phase, step: string): void;
+  onWaiting(phase: Phase, step: string): void;
   /** Gives the last entry of that seat's transcript that is safely stored. */
-  tell(news: News): Promise<number>;
+  onProgress(progress: RemoteProgress): Promise<number>;
   warn(text: string): void;
 }
 
-export interface Relay {
+export interface RemoteTask {
   /** Never rejects. */
-  ended: Promise<RelayEnd>;
+  ended: Promise<RemoteTaskEnd>;
   /** Sends a steer on its way, once for each `id`. The transcript shows whether the agent got it. */
   steer(text: string, id: number): void;
 }
 
 /** Which worker has a task, and under which id of its own. */
-export type Seat = { worker: string; task: string };
+export type Placement = { worker: string; task: string };
 
-export interface News {
-  seat: Seat;
+export interface RemoteProgress {
+  seat: Placement;
   /** They may repeat entries that were told before. */
   entries: LogEntry[];
   standing?: Pick<TaskSummary, 'phase' | 'step' | 'last_sign' | 'quiet_seconds' | 'window_seconds'>;
@@ -50,7 +50,7 @@ export interface News {
 }
 
 /** A worktree's changes, on their way to another machine. */
-export interface Shipment {
+export interface WorktreePatch {
   /** A binary patch, one character a byte. */
   patch: string;
   /** The commit that it applies to. */
@@ -59,8 +59,8 @@ export interface Shipment {
   roots: string[];
 }
 
-export type RelayEnd =
+export type RemoteTaskEnd =
   /** The worker's own outcome. The rest of the transcript has been told. */
-  | { type: 'outcome'; outcome: Outcome; shipment?: Shipment }
+  | { type: 'outcome'; outcome: Outcome; shipment?: WorktreePatch }
   /** No outcome will come. */
   | { type: 'ending'; ending: Ending };

@@ -86,13 +86,13 @@ export interface Caller {
   defaults?: CallOptions;
   functions?: CallerFunctions;
   /** Set when a worker calls for somebody on another machine. */
-  guest?: Guest;
+  remote?: RemoteCaller;
   /** Set when the caller is itself a task. */
   task?: { id: string; spec: TaskSpec };
 }
 
 /** A caller on another machine, for whom a worker submits one task. */
-export interface Guest extends Sender {
+export interface RemoteCaller extends Sender {
   machine: string;
   /** Who asks, in the words that an asked agent is told. */
   from?: string;
@@ -136,7 +136,7 @@ export interface Listing {
   address: string;
   description: string | null;
   /** How the cluster says that a remote agent stands. */
-  afar?: Omit<RemoteAgent, 'address' | 'description'>;
+  remoteState?: Omit<RemoteAgent, 'address' | 'description'>;
   /** No worker is there to take an ask. */
   unserved?: boolean;
   /** Why its project cannot be used. */

@@ -13,10 +13,10 @@ export async function requireAccepted(project: Registration, scope: Scope): Prom
 
 export function refusalBy(project: Registration, settings: ProjectSettings, scope: Scope): ErrandError | undefined {
   const { folder, project: from } = scope.own;
-  const isAgent = scope.caller.guest?.isAgent ?? scope.isAgent;
+  const isAgent = scope.caller.remote?.isAgent ?? scope.isAgent;
   if (!isAgent || (from !== undefined && sameName(from, project.name))) return undefined;
   if (from === undefined) {
-    const advice = `The user can register it with \`errand project add${scope.caller.guest ? '' : ` ${folder}`}\`.`;
+    const advice = `The user can register it with \`errand project add${scope.caller.remote ? '' : ` ${folder}`}\`.`;
     const problem = `${project.name} takes work only from registered projects, and the caller's folder is in none.`;
     return new ErrandError('access_denied', `${problem} ${advice}`);
   }

@@ -26,13 +26,13 @@ export async function planAsk(request: AskRequest, scope: Scope): Promise<BatchP
   const order: Order = { kind: 'ask', ...where, calls: [call], addressee: agent };
   const { terms, agentAccess } = await settleTerms(order, scope);
   const { access } = terms.settings;
-  if (call.verify && project && (scope.caller.guest?.isAgent ?? scope.isAgent))
+  if (call.verify && project && (scope.caller.remote?.isAgent ?? scope.isAgent))
     refuseCheckWithSecrets(address, terms, scope);
 
   // What a caller with little access has said must not steer the agent when it later has more.
   const parts = [
     address,
-    scope.own.project ?? scope.caller.guest?.machine ?? '',
+    scope.own.project ?? scope.caller.remote?.machine ?? '',
     allows(access, agentAccess) ? '' : access,
   ];
   const ask = { address, from: whoAsks(scope), conversationKey: JSON.stringify(parts.map(foldName)), fresh };
@@ -56,7 +56,7 @@ function refuseCheckWithSecrets(address: string, { settings }: Terms, { parent, 
 }
 
 function whoAsks({ isAgent, parent, caller, own }: Scope): string {
-  if (caller.guest?.from) return caller.guest.from;
+  if (caller.remote?.from) return caller.remote.from;
   if (parent?.ask) return parent.ask.address;
   const kind = parent?.agent.name ?? caller.host;
   const who = isAgent ? `an agent${kind ? ` (${kind})` : ''}` : 'the user';

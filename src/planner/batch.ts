@@ -20,7 +20,7 @@ const WORK = ['goal', 'context', 'name', 'after'] as const;
 /** Plans a lead, one subagent or a batch of them. If any task is refused, all are. */
 export async function planBatch(kind: 'lead' | 'delegate', request: DelegateRequest, scope: Scope): Promise<BatchPlan> {
   const lineage = kind === 'lead' ? { depth: 0, asked: [] } : lineageOfDelegate(scope.parent);
-  const host = scope.caller.guest && scope.locate(scope.own.folder).project;
+  const host = scope.caller.remote && scope.locate(scope.own.folder).project;
   if (host) await requireAccepted(host, scope);
   const tasks: TaskRequest[] = request.tasks ?? [{ goal: request.goal ?? '' }];
   const budgets = request.tasks ? pick(request, BUDGETS) : {};

@@ -15,7 +15,7 @@ const REQUEST = new Place({ code: 'invalid_input' });
 /** Settings and projects are read anew for each call, so a long-lived front door never goes stale. */
 export function createPlanner(machine: Machine): Planner {
   const plan = async (caller: Caller, draw: (scope: Scope) => Promise<BatchPlan>) =>
-    seated(await draw(await openScope(machine, caller)), caller.guest);
+    seated(await draw(await openScope(machine, caller)), caller.remote);
   return {
     delegate: (request, caller) =>
       plan(caller, (scope) => planBatch('delegate', readDelegateRequest(request, REQUEST), scope)),

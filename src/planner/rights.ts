@@ -27,10 +27,10 @@ export function settingsWithinRights(claim: Claim, scope: Scope): { settings: Se
   const settings = resolveSettings([...asked, ...granted], scope.maxProcesses);
   const given = resolveSettings(granted, scope.maxProcesses);
   const most = mostAccess(claim, given, scope);
-  settings.access = scope.caller.guest ? most : accessWithin(most, firstOf(asked, 'access'), settings.access);
+  settings.access = scope.caller.remote ? most : accessWithin(most, firstOf(asked, 'access'), settings.access);
   if (!scope.isAgent) return { settings, warnings: [] };
 
-  if (scope.caller.guest?.needsSandbox) settings.sandbox = 'required';
+  if (scope.caller.remote?.needsSandbox) settings.sandbox = 'required';
   if (!scope.parent) requireFirstStep(claim.kind, given);
   const warnings: string[] = [];
   for (const ceiling of ceilingsOf(claim, given, scope)) {
@@ -61,7 +61,7 @@ function mostAccess({ kind, configured }: Claim, given: Settings, scope: Scope):
   const held = heldAccess(scope);
   if (!scope.isAgent) return held ?? 'full';
   const allowed = firstOf(configured, 'access');
-  if (scope.caller.guest) return narrower(held ?? 'write', allowed ?? 'full');
+  if (scope.caller.remote) return narrower(held ?? 'write', allowed ?? 'full');
   return kind === 'ask' ? narrower(held ?? 'write', given.access) : (held ?? allowed ?? 'write');
 }
 
@@ -75,7 +75,7 @@ function ceilingsOf(claim: Claim, given: Settings, { parent, caller }: Scope): P
   const { kind, granted, configured } = claim;
   // A guest's own machine has held it to its limits. This one adds those that its user has set, and no default.
   const set = LIMITS.filter((key) => firstOf(configured, key) !== undefined);
-  if (caller.guest) return [pick(resolveSettings(configured, given.max_processes), set)];
+  if (caller.remote) return [pick(resolveSettings(configured, given.max_processes), set)];
   if (parent) return kind === 'ask' ? [given, pick(parent.settings, TREE_LIMITS)] : [parent.settings];
   // Three at once is a default that any batch may change. It is a limit only where the user has set it.
   return [{ ...given, concurrency: firstOf(granted, 'concurrency') }];

@@ -11,7 +11,7 @@ import { Place } from '../config/reading/place.ts';
 import { readCallOptions } from '../config/requests.ts';
 import { PROJECT_FILE, readProjectSettings, readUserSettings } from '../config/settings-file.ts';
 import { type ProjectSettings, readEnvironment, type UserSettings } from '../config/settings-keys.ts';
-import type { Cluster, WorkerNotice } from '../core/cluster.ts';
+import type { Cluster, WorkerStatus } from '../core/cluster.ts';
 import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions } from '../core/requests.ts';
@@ -25,7 +25,7 @@ export interface Machine {
   /** An agent that is not available is refused, though it has a fallback that is. */
   withoutStandIns?: boolean;
   /** Asks a cluster who its workers are. */
-  directory?(cluster: Cluster): Promise<WorkerNotice[]>;
+  directory?(cluster: Cluster): Promise<WorkerStatus[]>;
 }
 
 /** All that one call's planning knows. Whatever touches the machine is done once, however many tasks ask for it. */
@@ -41,7 +41,7 @@ export interface Scope extends Machine {
   projects: Registration[];
   cluster: Cluster | undefined;
   /** None without a cluster, and none for a guest, whose task has arrived and is not sent on. */
-  workers(): Promise<WorkerNotice[]>;
+  workers(): Promise<WorkerStatus[]>;
   /** The caller's folder as a real path, and its project. */
   own: { folder: string; project: string | undefined };
   locate(folder: string): Location;
@@ -55,8 +55,8 @@ export interface Scope extends Machine {
 export async function openScope(machine: Machine, caller: Caller): Promise<Scope> {
   const { home, env, drivers } = machine;
   const parent = caller.task?.spec;
-  const { guest } = caller;
-  const served = guest?.projects ?? parent?.projects;
+  const { remote } = caller;
+  const served = remote?.projects ?? parent?.projects;
   const projects = readRegistry(home).filter(({ name }) => served?.includes(name) ?? true);
   const user = await readUserSettings(home);
   const cluster = clusterOf(user.cluster, home, env);
@@ -78,8 +78,8 @@ export async function openScope(machine: Machine, caller: Caller): Promise<Scope
     maxProcesses: user.max_processes ?? defaultMaxProcesses(),
     projects,
     cluster,
-    workers: once(async () => (cluster && !guest && (await machine.directory?.(cluster))) || []),
-    own: { folder, project: parent || guest ? (parent ?? guest)?.project : locateOnce(folder).project?.name },
+    workers: once(async () => (cluster && !remote && (await machine.directory?.(cluster))) || []),
+    own: { folder, project: parent || remote ? (parent ?? remote)?.project : locateOnce(folder).project?.name },
     locate: locateOnce,
     projectSettings: (cwd) => readOnce(locateOnce(cwd)),
     prepare: memoize(

@@ -82,7 +82,7 @@ export class RunnerPatrol {
     await endProcessesOf(db, tasks);
     // With no task at stake, a store that cannot be written is no reason to fail whoever came by.
     const lost = await (tasks.length > 0
-      ? store.write(close, { durable: true, ring: true })
+      ? store.write(close, { durable: true, notify: true })
       : store.write(close, { hasty: true }).catch(() => []));
     await Promise.allSettled(lost.map((task) => removeScratch(task.id)));
   }

@@ -72,7 +72,7 @@ export class Runner {
     if (crashes === undefined) return false;
     this.#crashes = crashes;
     await this.#recover();
-    this.#stopListening = store.bell.listen(() => this.#wake());
+    this.#stopListening = store.changes.listen(() => this.#wake());
     this.#wake();
     return true;
   }
@@ -154,7 +154,7 @@ export class Runner {
         const task = findTask(store.db, taskId);
         if (task) endTask(store.db, task, { reason: 'stopped', error: text }, recordOf(store.db, task), Date.now());
       },
-      { durable: true, ring: true, patient: true },
+      { durable: true, notify: true, patient: true },
     );
   }
 

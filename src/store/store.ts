@@ -16,7 +16,7 @@ import { LOCK_PATIENCE_MS, type Stall, type WriteOptions, Writer } from './write
 export interface Store {
   home: string;
   db: Database;
-  bell: Bell;
+  changes: Bell;
   write<T>(change: () => T, options?: WriteOptions): Promise<T>;
   /** Set while writes are held back, by a full disk for example. */
   stall(): Stall | undefined;
@@ -41,7 +41,7 @@ export async function openStore(home: string, env: Environment): Promise<Store> 
   return {
     home,
     db,
-    bell,
+    changes: bell,
     write: (change, options) =>
       closing
         ? Promise.reject(new ErrandError('closed', 'This errand instance has been closed.'))

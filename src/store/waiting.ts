@@ -27,7 +27,7 @@ export function untilEnded(
       else resolve();
     };
     const lapse = () => finish();
-    const stopListening = store.bell.listen(() => {
+    const stopListening = store.changes.listen(() => {
       try {
         if (isOver()) finish();
       } catch (error) {

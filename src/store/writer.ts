@@ -8,7 +8,7 @@ export interface WriteOptions {
   /** Survive a power cut, not only a crash: for acceptance and outcomes. */
   durable?: boolean;
   /** Wake waiters and runners afterwards. */
-  ring?: boolean;
+  notify?: boolean;
   /** Outlast a full disk or a lock, however long it takes, instead of failing. For work that is already accepted. */
   patient?: boolean;
   /** Give up on a lock soon: for bookkeeping that nobody should be kept waiting by. */
@@ -114,7 +114,7 @@ export class Writer {
       return;
     }
     this.#queue = [];
-    if (writes.some((write) => write.ring)) this.#bell.ring();
+    if (writes.some((write) => write.notify)) this.#bell.ring();
     for (const resolve of resolvers) resolve();
   }
 

@@ -86,9 +86,17 @@ test('a task that cannot travel is refused before it starts', async ({ desk }) =
 test("a worker does a task and its children itself, though the project's file names the pool", async ({ desk }) => {
   const cwd = await desk.project('Shop', { subagent: 'farm' });
   const lineage = { depth: 2, asked: ['Billing/Main'] };
-  const guest = { isAgent: false, machine: 'm', name: 'n', lineage, needsSandbox: false, projects: ['Shop'], slots: 2 };
+  const remote = {
+    isAgent: false,
+    machine: 'm',
+    name: 'n',
+    lineage,
+    needsSandbox: false,
+    projects: ['Shop'],
+    slots: 2,
+  };
   expect((await desk.delegate({ cwd })).agent.name).toBe('farm');
-  const arrived = await desk.delegate({ max_depth: 3 }, { ...desk.agent, cwd, guest });
+  const arrived = await desk.delegate({ max_depth: 3 }, { ...desk.agent, cwd, remote });
   expect(arrived).toMatchObject({ agent: { name: 'builtin' }, lineage });
   expect((await desk.delegate({}, desk.as(arrived))).agent.name).toBe('builtin');
 });

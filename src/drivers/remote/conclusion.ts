@@ -1,15 +1,15 @@
 import type { ExitReason } from '../../core/outcome.ts';
-import type { RelayContext, RelayEnd } from '../../core/relay.ts';
+import type { RemoteTaskContext, RemoteTaskEnd } from '../../core/relay.ts';
 import { formatDuration } from '../../core/text.ts';
 import type { Connection } from './connection.ts';
 import { unpack } from './parcel.ts';
 import type { Conclusion, Delivery, Result } from './protocol.ts';
 
-export function ending(reason: ExitReason, error: string): RelayEnd {
+export function ending(reason: ExitReason, error: string): RemoteTaskEnd {
   return { type: 'ending', ending: { reason, error } };
 }
 
-export function lostWorker(worker: string, { destination }: RelayContext): RelayEnd {
+export function lostWorker(worker: string, { destination }: RemoteTaskContext): RemoteTaskEnd {
   const away = formatDuration(destination.cluster.lost_after);
   return ending('runner_lost', `the worker ${worker} was out of touch for over ${away}, so what it did is unknown`);
 }
@@ -17,8 +17,8 @@ export function lostWorker(worker: string, { destination }: RelayContext): Relay
 /** What a workflow's conclusion means for its task. `began` says whether a worker is known to have started it. */
 export async function readConclusion(
   { delivery, lost }: Conclusion,
-  { connection, context, began }: { connection: Connection; context: RelayContext; began: boolean },
-): Promise<RelayEnd> {
+  { connection, context, began }: { connection: Connection; context: RemoteTaskContext; began: boolean },
+): Promise<RemoteTaskEnd> {
   const last = lost.at(-1);
   if (!delivery) return last ? lostWorker(last, context) : ending('launch_error', 'no worker took it');
   const result = unpack<Result>(await assemble(delivery, connection, context.id));
@@ -27,7 +27,7 @@ export async function readConclusion(
     const error = `the worker ${result.worker} refused it: ${result.refusal.message}`;
     return ending(began ? 'runner_lost' : 'launch_error', error);
   }
-  await context.tell(result.news);
+  await context.onProgress(result.news);
   return { type: 'outcome', outcome: result.outcome, shipment: result.shipment };
 }
 

@@ -1,4 +1,4 @@
-import type { Cluster, WorkerNotice } from '../../core/cluster.ts';
+import type { Cluster, WorkerStatus } from '../../core/cluster.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { type Connection, connect, type Machine } from './connection.ts';
 import { unpack } from './parcel.ts';
@@ -8,17 +8,17 @@ const QUERY = `WorkflowType = '${WORKER_WORKFLOW}' AND ExecutionStatus = 'Runnin
 /** A thousand waiting tasks share one reading. */
 const FRESH_MS = 3000;
 
-const readings = new WeakMap<Connection, { at: number; workers: Promise<WorkerNotice[]> }>();
+const readings = new WeakMap<Connection, { at: number; workers: Promise<WorkerStatus[]> }>();
 
 /** For planning, where a cluster that cannot be reached is a refusal. */
-export function lookUpWorkers(cluster: Cluster, machine: Machine): Promise<WorkerNotice[]> {
+export function lookUpWorkers(cluster: Cluster, machine: Machine): Promise<WorkerStatus[]> {
   const connection = connect(cluster, machine);
   return readDirectory(connection).catch((cause: unknown) => {
     throw new ErrandError('agent_unavailable', `Cannot reach ${connection.explain(cause)}.`, { cause });
   });
 }
 
-export function recentWorkers(connection: Connection): Promise<WorkerNotice[]> {
+export function recentWorkers(connection: Connection): Promise<WorkerStatus[]> {
   let reading = readings.get(connection);
   if (!reading || performance.now() - reading.at > FRESH_MS) {
     reading = { at: performance.now(), workers: readDirectory(connection) };
@@ -28,7 +28,7 @@ export function recentWorkers(connection: Connection): Promise<WorkerNotice[]> {
 }
 
 /** Each worker keeps a workflow open, whose activity's heartbeats carry its notice. */
-export async function readDirectory(connection: Connection): Promise<WorkerNotice[]> {
+export async function readDirectory(connection: Connection): Promise<WorkerStatus[]> {
   const ids = await connection.call(async (workflows) => {
     const found = new Set<string>();
     for await (const { workflowId } of workflows.list({ query: QUERY })) found.add(workflowId);
@@ -36,6 +36,6 @@ export async function readDirectory(connection: Connection): Promise<WorkerNotic
   });
   const sightings = await Promise.all(ids.map((id) => connection.look(id, 'attend')));
   return sightings.flatMap((seen) =>
-    seen?.isOpen && seen.beat ? { ...unpack<WorkerNotice>(seen.beat), present: seen.isAttended } : [],
+    seen?.isOpen && seen.beat ? { ...unpack<WorkerStatus>(seen.beat), present: seen.isAttended } : [],
   );
 }

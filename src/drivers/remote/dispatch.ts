@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serves } from '../../config/cluster.ts';
 import { ErrandError } from '../../core/errors.ts';
-import type { Relay, RelayContext, RelayEnd } from '../../core/relay.ts';
+import type { RemoteTask, RemoteTaskContext, RemoteTaskEnd } from '../../core/relay.ts';
 import { formatDuration } from '../../core/text.ts';
 import { ending, lostWorker, readConclusion, wasClaimed } from './conclusion.ts';
 import { type Connection, connect, rootCause, type Sighting } from './connection.ts';
@@ -17,9 +17,9 @@ const STOP_PATIENCE_MS = 15_000;
 const RECEIPT_CHARACTERS = 32_000;
 
 /** One task's way through the cluster, seen from its caller: a round each second, until one of them ends it. */
-export class Dispatch implements Relay {
-  readonly ended: Promise<RelayEnd>;
-  readonly #context: RelayContext;
+export class Dispatch implements RemoteTask {
+  readonly ended: Promise<RemoteTaskEnd>;
+  readonly #context: RemoteTaskContext;
   readonly #connection: Connection;
   readonly #outbox = new Outbox();
   readonly #over = new AbortController();
@@ -33,7 +33,7 @@ export class Dispatch implements Relay {
   /** Since when each of these has held. */
   readonly #since: { unreachable?: number; unserved?: number; stopped?: number } = {};
 
-  constructor(context: RelayContext) {
+  constructor(context: RemoteTaskContext) {
     const { destination, recovered, signal } = context;
     this.#context = context;
     this.#connection = connect(destination.cluster, context);
@@ -48,7 +48,7 @@ export class Dispatch implements Relay {
     else this.#context.warn('a steer was too large to be sent to another machine');
   }
 
-  async #follow(): Promise<RelayEnd> {
+  async #follow(): Promise<RemoteTaskEnd> {
     for (;;) {
       this.#pause = new AbortController();
       const end = (await this.#round().catch((error: unknown) => this.#failed(error))) ?? this.#overdueStop();
@@ -57,7 +57,7 @@ export class Dispatch implements Relay {
     }
   }
 
-  async #round(): Promise<RelayEnd | undefined> {
+  async #round(): Promise<RemoteTaskEnd | undefined> {
     const [connection, context] = [this.#connection, this.#context];
     if (this.#conclusion) return this.#conclude(this.#conclusion);
     if (context.signal.aborted && this.#stage === 'unsent') return ending('stopped', 'it was never sent');
@@ -78,7 +78,7 @@ export class Dispatch implements Relay {
     this.#stage = 'maybe sent';
     await startWorkflow(this.#connection, this.#context);
     this.#stage = 'sent';
-    await this.#context.accepted();
+    await this.#context.onAccepted();
   }
 
   async #cancel(): Promise<void> {
@@ -104,7 +104,7 @@ export class Dispatch implements Relay {
     );
   }
 
-  #conclude(conclusion: Conclusion): Promise<RelayEnd> {
+  #conclude(conclusion: Conclusion): Promise<RemoteTaskEnd> {
     const began = this.#worker !== undefined;
     return readConclusion(conclusion, { connection: this.#connection, context: this.#context, began });
   }
@@ -114,19 +114,19 @@ export class Dispatch implements Relay {
     if (beat.at === this.#lastBeatAt) return;
     this.#lastBeatAt = beat.at;
     this.#worker = beat.seat.worker;
-    const stored = await this.#context.tell(beat);
+    const stored = await this.#context.onProgress(beat);
     if (JSON.stringify(beat.entries).length < RECEIPT_CHARACTERS) return;
     // A worker that was restarted has forgotten its receipts, which `since` tells.
     this.#outbox.post(`stored ${beat.since} ${beat.after}`, { task: beat.seat.task, stored });
   }
 
   /** A workflow moves only while some worker runs it. With none left to take the task, the caller must give up. */
-  async #whileAway({ isAttended }: Sighting): Promise<RelayEnd | undefined> {
+  async #whileAway({ isAttended }: Sighting): Promise<RemoteTaskEnd | undefined> {
     const [connection, context, worker] = [this.#connection, this.#context, this.#worker];
     const { destination, id } = context;
-    if (!isAttended && worker) context.waiting('backoff', `the worker ${worker} is out of touch`);
+    if (!isAttended && worker) context.onWaiting('backoff', `the worker ${worker} is out of touch`);
     else if (!isAttended)
-      context.waiting('queued', `waiting for a worker of ${destination.pool ?? destination.project}`);
+      context.onWaiting('queued', `waiting for a worker of ${destination.pool ?? destination.project}`);
     // The first look comes before any worker could have answered.
     const isFirst = !this.#hasLooked;
     this.#hasLooked = true;
@@ -147,7 +147,7 @@ export class Dispatch implements Relay {
   }
 
   /** The task may well be at work while the server is away, so that is borne for as long as it could be. */
-  #failed(error: unknown): RelayEnd | undefined {
+  #failed(error: unknown): RemoteTaskEnd | undefined {
     const [connection, context] = [this.#connection, this.#context];
     if (error instanceof ErrandError) return ending('launch_error', error.message);
     if (connection.is(error, 'WorkflowFailedError')) {
@@ -156,13 +156,13 @@ export class Dispatch implements Relay {
     const { startup, ceiling } = context.spec.settings;
     const patience = this.#stage === 'maybe sent' ? startup : ceiling;
     this.#since.unserved = undefined;
-    context.waiting('backoff', `cannot reach ${connection.explain(error)}`);
+    context.onWaiting('backoff', `cannot reach ${connection.explain(error)}`);
     if (this.#lasted('unreachable') < patience) return undefined;
     const detail = `for ${formatDuration(patience)} it could not reach ${connection.explain(error)}`;
     return ending('runner_lost', `${detail}; a worker may have it all the same`);
   }
 
-  #overdueStop(): RelayEnd | undefined {
+  #overdueStop(): RemoteTaskEnd | undefined {
     if (!this.#context.signal.aborted || this.#lasted('stopped') < STOP_PATIENCE_MS) return undefined;
     this.#context.warn(
       this.#stage === 'cancelled'

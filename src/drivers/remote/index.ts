@@ -9,7 +9,7 @@ export const remoteDriver: Driver = {
     return { ...entry, can: { steer: true, resume: true }, isProcess: false };
   },
 
-  async relay(context) {
+  async send(context) {
     const { Dispatch } = await import('./dispatch.ts');
     return new Dispatch(context);
   },

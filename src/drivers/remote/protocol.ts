@@ -3,7 +3,7 @@ import type { Sender } from '../../core/cluster.ts';
 import type { ErrorCode } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/json.ts';
 import type { Outcome } from '../../core/outcome.ts';
-import type { News, Seat, Shipment } from '../../core/relay.ts';
+import type { Placement, RemoteProgress, WorktreePatch } from '../../core/relay.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import type { Lineage, TaskKind } from '../../core/task.ts';
 
@@ -58,7 +58,7 @@ export interface Request {
     'worktree_dependencies' | 'worktree_include' | 'worktree_setup'
   >;
   /** The worker that had this conversation last. */
-  seat?: Seat;
+  seat?: Placement;
   resumes?: { message?: string; lastText: string };
 }
 
@@ -72,7 +72,7 @@ export interface Claim {
 export type Letter = { steer: string } | { task: string; stored: number };
 
 /** A heartbeat's details. Its entries are those from `after` on, until the caller says that it has stored them. */
-export interface Beat extends News {
+export interface Beat extends RemoteProgress {
   after: number;
   /** When the worker took the task up, this time. */
   since: number;
@@ -81,7 +81,7 @@ export interface Beat extends News {
 }
 
 export type Result =
-  | { news: News; outcome: Outcome; shipment?: Shipment }
+  | { news: RemoteProgress; outcome: Outcome; shipment?: WorktreePatch }
   | { worker: string; refusal: { code: ErrorCode; message: string } };
 
 /** A result, of which all but the last piece have gone ahead as `piece` signals under this label. */

@@ -5,7 +5,7 @@ import { WORKTREE_CONTENTS } from '../../config/options.ts';
 import type { Destination } from '../../core/cluster.ts';
 import { isRecord } from '../../core/json.ts';
 import { paragraphs } from '../../core/prompts.ts';
-import type { RelayContext, Seat } from '../../core/relay.ts';
+import type { Placement, RemoteTaskContext } from '../../core/relay.ts';
 import { clipMiddle } from '../../core/text.ts';
 import { PROTOCOL, type Request } from './protocol.ts';
 
@@ -17,7 +17,7 @@ export function queueOf({ pool, project }: Pick<Destination, 'pool' | 'project'>
   return `errand/${path.map((name) => encodeURIComponent(foldName(name))).join('/')}`;
 }
 
-export function requestOf({ spec, destination, dependencies, session }: RelayContext): Request {
+export function requestOf({ spec, destination, dependencies, session }: RemoteTaskContext): Request {
   const { kind, goal, lineage, settings, ask, resumes } = spec;
   const { project, folder, pool, sender } = destination;
   const reports = dependencies.map(
@@ -47,7 +47,7 @@ export function requestOf({ spec, destination, dependencies, session }: RelayCon
       // Only what the call itself chose. Otherwise the worker's own settings say what its checkout needs.
       ...pick(spec.chosen, WORKTREE_CONTENTS),
     },
-    seat: isRecord(session) ? (session as Seat) : undefined,
+    seat: isRecord(session) ? (session as Placement) : undefined,
     resumes: goesOn ? { message: resumes.message, lastText: resumes.lastText } : undefined,
   };
 }

@@ -1,7 +1,7 @@
 import { serves } from '../../config/cluster.ts';
 import { LARGEST_REQUEST_BYTES } from '../../core/cluster.ts';
 import { ErrandError } from '../../core/errors.ts';
-import type { RelayContext } from '../../core/relay.ts';
+import type { RemoteTaskContext } from '../../core/relay.ts';
 import type { Connection } from './connection.ts';
 import { readDirectory } from './directory.ts';
 import { pack } from './parcel.ts';
@@ -9,7 +9,7 @@ import { type Route, TASK_WORKFLOW, WORKFLOW_QUEUE } from './protocol.ts';
 import { queueOf, requestOf } from './request.ts';
 
 /** Starts the task's workflow, unless it has been started before. */
-export async function startWorkflow(connection: Connection, context: RelayContext): Promise<void> {
+export async function startWorkflow(connection: Connection, context: RemoteTaskContext): Promise<void> {
   const { id, destination } = context;
   const request = requestOf(context);
   const parcel = pack(request);

@@ -33,7 +33,7 @@ export function candidatesFor(situation: Situation): Candidate[] {
   const candidates = chosenCandidates(situation);
   // A project's file is the same on every machine. A worker that obeyed it would pass a task on for ever, or queue its
   // children for the slots that their parents hold.
-  if (!(scope.caller.guest || scope.parent?.projects) || candidates.every(isLocal)) return candidates;
+  if (!(scope.caller.remote || scope.parent?.projects) || candidates.every(isLocal)) return candidates;
   if (scope.parent && order.kind === 'delegate') return [sameAgent(scope.parent, situation)];
   const local = defaultCandidates(situation).filter(isLocal);
   return local.length > 0 ? local : automatic([], situation).flatMap(({ name }) => candidatesNamed(name, situation));

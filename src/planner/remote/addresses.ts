@@ -1,5 +1,5 @@
 import { foldName, sameName } from '../../config/names.ts';
-import type { WorkerNotice } from '../../core/cluster.ts';
+import type { WorkerStatus } from '../../core/cluster.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Listing } from '../../core/task.ts';
 import type { Scope } from '../scope.ts';
@@ -25,10 +25,10 @@ export function listableAddresses(scope: Scope): Promise<Listing[]> {
   return remoteAddresses(scope).catch((error: unknown) => [failed('cluster', null, messageOf(error))]);
 }
 
-function listingsOf(worker: WorkerNotice, { name, agents }: WorkerNotice['projects'][number]): Listing[] {
+function listingsOf(worker: WorkerStatus, { name, agents }: WorkerStatus['projects'][number]): Listing[] {
   return agents.map(({ address, description, ...state }) =>
     worker.present
-      ? { address, description, afar: state }
+      ? { address, description, remoteState: state }
       : failed(address, description, nobodyServes({ project: name }, [worker])),
   );
 }
@@ -38,6 +38,6 @@ function failed(address: string, description: string | null, message: string): L
     address,
     description,
     unserved: true,
-    afar: { state: 'failed', kind: null, message, queued: 0 },
+    remoteState: { state: 'failed', kind: null, message, queued: 0 },
   };
 }

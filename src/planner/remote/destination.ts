@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { serves } from '../../config/cluster.ts';
 import { sameName, suggest } from '../../config/names.ts';
-import type { Cluster, Destination, WorkerNotice } from '../../core/cluster.ts';
+import type { Cluster, Destination, WorkerStatus } from '../../core/cluster.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { AgentEntry } from '../../core/settings.ts';
 import type { Order } from '../layers.ts';
@@ -28,7 +28,7 @@ export async function destinationOf(entry: AgentEntry, order: Order, scope: Scop
   throw new ErrandError('agent_unavailable', nobodyServes(destination, serving));
 }
 
-export function nobodyServes({ project, pool }: Pick<Destination, 'project' | 'pool'>, away: WorkerNotice[]): string {
+export function nobodyServes({ project, pool }: Pick<Destination, 'project' | 'pool'>, away: WorkerStatus[]): string {
   const what = pool ? `${project} in the pool ${pool}` : project;
   const names = away.slice(0, 5).map(({ name }) => name);
   const known = names.length > 0 ? ` Out of touch: ${names.join(', ')}.` : '';
@@ -45,7 +45,7 @@ function requireCluster({ cluster }: Scope): Cluster {
 }
 
 /** The same place in the worker's copy of the caller's project, so that the wrong repository is never edited. */
-async function siteOf(entry: AgentEntry, cwd: string, workers: WorkerNotice[], scope: Scope): Promise<Site> {
+async function siteOf(entry: AgentEntry, cwd: string, workers: WorkerStatus[], scope: Scope): Promise<Site> {
   const { project: registered, top } = scope.locate(cwd);
   const own = registered?.name ?? (await scope.projectSettings(cwd)).name;
   if (own !== undefined && sameName(own, entry.project ?? own)) {

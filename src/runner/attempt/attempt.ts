@@ -156,7 +156,7 @@ export class Attempt {
   async #endChildren(): Promise<void> {
     const { store } = this.#host;
     if (!descendantsOf(store.db, this.#task).some((task) => task.ended_at === null)) return;
-    const children = await this.#recorder.write(() => stopChildren(store.db, this.#task), { ring: true });
+    const children = await this.#recorder.write(() => stopChildren(store.db, this.#task), { notify: true });
     await untilEnded(store, children ?? [], {});
   }
 

@@ -82,7 +82,7 @@ export class Recorder {
 
   /** The attempt's last write. `conclude` stores the record. */
   finish<T>(conclude: () => T): Promise<T | undefined> {
-    return this.#withProgress(true, conclude, { durable: true, ring: true });
+    return this.#withProgress(true, conclude, { durable: true, notify: true });
   }
 
   /** Gives `undefined`, with nothing written, once another attempt holds the task. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { ErrandError } from '../../core/errors.ts';
-import type { Shipment } from '../../core/relay.ts';
+import type { WorktreePatch } from '../../core/relay.ts';
 import type { Environment } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { configuredFilters } from '../git/filters.ts';
@@ -27,7 +27,7 @@ interface Receiver {
 }
 
 /** The task's own work, for another machine. Its patch is empty if there is none. */
-export async function shipWork(worktree: Pick<Worktree, 'path'>, env: Environment): Promise<Shipment> {
+export async function shipWork(worktree: Pick<Worktree, 'path'>, env: Environment): Promise<WorktreePatch> {
   const work = await readWork(requireRecord(worktree, env), env);
   const { git, base } = work;
   const [patch, roots] = await Promise.all([
@@ -39,7 +39,7 @@ export async function shipWork(worktree: Pick<Worktree, 'path'>, env: Environmen
 }
 
 /** Puts shipped work into a worktree of its own, so that `diff` and `merge` treat it like work done here. */
-export async function receiveWork(shipment: Shipment, receiver: Receiver): Promise<Worktree> {
+export async function receiveWork(shipment: WorktreePatch, receiver: Receiver): Promise<Worktree> {
   const { env, replaces } = receiver;
   const snapshot = await startingPoint(shipment, receiver);
   const worktree = await createWorktree({ ...receiver, snapshot, inherit: [] });
@@ -59,7 +59,7 @@ export async function receiveWork(shipment: Shipment, receiver: Receiver): Promi
 }
 
 /** The very commit that the work started from, if it is here too: a merge can then be three-way. */
-async function startingPoint({ base, roots }: Shipment, { cwd, env, isSameProject }: Receiver): Promise<Snapshot> {
+async function startingPoint({ base, roots }: WorktreePatch, { cwd, env, isSameProject }: Receiver): Promise<Snapshot> {
   const repository = findRepository(cwd);
   if (!repository) throw new ErrandError('git_failed', `${cwd} is in no git repository`);
   const git = await openGit(repository, env);

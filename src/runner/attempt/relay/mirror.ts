@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { RelayRecord } from '../../../core/cluster.ts';
+import type { RemoteRecord } from '../../../core/cluster.ts';
 import type { LogEntry } from '../../../core/events.ts';
 import type { Tokens } from '../../../core/outcome.ts';
 import { agentOf } from '../../../core/record.ts';
-import type { News, Seat } from '../../../core/relay.ts';
+import type { Placement, RemoteProgress } from '../../../core/relay.ts';
 import type { Phase } from '../../../core/views.ts';
 import { saveSession } from '../../../store/conversations.ts';
 import type { Assignment } from '../assignment.ts';
@@ -33,7 +33,7 @@ export class Mirror {
     void recorder.save();
   }
 
-  async tell({ seat, entries, standing, spent }: News): Promise<number> {
+  async tell({ seat, entries, standing, spent }: RemoteProgress): Promise<number> {
     const { spec, record, recorder } = this.#of;
     const relay = record.relay?.task === seat.task ? record.relay : this.#moveTo(seat);
     for (const entry of entries.filter(({ seq }) => seq > relay.cursor)) {
@@ -62,7 +62,7 @@ export class Mirror {
     for (const { settle } of this.#awaited.splice(0)) settle(false);
   }
 
-  #moveTo(seat: Seat): RelayRecord {
+  #moveTo(seat: Placement): RemoteRecord {
     const { host, task, spec, record, recorder } = this.#of;
     void recorder.write(() => saveSession(host.store.db, task.conversation_id, agentOf(spec, record), seat));
     record.heard = true;
@@ -70,7 +70,7 @@ export class Mirror {
     return record.relay;
   }
 
-  #transcribe({ seq: _seq, task_id: _id, at: _at, ...event }: LogEntry, { worker }: Seat): void {
+  #transcribe({ seq: _seq, task_id: _id, at: _at, ...event }: LogEntry, { worker }: Placement): void {
     const { recorder } = this.#of;
     if (event.type === 'queued' || event.type === 'ended') return;
     if (event.type === 'started') recorder.log({ type: 'started', agent: `${event.agent} on ${worker}` });
@@ -90,7 +90,7 @@ export class Mirror {
   }
 
   /** A worker tells totals, and what a lost worker spent stays counted, so only the rise is added. */
-  #count({ tokens, cost_usd, descendants }: News['spent'], relay: RelayRecord): void {
+  #count({ tokens, cost_usd, descendants }: RemoteProgress['spent'], relay: RemoteRecord): void {
     const { host, task, record } = this.#of;
     const own = rise(relay.counted, { tokens, cost_usd });
     const below = rise(relay.descendants, descendants);
@@ -108,7 +108,7 @@ export class Mirror {
   }
 }
 
-function rise(before: RelayRecord['counted'], now: RelayRecord['counted']): Tokens & { costUsd: number } {
+function rise(before: RemoteRecord['counted'], now: RemoteRecord['counted']): Tokens & { costUsd: number } {
   const of = (key: keyof Tokens) => (now?.tokens?.[key] ?? 0) - (before?.tokens?.[key] ?? 0);
   return { input: of('input'), output: of('output'), costUsd: (now?.cost_usd ?? 0) - (before?.cost_usd ?? 0) };
 }

@@ -4,14 +4,14 @@ import type { Destination } from '../../../core/cluster.ts';
 import { messageOf } from '../../../core/errors.ts';
 import type { Ending } from '../../../core/outcome.ts';
 import { addNote } from '../../../core/record.ts';
-import type { RelayEnd, Shipment } from '../../../core/relay.ts';
+import type { RemoteTaskEnd, WorktreePatch } from '../../../core/relay.ts';
 import type { Assignment } from '../assignment.ts';
 
 /** Makes a worker's outcome this task's own. Its errand has measured and checked it, so nothing is judged again. */
 export async function takeOutcome(
   of: Assignment,
   destination: Destination,
-  { outcome, shipment }: Extract<RelayEnd, { type: 'outcome' }>,
+  { outcome, shipment }: Extract<RemoteTaskEnd, { type: 'outcome' }>,
 ): Promise<Ending> {
   const { record } = of;
   record.text = outcome.summary;
@@ -29,7 +29,11 @@ export async function takeOutcome(
 }
 
 /** Into a worktree here, where `diff` and `merge` find it; failing that, into a file. */
-async function receive({ host, task, spec, record }: Assignment, to: Destination, shipment: Shipment): Promise<void> {
+async function receive(
+  { host, task, spec, record }: Assignment,
+  to: Destination,
+  shipment: WorktreePatch,
+): Promise<void> {
   const { env, store } = host;
   const { receiveWork } = await import('../../../workspace/worktree/index.ts');
   const isSameProject = to.pool !== undefined && to.sender.project === to.project;

@@ -18,9 +18,9 @@ export async function relayTask(of: Assignment, destination: Destination): Promi
   const dependencies = dependenciesOf(db, task);
   if (!Array.isArray(dependencies)) return dependencies;
   const driver = host.drivers.find(({ name }) => name === agent.driver);
-  if (!driver || !('relay' in driver)) throw new Error(`this build of errand has no driver called ${agent.driver}`);
+  if (!driver || !('send' in driver)) throw new Error(`this build of errand has no driver called ${agent.driver}`);
 
-  const relay = await driver.relay({
+  const relay = await driver.send({
     // A workflow's id is used once, and a fallback may be remote too.
     id: record.agentIndex === 0 ? task.id : `${task.id}-${record.agentIndex}`,
     spec: { ...spec, agent },
@@ -31,9 +31,9 @@ export async function relayTask(of: Assignment, destination: Destination): Promi
     session: sessionsOf(db, task.conversation_id).get(kindOf(agent)),
     recovered: recovering ? { earlier: record.relay } : undefined,
     signal,
-    accepted: () => mirror.accepted(),
-    waiting: (phase, step) => mirror.waiting(phase, step),
-    tell: (news) => mirror.tell(news),
+    onAccepted: () => mirror.accepted(),
+    onWaiting: (phase, step) => mirror.waiting(phase, step),
+    onProgress: (news) => mirror.tell(news),
     warn: (text) => recorder.observe({ type: 'warning', text }),
   });
   const steer = (text: string, id = 0) => {
