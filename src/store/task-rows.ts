@@ -71,6 +71,25 @@ export function liveTasks(db: Database, condition = 'true', ...values: SqlValue[
   return selectTasks(db, `INDEXED BY live_tasks WHERE ended_at IS NULL AND ${condition} ORDER BY seq`, ...values);
 }
 
+/** A runner's queued and running tasks that were stored after the task with `afterSeq`, oldest first. */
+export function liveTasksOfRunner(db: Database, runnerId: string, afterSeq = 0): TaskRow[] {
+  return liveTasks(db, 'runner_id = ? AND seq > ?', runnerId, afterSeq);
+}
+
+export function runningTasksOfRunner(db: Database, runnerId: string): TaskRow[] {
+  return liveTasks(db, "runner_id = ? AND status = 'running'", runnerId);
+}
+
+/** Other runners' tasks that can keep this runner's tasks waiting: those that run, and those queued for a lock. */
+export function competingTasks(db: Database, runnerId: string): TaskRow[] {
+  return liveTasks(db, "runner_id != ? AND (status = 'running' OR needs ->> 'locks' != '[]')", runnerId);
+}
+
+/** Whether the task is stored and has not ended. */
+export function isTaskLive(db: Database, id: string): boolean {
+  return db.get('SELECT 1 FROM tasks WHERE id = ? AND ended_at IS NULL', id) !== undefined;
+}
+
 export function descendantsOf(db: Database, task: Pick<TaskRow, 'id' | 'root_id'>): TaskRow[] {
   return selectTasks(db, 'WHERE root_id = ? AND instr(ancestors, ?) ORDER BY seq', task.root_id ?? task.id, task.id);
 }
