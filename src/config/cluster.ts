@@ -1,15 +1,14 @@
 import { resolve } from 'node:path';
 import type { Cluster, Destination, WorkerStatus } from '../core/cluster.ts';
+import { parseDuration } from '../core/duration.ts';
 import { isRecord } from '../core/json.ts';
 import type { Duration } from '../core/requests.ts';
 import { looksSecret } from '../core/secrets.ts';
 import type { Environment } from '../core/settings.ts';
-import { parseDuration } from './duration.ts';
 import { sameName } from './names.ts';
-import { Place, type Reader } from './reading/place.ts';
 import { isOmitted, record } from './reading/records.ts';
 import { variableName } from './reading/secrets.ts';
-import { duration, flag, jsonObject, word } from './reading/values.ts';
+import { duration, flag, InputPosition, jsonObject, type Reader, word } from './reading/values.ts';
 
 /** The `cluster` setting, as it is written. */
 export type ClusterSettings = Pick<Cluster, 'address' | 'tls' | 'api_key_env'> & {
@@ -58,7 +57,7 @@ export const clusterSettings: Reader<ClusterSettings> = (value, place) => {
 export function clusterOf(file: ClusterSettings | undefined, home: string, env: Environment): Cluster | undefined {
   const settings = isOmitted(env.ERRAND_CLUSTER)
     ? file
-    : clusterSettings(env.ERRAND_CLUSTER, new Place({ code: 'invalid_settings' }, ['ERRAND_CLUSTER']));
+    : clusterSettings(env.ERRAND_CLUSTER, new InputPosition({ code: 'invalid_settings' }, ['ERRAND_CLUSTER']));
   if (!settings) return undefined;
   const { tls, namespace = 'default', lost_after = '1m' } = settings;
   const inHome = (path: string | undefined) => path && resolve(home, path.replace(/^~(?=\/)/, env.HOME ?? '~'));

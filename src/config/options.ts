@@ -3,9 +3,9 @@ import { ACCESS_LEVELS } from '../core/access.ts';
 import { isRecord, type JsonObject } from '../core/json.ts';
 import type { CallOptions, TaskOptions } from '../core/requests.ts';
 import type { Price, Settings } from '../core/settings.ts';
-import type { Reader } from './reading/place.ts';
 import { type Fields, namedMap, record } from './reading/records.ts';
 import { serverUrl, variableName } from './reading/secrets.ts';
+import type { Reader } from './reading/values.ts';
 import { count, dollars, duration, flag, jsonObject, listOf, oneOf, text, word, words } from './reading/values.ts';
 
 // The tables of keys. A new setting is one line here and one in its type; files, variables and calls then all read it.

@@ -7,12 +7,11 @@ import type {
   RunRequest,
   TaskRequest,
 } from '../core/requests.ts';
-import { dependenciesOf } from './after.ts';
 import { BATCH_TEXT, requireBatchSize, requireWithin, TASK_TEXT } from './limits.ts';
-import { ALIASES, BATCH_OPTIONS, CALL_OPTIONS, TASK_OPTIONS } from './options.ts';
-import type { Place, Reader } from './reading/place.ts';
+import { foldName, suggest } from './names.ts';
+import { ALIASES, BATCH_OPTIONS, CALL_OPTIONS, TASK_OPTIONS, USER_ONLY } from './options.ts';
 import { isOmitted, record } from './reading/records.ts';
-import { embeddedJson, flag, listOf, plainJson, text, word } from './reading/values.ts';
+import { embeddedJson, flag, InputPosition, listOf, plainJson, type Reader, text, word } from './reading/values.ts';
 
 export const DELEGATE_SHAPE =
   'Give one task as {"goal": "…", "context": "…"}, or several as {"tasks": [{"goal": "…", "context": "…"}, {"goal": "…"}]}.';
@@ -49,9 +48,9 @@ const taskFields = record<TaskRequest>(
 );
 
 /** A task as it was written, with where it stands. */
-type Draft = { task: Partial<TaskRequest>; place: Place };
+type Draft = { task: Partial<TaskRequest>; place: InputPosition };
 
-const filePlaces = new WeakMap<object, Place>();
+const filePlaces = new WeakMap<object, InputPosition>();
 
 const drafts: Reader<Draft[]> = (value, place) => {
   const isJson = typeof value === 'string' && /^\s*([[{]|```)/.test(value);
@@ -105,11 +104,11 @@ export const readResumeRequest: Reader<ResumeRequest> = (value, place) => {
 };
 
 /** Where a task of a tasks file stands, for the mistakes that only planning finds. */
-export function placeInFile(task: TaskRequest): Place | undefined {
+export function placeInFile(task: TaskRequest): InputPosition | undefined {
   return filePlaces.get(task);
 }
 
-function draft(value: unknown, place: Place): Draft {
+function draft(value: unknown, place: InputPosition): Draft {
   if (typeof value === 'string') {
     return /^\s*\{\s*"/.test(value)
       ? draft(embeddedJson(value, place, DELEGATE_SHAPE), place)
@@ -139,4 +138,78 @@ function completeBatch(written: Draft[], shared: Partial<TaskRequest>): TaskRequ
 
 function sizeOf(...texts: (string | undefined)[]): number {
   return texts.reduce((sum, each) => sum + Buffer.byteLength(each ?? ''), 0);
+}
+
+const CALL = new InputPosition({ code: 'invalid_input', sloppy: true, hidden: USER_ONLY });
+
+/** The arguments of a `delegate_task` call, as models really write them. */
+export function readDelegateCall(raw: unknown): DelegateRequest {
+  return readDelegateRequest(argumentsOf(raw, DELEGATE_SHAPE), CALL);
+}
+
+/** The arguments of an `ask_agent` call. */
+export function readAskCall(raw: unknown): AskRequest {
+  return readAskRequest(argumentsOf(raw, ASK_SHAPE), CALL);
+}
+
+function argumentsOf(raw: unknown, shape: string): unknown {
+  const value = typeof raw === 'string' ? embeddedJson(raw, CALL, shape) : raw;
+  return isRecord(value) || Array.isArray(value) ? value : {};
+}
+
+/**
+ * For each task, the indexes of those that it waits for. Refuses repeated names, unknown names and cycles.
+ * `shared` is the batch's own `after`, which holds for every task that it does not name.
+ */
+export function dependenciesOf(
+  tasks: TaskRequest[],
+  shared: TaskRequest['after'],
+  placeOf?: (index: number) => InputPosition | undefined,
+): number[][] {
+  const at = (index: number): InputPosition => placeOf?.(index) ?? new InputPosition({ code: 'invalid_input' });
+  const indexOf = new Map<string, number>();
+  for (const [index, { name }] of tasks.entries()) {
+    if (name === undefined) continue;
+    if (indexOf.has(foldName(name))) at(index).fail(`two tasks are named "${name}". Give each its own name.`);
+    indexOf.set(foldName(name), index);
+  }
+
+  const lookUp = (name: string, index: number): number => {
+    const found = indexOf.get(foldName(name));
+    if (found !== undefined) return found;
+    const known = tasks.flatMap((task) => task.name ?? []);
+    const advice = suggest(name, known) || 'Give the task that must come first a "name".';
+    return at(index).at('after').fail(`"after" names "${name}", but no task of this batch has that name. ${advice}`);
+  };
+  const dependencies = tasks.map((task, index) => {
+    const indexes = [task.after ?? shared ?? []].flat().map((name) => lookUp(name, index));
+    return task.after === undefined && indexes.includes(index) ? [] : [...new Set(indexes)];
+  });
+
+  const cycle = findCycle(dependencies);
+  if (cycle[0] === undefined) return dependencies;
+  const names = [...cycle.slice(0, 20), cycle[0]].map((index) => tasks[index]?.name).join(' → ');
+  return at(cycle[0]).at('after').fail(`"after" makes a cycle, so none of these could start: ${names}.`, 'cycle');
+}
+
+/** A depth-first search with its own stack, since a chain may be 10,000 tasks long. */
+function findCycle(dependencies: number[][]): number[] {
+  const unvisited = dependencies.map((indexes) => [...indexes]);
+  for (const start of dependencies.keys()) {
+    const path = [start];
+    const onPath = new Set(path);
+    for (let current = path.at(-1); current !== undefined; current = path.at(-1)) {
+      const next = unvisited[current]?.pop();
+      if (next === undefined) {
+        path.pop();
+        onPath.delete(current);
+      } else if (onPath.has(next)) {
+        return path.slice(path.indexOf(next));
+      } else {
+        path.push(next);
+        onPath.add(next);
+      }
+    }
+  }
+  return [];
 }

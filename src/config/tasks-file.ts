@@ -3,7 +3,7 @@ import type { DelegateRequest } from '../core/requests.ts';
 import type { Document } from './documents/document.ts';
 import { parseDocuments } from './documents/parse.ts';
 import { TASKS_FILE } from './limits.ts';
-import { Place } from './reading/place.ts';
+import { InputPosition } from './reading/values.ts';
 import { DELEGATE_SHAPE, readDelegateRequest } from './requests.ts';
 import { nameOfFile, readTextFile } from './text-file.ts';
 
@@ -14,7 +14,7 @@ export async function readTasksFile(pathOrDash: string, cwd: string): Promise<De
   const [first, second] = documents;
   if (!first) throw new ErrandError('invalid_input', `${name} holds no tasks. ${DELEGATE_SHAPE}`);
   const { value, lineOf } = second ? asList(documents) : first;
-  return readDelegateRequest(value, new Place({ code: 'invalid_input', file: { name, lineOf } }));
+  return readDelegateRequest(value, new InputPosition({ code: 'invalid_input', file: { name, lineOf } }));
 }
 
 /** Each line of JSON Lines, or each document of a YAML stream, is one task. */

@@ -129,10 +129,10 @@ export interface Planner {
   /** Refuses an agent outside errand that wants to direct tasks which it could not have started. */
   authorize(specs: TaskSpec[], caller: Caller): Promise<void>;
   /** Every address that the caller may ask. */
-  addresses(caller: Caller): Promise<Listing[]>;
+  addresses(caller: Caller): Promise<AddressListing[]>;
 }
 
-export interface Listing {
+export interface AddressListing {
   address: string;
   description: string | null;
   /** How the cluster says that a remote agent stands. */
@@ -152,3 +152,5 @@ export function mayAsk(spec: TaskSpec): boolean {
   const { lineage, settings } = spec;
   return lineage.asked.length < settings.max_hops && (lineage.depth === 0 || mayDelegate(spec));
 }
+
+export type { AddressListing as Listing }; // FORWARD

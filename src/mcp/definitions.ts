@@ -4,10 +4,10 @@ import {
   ASK_AGENT,
   choice,
   DELEGATE_TASK,
-  type Definition,
   flag,
   LIST_AGENTS,
   OFFSET,
+  type ToolDefinition,
   text,
   withFields,
 } from '../tools/delegation/definitions.ts';
@@ -23,7 +23,7 @@ export const UNTIL = ['all', 'any'] as const;
 const BACKGROUND = { background: flag('Return at once; collect with wait_task.') };
 const ID = text('A task_id or batch_id.');
 
-const WAIT_TASK: Definition = {
+const WAIT_TASK: ToolDefinition = {
   name: 'wait_task',
   description:
     'Wait for tasks and get their outcomes. If they are still running, the reply has the `next` call to make.',
@@ -38,13 +38,13 @@ const WAIT_TASK: Definition = {
   },
 };
 
-const READ_TASK: Definition = {
+const READ_TASK: ToolDefinition = {
   name: 'read_task',
   description: 'Read an outcome whole, page by page, when a reply was cut. It does not wait.',
   inputSchema: { type: 'object', properties: { id: ID, offset: OFFSET }, required: ['id'] },
 };
 
-const CONTROL_TASK: Definition = {
+const CONTROL_TASK: ToolDefinition = {
   name: 'control_task',
   description:
     'steer redirects a running task; stop ends it; resume continues an ended one, as when it is `blocked` on a ' +
@@ -71,10 +71,10 @@ export function toolsFor({ delegate, ask }: { delegate: boolean; ask: boolean })
 }
 
 /** With no annotations a tool counts as one that may change anything. Claude Code hides a tool without this mark. */
-function acting(definition: Definition): Tool {
+function acting(definition: ToolDefinition): Tool {
   return { ...definition, _meta: { 'anthropic/alwaysLoad': true } };
 }
 
-function reading(definition: Definition): Tool {
+function reading(definition: ToolDefinition): Tool {
   return { ...acting(definition), annotations: { readOnlyHint: true } };
 }

@@ -1,21 +1,19 @@
-import { Place } from '../config/reading/place.ts';
+import { InputPosition } from '../config/reading/values.ts';
 import { readAskRequest, readDelegateRequest, readResumeRequest, readRunRequest } from '../config/requests.ts';
 import type { BatchPlan, Caller, Planner } from '../core/task.ts';
-import { listAddresses } from './address.ts';
-import { planAsk } from './ask.ts';
-import { requireAuthority } from './authority.ts';
+import { listAddresses, planAsk } from './ask.ts';
 import { planBatch } from './batch.ts';
-import { listableAddresses } from './remote/addresses.ts';
-import { seated } from './remote/guest.ts';
-import { planResume } from './resume.ts';
-import { type Machine, openScope, type Scope } from './scope.ts';
+import { listableAddresses } from './cluster/remote-agent.ts';
+import { seated } from './cluster/remote-caller.ts';
+import { type Machine, openPlanningContext, type PlanningContext } from './context.ts';
+import { planResume, requireAuthority } from './resume.ts';
 
-const REQUEST = new Place({ code: 'invalid_input' });
+const REQUEST = new InputPosition({ code: 'invalid_input' });
 
 /** Settings and projects are read anew for each call, so a long-lived front door never goes stale. */
 export function createPlanner(machine: Machine): Planner {
-  const plan = async (caller: Caller, draw: (scope: Scope) => Promise<BatchPlan>) =>
-    seated(await draw(await openScope(machine, caller)), caller.remote);
+  const plan = async (caller: Caller, draw: (scope: PlanningContext) => Promise<BatchPlan>) =>
+    seated(await draw(await openPlanningContext(machine, caller)), caller.remote);
   return {
     delegate: (request, caller) =>
       plan(caller, (scope) => planBatch('delegate', readDelegateRequest(request, REQUEST), scope)),
@@ -25,9 +23,9 @@ export function createPlanner(machine: Machine): Planner {
     ask: (request, caller) => plan(caller, (scope) => planAsk(readAskRequest(request, REQUEST), scope)),
     resume: (request, ended, caller) =>
       plan(caller, (scope) => planResume(readResumeRequest(request, REQUEST), ended, scope)),
-    authorize: async (specs, caller) => requireAuthority(specs, await openScope(machine, caller)),
+    authorize: async (specs, caller) => requireAuthority(specs, await openPlanningContext(machine, caller)),
     async addresses(caller) {
-      const scope = await openScope(machine, caller);
+      const scope = await openPlanningContext(machine, caller);
       return [...(await listAddresses(scope)), ...(await listableAddresses(scope))];
     },
   };

@@ -1,13 +1,13 @@
 import { omit, pick } from '../config/objects.ts';
 import type { Options } from '../config/options.ts';
-import type { AgentSettings } from '../config/settings-keys.ts';
+import type { AgentSettings } from '../config/settings-file.ts';
 import type { CallOptions } from '../core/requests.ts';
 import type { AgentEntry } from '../core/settings.ts';
 import type { TaskKind, TaskSpec } from '../core/task.ts';
-import type { Scope } from './scope.ts';
+import type { PlanningContext } from './context.ts';
 
 /** What is asked for, before any setting is applied. */
-export interface Order {
+export interface TaskInput {
   kind: TaskKind;
   cwd: string;
   /** The task's own fields, then those of its batch. */
@@ -39,7 +39,10 @@ export const TREE_LIMITS = ['max_hops', 'max_tree_tasks', ...BUDGETS] as const;
 
 const WHO_WORKS = ['agent', 'subagent', 'model', 'base_url', 'api_key_env'] as const;
 
-export async function layersOf({ kind, cwd, calls, previous, afar }: Order, scope: Scope): Promise<Layers> {
+export async function layersOf(
+  { kind, cwd, calls, previous, afar }: TaskInput,
+  scope: PlanningContext,
+): Promise<Layers> {
   const { parent, defaults, environment, user } = scope;
   const project = afar ? {} : await scope.projectSettings(cwd);
   if (kind !== 'ask') {

@@ -5,9 +5,9 @@ import { ErrandError } from '../core/errors.ts';
 import type { Settings } from '../core/settings.ts';
 import type { TaskKind } from '../core/task.ts';
 import { formatDuration } from '../core/text.ts';
+import type { PlanningContext } from './context.ts';
 import { firstOf, TREE_LIMITS } from './layers.ts';
 import { requireFirstStep } from './lineage.ts';
-import type { Scope } from './scope.ts';
 import { DURATIONS, LIMITS, resolveSettings } from './settings.ts';
 
 type Limit = (typeof LIMITS)[number];
@@ -22,7 +22,7 @@ export interface Claim {
 }
 
 /** A person gets what they ask for. An agent gets no more than it holds, and is told where it was held back. */
-export function settingsWithinRights(claim: Claim, scope: Scope): { settings: Settings; warnings: string[] } {
+export function settingsWithinRights(claim: Claim, scope: PlanningContext): { settings: Settings; warnings: string[] } {
   const { asked, granted } = claim;
   const settings = resolveSettings([...asked, ...granted], scope.maxProcesses);
   const given = resolveSettings(granted, scope.maxProcesses);
@@ -45,11 +45,11 @@ export function settingsWithinRights(claim: Claim, scope: Scope): { settings: Se
 }
 
 /** The most access that the caller has to hand on, if anything says so. */
-export function heldAccess({ caller, parent }: Scope): Access | undefined {
+export function heldAccess({ caller, parent }: PlanningContext): Access | undefined {
   return parent ? narrower(parent.settings.access, caller.access ?? 'full') : caller.access;
 }
 
-export function refuseUserOnlyKeys(calls: Options[], { isAgent, parent, defaults }: Scope): void {
+export function refuseUserOnlyKeys(calls: Options[], { isAgent, parent, defaults }: PlanningContext): void {
   // Inside a task, even the front door's defaults are the agent's own words.
   const words = parent ? [...calls, defaults] : calls;
   const key = isAgent ? USER_ONLY.find((each) => firstOf(words, each) !== undefined) : undefined;
@@ -57,7 +57,7 @@ export function refuseUserOnlyKeys(calls: Options[], { isAgent, parent, defaults
   throw new ErrandError('access_denied', `An agent cannot set ${key}. Leave it out; only the user's settings may.`);
 }
 
-function mostAccess({ kind, configured }: Claim, given: Settings, scope: Scope): Access {
+function mostAccess({ kind, configured }: Claim, given: Settings, scope: PlanningContext): Access {
   const held = heldAccess(scope);
   if (!scope.isAgent) return held ?? 'full';
   const allowed = firstOf(configured, 'access');
@@ -71,7 +71,11 @@ function accessWithin(most: Access, asked: Access | undefined, wanted: Access): 
   throw new ErrandError('access_denied', `This call may have ${most} access at most, not ${asked}. ${advice}`);
 }
 
-function ceilingsOf(claim: Claim, given: Settings, { parent, caller }: Scope): Partial<Pick<Settings, Limit>>[] {
+function ceilingsOf(
+  claim: Claim,
+  given: Settings,
+  { parent, caller }: PlanningContext,
+): Partial<Pick<Settings, Limit>>[] {
   const { kind, granted, configured } = claim;
   // A guest's own machine has held it to its limits. This one adds those that its user has set, and no default.
   const set = LIMITS.filter((key) => firstOf(configured, key) !== undefined);

@@ -1,6 +1,6 @@
-import { parseDuration } from '../config/duration.ts';
 import { pick } from '../config/objects.ts';
 import type { Options } from '../config/options.ts';
+import { parseDuration } from '../core/duration.ts';
 import type { Settings } from '../core/settings.ts';
 import { firstOf } from './layers.ts';
 

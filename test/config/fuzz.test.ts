@@ -4,16 +4,15 @@ import { jsonCandidates } from '../../src/config/documents/candidates.ts';
 import { decode } from '../../src/config/documents/decode.ts';
 import { parseJson } from '../../src/config/documents/json.ts';
 import { parseDocuments } from '../../src/config/documents/parse.ts';
-import { parseDuration } from '../../src/config/duration.ts';
 import { CALL_OPTIONS, STANDING_OPTIONS } from '../../src/config/options.ts';
-import { Place } from '../../src/config/reading/place.ts';
-import { readDelegateRequest } from '../../src/config/requests.ts';
-import { projectSettings, userSettings } from '../../src/config/settings-keys.ts';
-import { readAskCall, readDelegateCall } from '../../src/config/tool-call.ts';
+import { InputPosition } from '../../src/config/reading/values.ts';
+import { readAskCall, readDelegateCall, readDelegateRequest } from '../../src/config/requests.ts';
+import { projectSettings, userSettings } from '../../src/config/settings-file.ts';
+import { parseDuration } from '../../src/core/duration.ts';
 import { ErrandError } from '../../src/core/errors.ts';
 
 const RUNS = { seed: 20_240_229, numRuns: Number(process.env.FUZZ_RUNS ?? 600) };
-const STRICT = new Place({ code: 'invalid_input' });
+const STRICT = new InputPosition({ code: 'invalid_input' });
 const KEYS = [
   ...Object.keys({ ...CALL_OPTIONS, ...STANDING_OPTIONS }),
   ...'goal tasks after name context address message agents command mcp_servers url env __proto__ toString'.split(' '),
@@ -93,7 +92,7 @@ test('the JSON parser agrees with JSON.parse on all valid JSON', () => {
 test('any text is a batch or a refusal', async () => {
   const read = async (text, name) => {
     for (const { value, lineOf } of await parseDocuments(text, name, 'invalid_input')) {
-      readDelegateRequest(value, new Place({ code: 'invalid_input', file: { name, lineOf } }));
+      readDelegateRequest(value, new InputPosition({ code: 'invalid_input', file: { name, lineOf } }));
     }
   };
   const property = fc.asyncProperty(soup, async (text) => {

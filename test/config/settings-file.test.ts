@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { readMachineSettings } from '../../src/config/machine.ts';
-import { readProjectSettings } from '../../src/config/settings-file.ts';
-import { readEnvironment } from '../../src/config/settings-keys.ts';
+import { readEnvironment, readProjectSettings } from '../../src/config/settings-file.ts';
 import { test } from '../support/test.ts';
 
 const read = (world, content) => {

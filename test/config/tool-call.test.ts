@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readAskCall, readDelegateCall } from '../../src/config/tool-call.ts';
+import { readAskCall, readDelegateCall } from '../../src/config/requests.ts';
 
 test.each([
   ['a JSON string', { tasks: '[{"goal": "a"},]' }],

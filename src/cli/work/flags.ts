@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseDuration } from '../../config/duration.ts';
 import { ACCESS_LEVELS } from '../../core/access.ts';
+import { parseDuration } from '../../core/duration.ts';
 import type { CallOptions } from '../../core/requests.ts';
 
 /** What every command that starts work takes. The settings are named as in a request, so they pass straight on. */

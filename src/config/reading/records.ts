@@ -1,7 +1,7 @@
 import { isRecord } from '../../core/json.ts';
 import { oneLine } from '../../core/text.ts';
 import { foldName, suggest } from '../names.ts';
-import type { Place, Reader } from './place.ts';
+import type { InputPosition, Reader } from './values.ts';
 
 /** One reader for each key of `T`. */
 export type Fields<T> = { [Key in keyof T]-?: Reader<NonNullable<T[Key]>> };
@@ -28,7 +28,7 @@ export function record<T>(fields: Fields<T>, spelling: Spelling = {}): Reader<Pa
 
   const isFiller = (key: string, value: unknown) => isEmptyObject(value) || (value === 0 && zeroIsUnset.includes(key));
 
-  function readKey(written: string, value: unknown, place: Place, clean: Record<string, unknown>): void {
+  function readKey(written: string, value: unknown, place: InputPosition, clean: Record<string, unknown>): void {
     const key = keys.get(foldKey(written)) ?? '';
     const read = place.origin.hidden?.includes(key) ? undefined : readers.get(key);
     const isNone = Array.isArray(value) && mayBeEmpty.includes(key);

@@ -1,7 +1,7 @@
+import { dirname, resolve } from 'node:path';
 import { looksSecret } from '../../core/secrets.ts';
-import type { Place, Reader } from './place.ts';
 import { namedMap } from './records.ts';
-import { listOf, text, word } from './values.ts';
+import { type InputPosition, listOf, type Reader, text, word } from './values.ts';
 
 // Settings are stored with every task, so these readers let no key into them, and never repeat one in an error.
 
@@ -52,7 +52,7 @@ export const commandWords: Reader<string[]> = (value, place) => {
   return words;
 };
 
-function urlWithoutSecret(url: string, place: Place, advice: string): string {
+function urlWithoutSecret(url: string, place: InputPosition, advice: string): string {
   const parameters = [...new URLSearchParams(url.split('?')[1])];
   if (isLiteralSecret('', url) || parameters.some(([name, each]) => isLiteralSecret(name, each))) refuse(place, advice);
   const isWebAddress = /^https?:\/\//i.test(url) && URL.canParse(url.replace(REFERENCE, '1'));
@@ -66,6 +66,21 @@ function isLiteralSecret(name: string, value: string): boolean {
   return !isHarmless && (looksSecret(name) || /^(Bearer|Basic) \S+$/.test(value));
 }
 
-function refuse(place: Place, advice: string): never {
+function refuse(place: InputPosition, advice: string): never {
   place.fail(`${place.name} seems to hold a secret, which would be stored with every task. ${advice}`);
+}
+
+/** A program with its arguments. A relative path to the program counts from the file that names it. */
+export const commandLine: Reader<string[]> = (value, place) => {
+  const [program, ...args] = commandWords(typeof value === 'string' ? split(value, place) : value, place);
+  if (!program) return place.expected('a program with its arguments', value);
+  const { file } = place.origin;
+  const isRelative = /^[^/~$].*\//.test(program);
+  return [file && isRelative ? resolve(dirname(file.name), program) : program, ...args];
+};
+
+/** No shell runs the command, so a line that needs one is refused rather than misread. */
+function split(line: string, place: InputPosition): string[] {
+  if (!/["'\\|&;<>$*`]/.test(line)) return line.trim().split(/\s+/);
+  return place.fail(`${place.name} is not run by a shell. Write it as a list, such as [sh, -c, "…"].`);
 }

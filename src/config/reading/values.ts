@@ -1,8 +1,68 @@
+import { DURATION_FORMS, millisecondsOf } from '../../core/duration.ts';
+import { ErrandError, type ErrorCode } from '../../core/errors.ts';
 import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
-import { SyntaxProblem } from '../documents/document.ts';
+import { oneLine } from '../../core/text.ts';
+import { type Path, SyntaxProblem } from '../documents/document.ts';
 import { parseJson } from '../documents/json.ts';
-import { DURATION_FORMS, millisecondsOf } from '../duration.ts';
-import type { Place, Reader } from './place.ts';
+
+/** Where input came from, which decides how it is read and how a mistake in it is reported. */
+export interface InputOrigin {
+  code: ErrorCode;
+  /** A model wrote it, so unknown and repeated keys are passed over. */
+  sloppy?: boolean;
+  /** Keys that this origin may not set, and that count as unknown. */
+  hidden?: readonly string[];
+  file?: { name: string; lineOf(path: Path): number };
+}
+
+/** Checks a value and gives it in its clean form. Reading a clean value again changes nothing. */
+export type Reader<T> = (value: unknown, place: InputPosition) => T;
+
+/** A position in the input, for errors that name the file, the line and the field. */
+export class InputPosition {
+  readonly origin: InputOrigin;
+  readonly #path: Path;
+
+  constructor(origin: InputOrigin, path: Path = []) {
+    this.origin = origin;
+    this.#path = path;
+  }
+
+  /** Such as `tasks[2].access`. */
+  get name(): string {
+    const steps = this.#path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${oneLine(key, 60)}`));
+    const name = steps.join('').replace(/^\./, '').replace(/^\[/, 'tasks[');
+    return name || (this.origin.file ? 'the file' : 'the request');
+  }
+
+  /** Such as `tasks.yaml, line 7`. */
+  get where(): string | undefined {
+    const { file } = this.origin;
+    return file && `${file.name}, line ${file.lineOf(this.#path)}`;
+  }
+
+  at(key: string | number): InputPosition {
+    return new InputPosition(this.origin, [...this.#path, key]);
+  }
+
+  fail(problem: string, code = this.origin.code): never {
+    const { where } = this;
+    throw new ErrandError(code, where ? `${where}: ${problem}` : problem);
+  }
+
+  expected(what: string, value: unknown): never {
+    this.fail(`${this.name} must be ${what}, not ${describe(value)}.`);
+  }
+}
+
+function describe(value: unknown): string {
+  if (typeof value === 'string') return `"${oneLine(value, 40)}"`;
+  if (Array.isArray(value)) return 'a list';
+  if (isRecord(value)) return 'an object';
+  return typeof value === 'function' ? 'a function' : String(value);
+}
+
+export { InputPosition as Place }; // FORWARD
 
 /** Free text, kept as it is. */
 export const text: Reader<string> = (value, place) => {
@@ -82,7 +142,7 @@ export const plainJson: Reader<Json> = (value, place) => {
 };
 
 /** The value of JSON that was sent as text. Several values make a list. `shape` shows what was wanted. */
-export function embeddedJson(json: string, place: Place, shape = ''): unknown {
+export function embeddedJson(json: string, place: InputPosition, shape = ''): unknown {
   try {
     const values = parseJson(json.trim().replace(/^```\w*|```$/g, '')).map(({ value }) => value);
     return values.length === 1 ? values[0] : values;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { DURATION_FORMS } from '../../config/duration.ts';
 import { SANDBOX_MODES } from '../../config/options.ts';
 import { ACCESS_LEVELS } from '../../core/access.ts';
+import { DURATION_FORMS } from '../../core/duration.ts';
 import type * as Core from '../../core/requests.ts';
 import { anyJson, type Shape } from './shape.ts';
 

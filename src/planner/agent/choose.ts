@@ -1,14 +1,13 @@
 import { foldName } from '../../config/names.ts';
 import { omit, pick } from '../../config/objects.ts';
-import type { AgentSettings } from '../../config/settings-keys.ts';
+import type { AgentSettings } from '../../config/settings-file.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { Agent, AgentEntry } from '../../core/settings.ts';
 import type { CallerFunctions } from '../../core/task.ts';
-import { firstOf, type Layers, type Order } from '../layers.ts';
-import { destinationOf, REMOTE } from '../remote/destination.ts';
-import type { Scope } from '../scope.ts';
-import { type Candidate, candidatesFor, candidatesNamed, type Situation } from './candidates.ts';
-import { Roster } from './definition.ts';
+import { destinationOf, REMOTE } from '../cluster/remote-agent.ts';
+import type { PlanningContext } from '../context.ts';
+import { firstOf, type Layers, type TaskInput } from '../layers.ts';
+import { AgentCatalog, type AgentSearch, type Candidate, candidatesFor, candidatesNamed } from './candidates.ts';
 import { BUILTIN, MODEL_KEYS, type ModelLayer, modelFor } from './model.ts';
 
 const DESCRIBING = [
@@ -23,20 +22,20 @@ const DESCRIBING = [
 ] as const;
 
 /** An agent that can start, with what the settings say about its tasks. */
-export interface Worker {
+export interface ReadyAgent {
   agent: Agent;
   entries: AgentSettings[];
   functions?: CallerFunctions;
 }
 
-export interface Staff extends Worker {
-  fallbacks: Worker[];
+export interface AgentChoice extends ReadyAgent {
+  fallbacks: ReadyAgent[];
   warnings: string[];
 }
 
 /** The agent for a task, and those that stand by to take over. */
-export async function chooseAgent(order: Order, layers: Layers, scope: Scope): Promise<Staff> {
-  const situation = { order, layers, scope, roster: new Roster(layers.standing, scope.drivers) };
+export async function chooseAgent(order: TaskInput, layers: Layers, scope: PlanningContext): Promise<AgentChoice> {
+  const situation = { order, layers, scope, roster: new AgentCatalog(layers.standing, scope.drivers) };
   let failure: unknown;
   for (const candidate of candidatesFor(situation)) {
     const worker = await unlessUnavailable(prepare(candidate, situation));
@@ -52,7 +51,7 @@ export async function chooseAgent(order: Order, layers: Layers, scope: Scope): P
   throw failure;
 }
 
-async function prepare(candidate: Candidate, situation: Situation): Promise<Worker> {
+async function prepare(candidate: Candidate, situation: AgentSearch): Promise<ReadyAgent> {
   const { name, base, entries } = candidate;
   const described: Partial<AgentEntry> = Object.assign({}, ...entries.map((each) => pick(each, DESCRIBING)).reverse());
   const entry = { ...pick(base, ['driver', 'preset', ...DESCRIBING]), ...described, name };
@@ -68,7 +67,7 @@ async function prepare(candidate: Candidate, situation: Situation): Promise<Work
   return { agent, entries, functions };
 }
 
-async function prepareRemote(entry: AgentEntry, { order, layers, scope }: Situation): Promise<Agent> {
+async function prepareRemote(entry: AgentEntry, { order, layers, scope }: AgentSearch): Promise<Agent> {
   // A batch's model was not chosen for a task that names an agent of its own.
   const naming = layers.calls.findIndex((call) => call.agent !== undefined);
   const calls = naming === -1 ? layers.calls : layers.calls.slice(0, naming + 1);
@@ -81,7 +80,10 @@ async function prepareRemote(entry: AgentEntry, { order, layers, scope }: Situat
   return { ...(await scope.prepare({ entry, cwd: order.cwd })), remote };
 }
 
-function functionsFor({ base, entries }: Candidate, { order, layers, scope }: Situation): CallerFunctions | undefined {
+function functionsFor(
+  { base, entries }: Candidate,
+  { order, layers, scope }: AgentSearch,
+): CallerFunctions | undefined {
   const { previous } = order;
   const offered = scope.parent ? scope.parent.functions : scope.caller.functions;
   if (!offered || base.driver !== BUILTIN || order.kind === 'ask' || (previous && !previous.functions))
@@ -90,7 +92,7 @@ function functionsFor({ base, entries }: Candidate, { order, layers, scope }: Si
   return offered.tools ? omit(offered, ['model']) : undefined;
 }
 
-function modelLayers({ base, entries, from }: Candidate, { layers, roster }: Situation): ModelLayer[] {
+function modelLayers({ base, entries, from }: Candidate, { layers, roster }: AgentSearch): ModelLayer[] {
   const { calls, defaults, inherited, standing } = layers;
   const kind = roster.kindOf(base);
   const kindNamed = (name: string | undefined) => {
@@ -115,9 +117,9 @@ function modelLayers({ base, entries, from }: Candidate, { layers, roster }: Sit
 }
 
 /** Each fallback's own fallbacks follow it. The call's model was chosen for the first agent, so none of them gets it. */
-async function fallbacksOf(first: Candidate, given: Situation): Promise<Pick<Staff, 'fallbacks' | 'warnings'>> {
+async function fallbacksOf(first: Candidate, given: AgentSearch): Promise<Pick<AgentChoice, 'fallbacks' | 'warnings'>> {
   const situation = { ...given, layers: { ...given.layers, calls: [], inherited: undefined } };
-  const fallbacks: Worker[] = first.from?.fallbacks.map((agent) => ({ agent, entries: [] })) ?? [];
+  const fallbacks: ReadyAgent[] = first.from?.fallbacks.map((agent) => ({ agent, entries: [] })) ?? [];
   const warnings: string[] = [];
   const names = new Set([first.name, ...(firstOf(first.entries, 'fallback') ?? [])].map(foldName));
   for (const name of names) {
@@ -132,12 +134,12 @@ async function fallbacksOf(first: Candidate, given: Situation): Promise<Pick<Sta
 }
 
 /** A stand-in works under the first agent's settings, but never with more access than its own entry gives it. */
-function withAccessOf(standIn: Worker, { entries }: Candidate): AgentSettings[] {
+function withAccessOf(standIn: ReadyAgent, { entries }: Candidate): AgentSettings[] {
   const [own, given] = [firstOf(standIn.entries, 'access'), firstOf(entries, 'access')];
   return own === 'read' || (own === 'write' && given === 'full') ? [{ access: own }, ...entries] : entries;
 }
 
-function unlessUnavailable(preparing: Promise<Worker>): Promise<Worker | ErrandError> {
+function unlessUnavailable(preparing: Promise<ReadyAgent>): Promise<ReadyAgent | ErrandError> {
   return preparing.catch((error: unknown) => {
     if (error instanceof ErrandError && error.code === 'agent_unavailable') return error;
     throw error;

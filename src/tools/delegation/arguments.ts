@@ -1,17 +1,16 @@
 import { USER_ONLY } from '../../config/options.ts';
-import { Place } from '../../config/reading/place.ts';
-import { flag } from '../../config/reading/values.ts';
+import { flag, InputPosition } from '../../config/reading/values.ts';
 import { readCallOptions } from '../../config/requests.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import { oneLine } from '../../core/text.ts';
 
-const CALL = new Place({ code: 'invalid_input', sloppy: true, hidden: USER_ONLY });
+const CALL = new InputPosition({ code: 'invalid_input', sloppy: true, hidden: USER_ONLY });
 const ID_KEYS = ['id', 'ids', 'subagent_id', 'task_id', 'task_ids', 'batch_id'];
 
 /** The arguments of a tool call, read the way that models write them: `null`, `""` and `[]` mean omitted. */
-export class Arguments {
+export class ToolArguments {
   readonly raw: unknown;
   readonly #fields: Record<string, unknown>;
 
@@ -87,3 +86,5 @@ function invalid(key: string, expected: string, value: unknown): ErrandError {
   const got = value === undefined ? 'it is missing' : `got ${oneLine(JSON.stringify(value), 80)}`;
   return new ErrandError('invalid_input', `\`${key}\` must be ${expected}, but ${got}.`);
 }
+
+export { ToolArguments as Arguments }; // FORWARD

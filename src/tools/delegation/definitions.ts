@@ -6,7 +6,7 @@ type Schema = { [keyword: string]: string | string[] | Schema };
  * What a model is told about a tool. Hosts and providers drop or mangle unions, references, defaults and bounds, so the
  * schemas hold only types, enums and descriptions, and the tools check their own input.
  */
-export interface Definition {
+export interface ToolDefinition {
   name: string;
   description: string;
   inputSchema: { type: 'object'; properties: Record<string, Schema>; required?: string[] };
@@ -46,7 +46,7 @@ const TASK = {
   required: ['goal'],
 };
 
-export const DELEGATE_TASK: Definition = {
+export const DELEGATE_TASK: ToolDefinition = {
   name: 'delegate_task',
   description:
     'Hand work to subagents and get back only their final reports. Give `goal` for one task, or `tasks` for several ' +
@@ -70,7 +70,7 @@ export const DELEGATE_TASK: Definition = {
   },
 };
 
-export const ASK_AGENT: Definition = {
+export const ASK_AGENT: ToolDefinition = {
   name: 'ask_agent',
   description:
     'Ask the agent of another project a question, or for a change there, and get its final answer. It works in its ' +
@@ -88,14 +88,16 @@ export const ASK_AGENT: Definition = {
   },
 };
 
-export const LIST_AGENTS: Definition = {
+export const LIST_AGENTS: ToolDefinition = {
   name: 'list_agents',
   description:
     'The addresses for ask_agent: what each agent knows, and whether it is idle, working, waiting or failed.',
   inputSchema: { type: 'object', properties: { offset: OFFSET } },
 };
 
-export function withFields(definition: Definition, fields: Record<string, Schema>): Definition {
+export function withFields(definition: ToolDefinition, fields: Record<string, Schema>): ToolDefinition {
   const { inputSchema } = definition;
   return { ...definition, inputSchema: { ...inputSchema, properties: { ...inputSchema.properties, ...fields } } };
 }
+
+export type { ToolDefinition as Definition }; // FORWARD

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { Arguments } from '../../../src/tools/delegation/arguments.ts';
+import { ToolArguments } from '../../../src/tools/delegation/arguments.ts';
 import { control } from '../../../src/tools/delegation/calls.ts';
 
 test.each([
@@ -9,16 +9,16 @@ test.each([
   [{ ids: [], id: '', task_ids: ['a1', 'b2'] }],
   ['{"ids":["a1","b2"]}'],
 ])('ids are found in %j', (raw) => {
-  expect(new Arguments(raw).ids('ids')).toEqual(['a1', 'b2']);
+  expect(new ToolArguments(raw).ids('ids')).toEqual(['a1', 'b2']);
 });
 
 test('an id that looks like a number is kept as it was written', () => {
-  expect(new Arguments({ id: '12e45678' }).id('id')).toBe('12e45678');
-  expect(new Arguments({ id: 12345678 }).id('id')).toBe('12345678');
+  expect(new ToolArguments({ id: '12e45678' }).id('id')).toBe('12e45678');
+  expect(new ToolArguments({ id: 12345678 }).id('id')).toBe('12345678');
 });
 
 test('flags, choices and offsets may come as text, and blanks mean omitted', () => {
-  const input = new Arguments({ background: 'True', until: ' ANY ', offset: '40', message: ' ', action: null });
+  const input = new ToolArguments({ background: 'True', until: ' ANY ', offset: '40', message: ' ', action: null });
   expect([input.flag('background'), input.choice('until', ['all', 'any']), input.offset()]).toEqual([true, 'any', 40]);
   expect([input.text('message'), input.choice('action', ['stop'])]).toEqual([undefined, undefined]);
 });
@@ -31,7 +31,7 @@ test.each([
   [{ until: 'some' }, (input) => input.choice('until', ['all', 'any']), 'one of all, any, but got "some".'],
   [{ message: {} }, (input) => input.text('message'), '`message` must be text'],
 ])('%j is refused with what was expected', (raw, read, message) => {
-  expect(() => read(new Arguments(raw))).toThrow(message);
+  expect(() => read(new ToolArguments(raw))).toThrow(message);
 });
 
 test.each([
@@ -40,12 +40,18 @@ test.each([
   ['off', false],
   [null, false],
 ])('the flag %j is %s', (background, value) => {
-  expect(new Arguments({ background }).flag('background')).toBe(value);
+  expect(new ToolArguments({ background }).flag('background')).toBe(value);
 });
 
 test('a resume passes on the settings that an agent may choose', async () => {
   const resume = vi.fn().mockRejectedValue(new Error('Far enough'));
-  const input = new Arguments({ id: 'a1', message: 'v2', model: 'big', max_tokens: '900', base_url: 'http://a.test' });
+  const input = new ToolArguments({
+    id: 'a1',
+    message: 'v2',
+    model: 'big',
+    max_tokens: '900',
+    base_url: 'http://a.test',
+  });
   await expect(control('resume', 'id', input, { delegation: { resume } })).rejects.toThrow('Far enough');
   expect(resume.mock.calls[0][0]).toEqual({ id: 'a1', message: 'v2', model: 'big', max_tokens: 900 });
 });

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect } from 'vitest';
-import { refusal, SERVER, test } from '../planner/desk.ts';
+import { refusal, SERVER, test } from './desk.ts';
 
 const AGENTS = { builtin: { model: 'small', base_url: SERVER }, farm: { pool: 'farm' } };
 const IDLE = { description: null, state: 'idle', kind: null, message: null, queued: 0 };

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { clusterOf, clusterSettings } from '../../src/config/cluster.ts';
-import { Place } from '../../src/config/reading/place.ts';
+import { InputPosition } from '../../src/config/reading/values.ts';
 import { addProjects } from '../support/projects.ts';
 import { test } from '../support/test.ts';
 
-const read = (value) => clusterSettings(value, new Place({ code: 'invalid_settings' }, ['cluster']));
+const read = (value) => clusterSettings(value, new InputPosition({ code: 'invalid_settings' }, ['cluster']));
 
 test('an address is enough, and the files of tls are found from the home', () => {
   expect(clusterOf(read('temporal.test:7233'), '/errand', {})).toEqual({

@@ -1,0 +1,124 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { clusterOf } from '../config/cluster.ts';
+import { defaultMaxProcesses } from '../config/machine.ts';
+import { memoize, once } from '../config/objects.ts';
+import type { Options } from '../config/options.ts';
+import { type Location, locate } from '../config/projects/locate.ts';
+import { type Registration, readRegistry } from '../config/projects/registry.ts';
+import { untrustedKeys } from '../config/projects/trust.ts';
+import { InputPosition } from '../config/reading/values.ts';
+import { readCallOptions } from '../config/requests.ts';
+import {
+  PROJECT_FILE,
+  type ProjectSettings,
+  readEnvironment,
+  readProjectSettings,
+  readUserSettings,
+  type UserSettings,
+} from '../config/settings-file.ts';
+import type { Cluster, WorkerStatus } from '../core/cluster.ts';
+import type { Driver } from '../core/driver.ts';
+import { ErrandError } from '../core/errors.ts';
+import type { CallOptions } from '../core/requests.ts';
+import type { Agent, AgentEntry, Environment } from '../core/settings.ts';
+import type { Caller, TaskSpec } from '../core/task.ts';
+
+export interface Machine {
+  home: string;
+  env: Environment;
+  drivers: Driver[];
+  /** An agent that is not available is refused, though it has a fallback that is. */
+  withoutStandIns?: boolean;
+  /** Asks a cluster who its workers are. */
+  directory?(cluster: Cluster): Promise<WorkerStatus[]>;
+}
+
+/** All that one call's planning knows. Whatever touches the machine is done once, however many tasks ask for it. */
+export interface PlanningContext extends Machine {
+  caller: Caller;
+  /** The caller's own spec, when it is a task. */
+  parent: TaskSpec | undefined;
+  isAgent: boolean;
+  defaults: CallOptions;
+  environment: Options;
+  user: UserSettings;
+  maxProcesses: number;
+  projects: Registration[];
+  cluster: Cluster | undefined;
+  /** None without a cluster, and none for a guest, whose task has arrived and is not sent on. */
+  workers(): Promise<WorkerStatus[]>;
+  /** The caller's folder as a real path, and its project. */
+  own: { folder: string; project: string | undefined };
+  locate(folder: string): Location;
+  /** The `errand.yaml` that holds for a folder. Refuses one with sensitive keys that are not trusted. */
+  projectSettings(folder: string): Promise<ProjectSettings>;
+  prepare(where: { entry: AgentEntry; cwd: string }): Promise<Agent>;
+  sandbox(): Promise<{ available: boolean; detail: string }>;
+  requireRepository(cwd: string): Promise<void>;
+}
+
+export async function openPlanningContext(machine: Machine, caller: Caller): Promise<PlanningContext> {
+  const { home, env, drivers } = machine;
+  const parent = caller.task?.spec;
+  const { remote } = caller;
+  const served = remote?.projects ?? parent?.projects;
+  const projects = readRegistry(home).filter(({ name }) => served?.includes(name) ?? true);
+  const user = await readUserSettings(home);
+  const cluster = clusterOf(user.cluster, home, env);
+  const locateOnce = memoize((folder: string) => locate(folder, projects));
+  const folder = existsSync(caller.cwd) ? realpathSync.native(caller.cwd) : caller.cwd;
+  const readOnce = memoize(
+    (location: Location) => trustedSettings(location, user, caller),
+    (location) => location.settingsFolder,
+  );
+
+  return {
+    ...machine,
+    caller,
+    parent,
+    isAgent: caller.kind === 'agent' || parent !== undefined,
+    defaults: readCallOptions(caller.defaults ?? {}, new InputPosition({ code: 'invalid_input' })),
+    environment: readEnvironment(env),
+    user,
+    maxProcesses: user.max_processes ?? defaultMaxProcesses(),
+    projects,
+    cluster,
+    workers: once(async () => (cluster && !remote && (await machine.directory?.(cluster))) || []),
+    own: { folder, project: parent || remote ? (parent ?? remote)?.project : locateOnce(folder).project?.name },
+    locate: locateOnce,
+    projectSettings: (cwd) => readOnce(locateOnce(cwd)),
+    prepare: memoize(
+      ({ entry, cwd }) => driverOf(entry, drivers).prepare(entry, { cwd, env }),
+      ({ entry }) => JSON.stringify(entry),
+    ),
+    sandbox: once(async () => (await import('../processes/sandbox/status.ts')).sandboxStatus(env)),
+    requireRepository: memoize(async (cwd) =>
+      (await import('../workspace/worktree/index.ts')).requireRepository(cwd, env),
+    ),
+  };
+}
+
+async function trustedSettings(location: Location, user: UserSettings, caller: Caller): Promise<ProjectSettings> {
+  const { project, settingsFolder } = location;
+  if (settingsFolder === undefined) return {};
+  const settings = await readProjectSettings(settingsFolder);
+  // A task cannot vouch for a file, since it may have written it. It has only the trust that it was started with.
+  if (caller.trust && !caller.task) return settings;
+  const keys = untrustedKeys(settings, [project?.trusted, caller.task?.spec.trusted], user);
+  if (keys.length === 0) return settings;
+  throw new ErrandError(
+    'untrusted_project',
+    `${join(settingsFolder, PROJECT_FILE)} has ${project ? 'new or changed ' : ''}keys that run programs, send data ` +
+      `elsewhere or grant rights: ${keys.join(', ')}. Read them, then accept them with ` +
+      `\`errand project add ${settingsFolder}\`, or with --trust for one command.`,
+  );
+}
+
+function driverOf({ name, driver }: AgentEntry, drivers: Driver[]): Driver {
+  const found = drivers.find((each) => each.name === driver);
+  if (found) return found;
+  throw new ErrandError('unknown_agent', `The agent ${name} needs the driver "${driver}", which this build lacks.`);
+}
+
+export { openPlanningContext as openScope }; // FORWARD
