@@ -1,9 +1,11 @@
 import { QueryClient, QueryClientProvider } from '@tanstack/react-query';
-import { Activity } from 'react';
+import { Activity, useState } from 'react';
 import { createRoot } from 'react-dom/client';
-import { useToken, watchForTokens } from './api/token.ts';
-import { Locked } from './shell/locked.tsx';
-import { Shell } from './shell/shell.tsx';
+import { ErrandError } from '../src/core/errors.ts';
+import { request, token, tokenFromLink, useToken, watchForTokens } from './api/client.ts';
+import icon from './icon.svg';
+import { Problem } from './parts/notices.tsx';
+import { Shell } from './shell.tsx';
 
 // The server is on this machine, so it does not matter whether the browser is online.
 const queries = new QueryClient({
@@ -15,7 +17,7 @@ function App() {
   const token = useToken();
   return (
     <QueryClientProvider client={queries}>
-      {!token && <Locked />}
+      {!token && <TokenForm />}
       <Activity mode={token ? 'visible' : 'hidden'}>
         <Shell />
       </Activity>
@@ -25,3 +27,44 @@ function App() {
 
 watchForTokens();
 createRoot(document.getElementById('root') ?? document.body).render(<App />);
+
+export function TokenForm() {
+  const [text, setText] = useState('');
+  const [error, setError] = useState<Error | null>(null);
+
+  async function unlock() {
+    const given = tokenFromLink(text) ?? text.trim();
+    try {
+      await request('/projects', {}, given);
+      token.set(given);
+    } catch (cause) {
+      setError(cause instanceof ErrandError ? new Error('That is not the token of this server.') : (cause as Error));
+    }
+  }
+
+  return (
+    <main className="locked">
+      <img src={icon} alt="" width={32} height={32} />
+      <h1>This page needs its token</h1>
+      <p>
+        Open the link that <code>errand ui</code> printed, or paste it here. Each start makes a new token. Your tasks
+        are not affected.
+      </p>
+      <form action={unlock}>
+        <input
+          type="password"
+          aria-label="Link or token"
+          placeholder="Link or token"
+          autoComplete="off"
+          required
+          value={text}
+          onChange={({ target }) => setText(target.value)}
+        />
+        <button type="submit" className="primary">
+          Open
+        </button>
+      </form>
+      <Problem error={error} />
+    </main>
+  );
+}

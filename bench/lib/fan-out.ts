@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { startModelServer } from '../../src/demo/model-server/index.ts';
+import { startModelServer } from '../../src/demo/model-server.ts';
 import { onStage, run } from './stage.ts';
 import { Workload } from './workload.ts';
 

@@ -6,7 +6,7 @@ import type { Environment } from '../core/settings.ts';
 import { enclosingTask } from '../processes/enclosing-task.ts';
 
 /** Runs `use` with errand as the person at the keyboard, or inside a task as that task. */
-export async function withErrand<Result>(
+export async function withDelegation<Result>(
   use: (errand: Delegation, entrance: Entrance) => Promise<Result>,
   { env = process.env, cwd = currentFolder(), trust }: { env?: Environment; cwd?: string; trust?: boolean } = {},
 ): Promise<Result> {

@@ -1,7 +1,95 @@
 #!/usr/bin/env node
-import { EXIT } from './exit-codes.ts';
-import { printRefusal, tolerateClosedStreams } from './output.ts';
-import { runProgram } from './program.ts';
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { settleMerges } from '../compose/enter.ts';
+import { ErrandError } from '../core/errors.ts';
+import { addSteerCommand, addStopCommand } from './commands/control.ts';
+import { addDemoCommand } from './commands/demo.ts';
+import { addLogsCommand, addPsCommand, addShowCommand, addWaitCommand } from './commands/follow.ts';
+import { addDoctorCommand, addGcCommand } from './commands/maintenance.ts';
+import { addMcpCommand, addSetupCommand } from './commands/mcp.ts';
+import { addAgentsCommand, addProjectCommand } from './commands/projects.ts';
+import { addAskCommand, addDelegateCommand, addResumeCommand, addRunCommand } from './commands/start.ts';
+import { addUiCommand } from './commands/ui.ts';
+import { addWorkerCommand } from './commands/worker.ts';
+import { addDiffCommand, addDiscardCommand, addMergeCommand } from './commands/worktrees.ts';
+import { EXIT } from './exit.ts';
+import { printJson, printNote, printRefusal, tolerateClosedStreams, wantsJson } from './output.ts';
+
+/** Every command's file is loaded at every start, so whatever is slow to import is imported inside its action. */
+const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
+  'Start work:': { delegate: addDelegateCommand, run: addRunCommand, ask: addAskCommand, resume: addResumeCommand },
+  'Follow and control it:': {
+    wait: addWaitCommand,
+    show: addShowCommand,
+    ps: addPsCommand,
+    ui: addUiCommand,
+    logs: addLogsCommand,
+    steer: addSteerCommand,
+    stop: addStopCommand,
+  },
+  'Worktrees:': { diff: addDiffCommand, merge: addMergeCommand, discard: addDiscardCommand },
+  'Projects and hosts:': {
+    project: addProjectCommand,
+    agents: addAgentsCommand,
+    setup: addSetupCommand,
+    mcp: addMcpCommand,
+    worker: addWorkerCommand,
+  },
+  'This machine:': { demo: addDemoCommand, doctor: addDoctorCommand, gc: addGcCommand },
+};
+
+export async function runProgram(args: string[]): Promise<void> {
+  try {
+    await buildProgram(args[0]).parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    // Commander also throws once it has printed the help or the version that was asked for.
+    if (error.exitCode !== 0) throw usageError(error);
+  }
+}
+
+/** Declaring every command takes longer than some take to run, so one that is named first is declared alone. */
+function buildProgram(first = ''): Command {
+  const isNamed = Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, first));
+  const program = new Command('errand')
+    .description(manifest.description)
+    .option('--json', 'print one JSON document on stdout')
+    .option('-V, --version', "print errand's version")
+    .on('option:version', printVersion)
+    .hook('preAction', () => settleMerges(process.env, printNote))
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (help) => printAs('help', help), outputError: () => {} });
+  for (const [heading, commands] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading);
+    for (const [name, add] of Object.entries(commands)) if (!isNamed || name === first) add(program);
+  }
+  return program.helpCommand('help [command]', 'Show the help of a command');
+}
+
+function printVersion(): never {
+  printAs('version', manifest.version);
+  throw new CommanderError(0, 'commander.version', manifest.version);
+}
+
+function printAs(field: string, text: string): void {
+  if (wantsJson) printJson({ [field]: text });
+  else process.stdout.write(`${text.trimEnd()}\n`);
+}
+
+function usageError({ code, message }: CommanderError): ErrandError {
+  const cause = code === 'commander.help' ? 'a command is missing' : message.replace(/^error: /, '');
+  const sentence = cause.replace(/\.?(?:\n\((.*)\))?$/, (_, hint?: string) => (hint ? `. ${hint}` : '.'));
+  return new ErrandError('invalid_input', `${sentence} ${adviceOn(code, message)}`);
+}
+
+function adviceOn(code: string, message: string): string {
+  if (code === 'commander.excessArguments') return 'Put quotes around a text that has spaces.';
+  if (code === 'commander.unknownOption' && /'-[^']*\s/.test(message))
+    return 'Put -- before a text that starts with a dash.';
+  return 'Add --help to see the usage.';
+}
 
 tolerateClosedStreams();
 process.on('uncaughtException', (error) => {

@@ -1,8 +1,7 @@
 import { codeOf, refusalOf } from '../core/errors.ts';
-import { EXIT } from './exit-codes.ts';
-import { painterFor } from './terminal/paint.ts';
-import { safeJson, safeText, safeValue } from './terminal/safe-text.ts';
-import { openScreen, type Screen } from './terminal/screen.ts';
+import { safeJson, safeText, safeValue } from '../core/safe-text.ts';
+import { EXIT } from './exit.ts';
+import { openScreen, painterFor, type Screen } from './terminal.ts';
 
 /** Read from the raw arguments, because those that do not parse are refused in JSON too. */
 export const wantsJson = process.argv.find((arg) => arg === '--json' || arg === '--') === '--json';
@@ -27,7 +26,7 @@ export function printRefusal(error: unknown): void {
 }
 
 /** Progress and asides, which never mix with a command's result. */
-export function note(text: string): void {
+export function printNote(text: string): void {
   process.stderr.write(`${painterFor(process.stderr)('dim', safeText(text))}\n`);
 }
 
@@ -40,7 +39,7 @@ export function tolerateClosedStreams(): void {
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error) => {
     if (codeOf(error) === 'EPIPE') process.exit();
-    note(`errand: cannot write to stdout: ${error.message}`);
+    printNote(`errand: cannot write to stdout: ${error.message}`);
     process.exit(EXIT.failed);
   });
 }

@@ -4,7 +4,7 @@ const UNITS = [
   ['s', 1000],
 ] as const;
 
-/** `500ms`, `1.5s`, `10m`, `1h 5m`: the two largest units at most. */
+/** Formats a duration in at most two units: `500ms`, `1.5s`, `10m`, `1h 5m`. */
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.max(0, Math.round(ms))}ms`;
   if (ms < 10_000) return `${Math.round(ms / 100) / 10}s`;
@@ -17,7 +17,12 @@ export function formatDuration(ms: number): string {
   return parts.slice(0, 2).join(' ');
 }
 
-/** The text on one line, cut to `max` characters. */
+/** Formats a duration that is still growing. Fractions of a second are dropped, because they would only flicker. */
+export function formatWholeSeconds(ms: number): string {
+  return ms < 1000 ? '0s' : formatDuration(ms - (ms % 1000));
+}
+
+/** Puts the text on one line, and cuts it to `max` characters. */
 export function oneLine(text: string, max: number): string {
   const line = text
     .trimStart()
@@ -27,7 +32,7 @@ export function oneLine(text: string, max: number): string {
   return line.length > max ? `${line.slice(0, max - 1).toWellFormed()}…` : line;
 }
 
-/** The start and the end of a long text, with the cut marked. */
+/** Keeps the start and the end of a long text, and says how many characters were cut between them. */
 export function clipMiddle(text: string, max: number): string {
   if (text.length <= max) return text;
   const half = Math.floor(max / 2);
@@ -44,7 +49,7 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** The text as one word of a POSIX shell. */
+/** Quotes the text so that a POSIX shell reads it as one word. */
 export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }

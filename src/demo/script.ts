@@ -1,6 +1,6 @@
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { TaskRequest } from '../core/requests.ts';
-import type { ModelRequest, Step } from './model-server/script.ts';
+import type { ModelRequest, Step } from './model-server.ts';
 
 export const LEAD_GOAL = 'Get the shop ready for release';
 const QUESTION = 'Does charge() take cents or dollars?';
@@ -23,41 +23,42 @@ const STUCK = {
 } satisfies TaskRequest;
 
 /** One turn of one agent, given the real results of its tool calls so far. */
-type Turn = (results: string[]) => Step;
+type ScriptedTurn = (results: string[]) => Step;
 
-const ROLES: Record<string, Turn[]> = {
+const TURNS_BY_GOAL: Record<string, ScriptedTurn[]> = {
   [LEAD_GOAL]: [
-    () => call('Three jobs that can run side by side.', 'delegate_task', { tasks: [FIX, SUMMARISE, STUCK] }),
-    () => call('One question is for another project.', 'ask_agent', { address: 'payments/Main', message: QUESTION }),
-    (results) => say(combine(results)),
+    () => callTool('Three jobs that can run side by side.', 'delegate_task', { tasks: [FIX, SUMMARISE, STUCK] }),
+    () =>
+      callTool('One question is for another project.', 'ask_agent', { address: 'payments/Main', message: QUESTION }),
+    (results) => say(combineOutcomes(results)),
   ],
   [FIX.goal]: [
-    () => call('First I will see it fail.', 'terminal', { command: TEST }),
-    () => call('It gives 350 instead of 600.', 'read_file', { path: 'cart.mjs' }),
+    () => callTool('First I will see it fail.', 'terminal', { command: TEST }),
+    () => callTool('It gives 350 instead of 600.', 'read_file', { path: 'cart.mjs' }),
     () =>
-      call('The total ignores the quantity.', 'edit_file', {
+      callTool('The total ignores the quantity.', 'edit_file', {
         path: 'cart.mjs',
         old_string: 'item.price',
         new_string: 'item.price * item.quantity',
       }),
-    () => call('Now it should pass.', 'terminal', { command: TEST }),
+    () => callTool('Now it should pass.', 'terminal', { command: TEST }),
     (results) => say(`total() ignored the quantity. Now: ${find(/\d+ test passed/, results.at(-1))}.`),
   ],
   [SUMMARISE.goal]: [
-    () => call('There are two files.', 'read_file', { path: 'docs/shipping.md' }),
-    () => call('And the other one.', 'read_file', { path: 'docs/returns.md' }),
+    () => callTool('There are two files.', 'read_file', { path: 'docs/shipping.md' }),
+    () => callTool('And the other one.', 'read_file', { path: 'docs/returns.md' }),
     (results) => say(results.map((text) => find(/[A-Z][^.\n]+ [^.\n]+\./, text)).join(' ')),
   ],
   [STUCK.goal]: [() => ({ hang: 'ping' })],
   [QUESTION]: [
-    () => call('The API will say.', 'read_file', { path: 'api.mjs' }),
+    () => callTool('The API will say.', 'read_file', { path: 'api.mjs' }),
     ([source]) => say(`api.mjs says: ${find(/The amount is [^.]+\./, source)}`),
   ],
 };
 
 /** What the demo's model chooses to do. Its tools, and so everything that it reports, are real. */
 export function demoScript({ prompt, turn, results }: ModelRequest): Step {
-  const next = Object.entries(ROLES).find(([goal]) => prompt.includes(goal))?.[1][turn];
+  const next = Object.entries(TURNS_BY_GOAL).find(([goal]) => prompt.includes(goal))?.[1][turn];
   return next?.(results) ?? say('BLOCKED: the script of the demo does not cover this turn.');
 }
 
@@ -71,7 +72,7 @@ function say(text: string): Step {
   return { text: text.split(/(?<= )/), everyMs: 35 };
 }
 
-function call(thought: string, tool: string, args: NonNullable<Step['calls']>[number]['args']): Step {
+function callTool(thought: string, tool: string, args: NonNullable<Step['calls']>[number]['args']): Step {
   return { ...say(thought), everyMs: 70, calls: [{ tool, args }] };
 }
 
@@ -79,7 +80,7 @@ function find(pattern: RegExp, result = ''): string {
   return pattern.exec(result)?.[0] ?? `(unexpected: ${result.slice(0, 200)})`;
 }
 
-function combine(toolResults: string[]): string {
+function combineOutcomes(toolResults: string[]): string {
   const outcomes = toolResults.flatMap((text) => (JSON.parse(text) as Partial<BatchOutcome>).results ?? []);
   const topics = ['Test', 'Docs', 'Release notes', 'Payments'];
   return outcomes

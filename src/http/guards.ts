@@ -4,7 +4,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { ErrandError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
-import { refuse } from './refusals.ts';
+import { refusalResponse } from './operation.ts';
 
 const BODY_MEGABYTES = 16;
 export const MAX_BODY_BYTES = BODY_MEGABYTES * 1024 * 1024;
@@ -61,14 +61,15 @@ export function requireToken(token: string): MiddlewareHandler {
       return context.header('Cache-Control', 'no-store');
     }
     const message = 'Send the token that `errand ui` printed, as the header "Authorization: Bearer TOKEN".';
-    return refuse(new ErrandError('access_denied', message), {
+    return refusalResponse(new ErrandError('access_denied', message), {
       status: 401,
       headers: { 'WWW-Authenticate': 'Bearer' },
     });
   };
 }
 
-export const boundedBody = bodyLimit({
+export const limitBodySize = bodyLimit({
   maxSize: MAX_BODY_BYTES,
-  onError: () => refuse(new ErrandError('limit_exceeded', `The body is over the limit of ${BODY_MEGABYTES} MB.`)),
+  onError: () =>
+    refusalResponse(new ErrandError('limit_exceeded', `The body is over the limit of ${BODY_MEGABYTES} MB.`)),
 });

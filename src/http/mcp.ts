@@ -8,8 +8,8 @@ import { requireFolder } from '../config/folders.ts';
 import { ACCESS_LEVELS } from '../core/access.ts';
 import { HOSTS } from '../mcp/hosts.ts';
 import { mcpServerFactory } from '../mcp/server.ts';
-import { checked } from './api/operation.ts';
 import { MAX_BODY_BYTES } from './guards.ts';
+import { validate } from './operation.ts';
 
 /** What the flags of the same names are to `errand mcp`. */
 const Query = z.strictObject({
@@ -33,7 +33,7 @@ export function mcpRoute(entrance: Entrance, folder: string): Handler {
   }
 
   return ({ req }) => {
-    const query = checked(Query, req.query(), 'The query');
+    const query = validate(Query, req.query(), 'The query');
     const id = `mcp:${folder}:${JSON.stringify(query)}`;
     const handler = handlers.get(id) ?? handlerFor(id, query);
     handlers.set(id, handler);

@@ -1,17 +1,19 @@
 import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import { getMimeType } from 'hono/utils/mime';
 import { enter } from '../compose/enter.ts';
 import type { Entrance } from '../compose/entrance.ts';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
-import { apiRoutes } from './api/index.ts';
-import { boundedBody, chooseToken, ownOriginOnly, requireToken, strictHeaders } from './guards.ts';
+import { apiRoutes } from './api.ts';
+import { chooseToken, limitBodySize, ownOriginOnly, requireToken, strictHeaders } from './guards.ts';
 import { mcpRoute } from './mcp.ts';
-import { pageRoutes } from './page.ts';
-import { refuse } from './refusals.ts';
+import { refusalResponse } from './operation.ts';
 
 interface ServerOptions {
   env: Environment;
@@ -54,11 +56,11 @@ function createApp(entrance: Entrance, token: string, { env, cwd, page }: Server
   return new Hono()
     .use(strictHeaders, ownOriginOnly)
     .route('/', pageRoutes(page))
-    .use(requireToken(token), boundedBody)
+    .use(requireToken(token), limitBodySize)
     .route('/api', apiRoutes(site))
     .all('/mcp', mcpRoute(entrance, cwd))
-    .notFound(({ req }) => refuse(new ErrandError('not_found', `There is nothing at ${req.path}.`)))
-    .onError((error) => refuse(error));
+    .notFound(({ req }) => refusalResponse(new ErrandError('not_found', `There is nothing at ${req.path}.`)))
+    .onError((error) => refusalResponse(error));
 }
 
 async function listen(server: Server, [port, ...others]: number[]): Promise<AddressInfo> {
@@ -70,4 +72,23 @@ async function listen(server: Server, [port, ...others]: number[]): Promise<Addr
     const problem = codeOf(cause) === 'EADDRINUSE' ? 'is in use' : `cannot be used (${messageOf(cause)})`;
     throw new ErrandError('invalid_input', `Port ${port} ${problem}. Choose another with --port.`, { cause });
   }
+}
+
+/** The addresses of the page's views. */
+const VIEW_PATHS = ['/', '/history', '/tasks/:id'];
+
+/** The built page, which holds no data and so needs no token. It is read now, before an upgrade can replace it. */
+export function pageRoutes(folder: string): Hono {
+  const page = new Hono();
+  for (const name of readdirSync(folder)) {
+    const content = readFileSync(join(folder, name));
+    const isIndex = name === 'index.html';
+    const headers = {
+      'Content-Type': getMimeType(name) ?? 'application/octet-stream',
+      // Every other file has a hash in its name.
+      'Cache-Control': isIndex ? 'no-store' : 'max-age=31536000, immutable',
+    };
+    page.on('GET', isIndex ? VIEW_PATHS : [`/${name}`], (context) => context.body(content, 200, headers));
+  }
+  return page;
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { safeJson, safeText, safeValue } from '../../src/cli/terminal/safe-text.ts';
-import { patchText } from '../../src/cli/views/patch.ts';
+import { patchText } from '../../src/cli/commands/worktrees.ts';
+import { safeJson, safeText, safeValue } from '../../src/core/safe-text.ts';
 
 const DRIVES_A_TERMINAL = /(?![\t\n])\p{Cc}|[\u202a-\u202e\u2066-\u2069]/u;
 const hostile = fc.string({ unit: fc.constantFrom(...'\x1b[]0;2Jm\x07\\\r\n\t\b\x7f\x9b\x9d\u202e\u2066aé日😀') });

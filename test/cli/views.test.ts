@@ -1,10 +1,10 @@
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { painterFor } from '../../src/cli/terminal/paint.ts';
+import { workstateLines } from '../../src/cli/commands/projects.ts';
+import { painterFor } from '../../src/cli/terminal.ts';
 import { outcomeReport } from '../../src/cli/views/outcomes.ts';
 import { liveTree, taskTable } from '../../src/cli/views/tasks.ts';
-import { Transcript } from '../../src/cli/views/transcript.ts';
-import { workstateLines } from '../../src/cli/views/workstates.ts';
+import { TranscriptFormatter } from '../../src/cli/views/transcript.ts';
 
 const NOW = 100_000;
 const plain = (_, text) => text;
@@ -129,7 +129,7 @@ test('a workstate gives the kind of work, the task and the reason', () => {
 });
 
 test('a transcript joins streamed text, and shows streamed output once', () => {
-  const transcript = new Transcript(plain, { showIds: false });
+  const transcript = new TranscriptFormatter(plain, { showIds: false });
   const entries = [
     { type: 'text', text: 'Let me ' },
     { type: 'text', text: 'look.\nNow.' },

@@ -1,6 +1,5 @@
-import { chat } from '../../src/demo/model-server/chat.ts';
-import { startModelServer } from '../../src/demo/model-server/index.ts';
-import { sendJson } from '../../src/demo/model-server/perform.ts';
+import { chat } from '../../src/demo/model-dialect.ts';
+import { sendJson, startModelServer } from '../../src/demo/model-server.ts';
 import { anthropic } from './dialects/anthropic.ts';
 import { gemini } from './dialects/gemini.ts';
 import { responses } from './dialects/responses.ts';
@@ -24,7 +23,7 @@ const USUAL_SHELL = { chat: 'bash', anthropic: 'Bash', responses: 'exec_command'
  * - a list of steps or functions, indexed by `request.turn`, whose last one repeats. A retry has the same turn;
  * - an object of those, keyed by text in the first prompt. The longest key that matches wins.
  *
- * src/demo/model-server/script.ts describes requests and steps. Here a step, or one of its `calls`, may also be
+ * src/demo/model-server.ts describes requests and steps. Here a step, or one of its `calls`, may also be
  * `{ tool, args }`, where `tool` may leave out a prefix such as `mcp__errand__`, or `{ shell }`, a command for whichever
  * shell tool is offered.
  *

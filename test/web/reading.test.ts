@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { withEntries } from '../../web/model/blocks.ts';
+import { displayStateOf } from '../../web/model/display-state.ts';
 import { readPatch } from '../../web/model/patch.ts';
-import { pulseOf } from '../../web/model/pulse.ts';
 import { test } from '../support/test.ts';
 
 test("git's patch is read file by file, whatever the files hold or are called", ({ world }) => {
@@ -55,5 +55,5 @@ test.for([
   ['waiting', 99, 'waiting'],
   ['queued', 99, 'queued'],
 ])('a running task in the phase %s, silent for %d percent of its window, is %s', ([phase, quiet_seconds, pulse]) => {
-  expect(pulseOf({ status: 'running', phase, quiet_seconds, window_seconds: 100 })).toBe(pulse);
+  expect(displayStateOf({ status: 'running', phase, quiet_seconds, window_seconds: 100 })).toBe(pulse);
 });

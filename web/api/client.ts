@@ -1,5 +1,5 @@
 import { ErrandError } from '../../src/core/errors.ts';
-import { token } from './token.ts';
+import { storedText } from '../browser-state.ts';
 
 /** Rejects with an `ErrandError` if errand refused, and with another error if it did not answer. */
 export async function request(path: string, init: RequestInit = {}, sent = token.get()): Promise<Response> {
@@ -32,4 +32,25 @@ export async function post<Reply>(path: string, content: object = {}): Promise<R
 
 export function taskPath(id: string, action?: string): string {
   return `/tasks/${encodeURIComponent(id)}${action ? `/${action}` : ''}`;
+}
+
+/** Unlike a cookie, this belongs to one port, and is never sent unasked. */
+export const token = storedText('token');
+
+export const useToken = token.useValue;
+
+/** Takes the token out of the link that `errand ui` prints, so that it stays in no address bar or bookmark. */
+export function watchForTokens(): void {
+  const take = () => {
+    const given = tokenFromLink(location.hash);
+    if (!given) return;
+    token.set(given);
+    history.replaceState(null, '', location.pathname + location.search);
+  };
+  addEventListener('hashchange', take);
+  take();
+}
+
+export function tokenFromLink(link: string): string | null {
+  return new URLSearchParams(link.split('#')[1]).get('token');
 }

@@ -5,61 +5,63 @@ import type { TaskDetail, Workstate } from '../../src/core/views.ts';
 import type * as Views from '../../src/http/schemas/views.ts';
 import { get, taskPath } from './client.ts';
 
-export type Timeline = z.infer<typeof Views.Timeline>;
+export type TaskSnapshot = z.infer<typeof Views.Timeline>;
 export type Project = z.infer<typeof Views.Projects>['projects'][number];
 
 // State is polled, not streamed: a browser has six connections to a server for all its tabs together.
-const BEAT_MS = 1000;
-const SLOW_BEAT_MS = 5000;
-const TASKS_PER_BEAT = 2000;
+const POLL_MS = 1000;
+const SLOW_POLL_MS = 5000;
+const TASKS_PER_POLL = 2000;
 
-function read<Reply>(path: string) {
+function queryFor<Reply>(path: string) {
   return { queryKey: [path], queryFn: ({ signal }: { signal: AbortSignal }) => get<Reply>(path, signal) };
 }
 
-function beatFor({ tasks }: Pick<Timeline, 'tasks'> = { tasks: [] }): number {
-  return BEAT_MS * Math.max(1, tasks.length / TASKS_PER_BEAT);
+function pollIntervalFor({ tasks }: Pick<TaskSnapshot, 'tasks'> = { tasks: [] }): number {
+  return POLL_MS * Math.max(1, tasks.length / TASKS_PER_POLL);
 }
 
 /** `inBackground` is slow, and goes on in a hidden tab, whose title counts the stuck tasks. */
 export function useNow({ inBackground = false } = {}) {
   return useQuery({
-    ...read<Timeline>('/now?recent=20'),
+    ...queryFor<TaskSnapshot>('/now?recent=20'),
     structuralSharing: false,
     refetchIntervalInBackground: inBackground,
-    refetchInterval: ({ state }) => Math.max(beatFor(state.data), inBackground && !state.error ? SLOW_BEAT_MS : 0),
+    refetchInterval: ({ state }) =>
+      Math.max(pollIntervalFor(state.data), inBackground && !state.error ? SLOW_POLL_MS : 0),
   });
 }
 
 export function useAgents() {
-  return useQuery({ ...read<{ agents: Workstate[] }>('/agents'), refetchInterval: 2 * BEAT_MS });
+  return useQuery({ ...queryFor<{ agents: Workstate[] }>('/agents'), refetchInterval: 2 * POLL_MS });
 }
 
 export function useProjects() {
-  return useQuery({ ...read<z.infer<typeof Views.Projects>>('/projects'), refetchInterval: SLOW_BEAT_MS });
+  return useQuery({ ...queryFor<z.infer<typeof Views.Projects>>('/projects'), refetchInterval: SLOW_POLL_MS });
 }
 
 export function useDetail(id: string, { once = false } = {}) {
   return useQuery({
-    ...read<TaskDetail>(taskPath(id)),
-    refetchInterval: ({ state: { data } }) => !once && (data && !isLive(data.status) ? SLOW_BEAT_MS : BEAT_MS),
+    ...queryFor<TaskDetail>(taskPath(id)),
+    refetchInterval: ({ state: { data } }) => !once && (data && !isLive(data.status) ? SLOW_POLL_MS : POLL_MS),
   });
 }
 
 export function useTree(id: string) {
   return useQuery({
-    ...read<Timeline>(taskPath(id, 'tree')),
-    refetchInterval: ({ state: { data } }) => !data?.tasks.every(({ status }) => !isLive(status)) && beatFor(data),
+    ...queryFor<TaskSnapshot>(taskPath(id, 'tree')),
+    refetchInterval: ({ state: { data } }) =>
+      !data?.tasks.every(({ status }) => !isLive(status)) && pollIntervalFor(data),
   });
 }
 
 /** It takes git, so it is read again only when the task or its worktree has changed state, or slowly while live. */
 export function useChanges({ task_id, status, outcome }: TaskDetail) {
-  const query = read<z.infer<typeof Views.Changes>>(taskPath(task_id, 'diff'));
+  const query = queryFor<z.infer<typeof Views.Changes>>(taskPath(task_id, 'diff'));
   return useQuery({
     ...query,
     queryKey: [...query.queryKey, status, outcome.worktree],
-    refetchInterval: isLive(status) && outcome.worktree !== undefined && 2 * SLOW_BEAT_MS,
+    refetchInterval: isLive(status) && outcome.worktree !== undefined && 2 * SLOW_POLL_MS,
   });
 }
 
@@ -74,7 +76,7 @@ export function useHistory(filters: Record<string, string>) {
     getNextPageParam: ({ next }) => next,
     placeholderData: keepPreviousData,
     // Reading again means reading every page, so a list that was scrolled far keeps still.
-    refetchInterval: ({ state: { data } }) => (data?.pages.length ?? 0) <= 1 && SLOW_BEAT_MS,
+    refetchInterval: ({ state: { data } }) => (data?.pages.length ?? 0) <= 1 && SLOW_POLL_MS,
     refetchOnWindowFocus: false,
     gcTime: 0,
   });
@@ -85,3 +87,5 @@ export function useAction<Input, Reply>(act: (input: Input) => Promise<Reply>) {
   const queries = useQueryClient();
   return useMutation({ mutationFn: act, onSettled: () => void queries.invalidateQueries() });
 }
+
+export type { TaskSnapshot as Timeline }; // FORWARD

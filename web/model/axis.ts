@@ -9,7 +9,7 @@ export interface Axis {
 }
 
 const SHORTEST_LIVE_MS = 10_000;
-const MOST_TICKS = 5;
+const MAX_TICKS = 5;
 const STEPS_MS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200].map(
   (seconds) => seconds * 1000,
 );
@@ -31,7 +31,7 @@ export function percentAt({ from, to }: Axis, at: number): number {
 /** At round distances from now, or else from the start. */
 export function ticksOf(axis: Axis): { percent: number; label: string }[] {
   const length = axis.to - axis.from;
-  const step = STEPS_MS.find((ms) => length / ms < MOST_TICKS) ?? Math.ceil(length / MOST_TICKS / DAY_MS) * DAY_MS;
+  const step = STEPS_MS.find((ms) => length / ms < MAX_TICKS) ?? Math.ceil(length / MAX_TICKS / DAY_MS) * DAY_MS;
   return Array.from({ length: Math.floor(length / step) + 1 }, (_, index) => {
     const distance = index * step;
     return axis.endsNow

@@ -1,7 +1,7 @@
 import type { LogEntry } from '../../src/core/events.ts';
 import type { Json } from '../../src/core/json.ts';
 import { formatDuration } from '../../src/core/text.ts';
-import { capitalized, WHY_ENDED } from './words.ts';
+import { capitalized, WHY_ENDED } from './format.ts';
 
 interface Position {
   seq: number;

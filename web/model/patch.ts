@@ -10,8 +10,8 @@ export interface FilePatch {
   lines: PatchLine[];
 }
 
-const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
-const UNTELLING = /^(index |--- |\+\+\+ |similarity |new file mode 100644|$)/;
+const HUNK_HEADER = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
+const HIDDEN_HEADER = /^(index |--- |\+\+\+ |similarity |new file mode 100644|$)/;
 
 /** git's patch, file by file. */
 export function readPatch(patch: string): FilePatch[] {
@@ -26,12 +26,12 @@ function readFile(section: string): FilePatch {
   let path = names.slice(Math.ceil(names.length / 2)).replace(/^("?)b\//, '$1');
   let next: { before: number; after: number } | undefined;
   for (const line of rest) {
-    const hunk = HUNK.exec(line);
+    const hunk = HUNK_HEADER.exec(line);
     const text = line.slice(1).replace(/\r$/, '');
     if (hunk) next = { before: Number(hunk[1]), after: Number(hunk[2]) };
     if (line.startsWith('rename to ')) path = line.slice('rename to '.length);
     else if (!next || hunk || line.startsWith('\\')) {
-      if (!UNTELLING.test(line)) lines.push({ kind: 'note', text: line });
+      if (!HIDDEN_HEADER.test(line)) lines.push({ kind: 'note', text: line });
     } else if (line.startsWith('+')) lines.push({ kind: 'added', number: next.after++, text });
     else if (line.startsWith('-')) lines.push({ kind: 'removed', number: next.before++, text });
     else {

@@ -1,7 +1,7 @@
 import { Component, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { safeText } from '../../src/cli/terminal/safe-text.ts';
+import { safeText } from '../../src/core/safe-text.ts';
 
 /** The parser takes more than linear time on some texts. */
 const LONGEST_PARSED = 30_000;
@@ -10,8 +10,8 @@ const Heading = ({ children }: { children?: ReactNode }) => <p className="headin
 
 /** Raw HTML is shown as it was written. An image is never loaded, and a link opens only when it is clicked. */
 const COMPONENTS: Components = {
-  a: ({ href, children }) => <Outlink href={href}>{children}</Outlink>,
-  img: ({ src, alt }) => <Outlink href={src}>[image{alt && `: ${alt}`}]</Outlink>,
+  a: ({ href, children }) => <ExternalLink href={href}>{children}</ExternalLink>,
+  img: ({ src, alt }) => <ExternalLink href={src}>[image{alt && `: ${alt}`}]</ExternalLink>,
   input: ({ checked }) => (checked ? '☑' : '☐'),
   ...Object.fromEntries(['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((name) => [name, Heading])),
 };
@@ -20,13 +20,13 @@ export const Markdown = memo(({ text }: { text: string }) => {
   const plain = <PlainText text={text} />;
   if (text.length > LONGEST_PARSED) return plain;
   return (
-    <Fallback to={plain}>
+    <ErrorBoundary to={plain}>
       <div className="prose">
         <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
           {safeText(text)}
         </ReactMarkdown>
       </div>
-    </Fallback>
+    </ErrorBoundary>
   );
 });
 
@@ -42,7 +42,7 @@ export function Output({ text }: { text: string }) {
   );
 }
 
-function Outlink({ href = '', children }: { href?: string; children: ReactNode }) {
+function ExternalLink({ href = '', children }: { href?: string; children: ReactNode }) {
   if (!/^https?:\/\//i.test(href)) return <span title={href}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
@@ -52,7 +52,7 @@ function Outlink({ href = '', children }: { href?: string; children: ReactNode }
 }
 
 /** A text that is nested too deeply for the parser must not take the page down. */
-class Fallback extends Component<{ to: ReactNode; children: ReactNode }> {
+class ErrorBoundary extends Component<{ to: ReactNode; children: ReactNode }> {
   override state = { failed: false };
 
   static getDerivedStateFromError() {

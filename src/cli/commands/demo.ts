@@ -1,14 +1,12 @@
 import type { Command } from 'commander';
 import type { Delegation } from '../../core/delegation.ts';
-import { refuseInsideTask, withErrand } from '../connect.ts';
-import { EXIT } from '../exit-codes.ts';
-import { trapInterrupts } from '../interrupts.ts';
+import { refuseInsideTask, withDelegation } from '../connect.ts';
+import { EXIT, trapInterrupts } from '../exit.ts';
 import { print, wantsJson, writeLines } from '../output.ts';
-import { openScreen, paragraph } from '../terminal/screen.ts';
+import { withTitles } from '../print-outcomes.ts';
+import { openScreen, paragraph } from '../terminal.ts';
 import { type OutcomeReport, outcomeReport } from '../views/outcomes.ts';
-import { follow, stopAndWait } from '../work/follow.ts';
-import { openProgress } from '../work/progress.ts';
-import { withTitles } from '../work/report.ts';
+import { openProgress, stopAndWait, waitWithProgress } from '../wait.ts';
 
 const OPENING = `A lead agent hands three tasks to subagents, then asks another project a question. One subagent gets \
 stuck on purpose. Only the model's choices are scripted: the files, commands and timeout are real, in a scratch \
@@ -23,7 +21,7 @@ const CLOSING = `To do real work, give errand an agent or a model:
 anthropic/…, openai/…, google/… and openrouter/… models need that provider's key in the environment. From a clone, \
 \`npm start -- ARGS\` is \`errand ARGS\`.`;
 
-export function addDemo(program: Command): void {
+export function addDemoCommand(program: Command): void {
   program.command('demo').description('Take a tour that needs no key').action(demo);
 }
 
@@ -32,14 +30,14 @@ async function demo(): Promise<void> {
   const interrupted = trapInterrupts();
   // The scratch folder must go even if the terminal does.
   process.on('SIGHUP', () => process.emit('SIGTERM'));
-  const [{ withStage }, { LEAD_GOAL, wentAsScripted }] = await Promise.all([
-    import('../../demo/stage.ts'),
+  const [{ withDemoEnvironment }, { LEAD_GOAL, wentAsScripted }] = await Promise.all([
+    import('../../demo/environment.ts'),
     import('../../demo/script.ts'),
   ]);
 
   await narrate(process.stderr, `${OPENING}\n`);
-  const report = await withStage(process.env.PATH, (stage) =>
-    withErrand((errand) => tour(errand, LEAD_GOAL, interrupted), stage),
+  const report = await withDemoEnvironment(process.env.PATH, (stage) =>
+    withDelegation((errand) => tour(errand, LEAD_GOAL, interrupted), stage),
   );
   if (interrupted.aborted) process.exitCode = EXIT.interrupted;
   else if (!wentAsScripted(report)) process.exitCode = EXIT.failed;
@@ -51,7 +49,7 @@ async function demo(): Promise<void> {
 async function tour(errand: Delegation, goal: string, interrupted: AbortSignal): Promise<OutcomeReport> {
   const progress = await openProgress();
   const ids = [(await errand.run({ goal })).batch_id];
-  await follow(errand, ids, { interrupted, progress });
+  await waitWithProgress(errand, ids, { interrupted, progress });
   if (interrupted.aborted) await stopAndWait(errand, ids);
   const [lead, ...others] = (await errand.list({ ids })).map(({ task_id }) => task_id);
   return withTitles(errand, await errand.show(lead ? [...others, lead] : ids));

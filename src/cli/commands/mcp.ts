@@ -1,17 +1,22 @@
-import { statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import { fileURLToPath } from 'node:url';
+import { Argument, type Command, Option } from 'commander';
 import { parseDuration } from '../../config/duration.ts';
+import { ACCESS_LEVELS, type Access } from '../../core/access.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { HOSTS, type Host } from '../../mcp/hosts.ts';
+import type { SetupResult } from '../../mcp/setup/index.ts';
 import type * as Stdio from '../../mcp/stdio.ts';
+import { findProgram } from '../../processes/programs.ts';
 import { currentFolder } from '../connect.ts';
-import { addWorkFlags, type WorkFlags } from '../work/flags.ts';
-import { readSchema } from '../work/inputs.ts';
+import { print } from '../output.ts';
+import { readSchema } from '../submit.ts';
+import { addWorkFlags, toList, type WorkFlags } from '../work/flags.ts';
 
 const BUNDLE = new URL('mcp-server.js', import.meta.url).href;
 
-export function addMcp(program: Command): void {
+export function addMcpCommand(program: Command): void {
   const command = program
     .command('mcp')
     .summary('Serve errand to a coding agent, over stdio')
@@ -20,11 +25,11 @@ export function addMcp(program: Command): void {
         '--wait is the longest that one call waits, and the other settings are defaults for its calls.',
     )
     .addOption(new Option('--host <name>', 'the agent that calls, if its handshake does not tell').choices(HOSTS))
-    .action(serve);
+    .action(serveMcp);
   addWorkFlags(command, { except: ['detach', 'id'] });
 }
 
-async function serve(flags: WorkFlags & { host?: Host }): Promise<void> {
+async function serveMcp(flags: WorkFlags & { host?: Host }): Promise<void> {
   const { host, wait, trust, access, cwd: folder = '.', output_schema, ...settings } = flags;
   const cwd = resolve(currentFolder(), folder);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
@@ -43,4 +48,46 @@ async function serve(flags: WorkFlags & { host?: Host }): Promise<void> {
 /** Told to forward a variable that is not set, Gemini CLI passes it empty, and Hermes passes the reference itself. */
 function isSet(name: string, value: string | undefined): boolean {
   return value !== '' && value !== `\${${name}}`;
+}
+
+interface SetupFlags {
+  access?: Access;
+  env?: string[];
+  remove?: boolean;
+  dryRun?: boolean;
+}
+
+export function addSetupCommand(program: Command): void {
+  program
+    .command('setup')
+    .description("Register errand's MCP server with a coding agent")
+    .addArgument(new Argument('<host>', 'the agent').choices(HOSTS))
+    .addOption(new Option('--access <level>', 'the most that the agent may hand on').choices(ACCESS_LEVELS))
+    .option('--env <names>', 'further variables to forward, with commas between', toList)
+    .addOption(new Option('--remove', 'take the server out again').conflicts(['access', 'env']))
+    .option('--dry-run', 'show what would change, and write nothing')
+    .action(async (host: Host, { env: forward, ...flags }: SetupFlags) => {
+      const { setUp } = await import('../../mcp/setup/index.ts');
+      const launcher = { node: stableNodePath(), script: fileURLToPath(new URL('cli.js', import.meta.url)) };
+      await print(await setUp(host, { ...flags, forward, launcher, env: process.env }), setupLines);
+    });
+}
+
+/** Homebrew deletes the versioned folder at each upgrade, but keeps its link on the PATH. */
+function stableNodePath(): string {
+  const onPath = process.execPath.includes('/Cellar/') && findProgram('node', { env: process.env, cwd: '/' });
+  return onPath && realpathSync(onPath) === process.execPath ? onPath : process.execPath;
+}
+
+const DRY_RUN_VERBS = { added: 'Would add', updated: 'Would update', removed: 'Would remove' };
+const VERBS = { added: 'Added', updated: 'Updated', removed: 'Removed' };
+
+function setupLines({ host, dry_run, files }: SetupResult): string[] {
+  const lines = files.flatMap(({ path, change, setting, value }) => {
+    if (change === 'unchanged') return `Nothing to change in ${path}`;
+    const heading = `${(dry_run ? DRY_RUN_VERBS : VERBS)[change]} errand's entry at ${setting} in ${path}`;
+    return dry_run && value !== undefined ? [heading, ...JSON.stringify(value, null, 2).split('\n')] : heading;
+  });
+  const changed = !dry_run && files.some(({ change }) => change !== 'unchanged');
+  return changed ? [...lines, `It takes effect the next time that ${host} starts.`] : lines;
 }

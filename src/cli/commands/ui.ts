@@ -4,17 +4,17 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../../core/errors.ts';
 import type * as Http from '../../http/server.ts';
 import { currentFolder, refuseInsideTask } from '../connect.ts';
-import { trapInterrupts } from '../interrupts.ts';
-import { note, print } from '../output.ts';
+import { trapInterrupts } from '../exit.ts';
+import { print, printNote } from '../output.ts';
 
-const USUAL_PORT = 7420;
+const DEFAULT_PORT = 7420;
 
-export function addUi(program: Command): void {
+export function addUiCommand(program: Command): void {
   program
     .command('ui')
     .summary('Serve the live page and the HTTP API')
     .description('Serve the live page, the HTTP API and MCP on this machine only. Closing it affects no task.')
-    .option('--port <n>', `default: ${USUAL_PORT}, or a free one if that is taken; 0 is any free one`, toPort)
+    .option('--port <n>', `default: ${DEFAULT_PORT}, or a free one if that is taken; 0 is any free one`, toPort)
     .action(serve);
 }
 
@@ -26,12 +26,12 @@ async function serve({ port }: { port?: number }): Promise<void> {
     env: process.env,
     cwd: currentFolder(),
     page: fileURLToPath(new URL('page', import.meta.url)),
-    ports: port === undefined ? [USUAL_PORT, 0] : [port],
+    ports: port === undefined ? [DEFAULT_PORT, 0] : [port],
   });
   // One request's fault must not take the page from everyone.
   process
     .removeAllListeners('uncaughtException')
-    .on('uncaughtException', (error) => note(`errand: ${messageOf(error)}`));
+    .on('uncaughtException', (error) => printNote(`errand: ${messageOf(error)}`));
 
   await print({ url, token, link: `${url}/#token=${encodeURIComponent(token)}` }, ({ link }, { paint }) => [
     `Open ${paint('bold', link)}`,

@@ -6,9 +6,8 @@ import { ACCESS_LEVELS, type Access } from '../../core/access.ts';
 import { codeOf, ERROR_CODES, ErrandError, messageOf } from '../../core/errors.ts';
 import { plural } from '../../core/text.ts';
 import { refuseInsideTask } from '../connect.ts';
-import { EXIT } from '../exit-codes.ts';
-import { trapInterrupts } from '../interrupts.ts';
-import { note, print, printRefusal } from '../output.ts';
+import { EXIT, trapInterrupts } from '../exit.ts';
+import { print, printNote, printRefusal } from '../output.ts';
 
 const BUNDLE = new URL('cluster-worker.js', import.meta.url).href;
 
@@ -19,7 +18,7 @@ interface Flags {
   access: Access;
 }
 
-export function addWorker(program: Command): void {
+export function addWorkerCommand(program: Command): void {
   program
     .command('worker')
     .summary("Serve this machine's projects to a cluster")
@@ -50,7 +49,7 @@ async function serve({ project: projects, pool: pools = [], slots, access }: Fla
       env: process.env,
       signal: trapInterrupts(),
       onReady,
-      log: note,
+      log: printNote,
     });
     process.exitCode = 0;
   } catch (error) {

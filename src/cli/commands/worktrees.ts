@@ -1,67 +1,70 @@
 import type { Command } from 'commander';
+import { spellOutControls } from '../../core/safe-text.ts';
 import { oneLine, shortId } from '../../core/text.ts';
 import type { WorktreeResult } from '../../core/views.ts';
-import { withErrand } from '../connect.ts';
-import { EXIT } from '../exit-codes.ts';
-import { note, print, printJson, wantsJson } from '../output.ts';
-import type { Style } from '../terminal/paint.ts';
-import type { Screen } from '../terminal/screen.ts';
-import { patchText } from '../views/patch.ts';
+import { withDelegation } from '../connect.ts';
+import { EXIT } from '../exit.ts';
+import { print, printJson, printNote, wantsJson } from '../output.ts';
+import { painterFor, type Screen, type Style } from '../terminal.ts';
 
-const ID = 'a task, or a batch: then each of its tasks';
+const ID_HELP = 'a task, or a batch: then each of its tasks';
 
-const STYLES: Partial<Record<WorktreeResult['state'], Style>> = {
+const STATE_STYLES: Partial<Record<WorktreeResult['state'], Style>> = {
   merged: 'green',
   conflict: 'red',
   failed: 'red',
   skipped: 'yellow',
 };
 
-export function addDiff(program: Command): void {
-  program.command('diff').description('Show what a task changed in its worktree').argument('<id>', ID).action(diff);
+export function addDiffCommand(program: Command): void {
+  program
+    .command('diff')
+    .description('Show what a task changed in its worktree')
+    .argument('<id>', ID_HELP)
+    .action(diff);
 }
 
-export function addMerge(program: Command): void {
+export function addMergeCommand(program: Command): void {
   program
     .command('merge')
     .description("Apply a worktree's changes to your checkout, uncommitted")
-    .argument('<id>', ID)
+    .argument('<id>', ID_HELP)
     .action(merge);
 }
 
-export function addDiscard(program: Command): void {
+export function addDiscardCommand(program: Command): void {
   program
     .command('discard')
     .description('Delete a worktree, with the work in it')
-    .argument('<id>', ID)
-    .action(async (id: string) => report(await withErrand((errand) => errand.discard(id))));
+    .argument('<id>', ID_HELP)
+    .action(async (id: string) => printResults(await withDelegation((errand) => errand.discard(id))));
 }
 
 async function merge(id: string): Promise<void> {
   // A handler runs only between two steps, so the files are never left half replaced, as the signal alone would leave them.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(signal, () => {
-      note('Interrupted. Your files hold all of a merge or none of it, and the next errand command says which.');
+      printNote('Interrupted. Your files hold all of a merge or none of it, and the next errand command says which.');
       process.exit(EXIT.interrupted);
     });
   }
-  await report(await withErrand((errand) => errand.merge(id)));
+  await printResults(await withDelegation((errand) => errand.merge(id)));
 }
 
-function report(results: WorktreeResult[]): Promise<void> {
+function printResults(results: WorktreeResult[]): Promise<void> {
   if (results.some(({ state }) => state === 'conflict' || state === 'failed')) process.exitCode = EXIT.failed;
   return print({ results }, resultLines);
 }
 
 /** Only the patches go to stdout, so that it can be piped to `git apply`. */
 async function diff(id: string): Promise<void> {
-  const results = await withErrand((errand) => errand.diff(id));
+  const results = await withDelegation((errand) => errand.diff(id));
   if (wantsJson) return printJson({ results });
   for (const result of results) {
-    if (results.length > 1 || !result.diff) note(`${shortId(result.task_id)} ${result.state}${detailOf(result)}`);
+    if (results.length > 1 || !result.diff) printNote(`${shortId(result.task_id)} ${result.state}${detailOf(result)}`);
     const { text, exact } = patchText(result.diff ?? '', process.stdout);
     process.stdout.write(text);
-    if (!exact) note('Control characters in this diff are spelled out as \\uXXXX. --json has the exact text.');
+    if (!exact) printNote('Control characters in this diff are spelled out as \\uXXXX. --json has the exact text.');
   }
 }
 
@@ -70,7 +73,7 @@ function resultLines({ results }: { results: WorktreeResult[] }, { paint }: Scre
     const { task_id, state, branch, hunks, next } = result;
     const onto = state === 'merged' && branch !== undefined ? ` onto ${branch ?? 'a detached HEAD'}` : '';
     return [
-      `${shortId(task_id)} ${paint(STYLES[state], state)}${onto}${detailOf(result)}`,
+      `${shortId(task_id)} ${paint(STATE_STYLES[state], state)}${onto}${detailOf(result)}`,
       ...(hunks ? ['', ...hunks.trimEnd().split('\n'), ''] : []),
       ...(next ? [`${paint('dim', 'Next:')} ${next}`] : []),
     ];
@@ -80,4 +83,26 @@ function resultLines({ results }: { results: WorktreeResult[] }, { paint }: Scre
 function detailOf({ files, message }: WorktreeResult): string {
   const parts = [files.map((file) => oneLine(file, 400)).join(', '), oneLine(message ?? '', 2000)];
   return parts.some(Boolean) ? `: ${parts.filter(Boolean).join('. ')}` : '';
+}
+
+const PATCH_STYLES: [start: RegExp, style: Style][] = [
+  [/^(diff |index |--- |\+\+\+ )/, 'bold'],
+  [/^@@/, 'cyan'],
+  [/^\+/, 'green'],
+  [/^-/, 'red'],
+];
+
+/**
+ * A diff for review. Control characters are spelled out, never dropped: one hidden in code is what a reviewer most
+ * needs to see. CRLF line ends are harmless and stay, so that the patch still applies.
+ */
+export function patchText(diff: string, stream: { isTTY?: boolean }): { text: string; exact: boolean } {
+  const paint = painterFor(stream);
+  let exact = true;
+  const text = diff.replace(/([^\n]*?)(\r?\n|$)/g, (_, line: string, end: string) => {
+    const safe = spellOutControls(line);
+    exact &&= safe === line;
+    return paint(PATCH_STYLES.find(([start]) => start.test(line))?.[1], safe) + end;
+  });
+  return { text, exact };
 }

@@ -1,8 +1,8 @@
 import type { LogEntry } from '../../core/events.ts';
+import { safeValue } from '../../core/safe-text.ts';
 import { clipMiddle, formatDuration, oneLine, shortId } from '../../core/text.ts';
-import type { Paint, Style } from '../terminal/paint.ts';
-import { safeValue } from '../terminal/safe-text.ts';
-import { LOOK, verdict } from './words.ts';
+import type { Paint, Style } from '../terminal.ts';
+import { STATUS_LOOK, statusText } from './format.ts';
 
 interface Passage {
   label: string;
@@ -16,7 +16,7 @@ const LABEL_WIDTH = 10;
 const LONGEST_TOOL_TEXT = 2000;
 
 /** Turns log entries into text, piece by piece, so that a message can be shown while it streams. */
-export class Transcript {
+export class TranscriptFormatter {
   readonly #paint: Paint;
   readonly #showIds: boolean;
   #stream: string | undefined;
@@ -100,8 +100,8 @@ function passageOf(entry: LogEntry): Passage | undefined {
     case 'denied':
       return { label: entry.type, text: entry.text, style: 'yellow' };
     case 'ended': {
-      const text = entry.error ? `${verdict(entry)}: ${entry.error}` : verdict(entry);
-      return { label: 'ended', text, style: LOOK[entry.status].style };
+      const text = entry.error ? `${statusText(entry)}: ${entry.error}` : statusText(entry);
+      return { label: 'ended', text, style: STATUS_LOOK[entry.status].style };
     }
     default:
       return undefined;

@@ -1,4 +1,4 @@
-import { CHUNK, OPENED, sse, TEXT_SENT } from '../../../src/demo/model-server/dialect.ts';
+import { CHUNK, OPENED, sse, TEXT_SENT } from '../../../src/demo/model-dialect.ts';
 import { argumentsOf, textOf } from './text.ts';
 
 const STOP_REASONS = { answer: 'end_turn', calls: 'tool_use', truncated: 'max_tokens', filtered: 'refusal' };

@@ -1,4 +1,4 @@
-import { CHUNK, OPENED, sse, TEXT_SENT } from '../../../src/demo/model-server/dialect.ts';
+import { CHUNK, OPENED, sse, TEXT_SENT } from '../../../src/demo/model-dialect.ts';
 import { argumentsOf, textOf } from './text.ts';
 
 const INCOMPLETE_REASONS = { truncated: 'max_output_tokens', filtered: 'content_filter' };

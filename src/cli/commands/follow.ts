@@ -1,0 +1,122 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import type { Delegation } from '../../core/delegation.ts';
+import type { LogEntry } from '../../core/events.ts';
+import { isLive } from '../../core/outcome.ts';
+import { safeJson } from '../../core/safe-text.ts';
+import { withDelegation } from '../connect.ts';
+import { EXIT, exitCodeOf, trapInterrupts } from '../exit.ts';
+import { print, wantsJson } from '../output.ts';
+import { printOutcomes } from '../print-outcomes.ts';
+import { painterFor } from '../terminal.ts';
+import { taskTable } from '../views/tasks.ts';
+import { TranscriptFormatter } from '../views/transcript.ts';
+import { openProgress, waitWithProgress } from '../wait.ts';
+import { toCount, waitFlag } from '../work/flags.ts';
+
+export function addWaitCommand(program: Command): void {
+  program
+    .command('wait')
+    .description('Wait for outcomes; Ctrl-C ends only the wait')
+    .argument('<id...>', 'tasks or batches; a unique prefix is enough')
+    .addOption(waitFlag())
+    .action(wait);
+}
+
+function wait(ids: string[], flags: { wait?: number }): Promise<void> {
+  const interrupted = trapInterrupts();
+  return withDelegation(async (errand) => {
+    const outcome = await waitWithProgress(errand, ids, {
+      timeoutMs: flags.wait,
+      interrupted,
+      progress: await openProgress(),
+    });
+    process.exitCode = interrupted.aborted ? EXIT.interrupted : exitCodeOf(outcome);
+    await printOutcomes(errand, outcome);
+  });
+}
+
+export function addShowCommand(program: Command): void {
+  program
+    .command('show')
+    .description('Show outcomes as they stand')
+    .argument('<id...>', 'tasks or batches; a unique prefix is enough')
+    .action((ids: string[]) =>
+      withDelegation(async (errand) => {
+        const outcome = await errand.show(ids);
+        process.exitCode = exitCodeOf(outcome);
+        await printOutcomes(errand, outcome);
+      }),
+    );
+}
+
+export function addPsCommand(program: Command): void {
+  program
+    .command('ps')
+    .description('Show the tree of tasks, each with its last sign of life')
+    .option('-a, --all', 'ended work too: the newest 200 tasks')
+    .option('--limit <n>', 'the newest N tasks, ended or not', toCount)
+    .action(ps);
+}
+
+async function ps(flags: { all?: boolean; limit?: number }): Promise<void> {
+  const all = flags.all || flags.limit !== undefined;
+  const tasks = await withDelegation((errand) => errand.list(all ? { all, limit: flags.limit } : {}));
+  const nothing = all ? 'There are no tasks yet.' : 'Nothing is running. `errand ps --all` shows ended tasks.';
+  await print({ tasks }, ({ tasks }, screen) => (tasks.length > 0 ? taskTable(tasks, screen) : [nothing]));
+}
+
+interface LogsFlags {
+  follow?: boolean;
+  descendants?: boolean;
+  tail?: number;
+}
+
+const LOGS_POLL_MS = 150;
+
+export function addLogsCommand(program: Command): void {
+  program
+    .command('logs')
+    .description("Show a task's transcript")
+    .argument('<id>', 'a task, or a batch')
+    .option('-f, --follow', 'go on until it ends; Ctrl-C stops nothing')
+    .option('--descendants', 'with the transcripts of the tasks that it started')
+    .option('--tail <n>', 'only the last N entries', toCount)
+    .action((id: string, flags: LogsFlags) => withDelegation((errand) => logs(errand, [id], flags)));
+}
+
+async function logs(errand: Delegation, ids: string[], flags: LogsFlags): Promise<void> {
+  const interrupted = trapInterrupts();
+  const tasks = await errand.list({ ids });
+  const shown = flags.descendants ? tasks : tasks.filter(({ batch_id }) => batch_id === tasks[0]?.batch_id);
+  const transcript = new TranscriptFormatter(painterFor(process.stdout), {
+    showIds: flags.descendants || shown.length > 1,
+  });
+  const format = (entry: LogEntry) => (wantsJson ? `${safeJson(entry)}\n` : transcript.add(entry));
+
+  for await (const page of readLogPages(errand, ids, flags, interrupted)) {
+    if (!process.stdout.write(page.map(format).join(''))) await once(process.stdout, 'drain');
+  }
+  process.stdout.write(transcript.end());
+  if (interrupted.aborted) process.exitCode = EXIT.interrupted;
+}
+
+async function* readLogPages(
+  errand: Delegation,
+  ids: string[],
+  { follow, descendants, tail }: LogsFlags,
+  signal: AbortSignal,
+) {
+  let after: number | undefined;
+  while (!signal.aborted) {
+    // Asked before the entries are read, so that those of a task's last moment are never missed.
+    const more = follow && (await errand.list({ ids })).some(({ status }) => isLive(status));
+    const last = after === undefined && tail !== undefined;
+    const page = await errand.logs(last ? { ids, descendants, tail: true, limit: tail } : { ids, descendants, after });
+    after = page.at(-1)?.seq ?? after;
+    if (page.length > 0) yield page;
+    else if (more) await sleep(LOGS_POLL_MS);
+    else return;
+  }
+}

@@ -1,0 +1,81 @@
+import type { Command } from 'commander';
+import type { AgentCheck, Check, Diagnosis } from '../../compose/diagnose.ts';
+import { Place } from '../../config/reading/place.ts';
+import { bytes } from '../../config/reading/values.ts';
+import { plural } from '../../core/text.ts';
+import { currentFolder, withDelegation } from '../connect.ts';
+import { EXIT, trapInterrupts } from '../exit.ts';
+import { print } from '../output.ts';
+import { paragraph, type Screen, type Style } from '../terminal.ts';
+import { joinFacts } from '../views/format.ts';
+import { toMilliseconds } from '../work/flags.ts';
+
+export function addDoctorCommand(program: Command): void {
+  program.command('doctor').description('Show what works here, and how to mend the rest').action(doctor);
+}
+
+async function doctor(): Promise<void> {
+  const interrupted = trapInterrupts();
+  const { diagnose } = await import('../../compose/diagnose.ts');
+  const diagnosis = await diagnose({ env: process.env, cwd: currentFolder() }, interrupted);
+  if (interrupted.aborted) process.exitCode = EXIT.interrupted;
+  else await print(diagnosis, diagnosisLines);
+}
+
+type DiagnosisRow = Omit<Check, 'state'> & { state: Check['state'] | 'absent' };
+
+const MARKS: Record<DiagnosisRow['state'], [Style, string]> = {
+  ok: ['green', '✓'],
+  warning: ['yellow', '!'],
+  problem: ['red', '✗'],
+  absent: ['dim', '-'],
+};
+const NAME_WIDTH = 10;
+
+export function diagnosisLines({ ok, checks, agents }: Diagnosis, screen: Screen): string[] {
+  return [
+    ...checks.flatMap((check) => rowLines(check, screen)),
+    '',
+    screen.paint('bold', 'Agent programs'),
+    ...agents.flatMap((agent) => rowLines(rowOf(agent), screen)),
+    '',
+    ok ? 'errand is ready.' : 'errand cannot work until what is marked ✗ is mended. `errand demo` needs no model.',
+  ];
+}
+
+function rowOf({ name, path, version, can_start, problem }: AgentCheck): DiagnosisRow {
+  if (path === null) return { name, state: 'absent', detail: problem ?? '' };
+  const found = joinFacts(version ?? 'unknown version', path);
+  if (can_start) return { name, state: 'ok', detail: joinFacts(found, 'starts') };
+  return { name, state: 'problem', detail: `${found}\n${problem}` };
+}
+
+function rowLines({ name, state, detail }: DiagnosisRow, screen: Screen): string[] {
+  const margin = ' '.repeat(NAME_WIDTH + 2);
+  const [first = '', ...rest] = paragraph(detail, margin, screen);
+  const style = state === 'absent' ? 'dim' : undefined;
+  return [
+    `${screen.paint(...MARKS[state])} ${name.padEnd(NAME_WIDTH)}${screen.paint(style, first.slice(margin.length))}`,
+    ...rest.map((line) => screen.paint(style, line)),
+  ];
+}
+
+export function addGcCommand(program: Command): void {
+  program
+    .command('gc')
+    .description('Prune old records; never live or unfetched ones')
+    .option('--max-age <duration>', 'remove what is older than this', toMilliseconds('--max-age'))
+    .option('--max-size <size>', 'remove the oldest until the store is this small, such as 500MB', toBytes)
+    .action(async (flags: { maxAge?: number; maxSize?: number }) => {
+      const pruned = await withDelegation((_, entrance) =>
+        entrance.gc({ maxAgeMs: flags.maxAge, maxBytes: flags.maxSize }),
+      );
+      await print(pruned, ({ tasks_removed, bytes: size }) => [
+        `Removed ${plural(tasks_removed, 'task')}. The store now takes ${(size / 1024 ** 2).toFixed(1)} MB.`,
+      ]);
+    });
+}
+
+function toBytes(value: string): number {
+  return bytes(value, new Place({ code: 'invalid_input' }, ['--max-size']));
+}

@@ -1,0 +1,136 @@
+import type { Command } from 'commander';
+import { errandHome } from '../../config/home.ts';
+import type { ProjectSummary } from '../../config/projects.ts';
+import { ErrandError } from '../../core/errors.ts';
+import { isRecord } from '../../core/json.ts';
+import { oneLine, shortId } from '../../core/text.ts';
+import type { Workstate } from '../../core/views.ts';
+import { currentFolder, refuseInsideTask, withDelegation } from '../connect.ts';
+import { print } from '../output.ts';
+import { type Screen, type Style, table } from '../terminal.ts';
+
+const loadRegistry = () => import('../../config/projects.ts');
+
+export function addProjectCommand(program: Command): void {
+  const project = program.command('project').description('Register and trust projects, so that they can be asked');
+  project
+    .command('add')
+    .description('Register folders, and trust their errand.yaml as it is now')
+    .argument('[dir...]', 'default: this folder')
+    .option('--name <name>', "default: errand.yaml's name, else the folder's")
+    .action(addProjects);
+  project.command('list').description('List the registered projects').action(printProjects);
+  project
+    .command('remove')
+    .description('Forget projects; their folders are not touched')
+    .argument('[name...]', 'names or folders; default: this folder')
+    .action(removeProjects);
+}
+
+async function addProjects(folders: string[], { name }: { name?: string }): Promise<void> {
+  refuseInsideTask('register or trust a project');
+  if (name !== undefined && folders.length > 1) {
+    throw new ErrandError('invalid_input', '--name names one project, so give one folder with it.');
+  }
+  const { addProject: register } = await loadRegistry();
+  const added = await changeEach(folders, 'added', (folder) =>
+    register({ home: errandHome(process.env), folder, name }),
+  );
+  const projects = await Promise.all(added.map(async (one) => ({ ...one, trusted_values: await trustedValues(one) })));
+  await print({ projects }, addedLines);
+}
+
+async function printProjects(): Promise<void> {
+  const { listProjects } = await loadRegistry();
+  await print({ projects: await listProjects({ home: errandHome(process.env) }) }, projectLines);
+}
+
+async function removeProjects(names: string[]): Promise<void> {
+  refuseInsideTask('remove a project');
+  const { removeProject } = await loadRegistry();
+  const projects = await changeEach(names, 'removed', (name) => removeProject({ home: errandHome(process.env), name }));
+  await print({ projects }, ({ projects }) => projects.map(({ name, folder }) => `Removed ${name} (${folder}).`));
+}
+
+/** A refusal part of the way through says what was already done. */
+async function changeEach(given: string[], done: string, change: (one: string) => Promise<ProjectSummary>) {
+  const changed: ProjectSummary[] = [];
+  for (const one of given.length > 0 ? given : [currentFolder()]) {
+    try {
+      changed.push(await change(one));
+    } catch (error) {
+      if (changed.length === 0 || !(error instanceof ErrandError)) throw error;
+      const names = changed.map(({ name }) => name).join(', ');
+      throw new ErrandError(error.code, `${error.message} Already ${done}: ${names}.`);
+    }
+  }
+  return changed;
+}
+
+/** A key's name alone would not tell the user what they have just allowed. */
+async function trustedValues({ folder, trusted }: ProjectSummary): Promise<Record<string, unknown>> {
+  const { readProjectSettings } = await import('../../config/settings-file.ts');
+  const settings = await readProjectSettings(folder);
+  const valueAt = (key: string) => {
+    const [, agent, field = key] = /^agents\.(.+)\.(\w+)$/s.exec(key) ?? [];
+    const section: unknown = agent === undefined ? settings : settings.agents?.[agent];
+    return isRecord(section) ? section[field] : undefined;
+  };
+  return Object.fromEntries(trusted.map((key) => [key, valueAt(key)]));
+}
+
+type AddedProject = ProjectSummary & { trusted_values: Record<string, unknown> };
+
+export function addedLines({ projects }: { projects: AddedProject[] }, { paint }: Screen): string[] {
+  return projects.flatMap(({ name, folder, agents, trusted_values }) => {
+    const trusted = Object.entries(trusted_values).map(
+      ([key, value]) => `    ${paint('yellow', key)}: ${JSON.stringify(value)}`,
+    );
+    return [
+      `${paint('green', 'Added')} ${paint('bold', name)} (${folder})`,
+      `  Addresses: ${agents.map((agent) => `${name}/${agent}`).join(', ')}`,
+      ...(trusted.length > 0 ? ['  Trusted until they change in its errand.yaml:', ...trusted] : []),
+    ];
+  });
+}
+
+export function projectLines({ projects }: { projects: ProjectSummary[] }, screen: Screen): string[] {
+  if (projects.length === 0) return ['No project is registered. Add one with `errand project add DIR`.'];
+  const rows = table(
+    projects,
+    [
+      { title: 'NAME', cell: ({ name }) => [[name, 'bold']] },
+      { title: 'FOLDER', cell: ({ folder }) => [[folder]] },
+      { title: 'AGENTS', shrinksTo: 12, cell: ({ agents }) => [[agents.join(', ')]] },
+    ],
+    screen,
+  );
+  const problems = projects.filter(({ problem }) => problem);
+  return [...rows, ...problems.map(({ name, problem }) => `${screen.paint('yellow', `${name}:`)} ${problem}`)];
+}
+
+export function addAgentsCommand(program: Command): void {
+  program
+    .command('agents')
+    .description('List every address, with its workstate')
+    .action(async () => print({ agents: await withDelegation((errand) => errand.agents()) }, workstateLines));
+}
+
+const WORKSTATE_STYLES: Record<Workstate['state'], Style> = {
+  idle: 'green',
+  working: 'cyan',
+  waiting: 'yellow',
+  failed: 'red',
+};
+
+/** Never cut to the screen: the reason for a failure is the point of the line. */
+export function workstateLines({ agents }: { agents: Workstate[] }, { paint, width }: Screen): string[] {
+  if (agents.length === 0) return ['There is nobody to ask yet. Register a project with `errand project add DIR`.'];
+  const margin = Math.max(...agents.map(({ address }) => width(address))) + 2;
+  return agents.flatMap(({ address, description, state, kind, task_id, message, queued }) => {
+    const work = [paint(WORKSTATE_STYLES[state], state), kind, task_id && shortId(task_id)].filter(Boolean).join(' / ');
+    const rest = (queued > 0 ? ` (${queued} queued)` : '') + (message ? `: ${oneLine(message, 400)}` : '');
+    const line = paint('bold', address) + ' '.repeat(margin - width(address)) + work + rest;
+    return description ? [line, ' '.repeat(margin) + paint('dim', oneLine(description, 200))] : line;
+  });
+}

@@ -1,0 +1,103 @@
+import { type Command, Option } from 'commander';
+import { ErrandError } from '../../core/errors.ts';
+import type { DelegateRequest } from '../../core/requests.ts';
+import { currentFolder } from '../connect.ts';
+import { readContext, readPrompt, refuseSecondStdinRead, submitAndReport } from '../submit.ts';
+import { addContextFlags, addWorkFlags, type ContextFlags, toList, type WorkFlags } from '../work/flags.ts';
+
+interface DelegateFlags extends WorkFlags, ContextFlags {
+  goal?: string;
+  tasks?: string;
+}
+
+export function addDelegateCommand(program: Command): void {
+  const command = program
+    .command('delegate')
+    .description('Hand one task, or a batch, to subagents')
+    .argument('[goal]', 'what the subagent must do; - is stdin')
+    .option('--tasks <file>', 'a batch, as JSON, JSON Lines or YAML; - is stdin')
+    .option('--name <name>', 'a short name for the task')
+    .addOption(new Option('--goal <text>').hideHelp())
+    .addOption(new Option('--after <names>').argParser(toList).hideHelp())
+    .action(delegate);
+  addWorkFlags(addContextFlags(command));
+}
+
+function delegate(argument: string | undefined, { goal, tasks, context, context_file, ...flags }: DelegateFlags) {
+  if ([argument, goal, tasks].filter((given) => given?.trim()).length !== 1) {
+    throw new ErrandError(
+      'invalid_input',
+      'Give either a goal or --tasks FILE, as in: errand delegate "Fix the failing test"',
+    );
+  }
+  return submitAndReport<DelegateRequest>(flags, {
+    async read(settings) {
+      const shared = { ...settings, context: await readContext(context, context_file) };
+      return tasks ? readBatch(tasks, shared) : { ...shared, goal: await readPrompt(argument || goal) };
+    },
+    submit: (errand, request, options) => errand.delegate(request, options),
+  });
+}
+
+/** Flags replace the file's own defaults, but for the context, which comes before the file's. */
+async function readBatch(file: string, flags: DelegateRequest): Promise<DelegateRequest> {
+  refuseSecondStdinRead(file);
+  const { readTasksFile } = await import('../../config/tasks-file.ts');
+  const batch = await readTasksFile(file, currentFolder());
+  return { ...batch, ...flags, context: [flags.context, batch.context].filter(Boolean).join('\n\n') || undefined };
+}
+
+export function addRunCommand(program: Command): void {
+  const command = program
+    .command('run')
+    .description('Start a lead agent that may delegate and ask, then combines the results')
+    .argument('<prompt>', 'what the lead must get done')
+    .option('--name <name>', 'a short name for the task')
+    .action((goal: string, { context, context_file, ...flags }: WorkFlags & ContextFlags) =>
+      submitAndReport(flags, {
+        read: async (settings) => ({
+          ...settings,
+          goal: await readPrompt(goal),
+          context: await readContext(context, context_file),
+        }),
+        submit: (errand, request, options) => errand.run(request, options),
+      }),
+    );
+  addWorkFlags(addContextFlags(command));
+}
+
+export function addAskCommand(program: Command): void {
+  const command = program
+    .command('ask')
+    .description('Ask a named agent, in its own folder and its lasting conversation')
+    .argument('<address>', 'Project/Agent; a bare project means its Main')
+    .argument('<message>', 'the question or request')
+    .option('--new', 'start the conversation over')
+    .action((address: string, message: string, { context, context_file, ...flags }: WorkFlags & ContextFlags) =>
+      submitAndReport(flags, {
+        read: async (settings) => ({
+          ...settings,
+          address,
+          message: await readPrompt(message),
+          context: await readContext(context, context_file),
+        }),
+        submit: (errand, request, options) => errand.ask(request, options),
+      }),
+    );
+  addWorkFlags(addContextFlags(command));
+}
+
+export function addResumeCommand(program: Command): void {
+  const command = program
+    .command('resume')
+    .description("Continue an ended task's conversation, or all of a batch that did not complete")
+    .argument('<id>', 'a task or a batch')
+    .argument('[text]', 'an answer, or a further instruction')
+    .action((id: string, message: string | undefined, flags: WorkFlags) =>
+      submitAndReport(flags, {
+        read: async (settings) => ({ ...settings, id, message: await readPrompt(message) }),
+        submit: (errand, request, options) => errand.resume(request, options),
+      }),
+    );
+  addWorkFlags(command);
+}

@@ -1,0 +1,33 @@
+import type { Delegation } from '../core/delegation.ts';
+import { type BatchOutcome, isLive } from '../core/outcome.ts';
+import { safeValue } from '../core/safe-text.ts';
+import { shortId } from '../core/text.ts';
+import { print, printJson, wantsJson } from './output.ts';
+import { titleOf } from './views/format.ts';
+import { type OutcomeReport, outcomeReport } from './views/outcomes.ts';
+
+export async function printOutcomes(errand: Delegation, outcome: BatchOutcome): Promise<void> {
+  const next = waitCommand(outcome);
+  if (wantsJson) return printJson({ ...outcome, next });
+  return print({ ...(await withTitles(errand, outcome)), next: next ?? followUpCommand(outcome) }, outcomeReport);
+}
+
+export async function withTitles(errand: Delegation, outcome: BatchOutcome): Promise<OutcomeReport> {
+  const tasks = safeValue(await errand.list({ ids: outcome.results.map(({ task_id }) => task_id) }));
+  return { ...outcome, titles: Object.fromEntries(tasks.map((task) => [task.task_id, titleOf(task)])) };
+}
+
+function waitCommand({ batch_id, results }: BatchOutcome): string | undefined {
+  const live = results.filter(({ status }) => isLive(status));
+  if (live.length === 0) return undefined;
+  const ids = batch_id && results.length > 1 ? [batch_id] : live.map(({ task_id }) => task_id);
+  return `errand wait ${ids.map(shortId).join(' ')}`;
+}
+
+function followUpCommand({ batch_id, results }: BatchOutcome): string | undefined {
+  const asking = results.find(({ exit_reason }) => exit_reason === 'needs_input');
+  if (asking) return `errand resume ${shortId(asking.task_id)} "YOUR ANSWER"`;
+  const [first, ...others] = results.filter(({ worktree }) => worktree);
+  const id = others.length > 0 ? batch_id : first?.task_id;
+  return id ? `errand diff ${shortId(id)}` : undefined;
+}

@@ -1,0 +1,63 @@
+import { type ExitReason, STATUSES, type Status, type Tokens } from '../../core/outcome.ts';
+import { oneLine } from '../../core/text.ts';
+import type { TaskSummary } from '../../core/views.ts';
+import type { Style } from '../terminal.ts';
+
+export const STATUS_LOOK: Record<Status, { mark: string; style: Style }> = {
+  queued: { mark: '○', style: 'dim' },
+  running: { mark: '●', style: 'cyan' },
+  completed: { mark: '✓', style: 'green' },
+  blocked: { mark: '?', style: 'magenta' },
+  timeout: { mark: '!', style: 'yellow' },
+  interrupted: { mark: '■', style: 'yellow' },
+  failed: { mark: '✗', style: 'red' },
+};
+
+export { STATUS_LOOK as LOOK }; // FORWARD
+
+/** `completed`, or `timeout (inactivity)`. */
+export function statusText({ status, exit_reason }: { status: Status; exit_reason: ExitReason | null }): string {
+  return exit_reason && exit_reason !== status ? `${status} (${exit_reason})` : status;
+}
+
+export { statusText as verdict }; // FORWARD
+
+export function titleOf({ name, address, goal }: TaskSummary): string {
+  return oneLine(name ?? (address ? `${address}: ${goal}` : goal), 80);
+}
+
+/** `2 running, 1 completed`, in a fixed order. */
+export function countsText(counts: Partial<Record<Status, number>>): string {
+  return STATUSES.flatMap((status) => (counts[status] ? `${counts[status]} ${status}` : [])).join(', ');
+}
+
+export { countsText as tally }; // FORWARD
+
+export function countStatuses(tasks: { status: Status }[]): Partial<Record<Status, number>> {
+  const counts: Partial<Record<Status, number>> = {};
+  for (const { status } of tasks) counts[status] = (counts[status] ?? 0) + 1;
+  return counts;
+}
+
+/** `5.5k tokens` for all that is known, and nothing when nothing is. */
+export function tokensText(...amounts: (Tokens | null | undefined)[]): string {
+  const total = amounts.reduce((sum, tokens) => sum + (tokens ? tokens.input + tokens.output : 0), 0);
+  if (total === 0) return '';
+  if (total < 1000) return `${total} tokens`;
+  return total < 999_950 ? `${(total / 1000).toFixed(1)}k tokens` : `${(total / 1_000_000).toFixed(1)}M tokens`;
+}
+
+export { tokensText as tokenCount }; // FORWARD
+
+export function costText(amount: number | null): string {
+  return amount ? `$${amount.toFixed(amount < 0.1 ? 4 : 2)}` : '';
+}
+
+export { costText as dollars }; // FORWARD
+
+/** The facts that there are, on one line. */
+export function joinFacts(...parts: (string | null | undefined | false)[]): string {
+  return parts.filter(Boolean).join(' · ');
+}
+
+export { joinFacts as facts }; // FORWARD

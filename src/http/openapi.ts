@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import manifest from '../../package.json' with { type: 'json' };
+import { IdempotencyKey, type Operation } from './operation.ts';
+import { Refusal } from './schemas/outcomes.ts';
+
+type Schema = z.core.JSONSchema.JSONSchema;
+type Convert = (schema: z.ZodType, io?: 'input' | 'output') => Schema;
+
+const ID_PARAMETER = {
+  name: 'id',
+  in: 'path',
+  required: true,
+  description: "A task's or a batch's id, or a unique prefix.",
+  schema: { type: 'string' },
+};
+
+const STREAM_DESCRIPTION = `Server-sent events. Each has a \`seq\` as its id and this schema as its data. A stream of \`ids\` closes \
+with an \`end\` event once those tasks have ended.`;
+
+/** The OpenAPI 3.1 document of these operations. */
+export function openApiDocument(operations: Operation[]) {
+  const schemas: Record<string, unknown> = {};
+  // Described as input, an object stays open to the fields of a later version.
+  const convert: Convert = (schema, io = 'input') => {
+    const text = JSON.stringify(z.toJSONSchema(z.object({ schema }), { io }));
+    const { properties, $defs } = JSON.parse(text.replaceAll('"#/$defs/', '"#/components/schemas/'));
+    Object.assign(schemas, $defs);
+    return properties.schema;
+  };
+
+  const paths: Record<string, Record<string, unknown>> = {};
+  for (const operation of operations) {
+    const path = `/api${operation.path}`;
+    paths[path] = { ...paths[path], [operation.method.toLowerCase()]: describe(operation, convert) };
+  }
+  return {
+    openapi: '3.1.0',
+    info: { title: 'errand', version: manifest.version, description: manifest.description },
+    security: [{ token: [] }],
+    paths,
+    components: { schemas, securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+  };
+}
+
+function describe(operation: Operation, convert: Convert) {
+  const { name, summary, body, reply, kind } = operation;
+  const content = (schema: z.ZodType, type = 'application/json') => ({ [type]: { schema: convert(schema) } });
+  const success = {
+    plain: { 200: { description: summary, content: content(reply) } },
+    submission: { 202: { description: 'The work is accepted and stored.', content: content(reply) } },
+    stream: { 200: { description: STREAM_DESCRIPTION, content: content(reply, 'text/event-stream') } },
+  };
+  return {
+    operationId: name,
+    summary,
+    parameters: parametersOf(operation, convert),
+    ...(body && { requestBody: { required: !body.safeParse({}).success, content: content(body) } }),
+    responses: { ...success[kind ?? 'plain'], default: { description: 'A refusal.', content: content(Refusal) } },
+  };
+}
+
+function parametersOf({ path, query, kind }: Operation, convert: Convert) {
+  const header = (name: string, schema: z.ZodType) => ({ name, in: 'header', schema: convert(schema) });
+  const fields = Object.entries((query && convert(query, 'output').properties) ?? {});
+  return [
+    ...(path.includes('{id}') ? [ID_PARAMETER] : []),
+    ...fields.map(([name, schema]) => ({ name, in: 'query', explode: false, schema })),
+    ...(kind === 'submission' ? [header('Idempotency-Key', IdempotencyKey)] : []),
+    ...(kind === 'stream' ? [header('Last-Event-ID', z.int().min(0))] : []),
+  ];
+}

@@ -1,0 +1,83 @@
+import {
+  ArrowRight,
+  Circle,
+  CircleCheck,
+  CircleDashed,
+  CircleDot,
+  CircleEllipsis,
+  CircleQuestionMark,
+  CircleStop,
+  CircleX,
+  ClockAlert,
+  type LucideIcon,
+  Server,
+  TimerOff,
+  TriangleAlert,
+} from 'lucide-react';
+import { Link } from 'wouter';
+import type { TaskSummary } from '../../src/core/views.ts';
+import { taskPath } from '../api/client.ts';
+import type { DisplayState } from '../model/display-state.ts';
+import { capitalized } from '../model/format.ts';
+
+type State = DisplayState | 'idle';
+
+/** Each state has a shape of its own, so none is told by colour alone. */
+const ICONS: Record<State, LucideIcon> = {
+  idle: Circle,
+  queued: CircleDashed,
+  working: CircleDot,
+  waiting: CircleEllipsis,
+  quiet: ClockAlert,
+  stuck: TriangleAlert,
+  completed: CircleCheck,
+  blocked: CircleQuestionMark,
+  timeout: TimerOff,
+  interrupted: CircleStop,
+  failed: CircleX,
+};
+
+export function StateIcon({ pulse }: { pulse: State }) {
+  const Icon = ICONS[pulse];
+  return <Icon className="pulse" data-pulse={pulse} />;
+}
+
+export { StateIcon as PulseIcon }; // FORWARD
+
+export function StateLabel({ pulse }: { pulse: State }) {
+  return (
+    <span className="pulse" data-pulse={pulse}>
+      {capitalized(pulse)}
+    </span>
+  );
+}
+
+export { StateLabel as PulseWord }; // FORWARD
+
+/** The link that a task's whole row stands for. */
+export function TaskTitle({ task }: { task: TaskSummary }) {
+  return (
+    <Link className="row-link" href={taskPath(task.task_id)} title={task.goal}>
+      {task.name && <code>{task.name} </code>}
+      {task.goal}
+    </Link>
+  );
+}
+
+/** Who does a task, and on which machine if that is another. For an ask, also from where it came. */
+export function AgentLabel({ task, parent }: { task: TaskSummary; parent?: TaskSummary }) {
+  const { address, project, agent, worker } = task;
+  return (
+    <span className="doer" data-kind={task.kind} data-remote={worker !== undefined}>
+      {address && (parent?.project ?? 'ask')}
+      {address && <ArrowRight aria-label="asks" />}
+      {address ?? (project ? `${project}/${agent}` : agent)}
+      {worker && (
+        <span className="worker">
+          <Server aria-label="on" />
+          {worker}
+        </span>
+      )}
+    </span>
+  );
+}

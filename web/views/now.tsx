@@ -1,0 +1,147 @@
+import { useMemo } from 'react';
+import { isLive } from '../../src/core/outcome.ts';
+import type { TaskSummary } from '../../src/core/views.ts';
+import { type TaskSnapshot as Snapshot, useNow } from '../api/queries.ts';
+import { useFilters } from '../browser-state.ts';
+import { axisOver } from '../model/axis.ts';
+import { LIVE_STATES, type StateGroup, stateGroupOf } from '../model/display-state.ts';
+import { capitalized, costText, tokenText } from '../model/format.ts';
+import { buildTrees, filterTrees, sortByUrgency, sumTotals } from '../model/tree.ts';
+import { Empty, Pending } from '../parts/notices.tsx';
+import { StateIcon } from '../parts/task-labels.tsx';
+import { Timeline } from '../parts/timeline.tsx';
+import type { NewTaskPreset } from './new-task.tsx';
+import { ProjectsSidebar } from './projects-sidebar.tsx';
+
+/** A tree that has ended stays in sight for this long. */
+const LINGER_MS = 3_600_000;
+const RANGE_MINUTES = [1, 5, 30, 240];
+
+export function Now({ onStart }: { onStart(start: NewTaskPreset): void }) {
+  const { data, error } = useNow();
+  return (
+    <div className="now">
+      <ProjectsSidebar tasks={data?.tasks ?? []} onAsk={(address) => onStart({ address })} />
+      <main className="board">
+        <h1 className="unseen">Now</h1>
+        {data ? <TaskBoard {...data} onStart={() => onStart({})} /> : <Pending what="the tasks" error={error} />}
+      </main>
+    </div>
+  );
+}
+
+function TaskBoard({ tasks, now, onStart }: Snapshot & { onStart(): void }) {
+  const [{ show, project, minutes }, setFilters] = useFilters(['show', 'project', 'minutes']);
+  const trees = useMemo(() => {
+    const liveBatches = new Set(tasks.filter(({ status }) => isLive(status)).map(({ batch_id }) => batch_id));
+    const isRecent = ({ batch_id, ended_at }: TaskSummary) =>
+      liveBatches.has(batch_id) || now - (ended_at ?? now) < LINGER_MS;
+    const recent = sortByUrgency(buildTrees(tasks).filter(({ task }) => isRecent(task)));
+    return project ? filterTrees(recent, (task) => task.project === project) : recent;
+  }, [tasks, now, project]);
+  if (trees.length === 0 && !project) return <NoTasks onStart={onStart} />;
+  const shown = show ? filterTrees(trees, (task) => stateGroupOf(task) === show) : trees;
+
+  const inTrees = (branches = trees): TaskSummary[] =>
+    branches.flatMap(({ task, children }) => [task, ...inTrees(children)]);
+  const all = inTrees().filter((task) => !project || task.project === project);
+  const live = inTrees(shown).filter(({ status }) => isLive(status));
+  const fitted = axisOver(live.length > 0 ? live : inTrees(shown), now);
+  const axis = Number(minutes) > 0 ? { ...fitted, from: now - Number(minutes) * 60_000 } : fitted;
+  const totals = sumTotals(trees);
+
+  return (
+    <>
+      <div className="toolbar">
+        <Counts tasks={all} chosen={show} onChoose={(group) => setFilters({ show: group === show ? '' : group })} />
+        {totals.tokens !== null && (
+          <span className="totals">
+            {tokenText(totals.tokens)} tokens{totals.cost !== null && ` · ${costText(totals)}`}
+          </span>
+        )}
+        <select aria-label="Time shown" value={minutes ?? ''} onChange={(e) => setFilters({ minutes: e.target.value })}>
+          <option value="">Fit</option>
+          {RANGE_MINUTES.map((range) => (
+            <option key={range} value={range}>
+              {range < 60 ? `${range} min` : `${range / 60} hours`}
+            </option>
+          ))}
+        </select>
+      </div>
+      {shown.length > 0 ? (
+        <>
+          <Timeline trees={shown} axis={axis} />
+          <Legend />
+        </>
+      ) : (
+        <Empty title={`Nothing is ${show ?? 'running'}${project ? ` in ${project}` : ''}`}>
+          <button type="button" onClick={() => setFilters({ show: '', project: '' })}>
+            Show all tasks
+          </button>
+        </Empty>
+      )}
+    </>
+  );
+}
+
+function NoTasks({ onStart }: { onStart(): void }) {
+  return (
+    <Empty title="Nothing is running">
+      <p>Tasks appear here as they start, whether from this page, a coding agent or a terminal:</p>
+      <pre className="output">errand delegate "Fix the failing test"</pre>
+      <button type="button" onClick={onStart}>
+        Start a task
+      </button>
+    </Empty>
+  );
+}
+
+function Counts({
+  tasks,
+  chosen,
+  onChoose,
+}: {
+  tasks: TaskSummary[];
+  chosen?: string;
+  onChoose(group: StateGroup): void;
+}) {
+  const groups = Map.groupBy(tasks, stateGroupOf);
+  return (
+    <fieldset className="counts" aria-label="Show only">
+      {[...LIVE_STATES, 'ended' as const].map((group) => (
+        <button
+          key={group}
+          type="button"
+          data-group={groups.has(group) ? group : 'none'}
+          aria-pressed={group === chosen}
+          onClick={() => onChoose(group)}
+        >
+          <StateIcon pulse={group === 'ended' ? 'idle' : group} />
+          <b>{groups.get(group)?.length.toLocaleString('en') ?? 0}</b> {capitalized(group)}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+function Legend() {
+  return (
+    <p className="legend" aria-hidden>
+      <span data-pulse="working">
+        <i className="bar-queue" /> queued
+      </span>
+      <span data-pulse="working">
+        <i className="bar-run" /> running
+      </span>
+      <span data-pulse="working">
+        <i className="bar-sign" /> signs of life
+      </span>
+      <span data-pulse="quiet">
+        <i className="bar-silence" /> silent for a quarter of its window
+      </span>
+      <span data-pulse="stuck">
+        <i className="bar-silence" /> for half of it
+      </span>
+    </p>
+  );
+}
