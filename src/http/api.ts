@@ -1,10 +1,10 @@
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { z } from 'zod';
-import { parseDuration } from '../config/duration.ts';
 import { errandHome } from '../config/home.ts';
 import { listProjects } from '../config/projects.ts';
 import type { Delegation, LogQuery } from '../core/delegation.ts';
+import { parseDuration } from '../core/duration.ts';
 import { codeOf, ErrandError, refusalOf } from '../core/errors.ts';
 import type * as Core from '../core/events.ts';
 import { isLive } from '../core/outcome.ts';

@@ -3,9 +3,9 @@ import { createMcpHandler, type McpHttpHandler } from '@modelcontextprotocol/ser
 import type { Handler } from 'hono';
 import { z } from 'zod';
 import type { Entrance } from '../compose/entrance.ts';
-import { parseDuration } from '../config/duration.ts';
 import { requireFolder } from '../config/folders.ts';
 import { ACCESS_LEVELS } from '../core/access.ts';
+import { parseDuration } from '../core/duration.ts';
 import { HOSTS } from '../mcp/hosts.ts';
 import { mcpServerFactory } from '../mcp/server.ts';
 import { MAX_BODY_BYTES } from './guards.ts';

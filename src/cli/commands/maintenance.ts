@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import type { AgentCheck, Check, Diagnosis } from '../../compose/diagnose.ts';
-import { Place } from '../../config/reading/place.ts';
-import { bytes } from '../../config/reading/values.ts';
+import { bytes, InputPosition } from '../../config/reading/values.ts';
 import { plural } from '../../core/text.ts';
 import { currentFolder, withDelegation } from '../connect.ts';
 import { EXIT, trapInterrupts } from '../exit.ts';
@@ -77,5 +76,5 @@ export function addGcCommand(program: Command): void {
 }
 
 function toBytes(value: string): number {
-  return bytes(value, new Place({ code: 'invalid_input' }, ['--max-size']));
+  return bytes(value, new InputPosition({ code: 'invalid_input' }, ['--max-size']));
 }

@@ -1,7 +1,6 @@
 import { type Command, Option } from 'commander';
 import type * as Cluster from '../../cluster/worker.ts';
-import { Place } from '../../config/reading/place.ts';
-import { count, words } from '../../config/reading/values.ts';
+import { count, InputPosition, words } from '../../config/reading/values.ts';
 import { ACCESS_LEVELS, type Access } from '../../core/access.ts';
 import { codeOf, ERROR_CODES, ErrandError, messageOf } from '../../core/errors.ts';
 import { plural } from '../../core/text.ts';
@@ -74,6 +73,6 @@ function collect(flag: string): (value: string, earlier: string[] | undefined) =
   return (value, earlier = []) => [...earlier, ...words(value, placeOf(flag))];
 }
 
-function placeOf(flag: string): Place {
-  return new Place({ code: 'invalid_input' }, [flag]);
+function placeOf(flag: string): InputPosition {
+  return new InputPosition({ code: 'invalid_input' }, [flag]);
 }
