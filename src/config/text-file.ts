@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
-import { decode } from './documents/decode.ts';
+import { decodeDocument } from './encoding.ts';
 import { requireWithin, type SizeLimit, TASK_TEXT } from './limits.ts';
 
 const CAUSES: Record<string, string> = {
@@ -16,7 +16,7 @@ const CAUSES: Record<string, string> = {
 export async function readTextFile(pathOrDash: string, cwd: string, limit: SizeLimit = TASK_TEXT): Promise<string> {
   const name = nameOfFile(pathOrDash);
   try {
-    return decode(await readBytes(pathOrDash, cwd, limit), name);
+    return decodeDocument(await readBytes(pathOrDash, cwd, limit), name);
   } catch (error) {
     if (error instanceof ErrandError) throw error;
     const cause = CAUSES[codeOf(error) ?? ''] ?? messageOf(error);

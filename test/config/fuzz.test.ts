@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { jsonCandidates } from '../../src/config/documents/candidates.ts';
-import { decode } from '../../src/config/documents/decode.ts';
 import { parseJson } from '../../src/config/documents/json.ts';
 import { parseDocuments } from '../../src/config/documents/parse.ts';
+import { decodeDocument } from '../../src/config/encoding.ts';
 import { CALL_OPTIONS, STANDING_OPTIONS } from '../../src/config/options.ts';
 import { InputPosition } from '../../src/config/reading/values.ts';
 import { readAskCall, readDelegateCall, readDelegateRequest } from '../../src/config/requests.ts';
@@ -105,7 +105,7 @@ test('any text is a batch or a refusal', async () => {
 
 test('any bytes are text or a refusal', async () => {
   const property = fc.asyncProperty(fc.uint8Array(), async (bytes) => {
-    expect((await refusedOr(() => decode(Buffer.from(bytes), 'a'))) ?? '').not.toMatch(/[\r\0]/);
+    expect((await refusedOr(() => decodeDocument(Buffer.from(bytes), 'a'))) ?? '').not.toMatch(/[\r\0]/);
   });
   await fc.assert(property, RUNS);
 });

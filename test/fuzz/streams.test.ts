@@ -4,10 +4,10 @@ import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { readLine } from '../../src/compose/socket/protocol.ts';
+import { decoderFor, encodeEdited, encodingOf } from '../../src/config/encoding.ts';
 import { Redactor } from '../../src/core/secrets.ts';
 import { readLines } from '../../src/drivers/shared/lines.ts';
 import { TranscriptFile } from '../../src/drivers/shared/transcript.ts';
-import { decoderFor, encode, encodingOf } from '../../src/tools/files/encoding.ts';
 import { redacted } from '../../src/tools/output/redaction.ts';
 import { test } from '../support/test.ts';
 import { cuts, cutUp, runs, soup } from './support.ts';
@@ -62,12 +62,14 @@ test('a text file that is decoded in pieces and saved again has the same bytes',
   const marked = fc.string({ unit: 'binary' }).map((content) => `\ufeff${content}`);
   const file = fc.oneof(
     fc.uint8Array({ min: 1, max: 0xfd }).map((bytes) => Buffer.from(bytes)),
-    fc.tuple(marked, fc.constantFrom('utf-8', 'utf-16le', 'utf-16be')).map((pair) => encode(...pair)),
+    fc
+      .tuple(marked, fc.constantFrom('utf-8', 'utf-16le', 'utf-16be'))
+      .map((pair) => encodeEdited(...pair, Buffer.alloc(0))),
   );
   const property = fc.property(file, cuts, (bytes, places) => {
     const encoding = encodingOf(bytes, { whole: true });
     fc.pre(encoding !== 'binary');
-    expect(encode(cutUp(bytes, places).map(decoderFor(encoding)).join(''), encoding)).toEqual(bytes);
+    expect(encodeEdited(cutUp(bytes, places).map(decoderFor(encoding)).join(''), encoding, bytes)).toEqual(bytes);
   });
   fc.assert(property, runs());
 });

@@ -87,6 +87,11 @@ export const ENCODED_FILES = {
     asDocument: NOT_TEXT,
     byTools: ASCII,
   },
+  'UTF-16BE that ends inside a character': {
+    content: joined(utf16be(MARK + ASCII), bytes('x')),
+    asDocument: NOT_TEXT,
+    byTools: ASCII,
+  },
   'UTF-16LE with half of a surrogate pair': {
     content: utf16le(`${MARK}goal: \ud83d!`),
     asDocument: 'goal: \ud83d!',

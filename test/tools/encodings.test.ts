@@ -4,9 +4,7 @@ import { ENCODED_FILES } from './encoded-files.ts';
 import { test } from './support.ts';
 
 const NAMES = Object.keys(ENCODED_FILES);
-const EDITABLE = NAMES.filter((name) => String(ENCODED_FILES[name].byTools).includes('goal')).filter(
-  (name) => !/^UTF-16LE (that ends|with half)/.test(name),
-);
+const EDITABLE = NAMES.filter((name) => String(ENCODED_FILES[name].byTools).includes('goal'));
 const BINARY = NAMES.filter((name) => ENCODED_FILES[name].byTools instanceof RegExp);
 
 test.for(NAMES)('read_file: %s', async (name, { world, open }) => {

@@ -73,6 +73,9 @@ describe('web_fetch', () => {
       '/json': typed('application/json', brotliCompressSync('{"a":"<b>"}'), { 'content-encoding': 'br' }),
       '/header': typed('text/plain; charset=windows-1252', Buffer.from([0x80, 0xe9])),
       '/meta': typed('text/html', Buffer.from('<meta charset="shift_jis"><p>\x93\xfa\x96\x7b', 'latin1')),
+      '/marked': typed('text/plain; charset=latin1', Buffer.from('\ufeffé', 'utf16le')),
+      '/unknown': typed('text/plain; charset=nonsense', 'é'),
+      '/commented': typed('text/html', '<!-- <meta charset="koi8-r"> --><p>é'),
       '/deep': typed('text/html', `<p>top</p>${'<div>'.repeat(500_000)}<script>track()</script>`),
       '/pdf': typed('application/pdf', '%PDF'),
       '/gone': [404, {}, 'No such page'],
@@ -83,6 +86,7 @@ describe('web_fetch', () => {
     expect(await fetch('/json')).toBe('{"a":"<b>"}');
     expect(await fetch('/header')).toBe('€é');
     expect(await fetch('/meta')).toBe('日本');
+    for (const path of ['/marked', '/unknown', '/commented']) expect(await fetch(path), path).toBe('é');
     expect(await fetch('/deep')).toBe('top');
     expect(await fetch('/pdf')).toContain('not text but application/pdf');
     expect(await box.call('web_fetch', { url: `${url}/gone` })).toEqual({

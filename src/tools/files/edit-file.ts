@@ -1,8 +1,8 @@
+import { decodeExactly, encodeEdited, encodingOf } from '../../config/encoding.ts';
 import { plural } from '../../core/text.ts';
 import { defineTool } from '../define.ts';
 import type { Workbench } from '../workbench.ts';
 import { inTurn, reading, replaceFile, requireRegularFile, statOf } from './disk.ts';
-import { decoderFor, encode, encodingOf } from './encoding.ts';
 import { noSuchFile } from './missing.ts';
 import { PATH_PARAMETER } from './path-parameter.ts';
 import { replaceText } from './replace-text.ts';
@@ -43,8 +43,8 @@ export const editFileTool = defineTool({
       const bytes = await reading(real, (handle) => handle.readFile());
       const encoding = encodingOf(bytes, { whole: true });
       if (encoding === 'binary') throw new Error(`${path} is a binary file, not text.`);
-      const { text, lines } = replaceText(decoderFor(encoding)(bytes), { before, after, everywhere: replace_all });
-      await replaceFile(real, encode(text, encoding), stats);
+      const { text, lines } = replaceText(decodeExactly(bytes, encoding), { before, after, everywhere: replace_all });
+      await replaceFile(real, encodeEdited(text, encoding, bytes), stats);
       const where = lines.length === 1 ? `at line ${lines[0]}` : `in ${plural(lines.length, 'place')}`;
       return { text: `Edited ${path} ${where}.`, paths: [real] };
     });

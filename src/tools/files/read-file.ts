@@ -1,10 +1,10 @@
 import { type FileHandle, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { decoderFor, encodingOf } from '../../config/encoding.ts';
 import { defineTool } from '../define.ts';
 import { redacted } from '../output/redaction.ts';
 import type { Workbench } from '../workbench.ts';
 import { reading, requireRegularFile, statOf } from './disk.ts';
-import { decoderFor, encodingOf } from './encoding.ts';
 import { noSuchFile } from './missing.ts';
 import { type Page, type Position, pageOf } from './page.ts';
 import { PATH_PARAMETER } from './path-parameter.ts';

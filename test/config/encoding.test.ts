@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { readTextFile } from '../../../src/config/text-file.ts';
-import { test } from '../../support/test.ts';
-import { ENCODED_FILES } from '../../tools/encoded-files.ts';
+import { readTextFile } from '../../src/config/text-file.ts';
+import { test } from '../support/test.ts';
+import { ENCODED_FILES } from '../tools/encoded-files.ts';
 
 test.for(Object.keys(ENCODED_FILES))('a document: %s', async (name, { world }) => {
   const { content, asDocument } = ENCODED_FILES[name];
