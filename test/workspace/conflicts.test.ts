@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { markStart } from '../../src/workspace/worktree/index.ts';
+import { commitSetup } from '../../src/workspace/worktree/index.ts';
 import { test } from '../support/test.ts';
 import { merged, tools } from './tools.ts';
 
@@ -117,7 +117,7 @@ test("the user's uncommitted work survives a rebase that skips it and keeps what
   world.repository({ a: '0\n', b: '0\n', lock: '0\n' });
   const { sh, make, merge } = tools(world);
   sh('echo draft > a; echo mine >> b; echo mine > notes');
-  const worktree = await markStart(await make('echo installed > lock'), world.env);
+  const worktree = await commitSetup(await make('echo installed > lock'), world.env);
   sh('echo final > a; git commit -m Mine a');
   sh('echo 1 > own; git add own; git commit -m Task; git rebase main || git rebase --skip', worktree.path);
 

@@ -21,12 +21,12 @@ test('copies what a project needs at any depth, and leaves the rest, which the a
   ];
   touchAll(world, [...needed, '.env', 'dist/app.js', 'debug.log']);
   world.write('env/.gitignore', '*');
-  const { sh, make, settle } = tools(world);
+  const { sh, make, keepIfChanged } = tools(world);
 
   const worktree = await make();
   expect(filesIn(sh, worktree.path).sort()).toEqual([...tracked, ...needed].sort());
   expect(worktrees.describeWorktree(requireRecord(worktree, world.env))).toContain('does not keep: .env, dist/.');
-  expect(await settle(worktree)).toBe(false);
+  expect(await keepIfChanged(worktree)).toBe(false);
 });
 
 test.for([
@@ -110,7 +110,7 @@ test('variables, linked commands and the check lead to the worktree too', async 
     '"$HOME/../work"',
     '"$HOME"/../work',
   ]) {
-    expect(sh(worktrees.checkIn(record, `cd ${written} && ./cli.sh`, world.env)), written).toBe('task\n');
+    expect(sh(worktrees.relocateCheck(record, `cd ${written} && ./cli.sh`, world.env)), written).toBe('task\n');
   }
 });
 
@@ -121,15 +121,15 @@ test.for([
   world.repository({ '.gitignore': '*.local\n.env\nconf', '.worktreeinclude': text });
   touchAll(world, ['a.local', 'skip.local', 'conf/deep/x']);
   world.write('.env', 'secret', 0o600);
-  const { sh, make, settle } = tools(world);
+  const { sh, make, keepIfChanged } = tools(world);
 
   const worktree = await make('', { include: ['.env'] });
   expect(filesIn(sh, worktree.path)).toEqual(expect.arrayContaining(['.env', 'a.local', 'conf/deep/x']));
   expect([world.exists(join(worktree.path, 'skip.local')), statSync(join(worktree.path, '.env')).mode & 0o777]).toEqual(
     [false, 0o600],
   );
-  expect(await settle(worktree)).toBe(false);
-  expect(await settle(await make('echo task > a.local'))).toBe(true);
+  expect(await keepIfChanged(worktree)).toBe(false);
+  expect(await keepIfChanged(await make('echo task > a.local'))).toBe(true);
 });
 
 test('an extension that came from the checkout and was not rebuilt is named', async ({ world }) => {
@@ -137,7 +137,7 @@ test('an extension that came from the checkout and was not rebuilt is named', as
   world.write('fast.so', '');
   const { sh, make } = tools(world);
   const worktree = await make();
-  const warnings = (...modified) => worktrees.staleExtensions(requireRecord(worktree, world.env), modified);
+  const warnings = (...modified) => worktrees.staleExtensionWarnings(requireRecord(worktree, world.env), modified);
   expect([warnings('a.py'), warnings('fast.c')]).toEqual([[], [expect.stringContaining('did not rebuild fast.so')]]);
   sh('echo built > fast.so', worktree.path);
   expect(warnings('fast.c')).toEqual([]);
@@ -179,16 +179,16 @@ test("a variable never leads to the checkout's build, and one that stays in the 
   const { path } = worktree;
   const relocated = { APP: `${path}/dist/app`, CC, PATH: `${path}/dist:${world.bin}` };
   expect(environmentIn(requireRecord(worktree, env), env)).toMatchObject(relocated);
-  expect(await worktrees.supplyWorktree(worktree, { settings: { worktree_include: [] }, env })).toEqual([
+  expect(await worktrees.copyDependencies(worktree, { settings: { worktree_include: [] }, env })).toEqual([
     expect.stringContaining(`CC still leads to ${CC} in your checkout`),
   ]);
 });
 
 test('a link that git keeps, and that names the checkout, leads to the worktree and is no work', async ({ world }) => {
   world.repository({ 'src/a': 'mine\n', 'test/keep': '' });
-  const { sh, make, merge, settle } = tools(world);
+  const { sh, make, merge, keepIfChanged } = tools(world);
   sh('ln -s "$PWD/src" test/lib');
-  expect(await settle(await make())).toBe(false);
+  expect(await keepIfChanged(await make())).toBe(false);
   const worktree = await make('echo task > test/lib/a');
   expect(world.read('src/a')).toBe('mine\n');
   expect(await merge(worktree)).toEqual(merged('src/a'));

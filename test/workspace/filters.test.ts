@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { newId } from '../../src/core/ids.ts';
-import { diffUncommitted } from '../../src/workspace/git/uncommitted.ts';
+import { diffUncommitted } from '../../src/workspace/git/patches.ts';
 import * as worktrees from '../../src/workspace/worktree/index.ts';
 import { test } from '../support/test.ts';
 import { merged, tools } from './tools.ts';
@@ -46,8 +46,8 @@ test('work that is inherited, or comes from another machine, stays encrypted', a
   const second = await make('', { inherit: [first] });
   expect(sh('cat keys/a.key', second.path)).toBe(`${SECRET}secret first\n`);
 
-  const shipment = await worktrees.shipWork(first, world.env);
-  await merge(await worktrees.receiveWork(shipment, { cwd: world.cwd, taskId: newId(), env: world.env }));
+  const exported = await worktrees.exportChanges(first, world.env);
+  await merge(await worktrees.importChanges(exported, { cwd: world.cwd, taskId: newId(), env: world.env }));
   expect(world.read('keys/a.key')).toBe(`${SECRET}secret first\n`);
   expect(objects()).not.toContain('secret');
 });

@@ -19,14 +19,14 @@ function withSubmodules(world) {
 
 test('submodules are filled from the local clone, as the user sees them, and are no work', async ({ world }) => {
   withSubmodules(world);
-  const { sh, make, settle, merge } = tools(world);
+  const { sh, make, keepIfChanged, merge } = tools(world);
   sh('echo mine >> lib/x; mkdir lib/node_modules; echo dependency > lib/node_modules/d');
   const worktree = await make();
 
   expect(sh('cat lib/x lib/inner/deep lib/node_modules/d', worktree.path)).toBe('1\nmine\ndeep\ndependency\n');
   expect(sh('git submodule status --recursive', worktree.path)).toBe(sh('git submodule status --recursive'));
   expect(sh('git -C lib status -s', worktree.path)).toBe(' M x\n');
-  expect(await settle(worktree)).toBe(false);
+  expect(await keepIfChanged(worktree)).toBe(false);
   expect(await merge(await make('echo 2 > a'))).toEqual(merged('a'));
   expect(sh('git -C lib status -s; git -C lib rev-parse --show-toplevel')).toBe(` M x\n${world.cwd}/lib\n`);
 });
@@ -49,7 +49,7 @@ test.for(['', '--sparse-index'])(
   'a sparse, partial clone needs nothing from its server %s',
   async (option, { world }) => {
     const server = world.repository({ top: '1', 'near/a': '1\n', 'far/b': '2', 'other/c': '3' }, '../server');
-    const { sh, make, merge, settle } = tools(world);
+    const { sh, make, merge, keepIfChanged } = tools(world);
     sh(`git -C ${server} config uploadpack.allowFilter true
     git clone --filter=blob:none --sparse file://${server} .; git sparse-checkout set ${option} near
     rm -rf ${server}; mkdir new; echo mine > new/note`);
@@ -59,7 +59,7 @@ test.for(['', '--sparse-index'])(
     expect(await merge(worktree)).toEqual(merged('near/a'));
     expect(sh('cat near/a; ls; git status -s')).toBe('1\n2\nnear\nnew\ntop\n M near/a\n?? new/\n');
     // Files that leave the worktree's patterns have not been deleted.
-    expect(await settle(await make('git sparse-checkout set new'))).toBe(false);
+    expect(await keepIfChanged(await make('git sparse-checkout set new'))).toBe(false);
   },
 );
 

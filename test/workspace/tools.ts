@@ -15,11 +15,11 @@ export function tools(world) {
       const snapshot = await worktrees.snapshotCheckout(cwd, env);
       const worktree = await worktrees.createWorktree({ snapshot, cwd, taskId: newId(), inherit: [], env, ...more });
       const settings = { worktree_include: include, worktree_dependencies: dependencies };
-      await worktrees.supplyWorktree(worktree, { settings, env });
+      await worktrees.copyDependencies(worktree, { settings, env });
       if (command) shellOf({ env: environmentIn(requireRecord(worktree, env), env) })(command, worktree.folder);
       return worktree;
     },
-    settle: (worktree) => worktrees.settleWorktree(worktree, env),
+    keepIfChanged: (worktree) => worktrees.keepIfChanged(worktree, env),
     diff: (worktree) => worktrees.diffWorktree(worktree, env),
     merge: (worktree) => worktrees.mergeWorktree(worktree, env),
     discard: (worktree) => worktrees.discardWorktree(worktree, env),

@@ -19,7 +19,7 @@ test('is refused outside git', async ({ world }) => {
 
 test('starts from what the caller sees, and leaves no trace when unchanged', async ({ world }) => {
   world.repository({ 'sub/a': '1', gone: '1', assumed: '1', skipped: '1', '.gitignore': '.env\nsecret\n__pycache__' });
-  const { sh, make, settle, refs, merge } = tools(world);
+  const { sh, make, keepIfChanged, refs, merge } = tools(world);
   sh('git update-index --assume-unchanged assumed; git update-index --skip-worktree skipped; rm gone');
   sh('printf 2 | tee sub/a assumed skipped staged intended untracked .env secret; git add staged; git add -N intended');
   const index = world.read('.git/index');
@@ -31,7 +31,7 @@ test('starts from what the caller sees, and leaves no trace when unchanged', asy
   expect(worktree.folder).toBe(join(worktree.path, 'sub'));
   expect(sh('cat sub/a assumed skipped staged intended untracked .env; git status -s', worktree.path)).toBe('2222222');
   expect(readdirSync(worktree.path).filter((name) => ['gone', 'secret'].includes(name))).toEqual([]);
-  expect(await settle(worktree)).toBe(false);
+  expect(await keepIfChanged(worktree)).toBe(false);
   expect([world.exists(worktree.path), refs(), world.read('.git/index')]).toEqual([false, 'refs/heads/main', index]);
   expect((await merge(worktree)).message).toMatch(/changed nothing/);
 });
@@ -52,9 +52,9 @@ test('is made once for a task, even after a crash half way, and its set-up is no
   const taskId = randomUUID();
   const half = requireRecord(await make('rm a', { taskId }), world.env);
   await writeRecord({ ...half, unfinished: true }, world.env);
-  const started = await worktrees.markStart(await make('cat a > installed', { taskId }), world.env);
+  const started = await worktrees.commitSetup(await make('cat a > installed', { taskId }), world.env);
   sh('echo 1 > work', started.path);
-  expect(await worktrees.markStart(await make('', { taskId }), world.env)).toEqual(started);
+  expect(await worktrees.commitSetup(await make('', { taskId }), world.env)).toEqual(started);
   expect(await diff(started)).toMatchObject({ state: 'changed', files: ['work'], diff: expect.stringContaining('+1') });
 });
 
@@ -90,10 +90,10 @@ test('a patch carries every kind of change', async ({ world }) => {
   const { make, diff } = tools(world);
   const from = await make(EVERY_CHANGE);
   const receiver = { cwd: world.cwd, taskId: randomUUID(), env: world.env };
-  const shipment = await worktrees.shipWork(from, world.env);
-  const to = await worktrees.receiveWork(shipment, receiver);
+  const exported = await worktrees.exportChanges(from, world.env);
+  const to = await worktrees.importChanges(exported, receiver);
   // As after a crash.
-  expect(await worktrees.receiveWork(shipment, receiver)).toEqual(to);
+  expect(await worktrees.importChanges(exported, receiver)).toEqual(to);
   expect(await diff(to)).toEqual(await diff(from));
 });
 
@@ -134,10 +134,10 @@ test.for([
   ['backwards', [2, 1, 0]],
 ])('inherited work is merged once: %s', async ([, order], { world }) => {
   world.repository({ a: '1\n' });
-  const { sh, make, merge, settle } = tools(world);
+  const { sh, make, merge, keepIfChanged } = tools(world);
   const first = await make('echo 2 > a; echo 1 > draft');
   const idle = await make('', { inherit: [first] });
-  expect(await settle(idle)).toBe(false);
+  expect(await keepIfChanged(idle)).toBe(false);
   const all = [
     first,
     await make('echo 3 > a; rm draft', { inherit: [first] }),
@@ -165,10 +165,10 @@ test.for([
   ['repositories of its own', 'git init inner; echo 1 > inner/x'],
 ])('keeps %s: %s', async ([kind, command], { world }) => {
   world.repository({ a: '1', '.gitignore': '*.out' });
-  const { make, settle, merge } = tools(world);
+  const { make, keepIfChanged, merge } = tools(world);
   const sibling = await make('echo sibling > a');
   const worktree = await make(command);
-  expect(await settle(worktree)).toBe(true);
+  expect(await keepIfChanged(worktree)).toBe(true);
   expect((await merge(worktree)).message).toContain(kind);
   expect(world.exists(worktree.path)).toBe(true);
   expect(await merge(sibling)).toEqual(merged('a'));
@@ -177,7 +177,7 @@ test.for([
 
 test('runs nothing that a worktree or its repository names, and ignores inherited git variables', async ({ world }) => {
   world.repository({ a: LINES });
-  const { sh, make, settle, diff, merge } = tools(world);
+  const { sh, make, keepIfChanged, diff, merge } = tools(world);
   const worktree = await make(`echo '* filter=x diff=x merge=x' > .gitattributes; echo 10 >> a; rm .git; git init -q`);
   const program = world.write(join(world.root, 'program'), `#!/bin/sh\ntouch ${world.root}/ran`, 0o755);
   const keys =
@@ -192,7 +192,7 @@ test('runs nothing that a worktree or its repository names, and ignores inherite
   world.write('a', `0\n${LINES}`);
   Object.assign(world.env, { GIT_DIR: join(worktree.path, '.git'), GIT_INDEX_FILE: join(world.root, 'ran') });
 
-  expect(await settle(worktree)).toBe(true);
+  expect(await keepIfChanged(worktree)).toBe(true);
   expect((await diff(worktree)).files).toEqual(['.gitattributes', 'a']);
   await make('', { inherit: [worktree] });
   expect((await merge(worktree)).state).toBe('merged');
@@ -212,9 +212,9 @@ test('files under the user’s own filter are checked out through it, and are no
 
 test('build output keeps a worktree that has nothing else, but not one that is merged', async ({ world }) => {
   world.repository({ a: '1', '.gitignore': 'dist' });
-  const { sh, make, settle, merge } = tools(world);
+  const { sh, make, keepIfChanged, merge } = tools(world);
   const worktree = await make('mkdir dist; echo 1 > dist/app');
-  expect(await settle(worktree)).toBe(true);
+  expect(await keepIfChanged(worktree)).toBe(true);
   sh('echo 2 > a; git commit -am first; git commit --amend -m second', worktree.path);
   expect(await merge(worktree)).toEqual({
     ...merged('a'),
@@ -247,11 +247,11 @@ test('a worktree or an origin that was deleted by hand can still be discarded', 
 
 test("a worktree made from another task's is merged into your checkout once that one is gone", async ({ world }) => {
   world.repository({ a: '1' });
-  const { sh, make, settle, merge } = tools(world);
+  const { sh, make, keepIfChanged, merge } = tools(world);
   sh('git branch errand');
   const outer = await make();
   const inner = await make('echo 2 > b', { cwd: outer.path });
-  expect(await settle(outer)).toBe(false);
+  expect(await keepIfChanged(outer)).toBe(false);
   expect(await merge(inner)).toEqual(merged('b'));
   expect(world.read('b')).toBe('2\n');
 });

@@ -9,13 +9,13 @@ export interface FileState {
   content?: string;
 }
 
-export const ABSENT = 'absent';
+export const ABSENT_CONTENT = 'absent';
 
-const LARGEST_READ = 1 << 20;
+const MAX_FILE_BYTES = 1 << 20;
 const READ_BUDGET = 16 << 20;
 /** What opening a file costs, in bytes of the budget. */
 const OPEN_COST = 8 << 10;
-const REMEMBERED_CONTENTS = 20_000;
+const MAX_CACHED_CONTENTS = 20_000;
 
 const contentByStamp = new Map<string, string>();
 
@@ -24,16 +24,16 @@ export function createStateReader(): (path: string) => FileState {
   let budget = READ_BUDGET;
   return (path) => {
     const stats = statOf(path);
-    if (!stats?.isFile() && !stats?.isSymbolicLink()) return { content: ABSENT };
+    if (!stats?.isFile() && !stats?.isSymbolicLink()) return { content: ABSENT_CONTENT };
     const stamp = `${stats.ino}:${stats.size}:${stats.mode}:${stats.mtimeMs}:${stats.ctimeMs}`;
-    if (stats.size > LARGEST_READ || budget <= 0) return { stamp };
+    if (stats.size > MAX_FILE_BYTES || budget <= 0) return { stamp };
     budget -= stats.size + OPEN_COST;
     return { stamp, content: contentByStamp.get(stamp) ?? readContent(path, stats, stamp) };
   };
 }
 
 export function committedState(mode = '', blob = ''): FileState {
-  return { content: mode === '000000' ? ABSENT : `${mode} ${blob}` };
+  return { content: mode === '000000' ? ABSENT_CONTENT : `${mode} ${blob}` };
 }
 
 export function isSameState(a: FileState, b: FileState): boolean {
@@ -46,7 +46,7 @@ function readContent(path: string, stats: Stats, stamp: string): string | undefi
     const bytes = stats.isSymbolicLink() ? readlinkSync(path, 'buffer') : readBytes(path, stats.size);
     const blob = createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
     const content = `${gitMode(stats)} ${blob}`;
-    if (contentByStamp.size >= REMEMBERED_CONTENTS) contentByStamp.clear();
+    if (contentByStamp.size >= MAX_CACHED_CONTENTS) contentByStamp.clear();
     // A second write within the file system's clock tick would leave the same stamp.
     if (Date.now() - stats.ctimeMs > 2000) contentByStamp.set(stamp, content);
     return content;

@@ -3,7 +3,7 @@ import type { Git } from '../git/open.ts';
 import { committedState, type FileState } from './file-state.ts';
 
 /** Paths are absolute. */
-export interface Status {
+export interface GitStatus {
   head: string | undefined;
   /** Each file that differs from `head` or is untracked, with what `head` holds for it. */
   dirty: Map<string, FileState>;
@@ -14,11 +14,11 @@ export interface Status {
 /** For each kind of entry in porcelain v2: the places of the committed mode, the committed blob and the path. */
 const COLUMNS: Record<string, [mode: number, blob: number, path: number]> = { 1: [3, 6, 8], u: [4, 8, 10] };
 
-export async function readStatus(git: Git, folder: string): Promise<Status> {
+export async function readStatus(git: Git, folder: string): Promise<GitStatus> {
   const { top } = git.repository;
   const options = '-z --porcelain=v2 --branch --no-ahead-behind --no-renames -uall --ignore-submodules=all';
-  const status: Status = { head: undefined, dirty: new Map(), nested: [] };
-  for (const entry of await git.fields(['status', ...options.split(' '), ...only(git, folder)])) {
+  const status: GitStatus = { head: undefined, dirty: new Map(), nested: [] };
+  for (const entry of await git.fields(['status', ...options.split(' '), ...pathspecFor(git, folder)])) {
     const words = entry.split(' ');
     const columns = COLUMNS[entry.charAt(0)];
     if (columns) {
@@ -44,7 +44,14 @@ export async function readCommitted(
   heads: [before: string | undefined, after: string | undefined],
 ): Promise<Map<string, FileState>> {
   const trees = await Promise.all(heads.map((head) => head ?? git.text(['hash-object', '-t', 'tree', '--stdin'])));
-  const fields = await git.fields(['diff-tree', '-z', '-r', '--ignore-submodules', ...trees, ...only(git, folder)]);
+  const fields = await git.fields([
+    'diff-tree',
+    '-z',
+    '-r',
+    '--ignore-submodules',
+    ...trees,
+    ...pathspecFor(git, folder),
+  ]);
   const files = new Map<string, FileState>();
   for (let at = 0; at < fields.length; at += 2) {
     const [mode, , blob] = (fields[at] ?? '').slice(1).split(' ');
@@ -54,7 +61,7 @@ export async function readCommitted(
 }
 
 export async function listSubmodules(git: Git, folder: string): Promise<string[]> {
-  const entries = await git.fields(['ls-files', '-z', '--stage', ...only(git, folder)]);
+  const entries = await git.fields(['ls-files', '-z', '--stage', ...pathspecFor(git, folder)]);
   return entries
     .filter((entry) => entry.startsWith('160000 '))
     .map((entry) => join(git.repository.top, entry.slice(entry.indexOf('\t') + 1)));
@@ -66,6 +73,6 @@ export async function isIgnored(git: Git, folder: string): Promise<boolean> {
   return (await git.run(['check-ignore', '-q', path], { allow: [1] })).code === 0;
 }
 
-function only(git: Git, folder: string): string[] {
+function pathspecFor(git: Git, folder: string): string[] {
   return folder === git.repository.top ? [] : ['--', `:(literal)${relative(git.repository.top, folder)}`];
 }

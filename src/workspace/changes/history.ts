@@ -1,19 +1,20 @@
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join, relative, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../core/errors.ts';
+import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
-import { writeWhole } from '../files.ts';
-import { type Change, compareScans } from './compare.ts';
-import { isSameState } from './file-state.ts';
-import type { Scan } from './scan.ts';
-import { sharedScan } from './shared-scan.ts';
-import { isUnwatched } from './unwatched.ts';
+import { CACHE_FOLDERS, statOf, writeWhole } from '../files.ts';
+import { openGit } from '../git/open.ts';
+import { ABSENT_CONTENT, createStateReader, type FileState, isSameState } from './file-state.ts';
+import { isIgnored, readCommitted } from './git-status.ts';
+import type { FolderState } from './scan.ts';
+import { sharedScan } from './scan.ts';
 
-interface Saved {
-  scan: Omit<Scan, 'files'>;
-  files: [string, Change['after']][];
-  changes: Change[];
+interface SavedHistory {
+  scan: Omit<FolderState, 'files'>;
+  files: [string, ObservedChange['after']][];
+  changes: ObservedChange[];
 }
 
 const FILE_NAME = 'changes.json';
@@ -27,8 +28,8 @@ export class FolderHistory {
   readonly #folder: string;
   readonly #env: Environment;
   readonly #scratch: () => Promise<string>;
-  #latest: Scan | undefined;
-  #changes: Change[] = [];
+  #latest: FolderState | undefined;
+  #changes: ObservedChange[] = [];
   #work: Promise<void> = Promise.resolve();
   #scanIsQueued = false;
 
@@ -41,7 +42,7 @@ export class FolderHistory {
   /** Takes up what was saved before a crash. False if nothing was. */
   async restore(): Promise<boolean> {
     try {
-      const saved: Saved = JSON.parse(await readFile(join(await this.#scratch(), FILE_NAME), 'utf8'));
+      const saved: SavedHistory = JSON.parse(await readFile(join(await this.#scratch(), FILE_NAME), 'utf8'));
       this.#changes = [...saved.changes];
       this.#latest = { ...saved.scan, files: new Map(saved.files) };
       return true;
@@ -67,8 +68,8 @@ export class FolderHistory {
   }
 
   /** Each file's changes, oldest first, without the files that ended as they began. */
-  netChanges(): Change[][] {
-    const byPath = new Map<string, Change[]>();
+  netChanges(): ObservedChange[][] {
+    const byPath = new Map<string, ObservedChange[]>();
     for (const change of this.#changes) byPath.set(change.path, [...(byPath.get(change.path) ?? []), change]);
     return [...byPath.values()].filter((changes) => {
       const [first, last] = [changes[0], changes.at(-1)];
@@ -94,8 +95,100 @@ export class FolderHistory {
     if (!earlier || changes.length > 0) await this.#save(later);
   }
 
-  async #save({ files, ...scan }: Scan): Promise<void> {
-    const saved: Saved = { scan, files: [...files], changes: this.#changes };
+  async #save({ files, ...scan }: FolderState): Promise<void> {
+    const saved: SavedHistory = { scan, files: [...files], changes: this.#changes };
     await writeWhole(join(await this.#scratch(), FILE_NAME), JSON.stringify(saved));
   }
+}
+
+/** One file's change, made at some moment between `from` and `to`. */
+export interface ObservedChange {
+  path: string;
+  before: FileState;
+  after: FileState;
+  from: number;
+  to: number;
+}
+
+/** Files are stamped by a clock that is up to one kernel tick behind. */
+const CLOCK_TICK_MS = 10;
+const COARSE_CLOCK_TICK_MS = 2000;
+
+export async function compareScans(
+  earlier: FolderState,
+  later: FolderState,
+  env: Environment,
+): Promise<ObservedChange[]> {
+  const before = new Map<string, FileState>();
+  for (const [path, { committed }] of later.files) before.set(path, committed ?? { content: ABSENT_CONTENT });
+  for (const [path, state] of await changedByCommits(earlier, later, env)) before.set(path, state);
+  for (const [path, state] of earlier.files) before.set(path, state);
+
+  const stateOf = createStateReader();
+  const changes: ObservedChange[] = [];
+  for (const [path, was] of before) {
+    // A file also leaves the list by being committed or ignored.
+    const after = later.files.get(path) ?? stateOf(path);
+    if (isSameState(was, after)) continue;
+    const time = timeOfChange(path, earlier, later);
+    if (time) changes.push({ path, before: was, after, ...time });
+  }
+  return changes;
+}
+
+async function changedByCommits(
+  earlier: FolderState,
+  later: FolderState,
+  env: Environment,
+): Promise<[string, FileState][]> {
+  const moves = later.checkouts.map(async ({ folder, repository, head }) => {
+    const previous = earlier.checkouts.find((checkout) => checkout.folder === folder)?.head;
+    if (previous === head) return [];
+    return [...(await readCommitted(await openGit(repository, env), folder, [previous, head]))];
+  });
+  return (await Promise.all(moves)).flat();
+}
+
+/** Nothing if the file has only come into view, as when a rule stops ignoring it. */
+function timeOfChange(
+  path: string,
+  earlier: FolderState,
+  later: FolderState,
+): { from: number; to: number } | undefined {
+  const since = earlier.from + 1;
+  const own = changeTimeSince(path, earlier.from);
+  if (own) return own.from > later.to ? { from: since, to: later.to } : { ...own, to: Math.min(own.to, later.to) };
+
+  // A file that is gone, or that moved with its folder, has no stamp to show. A folder above it gives the latest moment.
+  const exists = statOf(path) !== undefined;
+  for (let folder = dirname(path); folder !== later.folder || !exists; folder = dirname(folder)) {
+    const latest = changeTimeSince(folder, earlier.from);
+    if (latest) return { from: since, to: Math.max(since, Math.min(latest.to, later.to)) };
+    if (folder === later.folder || !isWithin(later.folder, folder)) break;
+  }
+  // What was listed before and differs now has changed, whatever a file server's clock says.
+  return exists && !earlier.files.has(path) ? undefined : { from: since, to: later.to };
+}
+
+/** The change time, unlike the modification time, cannot be set by a program. */
+function changeTimeSince(path: string, since: number): { from: number; to: number } | undefined {
+  const stamped = statOf(path)?.ctimeMs;
+  if (stamped === undefined) return undefined;
+  const from = Math.floor(stamped);
+  const to = from + (stamped % 1000 === 0 ? COARSE_CLOCK_TICK_MS : CLOCK_TICK_MS);
+  return to >= since ? { from: Math.max(from, since), to } : undefined;
+}
+
+/** Whether scans like this one pass `path` by: it is outside the folder, ignored by git, or in a cache. */
+export async function isUnwatched(
+  path: string,
+  { folder, checkouts }: FolderState,
+  env: Environment,
+): Promise<boolean> {
+  if (!isWithin(folder, path)) return true;
+  const checkout = checkouts.findLast((each) => isWithin(each.folder, path));
+  if (checkout) return isIgnored(await openGit(checkout.repository, env), path);
+  return relative(folder, path)
+    .split(sep)
+    .some((name) => CACHE_FOLDERS.has(name));
 }

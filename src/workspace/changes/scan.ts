@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { errandHome } from '../../config/home.ts';
 import { messageOf } from '../../core/errors.ts';
 import { isWithin } from '../../core/paths.ts';
@@ -14,47 +14,47 @@ import { createStateReader, type FileState } from './file-state.ts';
 import { isIgnored, listSubmodules, readStatus } from './git-status.ts';
 
 /** A folder at one moment. Inside git it lists only what differs from the last commit. Paths are absolute. */
-export interface Scan {
+export interface FolderState {
   folder: string;
   from: number;
   to: number;
-  checkouts: Checkout[];
+  checkouts: ScannedCheckout[];
   files: Map<string, FileState & { committed?: FileState }>;
   warnings: string[];
 }
 
 /** A part of the folder that git looks after. */
-export interface Checkout {
+export interface ScannedCheckout {
   folder: string;
   repository: Repository;
   submodules: string[];
   head?: string;
 }
 
-const MOST_ENTRIES = 50_000;
-const MOST_CHECKOUTS = 32;
-const FILES_PER_BREATH = 256;
-const BOOKKEEPING = new Set(['.git', '.hg', '.svn', '.errand']);
+const MAX_ENTRIES = 50_000;
+const MAX_CHECKOUTS = 32;
+const FILES_PER_TURN = 256;
+const METADATA_FOLDERS = new Set(['.git', '.hg', '.svn', '.errand']);
 
 /**
  * The first scan finds the checkouts, and later ones are given them as `known`.
  * So git is never run in a repository that the agent made: that is walked like any folder.
  */
-export async function scanFolder(folder: string, env: Environment, known?: Checkout[]): Promise<Scan> {
-  return new Scanner(folder, env, known).scan();
+export async function scanFolder(folder: string, env: Environment, known?: ScannedCheckout[]): Promise<FolderState> {
+  return new FolderScanner(folder, env, known).scan();
 }
 
-class Scanner {
-  readonly #scan: Scan;
+class FolderScanner {
+  readonly #scan: FolderState;
   readonly #env: Environment;
   readonly #errandsOwn: string[];
-  readonly #known: Checkout[] | undefined;
+  readonly #known: ScannedCheckout[] | undefined;
   readonly #stateOf = createStateReader();
   /** Breadth first, so that a bounded scan sees what is nearest. */
   readonly #queue: Set<string>;
   #entries = 0;
 
-  constructor(folder: string, env: Environment, known: Checkout[] | undefined) {
+  constructor(folder: string, env: Environment, known: ScannedCheckout[] | undefined) {
     this.#scan = { folder, from: Date.now(), to: 0, checkouts: [], files: new Map(), warnings: [] };
     this.#env = env;
     const home = errandHome(env);
@@ -63,13 +63,13 @@ class Scanner {
     this.#queue = new Set([folder, ...(known ?? []).map((checkout) => checkout.folder)]);
   }
 
-  async scan(): Promise<Scan> {
+  async scan(): Promise<FolderState> {
     for (const folder of this.#queue) {
       if (!this.#isErrandsOwn(folder) && !(await this.#askGit(folder))) await this.#list(folder);
     }
-    if (this.#entries > MOST_ENTRIES) {
+    if (this.#entries > MAX_ENTRIES) {
       this.#scan.warnings.push(
-        `files_modified may be incomplete: only the first ${MOST_ENTRIES} entries of ${this.#scan.folder} were watched.`,
+        `files_modified may be incomplete: only the first ${MAX_ENTRIES} entries of ${this.#scan.folder} were watched.`,
       );
     }
     return { ...this.#scan, to: Date.now() };
@@ -101,14 +101,14 @@ class Scanner {
 
   #discover(folder: string): Repository | undefined {
     if (folder === this.#scan.folder) return findRepository(folder);
-    const hasRoom = this.#scan.checkouts.length < MOST_CHECKOUTS && this.#entries <= MOST_ENTRIES;
+    const hasRoom = this.#scan.checkouts.length < MAX_CHECKOUTS && this.#entries <= MAX_ENTRIES;
     return hasRoom ? repositoryAt(folder) : undefined;
   }
 
   async #list(folder: string): Promise<void> {
-    if (this.#entries > MOST_ENTRIES) return;
+    if (this.#entries > MAX_ENTRIES) return;
     for (const entry of entriesOf(folder)) {
-      if (BOOKKEEPING.has(entry.name)) continue;
+      if (METADATA_FOLDERS.has(entry.name)) continue;
       const path = join(folder, entry.name);
       if (entry.isDirectory()) {
         if (!CACHE_FOLDERS.has(entry.name)) this.#queue.add(path);
@@ -116,14 +116,14 @@ class Scanner {
       } else {
         await this.#add(path);
       }
-      if (this.#entries > MOST_ENTRIES) return;
+      if (this.#entries > MAX_ENTRIES) return;
     }
   }
 
   async #add(path: string, committed?: FileState): Promise<void> {
-    if (this.#isErrandsOwn(path) || ++this.#entries > MOST_ENTRIES) return;
+    if (this.#isErrandsOwn(path) || ++this.#entries > MAX_ENTRIES) return;
     this.#scan.files.set(path, { ...this.#stateOf(path), committed });
-    if (this.#scan.files.size % FILES_PER_BREATH === 0) await breathe();
+    if (this.#scan.files.size % FILES_PER_TURN === 0) await nextTurn();
   }
 
   /** errand's own files change all the time. The worktree that is scanned is watched all the same. */
@@ -138,4 +138,27 @@ function entriesOf(folder: string): Dirent[] {
   } catch {
     return [];
   }
+}
+
+const queuedScans = new Map<string, Promise<FolderState>>();
+const runningScans = new Map<string, Promise<unknown>>();
+
+/**
+ * A scan that starts after this call. One that is under way may have passed a file that has changed since,
+ * so all who ask meanwhile share the next one.
+ */
+export function sharedScan(folder: string, env: Environment, known?: ScannedCheckout[]): Promise<FolderState> {
+  const layout = known?.map(({ head: _, ...checkout }) => checkout);
+  const key = JSON.stringify([folder, layout, env.HOME, env.ERRAND_HOME]);
+  const scan = queuedScans.get(key) ?? scanNext(key, () => scanFolder(folder, env, known));
+  queuedScans.set(key, scan);
+  return scan;
+}
+
+async function scanNext(key: string, start: () => Promise<FolderState>): Promise<FolderState> {
+  await Promise.allSettled([runningScans.get(key), nextTurn()]);
+  queuedScans.delete(key);
+  const scan = start().finally(() => runningScans.delete(key));
+  runningScans.set(key, scan);
+  return scan;
 }

@@ -2,13 +2,12 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import type { AgentEvent } from '../../core/events.ts';
-import type { Footprints } from '../../core/footprints.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
+import type { ToolActivityStore } from '../../core/tool-activity.ts';
 import { statOf } from '../files.ts';
-import { attribute, type ToolRun } from './attribute.ts';
+import { attributeChange, ToolActivityRecorder, type ToolRun } from './attribution.ts';
 import { FolderHistory } from './history.ts';
-import { Trail } from './trail.ts';
 
 interface WatchOptions {
   taskId: string;
@@ -17,12 +16,12 @@ interface WatchOptions {
   scope?: string;
   env: Environment;
   scratch(): Promise<string>;
-  footprints: Footprints;
+  footprints: ToolActivityStore;
   recovering: boolean;
 }
 
 /** Paths are relative to the task's folder, and sorted. */
-export interface Measure {
+export interface ModifiedFiles {
   modified: string[];
   maybe: string[];
   warnings: string[];
@@ -33,7 +32,7 @@ export interface ChangeWatch {
   /** Await it before anything of effect `any` can run. Until then, the folder is never scanned. */
   baseline(): Promise<void>;
   observe(event: AgentEvent): void;
-  finish(): Promise<Measure>;
+  finish(): Promise<ModifiedFiles>;
   /** When the task's commands ran, and what they were. */
   runs(): ToolRun[];
   /** Whether one of its file tools wrote this file, which is named as in a `Measure`. */
@@ -43,31 +42,32 @@ export interface ChangeWatch {
 }
 
 const FRESH_SCAN_MS = 250;
-const MOST_LOOKED_UP = 50;
+const MAX_PATHS_LOOKED_UP = 50;
 /** A file system's clock lags behind the process's. */
 const CLOCK_LAG_MS = 20;
 
 /** Measures which files a task modifies: scans say what changed and when, and footprints say who was at work then. */
 export function watchChanges(options: WatchOptions): ChangeWatch {
   const { taskId, folder, scope, env, scratch, footprints, recovering } = options;
-  const trail = new Trail({ taskId, folder }, footprints);
+  const recorder = new ToolActivityRecorder({ taskId, folder }, footprints);
   const warnings: string[] = [];
   const warn = (error: unknown) => void warnings.push(`files_modified may be incomplete: ${messageOf(error)}`);
   let history: FolderHistory | undefined;
   let real: string | undefined;
   const realFolder = () => (real ??= existsSync(folder) ? realpathSync(folder) : folder);
-  const firstRun = () => trail.runs.reduce((first, run) => Math.min(first, run.earliest ?? run.from), Date.now());
+  const firstRunStart = () =>
+    recorder.runs.reduce((first, run) => Math.min(first, run.earliest ?? run.from), Date.now());
   const restored = recovering ? restore().catch(warn) : undefined;
 
   async function restore(): Promise<void> {
-    await trail.restore();
+    await recorder.restore();
     const saved = new FolderHistory(scope ?? realFolder(), env, scratch);
     if (await saved.restore()) history = saved;
-    else if (trail.runs.length > 0) warn('the record of the folder from before the crash is lost.');
+    else if (recorder.runs.length > 0) warn('the record of the folder from before the crash is lost.');
   }
 
   /** Scans and some tools give real paths, while the task's folder may be reached through a link. */
-  function inFolder(path: string): string {
+  function underTaskFolder(path: string): string {
     if (isWithin(folder, path) || !isWithin(realFolder(), path)) return path;
     return join(folder, relative(realFolder(), path));
   }
@@ -77,12 +77,12 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
     warnings.push(...scanned.warnings);
     const files = scanned.netChanges();
     if (files.length === 0) return;
-    const others = (await footprints.near(scope ?? folder, firstRun())).filter(
+    const others = (await footprints.near(scope ?? folder, firstRunStart())).filter(
       (footprint) => footprint.taskId !== taskId,
     );
     for (const change of files.flat()) {
-      const path = inFolder(change.path);
-      const verdict = attribute({ ...change, path }, trail.runs, others, scope !== undefined);
+      const path = underTaskFolder(change.path);
+      const verdict = attributeChange({ ...change, path }, recorder.runs, others, scope !== undefined);
       if (verdict !== 'other') found[verdict].add(path);
     }
   }
@@ -92,40 +92,40 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
       await restored;
       history ??= new FolderHistory(scope ?? realFolder(), env, scratch);
       await history.checkpoint();
-      trail.release();
+      recorder.release();
     },
 
     observe(event) {
       if (event.type === 'tool_start') {
-        trail.start(event);
+        recorder.start(event);
         if (event.effect === 'any') void history?.checkpoint(FRESH_SCAN_MS);
-      } else if (event.type === 'tool_end' && trail.end(event)) {
+      } else if (event.type === 'tool_end' && recorder.end(event)) {
         void history?.checkpoint();
       }
     },
 
     async finish() {
       await restored;
-      trail.endAll();
-      const found = { modified: new Set([...trail.written].map(inFolder)), maybe: new Set<string>() };
-      if (history && trail.runs.length > 0) await measure(history, found).catch(warn);
+      recorder.endAll();
+      const found = { modified: new Set([...recorder.written].map(underTaskFolder)), maybe: new Set<string>() };
+      if (history && recorder.runs.length > 0) await measure(history, found).catch(warn);
       if ((history || found.modified.size > 0) && !existsSync(folder)) warn(`the task's folder ${folder} is gone.`);
-      const listed = (paths: string[]) => paths.map((path) => relative(folder, path)).sort();
+      const toRelative = (paths: string[]) => paths.map((path) => relative(folder, path)).sort();
       return {
-        modified: listed([...found.modified]),
-        maybe: listed([...found.maybe].filter((path) => !found.modified.has(path))),
+        modified: toRelative([...found.modified]),
+        maybe: toRelative([...found.maybe].filter((path) => !found.modified.has(path))),
         warnings,
       };
     },
 
-    runs: () => trail.runs,
-    wasWritten: (file) => trail.written.has(resolve(folder, file)),
+    runs: () => recorder.runs,
+    wasWritten: (file) => recorder.written.has(resolve(folder, file)),
 
     async unverifiable(paths) {
       const found: string[] = [];
-      for (const named of trail.runs.length > 0 ? paths.slice(0, MOST_LOOKED_UP) : []) {
-        const path = resolve(realFolder(), relative(folder, inFolder(resolve(folder, named))));
-        const isOlder = (statOf(path)?.ctimeMs ?? Date.now()) < firstRun() - CLOCK_LAG_MS;
+      for (const named of recorder.runs.length > 0 ? paths.slice(0, MAX_PATHS_LOOKED_UP) : []) {
+        const path = resolve(realFolder(), relative(folder, underTaskFolder(resolve(folder, named))));
+        const isOlder = (statOf(path)?.ctimeMs ?? Date.now()) < firstRunStart() - CLOCK_LAG_MS;
         if (!isOlder && (await history?.overlooks(path))) found.push(named);
       }
       return found;

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
-import { copyFile, utimes } from 'node:fs/promises';
+import { copyFile, mkdir, mkdtemp, rm, utimes, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isWithin } from '../../core/paths.ts';
 import { isVirtualenv, statOf } from '../files.ts';
-import type { Git } from './open.ts';
-import type { RunOptions } from './run.ts';
-import { withScratch } from './scratch.ts';
+import type { Git, RunOptions } from './open.ts';
 
 /** A path as git gives it, one character for each byte, so that a name that is not UTF-8 survives. */
 export type RawPath = string;
@@ -14,7 +13,7 @@ export type RawPath = string;
 /** Files are stamped by a coarser clock than ours. */
 const FILE_CLOCK_LAG_MS = 20;
 
-export interface Capture {
+export interface CapturedFiles {
   tree: string;
   /** Untracked repositories, which a tree cannot hold. */
   nested: string[];
@@ -47,7 +46,7 @@ export async function copyIndex(from: string, to: string): Promise<void> {
  * git rereads a file from the same second as its index. Read without its filter, such as Git LFS, it would then seem
  * changed. So where there are such files, this lets that second pass.
  */
-export async function outdateFilteredFiles(git: Git): Promise<void> {
+export async function makeIndexNewerThanFiles(git: Git): Promise<void> {
   if ((await git.text(['ls-files', '--', ':(exclude,attr:!filter)'])) === '') return;
   await sleep(1000 + FILE_CLOCK_LAG_MS - (Date.now() % 1000));
   await utimes(join(git.repository.gitDir, 'index'), new Date(), new Date());
@@ -57,20 +56,20 @@ export async function outdateFilteredFiles(git: Git): Promise<void> {
  * Brings the index up to date with the files, and stores it as a tree.
  * `git add` would do, but it runs git inside every submodule, under that submodule's own settings.
  */
-export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureOptions = {}): Promise<Capture> {
+export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureOptions = {}): Promise<CapturedFiles> {
   const listing = await rawFields(git, ['ls-files', '-z', '-v', '-c', '-m', '-o', '--exclude-standard']);
   const tagged = (tags: RegExp) => listing.filter((entry) => tags.test(entry.charAt(0))).map((entry) => entry.slice(2));
   const assumed = tagged(/[a-z]/);
   // A skipped file that is absent lies outside a sparse checkout, and has not been deleted.
-  const skipped = tagged(/s/i).filter((path) => statOf(onDisk(git, path)));
-  const installed = installedAmong(git.repository.top, tagged(/\?/).map(decoded));
+  const skipped = tagged(/s/i).filter((path) => statOf(pathOnDisk(git, path)));
+  const installed = findInstalledDependencies(git.repository.top, tagged(/\?/).map(decodeRaw));
   const isKept = (path: string) => !leaveOut?.(path) && !installed.some((folder) => isWithin(folder, path));
-  const untracked = tagged(/\?/).filter((path) => isKept(decoded(path)));
+  const untracked = tagged(/\?/).filter((path) => isKept(decodeRaw(path)));
 
   await updateIndex(git, ['--no-assume-unchanged'], assumed);
   await updateIndex(git, ['--no-skip-worktree'], skipped);
   const changed = [
-    ...new Set([...tagged(/[CMh]/), ...skipped, ...forced.filter((path) => !leaveOut?.(decoded(path)))]),
+    ...new Set([...tagged(/[CMh]/), ...skipped, ...forced.filter((path) => !leaveOut?.(decodeRaw(path)))]),
   ];
   const present = new Set(changed.filter((path) => isStorable(git, path)));
   const gone = changed.filter((path) => !present.has(path));
@@ -78,7 +77,7 @@ export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureO
   const files = untracked.filter((path) => !path.endsWith('/'));
   await updateIndex(git, ['--add', '--remove', '--replace'], [...present, ...files]);
 
-  const nested = untracked.filter((path) => path.endsWith('/')).map(decoded);
+  const nested = untracked.filter((path) => path.endsWith('/')).map(decodeRaw);
   // A partial clone lacks the files that it has never checked out.
   return { tree: await git.text(['write-tree', '--missing-ok']), nested };
 }
@@ -87,7 +86,7 @@ export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureO
  * The virtualenvs among a checkout's untracked files, and the links that stand for one or for `node_modules`. People
  * often forget to ignore them, and a pattern such as `node_modules/` misses a link. They work only where they are.
  */
-export function installedAmong(top: string, untracked: string[]): string[] {
+export function findInstalledDependencies(top: string, untracked: string[]): string[] {
   const virtualenvs = untracked.flatMap((path) => /^(.+)\/pyvenv\.cfg$/.exec(path)?.[1] ?? []);
   const links = untracked.filter((path) => statOf(join(top, path))?.isSymbolicLink());
   return [
@@ -100,12 +99,12 @@ export async function rawFields(git: Git, args: string[], options?: RunOptions):
   return (await git.run(args, options)).stdout.toString('latin1').split('\0').slice(0, -1);
 }
 
-export function decoded(path: RawPath): string {
+export function decodeRaw(path: RawPath): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
 /** The input of a command that takes `-z --stdin`. */
-export function asInput(fields: RawPath[]): Buffer {
+export function toStdin(fields: RawPath[]): Buffer {
   return Buffer.from(fields.map((field) => `${field}\0`).join(''), 'latin1');
 }
 
@@ -113,7 +112,7 @@ export function rawJoin(folder: string, path: RawPath): Buffer {
   return Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(path, 'latin1')]);
 }
 
-export function onDisk(git: Git, path: RawPath): Buffer {
+export function pathOnDisk(git: Git, path: RawPath): Buffer {
   return rawJoin(git.repository.top, path);
 }
 
@@ -123,12 +122,32 @@ export function foldersAbove(path: RawPath): RawPath[] {
 }
 
 export async function updateIndex(git: Git, options: string[], paths: RawPath[]): Promise<void> {
-  if (paths.length > 0) await git.run(['update-index', ...options, '-z', '--stdin'], { input: asInput(paths) });
+  if (paths.length > 0) await git.run(['update-index', ...options, '-z', '--stdin'], { input: toStdin(paths) });
 }
 
 /** A file, a link or a submodule, and not one that is reached through a link. */
 function isStorable(git: Git, path: RawPath): boolean {
-  const stats = statOf(onDisk(git, path));
-  if (!stats || !foldersAbove(path).every((folder) => statOf(onDisk(git, folder))?.isDirectory())) return false;
-  return stats.isFile() || stats.isSymbolicLink() || statOf(onDisk(git, `${path}/.git`)) !== undefined;
+  const stats = statOf(pathOnDisk(git, path));
+  if (!stats || !foldersAbove(path).every((folder) => statOf(pathOnDisk(git, folder))?.isDirectory())) return false;
+  return stats.isFile() || stats.isSymbolicLink() || statOf(pathOnDisk(git, `${path}/.git`)) !== undefined;
+}
+
+/** Runs `use` with a private folder in `parent`, and removes that folder afterwards. */
+export async function withScratch<T>(use: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
+  const folder = await mkdtemp(join(parent, 'errand-git-'));
+  try {
+    return await use(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/**
+ * A git that reads the repository's objects but stores new ones in the folder `objects`. What is stored there never
+ * reaches the repository, so it may be the plain text of an encrypted file.
+ */
+export async function withOwnObjects(git: Git, objects: string): Promise<Git> {
+  await mkdir(join(objects, 'info'), { recursive: true });
+  await writeFile(join(objects, 'info/alternates'), `${join(git.repository.commonDir, 'objects')}\n`);
+  return git.with({ objects });
 }

@@ -2,26 +2,32 @@ import { shellQuote } from '../../core/text.ts';
 import type { Repository } from './repository.ts';
 
 /** The clean and smudge filters, such as git-crypt and Git LFS, that the user had configured at one moment. */
-export interface Filters {
+export interface GitFilters {
   /** The user's checkout, in which they run. */
   checkout: Repository;
   /** git's `filter.*` settings. */
   settings: Record<string, string>;
 }
 
-type Settings = ReadonlyMap<string, string>;
+type GitSettings = ReadonlyMap<string, string>;
 
 const FILTER_KEY = /^(filter\..*)\.(clean|smudge|process|required)$/s;
 /** These look at the file on disk as well as at their input, so they must run where the file is. */
 const READS_THE_FILE = /^\S*\bgit[- ](lfs|annex)\b/;
-const OWN_VARIABLES = 'GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_CONFIG_COUNT';
+const ERRAND_GIT_VARIABLES = 'GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_CONFIG_COUNT';
 
-export function configuredFilters({ repository, settings }: { repository: Repository; settings: Settings }): Filters {
+export function configuredFilters({
+  repository,
+  settings,
+}: {
+  repository: Repository;
+  settings: GitSettings;
+}): GitFilters {
   return { checkout: repository, settings: Object.fromEntries([...settings].filter(([key]) => FILTER_KEY.test(key))) };
 }
 
 /** The settings that make git run the `trusted` filters as they were, and no other, whatever is configured now. */
-export function filterOverrides(current: Settings, trusted: Filters | undefined): [string, string][] {
+export function filterOverrides(current: GitSettings, trusted: GitFilters | undefined): [string, string][] {
   const overrides = new Map<string, string>();
   for (const key of current.keys()) {
     const [, filter] = FILTER_KEY.exec(key) ?? [];
@@ -32,7 +38,7 @@ export function filterOverrides(current: Settings, trusted: Filters | undefined)
   for (const [key, value] of Object.entries(trusted.settings)) {
     const [, filter, kind] = FILTER_KEY.exec(key) ?? [];
     if (kind === 'required') continue;
-    overrides.set(key, value && inCheckout(value, trusted.checkout, kind === 'process'));
+    overrides.set(key, value && commandInCheckout(value, trusted.checkout, kind === 'process'));
     // git skips `clean` once `process` is set, even to nothing. It must then fail rather than store plain text.
     const isShadowed = current.has(`${filter}.process`) && !(`${filter}.process` in trusted.settings);
     overrides.set(`${filter}.required`, isShadowed ? 'true' : (trusted.settings[`${filter}.required`] ?? 'false'));
@@ -41,7 +47,7 @@ export function filterOverrides(current: Settings, trusted: Filters | undefined)
 }
 
 /** The settings for running these filters so that one that fails stops git, which would otherwise store plain text. */
-export function requiredFilters(filters: Filters): [string, string][] {
+export function requiredFilters(filters: GitFilters): [string, string][] {
   const settings = new Map(filterOverrides(new Map(), filters));
   for (const name of new Set([...settings.keys()].map(filterNameIn))) {
     // A required filter must work in both directions.
@@ -57,10 +63,10 @@ export function filterNameIn(key: string): string {
 }
 
 /** A filter may be a script of the project's. In a worktree it would be the task's version that ran, unconfined. */
-function inCheckout(command: string, { top, gitDir }: Repository, isProcess: boolean): string {
+function commandInCheckout(command: string, { top, gitDir }: Repository, isProcess: boolean): string {
   if (READS_THE_FILE.test(command)) return command;
   const place = `GIT_DIR=${shellQuote(gitDir)} GIT_WORK_TREE=${shellQuote(top)}`;
-  const enter = `unset ${OWN_VARIABLES}; export ${place}; cd "$GIT_WORK_TREE" || exit; `;
+  const enter = `unset ${ERRAND_GIT_VARIABLES}; export ${place}; cd "$GIT_WORK_TREE" || exit; `;
   // In `clean` and `smudge`, git gives `%` a meaning.
   return (isProcess ? enter : enter.replaceAll('%', '%%')) + command;
 }

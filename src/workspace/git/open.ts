@@ -1,8 +1,9 @@
+import { spawn } from 'node:child_process';
 import { delimiter, isAbsolute } from 'node:path';
+import { codeOf, ErrandError } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
-import { type Filters, filterOverrides } from './filters.ts';
+import { filterOverrides, type GitFilters } from './filters.ts';
 import type { Repository } from './repository.ts';
-import { type GitOutput, type RunOptions, runGit } from './run.ts';
 
 /** git, tied to one checkout. Of the programs that a repository names, it runs only the filters that it was given. */
 export interface Git {
@@ -20,7 +21,7 @@ export interface Git {
 
 export interface GitOptions {
   /** The filters that may run. All others are switched off. */
-  filters?: Filters;
+  filters?: GitFilters;
   /** Takes the place of the user's global attributes file. */
   attributesFile?: string;
   /** Another index file than the checkout's. */
@@ -34,12 +35,12 @@ export interface GitOptions {
   signal?: AbortSignal;
 }
 
-export type Setting = [key: string, value: string];
+export type GitSetting = [key: string, value: string];
 
 /** The author of the commits that errand makes for itself. */
-export const OWN_EMAIL = 'errand@localhost';
+export const ERRAND_EMAIL = 'errand@localhost';
 
-const SETTINGS: Setting[] = [
+const FIXED_SETTINGS: GitSetting[] = [
   ['core.fsmonitor', ''],
   ['core.hooksPath', '/dev/null'],
   ['core.bare', 'false'],
@@ -54,7 +55,7 @@ const SETTINGS: Setting[] = [
   ['submodule.recurse', 'false'],
 ];
 
-const VARIABLES = {
+const FIXED_VARIABLES = {
   LC_ALL: 'C',
   GIT_OPTIONAL_LOCKS: '0',
   // A partial clone fetches what it lacks, through whatever transport its settings name.
@@ -62,9 +63,9 @@ const VARIABLES = {
   // A large file that cannot be downloaded stays a pointer, as it is in the user's checkout.
   GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1',
   GIT_AUTHOR_NAME: 'errand',
-  GIT_AUTHOR_EMAIL: OWN_EMAIL,
+  GIT_AUTHOR_EMAIL: ERRAND_EMAIL,
   GIT_COMMITTER_NAME: 'errand',
-  GIT_COMMITTER_EMAIL: OWN_EMAIL,
+  GIT_COMMITTER_EMAIL: ERRAND_EMAIL,
 };
 
 /** The only inherited git variables that count: they say where the user's settings are, or are settings of Git LFS. */
@@ -74,17 +75,17 @@ const KEPT_VARIABLE = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|LFS_\w+)$
 export async function openGit(repository: Repository, env: Environment, options: GitOptions = {}): Promise<Git> {
   const pinned = {
     ...withoutGitVariables(env),
-    ...VARIABLES,
+    ...FIXED_VARIABLES,
     GIT_DIR: repository.gitDir,
     GIT_COMMON_DIR: repository.commonDir,
     GIT_WORK_TREE: repository.top,
   };
   const { stdout } = await runGit(['config', '-z', '--list'], { cwd: repository.top, env: pinned });
   const entries = stdout.toString().split('\0').slice(0, -1);
-  return bind({ repository, settings: new Map(entries.map(readSetting)) }, pinned, options);
+  return createGit({ repository, settings: new Map(entries.map(readSetting)) }, pinned, options);
 }
 
-function bind(basis: Pick<Git, 'repository' | 'settings'>, pinned: Environment, options: GitOptions): Git {
+function createGit(basis: Pick<Git, 'repository' | 'settings'>, pinned: Environment, options: GitOptions): Git {
   const { files: cwd = basis.repository.top, index, objects, signal } = options;
   const env = {
     ...pinned,
@@ -99,12 +100,15 @@ function bind(basis: Pick<Git, 'repository' | 'settings'>, pinned: Environment, 
     run,
     text: async (args, more) => (await run(args, more)).stdout.toString().replace(/\n$/, ''),
     fields: async (args, more) => (await run(args, more)).stdout.toString().split('\0').slice(0, -1),
-    with: (changed) => bind(basis, pinned, { ...options, ...changed }),
+    with: (changed) => createGit(basis, pinned, { ...options, ...changed }),
   };
 }
 
-function overridesFor(settings: Git['settings'], { filters, attributesFile, sparse = false }: GitOptions): Setting[] {
-  const overrides: Setting[] = [...SETTINGS, ['core.sparseCheckout', String(sparse)]];
+function overridesFor(
+  settings: Git['settings'],
+  { filters, attributesFile, sparse = false }: GitOptions,
+): GitSetting[] {
+  const overrides: GitSetting[] = [...FIXED_SETTINGS, ['core.sparseCheckout', String(sparse)]];
   if (attributesFile) overrides.push(['core.attributesFile', attributesFile]);
   for (const key of settings.keys()) {
     if (/^merge\..*\.driver$/s.test(key)) overrides.push([key, 'git merge-file --diff3 %A %O %B']);
@@ -114,26 +118,73 @@ function overridesFor(settings: Git['settings'], { filters, attributesFile, spar
 }
 
 /** A key with no value is a switch that is on. */
-function readSetting(entry: string): Setting {
+function readSetting(entry: string): GitSetting {
   const end = entry.indexOf('\n');
   return end < 0 ? [entry, 'true'] : [entry.slice(0, end), entry.slice(end + 1)];
 }
 
 function withoutGitVariables(env: Environment): Environment {
   const kept = Object.entries(env).filter(([name]) => !name.startsWith('GIT_') || KEPT_VARIABLE.test(name));
-  return { ...Object.fromEntries(kept), PATH: absolutePath(env) };
+  return { ...Object.fromEntries(kept), PATH: absoluteSearchPath(env) };
 }
 
 /** PATH without its relative entries, which would find a program inside the checkout. */
-export function absolutePath(env: Environment): string | undefined {
+export function absoluteSearchPath(env: Environment): string | undefined {
   return env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
 }
 
 /** Unlike `-c`, variables can carry a key with `=` in it. */
-function asVariables(settings: Setting[]): Environment {
+function asVariables(settings: GitSetting[]): Environment {
   const pairs = settings.flatMap(([key, value], at) => [
     [`GIT_CONFIG_KEY_${at}`, key],
     [`GIT_CONFIG_VALUE_${at}`, value],
   ]);
   return { ...Object.fromEntries(pairs), GIT_CONFIG_COUNT: String(settings.length) };
+}
+
+export interface RunOptions {
+  input?: Buffer | string;
+  /** Exit codes besides 0 that are an answer, not a failure. */
+  allow?: number[];
+}
+
+export interface GitOutput {
+  code: number;
+  stdout: Buffer;
+}
+
+/** A named pipe in place of a file that git reads would otherwise hold it for ever. */
+const TIME_LIMIT_MS = 10 * 60_000;
+
+/** Runs git with exactly this environment. `openGit` is the safe way to it. */
+export function runGit(
+  args: string[],
+  { cwd, env, signal: stop, input, allow = [] }: RunOptions & { cwd: string; env: Environment; signal?: AbortSignal },
+): Promise<GitOutput> {
+  return new Promise((resolve, reject) => {
+    stop?.throwIfAborted();
+    const child = spawn('git', args, { cwd, env, signal: stop });
+    const limit = setTimeout(() => child.kill('SIGKILL'), TIME_LIMIT_MS);
+    const stdout: Buffer[] = [];
+    const stderr: Buffer[] = [];
+    const fail = (reason: string) => reject(new ErrandError('git_failed', `git ${args[0]} failed: ${reason}`));
+
+    child.on('error', (error) => {
+      // A git that was stopped may write until it has exited, so its exit is awaited.
+      if (stop?.aborted && child.pid !== undefined) return;
+      clearTimeout(limit);
+      fail(codeOf(error) === 'ENOENT' ? `git is not on the PATH, or ${cwd} is gone` : error.message);
+    });
+    child.on('spawn', () => {
+      child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
+      child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
+      // A git that stops reading says why through its exit code.
+      child.stdin.on('error', () => {}).end(input);
+    });
+    child.on('close', (code, signal) => {
+      clearTimeout(limit);
+      if (code !== null && (code === 0 || allow.includes(code))) resolve({ code, stdout: Buffer.concat(stdout) });
+      else fail(Buffer.concat(stderr).toString().trim() || `it ended with ${signal ?? code}`);
+    });
+  });
 }

@@ -21,12 +21,12 @@ export function findRepository(folder: string): Repository | undefined {
 /** The checkout whose top is exactly `top`. */
 export function repositoryAt(top: string): Repository | undefined {
   const dotGit = join(top, '.git');
-  const gitDir = resolve(top, pointerIn(dotGit)?.replace(/^gitdir: /, '') ?? dotGit);
+  const gitDir = resolve(top, readPointerFile(dotGit)?.replace(/^gitdir: /, '') ?? dotGit);
   if (!existsSync(join(gitDir, 'HEAD'))) return undefined;
-  return { top, gitDir, commonDir: resolve(gitDir, pointerIn(join(gitDir, 'commondir')) ?? '.') };
+  return { top, gitDir, commonDir: resolve(gitDir, readPointerFile(join(gitDir, 'commondir')) ?? '.') };
 }
 
-function pointerIn(file: string): string | undefined {
+function readPointerFile(file: string): string | undefined {
   try {
     return statSync(file).isFile() ? readFileSync(file, 'utf8').trimEnd() : undefined;
   } catch {

@@ -1,28 +1,27 @@
 import { join } from 'node:path';
-import { asInput, decoded, type RawPath, rawFields } from './capture.ts';
+import { decodeRaw, type RawPath, rawFields, toStdin, withScratch } from './capture.ts';
 import type { Git } from './open.ts';
-import { withScratch } from './scratch.ts';
 
 /** What a tree holds at one path. The mode is `ABSENT` where it holds nothing. */
-export interface Entry {
+export interface TreeEntry {
   mode: string;
   id: string;
 }
 
 export interface TreeChange {
   path: RawPath;
-  before: Entry;
-  after: Entry;
+  before: TreeEntry;
+  after: TreeEntry;
 }
 
 /** A file that conflicts is in `tree` too, with conflict markers if it is text. */
-export interface Merge {
+export interface TreeMerge {
   tree: string;
   conflicts: RawPath[];
 }
 
-export const ABSENT = '000000';
-export const SUBMODULE = '160000';
+export const ABSENT_MODE = '000000';
+export const SUBMODULE_MODE = '160000';
 
 /** Stores a tree, or a commit's tree, as a commit that no branch points to. */
 export function commitTree(git: Git, tree: string, parents: string[], message: string): Promise<string> {
@@ -52,15 +51,15 @@ export async function treeChanges(git: Git, from: string, to: string): Promise<T
 }
 
 export async function changedFiles(git: Git, from: string, to: string): Promise<string[]> {
-  return (await treeChanges(git, from, to)).map(({ path }) => decoded(path));
+  return (await treeChanges(git, from, to)).map(({ path }) => decodeRaw(path));
 }
 
 /** The tree with these entries in place of its own. */
-export async function replaceEntries(git: Git, tree: string, entries: Map<RawPath, Entry>): Promise<string> {
+export async function replaceEntries(git: Git, tree: string, entries: Map<RawPath, TreeEntry>): Promise<string> {
   if (entries.size === 0) return tree;
   const lines = [...entries].map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
   return editTree(git, tree, (draft) =>
-    draft.run(['update-index', '--replace', '-z', '--index-info'], { input: asInput(lines) }),
+    draft.run(['update-index', '--replace', '-z', '--index-info'], { input: toStdin(lines) }),
   );
 }
 
@@ -84,7 +83,7 @@ export async function mergeTrees(
   git: Git,
   onto: string,
   { base, work }: { base: string; work: string },
-): Promise<Merge> {
+): Promise<TreeMerge> {
   // Before git 2.40 the base cannot be named, so both sides are made its children.
   const sides = await Promise.all([onto, work].map((tree) => commitTree(git, tree, [base], 'Side of a merge')));
   const options = ['--write-tree', '-z', '--name-only', '--no-messages'];

@@ -1,61 +1,139 @@
 import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
+import type { WorktreeResult } from '../../core/views.ts';
 import type { Worktree } from '../../core/worktree.ts';
+import { deleteAll } from '../../disk/folders.ts';
+import { supportFolderOf } from '../../disk/worktree-roots.ts';
+import { openGit } from '../git/open.ts';
 import { changedFiles } from '../git/trees.ts';
-import { listIgnored } from './ignored.ts';
-import { commitsMade, findLeftovers } from './leftovers.ts';
-import { readRecord, type WorktreeRecord } from './records.ts';
-import { removeWorktree, whileLocked } from './remove.ts';
-import { gone, type Result } from './results.ts';
-import { inPlainText, isPresent, readWork, type Work } from './work.ts';
+import { withLock } from '../lock.ts';
+import { inPlainText, isPresent, listIgnored, readChanges, type WorktreeChanges } from './changes.ts';
+import {
+  baseRef,
+  checkoutRef,
+  lockOf,
+  readRecord,
+  recordFile,
+  repositoryOf,
+  type WorktreeRecord,
+  writeRecord,
+} from './records.ts';
+import { commitsMade, findUnmergeable } from './unmergeable.ts';
 
 /** Removes a worktree that holds no work. True if it is kept, as it is when that cannot be told. */
-export async function settleWorktree({ path }: Worktree, env: Environment): Promise<boolean> {
+export async function keepIfChanged({ path }: Worktree, env: Environment): Promise<boolean> {
   const record = readRecord(path, env);
   if (!record || !isPresent(record)) return existsSync(path);
-  if (await holdsWork(record, env).catch(() => true)) return true;
-  await whileLocked(record, () => removeWorktree(record, 'unchanged', env));
+  if (await holdsChanges(record, env).catch(() => true)) return true;
+  await withRepositoryLock(record, () => removeWorktree(record, 'unchanged', env));
   return false;
 }
 
 /** The task's own work, without what it inherited. */
-export async function diffWorktree({ path }: Worktree, env: Environment): Promise<Result> {
+export async function diffWorktree({ path }: Worktree, env: Environment): Promise<ActionResult> {
   const record = readRecord(path, env);
-  if (!record || !isPresent(record)) return gone(path, record);
-  const work = await readWork(record, env);
-  const [[files, diff], leftovers] = await Promise.all([
-    inPlainText(work, (git, from, to) =>
+  if (!record || !isPresent(record)) return skippedAsGone(path, record);
+  const changes = await readChanges(record, env);
+  const [[files, diff], unmergeable] = await Promise.all([
+    inPlainText(changes, (git, from, to) =>
       Promise.all([
         changedFiles(git, from, to),
         git.run(['diff-tree', '-p', '-M', '--no-ext-diff', '--no-textconv', from, to]),
       ]),
     ),
-    findLeftovers(record, work, env),
+    findUnmergeable(record, changes, env),
   ]);
-  const note = leftovers.length > 0 && { message: `The worktree also holds ${leftovers.join('; ')}.` };
+  const note = unmergeable.length > 0 && { message: `The worktree also holds ${unmergeable.join('; ')}.` };
   return { state: files.length > 0 ? 'changed' : 'unchanged', files, diff: diff.stdout.toString(), ...note };
 }
 
 /** Deletes the worktree and its branch, whatever they hold. */
-export async function discardWorktree({ path }: Worktree, env: Environment): Promise<Result> {
+export async function discardWorktree({ path }: Worktree, env: Environment): Promise<ActionResult> {
   const record = readRecord(path, env);
-  if (!record || (record.removed && !existsSync(path))) return gone(path, record);
-  const files = await readWork(record, env)
-    .then(ownFiles)
+  if (!record || (record.removed && !existsSync(path))) return skippedAsGone(path, record);
+  const files = await readChanges(record, env)
+    .then(changedFilesOf)
     .catch(() => []);
-  await whileLocked(record, () => removeWorktree(record, 'discarded', env));
+  await withRepositoryLock(record, () => removeWorktree(record, 'discarded', env));
   return { state: 'discarded', files };
 }
 
-async function holdsWork(record: WorktreeRecord, env: Environment): Promise<boolean> {
+async function holdsChanges(record: WorktreeRecord, env: Environment): Promise<boolean> {
   if ((await commitsMade(record)).length > 0) return true;
-  const work = await readWork(record, env);
-  if ((await ownFiles(work)).length > 0) return true;
+  const changes = await readChanges(record, env);
+  if ((await changedFilesOf(changes)).length > 0) return true;
   // With no other change, even a build's output may be what the task was for.
-  if ((await listIgnored(work.git, record)).length > 0) return true;
-  return (await findLeftovers(record, work, env)).length > 0;
+  if ((await listIgnored(changes.git, record)).length > 0) return true;
+  return (await findUnmergeable(record, changes, env)).length > 0;
 }
 
-function ownFiles(work: Work): Promise<string[]> {
-  return inPlainText(work, changedFiles);
+function changedFilesOf(changes: WorktreeChanges): Promise<string[]> {
+  return inPlainText(changes, changedFiles);
+}
+
+/** Removes a worktree and records why. The caller holds the repository's lock. */
+export async function removeWorktree(
+  record: WorktreeRecord,
+  removed: NonNullable<WorktreeRecord['removed']>,
+  env: Environment,
+): Promise<void> {
+  // Recorded first, or half a removal would look like a task that deleted files.
+  await writeRecord({ ...record, removed }, env);
+  await deleteWorktree(record, env);
+}
+
+/** Removes what there is of a task's worktree, if it was never finished. */
+export async function removeUnfinished(taskId: string, env: Environment): Promise<void> {
+  const record = readRecord(taskId, env);
+  if (!record?.unfinished) return;
+  // The files go first, since the lock cannot be taken on a disk that they have filled.
+  await deleteFiles(record);
+  await withRepositoryLock(record, () => deleteWorktree(record, env));
+  await rm(recordFile(taskId, 'json', env), { force: true });
+}
+
+/** Holds the repository's lock, unless the repository is gone. */
+export function withRepositoryLock<T>({ origin }: WorktreeRecord, action: () => Promise<T>): Promise<T> {
+  return existsSync(origin.commonDir) ? withLock(lockOf(origin), action) : action();
+}
+
+/** Deletes a worktree's files, branch and entry in the repository, or whichever of them exist. */
+async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise<void> {
+  const { worktree } = record;
+  const { gitDir, commonDir } = repositoryOf(record);
+  // `git worktree remove` would consult the worktree's own `.git` file.
+  await deleteFiles(record);
+  await deleteAll(gitDir);
+  for (const kind of ['index', 'attributes'] as const) await deleteAll(recordFile(worktree.path, kind, env));
+  if (!existsSync(commonDir)) return;
+
+  const git = await openGit({ top: commonDir, gitDir: commonDir, commonDir }, env);
+  const branch = `refs/heads/${worktree.branch}`;
+  const isInUse = (await git.fields(['worktree', 'list', '--porcelain', '-z'])).includes(`branch ${branch}`);
+  const refs = [...(isInUse ? [] : [branch]), baseRef(worktree), checkoutRef(worktree)];
+  // A git that was killed leaves its lock, and nothing else is writing these refs.
+  for (const ref of refs) await rm(join(commonDir, `${ref}.lock`), { force: true }).catch(() => {});
+  await git.run(['update-ref', '--no-deref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
+}
+
+async function deleteFiles({ worktree }: WorktreeRecord): Promise<void> {
+  await Promise.all([deleteAll(worktree.path), deleteAll(supportFolderOf(worktree.path))]);
+}
+
+export type ActionResult = Omit<WorktreeResult, 'task_id'>;
+
+const WHY_GONE = {
+  merged: 'It is already merged.',
+  discarded: 'It was discarded.',
+  unchanged: 'It changed nothing, so its worktree was removed.',
+};
+
+export function skippedAsGone(path: string, record: WorktreeRecord | undefined): ActionResult {
+  return skipped(record?.removed ? WHY_GONE[record.removed] : `The worktree ${path} is gone.`);
+}
+
+export function skipped(message: string): ActionResult {
+  return { state: 'skipped', files: [], message };
 }

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
-import type { ToolRun } from '../changes/attribute.ts';
+import type { ToolRun } from '../changes/attribution.ts';
 import { statOf } from '../files.ts';
 import { type Git, openGit } from '../git/open.ts';
 import { currentBranch, resolveRevision } from '../git/trees.ts';
-import { outerRecord, type WorktreeRecord } from './records.ts';
+import { parentRecord, type WorktreeRecord } from './records.ts';
 import { relocateCommand } from './relocate.ts';
 
 /** One entry of git's log of a ref, made at some moment between `from` and `to`. */
@@ -15,7 +15,7 @@ interface RefUpdate {
   to: number;
 }
 
-const MOST_MOVES = 20;
+const MAX_REF_UPDATES = 20;
 /** A file system's clock lags behind the process's. */
 const CLOCK_LAG_MS = 20;
 
@@ -24,12 +24,12 @@ const CLOCK_LAG_MS = 20;
  * log of each move has its time. In a sandbox that is nearly always the user's own doing, so there only a git command
  * that names the checkout counts.
  */
-export async function checkoutMoves(
+export async function checkoutMoveWarnings(
   record: WorktreeRecord,
   { runs, isConfined, env }: { runs: ToolRun[]; isConfined: boolean; env: Environment },
 ): Promise<string[]> {
-  const outer = outerRecord(record.origin, env);
-  if (outer) return checkoutMoves(outer, { runs, isConfined, env });
+  const parent = parentRecord(record.origin, env);
+  if (parent) return checkoutMoveWarnings(parent, { runs, isConfined, env });
   const { top } = record.origin;
   const namesCheckout = (input: string) =>
     /\bgit\b/.test(input) && relocateCommand(input, [[top, '']], env.HOME) !== input;
@@ -39,7 +39,9 @@ export async function checkoutMoves(
   const git = await openGit(record.origin, env);
   if (!(await resolveRevision(git, 'HEAD'))) return [];
   const branch = await currentBranch(git);
-  const logs = await Promise.all(['HEAD', ...(branch ? [`refs/heads/${branch}`] : [])].map((ref) => movesOf(git, ref)));
+  const logs = await Promise.all(
+    ['HEAD', ...(branch ? [`refs/heads/${branch}`] : [])].map((ref) => readRefUpdates(git, ref)),
+  );
   const during = logs.flat().filter((move) => suspects.some((run) => overlaps(move, run)));
   // A move that is known only to the second may just as well have come before or after a short command.
   const isLikely = (move: RefUpdate) => suspects.some((run) => covers(run, move) || namesCheckout(run.input ?? ''));
@@ -60,9 +62,17 @@ function covers(run: ToolRun, { from, to }: RefUpdate): boolean {
 }
 
 /** Oldest first. The log gives whole seconds, and the time of its file is that of its last entry. */
-async function movesOf(git: Git, ref: string): Promise<RefUpdate[]> {
+async function readRefUpdates(git: Git, ref: string): Promise<RefUpdate[]> {
   const { gitDir, commonDir } = git.repository;
-  const log = await git.text(['log', '--walk-reflogs', `-${MOST_MOVES}`, '--date=unix', '--format=%gd %gs', ref, '--']);
+  const log = await git.text([
+    'log',
+    '--walk-reflogs',
+    `-${MAX_REF_UPDATES}`,
+    '--date=unix',
+    '--format=%gd %gs',
+    ref,
+    '--',
+  ]);
   const written = statOf(join(ref === 'HEAD' ? gitDir : commonDir, 'logs', ref))?.mtimeMs ?? 0;
   const moves = [...log.matchAll(/^\S+@\{(\d+)\} (.*)$/gm)].map(([, second = '', action = ''], age) => {
     const from = Number(second) * 1000;

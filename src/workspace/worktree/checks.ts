@@ -8,8 +8,8 @@ import { deleteAll } from '../../disk/folders.ts';
 import { supportFolderOf } from '../../disk/worktree-roots.ts';
 import { isVirtualenv, statOf } from '../files.ts';
 import { foldersAbove } from '../git/capture.ts';
-import { movesOf, redirectFolders } from './environment.ts';
-import { COMPILED_EXTENSION, isDependency } from './prepare/dependencies.ts';
+import { pathMappingsOf, redirectFolders } from './environment.ts';
+import { COMPILED_EXTENSION, isDependency } from './prepare/unversioned.ts';
 import type { WorktreeRecord } from './records.ts';
 import { relocateCommand } from './relocate.ts';
 
@@ -29,7 +29,7 @@ const SOMETHING_MISSING = /command not found|Cannot find (module|package)|No mod
 const COMPILED_SOURCE = /\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|rs|f|f90)$/;
 
 /** The check, with the checkout's paths in it replaced by the worktree's. */
-export function checkIn(record: WorktreeRecord, command: string, env: Environment): string {
+export function relocateCheck(record: WorktreeRecord, command: string, env: Environment): string {
   const { origin, supplies } = record;
   // A virtualenv that was not copied can only be run where it is.
   const uncopied = (supplies?.lacks ?? [])
@@ -37,7 +37,7 @@ export function checkIn(record: WorktreeRecord, command: string, env: Environmen
     .filter(isVirtualenv);
   return relocateCommand(
     command,
-    [...movesOf(record), ...uncopied.map((path): [string, string] => [path, path])],
+    [...pathMappingsOf(record), ...uncopied.map((path): [string, string] => [path, path])],
     env.HOME,
   );
 }
@@ -50,7 +50,7 @@ export async function watchImports(record: WorktreeRecord, command: string): Pro
   const { path } = record.worktree;
   if (!existsSync(redirectFolders(path).PYTHONPATH)) return undefined;
   const cache = join(supportFolderOf(path), 'bytecode');
-  const checkouts = movesOf(record).flatMap(([from, to]) => (to === path ? from : []));
+  const checkouts = pathMappingsOf(record).flatMap(([from, to]) => (to === path ? from : []));
   for (const checkout of checkouts) await deleteAll(join(cache, checkout));
   const advice = 'Keep PYTHONPATH in the check, or install the project into a virtualenv, which errand copies.';
   return {
@@ -79,26 +79,26 @@ async function importedModule(checkout: string, cache: string, worktree: string)
 /** What the agent is told about its worktree. */
 export function describeWorktree(record: WorktreeRecord): string {
   const { worktree, supplies } = record;
-  const lacks = stillLacking(record);
+  const missing = missingPaths(record);
   const copies = (supplies?.dependencies ?? []).filter((path) => !path.endsWith('.egg-info'));
   return [
     `The worktree is ${worktree.path}, and you may write all of it. It is a copy of ${worktree.origin}: change nothing there, and use the same path in the worktree instead.`,
     copies.length > 0 && `It has its own copy of ${listOf(copies)}. What you change in those is not kept.`,
-    lacks.length > 0 &&
-      `It lacks these, which git does not keep: ${listOf(lacks)}. If you need one, build it or say so.`,
+    missing.length > 0 &&
+      `It lacks these, which git does not keep: ${listOf(missing)}. If you need one, build it or say so.`,
   ]
     .filter(Boolean)
     .join(' ');
 }
 
 /** What a check that failed may have missed, with the setting that would mend it. */
-export function explainFailure(
+export function explainCheckFailure(
   record: WorktreeRecord,
   { command, output }: { command: string; output: string },
 ): string[] {
-  const lacks = stillLacking(record);
+  const missing = missingPaths(record);
   const isNamed = (entry: string) => `${command}\n${output}`.split(/[^\p{L}\p{N}_.@-]+/u).includes(basename(entry));
-  const likely = [...lacks.filter(isNamed), ...lacks.filter((entry) => !isNamed(entry))];
+  const likely = [...missing.filter(isNamed), ...missing.filter((entry) => !isNamed(entry))];
   const [folders, files] = [true, false].map((kind) => likely.filter((entry) => entry.endsWith('/') === kind));
   const notes = [
     folders?.length &&
@@ -113,7 +113,7 @@ export function explainFailure(
 }
 
 /** A warning if the task changed compiled sources, and the extensions that came from the checkout are as they came. */
-export function staleExtensions({ worktree, supplies }: WorktreeRecord, modified: string[]): string[] {
+export function staleExtensionWarnings({ worktree, supplies }: WorktreeRecord, modified: string[]): string[] {
   const extensions = Object.entries(supplies?.included ?? {}).filter(([file]) => COMPILED_EXTENSION.test(file));
   const isRebuilt = extensions.some(([file, time]) => statOf(join(worktree.path, file))?.ctimeMs !== time);
   const source = modified.find((file) => COMPILED_SOURCE.test(file));
@@ -122,7 +122,7 @@ export function staleExtensions({ worktree, supplies }: WorktreeRecord, modified
   return [`it changed ${source} but did not rebuild ${names}, so what ran there was your checkout's build`];
 }
 
-function stillLacking({ worktree, supplies }: WorktreeRecord): string[] {
+function missingPaths({ worktree, supplies }: WorktreeRecord): string[] {
   return (supplies?.lacks ?? []).filter((entry) => !existsSync(join(worktree.path, entry)));
 }
 

@@ -6,14 +6,15 @@ import type { Environment } from '../../core/settings.ts';
 import { supportFolderOf, worktreeAround } from '../../disk/worktree-roots.ts';
 import { isBuildOutput } from '../files.ts';
 import { taskGitVariables } from './filters.ts';
-import { type Move, readRecord, type WorktreeRecord } from './records.ts';
+import { type PathMapping, readRecord, type WorktreeRecord } from './records.ts';
 import { relocatePath } from './relocate.ts';
 
 /** Variables that say where modules are looked for. They keep no path into the checkout, even one that has no copy. */
-const MODULE_PATH = /^(PYTHONPATH|NODE_PATH|CLASSPATH|RUBYLIB|PERL5LIB)$/;
-const INSTALLATION = /^(PATH|VIRTUAL_ENV|CONDA_PREFIX|UV_PROJECT_ENVIRONMENT|CARGO_TARGET_DIR|BUNDLE_\w+|GEM_\w+)$/;
+const MODULE_PATH_VARIABLE = /^(PYTHONPATH|NODE_PATH|CLASSPATH|RUBYLIB|PERL5LIB)$/;
+const INSTALLATION_VARIABLE =
+  /^(PATH|VIRTUAL_ENV|CONDA_PREFIX|UV_PROJECT_ENVIRONMENT|CARGO_TARGET_DIR|BUNDLE_\w+|GEM_\w+)$/;
 /** Variables that say where the user, errand and the agent programs keep their own things. */
-const PERSONAL = /^(HOME|(OLD)?PWD|_|GOPATH|TMPDIR|(ERRAND|XDG|GIT|CLAUDE|CODEX|GEMINI|OPENCODE|HERMES)_\w+)$/;
+const PERSONAL_VARIABLE = /^(HOME|(OLD)?PWD|_|GOPATH|TMPDIR|(ERRAND|XDG|GIT|CLAUDE|CODEX|GEMINI|OPENCODE|HERMES)_\w+)$/;
 
 /** The record of the worktree that holds `folder`: a task's own, or that of a task above it. */
 export function recordAround(folder: string, env: Environment): WorktreeRecord | undefined {
@@ -27,16 +28,17 @@ export function redirectFolders(worktree: string): { PATH: string; PYTHONPATH: s
   return { PATH: join(support, 'bin'), PYTHONPATH: join(support, 'python') };
 }
 
-export function movesOf({ worktree, supplies }: WorktreeRecord): Move[] {
+export function pathMappingsOf({ worktree, supplies }: WorktreeRecord): PathMapping[] {
   return supplies?.moves ?? [[worktree.origin, worktree.path]];
 }
 
 /** The caller's environment for a process in the worktree, with what led to the checkout leading here instead. */
 export function environmentIn(record: WorktreeRecord, env: Environment): Environment {
-  const moves = movesOf(record);
+  const mappings = pathMappingsOf(record);
   const relocated: Record<string, string | undefined> = { ...env };
   for (const [name, value] of Object.entries(env)) {
-    if (value?.includes('/') && !PERSONAL.test(name)) relocated[name] = relocateVariable(name, value, moves);
+    if (value?.includes('/') && !PERSONAL_VARIABLE.test(name))
+      relocated[name] = relocateVariable(name, value, mappings);
   }
   for (const [name, folder] of Object.entries(redirectFolders(record.worktree.path))) {
     if (existsSync(folder)) relocated[name] = [folder, relocated[name]].filter(Boolean).join(delimiter);
@@ -50,19 +52,19 @@ export function environmentIn(record: WorktreeRecord, env: Environment): Environ
  */
 export function setupVariables(record: WorktreeRecord, env: Environment): Environment {
   const relocated = environmentIn(record, env);
-  const isPlain = (name: string) => !MODULE_PATH.test(name) && !INSTALLATION.test(name);
+  const isPlain = (name: string) => !MODULE_PATH_VARIABLE.test(name) && !INSTALLATION_VARIABLE.test(name);
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => relocated[name] !== value && isPlain(name)));
 }
 
 /** The paths in variables that still lead to the checkout, each with its variable. They may be tools, and have no copy. */
 export function pathsLeftInCheckout(record: WorktreeRecord, env: Environment): [name: string, path: string][] {
-  const moves = movesOf(record);
+  const mappings = pathMappingsOf(record);
   const isLeft = (path: string) => {
-    const moved = relocatePath(path, moves);
-    return isWithin(record.worktree.path, moved) && mayStay(path, moved, moves);
+    const moved = relocatePath(path, mappings);
+    return isWithin(record.worktree.path, moved) && staysInCheckout(path, moved, mappings);
   };
   return Object.entries(env)
-    .filter(([name]) => !PERSONAL.test(name) && !MODULE_PATH.test(name))
+    .filter(([name]) => !PERSONAL_VARIABLE.test(name) && !MODULE_PATH_VARIABLE.test(name))
     .flatMap(([name, value = '']) =>
       value
         .split(delimiter)
@@ -71,17 +73,17 @@ export function pathsLeftInCheckout(record: WorktreeRecord, env: Environment): [
     );
 }
 
-function relocateVariable(name: string, value: string, moves: Move[]): string {
+function relocateVariable(name: string, value: string, mappings: PathMapping[]): string {
   const paths = value.split(delimiter).flatMap((path) => {
-    const moved = relocatePath(path, moves);
-    if (MODULE_PATH.test(name) || !mayStay(path, moved, moves)) return moved;
+    const moved = relocatePath(path, mappings);
+    if (MODULE_PATH_VARIABLE.test(name) || !staysInCheckout(path, moved, mappings)) return moved;
     return name === 'PATH' ? [moved, path] : path;
   });
   return paths.join(delimiter);
 }
 
 /** A path with no copy at `moved` stays in use, unless it is build output, which would be the checkout's code. */
-function mayStay(path: string, moved: string, moves: Move[]): boolean {
+function staysInCheckout(path: string, moved: string, mappings: PathMapping[]): boolean {
   if (moved === path || !existsSync(path) || existsSync(moved)) return false;
-  return !moves.some(([, to]) => isWithin(to, moved) && isBuildOutput(`${relative(to, moved)}/`));
+  return !mappings.some(([, to]) => isWithin(to, moved) && isBuildOutput(`${relative(to, moved)}/`));
 }

@@ -6,7 +6,7 @@ import { expandHome } from '../../config/home.ts';
 import type { Environment } from '../../core/settings.ts';
 import { shellQuote } from '../../core/text.ts';
 import { supportFolderOf } from '../../disk/worktree-roots.ts';
-import { type Filters, filterNameIn, requiredFilters } from '../git/filters.ts';
+import { filterNameIn, type GitFilters, requiredFilters } from '../git/filters.ts';
 import type { Git } from '../git/open.ts';
 import { filterRules } from '../git/plain-text.ts';
 import { recordFile, type Snapshot, type WorktreeRecord } from './records.ts';
@@ -17,7 +17,7 @@ import { recordFile, type Snapshot, type WorktreeRecord } from './records.ts';
  * The filters for a new worktree, given those of the task that it comes after. One that has appeared since may be that
  * task's, so it counts only if the user's own files ask for it.
  */
-export async function filtersFor(git: Git, { commit, filters }: Snapshot, earlier?: Filters) {
+export async function filtersFor(git: Git, { commit, filters }: Snapshot, earlier?: GitFilters) {
   if (!earlier || !filters) return earlier ?? filters;
   const rules = await filterRules(git, commit);
   const known = new Set(Object.keys(earlier.settings).map(filterNameIn));

@@ -5,7 +5,7 @@ import { codeOf, ErrandError } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { writeWhole } from '../files.ts';
-import type { Filters } from '../git/filters.ts';
+import type { GitFilters } from '../git/filters.ts';
 import type { Repository } from '../git/repository.ts';
 
 /** What a caller saw in its checkout, uncommitted work included, for worktrees to start from. */
@@ -17,11 +17,11 @@ export interface Snapshot {
   head?: string;
   /** The branch that the checkout was on, or `null` if it was on none. */
   branch?: string | null;
-  filters?: Filters;
+  filters?: GitFilters;
 }
 
 /** One task's own changes: the difference between two commits. */
-export interface Step {
+export interface ChangeSet {
   /** The path of the task's worktree. */
   path: string;
   base: string;
@@ -29,15 +29,15 @@ export interface Step {
 }
 
 /** A folder of the user's, and the copy that stands for it in a worktree. Both are real paths. */
-export type Move = [from: string, to: string];
+export type PathMapping = [from: string, to: string];
 
 /** What a worktree was given besides the files that git keeps. Relative paths start at its top. */
-export interface Supplies {
+export interface CopiedDependencies {
   /** Copies that are never the task's work, whatever it does to them. */
   dependencies: string[];
   /** Other copied files, each with the time of its last change. One that changes later is the task's work. */
   included: Record<string, number>;
-  moves: Move[];
+  moves: PathMapping[];
   /** Variables that the task's processes get. */
   variables: Record<string, string>;
   /** What the checkout has and the worktree has not. A folder ends with a slash. */
@@ -49,7 +49,7 @@ export interface Supplies {
 /** A submodule as the task found it. */
 export interface Submodule {
   repository: Repository;
-  filters: Filters;
+  filters: GitFilters;
   head: string;
   tree: string;
 }
@@ -63,11 +63,11 @@ export interface WorktreeRecord {
   origin: Repository;
   snapshot?: Snapshot;
   /** The work of the tasks that this one came after, oldest first. `base` includes it. */
-  inherited: Step[];
+  inherited: ChangeSet[];
   /** The only filters that ever run on its files. */
-  filters?: Filters;
+  filters?: GitFilters;
   submodules?: Submodule[];
-  supplies?: Supplies;
+  supplies?: CopiedDependencies;
   /** Ignored files that have not changed since this time came with the worktree, and are not the task's work. */
   ignoredUntil: number;
   /** It is still being made, or whatever made it was cut off. No agent has been in it. */
@@ -112,7 +112,7 @@ export function writeRecord(record: WorktreeRecord, env: Environment): Promise<v
 }
 
 /** The record of the worktree that this one was made from, if it was made from one of errand's. */
-export function outerRecord({ top }: Repository, env: Environment): WorktreeRecord | undefined {
+export function parentRecord({ top }: Repository, env: Environment): WorktreeRecord | undefined {
   const record = readRecord(top, env);
   return record?.worktree.path === top ? record : undefined;
 }

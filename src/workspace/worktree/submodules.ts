@@ -3,18 +3,17 @@ import { cp, mkdir, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
 import { listSubmodules } from '../changes/git-status.ts';
-import { captureFiles, withIndexCopy } from '../git/capture.ts';
+import { captureFiles, withIndexCopy, withOwnObjects } from '../git/capture.ts';
 import { configuredFilters } from '../git/filters.ts';
 import { type Git, openGit } from '../git/open.ts';
 import { type Repository, repositoryAt } from '../git/repository.ts';
-import { withOwnObjects } from '../git/scratch.ts';
 import { resolveRevision } from '../git/trees.ts';
 import type { Submodule, WorktreeRecord } from './records.ts';
 
 /** What a clone of a submodule takes from the git data of the user's. Its objects are borrowed, not copied. */
 const COPIED_DATA = ['config', 'shallow', 'hooks', 'info', 'git-crypt', 'reftable', 'packed-refs', 'refs'];
 
-interface Filling {
+interface FillOptions {
   env: Environment;
   signal?: AbortSignal;
   report(step: string): void;
@@ -24,7 +23,7 @@ interface Filling {
  * Gives the new checkout `git` each submodule that is filled in the user's `checkout`, at any depth, as the user sees
  * it. Nothing is fetched. Each is a repository of its own, whose data goes when the worktree's does.
  */
-export async function fillSubmodules(git: Git, checkout: string, filling: Filling): Promise<Submodule[]> {
+export async function fillSubmodules(git: Git, checkout: string, options: FillOptions): Promise<Submodule[]> {
   const { top, gitDir } = git.repository;
   if (!existsSync(join(checkout, '.gitmodules'))) return [];
   const filled: Submodule[] = [];
@@ -32,15 +31,15 @@ export async function fillSubmodules(git: Git, checkout: string, filling: Fillin
     const path = relative(top, folder);
     const source = repositoryAt(join(checkout, path));
     if (!source || !existsSync(folder)) continue;
-    filling.report(`filling the submodule ${path}`);
+    options.report(`filling the submodule ${path}`);
     const data = join(gitDir, 'modules', path);
-    filled.push(...(await cloneAsSeen(source, { top: folder, gitDir: data, commonDir: data }, filling)));
+    filled.push(...(await cloneSubmodule(source, { top: folder, gitDir: data, commonDir: data }, options)));
   }
   return filled;
 }
 
-async function cloneAsSeen(source: Repository, repository: Repository, filling: Filling): Promise<Submodule[]> {
-  const { env, signal } = filling;
+async function cloneSubmodule(source: Repository, repository: Repository, options: FillOptions): Promise<Submodule[]> {
+  const { env, signal } = options;
   const { top, gitDir } = repository;
   const original = await openGit(source, env, { signal });
   const head = await resolveRevision(original, 'HEAD');
@@ -61,7 +60,7 @@ async function cloneAsSeen(source: Repository, repository: Repository, filling: 
   await git.run(['read-tree', '--reset', '-u', tree]);
   // The user's uncommitted edits stay uncommitted, so that the submodule is at the commit that the project names.
   await git.run(['read-tree', '--reset', head]);
-  return [{ repository, filters, head, tree }, ...(await fillSubmodules(git, source.top, filling))];
+  return [{ repository, filters, head, tree }, ...(await fillSubmodules(git, source.top, options))];
 }
 
 /** The submodules that the task has changed. A merge cannot carry that work, which belongs to another repository. */

@@ -5,16 +5,16 @@ import type { Environment } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { configuredFilters } from '../git/filters.ts';
 import { openGit } from '../git/open.ts';
-import { applyPatch, makePatch } from '../git/patch.ts';
+import { applyPatch, makePatch } from '../git/patches.ts';
 import { findRepository } from '../git/repository.ts';
 import { resolveRevision } from '../git/trees.ts';
 import { discardWorktree } from './actions.ts';
+import { snapshotCheckout } from './base.ts';
+import { inPlainText, openWorktree, readChanges } from './changes.ts';
 import { createWorktree } from './prepare/create.ts';
 import { requireRecord, type Snapshot } from './records.ts';
-import { snapshotCheckout } from './snapshot.ts';
-import { inPlainText, openWorktree, readWork } from './work.ts';
 
-interface Receiver {
+interface ImportOptions {
   cwd: string;
   taskId: string;
   /** Where worktrees are made, unless that is the default place. */
@@ -27,27 +27,27 @@ interface Receiver {
 }
 
 /** The task's own work, for another machine. Its patch is empty if there is none. */
-export async function shipWork(worktree: Pick<Worktree, 'path'>, env: Environment): Promise<WorktreePatch> {
-  const work = await readWork(requireRecord(worktree, env), env);
-  const { git, base } = work;
+export async function exportChanges(worktree: Pick<Worktree, 'path'>, env: Environment): Promise<WorktreePatch> {
+  const changes = await readChanges(requireRecord(worktree, env), env);
+  const { git, base } = changes;
   const [patch, roots] = await Promise.all([
     // The other machine may have neither the key of an encrypted file nor the content behind a pointer.
-    inPlainText(work, makePatch),
+    inPlainText(changes, makePatch),
     git.text(['rev-list', '--max-parents=0', base]),
   ]);
   return { patch: patch.toString('latin1'), base, roots: roots.split('\n') };
 }
 
 /** Puts shipped work into a worktree of its own, so that `diff` and `merge` treat it like work done here. */
-export async function receiveWork(shipment: WorktreePatch, receiver: Receiver): Promise<Worktree> {
-  const { env, replaces } = receiver;
-  const snapshot = await startingPoint(shipment, receiver);
-  const worktree = await createWorktree({ ...receiver, snapshot, inherit: [] });
+export async function importChanges(exported: WorktreePatch, options: ImportOptions): Promise<Worktree> {
+  const { env, replaces } = options;
+  const snapshot = await snapshotForImport(exported, options);
+  const worktree = await createWorktree({ ...options, snapshot, inherit: [] });
   try {
     // After a crash, it may hold the work already.
-    if ((await shipWork(worktree, env)).patch === '') {
+    if ((await exportChanges(worktree, env)).patch === '') {
       const git = await openWorktree(requireRecord(worktree, env), env);
-      await applyPatch(git, Buffer.from(shipment.patch, 'latin1'));
+      await applyPatch(git, Buffer.from(exported.patch, 'latin1'));
     }
   } catch (error) {
     await discardWorktree(worktree, env);
@@ -59,7 +59,10 @@ export async function receiveWork(shipment: WorktreePatch, receiver: Receiver): 
 }
 
 /** The very commit that the work started from, if it is here too: a merge can then be three-way. */
-async function startingPoint({ base, roots }: WorktreePatch, { cwd, env, isSameProject }: Receiver): Promise<Snapshot> {
+async function snapshotForImport(
+  { base, roots }: WorktreePatch,
+  { cwd, env, isSameProject }: ImportOptions,
+): Promise<Snapshot> {
   const repository = findRepository(cwd);
   if (!repository) throw new ErrandError('git_failed', `${cwd} is in no git repository`);
   const git = await openGit(repository, env);
@@ -70,6 +73,6 @@ async function startingPoint({ base, roots }: WorktreePatch, { cwd, env, isSameP
 }
 
 async function digestOf(worktree: Worktree, env: Environment): Promise<string | undefined> {
-  const shipment = await shipWork(worktree, env).catch(() => undefined);
-  return shipment && createHash('sha256').update(shipment.patch).digest('hex');
+  const exported = await exportChanges(worktree, env).catch(() => undefined);
+  return exported && createHash('sha256').update(exported.patch).digest('hex');
 }

@@ -5,17 +5,23 @@ import type { Environment } from '../../../core/settings.ts';
 import { oneLine, shortId } from '../../../core/text.ts';
 import type { Worktree } from '../../../core/worktree.ts';
 import { isAlive } from '../../../processes/identity.ts';
-import { decoded } from '../../git/capture.ts';
+import { decodeRaw } from '../../git/capture.ts';
 import { openGit } from '../../git/open.ts';
 import type { Repository } from '../../git/repository.ts';
 import { currentBranch } from '../../git/trees.ts';
-import { withLock } from '../lock.ts';
+import { withLock } from '../../lock.ts';
+import { skipped, skippedAsGone } from '../actions.ts';
+import { isPresent } from '../changes.ts';
 import { lockOf, readRecord } from '../records.ts';
-import { gone, skipped } from '../results.ts';
-import { isPresent } from '../work.ts';
-import { type Journal, type JournalState, readJournals } from './journal.ts';
-import { type MergeResult, mergeInto, nearestCheckout, notMerged, sentences } from './merge.ts';
-import { dropMerge, finishMerge, undoMerge } from './transaction.ts';
+import { type MergeResult, mergeInto, nearestCheckout, optionalMessage, toMergeError } from './merge.ts';
+import {
+  dropMerge,
+  finishMerge,
+  type JournalState,
+  type MergeJournal,
+  readJournals,
+  undoMerge,
+} from './transaction.ts';
 
 /** Merges a worktree into the checkout that it came from. `written` are the files that its task modified. */
 export async function mergeWorktree(
@@ -24,24 +30,25 @@ export async function mergeWorktree(
   written: string[] = [],
 ): Promise<MergeResult> {
   const known = readRecord(path, env);
-  if (!known) return gone(path, known);
+  if (!known) return skippedAsGone(path, known);
   const checkout = nearestCheckout(known.origin, env);
   if (!checkout) return skipped(`The checkout ${known.origin.top} is gone.`);
-  const merging = whileSettled(checkout, env, async (notices): Promise<MergeResult> => {
+  const merging = withMergeLock(checkout, env, async (notices): Promise<MergeResult> => {
     const record = readRecord(path, env);
-    const result = record && isPresent(record) ? await mergeInto(checkout, record, written, env) : gone(path, record);
-    return { ...result, ...sentences(...notices, result.message) };
+    const result =
+      record && isPresent(record) ? await mergeInto(checkout, record, written, env) : skippedAsGone(path, record);
+    return { ...result, ...optionalMessage(...notices, result.message) };
   });
-  return merging.catch((error) => Promise.reject(notMerged(error)));
+  return merging.catch((error) => Promise.reject(toMergeError(error)));
 }
 
 /** Runs `use` while no merge into this repository is under way or half done. It is told of those that were cut off. */
-export function whileSettled<T>(
+export function withMergeLock<T>(
   checkout: Repository,
   env: Environment,
   use: (notices: string[]) => Promise<T>,
 ): Promise<T> {
-  return withLock(lockOf(checkout), async () => use(await recoverIn(checkout, env)));
+  return withLock(lockOf(checkout), async () => use(await recoverRepository(checkout, env)));
 }
 
 /** Finishes or undoes each merge whose process has died, and gives a sentence on each. */
@@ -51,25 +58,26 @@ export async function recoverMerges(env: Environment): Promise<string[]> {
     const { checkout } = journal;
     try {
       // A checkout that is gone may be on a disk that is not mounted just now, so its journal stays.
-      if (existsSync(checkout.commonDir)) notices.push(...(await whileSettled(checkout, env, async (told) => told)));
+      if (existsSync(checkout.commonDir))
+        notices.push(...(await withMergeLock(checkout, env, async (recovered) => recovered)));
     } catch (error) {
-      notices.push(`${cutOff(journal)}, and errand could not yet finish or undo it: ${messageOf(error)}`);
+      notices.push(`${describeInterruption(journal)}, and errand could not yet finish or undo it: ${messageOf(error)}`);
     }
   }
   return notices;
 }
 
 /** The caller holds the lock, so every journal of this repository is that of a merge that was cut off. */
-async function recoverIn({ commonDir }: Repository, env: Environment): Promise<string[]> {
+async function recoverRepository({ commonDir }: Repository, env: Environment): Promise<string[]> {
   const notices: string[] = [];
   for (const { journal, state } of readJournals(env)) {
     if (journal.checkout.commonDir === commonDir)
-      notices.push(`${cutOff(journal)}. ${await recover(journal, state, env)}`);
+      notices.push(`${describeInterruption(journal)}. ${await recoverMerge(journal, state, env)}`);
   }
   return notices;
 }
 
-async function recover(journal: Journal, state: JournalState, env: Environment): Promise<string> {
+async function recoverMerge(journal: MergeJournal, state: JournalState, env: Environment): Promise<string> {
   const finished = 'errand has finished it, and all of its work is in your files.';
   if (state === 'merged') {
     await finishMerge(journal, env);
@@ -82,21 +90,21 @@ async function recover(journal: Journal, state: JournalState, env: Environment):
   if (isFinished) return finished;
   const again = `To merge it, run: errand merge ${taskOf(journal)}`;
   if (edited.length === 0) return `errand has undone it, and your files are as they were. ${again}`;
-  const files = oneLine(edited.map(decoded).join(', '), 400);
+  const files = oneLine(edited.map(decodeRaw).join(', '), 400);
   return `errand has undone it, but for the files that you have edited since, which may hold its changes: ${files}. ${again}`;
 }
 
-async function mergeAgain({ checkout, branch, worktree, written }: Journal, env: Environment): Promise<boolean> {
+async function mergeAgain({ checkout, branch, worktree, written }: MergeJournal, env: Environment): Promise<boolean> {
   const record = readRecord(worktree, env);
   if (!record || !isPresent(record)) return record?.removed === 'merged';
   if (branch !== (await currentBranch(await openGit(checkout, env)))) return false;
   return (await mergeInto(checkout, record, written, env)).state !== 'conflict';
 }
 
-function cutOff(journal: Journal): string {
+function describeInterruption(journal: MergeJournal): string {
   return `The merge of ${taskOf(journal)} into ${journal.checkout.top} was interrupted`;
 }
 
-function taskOf({ worktree }: Journal): string {
+function taskOf({ worktree }: MergeJournal): string {
   return shortId(basename(worktree));
 }

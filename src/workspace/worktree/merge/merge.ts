@@ -5,33 +5,28 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, ErrandError, messageOf } from '../../../core/errors.ts';
 import type { Environment } from '../../../core/settings.ts';
 import { oneLine, shortId } from '../../../core/text.ts';
-import { decoded, type RawPath } from '../../git/capture.ts';
+import { decodeRaw, type RawPath } from '../../git/capture.ts';
 import { configuredFilters } from '../../git/filters.ts';
 import { type Git, openGit } from '../../git/open.ts';
 import type { Repository } from '../../git/repository.ts';
 import { commitTree, currentBranch, resolveRevision } from '../../git/trees.ts';
-import { listIgnored } from '../ignored.ts';
-import { stillWanted } from '../inherit.ts';
-import { findLeftovers } from '../leftovers.ts';
-import { checkoutRef, outerRecord, type Step, type WorktreeRecord, writeRecord } from '../records.ts';
-import type { Result } from '../results.ts';
-import { snapshotCheckout } from '../snapshot.ts';
-import { carryOver } from '../starting-point.ts';
-import { readWork, stepOf, type Work } from '../work.ts';
-import { type Conflict, hasMarkers } from './conflicts.ts';
-import type { Journal } from './journal.ts';
-import { planMerge } from './plan.ts';
-import { stageMerge, unwritableFiles } from './stage.ts';
-import { ChangedMeanwhile } from './swap.ts';
-import { beginMerge, commitMerge, dropMerge, finishMerge, type Intent, undoMerge } from './transaction.ts';
+import type { ActionResult } from '../actions.ts';
+import { pendingChangeSets, snapshotCheckout } from '../base.ts';
+import { applyOnto, commitChanges, listIgnored, readChanges, type WorktreeChanges } from '../changes.ts';
+import { type ChangeSet, checkoutRef, parentRecord, type WorktreeRecord, writeRecord } from '../records.ts';
+import { findUnmergeable } from '../unmergeable.ts';
+import { type Conflict, hasMarkers, planMerge } from './plan.ts';
+import { ConcurrentEditError, stageMerge, unwritableFiles } from './swap.ts';
+import type { MergeJournal } from './transaction.ts';
+import { beginMerge, commitMerge, dropMerge, finishMerge, type MergeIntent, undoMerge } from './transaction.ts';
 
 /** The result of a merge. After a conflict, `request` is what to tell the task's agent so that it resolves it. */
-export type MergeResult = Result & { request?: string };
+export type MergeResult = ActionResult & { request?: string };
 
-type Attempt = { journal: Journal } | (Conflict & { step: Step }) | { unwritable: string[] };
+type MergeTry = { journal: MergeJournal } | (Conflict & { step: ChangeSet }) | { unwritable: string[] };
 
 /** The one failure after which the checkout holds a part of a merge. */
-class HalfMerged extends ErrandError {}
+class HalfMergedError extends ErrandError {}
 
 /** How long to wait before each further try, when the user is saving the very files that are merged. */
 const RETRY_DELAYS_MS = [50, 300, 1100];
@@ -40,8 +35,8 @@ const NEARLY_FULL_BYTES = 1 << 20;
 /** A worktree made from another task's goes where that one came from, once that one has been removed. */
 export function nearestCheckout(origin: Repository, env: Environment): Repository | undefined {
   if (existsSync(origin.top) && existsSync(origin.gitDir)) return origin;
-  const outer = outerRecord(origin, env);
-  return outer && nearestCheckout(outer.origin, env);
+  const parent = parentRecord(origin, env);
+  return parent && nearestCheckout(parent.origin, env);
 }
 
 /**
@@ -56,13 +51,16 @@ export async function mergeInto(
 ): Promise<MergeResult> {
   const { path, folder } = record.worktree;
   const authored = written.map((file) => relative(path, join(folder, file)));
-  const [git, work] = await Promise.all([openGit(checkout, env, { filters: record.filters }), readWork(record, env)]);
-  const [branch, own, leftovers, output, unresolved] = await Promise.all([
+  const [git, changes] = await Promise.all([
+    openGit(checkout, env, { filters: record.filters }),
+    readChanges(record, env),
+  ]);
+  const [branch, own, unmergeable, ignoredFiles, unresolved] = await Promise.all([
     currentBranch(git),
-    stepOf(record, work),
-    findLeftovers(record, work, env, authored),
-    listIgnored(work.git, record),
-    unresolvedFiles(work),
+    commitChanges(record, changes),
+    findUnmergeable(record, changes, env, authored),
+    listIgnored(changes.git, record),
+    unresolvedFiles(changes),
   ]);
   if (unresolved.files.length > 0) {
     const message = 'The task began a rebase or a merge in its worktree, and left conflicts in it.';
@@ -70,49 +68,49 @@ export async function mergeInto(
     return { state: 'conflict', ...unresolved, branch, message, request };
   }
 
-  const inherited = stillWanted(record.inherited, record.origin, env);
-  const steps = [...inherited.map(({ step }) => step), { ...own, base: await notYetMerged(work, record) }];
+  const inherited = pendingChangeSets(record.inherited, record.origin, env);
+  const steps = [...inherited.map(({ step }) => step), { ...own, base: await unmergedBase(changes, record) }];
   const marked = [...inherited.flatMap(({ step, owner }) => (owner ? step : [])), own];
-  const intent = { checkout, branch, worktree: path, written, steps: marked, keepsWorktree: leftovers.length > 0 };
-  const sides = { checkout: git, worktree: work.git, steps, reported: record.conflicts ?? [] };
-  const attempt = await withRetries(() => attemptMerge(intent, sides, env));
+  const intent = { checkout, branch, worktree: path, written, steps: marked, keepsWorktree: unmergeable.length > 0 };
+  const sides = { checkout: git, worktree: changes.git, steps, reported: record.conflicts ?? [] };
+  const tried = await withRetries(() => tryMerge(intent, sides, env));
 
-  const elsewhere = otherBranch(record, checkout, branch);
-  if ('unwritable' in attempt) {
-    return { state: 'conflict', files: attempt.unwritable, branch, message: 'You may not write in their folders.' };
+  const branchNote = branchChangeNote(record, checkout, branch);
+  if ('unwritable' in tried) {
+    return { state: 'conflict', files: tried.unwritable, branch, message: 'You may not write in their folders.' };
   }
-  if ('hunks' in attempt) {
-    const advice = await adviseOn(attempt, { git, record, env });
-    const { files, hunks } = attempt;
-    return { state: 'conflict', files, hunks, branch, ...advice, ...sentences(elsewhere, advice.message) };
+  if ('hunks' in tried) {
+    const advice = await recordConflict(tried, { git, record, env });
+    const { files, hunks } = tried;
+    return { state: 'conflict', files, hunks, branch, ...advice, ...optionalMessage(branchNote, advice.message) };
   }
-  const files = attempt.journal.swap.changes.map((change) => decoded(change.path)).sort();
-  const untidy = await finishMerge(attempt.journal, env).catch(
+  const files = tried.journal.swap.changes.map((change) => decodeRaw(change.path)).sort();
+  const cleanupFailure = await finishMerge(tried.journal, env).catch(
     (error) => `The next errand command will remove its worktree, which failed now: ${messageOf(error)}`,
   );
   const note =
-    leftovers.length > 0
-      ? `The worktree is kept until it is discarded, because it also holds ${leftovers.join('; ')}.`
-      : output.length > 0 && `Its ignored build output was removed (${oneLine(output.join(', '), 200)}).`;
-  const state = files.length === 0 && leftovers.length > 0 ? 'unchanged' : 'merged';
-  return { state, files, branch, ...sentences(elsewhere, untidy || note) };
+    unmergeable.length > 0
+      ? `The worktree is kept until it is discarded, because it also holds ${unmergeable.join('; ')}.`
+      : ignoredFiles.length > 0 && `Its ignored build output was removed (${oneLine(ignoredFiles.join(', '), 200)}).`;
+  const state = files.length === 0 && unmergeable.length > 0 ? 'unchanged' : 'merged';
+  return { state, files, branch, ...optionalMessage(branchNote, cleanupFailure || note) };
 }
 
 /** The result's `message`, if there is anything to say. */
-export function sentences(...parts: (string | false | undefined)[]): { message?: string } {
+export function optionalMessage(...parts: (string | false | undefined)[]): { message?: string } {
   const message = parts.filter(Boolean).join(' ');
   return message === '' ? {} : { message };
 }
 
 /** Commits the merge, or leaves the checkout as it was. */
-async function attemptMerge(
-  intent: Intent,
+async function tryMerge(
+  intent: MergeIntent,
   sides: Parameters<typeof planMerge>[0],
   env: Environment,
-): Promise<Attempt> {
+): Promise<MergeTry> {
   const { journal, startedAt } = await beginMerge(intent, env);
   const { staging } = journal.swap;
-  const mergeFiles = async (): Promise<Attempt> => {
+  const mergeFiles = async (): Promise<MergeTry> => {
     const plan = await planMerge(sides, staging);
     if ('hunks' in plan) return plan;
     const swap = await stageMerge(plan, { staging, worktree: intent.worktree, readAt: startedAt });
@@ -121,16 +119,16 @@ async function attemptMerge(
     await commitMerge(journal, swap, env);
     return { journal };
   };
-  const attempt = await mergeFiles().catch(async (error: unknown) => {
+  const tried = await mergeFiles().catch(async (error: unknown) => {
     // git does not always say why it could not write a file.
     const cause = isNearlyFull(staging) ? new Error('No space left on device', { cause: error }) : error;
     const [edited] = undoOrExplain(journal, cause);
     await dropMerge(journal, env);
     // A merged file that was edited at once is not taken back. Another try then brings the rest.
-    throw edited === undefined ? cause : new ChangedMeanwhile(edited);
+    throw edited === undefined ? cause : new ConcurrentEditError(edited);
   });
-  if (!('journal' in attempt)) await dropMerge(journal, env);
-  return attempt;
+  if (!('journal' in tried)) await dropMerge(journal, env);
+  return tried;
 }
 
 function isNearlyFull(folder: string): boolean {
@@ -140,11 +138,11 @@ function isNearlyFull(folder: string): boolean {
 }
 
 /** If the undoing fails too, the journal and the saved files stay for the next command. */
-function undoOrExplain(journal: Journal, cause: unknown): RawPath[] {
+function undoOrExplain(journal: MergeJournal, cause: unknown): RawPath[] {
   try {
     return undoMerge(journal);
   } catch (error) {
-    throw new HalfMerged(
+    throw new HalfMergedError(
       'git_failed',
       `The merge failed (${messageOf(cause)}), and so did undoing it (${messageOf(error)}). Your own files are saved, ` +
         'and the next errand command puts them back.',
@@ -152,21 +150,21 @@ function undoOrExplain(journal: Journal, cause: unknown): RawPath[] {
   }
 }
 
-async function withRetries(attempt: () => Promise<Attempt>): Promise<Attempt> {
+async function withRetries(tryOnce: () => Promise<MergeTry>): Promise<MergeTry> {
   for (const delay of RETRY_DELAYS_MS) {
     try {
-      return await attempt();
+      return await tryOnce();
     } catch (error) {
-      if (!(error instanceof ChangedMeanwhile)) throw error;
+      if (!(error instanceof ConcurrentEditError)) throw error;
       await sleep(delay);
     }
   }
-  return attempt();
+  return tryOnce();
 }
 
 /** The error of a merge that has changed nothing, with its cause in the user's terms. */
-export function notMerged(error: unknown): ErrandError {
-  if (error instanceof HalfMerged) return error;
+export function toMergeError(error: unknown): ErrandError {
+  if (error instanceof HalfMergedError) return error;
   const isFull = codeOf(error) === 'ENOSPC' || /No space left|quota exceeded|Out of diskspace/.test(messageOf(error));
   const cause = isFull ? 'the disk is full. Free some space and merge again' : oneLine(messageOf(error), 1000);
   return new ErrandError('git_failed', `Nothing was merged, and the work is still in its worktree: ${cause}.`, {
@@ -175,12 +173,12 @@ export function notMerged(error: unknown): ErrandError {
 }
 
 /** What to merge from. A worktree that was kept after a merge brings only what it has gained since. */
-async function notYetMerged({ git, base }: Work, { merged }: WorktreeRecord): Promise<string> {
-  return merged ? carryOver(git, { base: `${merged}^`, work: merged }, base) : base;
+async function unmergedBase({ git, base }: WorktreeChanges, { merged }: WorktreeRecord): Promise<string> {
+  return merged ? applyOnto(git, { base: `${merged}^`, work: merged }, base) : base;
 }
 
 /** The files that a rebase or merge of the task's own has left with conflict markers. */
-async function unresolvedFiles({ git }: Work): Promise<{ files: string[]; hunks: string }> {
+async function unresolvedFiles({ git }: WorktreeChanges): Promise<{ files: string[]; hunks: string }> {
   const { top, gitDir, commonDir } = git.repository;
   const entries = gitDir === commonDir ? [] : await git.fields(['ls-files', '-z', '--unmerged']);
   const unresolved = { files: [] as string[], hunks: '' };
@@ -193,15 +191,15 @@ async function unresolvedFiles({ git }: Work): Promise<{ files: string[]; hunks:
   return unresolved;
 }
 
-function otherBranch({ snapshot, origin }: WorktreeRecord, checkout: Repository, branch: string | null) {
+function branchChangeNote({ snapshot, origin }: WorktreeRecord, checkout: Repository, branch: string | null) {
   if (snapshot?.branch === undefined || snapshot.branch === branch || checkout.top !== origin.top) return undefined;
   const nameOf = (name: string | null) => (name === null ? 'no branch' : `the branch ${name}`);
   return `The task began on ${nameOf(snapshot.branch)}, and your checkout is now on ${nameOf(branch)}.`;
 }
 
 /** Remembers a conflict, and says how to get past it. */
-async function adviseOn(
-  { step, digests }: Conflict & { step: Step },
+async function recordConflict(
+  { step, digests }: Conflict & { step: ChangeSet },
   { git, record, env }: { git: Git; record: WorktreeRecord; env: Environment },
 ): Promise<Pick<MergeResult, 'message' | 'next' | 'request'>> {
   await writeRecord({ ...record, conflicts: [...new Set([...(record.conflicts ?? []), ...digests])] }, env);
@@ -212,13 +210,13 @@ async function adviseOn(
       next: `errand merge ${earlier}`,
     };
   }
-  const commit = await shareCheckout(git, record, env);
+  const commit = await commitCheckoutForAgent(git, record, env);
   const how = commit ? `Commit it, run: git merge ${commit.slice(0, 12)}, then resolve the conflicts and commit.` : '';
   return { request: `Your work conflicts with my checkout. ${how}`.trim() };
 }
 
 /** A commit of the checkout as it is now. The user's side of a conflict may be uncommitted, and the agent needs it. */
-async function shareCheckout(git: Git, record: WorktreeRecord, env: Environment): Promise<string | undefined> {
+async function commitCheckoutForAgent(git: Git, record: WorktreeRecord, env: Environment): Promise<string | undefined> {
   const { worktree, snapshot, filters } = record;
   // A new filter may be the task's, which must not run, or the user's, without which plain text would be stored.
   const isAsBefore = JSON.stringify(configuredFilters(git).settings) === JSON.stringify(filters?.settings ?? {});

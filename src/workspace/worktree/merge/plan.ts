@@ -1,32 +1,52 @@
+import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { clipMiddle } from '../../../core/text.ts';
 import { statOf } from '../../files.ts';
-import { captureFiles, copyIndex, foldersAbove, onDisk, type RawPath } from '../../git/capture.ts';
+import {
+  captureFiles,
+  copyIndex,
+  decodeRaw,
+  foldersAbove,
+  pathOnDisk,
+  type RawPath,
+  rawFields,
+  withOwnObjects,
+} from '../../git/capture.ts';
 import type { Git } from '../../git/open.ts';
-import { filteredAmong, plainCheckout, plainTree } from '../../git/plain-text.ts';
-import { withOwnObjects } from '../../git/scratch.ts';
-import { ABSENT, commitTree, mergeTrees, treeChanges } from '../../git/trees.ts';
-import type { Step } from '../records.ts';
-import { type Conflict, reviewConflicts } from './conflicts.ts';
+import { filteredAmong, plainTextCheckoutTree, plainTextTree } from '../../git/plain-text.ts';
+import {
+  ABSENT_MODE,
+  commitTree,
+  mergeTrees,
+  replaceEntries,
+  type TreeEntry,
+  type TreeMerge,
+  treeChanges,
+} from '../../git/trees.ts';
+import type { ChangeSet } from '../records.ts';
 
 /** A merge, worked out in full. Its trees hold plain text, and only `git` can read them. */
-export interface Plan {
+export interface MergePlan {
   git: Git;
   /** The checkout's files as they are, and as they are to be. */
   current: string;
   merged: string;
 }
 
-interface Sides {
+interface MergeSides {
   checkout: Git;
   worktree: Git;
-  steps: Step[];
+  steps: ChangeSet[];
   /** Digests of the hunks that an earlier merge reported. */
   reported: string[];
 }
 
 /** Adds steps to a checkout's files, three-way, without touching the checkout. All that it stores goes in `scratch`. */
-export async function planMerge(sides: Sides, scratch: string): Promise<Plan | (Conflict & { step: Step })> {
+export async function planMerge(
+  sides: MergeSides,
+  scratch: string,
+): Promise<MergePlan | (Conflict & { step: ChangeSet })> {
   const [index, objects] = [join(scratch, 'index'), join(scratch, 'objects')];
   await copyIndex(join(sides.checkout.repository.gitDir, 'index'), index);
   const git = await withOwnObjects(sides.checkout.with({ index }), objects);
@@ -34,7 +54,7 @@ export async function planMerge(sides: Sides, scratch: string): Promise<Plan | (
 
   const changes = (await Promise.all(sides.steps.map(({ base, work }) => treeChanges(git, base, work)))).flat();
   const paths = changes.map(({ path }) => path);
-  const added = changes.filter(({ before }) => before.mode === ABSENT).map(({ path }) => path);
+  const added = changes.filter(({ before }) => before.mode === ABSENT_MODE).map(({ path }) => path);
   // git would overwrite an ignored file without a word, and would take one that it once tracked for deleted.
   const forced = [...added.flatMap((path) => filesInTheWay(git, path)), ...paths.filter((path) => isFile(git, path))];
   const [{ tree }, ...filtered] = await Promise.all([
@@ -42,13 +62,13 @@ export async function planMerge(sides: Sides, scratch: string): Promise<Plan | (
     filteredAmong(sides.checkout, paths),
     filteredAmong(worktree, paths),
   ]);
-  const hidden = [...new Set(filtered.flat())];
+  const filteredPaths = [...new Set(filtered.flat())];
   const plainCommit = async (commit: string) =>
-    hidden.length === 0
+    filteredPaths.length === 0
       ? commit
-      : commitTree(git, await plainTree(worktree, commit, hidden, scratch), [], 'Plain text');
+      : commitTree(git, await plainTextTree(worktree, commit, filteredPaths, scratch), [], 'Plain text');
 
-  const current = await plainCheckout(git, tree, hidden, scratch);
+  const current = await plainTextCheckoutTree(git, tree, filteredPaths, scratch);
   let merged = current;
   for (const step of sides.steps) {
     const plain = { base: await plainCommit(step.base), work: await plainCommit(step.work) };
@@ -61,16 +81,142 @@ export async function planMerge(sides: Sides, scratch: string): Promise<Plan | (
 }
 
 function filesInTheWay(git: Git, path: RawPath): RawPath[] {
-  const obstacle = foldersAbove(path).find((folder) => statOf(onDisk(git, folder))?.isDirectory() === false);
+  const obstacle = foldersAbove(path).find((folder) => statOf(pathOnDisk(git, folder))?.isDirectory() === false);
   return obstacle ? [obstacle] : filesAt(git, path);
 }
 
 function filesAt(git: Git, path: RawPath): RawPath[] {
-  const stats = statOf(onDisk(git, path));
+  const stats = statOf(pathOnDisk(git, path));
   if (!stats?.isDirectory()) return stats ? [path] : [];
-  return readdirSync(onDisk(git, path), 'latin1').flatMap((name) => filesAt(git, `${path}/${name}`));
+  return readdirSync(pathOnDisk(git, path), 'latin1').flatMap((name) => filesAt(git, `${path}/${name}`));
 }
 
 function isFile(git: Git, path: RawPath): boolean {
-  return statOf(onDisk(git, path))?.isFile() === true;
+  return statOf(pathOnDisk(git, path))?.isFile() === true;
+}
+
+export interface Conflict {
+  files: string[];
+  /** For each file, its conflicting lines between git's markers, or a sentence if it has no such lines. */
+  hunks: string;
+  /** Digests by which a later merge knows these hunks, and the files that they were in. */
+  digests: string[];
+}
+
+/** Lines that both sides changed. Like all text here, they have one character for each byte. */
+interface Hunk {
+  whole: string;
+  index: number;
+  ours: string;
+  base: string;
+  theirs: string;
+}
+
+const HUNK = /^<{7,} [^\n]*\n(.*?)^\|{7,} [^\n]*\n(.*?)^={7,}\r?\n(.*?)^>{7,} [^\n]*\n/gms;
+const MAX_FILES_SHOWN = 50;
+const MAX_HUNK_LENGTH = 4000;
+const MAX_TOTAL_LENGTH = 40_000;
+
+/**
+ * Gives the merged tree, or the conflicts that stand in its way. git knows of no resolution but two equal sides.
+ * Here a reported conflict is also over once one side has been edited to hold the other's change beside its own.
+ */
+export async function reviewConflicts(
+  git: Git,
+  { tree, conflicts }: TreeMerge,
+  { ours, theirs, reported }: { ours: string; theirs: string; reported: string[] },
+): Promise<{ tree: string } | Conflict> {
+  if (conflicts.length === 0) return { tree };
+  const [merged, ourFiles, theirFiles] = await Promise.all([
+    filesOf(git, tree),
+    filesOf(git, ours),
+    filesOf(git, theirs),
+  ]);
+  const resolved = new Map<RawPath, TreeEntry>();
+  const shown: string[] = [];
+  const digests: string[] = [];
+  for (const path of conflicts.slice(0, MAX_FILES_SHOWN)) {
+    const entry = merged.get(path);
+    const text = entry?.mode.startsWith('100')
+      ? (await git.run(['cat-file', 'blob', entry.id])).stdout.toString('latin1')
+      : '';
+    const hunks = hunksIn(text);
+    const resolution = reported.includes(digestOf(path)) ? resolveEditedHunks(path, text, hunks, reported) : undefined;
+    if (entry && resolution !== undefined) {
+      const id = await git.text(['hash-object', '-w', '--stdin'], { input: Buffer.from(resolution, 'latin1') });
+      resolved.set(path, { mode: entry.mode, id });
+      continue;
+    }
+    digests.push(digestOf(path), ...hunks.map((hunk) => digestOf(path, hunk)));
+    if (hunks.length > 0) shown.push(...hunks.map((hunk) => showHunk(path, text, hunk)));
+    else shown.push(`${decodeRaw(path)}: ${whyNoHunks(ourFiles.has(path), theirFiles.has(path))}\n`);
+  }
+  const files = conflicts.filter((path) => !resolved.has(path)).map(decodeRaw);
+  if (files.length === 0) return { tree: await replaceEntries(git, tree, resolved) };
+  return { files, hunks: clipMiddle(shown.join('\n'), MAX_TOTAL_LENGTH), digests };
+}
+
+/** Whether a file still holds the markers of a conflict. */
+export function hasMarkers(text: string): boolean {
+  return /^<{7,} /m.test(text) && /^>{7,} /m.test(text);
+}
+
+async function filesOf(git: Git, tree: string): Promise<Map<RawPath, TreeEntry>> {
+  const lines = await rawFields(git, ['ls-tree', '-z', '-r', tree]);
+  return new Map(
+    lines.map((line) => {
+      const [, mode = '', id = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(line) ?? [];
+      return [path, { mode, id }];
+    }),
+  );
+}
+
+function hunksIn(text: string): Hunk[] {
+  return [...text.matchAll(HUNK)].map(({ 0: whole, 1: ours = '', 2: base = '', 3: theirs = '', index }) => ({
+    whole,
+    index,
+    ours,
+    base,
+    theirs,
+  }));
+}
+
+/** The file's text, if each hunk has been edited since it was reported and one of its sides now covers the other. */
+function resolveEditedHunks(path: RawPath, text: string, hunks: Hunk[], reported: string[]): string | undefined {
+  let result = text;
+  for (const hunk of hunks.toReversed()) {
+    const { ours, base, theirs, index, whole } = hunk;
+    const winner = containsChange(ours, theirs, base) ? ours : containsChange(theirs, ours, base) ? theirs : undefined;
+    if (winner === undefined || reported.includes(digestOf(path, hunk))) return undefined;
+    result = result.slice(0, index) + winner + result.slice(index + whole.length);
+  }
+  return hunks.length > 0 ? result : undefined;
+}
+
+/** Whether `other` added lines to `base`, and `side` has every line of `other` in order and none that `other` removed. */
+function containsChange(side: string, other: string, base: string): boolean {
+  const [own = [], others = [], before = []] = [side, other, base].map((text) => text.split('\n').slice(0, -1));
+  const count = (lines: string[], line: string) => lines.filter((each) => each === line).length;
+  const isBack = (line: string) => count(others, line) < Math.min(count(before, line), count(own, line));
+  let found = 0;
+  for (const line of own) if (line === others[found]) found++;
+  return found === others.length && others.some((line) => !before.includes(line)) && !before.some(isBack);
+}
+
+function showHunk(path: RawPath, text: string, { index, ours, base, theirs }: Hunk): string {
+  // The line's number in the user's file, in which each earlier hunk is only their side of it.
+  const line = text.slice(0, index).replace(HUNK, '$1').split('\n').length;
+  const lines = `<<<<<<< yours\n${ours}||||||| before\n${base}=======\n${theirs}>>>>>>> the task's\n`;
+  return `${decodeRaw(path)}:${line}\n${clipMiddle(decodeRaw(lines), MAX_HUNK_LENGTH)}`;
+}
+
+function whyNoHunks(isOurs: boolean, isTheirs: boolean): string {
+  if (isOurs && isTheirs) return 'you and the task both changed it, and it cannot be merged line by line';
+  if (isOurs) return 'the task deleted or replaced it, and you have changed it';
+  return isTheirs ? 'the task wrote it, and you have deleted, moved or replaced it' : 'you and the task both moved it';
+}
+
+function digestOf(path: RawPath, hunk?: Hunk): string {
+  const parts = [path, hunk?.ours, hunk?.theirs];
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }

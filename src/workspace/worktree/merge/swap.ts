@@ -1,14 +1,102 @@
-import { chmodSync, chownSync, linkSync, mkdirSync, readdirSync, renameSync, rmdirSync, unlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  chmodSync,
+  chownSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  type Stats,
+  unlinkSync,
+} from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { isWritable } from '../../../disk/folders.ts';
 import { statOf } from '../../files.ts';
-import { decoded, foldersAbove, type RawPath, rawJoin } from '../../git/capture.ts';
+import { decodeRaw, foldersAbove, type RawPath, rawJoin, toStdin } from '../../git/capture.ts';
+import { ABSENT_MODE, SUBMODULE_MODE, type TreeChange, type TreeEntry, treeChanges } from '../../git/trees.ts';
+import type { MergePlan } from './plan.ts';
+
+interface StagingOptions {
+  staging: string;
+  /** The top of the task's worktree, whose files have modes that git does not keep. */
+  worktree: string;
+  /** By the file system's clock, a moment before the checkout's files were read. */
+  readAt: number;
+}
+
+const EXECUTABLE = '100755';
+
+/** Writes every new file of a merge beside the checkout, which stays as it is. A full disk shows here. */
+export async function stageMerge({ git, current, merged }: MergePlan, options: StagingOptions): Promise<Swap> {
+  const { top } = git.repository;
+  const { staging, readAt } = options;
+  const all = await treeChanges(git, current, merged);
+  const deleted = all.filter(({ before, after }) => isFile(before) && !isFile(after));
+  const written = all.filter(({ after }) => isFile(after));
+
+  const files = join(staging, 'new');
+  await mkdir(files);
+  const writer = git.with({ files, index: join(staging, 'merged-index') });
+  await writer.run(['read-tree', merged]);
+  await writer.run(['checkout-index', '-z', '--stdin'], { input: toStdin(written.map(({ path }) => path)) });
+
+  const movedFrom = new Map(deleted.map(({ path, before }) => [before.id, path]));
+  const changes = [...deleted, ...written].map((change): SwappedFile => {
+    const { path, before, after } = change;
+    const old = isFile(before) ? statOf(rawJoin(top, path)) : undefined;
+    const stamp = old && stampOf(rawJoin(top, path));
+    if ((statOf(rawJoin(top, path))?.ctimeMs ?? 0) >= readAt && old) throw new ConcurrentEditError(path);
+    if (!isFile(after)) return { path, before: stamp };
+    keepPermissions(change, old ?? statOf(rawJoin(top, movedFrom.get(after.id) ?? path)), options);
+    return { path, before: stamp, after: stampOf(stagedFile(staging, path)) };
+  });
+  const above = new Set(written.flatMap(({ path }) => foldersAbove(path)));
+  const folders = [...above].filter((folder) => !statOf(rawJoin(top, folder))?.isDirectory());
+  return { top, staging, changes, folders };
+}
+
+/** The files of a merge whose folders the user may not write. */
+export function unwritableFiles({ top, changes }: Swap): string[] {
+  return changes.map(({ path }) => decodeRaw(path)).filter((file) => !isWritable(dirname(join(top, file))));
+}
+
+function isFile({ mode }: TreeEntry): boolean {
+  return mode !== ABSENT_MODE && mode !== SUBMODULE_MODE;
+}
+
+/**
+ * git keeps only whether a file is executable. A file keeps the rest of the mode that the user gave it, less the
+ * rights that the task took away, which a new file lacks too.
+ */
+function keepPermissions(
+  { path, before, after }: TreeChange,
+  old: Stats | undefined,
+  { staging, worktree }: StagingOptions,
+): void {
+  const file = stagedFile(staging, path);
+  const staged = statOf(file);
+  if (!staged?.isFile()) return;
+  const usersFile = old?.isFile() ? old : undefined;
+  let mode = (usersFile ?? staged).mode & 0o7777;
+  if (before.mode !== after.mode) mode = after.mode === EXECUTABLE ? mode | ((mode & 0o444) >> 2) : mode & ~0o111;
+  setOwnerAndMode(file, mode & ~permissionsRemovedByTask(worktree, path), usersFile);
+}
+
+/** git made the worktree's `.git` file along with the others, so it has the mode that they all began with. */
+function permissionsRemovedByTask(worktree: string, path: RawPath): number {
+  const [usual, own] = [statOf(join(worktree, '.git')), statOf(rawJoin(worktree, path))];
+  const bits = usual?.isFile() && own?.isFile() ? usual.mode & ~own.mode & 0o666 : 0;
+  // Whoever may no longer read it may not run it either.
+  return bits | ((bits & 0o444) >> 2);
+}
 
 // Puts a merge's files into the checkout, and takes them out again. The new files are written beforehand, and the old
 // ones are kept until the end, so each step here is a rename that needs no room on the disk and can be reversed.
 // It is all synchronous, so that no signal handler can end the process between two files.
 
 /** One file of a merge. A stamp tells one state of a file from any other. */
-export interface FileChange {
+export interface SwappedFile {
   path: RawPath;
   /** The stamp of the user's file that is replaced or deleted. */
   before?: string;
@@ -22,15 +110,15 @@ export interface Swap {
   /** On the same file system. It holds the new files under `new/PATH`, and the replaced ones under `old/INDEX`. */
   staging: string;
   /** Deletions first, so that a folder can take the place of a file and the reverse. */
-  changes: FileChange[];
+  changes: SwappedFile[];
   /** The folders that have to be made, outer ones first. */
   folders: RawPath[];
 }
 
 /** A file is no longer as it was when the merge was worked out. */
-export class ChangedMeanwhile extends Error {
+export class ConcurrentEditError extends Error {
   constructor(path: RawPath) {
-    super(`${decoded(path)} kept changing during the merge`);
+    super(`${decodeRaw(path)} kept changing during the merge`);
   }
 }
 
@@ -52,15 +140,15 @@ export function applySwap(swap: Swap): void {
     const [target, saved] = [rawJoin(top, path), savedFile(staging, index)];
     if (after !== undefined) makeFoldersAbove(top, path);
     if (before === undefined && holdsNoFile(target)) renameSync(target, saved);
-    else if (stampOf(target) !== before) throw new ChangedMeanwhile(path);
-    if (before !== undefined && (after === undefined || !isLinked(target, saved))) renameSync(target, saved);
+    else if (stampOf(target) !== before) throw new ConcurrentEditError(path);
+    if (before !== undefined && (after === undefined || !tryHardLink(target, saved))) renameSync(target, saved);
     if (after !== undefined) renameSync(stagedFile(staging, path), target);
   }
   // An editor may have written to a file between its check and its replacement.
   const raced = changes.find(
     ({ before }, index) => before !== undefined && stampOf(savedFile(staging, index)) !== before,
   );
-  if (raced) throw new ChangedMeanwhile(raced.path);
+  if (raced) throw new ConcurrentEditError(raced.path);
 }
 
 /**
@@ -69,14 +157,14 @@ export function applySwap(swap: Swap): void {
  */
 export function undoSwap(swap: Swap): RawPath[] {
   const lastFirst = [...swap.changes.entries()].reverse();
-  const edited = lastFirst.filter(([index, change]) => !takeBack(swap, index, change));
+  const edited = lastFirst.filter(([index, change]) => !removeMergedFile(swap, index, change));
   for (const folder of swap.folders.toReversed()) removeIfEmpty(rawJoin(swap.top, folder));
-  const remade = lastFirst.filter(([index, change]) => !putBack(swap, index, change));
+  const remade = lastFirst.filter(([index, change]) => !restoreSavedFile(swap, index, change));
   return [...edited, ...remade].map(([, { path }]) => path);
 }
 
 /** Takes a merged file out of the checkout again. False if the user has edited it since. */
-function takeBack({ top, staging }: Swap, index: number, { path, before, after }: FileChange): boolean {
+function removeMergedFile({ top, staging }: Swap, index: number, { path, before, after }: SwappedFile): boolean {
   const [target, saved] = [rawJoin(top, path), savedFile(staging, index)];
   if (after === undefined || statOf(stagedFile(staging, path))) return true;
   const isUndone = before === undefined ? statOf(target)?.isDirectory() !== false : !statOf(saved);
@@ -88,7 +176,7 @@ function takeBack({ top, staging }: Swap, index: number, { path, before, after }
 }
 
 /** Returns what was moved away with nothing put in its place. False if the user has made something else there. */
-function putBack({ top, staging }: Swap, index: number, { path, before, after }: FileChange): boolean {
+function restoreSavedFile({ top, staging }: Swap, index: number, { path, before, after }: SwappedFile): boolean {
   const [target, saved] = [rawJoin(top, path), savedFile(staging, index)];
   const wasReplaced = before !== undefined && after !== undefined && !statOf(stagedFile(staging, path));
   if (!statOf(saved) || wasReplaced) return true;
@@ -108,7 +196,7 @@ export function removeEmptiedFolders({ top, changes }: Swap): void {
 }
 
 /** Gives a new file the owner and mode that it is to have in the checkout. */
-export function setAccess(file: Buffer, mode: number, owner?: { uid: number; gid: number }): void {
+export function setOwnerAndMode(file: Buffer, mode: number, owner?: { uid: number; gid: number }): void {
   try {
     if (owner) chownSync(file, owner.uid, owner.gid);
   } catch {
@@ -122,7 +210,7 @@ function savedFile(staging: string, index: number): string {
 }
 
 /** A hard link saves a file and leaves it in its place. Not every file system has them. */
-function isLinked(target: Buffer, saved: string): boolean {
+function tryHardLink(target: Buffer, saved: string): boolean {
   // On macOS, a hard link to a symbolic link would be one to its target.
   if (!statOf(target)?.isFile()) return false;
   try {
@@ -137,7 +225,7 @@ function makeFoldersAbove(top: string, path: RawPath): void {
   for (const folder of foldersAbove(path)) {
     const stats = statOf(rawJoin(top, folder));
     if (!stats) mkdirSync(rawJoin(top, folder));
-    else if (!stats.isDirectory()) throw new ChangedMeanwhile(folder);
+    else if (!stats.isDirectory()) throw new ConcurrentEditError(folder);
   }
 }
 

@@ -7,9 +7,8 @@ import type { Environment } from '../../../core/settings.ts';
 import { oneLine } from '../../../core/text.ts';
 import { deleteAll } from '../../../disk/folders.ts';
 import { isPythonPrefix } from '../../files.ts';
-import type { Move } from '../records.ts';
+import type { PathMapping } from '../records.ts';
 import { relocatePath, relocateText } from '../relocate.ts';
-import { relocatePlugAndPlay } from './yarn.ts';
 
 /** One file or folder on its way into a worktree. */
 export interface Copy {
@@ -26,13 +25,13 @@ const CLONE = process.platform === 'darwin' ? ['-c', '-RPp'] : ['--reflink=auto'
 const PLAIN_COPY = ['-RPp'];
 
 /** The files in which package managers write absolute paths: launchers, and the hooks of editable installs. */
-const NAMES_PATHS = [
+const FILES_WITH_PATHS = [
   /\/node_modules\/(\.bin\/[^/]+|\.[^/]+\.(json|yaml))$/,
   /\/site-packages\/([^/]+\.(pth|py|egg-link)|[^/]+\.dist-info\/direct_url\.json)$/,
   /\/(pyvenv\.cfg|\.bundle\/config)$/,
 ];
 const PLUG_AND_PLAY = /\/\.pnp\.(c?js|data\.json)$/;
-const LARGEST_SCRIPT = 1 << 20;
+const MAX_SCRIPT_BYTES = 1 << 20;
 
 /**
  * Copies with the file system's copy-on-write clones, where it has them. Times are kept, which Python's caches and
@@ -56,28 +55,28 @@ async function runCp(args: string[], { env, signal, counted }: Parameters<typeof
   const child = spawn(program, args, { env: { ...env, LC_ALL: 'C' }, stdio: ['ignore', 'pipe', 'pipe'] });
   const stop = () => child.kill();
   signal?.addEventListener('abort', stop);
-  let [files, complaint] = [0, ''];
+  let [files, firstError] = [0, ''];
   child.stdout.setEncoding('latin1').on('data', (lines: string) => {
     files += lines.split('\n').length - 1;
     counted(files);
   });
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
-    complaint ||= text;
+    firstError ||= text;
   });
   const [code, killedBy] = await once(child, 'close').finally(() => signal?.removeEventListener('abort', stop));
   signal?.throwIfAborted();
-  return code === 0 ? undefined : oneLine(complaint, 300) || `cp ended with ${killedBy ?? code}`;
+  return code === 0 ? undefined : oneLine(firstError, 300) || `cp ended with ${killedBy ?? code}`;
 }
 
 /** Makes the links and launchers in a copy lead to the worktree's files where they led to the user's. */
-export async function relocateCopy(copy: Copy, moves: Move[]): Promise<void> {
+export async function relocateCopy(copy: Copy, mappings: PathMapping[]): Promise<void> {
   const stats = lstatSync(copy.draft);
-  if (stats.isDirectory()) await relocateFolder(copy, moves);
-  else if (stats.isSymbolicLink()) relocateLink(copy, moves);
-  else if (stats.isFile() && namesPaths(copy.target)) relocateFile(copy, moves);
+  if (stats.isDirectory()) await relocateFolder(copy, mappings);
+  else if (stats.isSymbolicLink()) relocateLink(copy, mappings);
+  else if (stats.isFile() && holdsPaths(copy.target)) relocateFile(copy, mappings);
 }
 
-async function relocateFolder(folder: Copy, moves: Move[]): Promise<void> {
+async function relocateFolder(folder: Copy, mappings: PathMapping[]): Promise<void> {
   const holdsLaunchers = folder.source.endsWith('/bin') && isPythonPrefix(dirname(folder.source));
   const below: Promise<void>[] = [];
   for (const entry of await readdir(folder.draft, { withFileTypes: true })) {
@@ -87,42 +86,67 @@ async function relocateFolder(folder: Copy, moves: Move[]): Promise<void> {
       draft: `${folder.draft}/${name}`,
       target: `${folder.target}/${name}`,
     };
-    if (entry.isDirectory()) below.push(relocateFolder(copy, moves));
-    else if (entry.isSymbolicLink()) relocateLink(copy, moves);
-    else if (entry.isFile() && (holdsLaunchers || namesPaths(copy.target))) relocateFile(copy, moves);
+    if (entry.isDirectory()) below.push(relocateFolder(copy, mappings));
+    else if (entry.isSymbolicLink()) relocateLink(copy, mappings);
+    else if (entry.isFile() && (holdsLaunchers || holdsPaths(copy.target))) relocateFile(copy, mappings);
   }
   await Promise.all(below);
 }
 
-function namesPaths(path: string): boolean {
-  return PLUG_AND_PLAY.test(path) || NAMES_PATHS.some((pattern) => pattern.test(path));
+function holdsPaths(path: string): boolean {
+  return PLUG_AND_PLAY.test(path) || FILES_WITH_PATHS.some((pattern) => pattern.test(path));
 }
 
 /** A relative link that leaves the checkout would lead nowhere from the worktree, so it is made absolute. */
-function relocateLink({ source, draft, target }: Copy, moves: Move[]): void {
+function relocateLink({ source, draft, target }: Copy, mappings: PathMapping[]): void {
   const written = readlinkSync(draft);
-  const wanted = relocatePath(resolve(dirname(source), written), moves);
+  const wanted = relocatePath(resolve(dirname(source), written), mappings);
   if (resolve(dirname(target), written) === wanted) return;
-  const isInCopy = moves.some(([, to]) => wanted.startsWith(`${to}/`));
+  const isInCopy = mappings.some(([, to]) => wanted.startsWith(`${to}/`));
   unlinkSync(draft);
   symlinkSync(isInCopy ? relative(dirname(target), wanted) : wanted, draft);
 }
 
-function relocateFile(copy: Copy, moves: Move[]): void {
+function relocateFile(copy: Copy, mappings: PathMapping[]): void {
   const { mode, size } = lstatSync(copy.draft);
   const isPlugAndPlay = PLUG_AND_PLAY.test(copy.target);
-  if (size > LARGEST_SCRIPT && !isPlugAndPlay) return;
+  if (size > MAX_SCRIPT_BYTES && !isPlugAndPlay) return;
   const before = readFileSync(copy.draft, 'utf8');
   if (/[\0\ufffd]/.test(before)) return;
-  const after = isPlugAndPlay ? relocatePlugAndPlay(before, copy, moves) : relocateText(before, moves);
+  const after = isPlugAndPlay ? relocatePlugAndPlay(before, copy, mappings) : relocateText(before, mappings);
   if (after === before) return;
   // A new file, because the old one may be read-only, or a hard link to another in the copy.
   unlinkSync(copy.draft);
-  writeFileSync(copy.draft, withUsableShebang(after, moves), { mode });
+  writeFileSync(copy.draft, withUsableShebang(after, mappings), { mode });
 }
 
 /** The kernel ends an interpreter's path at its first space. This is the form that pip uses for such a path. */
-function withUsableShebang(script: string, moves: Move[]): string {
-  if (!moves.some(([, to]) => to.includes(' ') && script.startsWith(`#!${to}/`))) return script;
+function withUsableShebang(script: string, mappings: PathMapping[]): string {
+  if (!mappings.some(([, to]) => to.includes(' ') && script.startsWith(`#!${to}/`))) return script;
   return script.replace(/^#!(.*\/python[\d.]*)(.*)/, `#!/bin/sh\n'''exec' "$1"$2 "$$0" "$$@"\n' '''`);
+}
+
+const YARN_LOCATION = /("packageLocation": ?")([^"]+)/g;
+/** A package with peers has a made-up path: a folder, a hash, how many folders to go up, and the way down from there. */
+const YARN_VIRTUAL_PATH = /^(.*\/__virtual__\/[^/]+)\/(\d+)\/(.*)$/;
+
+/** Yarn's Plug'n'Play map names its shared cache by a relative path, which leads elsewhere from a worktree. */
+export function relocatePlugAndPlay(
+  map: string,
+  file: { source: string; target: string },
+  mappings: PathMapping[],
+): string {
+  const [from, to] = [dirname(file.source), dirname(file.target)];
+  return map.replace(YARN_LOCATION, (whole, key: string, location: string) => {
+    const [, virtual, depth = '0', rest = ''] = YARN_VIRTUAL_PATH.exec(location) ?? [];
+    if (virtual === undefined) {
+      if (!location.startsWith('../')) return whole;
+      return `${key}${relative(to, relocatePath(resolve(from, location), mappings)).replace(/^(?!\.\.)/, './')}/`;
+    }
+    const start = dirname(dirname(virtual));
+    const real = relocatePath(resolve(from, start, '../'.repeat(Number(depth)), rest), mappings);
+    const parts = relative(resolve(to, start), real).split('/');
+    const down = parts.filter((part) => part !== '..' && part !== '');
+    return `${key}${[virtual, parts.filter((part) => part === '..').length, ...down].join('/')}/`;
+  });
 }

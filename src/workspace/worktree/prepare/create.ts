@@ -7,12 +7,13 @@ import { shortId } from '../../../core/text.ts';
 import type { Worktree } from '../../../core/worktree.ts';
 import { openRoot } from '../../../disk/worktree-roots.ts';
 import { statOf } from '../../files.ts';
-import { asInput, captureFiles, copyIndex, outdateFilteredFiles, updateIndex } from '../../git/capture.ts';
+import { captureFiles, copyIndex, makeIndexNewerThanFiles, toStdin, updateIndex } from '../../git/capture.ts';
 import { type Git, openGit } from '../../git/open.ts';
-import { ABSENT, commitTree, resolveRevision, treeChanges } from '../../git/trees.ts';
+import { ABSENT_MODE, commitTree, resolveRevision, treeChanges } from '../../git/trees.ts';
+import { removeUnfinished, withRepositoryLock } from '../actions.ts';
+import { changeSetsToInherit, commitChangeSets, repositoryAround } from '../base.ts';
+import { isCopiedFromCheckout, isPresent, isSparseCheckout, latestIgnoredChange, openWorktree } from '../changes.ts';
 import { filtersFor, saveFilters } from '../filters.ts';
-import { latestIgnoredChange } from '../ignored.ts';
-import { commitSteps, stepsToInherit } from '../inherit.ts';
 import {
   baseRef,
   readRecord,
@@ -25,10 +26,7 @@ import {
   writeRecord,
 } from '../records.ts';
 import { relocatePath } from '../relocate.ts';
-import { removeUnfinished, whileLocked } from '../remove.ts';
-import { repositoryAround } from '../snapshot.ts';
 import { fillSubmodules } from '../submodules.ts';
-import { isPresent, isSparseCheckout, isSupplied, openWorktree } from '../work.ts';
 
 interface WorktreeRequest {
   snapshot: Snapshot;
@@ -60,12 +58,12 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
   await writeRecord({ ...draft, unfinished: true }, env);
   try {
     report('checking out the files');
-    await whileLocked(draft, () => register(origin, draft));
+    await withRepositoryLock(draft, () => register(origin, draft));
     await saveFilters(origin, draft, env);
     const git = await openWorktree(draft, env, signal);
     await checkOut(git.with({ sparse: isSparseCheckout(origin) }), draft);
     const linked = await relocateLinks(git, worktree);
-    await keepIndex(git, env);
+    await saveIndex(git, env);
     const submodules = await fillSubmodules(git, worktree.origin, { env, signal, report });
     // git keeps no empty or ignored folder, and the task may have been started in one.
     await mkdir(worktree.folder, { recursive: true });
@@ -78,21 +76,21 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
 }
 
 /** Makes the worktree's files as they are now the starting point, so that what set it up is not the task's work. */
-export async function markStart(worktree: Worktree, env: Environment): Promise<Worktree> {
+export async function commitSetup(worktree: Worktree, env: Environment): Promise<Worktree> {
   const record = requireRecord(worktree, env);
   // After a crash, the files may already hold the task's work.
   if (record.isSetUp) return record.worktree;
   const git = await openWorktree(record, env);
-  const { tree } = await captureFiles(git, { leaveOut: (path) => isSupplied(record, path) });
-  const started = await startFrom(git, record.worktree, tree, 'Set-up of the worktree');
-  await keepIndex(git, env);
+  const { tree } = await captureFiles(git, { leaveOut: (path) => isCopiedFromCheckout(record, path) });
+  const started = await commitNewBase(git, record.worktree, tree, 'Set-up of the worktree');
+  await saveIndex(git, env);
   const ignoredUntil = await latestIgnoredChange(git, record);
   await writeRecord({ ...record, worktree: started, ignoredUntil, isSetUp: true }, env);
   return started;
 }
 
 /** Commits `tree` as the worktree's new base. */
-async function startFrom(git: Git, worktree: Worktree, tree: string, message: string): Promise<Worktree> {
+async function commitNewBase(git: Git, worktree: Worktree, tree: string, message: string): Promise<Worktree> {
   if (tree === (await resolveRevision(git, `${worktree.base}^{tree}`))) return worktree;
   const base = await commitTree(git, tree, [worktree.base], message);
   await git.run(['update-ref', `refs/heads/${worktree.branch}`, base]);
@@ -115,14 +113,14 @@ async function relocateLinks(git: Git, worktree: Worktree): Promise<Worktree> {
   }
   if (changed.length === 0) return worktree;
   await git.run(['update-index', '--', ...changed]);
-  return startFrom(git, worktree, await git.text(['write-tree', '--missing-ok']), 'Links of the worktree');
+  return commitNewBase(git, worktree, await git.text(['write-tree', '--missing-ok']), 'Links of the worktree');
 }
 
 async function planWorktree(git: Git, request: WorktreeRequest): Promise<WorktreeRecord> {
   const { snapshot, cwd, taskId, root, inherit, env } = request;
   const origin = git.repository;
   const path = join(openRoot(root, { home: errandHome(env), env }), taskId);
-  const inherited = await stepsToInherit(git, inherit, env);
+  const inherited = await changeSetsToInherit(git, inherit, env);
   // A branch called `errand` leaves no room for any under `errand/`.
   const separator = (await resolveRevision(git, 'refs/heads/errand')) ? '-' : '/';
   const worktree: Worktree = {
@@ -130,7 +128,7 @@ async function planWorktree(git: Git, request: WorktreeRequest): Promise<Worktre
     path,
     folder: join(path, relative(origin.top, await realpath(cwd))),
     branch: `errand${separator}${shortId(taskId)}`,
-    base: await commitSteps(git, snapshot.commit, inherited),
+    base: await commitChangeSets(git, snapshot.commit, inherited),
   };
   const filters = await filtersFor(git, snapshot, inherited[0] && readRecord(inherited[0].path, env)?.filters);
   return { worktree, origin, snapshot: { ...snapshot, filters: undefined }, inherited, filters, ignoredUntil: 0 };
@@ -151,13 +149,13 @@ async function checkOut(git: Git, { worktree, snapshot }: WorktreeRecord): Promi
   if (isSparseCheckout(git) && snapshot?.head) {
     // The user's uncommitted files, and the work of earlier tasks, may lie outside the sparse patterns.
     const changes = await treeChanges(git, snapshot.head, worktree.base);
-    const paths = changes.filter(({ after }) => after.mode !== ABSENT).map(({ path }) => path);
+    const paths = changes.filter(({ after }) => after.mode !== ABSENT_MODE).map(({ path }) => path);
     await updateIndex(git, ['--no-skip-worktree'], paths);
-    await git.run(['checkout-index', '-f', '-u', '-z', '--stdin'], { input: asInput(paths) });
+    await git.run(['checkout-index', '-f', '-u', '-z', '--stdin'], { input: toStdin(paths) });
   }
-  await outdateFilteredFiles(git);
+  await makeIndexNewerThanFiles(git);
 }
 
-function keepIndex({ repository }: Git, env: Environment): Promise<void> {
+function saveIndex({ repository }: Git, env: Environment): Promise<void> {
   return copyIndex(join(repository.gitDir, 'index'), recordFile(repository.top, 'index', env));
 }

@@ -8,14 +8,81 @@ import type { Environment } from '../../../core/settings.ts';
 import { resolveLinks } from '../../../disk/folders.ts';
 import { findProgram } from '../../../processes/programs.ts';
 import { isVirtualenv, statOf } from '../../files.ts';
-import { absolutePath } from '../../git/open.ts';
+import { absoluteSearchPath, type Git } from '../../git/open.ts';
 import { HOME_WORD, relocateText } from '../relocate.ts';
+
+/** What a worktree needs so that Python runs its code and not the checkout's. */
+export interface PythonPlan {
+  /** Whether the project has any Python. */
+  isUsed: boolean;
+  /** Further folders of the checkout to copy, from its top. */
+  inside: string[];
+  /** Virtualenvs elsewhere that were installed from the checkout, and so are copied too. */
+  outside: string[];
+  /** The one of those to activate, since the project's tool would not find it from a worktree. */
+  activate?: string;
+  /** Whether an installation that is not copied has an editable install of the checkout. */
+  isShared: boolean;
+  warnings: string[];
+}
+
+interface PythonPlanOptions {
+  /** The task's folder in the checkout. */
+  project: string;
+  /** The folders that are copied in any case. */
+  chosen: string[];
+  /** Whether errand may choose more. */
+  isAuto: boolean;
+  check: string | undefined;
+  env: Environment;
+}
+
+export async function planPython(
+  git: Git,
+  { project, chosen, isAuto, check, env }: PythonPlanOptions,
+): Promise<PythonPlan> {
+  const { top } = git.repository;
+  const plan: PythonPlan = { isUsed: false, inside: [], outside: [], isShared: false, warnings: [] };
+  const inUse = virtualenvsInUse(env, check);
+  const copied = chosen.map((path) => resolveLinks(join(top, path))).filter(isVirtualenv);
+  plan.isUsed = (await git.text(['ls-files', '-c', '-o', '--exclude-standard', '--', '*.py'])) !== '';
+  if (!plan.isUsed) return plan;
+
+  const poetryEnv = isAuto ? poetryVirtualenv(top, project, env) : undefined;
+  plan.activate = poetryEnv;
+  const shared = await otherPythons(project, env);
+  for (const virtualenv of new Set([...copied, ...inUse, ...(poetryEnv ? [poetryEnv] : [])])) {
+    const sites = siteFoldersOf(virtualenv);
+    const { editable, frozen } = installsFrom(top, sites);
+    plan.warnings.push(...frozen.map(frozenWarning));
+    // A build tool may have put what it imports from into an ignored folder, such as `build/__editable__.name`.
+    if (isAuto) plan.inside.push(...editable.filter((path) => /^build\//.test(path) && existsSync(join(top, path))));
+    if (copied.includes(virtualenv)) continue;
+    if (!isAuto || isWithin(virtualenv, top)) shared.push([virtualenv, sites]);
+    else if (isWithin(top, virtualenv)) plan.inside.push(relative(top, virtualenv));
+    else if (editable.length + frozen.length > 0) plan.outside.push(virtualenv);
+  }
+  for (const [python, sites] of shared) {
+    const { editable, frozen } = installsFrom(top, sites);
+    plan.warnings.push(...frozen.map(frozenWarning), ...(editable.length > 0 ? [sharedWarning(python)] : []));
+    plan.isShared ||= editable.length > 0;
+  }
+  return plan;
+}
+
+function frozenWarning(name: string): string {
+  return `Python has a copy of ${name} that was installed from your checkout, so a check may run that and not the worktree's code; install it with \`pip install -e\`, or have the check install it`;
+}
+
+function sharedWarning(python: string): string {
+  return `${python} has an editable install of your checkout and was not copied, so errand sends its imports to the worktree through PYTHONPATH; a command that drops that variable runs your checkout's code`;
+}
 
 // An editable install writes the checkout's path into a Python installation, which then imports the user's files
 // from wherever it is run. This finds such installations.
 
 /** What one Python installation has installed from the checkout. */
-export interface Installs {
+export interface CheckoutInstalls {
   /** The paths, from the top of the checkout, that its editable installs import from. */
   editable: string[];
   /** Packages that were built from the checkout and copied in, so that they follow no later edit. */
@@ -27,7 +94,7 @@ const PROBE_TIMEOUT_MS = 10_000;
 /** A path in a command, up to its `/bin/`. */
 const ABOVE_BIN = new RegExp(`(${HOME_WORD.source})?(/[^\\s"';:=]*)(?=/bin/)`, 'g');
 /** Stands for the checkout while paths are picked out of a text. */
-const MARK = '\0';
+const CHECKOUT_MARK = '\0';
 
 /** The real paths of the virtualenvs that the user has activated, or that the check names. */
 export function virtualenvsInUse(env: Environment, check = ''): string[] {
@@ -59,7 +126,7 @@ export function siteFoldersOf(virtualenv: string): string[] {
 
 /** The Pythons on the PATH that are no virtualenv, such as the system's or conda's, each with its package folders. */
 export async function otherPythons(cwd: string, env: Environment): Promise<[program: string, sites: string[]][]> {
-  const where = { cwd, env: { ...env, PATH: absolutePath(env) } };
+  const where = { cwd, env: { ...env, PATH: absoluteSearchPath(env) } };
   const programs = ['python3', 'python']
     .flatMap((name) => findProgram(name, where) ?? [])
     .filter((program, at, all) => all.findIndex((other) => dirname(other) === dirname(program)) === at)
@@ -74,8 +141,8 @@ export async function otherPythons(cwd: string, env: Environment): Promise<[prog
   );
 }
 
-export function installsFrom(top: string, siteFolders: string[]): Installs {
-  const installs: Installs = { editable: [], frozen: [] };
+export function installsFrom(top: string, siteFolders: string[]): CheckoutInstalls {
+  const installs: CheckoutInstalls = { editable: [], frozen: [] };
   for (const site of siteFolders) {
     for (const path of pathsIn(site)) {
       const name = relative(site, path);
@@ -90,7 +157,7 @@ export function installsFrom(top: string, siteFolders: string[]): Installs {
 }
 
 function pathsNamed(top: string, text: string): string[] {
-  const marked = relocateText(text, [[top, MARK]]).split(MARK);
+  const marked = relocateText(text, [[top, CHECKOUT_MARK]]).split(CHECKOUT_MARK);
   return marked.slice(1).map((rest) => /^\/([^\r\n"']*)/.exec(rest)?.[1] ?? '');
 }
 

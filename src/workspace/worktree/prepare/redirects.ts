@@ -7,7 +7,7 @@ import { resolveLinks } from '../../../disk/folders.ts';
 import { findProgram } from '../../../processes/programs.ts';
 import { writeWhole } from '../../files.ts';
 import { redirectFolders } from '../environment.ts';
-import type { Move } from '../records.ts';
+import type { PathMapping } from '../records.ts';
 import { relocatePath } from '../relocate.ts';
 
 // Some ways into the user's checkout lie in things that are not copied. These files send them to the worktree.
@@ -86,7 +86,7 @@ if sys.version_info >= (3, 5):
 `;
 
 /** Covers every Python that the task starts, whether errand has found it or not. */
-export async function redirectPython(worktree: string, checkouts: Move[]): Promise<void> {
+export async function redirectPython(worktree: string, checkouts: PathMapping[]): Promise<void> {
   const { PYTHONPATH: folder } = redirectFolders(worktree);
   await mkdir(folder, { recursive: true });
   const script = SITECUSTOMIZE.replace('%MOVES%', () => JSON.stringify(checkouts));
@@ -94,14 +94,14 @@ export async function redirectPython(worktree: string, checkouts: Move[]): Promi
 }
 
 /** Covers the commands on the PATH that are links into the checkout, as `npm link` makes them. */
-export async function redirectCommands(worktree: string, checkouts: Move[], env: Environment): Promise<void> {
+export async function redirectCommands(worktree: string, checkouts: PathMapping[], env: Environment): Promise<void> {
   const { PATH: folder } = redirectFolders(worktree);
   for (const [name, link] of linksOnPath(env)) {
     const real = resolveLinks(link);
     const moved = relocatePath(real, checkouts);
     // A package's command may be one that the task has yet to build. Any other ignored program is a tool.
-    const isProjects = existsSync(moved) || (moved !== real && isPackageLink(link));
-    if (moved === real || !isProjects || findProgram(name, { env, cwd: '/' }) !== link) continue;
+    const belongsToProject = existsSync(moved) || (moved !== real && isPackageLink(link));
+    if (moved === real || !belongsToProject || findProgram(name, { env, cwd: '/' }) !== link) continue;
     await mkdir(folder, { recursive: true });
     await writeWhole(join(folder, name), `#!/bin/sh\nexec ${shellQuote(moved)} "$@"\n`, { mode: 0o755 });
   }

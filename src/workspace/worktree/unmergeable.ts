@@ -6,15 +6,14 @@ import { listSubmodules } from '../changes/git-status.ts';
 import { isBuildOutput, statOf } from '../files.ts';
 import type { Git } from '../git/open.ts';
 import { resolveRevision } from '../git/trees.ts';
-import { listIgnored } from './ignored.ts';
+import { listIgnored, type WorktreeChanges } from './changes.ts';
 import { recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
 import { editedSubmodules } from './submodules.ts';
-import type { Work } from './work.ts';
 
 /** Describes the work that a worktree holds besides its files' changes, and that a merge therefore cannot carry. */
-export async function findLeftovers(
+export async function findUnmergeable(
   record: WorktreeRecord,
-  { git, nested }: Work,
+  { git, nested }: WorktreeChanges,
   env: Environment,
   authored: string[] = [],
 ): Promise<string[]> {
@@ -23,7 +22,7 @@ export async function findLeftovers(
     submodulesFilledByTask(git.with({ index: recordFile(record.worktree.path, 'index', env) }), record),
     editedSubmodules(record, env),
     ownStashes(git, record),
-    strayCommits(git, record),
+    abandonedCommits(git, record),
   ]);
   const kinds = {
     'ignored files': ignored.filter((file) => authored.includes(file) || !isBuildOutput(file)),
@@ -39,11 +38,11 @@ export async function findLeftovers(
 
 /** Every commit that was made in the worktree, by its HEAD's log. */
 export async function commitsMade(record: WorktreeRecord): Promise<string[]> {
-  const moves = await movesOfHead(record);
+  const moves = await readHeadLog(record);
   return moves.filter(({ action }) => /^(commit|cherry-pick|revert|merge|rebase|am)/.test(action)).map(({ to }) => to);
 }
 
-async function movesOfHead(record: WorktreeRecord): Promise<{ from: string; to: string; action: string }[]> {
+async function readHeadLog(record: WorktreeRecord): Promise<{ from: string; to: string; action: string }[]> {
   const file = join(repositoryOf(record).gitDir, 'logs/HEAD');
   const log = statOf(file)?.isFile() ? await readFile(file, 'utf8') : '';
   return [...log.matchAll(/^([\da-f]+) ([\da-f]+) .*?\t(.*)$/gm)].map(([, from = '', to = '', action = '']) => ({
@@ -54,10 +53,10 @@ async function movesOfHead(record: WorktreeRecord): Promise<{ from: string; to: 
 }
 
 /** The tips that the agent switched away from. A commit that it amended or reset away is not one. */
-async function strayCommits(git: Git, record: WorktreeRecord): Promise<string[]> {
+async function abandonedCommits(git: Git, record: WorktreeRecord): Promise<string[]> {
   const { branch, base } = record.worktree;
   const made = await commitsMade(record);
-  const left = (await movesOfHead(record)).filter(
+  const left = (await readHeadLog(record)).filter(
     ({ action, from }) => /^checkout/.test(action) && made.includes(from),
   );
   const tips = [...left.map(({ from }) => from), `refs/heads/${branch}`];
@@ -69,7 +68,7 @@ async function strayCommits(git: Git, record: WorktreeRecord): Promise<string[]>
 /** The stash is shared by all worktrees, but each entry names the branch that it was made on. */
 async function ownStashes(git: Git, record: WorktreeRecord): Promise<string[]> {
   if (!(await resolveRevision(git, 'refs/stash'))) return [];
-  const visited = (await movesOfHead(record)).flatMap(({ action }) => /^checkout: .* to (.+)$/.exec(action)?.[1] ?? []);
+  const visited = (await readHeadLog(record)).flatMap(({ action }) => /^checkout: .* to (.+)$/.exec(action)?.[1] ?? []);
   const branches = [record.worktree.branch, ...visited];
   const entries = await git.text([
     'log',

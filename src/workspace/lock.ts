@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf, ErrandError } from '../core/errors.ts';
+import { formatDuration } from '../core/text.ts';
+import { isAlive, ownIdentity } from '../processes/identity.ts';
+
+const RETRY_MS = 20;
+const MAX_WAIT_MS = 10 * 60_000;
+
+const queues = new Map<string, Promise<unknown>>();
+
+/** Runs `work` while no other call, in any process, holds `lock`. A dead holder's lock is taken over. */
+export function withLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
+  const turn = Promise.allSettled([queues.get(lock)])
+    .then(() => holdLock(lock, action))
+    .finally(() => queues.get(lock) === turn && queues.delete(lock));
+  queues.set(lock, turn);
+  return turn;
+}
+
+/**
+ * The lock is a folder with one file, its holder's. A rename replaces only an empty folder, and a dead holder's file
+ * is removed by its unique name, so two who take over at once cannot both win.
+ */
+async function holdLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
+  const name = randomUUID();
+  const claim = `${lock}.${name}`;
+  await mkdir(claim);
+  try {
+    await writeFile(join(claim, name), JSON.stringify(ownIdentity()));
+    await acquire(claim, lock);
+    return await action();
+  } finally {
+    await rm(claim, { recursive: true, force: true });
+    await rm(join(lock, name), { force: true });
+    // This fails when the next holder is already in.
+    await rmdir(lock).catch(() => {});
+  }
+}
+
+async function acquire(claim: string, lock: string): Promise<void> {
+  for (const deadline = Date.now() + MAX_WAIT_MS; Date.now() < deadline; await sleep(RETRY_MS)) {
+    try {
+      return await rename(claim, lock);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
+    }
+    // The holder may let go at any point of this.
+    await removeDeadHolder(lock).catch(() => {});
+  }
+  throw new ErrandError('git_failed', `Another errand process has held ${lock} for ${formatDuration(MAX_WAIT_MS)}.`);
+}
+
+async function removeDeadHolder(lock: string): Promise<void> {
+  for (const name of await readdir(lock)) {
+    const holder = await readFile(join(lock, name), 'utf8');
+    // A power cut can leave the file empty.
+    if (holder === '' || !isAlive(JSON.parse(holder))) await rm(join(lock, name));
+  }
+}
