@@ -1,13 +1,12 @@
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ErrandError } from '../core/errors.ts';
-import { credentialsOf } from '../drivers/remote/connection.ts';
-import { type Activities, BEAT_MS, ownQueue, WORKFLOW_QUEUE } from '../drivers/remote/protocol.ts';
+import { connectionOptions, loadTemporal } from '../drivers/remote/connection.ts';
+import { type Activities, HEARTBEAT_MS, WORKFLOW_QUEUE, workerQueue } from '../drivers/remote/protocol.ts';
 import { queueOf } from '../drivers/remote/request.ts';
-import { loadTemporal } from '../drivers/remote/sdk.ts';
-import type { Carrier } from './carrier.ts';
-import { attend } from './presence.ts';
-import type { Activity, Station } from './station.ts';
+import { publishStatus } from './directory-entry.ts';
+import type { RemoteTaskExecutor } from './task-executor.ts';
+import type { ActivityContext, WorkerContext } from './worker-context.ts';
 
 const WORKFLOWS = fileURLToPath(new URL('workflows.js', import.meta.url));
 /** Only a pool's tasks wait at the server. Asks queue here, and its own queue brings what it has already. */
@@ -20,18 +19,24 @@ export interface Pollers {
 }
 
 /** Starts one of Temporal's workers for each queue that this machine serves. */
-export async function startPollers(station: Station, carrier: Carrier, home: string): Promise<Pollers> {
+export async function startPollers(
+  station: WorkerContext,
+  carrier: RemoteTaskExecutor,
+  home: string,
+): Promise<Pollers> {
   const { name, projects, pools, slots, connection: client, env, log } = station;
   const { sdk, require } = loadTemporal('worker', home);
   const { Context }: typeof import('@temporalio/activity') = require('@temporalio/activity');
   const logger = new sdk.DefaultLogger('ERROR', ({ message }: { message: string }) => log(`Temporal: ${message}`));
   const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } as const;
   sdk.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
-  const connection = await sdk.NativeConnection.connect(credentialsOf(client.cluster, env)).catch((cause: unknown) => {
-    throw new ErrandError('agent_unavailable', `Cannot reach ${client.explain(cause)}.`, { cause });
-  });
+  const connection = await sdk.NativeConnection.connect(connectionOptions(client.cluster, env)).catch(
+    (cause: unknown) => {
+      throw new ErrandError('agent_unavailable', `Cannot reach ${client.explain(cause)}.`, { cause });
+    },
+  );
 
-  const current = (): Activity => {
+  const current = (): ActivityContext => {
     const context = Context.current();
     return {
       workflowId: context.info.workflowExecution?.workflowId ?? '',
@@ -43,7 +48,7 @@ export async function startPollers(station: Station, carrier: Carrier, home: str
   const activities: Activities = {
     carry: (offer, request) => carrier.carry(offer, request, current()),
     deliver: (letter, ticket) => carrier.deliver(letter, ticket),
-    attend: () => attend(station, current()),
+    attend: () => publishStatus(station, current()),
   };
   const common = { connection, namespace: client.cluster.namespace, identity: name };
   const forActivities = (taskQueue: string, most: number) =>
@@ -55,7 +60,7 @@ export async function startPollers(station: Station, carrier: Carrier, home: str
       // A poll that a dead worker left open swallows a task until its heartbeat is missed.
       maxConcurrentActivityTaskPolls: Math.min(most, 2),
       // The default holds heartbeats back for most of their timeout, and a stop with them.
-      maxHeartbeatThrottleInterval: BEAT_MS / 2,
+      maxHeartbeatThrottleInterval: HEARTBEAT_MS / 2,
     });
 
   // The workflows' file lies with errand, which need not be where Temporal's packages are.
@@ -73,7 +78,7 @@ export async function startPollers(station: Station, carrier: Carrier, home: str
       // How long a stop waits for a worker that has the workflow in its cache and has died.
       stickyQueueScheduleToStartTimeout: '1s',
     }),
-    forActivities(ownQueue(name), UNBOUNDED),
+    forActivities(workerQueue(name), UNBOUNDED),
     ...projects.flatMap(({ name: project }) => [
       forActivities(queueOf({ project }), UNBOUNDED),
       ...pools.map((pool) => forActivities(queueOf({ pool, project }), slots)),

@@ -1,5 +1,8 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { enter } from '../compose/enter.ts';
+import { openErrand } from '../compose/open-errand.ts';
 import { clusterOf } from '../config/cluster.ts';
 import { errandHome } from '../config/home.ts';
 import { defaultMaxProcesses } from '../config/machine.ts';
@@ -9,16 +12,20 @@ import { requireProjectFolder } from '../config/projects.ts';
 import { readUserSettings } from '../config/settings-file.ts';
 import type { Access } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
+import { newId } from '../core/ids.ts';
+import type { ProcessIdentity } from '../core/processes.ts';
 import type { Environment } from '../core/settings.ts';
-import { connect } from '../drivers/remote/connection.ts';
+import { shortId } from '../core/text.ts';
+import { connectToTemporal, loadTemporal } from '../drivers/remote/connection.ts';
 import { lookUpWorkers } from '../drivers/remote/directory.ts';
-import { loadTemporal } from '../drivers/remote/sdk.ts';
-import { Carrier } from './carrier.ts';
-import { takeName } from './identity.ts';
-import { stopOrphans } from './orphans.ts';
+import type { Claim } from '../drivers/remote/protocol.ts';
+import { isAlive, ownIdentity } from '../processes/identity.ts';
+import { writeWhole } from '../workspace/files.ts';
+import { withLock } from '../workspace/worktree/lock.ts';
+import { hasDirectoryEntry, joinDirectory } from './directory-entry.ts';
 import { startPollers } from './pollers.ts';
-import { announce, isAnnounced } from './presence.ts';
-import type { Station } from './station.ts';
+import { RemoteTaskExecutor } from './task-executor.ts';
+import { offerOf, type TaskOffer, type WorkerContext } from './worker-context.ts';
 
 export interface WorkerOptions {
   projects: string[];
@@ -28,11 +35,11 @@ export interface WorkerOptions {
   env: Environment;
   /** Ends the worker. Its tasks go on, for the next one to take up. */
   signal: AbortSignal;
-  onReady(offer: Offer): Promise<void>;
+  onReady(offer: WorkerInfo): Promise<void>;
   log(line: string): void;
 }
 
-export interface Offer {
+export interface WorkerInfo {
   worker: string;
   address: string;
   namespace: string;
@@ -51,11 +58,11 @@ export async function serveCluster(options: WorkerOptions): Promise<void> {
   const home = errandHome(env);
   const station = await openStation(options, home);
   const { name: worker, projects, pools, slots, access, connection, entrance } = station;
-  const carrier = new Carrier(station);
+  const carrier = new RemoteTaskExecutor(station);
   try {
     const pollers = await startPollers(station, carrier, home);
     const serve = async () => {
-      await announce(station, signal);
+      await joinDirectory(station, signal);
       const { address, namespace } = connection.cluster;
       const names = projects.map(({ name }) => name);
       if (!signal.aborted) await options.onReady({ worker, address, namespace, projects: names, pools, slots, access });
@@ -68,7 +75,7 @@ export async function serveCluster(options: WorkerOptions): Promise<void> {
   }
 }
 
-async function openStation(options: WorkerOptions, home: string): Promise<Station> {
+async function openStation(options: WorkerOptions, home: string): Promise<WorkerContext> {
   const { env, access, log } = options;
   const settings = await readUserSettings(home);
   const cluster = clusterOf(settings.cluster, home, env);
@@ -83,7 +90,7 @@ async function openStation(options: WorkerOptions, home: string): Promise<Statio
   loadTemporal('worker', home);
   await lookUpWorkers(cluster, { home, env });
 
-  const entrance = await enter({ env });
+  const entrance = await openErrand({ env });
   return {
     name: await takeName(home),
     projects,
@@ -93,7 +100,7 @@ async function openStation(options: WorkerOptions, home: string): Promise<Statio
     env,
     entrance,
     errand: entrance.as({ kind: 'user', cwd: home }),
-    connection: connect(cluster, { home, env }),
+    connection: connectToTemporal(cluster, { home, env }),
     log,
   };
 }
@@ -109,10 +116,10 @@ function registered(name: string, registry: Registration[]): Registration {
   return project;
 }
 
-async function keepUp(station: Station, carrier: Carrier, signal: AbortSignal): Promise<void> {
+async function keepUp(station: WorkerContext, carrier: RemoteTaskExecutor, signal: AbortSignal): Promise<void> {
   for (let wasInTouch = true; !signal.aborted; await sleep(UPKEEP_MS, undefined, { signal }).catch(() => {})) {
     try {
-      if (!(await isAnnounced(station))) await announce(station, signal);
+      if (!(await hasDirectoryEntry(station))) await joinDirectory(station, signal);
       await stopOrphans(station, carrier);
       if (!wasInTouch) station.log('back in touch');
       wasInTouch = true;
@@ -122,3 +129,45 @@ async function keepUp(station: Station, carrier: Carrier, signal: AbortSignal): 
     }
   }
 }
+
+interface Identity {
+  name: string;
+  process: ProcessIdentity;
+}
+
+/** The name of this home's worker. It outlasts a restart, since it is how that worker's tasks find it again. */
+export function takeName(home: string): Promise<string> {
+  const file = join(home, 'worker.json');
+  return withLock(join(home, 'worker.lock'), async () => {
+    const earlier: Identity | undefined = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+    if (earlier && isAlive(earlier.process)) {
+      const advice = 'One worker serves any number of projects and pools: repeat --project and --pool.';
+      throw new ErrandError('wrong_state', `A worker already runs here, as process ${earlier.process.pid}. ${advice}`);
+    }
+    const name = earlier?.name ?? `${hostname().split('.')[0]}-${newId().slice(0, 6)}`;
+    await writeWhole(file, `${JSON.stringify({ name, process: ownIdentity() })}\n`);
+    return name;
+  });
+}
+
+/**
+ * Stops the tasks that the cluster gave up, or that were stopped, while this worker was out of touch. Until the server
+ * says so they go on: it may be the server that is away, and they may yet be wanted.
+ */
+export async function stopOrphans(station: WorkerContext, carrier: RemoteTaskExecutor): Promise<void> {
+  const { errand, log } = station;
+  for (const task of await errand.list()) {
+    const ticket = task.parent_id === null && task.ended_at === null ? offerOf(task.name) : undefined;
+    if (!ticket || carrier.carries(ticket) || (await isWanted(ticket, station))) continue;
+    await errand.stop([task.task_id]);
+    log(`${shortId(ticket.id)} was given up meanwhile, so it is stopped here`);
+  }
+}
+
+async function isWanted({ id, offer }: TaskOffer, { connection }: WorkerContext): Promise<boolean> {
+  if (!(await connection.look(id, 'carry'))?.isOpen) return false;
+  const holder: Claim | null = await connection.call((workflows) => workflows.getHandle(id).query('holder'));
+  return holder?.offer === offer;
+}
+
+export type { WorkerInfo as Offer }; // FORWARD

@@ -10,12 +10,12 @@ import {
 } from '@temporalio/workflow';
 import {
   type Activities,
+  type ChunkedResult,
   type Claim,
-  type Conclusion,
-  type Delivery,
-  ownQueue,
-  type Parcel,
-  type Route,
+  type PackedJson,
+  type Routing,
+  type WorkflowResult,
+  workerQueue,
 } from '../drivers/remote/protocol.ts';
 
 // This runs in Temporal's sandbox and is replayed by every worker, old or new: a change in what it does needs `patched`.
@@ -28,7 +28,7 @@ const LONGEST_ACTIVITY = '3650 days';
 const FORGOTTEN_AFTER = '7 days';
 
 /** One task: offered to a queue, carried by the worker that claims it, and offered again only where that is safe. */
-export async function errandTask(route: Route, request: Parcel): Promise<Conclusion> {
+export async function errandTask(route: Routing, request: PackedJson): Promise<WorkflowResult> {
   const stop = CancellationScope.current();
   const post = new Post();
   const lost: string[] = [];
@@ -42,7 +42,7 @@ export async function errandTask(route: Route, request: Parcel): Promise<Conclus
     return holder.worker === claim.worker;
   });
   setHandler(defineQuery('holder'), () => holder ?? null);
-  setHandler(defineSignal<[string, Parcel]>('letter'), (id: string, letter: Parcel) => post.take(id, letter));
+  setHandler(defineSignal<[string, PackedJson]>('letter'), (id: string, letter: PackedJson) => post.take(id, letter));
   // The caller reads these from the history.
   setHandler(defineSignal('piece'), () => {});
 
@@ -57,9 +57,9 @@ export async function errandTask(route: Route, request: Parcel): Promise<Conclus
       .carry(offer, request)
       .catch(() => null);
   const atWorker = (worker: string, attempts: number) =>
-    carry(ownQueue(worker), { scheduleToStartTimeout: route.lostAfterMs, attempts });
+    carry(workerQueue(worker), { scheduleToStartTimeout: route.lostAfterMs, attempts });
 
-  async function makeOffer(): Promise<Delivery | null> {
+  async function makeOffer(): Promise<ChunkedResult | null> {
     const first = offer === 1 && route.preferred ? atWorker(route.preferred, 1) : carry(route.queue, { attempts: 1 });
     // Only its own machine has the running task, so that is where it waits to be taken up again.
     return (await first) ?? (holder ? atWorker(holder.worker, MOST_RETURNS) : null);
@@ -79,7 +79,7 @@ export async function errandTask(route: Route, request: Parcel): Promise<Conclus
 /** A worker's entry in the directory. Retries add no history, so it lasts as long as the worker keeps coming back. */
 export async function errandWorker(worker: string, lostAfterMs: number): Promise<void> {
   await activities({
-    taskQueue: ownQueue(worker),
+    taskQueue: workerQueue(worker),
     scheduleToStartTimeout: FORGOTTEN_AFTER,
     heartbeatTimeout: heartbeatTimeout(lostAfterMs),
     retry: { backoffCoefficient: 1 },
@@ -88,11 +88,11 @@ export async function errandWorker(worker: string, lostAfterMs: number): Promise
 
 /** Hands the caller's letters to whichever worker holds the task, in order. A peer that takes over gets them all. */
 class Post {
-  readonly #letters = new Map<string, Parcel>();
+  readonly #letters = new Map<string, PackedJson>();
   #holder: Claim | undefined;
   #queue: Promise<void> = Promise.resolve();
 
-  take(id: string, letter: Parcel): void {
+  take(id: string, letter: PackedJson): void {
     if (this.#letters.has(id)) return;
     this.#letters.set(id, letter);
     if (this.#holder) this.#forward(letter, this.#holder);
@@ -105,9 +105,9 @@ class Post {
     return holder;
   }
 
-  #forward(letter: Parcel, { worker, offer }: Claim): void {
+  #forward(letter: PackedJson, { worker, offer }: Claim): void {
     const there = activities({
-      taskQueue: ownQueue(worker),
+      taskQueue: workerQueue(worker),
       startToCloseTimeout: '20s',
       retry: { maximumInterval: '2s' },
     });

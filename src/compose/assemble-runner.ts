@@ -11,9 +11,9 @@ import type { CallingTask, TaskConnection } from '../runner/host.ts';
 import { Runner } from '../runner/runner.ts';
 import { openRunners } from '../store/runners.ts';
 import type { Store } from '../store/store.ts';
-import type { Visitor } from './entrance.ts';
 import { MCP_COMMAND } from './installation.ts';
 import { lazyPlanner } from './lazy-planner.ts';
+import type { CallerOptions } from './open-errand.ts';
 
 interface Parts {
   id: string;
@@ -41,7 +41,7 @@ function connectTask(broker: Broker, task: CallingTask): TaskConnection {
   const { id, spec } = task;
   let server: Promise<{ close(): void }> | undefined;
   const listen = async () => {
-    const { serveDelegation } = await import('./socket/server.ts');
+    const { serveDelegation } = await import('./task-socket.ts');
     await makeScratch(id);
     return serveDelegation(socketOf(id), (visitor) => actingAs(broker, task, visitor));
   };
@@ -64,7 +64,11 @@ function connectTask(broker: Broker, task: CallingTask): TaskConnection {
 }
 
 /** A process inside the task may say where it stands, choose defaults and give up rights; it is still that task. */
-function actingAs(broker: Broker, { id, spec, whileWaiting }: CallingTask, visitor?: Partial<Visitor>): Delegation {
+function actingAs(
+  broker: Broker,
+  { id, spec, whileWaiting }: CallingTask,
+  visitor?: Partial<CallerOptions>,
+): Delegation {
   const { access } = spec.settings;
   const cwd = visitor?.cwd && (access === 'full' || isWithin(spec.cwd, visitor.cwd)) ? visitor.cwd : spec.cwd;
   const delegation = broker({

@@ -1,18 +1,24 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { accessSync, constants } from 'node:fs';
+import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { errandHome } from '../config/home.ts';
+import type { Driver, DriverContext } from '../core/driver.ts';
 import { messageOf } from '../core/errors.ts';
+import { newId } from '../core/ids.ts';
 import type { Environment } from '../core/settings.ts';
 import type { Caller, TaskSpec } from '../core/task.ts';
+import { formatDuration } from '../core/text.ts';
 import { createPlanner } from '../planner/index.ts';
 import { type Machine, openScope } from '../planner/scope.ts';
 import { sandboxStatus } from '../processes/sandbox/status.ts';
+import { makeScratch, removeScratch } from '../processes/scratch.ts';
+import { createTaskProcesses } from '../processes/task-processes.ts';
 import { DRIVERS } from './drivers.ts';
-import { enter } from './enter.ts';
-import { type Trial, tryAgent } from './try-agent.ts';
+import { openErrand } from './open-errand.ts';
 
-export interface Check {
+export interface Finding {
   name: string;
   /** With a `problem`, work fails; with a `warning`, some of it does, or runs with less protection. */
   state: 'ok' | 'warning' | 'problem';
@@ -20,7 +26,7 @@ export interface Check {
   detail: string;
 }
 
-export interface AgentCheck extends Trial {
+export interface AgentFinding extends Trial {
   name: string;
   /** `null` when the program was not found. */
   path: string | null;
@@ -30,8 +36,8 @@ export interface AgentCheck extends Trial {
 export interface Diagnosis {
   /** Whether `errand delegate` can start a task here. */
   ok: boolean;
-  checks: Check[];
-  agents: AgentCheck[];
+  checks: Finding[];
+  agents: AgentFinding[];
 }
 
 interface Place {
@@ -54,7 +60,7 @@ export async function diagnose(place: Place, signal: AbortSignal): Promise<Diagn
     return spec;
   };
 
-  const checkAgent = async (name: string): Promise<AgentCheck[]> => {
+  const checkAgent = async (name: string): Promise<AgentFinding[]> => {
     try {
       const spec = await plan(name);
       const [path] = spec.agent.command ?? [];
@@ -87,7 +93,11 @@ async function agentNames(machine: Machine, caller: Caller): Promise<string[]> {
   return [...new Set([...known.map(({ name }) => name), ...files.flatMap(({ agents = {} }) => Object.keys(agents))])];
 }
 
-async function check(name: string, onFailure: Check['state'], probe: () => Promise<string> | string): Promise<Check> {
+async function check(
+  name: string,
+  onFailure: Finding['state'],
+  probe: () => Promise<string> | string,
+): Promise<Finding> {
   try {
     return { name, state: 'ok', detail: await probe() };
   } catch (error) {
@@ -102,7 +112,7 @@ function checkNode(): string {
 }
 
 async function checkStore({ env, cwd }: Place, home: string): Promise<string> {
-  const entrance = await enter({ env });
+  const entrance = await openErrand({ env });
   try {
     await entrance.as({ kind: 'user', cwd }).list();
     if (entrance.taskId) return `reached through the runner of task ${entrance.taskId}`;
@@ -127,7 +137,7 @@ async function checkSandbox(env: Environment): Promise<string> {
 }
 
 /** Names the agent that would do the work, which may be the default's fallback. */
-function checkDefault({ agent: first, fallbacks }: TaskSpec, trials: AgentCheck[]): string {
+function checkDefault({ agent: first, fallbacks }: TaskSpec, trials: AgentFinding[]): string {
   const failed = trials.filter(({ can_start }) => !can_start).map(({ name }) => name);
   const agent = [first, ...fallbacks].find(({ name }) => !failed.includes(name));
   if (!agent) {
@@ -136,3 +146,99 @@ function checkDefault({ agent: first, fallbacks }: TaskSpec, trials: AgentCheck[
   const server = agent.base_url ? ` at ${agent.base_url}` : '';
   return `${agent.name}, with ${agent.model ?? 'its own model'}${server}`;
 }
+
+export interface Trial {
+  version: string | null;
+  /** Why it did not start. */
+  problem: string | null;
+}
+
+/** Far less than a task's `startup`, since a person is waiting; enough for the slowest known program on a quiet machine. */
+const PATIENCE_MS = 30_000;
+
+/** Starts an agent program just as a task would, up to the point where it wants a prompt, and ends it again. */
+export async function tryAgent(
+  driver: Driver,
+  spec: TaskSpec,
+  where: { env: Environment; home: string; signal: AbortSignal },
+): Promise<Trial> {
+  const patience = Math.min(PATIENCE_MS, spec.settings.startup);
+  const ending = new AbortController();
+  const end = () => ending.abort();
+  const timer = setTimeout(end, patience);
+  const overdue = once(ending.signal, 'abort');
+  where.signal.addEventListener('abort', end);
+  if (where.signal.aborted) end();
+  const context = contextOf(spec, { ...where, signal: ending.signal });
+  try {
+    const [version, problem] = await Promise.all([
+      Promise.race([versionOf(context).catch(() => null), overdue.then(() => null)]),
+      Promise.race([
+        overdue.then(
+          () => `It was not ready within ${formatDuration(patience)}. Run it by hand to see what it waits for.`,
+        ),
+        startAndClose(driver, context).then(() => null, messageOf),
+      ]),
+    ]);
+    return { version, problem };
+  } finally {
+    clearTimeout(timer);
+    await context.processes.endAll();
+    await removeScratch(context.taskId);
+  }
+}
+
+async function startAndClose(driver: Driver, context: DriverContext): Promise<void> {
+  if (!('open' in driver)) return;
+  const session = await driver.open(context);
+  await session.close();
+}
+
+async function versionOf({ agent, processes }: DriverContext): Promise<string | null> {
+  // Any other program might take the flag for a task.
+  if (!agent.preset && !['claude', 'codex'].includes(agent.driver)) return null;
+  const [program = ''] = agent.command ?? [];
+  const child = await processes.spawn({ command: [program, '--version'], role: 'agent', confine: false });
+  child.stdin.end();
+  child.stderr.resume();
+  return /\d+\.\d+[\w.+-]*/.exec(await text(child.stdout))?.[0] ?? null;
+}
+
+/** What a driver needs of a task, for a task that is never stored and never gets a prompt. */
+function contextOf(spec: TaskSpec, where: { env: Environment; home: string; signal: AbortSignal }): DriverContext {
+  const taskId = newId();
+  const nothing = async () => {};
+  const shared = { ...where, taskId, folder: spec.cwd };
+  return {
+    ...shared,
+    spec,
+    agent: spec.agent,
+    scratch: () => makeScratch(taskId),
+    processes: createTaskProcesses({
+      ...shared,
+      ancestors: [],
+      settings: spec.settings,
+      beforeSpawn: nothing,
+      record: nothing,
+      warn: nothing,
+    }),
+    instructions: '',
+    session: undefined,
+    recovering: false,
+    journal: { read: () => [], append: nothing },
+    get delegation(): never {
+      throw new Error('An agent that is only tried cannot delegate.');
+    },
+    errandServer: undefined,
+    emit: nothing,
+    beforeChanges: nothing,
+  };
+}
+
+// FORWARD
+
+export type { AgentFinding as AgentCheck }; // FORWARD
+
+// FORWARD
+
+export type { Finding as Check }; // FORWARD

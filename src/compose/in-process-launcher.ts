@@ -14,7 +14,7 @@ import { liveTasks } from '../store/task-rows.ts';
 import { untilEnded } from '../store/waiting.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
-import { keepPruned } from './garbage.ts';
+import { keepPruned } from './garbage-collection.ts';
 
 export interface Functions {
   model?: LanguageModelV3;

@@ -12,7 +12,7 @@ import { openStore, type Store } from '../store/store.ts';
 import { liveTasks } from '../store/task-rows.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
-import { keepPruned } from './garbage.ts';
+import { keepPruned } from './garbage-collection.ts';
 
 const LOOK_EVERY_MS = 250;
 /** How long it stays warm for a front door that sends nothing. */

@@ -1,16 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseDuration } from '../config/duration.ts';
-import type { Delegation, Receipt, SubmitOptions } from '../core/delegation.ts';
+import type { Delegation, Receipt, SubmitOptions, WaitOptions } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
-import { agentTools } from './agent-tools.ts';
-import { follow } from './follow.ts';
-import { Instance } from './instance.ts';
-import type { Errand, ErrandOptions, FollowOptions, StartOptions } from './types.ts';
+import { newId } from '../core/ids.ts';
+import type { BatchOutcome } from '../core/outcome.ts';
+import { ASK_AGENT, type Definition } from '../tools/delegation/definitions.ts';
+import { DELEGATE_AND_CONTROL, delegationTools } from '../tools/delegation/index.ts';
+import { LibraryCaller } from './library-caller.ts';
+import type { AgentTool, Errand, ErrandOptions, FollowOptions, StartOptions } from './types.ts';
 
 type Submit<Rest> = (delegation: Delegation, rest: Rest, options: SubmitOptions) => Promise<Receipt>;
 
 /** errand for a program. Nothing is opened or started until the first call. */
 export function createErrand(options: ErrandOptions = {}): Errand {
-  const instance = new Instance(options);
+  const instance = new LibraryCaller(options);
   const use = <T>(call: (delegation: Delegation) => Promise<T>) => instance.use('user', call);
 
   const start = <Rest extends object>(given: StartOptions & Rest, submit: Submit<Omit<Rest, keyof StartOptions>>) =>
@@ -79,4 +82,63 @@ function checked<Options extends FollowOptions>(options: Options): Options {
 
 function timeoutOf({ wait }: FollowOptions): number | undefined {
   return wait === undefined ? undefined : wait === 0 ? 0 : parseDuration(wait, 'wait');
+}
+
+const EVENT_POLL_MS = 100;
+
+/** Waits for outcomes, and meanwhile hands every transcript entry to `onEvent`, the last one before it resolves. */
+export async function follow(
+  delegation: Delegation,
+  ids: string[],
+  options: WaitOptions,
+  onEvent: FollowOptions['onEvent'],
+): Promise<BatchOutcome> {
+  if (!onEvent) return delegation.wait(ids, options);
+  const over = new AbortController();
+  const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
+  const outcome = delegation.wait(ids, { ...options, signal }).finally(() => over.abort());
+  outcome.catch(() => {});
+
+  let after = 0;
+  try {
+    for (;;) {
+      const wasOver = over.signal.aborted;
+      const entries = await delegation.logs({ ids, descendants: true, after });
+      for (const entry of entries) onEvent(entry);
+      after = entries.at(-1)?.seq ?? after;
+      if (entries.length > 0) continue;
+      if (wasOver) return await outcome;
+      await sleep(EVENT_POLL_MS, undefined, { signal: over.signal }).catch(() => {});
+    }
+  } finally {
+    over.abort();
+  }
+}
+
+/** The delegation tools, in the shape of the AI SDK. A model calls them, so they have an agent's rights. */
+export function agentTools(instance: LibraryCaller): ReturnType<Errand['tools']> {
+  return { delegate_task: agentTool(instance, DELEGATE_AND_CONTROL), ask_agent: agentTool(instance, ASK_AGENT) };
+}
+
+function agentTool(instance: LibraryCaller, { name, description, inputSchema }: Definition): AgentTool {
+  const schema = () => structuredClone(inputSchema);
+  return {
+    description,
+    inputSchema: {
+      '~standard': {
+        version: 1,
+        vendor: 'errand',
+        // The tool checks its own input, and forgives more than the schema says.
+        validate: (value) => ({ value }),
+        jsonSchema: { input: schema, output: schema },
+      },
+    },
+    execute: (input, { abortSignal } = {}) =>
+      instance.use('agent', async (delegation) => {
+        const tool = delegationTools(delegation, { delegate: true, ask: true }).find((each) => each.name === name);
+        if (!tool) throw new Error(`There is no tool called ${name}.`);
+        const signal = AbortSignal.any([instance.closing, ...(abortSignal ? [abortSignal] : [])]);
+        return (await tool.run(input, { key: newId(), signal, output() {} })).text;
+      }),
+  };
 }

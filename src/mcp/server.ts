@@ -7,19 +7,19 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import manifest from '../../package.json' with { type: 'json' };
-import type { Entrance, Visitor } from '../compose/entrance.ts';
+import type { CallerOptions, ErrandHandle } from '../compose/open-errand.ts';
 import { isRecord } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
-import { Client, isToolName, refusal } from './client.ts';
 import { INSTRUCTIONS, toolsFor } from './definitions.ts';
-import { type Host, hostOf } from './hosts.ts';
-import type { Call } from './waiting.ts';
+import { hostByClientName, type McpHost } from './hosts.ts';
+import type { McpToolCall } from './tool-calls.ts';
+import { errorResult, isToolName, McpToolHandler } from './tool-calls.ts';
 
 export interface McpOptions {
   /** Lends the way into errand for the length of one request. The handshake never needs it. */
-  withEntrance<Result>(use: (entrance: Entrance) => Promise<Result>): Promise<Result>;
+  withEntrance<Result>(use: (entrance: ErrandHandle) => Promise<Result>): Promise<Result>;
   /** Who the clients are. Each gets an id of its own from `id` and its name. `host` overrides what that name tells. */
-  visitor: Pick<Visitor, 'cwd' | 'access' | 'defaults' | 'trust'> & { id: string; host?: Host };
+  visitor: Pick<CallerOptions, 'cwd' | 'access' | 'defaults' | 'trust'> & { id: string; host?: McpHost };
   /** The longest that a call may wait. Default: what the host bears. */
   waitMs?: number;
 }
@@ -31,18 +31,21 @@ const ALL_RIGHTS = { delegate: true, ask: true };
  * each connection or even each request, so what is remembered about a client is kept here.
  */
 export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions): McpServerFactory {
-  const clients = new Map<string, Client>();
+  const clients = new Map<string, McpToolHandler>();
 
-  function clientNamed(name: string, entrance: Entrance): Client {
-    const host = visitor.host ?? hostOf(name);
+  function clientNamed(name: string, entrance: ErrandHandle): McpToolHandler {
+    const host = visitor.host ?? hostByClientName(name);
     const client =
       clients.get(name) ??
-      new Client(entrance.as({ ...visitor, id: `${visitor.id}:${name}`, kind: 'agent', host }), { host, waitMs });
+      new McpToolHandler(entrance.as({ ...visitor, id: `${visitor.id}:${name}`, kind: 'agent', host }), {
+        host,
+        waitMs,
+      });
     clients.set(name, client);
     return client;
   }
 
-  async function rightsAt(entrance: Entrance) {
+  async function rightsAt(entrance: ErrandHandle) {
     return entrance.taskId === undefined ? ALL_RIGHTS : entrance.as({ ...visitor, kind: 'agent' }).rights();
   }
 
@@ -65,7 +68,7 @@ export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions):
       const call = callOf(context);
       const { text, isError } = await withEntrance((entrance) =>
         clientNamed(clientNameOf(context, server, requestInfo), entrance).answer(name, input, call),
-      ).catch(refusal);
+      ).catch(errorResult);
       return { content: [{ type: 'text', text }], ...(isError && { isError }) };
     });
     return server;
@@ -79,7 +82,7 @@ function clientNameOf({ mcpReq }: ServerContext, server: Server, request: Reques
   return oneLine(isRecord(info) ? String(info.name) : (request?.headers.get('User-Agent') ?? ''), 100);
 }
 
-function callOf({ mcpReq }: ServerContext): Call {
+function callOf({ mcpReq }: ServerContext): McpToolCall {
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
   return {

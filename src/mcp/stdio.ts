@@ -1,6 +1,6 @@
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
-import { enter } from '../compose/enter.ts';
-import type { Entrance } from '../compose/entrance.ts';
+import type { ErrandHandle } from '../compose/open-errand.ts';
+import { openErrand } from '../compose/open-errand.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { identify } from '../processes/identity.ts';
@@ -46,10 +46,10 @@ export async function serveHost({ visitor, waitMs, env }: StdioOptions): Promise
 /** Entered on first use, and tried again after a failure, such as a store that was locked. */
 function lazyEntrance(env: Environment) {
   const borrowers = new Set<Promise<unknown>>();
-  let entering: Promise<Entrance> | undefined;
+  let entering: Promise<ErrandHandle> | undefined;
   return {
-    lend<Result>(use: (entrance: Entrance) => Promise<Result>): Promise<Result> {
-      entering ??= enter({ env }).catch((error: unknown) => {
+    lend<Result>(use: (entrance: ErrandHandle) => Promise<Result>): Promise<Result> {
+      entering ??= openErrand({ env }).catch((error: unknown) => {
         entering = undefined;
         throw error;
       });

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { newId } from '../../src/core/ids.ts';
-import { pack, unpack } from '../../src/drivers/remote/parcel.ts';
+import { pack, unpack } from '../../src/drivers/remote/connection.ts';
 import { PROTOCOL, TASK_WORKFLOW, WORKFLOW_QUEUE } from '../../src/drivers/remote/protocol.ts';
 import { queueOf } from '../../src/drivers/remote/request.ts';
 import { certify, startGateway } from './lab/gateway.ts';

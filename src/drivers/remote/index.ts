@@ -10,7 +10,7 @@ export const remoteDriver: Driver = {
   },
 
   async send(context) {
-    const { Dispatch } = await import('./dispatch.ts');
+    const { Dispatch } = await import('./remote-task.ts');
     return new Dispatch(context);
   },
 };

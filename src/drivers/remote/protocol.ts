@@ -18,17 +18,17 @@ export const WORKFLOW_QUEUE = 'errand/workflows';
 export const TASK_WORKFLOW = 'errandTask';
 export const WORKER_WORKFLOW = 'errandWorker';
 
-export const ownQueue = (worker: string) => `errand/worker/${worker}`;
+export const workerQueue = (worker: string) => `errand/worker/${worker}`;
 export const workerWorkflowId = (worker: string) => `errand-worker-${worker}`;
 
 /** How often a worker sends a heartbeat, and a caller reads it. A stop travels in the reply to one. */
-export const BEAT_MS = 1000;
+export const HEARTBEAT_MS = 1000;
 
 /** JSON, compressed. A workflow passes parcels on without opening them. */
-export type Parcel = Uint8Array;
+export type PackedJson = Uint8Array;
 
 /** All that a workflow knows of its task. */
-export interface Route {
+export interface Routing {
   queue: string;
   /** The worker that has the conversation, and so is asked first. */
   preferred?: string;
@@ -38,7 +38,7 @@ export interface Route {
 }
 
 /** It names no program, server, key or absolute path: those are the worker's to choose. */
-export interface Request {
+export interface RemoteRequest {
   protocol: number;
   kind: TaskKind;
   project: string;
@@ -69,10 +69,10 @@ export interface Claim {
 }
 
 /** From the caller to the worker, while the task runs. */
-export type Letter = { steer: string } | { task: string; stored: number };
+export type MessageToWorker = { steer: string } | { task: string; stored: number };
 
 /** A heartbeat's details. Its entries are those from `after` on, until the caller says that it has stored them. */
-export interface Beat extends RemoteProgress {
+export interface TaskHeartbeat extends RemoteProgress {
   after: number;
   /** When the worker took the task up, this time. */
   since: number;
@@ -80,26 +80,34 @@ export interface Beat extends RemoteProgress {
   at: number;
 }
 
-export type Result =
+export type TaskResult =
   | { news: RemoteProgress; outcome: Outcome; shipment?: WorktreePatch }
   | { worker: string; refusal: { code: ErrorCode; message: string } };
 
 /** A result, of which all but the last piece have gone ahead as `piece` signals under this label. */
-export interface Delivery {
+export interface ChunkedResult {
   label: string;
   pieces: number;
   /** Base64, since it travels inside JSON. */
   last: string;
 }
 
-export interface Conclusion {
-  delivery?: Delivery;
+export interface WorkflowResult {
+  delivery?: ChunkedResult;
   /** The workers that were given up, in order. */
   lost: string[];
 }
 
 export interface Activities {
-  carry(offer: number, request: Parcel): Promise<Delivery | null>;
-  deliver(letter: Parcel, to: { id: string; offer: number }): Promise<void>;
+  carry(offer: number, request: PackedJson): Promise<ChunkedResult | null>;
+  deliver(letter: PackedJson, to: { id: string; offer: number }): Promise<void>;
   attend(): Promise<void>;
 }
+
+// FORWARD
+
+export type { PackedJson as Parcel }; // FORWARD
+
+// FORWARD
+
+export type { RemoteRequest as Request }; // FORWARD

@@ -2,11 +2,16 @@ import type { Access } from '../../core/access.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';
-import type { Host } from '../hosts.ts';
-import { SettingsDocument } from './document.ts';
+import type { McpHost } from '../hosts.ts';
 import { json } from './formats/json.ts';
-import { type Registration, registrationOf, SERVER_NAME, WAIT } from './hosts.ts';
-import { variablesToForward } from './variables.ts';
+import {
+  type HostRegistration,
+  LONGEST_WAIT,
+  registrationOf,
+  SERVER_NAME,
+  variablesToForward,
+} from './registrations.ts';
+import { SettingsDocument } from './settings-document.ts';
 
 export interface SetupOptions {
   env: Environment;
@@ -20,7 +25,7 @@ export interface SetupOptions {
 }
 
 export interface SetupResult {
-  host: Host;
+  host: McpHost;
   dry_run: boolean;
   files: FileChange[];
 }
@@ -37,7 +42,7 @@ export interface FileChange {
 type Edit = FileChange & { document: SettingsDocument };
 
 /** Registers `errand mcp` with a host, or removes it. No file is written until all of them have been checked. */
-export async function setUp(host: Host, options: SetupOptions): Promise<SetupResult> {
+export async function setUp(host: McpHost, options: SetupOptions): Promise<SetupResult> {
   const odd = options.forward?.find((name) => !/^[A-Za-z_]\w*$/.test(name));
   if (odd !== undefined) {
     throw new ErrandError('invalid_input', `--env takes the name of a variable, with no value: ${odd.split('=')[0]}`);
@@ -50,7 +55,7 @@ export async function setUp(host: Host, options: SetupOptions): Promise<SetupRes
   return { host, dry_run: options.dryRun ?? false, files: edits.map(({ document, ...change }) => change) };
 }
 
-async function editServers(host: Host, registration: Registration, options: SetupOptions): Promise<Edit[]> {
+async function editServers(host: McpHost, registration: HostRegistration, options: SetupOptions): Promise<Edit[]> {
   const { paths, format, section, entry } = registration;
   const key = [section, SERVER_NAME];
   const documents = await Promise.all(paths.map((path) => SettingsDocument.open(path, format)));
@@ -67,7 +72,7 @@ async function editServers(host: Host, registration: Registration, options: Setu
   });
 }
 
-async function editApproval({ approval }: Registration, { remove }: SetupOptions): Promise<Edit[]> {
+async function editApproval({ approval }: HostRegistration, { remove }: SetupOptions): Promise<Edit[]> {
   if (!approval) return [];
   const { path, list, item } = approval;
   const document = await SettingsDocument.open(path, json);
@@ -91,12 +96,12 @@ function editOf(document: SettingsDocument, key: string[], existed: boolean, val
 }
 
 /** Flags that are there stay, so that running setup again never lifts a cap such as `--access read`. */
-function flagsFor(host: Host, { command, args }: JsonObject, access: Access | undefined): string[] {
+function flagsFor(host: McpHost, { command, args }: JsonObject, access: Access | undefined): string[] {
   const words = [command, args].flat().filter((word) => typeof word === 'string');
   const flags = words.includes('mcp') ? words.slice(words.indexOf('mcp') + 1) : [];
   const indexOf = (flag: string) => flags.findIndex((word) => word.split('=')[0] === flag);
   if (indexOf('--host') === -1) flags.push('--host', host);
-  if (indexOf('--wait') === -1) flags.push('--wait', WAIT);
+  if (indexOf('--wait') === -1) flags.push('--wait', LONGEST_WAIT);
   if (access) {
     const index = indexOf('--access');
     if (index === -1) flags.push('--access', access);

@@ -1,6 +1,16 @@
 import { findNodeAtLocation, type Node, type ParseError, parse, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { appendMember, type Brackets, isAlone, removeMember, type Span } from './brackets.ts';
-import { type Format, insertLines, nest, type Path, splice } from './format.ts';
+import {
+  appendMember,
+  type Brackets,
+  type Format,
+  insertLines,
+  isOnlyMember,
+  type KeyPath,
+  nest,
+  removeMember,
+  type Span,
+  splice,
+} from './format.ts';
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
@@ -33,13 +43,13 @@ export const json: Format = {
     const member = node?.parent?.type === 'property' ? node.parent : node;
     if (!member?.parent) return text;
     const brackets = bracketsOf(member.parent);
-    return path.length > 1 && isAlone(text, brackets, spanOf(member))
+    return path.length > 1 && isOnlyMember(text, brackets, spanOf(member))
       ? json.remove(text, path.slice(0, -1))
       : removeMember(text, brackets, spanOf(member));
   },
 };
 
-function nodeAt(text: string, path: Path): Node | undefined {
+function nodeAt(text: string, path: KeyPath): Node | undefined {
   const root = parseTree(text, [], LENIENT);
   return root && findNodeAtLocation(root, [...path]);
 }

@@ -1,8 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
 import { isRecord } from '../../../core/json.ts';
-import { removeMember, type Span } from './brackets.ts';
-import { type Format, insertLines, nest, type Path, removeLines, splice, startOfLine } from './format.ts';
+import {
+  type Format,
+  insertLines,
+  type KeyPath,
+  nest,
+  removeLines,
+  removeMember,
+  type Span,
+  splice,
+  startOfLine,
+} from './format.ts';
 
 /** TOML, where the value to add is a table. */
 export const toml: Format = {
@@ -39,7 +48,7 @@ export const toml: Format = {
 };
 
 /** A section written as `key = { … }` is closed: no later table may add to it. */
-function inlineSection(text: string, path: Path): AST.TOMLInlineTable | undefined {
+function inlineSection(text: string, path: KeyPath): AST.TOMLInlineTable | undefined {
   const section = parseTOML(text).body[0].body.find(({ key }) =>
     isDeepStrictEqual(getStaticTOMLValue(key), path.slice(0, -1)),
   );
@@ -51,7 +60,7 @@ function spanOf({ range: [start, end] }: AST.TOMLNode): Span {
 }
 
 /** A table may be spread over sub-tables and dotted keys. */
-function partsUnder(path: Path, node: AST.TOMLTable | AST.TOMLKeyValue, prefix: Path = []): (typeof node)[] {
+function partsUnder(path: KeyPath, node: AST.TOMLTable | AST.TOMLKeyValue, prefix: KeyPath = []): (typeof node)[] {
   const own = [...prefix, ...getStaticTOMLValue(node.key)];
   if (path.every((key, index) => own[index] === key)) return [node];
   return node.type === 'TOMLTable' ? node.body.flatMap((pair) => partsUnder(path, pair, own)) : [];

@@ -1,7 +1,19 @@
 import { isMap, isNode, isScalar, type Pair, parseDocument, stringify, type YAMLMap } from 'yaml';
 import type { Json } from '../../../core/json.ts';
-import { appendMember, type Brackets, isAlone, removeMember, type Span } from './brackets.ts';
-import { type Format, indentAt, insertLines, nest, type Path, removeLines, splice } from './format.ts';
+import {
+  appendMember,
+  type Brackets,
+  type Format,
+  indentAt,
+  insertLines,
+  isOnlyMember,
+  type KeyPath,
+  nest,
+  removeLines,
+  removeMember,
+  type Span,
+  splice,
+} from './format.ts';
 
 // As Python reads it: there `no` and `off` are booleans, and of two equal keys the last counts.
 const DIALECT = { version: '1.1', uniqueKeys: false } as const;
@@ -38,7 +50,8 @@ export const yaml: Format = {
     const member = pairSpan(text, pairOf(map, path.at(-1)));
     if (map.flow) {
       const brackets = bracketsOf(text, map);
-      const takesSection = path.length > 1 && isAlone(text, brackets, member) && mapAt(text, path.slice(0, -2))?.flow;
+      const takesSection =
+        path.length > 1 && isOnlyMember(text, brackets, member) && mapAt(text, path.slice(0, -2))?.flow;
       return takesSection ? yaml.remove(text, path.slice(0, -1)) : removeMember(text, brackets, member);
     }
     const section = pairOf(mapAt(text, path.slice(0, -2)), path.at(-2));
@@ -47,7 +60,7 @@ export const yaml: Format = {
   },
 };
 
-function mapAt(text: string, path: Path): YAMLMap | undefined {
+function mapAt(text: string, path: KeyPath): YAMLMap | undefined {
   let node: unknown = parseDocument(text, DIALECT).contents;
   for (const key of path) node = isMap(node) ? pairOf(node, key)?.value : undefined;
   return isMap(node) ? node : undefined;

@@ -3,11 +3,10 @@ import { newId } from '../core/ids.ts';
 import type { Outcome } from '../core/outcome.ts';
 import type { RemoteProgress } from '../core/relay.ts';
 import { clipMiddle, shortId } from '../core/text.ts';
-import type { Connection } from '../drivers/remote/connection.ts';
-import { pack } from '../drivers/remote/parcel.ts';
-import type { Delivery, Parcel, Result } from '../drivers/remote/protocol.ts';
+import { pack, type TemporalConnection } from '../drivers/remote/connection.ts';
+import type { ChunkedResult, PackedJson, TaskResult } from '../drivers/remote/protocol.ts';
 import { shipWork } from '../workspace/worktree/index.ts';
-import type { Station } from './station.ts';
+import type { WorkerContext } from './worker-context.ts';
 
 /** Under the size at which Temporal starts to warn of a payload. */
 const PIECE_BYTES = 360_000;
@@ -15,10 +14,14 @@ const LARGEST_RESULT_BYTES = 16_000_000;
 const LARGEST_PATCH_CHARACTERS = 100_000_000;
 const KEPT_ANSWER = 1_000_000;
 
-type Finished = Extract<Result, { outcome: Outcome }>;
+type Finished = Extract<TaskResult, { outcome: Outcome }>;
 
 /** An ended task, with its worktree's changes. */
-export async function resultOf(outcome: Outcome, news: RemoteProgress, { env }: Station): Promise<Finished> {
+export async function resultWithChanges(
+  outcome: Outcome,
+  news: RemoteProgress,
+  { env }: WorkerContext,
+): Promise<Finished> {
   const result = { news, outcome };
   if (!outcome.worktree) return result;
   try {
@@ -31,7 +34,11 @@ export async function resultOf(outcome: Outcome, news: RemoteProgress, { env }: 
 }
 
 /** Sends ahead, piece by piece, what is too large for an activity's result. */
-export async function deliverResult(result: Result, id: string, connection: Connection): Promise<Delivery> {
+export async function sendInChunks(
+  result: TaskResult,
+  id: string,
+  connection: TemporalConnection,
+): Promise<ChunkedResult> {
   const parcel = Buffer.from(fitted(result));
   const label = newId();
   const pieces = Math.ceil(parcel.length / PIECE_BYTES);
@@ -43,7 +50,7 @@ export async function deliverResult(result: Result, id: string, connection: Conn
 }
 
 /** What does not fit a workflow's history stays on this machine, the least needed first, and a warning says so. */
-function fitted(whole: Result): Parcel {
+function fitted(whole: TaskResult): PackedJson {
   let [result, parcel] = [whole, pack(whole)];
   for (const shed of [shedTranscript, shedChanges, shedAnswer]) {
     if (parcel.length <= LARGEST_RESULT_BYTES || 'refusal' in result) break;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { Outbox } from '../../src/drivers/remote/outbox.ts';
+import { Outbox } from '../../../src/drivers/remote/task-workflow.ts';
 
 /** Flushes to a workflow with this much history, and gives the ids of the letters that were sent. */
 async function flush(outbox, history) {

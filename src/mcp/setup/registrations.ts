@@ -3,14 +3,14 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { JsonObject } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';
-import type { Host } from '../hosts.ts';
+import type { McpHost } from '../hosts.ts';
 import type { Format } from './formats/format.ts';
 import { json } from './formats/json.ts';
 import { toml } from './formats/toml.ts';
 import { yaml } from './formats/yaml.ts';
 
 /** How one host is told of an MCP server. */
-export interface Registration {
+export interface HostRegistration {
   /** The files that the host may keep its servers in, the preferred one first. */
   paths: string[];
   format: Format;
@@ -24,13 +24,13 @@ export interface Registration {
 export const SERVER_NAME = 'errand';
 
 /** Each host is given a timeout that is comfortably longer than the server's waits. */
-export const WAIT = '25m';
+export const LONGEST_WAIT = '25m';
 const TIMEOUT_SECONDS = 1800;
 
 /** Gemini CLI passes on every variable but those that look like secrets to it. */
 const HIDDEN_BY_GEMINI = /KEY|TOKEN|SECRET|AUTH|PASSW|CREDENTIAL|CERT|PRIVATE|PROXY/i;
 
-export function registrationOf(host: Host, env: Environment): Registration {
+export function registrationOf(host: McpHost, env: Environment): HostRegistration {
   const home = env.HOME || homedir();
   const folder = (variable: string, fallback: string) => resolve(env[variable] || fallback);
   switch (host) {
@@ -116,4 +116,30 @@ function references(variables: string[]): JsonObject {
 function openCodeFiles(folder: string): string[] {
   const existing = ['opencode.jsonc', 'opencode.json'].map((name) => join(folder, name)).filter(existsSync);
   return existing.length > 0 ? existing : [join(folder, 'opencode.json')];
+}
+
+const names = (list: string) => list.trim().split(/\s+/);
+
+/** What errand, the providers and the agent programs read. Some hosts start an MCP server with almost nothing else. */
+const FORWARDED = [
+  names(`HOME MODEL BASE_URL API_KEY API_KEY_ENV AGENT SUBAGENT ACCESS SANDBOX CONCURRENCY INACTIVITY TOOL_INACTIVITY
+    CEILING STARTUP MAX_ITERATIONS MAX_DEPTH MAX_HOPS MAX_TREE_TASKS MAX_TOKENS MAX_COST_USD ENV_ALLOW`).map(
+    (name) => `ERRAND_${name}`,
+  ),
+  names('ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR'),
+  names('OPENAI_API_KEY OPENAI_BASE_URL CODEX_API_KEY CODEX_HOME'),
+  names('GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GOOGLE_GEMINI_BASE_URL GEMINI_CLI_HOME'),
+  names('OPENROUTER_API_KEY OLLAMA_HOST BRAVE_API_KEY TAVILY_API_KEY OPENCODE_CONFIG OPENCODE_CONFIG_DIR HERMES_HOME'),
+  names('HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE'),
+  names('XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME XDG_RUNTIME_DIR SSH_AUTH_SOCK'),
+].flat();
+
+/** Further settings of the same programs, which are forwarded if the user has them set. */
+const OF_THE_SAME_PROGRAMS = /^(ERRAND_(?!TASK)|ANTHROPIC_|OPENAI_|GOOGLE_CLOUD_|CLAUDE_CODE_(USE|DISABLE)_)\w+$/;
+
+/** The names of the variables that a host must pass on to the server. */
+export function variablesToForward(env: Environment, extra: string[]): string[] {
+  const found = Object.keys(env).filter((name) => OF_THE_SAME_PROGRAMS.test(name));
+  const custom = env.ERRAND_API_KEY_ENV ? [env.ERRAND_API_KEY_ENV] : [];
+  return [...new Set([...FORWARDED, ...found.sort(), ...custom, ...extra])];
 }

@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
-import { enter } from '../compose/enter.ts';
-import type { Entrance, Visitor } from '../compose/entrance.ts';
+import { type CallerOptions, type ErrandHandle, openErrand } from '../compose/open-errand.ts';
 import type { Delegation } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
@@ -8,12 +7,12 @@ import { isRecord } from '../core/json.ts';
 import type { ErrandOptions } from './types.ts';
 
 /** What one `createErrand` holds: a way into errand that opens on first use, and the calls that are under way. */
-export class Instance {
+export class LibraryCaller {
   readonly #options: ErrandOptions;
-  readonly #visitor: Omit<Visitor, 'kind'>;
+  readonly #visitor: Omit<CallerOptions, 'kind'>;
   readonly #calls = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
-  #entrance: Promise<Entrance> | undefined;
+  #entrance: Promise<ErrandHandle> | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(options: ErrandOptions) {
@@ -36,7 +35,7 @@ export class Instance {
   }
 
   /** Runs one call, as the program itself or as its agent. `close` lets the call finish first. */
-  use<T>(kind: Visitor['kind'], call: (delegation: Delegation) => Promise<T>): Promise<T> {
+  use<T>(kind: CallerOptions['kind'], call: (delegation: Delegation) => Promise<T>): Promise<T> {
     if (this.#closed) return Promise.reject(new ErrandError('closed', 'This errand instance has been closed.'));
     this.#entrance ??= this.#enter();
     const result = this.#entrance.then((entrance) => call(entrance.as({ ...this.#visitor, kind })));
@@ -56,9 +55,9 @@ export class Instance {
     return this.#closed;
   }
 
-  async #enter(): Promise<Entrance> {
+  async #enter(): Promise<ErrandHandle> {
     const { model, tools, env = process.env } = this.#options;
-    if (!this.#visitor.functions) return enter({ env });
+    if (!this.#visitor.functions) return openErrand({ env });
     const [{ InProcessLauncher }, { functionTools }] = await Promise.all([
       import('../compose/in-process-launcher.ts'),
       import('../tools/functions.ts'),
@@ -67,7 +66,7 @@ export class Instance {
       model: typeof model === 'object' ? model : undefined,
       tools: tools && (await functionTools(tools)),
     };
-    return enter({ env, inProcess: (store) => new InProcessLauncher(store, env, functions) });
+    return openErrand({ env, inProcess: (store) => new InProcessLauncher(store, env, functions) });
   }
 }
 

@@ -7,21 +7,25 @@ import type { Delegation, Receipt } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import { isWithin } from '../core/paths.ts';
 import { paragraphs } from '../core/prompts.ts';
-import type { Request } from '../drivers/remote/protocol.ts';
-import { nameOf, type Station, type Ticket, ticketOf } from './station.ts';
+import type { RemoteRequest } from '../drivers/remote/protocol.ts';
+import { offerOf, type TaskOffer, taskNameOf, type WorkerContext } from './worker-context.ts';
 
-export interface Admission {
+export interface SubmittedTask {
   /** The task's id on this machine. */
   task: string;
   warnings: string[];
 }
 
 /** Submits a request to this machine's errand, within what the worker serves. A repeat gets the same task. */
-export async function admit(request: Request, ticket: Ticket, station: Station): Promise<Admission> {
+export async function submitRemoteRequest(
+  request: RemoteRequest,
+  ticket: TaskOffer,
+  station: WorkerContext,
+): Promise<SubmittedTask> {
   const { sender, machine, lineage, needsSandbox, ask, seat, resumes } = request;
   const { slots, projects, entrance } = station;
   const project = servedProject(request, station);
-  const name = nameOf(ticket);
+  const name = taskNameOf(ticket);
   const served = projects.map((each) => each.name);
   const errand = entrance.as({
     // One caller for all guests, so that `slots` counts them together.
@@ -48,14 +52,14 @@ export async function admit(request: Request, ticket: Ticket, station: Station):
   return { task: task_ids[0] ?? '', warnings: warnings.filter((warning) => typeof warning === 'string') };
 }
 
-function servedProject({ project: name, pool, kind }: Request, { projects, pools }: Station): Registration {
+function servedProject({ project: name, pool, kind }: RemoteRequest, { projects, pools }: WorkerContext): Registration {
   const project = projects.find((each) => sameName(each.name, name));
   if (!project) throw new ErrandError('access_denied', `It does not serve the project ${name}.`);
   if (kind === 'ask' || pools.some((each) => sameName(each, pool ?? ''))) return project;
   throw new ErrandError('access_denied', `It is not in the pool ${pool}.`);
 }
 
-function begin(request: Request, project: Registration, errand: Delegation, key: string): Promise<Receipt> {
+function begin(request: RemoteRequest, project: Registration, errand: Delegation, key: string): Promise<Receipt> {
   const { kind, goal, ask, resumes, limits, checks } = request;
   const context = paragraphs(
     request.context,
@@ -79,10 +83,10 @@ function folderIn({ name, folder: top }: Registration, folder: string): string {
 }
 
 /** The task to go on from, if this machine has it. Its caller has given it up, so one that still runs is stopped. */
-async function endedTask({ seat }: Request, project: Registration, { name, errand }: Station) {
+async function endedTask({ seat }: RemoteRequest, project: Registration, { name, errand }: WorkerContext) {
   if (seat?.worker !== name) return undefined;
   const [task] = await errand.list({ ids: [seat.task] }).catch(() => []);
-  if (!task || !ticketOf(task.name) || task.project !== project.name) return undefined;
+  if (!task || !offerOf(task.name) || task.project !== project.name) return undefined;
   await errand.stop([task.task_id]);
   await errand.wait([task.task_id]);
   return task.task_id;

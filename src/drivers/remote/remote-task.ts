@@ -3,13 +3,10 @@ import { serves } from '../../config/cluster.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { RemoteTask, RemoteTaskContext, RemoteTaskEnd } from '../../core/relay.ts';
 import { formatDuration } from '../../core/text.ts';
-import { ending, lostWorker, readConclusion, wasClaimed } from './conclusion.ts';
-import { type Connection, connect, rootCause, type Sighting } from './connection.ts';
+import { connectToTemporal, rootCause, type TemporalConnection, unpack, type WorkflowState } from './connection.ts';
 import { recentWorkers } from './directory.ts';
-import { Outbox } from './outbox.ts';
-import { unpack } from './parcel.ts';
-import { BEAT_MS, type Beat, type Conclusion, type Parcel } from './protocol.ts';
-import { startWorkflow } from './start.ts';
+import { HEARTBEAT_MS, type PackedJson, type TaskHeartbeat, type WorkflowResult } from './protocol.ts';
+import { ending, lostWorker, Outbox, readConclusion, startWorkflow, wasClaimed } from './task-workflow.ts';
 
 /** How long a stopped task's partial work is waited for. */
 const STOP_PATIENCE_MS = 15_000;
@@ -17,17 +14,17 @@ const STOP_PATIENCE_MS = 15_000;
 const RECEIPT_CHARACTERS = 32_000;
 
 /** One task's way through the cluster, seen from its caller: a round each second, until one of them ends it. */
-export class Dispatch implements RemoteTask {
+export class TemporalRemoteTask implements RemoteTask {
   readonly ended: Promise<RemoteTaskEnd>;
   readonly #context: RemoteTaskContext;
-  readonly #connection: Connection;
+  readonly #connection: TemporalConnection;
   readonly #outbox = new Outbox();
   readonly #over = new AbortController();
   #stage: 'unsent' | 'maybe sent' | 'sent' | 'cancelled';
   #worker: string | undefined;
   #lastBeatAt = 0;
   #hasLooked = false;
-  #conclusion: Conclusion | undefined;
+  #conclusion: WorkflowResult | undefined;
   #awaiting: Promise<void> | undefined;
   #pause = new AbortController();
   /** Since when each of these has held. */
@@ -36,7 +33,7 @@ export class Dispatch implements RemoteTask {
   constructor(context: RemoteTaskContext) {
     const { destination, recovered, signal } = context;
     this.#context = context;
-    this.#connection = connect(destination.cluster, context);
+    this.#connection = connectToTemporal(destination.cluster, context);
     this.#stage = recovered?.earlier ? 'sent' : recovered ? 'maybe sent' : 'unsent';
     this.#worker = recovered?.earlier?.worker;
     signal.addEventListener('abort', () => this.#pause.abort(), { signal: this.#over.signal });
@@ -53,7 +50,7 @@ export class Dispatch implements RemoteTask {
       this.#pause = new AbortController();
       const end = (await this.#round().catch((error: unknown) => this.#failed(error))) ?? this.#overdueStop();
       if (end) return end;
-      await sleep(BEAT_MS, undefined, { signal: this.#pause.signal }).catch(() => {});
+      await sleep(HEARTBEAT_MS, undefined, { signal: this.#pause.signal }).catch(() => {});
     }
   }
 
@@ -93,7 +90,7 @@ export class Dispatch implements RemoteTask {
 
   /** So that an outcome does not wait for the next round. If this fails, a round finds it all the same. */
   #awaitConclusion(): void {
-    this.#awaiting ??= this.#connection.result<Conclusion>(this.#context.id, this.#over.signal).then(
+    this.#awaiting ??= this.#connection.result<WorkflowResult>(this.#context.id, this.#over.signal).then(
       (conclusion) => {
         this.#conclusion = conclusion;
         this.#pause.abort();
@@ -104,13 +101,13 @@ export class Dispatch implements RemoteTask {
     );
   }
 
-  #conclude(conclusion: Conclusion): Promise<RemoteTaskEnd> {
+  #conclude(conclusion: WorkflowResult): Promise<RemoteTaskEnd> {
     const began = this.#worker !== undefined;
     return readConclusion(conclusion, { connection: this.#connection, context: this.#context, began });
   }
 
-  async #read(parcel: Parcel): Promise<void> {
-    const beat = unpack<Beat>(parcel);
+  async #read(parcel: PackedJson): Promise<void> {
+    const beat = unpack<TaskHeartbeat>(parcel);
     if (beat.at === this.#lastBeatAt) return;
     this.#lastBeatAt = beat.at;
     this.#worker = beat.seat.worker;
@@ -121,7 +118,7 @@ export class Dispatch implements RemoteTask {
   }
 
   /** A workflow moves only while some worker runs it. With none left to take the task, the caller must give up. */
-  async #whileAway({ isAttended }: Sighting): Promise<RemoteTaskEnd | undefined> {
+  async #whileAway({ isAttended }: WorkflowState): Promise<RemoteTaskEnd | undefined> {
     const [connection, context, worker] = [this.#connection, this.#context, this.#worker];
     const { destination, id } = context;
     if (!isAttended && worker) context.onWaiting('backoff', `the worker ${worker} is out of touch`);
@@ -177,3 +174,5 @@ export class Dispatch implements RemoteTask {
     return performance.now() - this.#since[what];
   }
 }
+
+export { TemporalRemoteTask as Dispatch }; // FORWARD

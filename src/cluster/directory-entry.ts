@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkerStatus } from '../core/cluster.ts';
 import { oneLine } from '../core/text.ts';
+import { pack } from '../drivers/remote/connection.ts';
 import { readDirectory } from '../drivers/remote/directory.ts';
-import { pack } from '../drivers/remote/parcel.ts';
-import { BEAT_MS, WORKER_WORKFLOW, WORKFLOW_QUEUE, workerWorkflowId } from '../drivers/remote/protocol.ts';
-import type { Activity, Station } from './station.ts';
+import { HEARTBEAT_MS, WORKER_WORKFLOW, WORKFLOW_QUEUE, workerWorkflowId } from '../drivers/remote/protocol.ts';
+import type { ActivityContext, WorkerContext } from './worker-context.ts';
 
 const LONGEST_TEXT = 400;
 const LOOK_EVERY_MS = 100;
 
 /** Enters the worker in the cluster's directory, and resolves once callers can see it there. */
-export async function announce({ name, connection }: Station, signal: AbortSignal): Promise<void> {
+export async function joinDirectory({ name, connection }: WorkerContext, signal: AbortSignal): Promise<void> {
   await connection.call((workflows) =>
     workflows.start(WORKER_WORKFLOW, {
       workflowId: workerWorkflowId(name),
@@ -24,19 +24,19 @@ export async function announce({ name, connection }: Station, signal: AbortSigna
 }
 
 /** False once its entry has lapsed, or the server has lost its data. */
-export async function isAnnounced({ name, connection }: Station): Promise<boolean> {
+export async function hasDirectoryEntry({ name, connection }: WorkerContext): Promise<boolean> {
   return (await connection.look(workerWorkflowId(name), 'attend'))?.isOpen ?? false;
 }
 
 /** Keeps the worker's notice fresh. It ends only by failing, so that Temporal waits for the worker to come back. */
-export async function attend(station: Station, activity: Activity): Promise<never> {
+export async function publishStatus(station: WorkerContext, activity: ActivityContext): Promise<never> {
   for (;;) {
     activity.heartbeat(pack(await noticeOf(station)));
-    await sleep(BEAT_MS, undefined, { signal: activity.cancelled });
+    await sleep(HEARTBEAT_MS, undefined, { signal: activity.cancelled });
   }
 }
 
-async function noticeOf({ name, pools, projects, slots, entrance }: Station): Promise<WorkerStatus> {
+async function noticeOf({ name, pools, projects, slots, entrance }: WorkerContext): Promise<WorkerStatus> {
   const served = projects.map((project) => project.name);
   const lineage = { depth: 0, asked: [] };
   const remote = { isAgent: false, machine: name, name, lineage, needsSandbox: false, projects: served, slots };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { STATUSES } from '../../src/core/outcome.ts';
-import { REMINDER_BYTES, Reminders } from '../../src/mcp/reminders.ts';
+import { OutcomeReminders, REMINDER_BYTES } from '../../src/mcp/tool-calls.ts';
 import { bytesOf } from '../../src/tools/delegation/encode.ts';
 
 const ended = (batch_id = randomUUID(), status = 'interrupted') => ({
@@ -15,7 +15,7 @@ test('each batch is mentioned once, a few at a time, within the room kept for it
   const large = [randomUUID(), randomUUID(), randomUUID()];
   const singles = [ended(), ended(), ended(), ended()];
   const tasks = [...Array.from({ length: 9999 }, (_, n) => ended(large[n % 3], STATUSES[2 + (n % 5)])), ...singles];
-  const reminders = new Reminders();
+  const reminders = new OutcomeReminders();
   const replies = [1, 2, 3].map(() => reminders.about(tasks, new Set()));
   expect(replies.flatMap(({ ended }) => ended.map(({ id }) => id))).toEqual([
     ...large,
@@ -27,7 +27,7 @@ test('each batch is mentioned once, a few at a time, within the room kept for it
 
 test('what a call in flight waits for is kept for later', () => {
   const task = ended();
-  const reminders = new Reminders();
+  const reminders = new OutcomeReminders();
   expect(reminders.about([task], new Set([task.batch_id]))).toBeUndefined();
   expect(reminders.about([task], new Set()).ended[0].id).toBe(task.task_id);
 });
