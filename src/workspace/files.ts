@@ -3,7 +3,7 @@ import { lstatSync, type PathLike, type Stats } from 'node:fs';
 import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-/** Folders that tools fill and can fill again. */
+/** Names of folders that tools generate and can generate again. */
 export const CACHE_FOLDERS = new Set(
   `node_modules bower_components .pnpm-store .npm .next .nuxt .turbo .parcel-cache .cache __pycache__ .venv venv .tox
   .mypy_cache .pytest_cache .ruff_cache .gradle .m2 .rustup .terraform`.split(/\s+/),
@@ -12,7 +12,7 @@ export const CACHE_FOLDERS = new Set(
 const BUILD_FOLDER = /(^|\/)(dist|build|target|coverage|obj|[^/]+\.egg-info)\//;
 const BUILD_FILE = /\.(log|pyc|o|so|dylib|node|class|tsbuildinfo|coverage|eslintcache|DS_Store)$/;
 
-/** What is at `path` itself, or nothing if it cannot be reached. */
+/** Like `lstat`, but undefined if the path is missing or cannot be reached. */
 export function statOf(path: PathLike): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
@@ -21,7 +21,9 @@ export function statOf(path: PathLike): Stats | undefined {
   }
 }
 
-/** A crash leaves the old content or the new, and a link at `file` is replaced, not followed. */
+/**
+ * Writes a file atomically, so a crash leaves the old content or the new. A link at `file` is replaced, not followed.
+ */
 export async function writeWhole(file: string, content: string, { durable = false, mode = 0o666 } = {}): Promise<void> {
   const draft = `${file}.${randomUUID()}`;
   try {
@@ -46,7 +48,7 @@ export function isBuildOutput(file: string): boolean {
   return BUILD_FOLDER.test(file) || BUILD_FILE.test(file);
 }
 
-/** A log, a cache or a compiler's by-product: nothing that a project needs in order to run. */
+/** Whether the path is a log, a cache or a compiler's by-product, none of which a project needs in order to run. */
 export function isByProduct(path: string): boolean {
   return BUILD_FILE.test(path) || /(^|\/)(__pycache__|\.\w+_cache|\.cache|\.idea|\.vscode)(\/|$)/.test(path);
 }

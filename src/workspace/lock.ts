@@ -9,9 +9,10 @@ import { isAlive, ownIdentity } from '../processes/identity.ts';
 const RETRY_MS = 20;
 const MAX_WAIT_MS = 10 * 60_000;
 
+/** The last caller in line for each lock. Callers within one process wait here, and need not poll. */
 const queues = new Map<string, Promise<unknown>>();
 
-/** Runs `work` while no other call, in any process, holds `lock`. A dead holder's lock is taken over. */
+/** Runs `action` while no other call, in any process, holds `lock`. The lock of a dead process is taken over. */
 export function withLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
   const turn = Promise.allSettled([queues.get(lock)])
     .then(() => holdLock(lock, action))
@@ -21,8 +22,9 @@ export function withLock<T>(lock: string, action: () => Promise<T>): Promise<T> 
 }
 
 /**
- * The lock is a folder with one file, its holder's. A rename replaces only an empty folder, and a dead holder's file
- * is removed by its unique name, so two who take over at once cannot both win.
+ * The lock is a folder with a single file that identifies the holder. A process takes the lock by renaming a folder of
+ * its own onto it, which succeeds only if the lock is missing or empty. A dead holder's file is removed by its unique
+ * name, so two processes that take over at once cannot both win.
  */
 async function holdLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
   const name = randomUUID();
@@ -35,7 +37,7 @@ async function holdLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
   } finally {
     await rm(claim, { recursive: true, force: true });
     await rm(join(lock, name), { force: true });
-    // This fails when the next holder is already in.
+    // This fails if the next holder has already taken the lock.
     await rmdir(lock).catch(() => {});
   }
 }
@@ -47,7 +49,7 @@ async function acquire(claim: string, lock: string): Promise<void> {
     } catch (error) {
       if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
     }
-    // The holder may let go at any point of this.
+    // The holder may release the lock while its file is being read, so an error here is harmless.
     await removeDeadHolder(lock).catch(() => {});
   }
   throw new ErrandError('git_failed', `Another errand process has held ${lock} for ${formatDuration(MAX_WAIT_MS)}.`);

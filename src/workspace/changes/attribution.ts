@@ -4,53 +4,76 @@ import type { Json } from '../../core/json.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { ToolActivity, ToolActivityStore } from '../../core/tool-activity.ts';
 
+// Decides whether a task made a change to a file, from the times at which its own tools and other tasks' tools ran.
+
 type EventOf<Type> = Extract<AgentEvent, { type: Type }>;
 
+/** One run of a tool of the task that can change any file (effect `any`), such as a shell command. */
+export interface ToolRun extends ToolActivity {
+  /** The earliest moment at which the tool may have started, since an agent program can report a start late. */
+  earliest?: number;
+}
+
+interface TimedChange {
+  path: string;
+  from: number;
+  to: number;
+}
+
+/** The task certainly made the change, may have made it, or did not make it. */
+export type Attribution = 'modified' | 'maybe' | 'other';
+
 const MAX_INPUT_LENGTH = 4000;
-/** How late an agent program's report of a tool's start is taken to be, at most. */
+/** errand assumes that an agent program reports the start of a tool at most this late. */
 const REPORT_DELAY_MS = 2000;
 
-/** What one task's tools did and when. It leaves the same as footprints, for other tasks and for recovery. */
+/** If a run seems shorter than this, the tool had already finished when its start was reported. */
+const REPORTED_AT_ONCE_MS = 5;
+const STARTS_BACKGROUND_WORK = /(?<![&>|<])&(?![&>])|\b(nohup|setsid|disown|run_in_background)\b/;
+
+/** Records what one task's tools did and when, in memory and in the store, where other tasks and recovery read it. */
 export class ToolActivityRecorder {
   readonly written = new Set<string>();
   readonly runs: ToolRun[] = [];
   readonly #owner: Pick<ToolActivity, 'taskId' | 'folder'>;
-  readonly #footprints: ToolActivityStore;
+  readonly #store: ToolActivityStore;
   readonly #openRuns = new Map<string, ToolRun>();
   readonly #openWrites = new Map<string, number>();
-  #heldUntil = 0;
+  #releasedAt = 0;
 
-  constructor(owner: Pick<ToolActivity, 'taskId' | 'folder'>, footprints: ToolActivityStore) {
+  constructor(owner: Pick<ToolActivity, 'taskId' | 'folder'>, store: ToolActivityStore) {
     this.#owner = owner;
-    this.#footprints = footprints;
+    this.#store = store;
   }
 
-  /** The agent has been waiting for errand, so no tool of its own began unreported before now. */
-  release(): void {
-    this.#heldUntil = Date.now();
+  /**
+   * Notes that the agent was waiting for errand until now, so none of its tools can have started earlier unreported.
+   */
+  markAgentReleased(): void {
+    this.#releasedAt = Date.now();
     for (const run of this.#openRuns.values()) run.earliest = run.from;
   }
 
   start({ id, effect, input }: EventOf<'tool_start'>): void {
     if (effect === 'paths') this.#openWrites.set(id, Date.now());
     if (effect !== 'any' || this.#openRuns.has(id)) return;
-    // A footprint is known by its start, so tools that start together need different ones.
+    // The store identifies a record by its start time, so tools that start together are given different times.
     const from = Math.max(Date.now(), (this.runs.at(-1)?.from ?? 0) + 1);
-    const footprint = { ...this.#owner, path: null, from, to: null, input: textOf(input).slice(0, MAX_INPUT_LENGTH) };
-    const run = { ...footprint, earliest: Math.max(from - REPORT_DELAY_MS, this.#heldUntil) };
+    const activity = { ...this.#owner, path: null, from, to: null, input: textOf(input).slice(0, MAX_INPUT_LENGTH) };
+    const run = { ...activity, earliest: Math.max(from - REPORT_DELAY_MS, this.#releasedAt) };
     this.runs.push(run);
     this.#openRuns.set(id, run);
-    this.#footprints.leave(footprint);
+    this.#store.leave(activity);
   }
 
-  /** True if the tool could have changed anything. */
+  /** Returns true if the tool was of the kind that can change any file. */
   end({ id, failed, paths = [] }: EventOf<'tool_end'>): boolean {
     const to = Date.now();
     const from = this.#openWrites.get(id) ?? to;
     this.#openWrites.delete(id);
     for (const path of failed ? [] : paths.map((named) => resolve(this.#owner.folder, named))) {
       this.written.add(path);
-      this.#footprints.leave({ ...this.#owner, path, from, to });
+      this.#store.leave({ ...this.#owner, path, from, to });
     }
     const run = this.#openRuns.get(id);
     if (run) this.#close(run);
@@ -62,30 +85,30 @@ export class ToolActivityRecorder {
     this.#openRuns.clear();
   }
 
-  /** Takes up the footprints from before a crash. A tool that was running then has been ended by now. */
+  /** Loads the task's activity from before a crash. Recovery has ended any tool that was running then. */
   async restore(): Promise<void> {
     const startedAt = Date.now();
-    for (const footprint of await this.#footprints.near(this.#owner.folder, 0)) {
-      if (footprint.taskId !== this.#owner.taskId || footprint.from > startedAt) continue;
-      if (footprint.path !== null) this.written.add(footprint.path);
-      else if (!this.runs.some(({ from }) => from === footprint.from)) this.#adopt(footprint);
+    for (const activity of await this.#store.near(this.#owner.folder, 0)) {
+      if (activity.taskId !== this.#owner.taskId || activity.from > startedAt) continue;
+      if (activity.path !== null) this.written.add(activity.path);
+      else if (!this.runs.some(({ from }) => from === activity.from)) this.#adopt(activity);
     }
   }
 
-  #adopt(footprint: ToolActivity): void {
-    const run = { ...footprint, earliest: footprint.from - REPORT_DELAY_MS };
+  #adopt(activity: ToolActivity): void {
+    const run = { ...activity, earliest: activity.from - REPORT_DELAY_MS };
     this.runs.unshift(run);
     if (run.to === null) this.#close(run);
   }
 
   #close(run: ToolRun): void {
     run.to = Math.max(run.from, Date.now());
-    const { earliest: _, ...footprint } = run;
-    this.#footprints.leave(footprint);
+    const { earliest: _, ...activity } = run;
+    this.#store.leave(activity);
   }
 }
 
-/** The input's texts without JSON's escapes, and the names of the switches that are on. */
+/** A tool's input as plain text: its strings without JSON's escapes, and the names of its flags that are true. */
 function textOf(input: Json | undefined): string {
   if (typeof input === 'string') return input.slice(0, MAX_INPUT_LENGTH);
   if (input === null || typeof input !== 'object') return '';
@@ -94,27 +117,9 @@ function textOf(input: Json | undefined): string {
     .join(' ');
 }
 
-/** A time in which one of the task's own tools of effect `any` ran. */
-export interface ToolRun extends ToolActivity {
-  /** An agent program's report of a start can arrive late: the tool may have been running since then. */
-  earliest?: number;
-}
-
-interface TimedChange {
-  path: string;
-  from: number;
-  to: number;
-}
-
-export type Attribution = 'modified' | 'maybe' | 'other';
-
-/** A run this short was over before its start was reported. */
-const REPORTED_AT_ONCE_MS = 5;
-const STARTS_BACKGROUND_WORK = /(?<![&>|<])&(?![&>])|\b(nohup|setsid|disown|run_in_background)\b/;
-
 /**
- * Whose change this is, given the task's own tool runs and every other task's footprints. No person edits a task's
- * worktree, so there a change just before a command was reported is that command's.
+ * Decides who made a change, given the task's own tool runs and the activity of all other tasks. No person edits a
+ * task's worktree, so in a worktree a change just before a command was reported counts as that command's.
  */
 export function attributeChange(
   change: TimedChange,
@@ -122,7 +127,8 @@ export function attributeChange(
   others: ToolActivity[],
   inWorktree = false,
 ): Attribution {
-  const during = own.filter((run) => overlaps(change, inWorktree ? (run.earliest ?? run.from) : startOf(run), run.to));
+  const assumedStart = (run: ToolRun) => (inWorktree ? (run.earliest ?? run.from) : startOf(run));
+  const during = own.filter((run) => overlaps(change, assumedStart(run), run.to));
   const candidates = during.length > 0 ? during : own.filter((run) => mayHaveBeenActive(run, change));
   if (candidates.length === 0) return 'other';
 
@@ -134,7 +140,8 @@ export function attributeChange(
     ({ path, folder, input }) => path === null && (isWithin(folder, change.path) || input?.includes(change.path)),
   );
   if (otherCommands.some((command) => mentionsFile(command, change.path))) return isNamed ? 'maybe' : 'other';
-  return isNamed || (during.length > 0 && otherCommands.length === 0) ? 'modified' : 'maybe';
+  const ranAlone = during.length > 0 && otherCommands.length === 0;
+  return isNamed || ranAlone ? 'modified' : 'maybe';
 }
 
 function overlaps(change: TimedChange, from: number, to: number | null): boolean {
@@ -145,12 +152,18 @@ function startOf({ from, to, earliest = from }: ToolRun): number {
   return to !== null && to - from < REPORTED_AT_ONCE_MS ? earliest : from;
 }
 
-/** Whether the tool may have been at work outside its reported time: just before it, or in the background after it. */
+/**
+ * Whether the tool may have made the change outside its reported time: just before, or in the background afterwards.
+ */
 function mayHaveBeenActive(run: ToolRun, change: TimedChange): boolean {
-  return overlaps(change, run.earliest ?? run.from, STARTS_BACKGROUND_WORK.test(run.input ?? '') ? null : run.to);
+  const end = STARTS_BACKGROUND_WORK.test(run.input ?? '') ? null : run.to;
+  return overlaps(change, run.earliest ?? run.from, end);
 }
 
-/** `a.txt` is named by `cd src; rm a.txt`, but not by `rm data.txt` or `rm docs/a.txt` when it lies in `src`. */
+/**
+ * Whether a tool's input names the file.
+ * `src/a.txt` is named by `cd src; rm a.txt`, but not by `rm data.txt` or `rm docs/a.txt`.
+ */
 function mentionsFile({ input = '', folder }: ToolActivity, path: string): boolean {
   if (!input.includes(basename(path))) return false;
   const spellings = [path, relative(folder, path), basename(path)].map((spelling) =>

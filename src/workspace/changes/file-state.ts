@@ -3,9 +3,12 @@ import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } fr
 import { statOf } from '../files.ts';
 
 export interface FileState {
-  /** Differs after any write. Absent for what is only known from a commit. */
+  /**
+   * Made of the file's inode, size, mode and times, so it differs after any write. Unset for a state read from a
+   * commit.
+   */
   stamp?: string;
-  /** git's mode and blob id, or `ABSENT`. Not known for a file that was too costly to read. */
+  /** git's mode and blob id, or `ABSENT_CONTENT`. Unset for a file that was too costly to read. */
   content?: string;
 }
 
@@ -13,13 +16,13 @@ export const ABSENT_CONTENT = 'absent';
 
 const MAX_FILE_BYTES = 1 << 20;
 const READ_BUDGET = 16 << 20;
-/** What opening a file costs, in bytes of the budget. */
+/** Opening a file is charged to the read budget as this many bytes. */
 const OPEN_COST = 8 << 10;
 const MAX_CACHED_CONTENTS = 20_000;
 
 const contentByStamp = new Map<string, string>();
 
-/** Gives the state of files, and reads their contents until its budget is spent. */
+/** Returns a function that reads a file's state. Once the read budget is spent, that function returns stamps only. */
 export function createStateReader(): (path: string) => FileState {
   let budget = READ_BUDGET;
   return (path) => {
@@ -32,6 +35,7 @@ export function createStateReader(): (path: string) => FileState {
   };
 }
 
+/** The state of a file in a commit. git gives the mode `000000` to a file that the commit does not have. */
 export function committedState(mode = '', blob = ''): FileState {
   return { content: mode === '000000' ? ABSENT_CONTENT : `${mode} ${blob}` };
 }
@@ -47,7 +51,8 @@ function readContent(path: string, stats: Stats, stamp: string): string | undefi
     const blob = createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
     const content = `${gitMode(stats)} ${blob}`;
     if (contentByStamp.size >= MAX_CACHED_CONTENTS) contentByStamp.clear();
-    // A second write within the file system's clock tick would leave the same stamp.
+    // A recently changed file is not cached, because a second write within the same clock tick would leave the same
+    // stamp.
     if (Date.now() - stats.ctimeMs > 2000) contentByStamp.set(stamp, content);
     return content;
   } catch {
@@ -55,7 +60,7 @@ function readContent(path: string, stats: Stats, stamp: string): string | undefi
   }
 }
 
-/** Does not block, even if the file has just been swapped for a pipe. */
+/** Reads a file without blocking, even if the file has just been replaced by a named pipe. */
 function readBytes(path: string, size: number): Buffer {
   const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
   try {

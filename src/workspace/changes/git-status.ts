@@ -2,7 +2,7 @@ import { join, relative } from 'node:path';
 import type { Git } from '../git/open.ts';
 import { committedState, type FileState } from './file-state.ts';
 
-/** Paths are absolute. */
+/** What `git status` says about a folder. Paths are absolute. */
 export interface GitStatus {
   head: string | undefined;
   /** Each file that differs from `head` or is untracked, with what `head` holds for it. */
@@ -11,7 +11,7 @@ export interface GitStatus {
   nested: string[];
 }
 
-/** For each kind of entry in porcelain v2: the places of the committed mode, the committed blob and the path. */
+/** For changed (`1`) and unmerged (`u`) entries of porcelain v2, the columns of the committed mode, blob and path. */
 const COLUMNS: Record<string, [mode: number, blob: number, path: number]> = { 1: [3, 6, 8], u: [4, 8, 10] };
 
 export async function readStatus(git: Git, folder: string): Promise<GitStatus> {
@@ -28,7 +28,7 @@ export async function readStatus(git: Git, folder: string): Promise<GitStatus> {
       status.nested.push(join(top, entry.slice(2, -1)));
     } else if (words[0] === '?') {
       const path = join(top, entry.slice(2));
-      // After `git rm --cached` a file is listed twice, and the first entry knows more.
+      // After `git rm --cached` a file is listed twice, and only the first entry has its committed state.
       if (!status.dirty.has(path)) status.dirty.set(path, committedState('000000'));
     } else if (words[1] === 'branch.oid' && words[2] !== '(initial)') {
       status.head = words[2];
@@ -37,7 +37,7 @@ export async function readStatus(git: Git, folder: string): Promise<GitStatus> {
   return status;
 }
 
-/** The files that differ between two commits, with what the first holds for each. No commit counts as an empty one. */
+/** The files that differ between two commits, each with its state in the first. A missing commit counts as empty. */
 export async function readCommitted(
   git: Git,
   folder: string,

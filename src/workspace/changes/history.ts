@@ -11,6 +11,16 @@ import { isIgnored, readCommitted } from './git-status.ts';
 import type { FolderState } from './scan.ts';
 import { sharedScan } from './scan.ts';
 
+/** One file's change, made at some moment between `from` and `to`. */
+interface ObservedChange {
+  path: string;
+  before: FileState;
+  after: FileState;
+  from: number;
+  to: number;
+}
+
+/** What is saved in the task's scratch folder, so that the history survives a crash of the runner. */
 interface SavedHistory {
   scan: Omit<FolderState, 'files'>;
   files: [string, ObservedChange['after']][];
@@ -18,11 +28,15 @@ interface SavedHistory {
 }
 
 const FILE_NAME = 'changes.json';
-/** A scan that takes longer than this is not repeated until the folder has had a rest several times as long. */
+/** After a scan that took longer than this, optional scans are skipped for `REST_FACTOR` times its duration. */
 const SLOW_SCAN_MS = 200;
 const REST_FACTOR = 5;
 
-/** What changed in a folder and when, whoever did it. No method rejects: a failure becomes a warning. */
+/** File times come from a clock that lags by up to one kernel tick. Some file systems count in whole seconds. */
+const CLOCK_TICK_MS = 10;
+const COARSE_CLOCK_TICK_MS = 2000;
+
+/** Records which files of a folder changed and when, whoever changed them. Failures become warnings, not rejections. */
 export class FolderHistory {
   readonly warnings = new Set<string>();
   readonly #folder: string;
@@ -30,7 +44,7 @@ export class FolderHistory {
   readonly #scratch: () => Promise<string>;
   #latest: FolderState | undefined;
   #changes: ObservedChange[] = [];
-  #work: Promise<void> = Promise.resolve();
+  #lastScanDone: Promise<void> = Promise.resolve();
   #scanIsQueued = false;
 
   constructor(folder: string, env: Environment, scratch: () => Promise<string>) {
@@ -39,7 +53,7 @@ export class FolderHistory {
     this.#scratch = scratch;
   }
 
-  /** Takes up what was saved before a crash. False if nothing was. */
+  /** Loads the history that was saved before a crash. Returns false if there is none. */
   async restore(): Promise<boolean> {
     try {
       const saved: SavedHistory = JSON.parse(await readFile(join(await this.#scratch(), FILE_NAME), 'utf8'));
@@ -51,7 +65,10 @@ export class FolderHistory {
     }
   }
 
-  /** Scans unless that would be costly, or the last scan is fresh enough. Such scans only sharpen the times of changes. */
+  /**
+   * An optional scan, which only narrows down the times of changes. It is skipped if the last scan is younger than
+   * `freshMs`, or was slow and ended recently.
+   */
   checkpoint(freshMs = 0): Promise<void> {
     const { from, to } = this.#latest ?? { from: 0, to: 0 };
     const restMs = to - from > SLOW_SCAN_MS ? (to - from) * REST_FACTOR : freshMs;
@@ -59,31 +76,32 @@ export class FolderHistory {
   }
 
   scan(): Promise<void> {
-    if (this.#scanIsQueued) return this.#work;
+    if (this.#scanIsQueued) return this.#lastScanDone;
     this.#scanIsQueued = true;
-    this.#work = this.#work
-      .then(() => this.#advance())
+    this.#lastScanDone = this.#lastScanDone
+      .then(() => this.#scanAndCompare())
       .catch((error) => void this.warnings.add(`files_modified may be incomplete: ${messageOf(error)}`));
-    return this.#work;
+    return this.#lastScanDone;
   }
 
-  /** Each file's changes, oldest first, without the files that ended as they began. */
+  /** Each file's changes, oldest first. A file that ended as it began is left out. */
   netChanges(): ObservedChange[][] {
     const byPath = new Map<string, ObservedChange[]>();
     for (const change of this.#changes) byPath.set(change.path, [...(byPath.get(change.path) ?? []), change]);
     return [...byPath.values()].filter((changes) => {
-      const [first, last] = [changes[0], changes.at(-1)];
+      const first = changes[0];
+      const last = changes.at(-1);
       return first && last && !isSameState(first.before, last.after);
     });
   }
 
-  /** Whether a change of this file would have gone unseen. */
-  async overlooks(path: string): Promise<boolean> {
+  /** Whether the scans would miss a change to this file. */
+  async wouldMiss(path: string): Promise<boolean> {
     return !this.#latest || isUnwatched(path, this.#latest, this.#env).catch(() => true);
   }
 
-  async #advance(): Promise<void> {
-    // A tool's start and the wait for its baseline come together, and need only one scan.
+  async #scanAndCompare(): Promise<void> {
+    // A tool's start and the request for a baseline arrive together. Waiting one turn lets them share a scan.
     await nextTurn();
     this.#scanIsQueued = false;
     const earlier = this.#latest;
@@ -101,24 +119,7 @@ export class FolderHistory {
   }
 }
 
-/** One file's change, made at some moment between `from` and `to`. */
-export interface ObservedChange {
-  path: string;
-  before: FileState;
-  after: FileState;
-  from: number;
-  to: number;
-}
-
-/** Files are stamped by a clock that is up to one kernel tick behind. */
-const CLOCK_TICK_MS = 10;
-const COARSE_CLOCK_TICK_MS = 2000;
-
-export async function compareScans(
-  earlier: FolderState,
-  later: FolderState,
-  env: Environment,
-): Promise<ObservedChange[]> {
+async function compareScans(earlier: FolderState, later: FolderState, env: Environment): Promise<ObservedChange[]> {
   const before = new Map<string, FileState>();
   for (const [path, { committed }] of later.files) before.set(path, committed ?? { content: ABSENT_CONTENT });
   for (const [path, state] of await changedByCommits(earlier, later, env)) before.set(path, state);
@@ -127,7 +128,7 @@ export async function compareScans(
   const stateOf = createStateReader();
   const changes: ObservedChange[] = [];
   for (const [path, was] of before) {
-    // A file also leaves the list by being committed or ignored.
+    // A file that the later scan does not list may still exist, since it may have been committed or ignored.
     const after = later.files.get(path) ?? stateOf(path);
     if (isSameState(was, after)) continue;
     const time = timeOfChange(path, earlier, later);
@@ -149,7 +150,7 @@ async function changedByCommits(
   return (await Promise.all(moves)).flat();
 }
 
-/** Nothing if the file has only come into view, as when a rule stops ignoring it. */
+/** When a file changed. Undefined if the file has merely become visible, as when git stops ignoring it. */
 function timeOfChange(
   path: string,
   earlier: FolderState,
@@ -157,20 +158,25 @@ function timeOfChange(
 ): { from: number; to: number } | undefined {
   const since = earlier.from + 1;
   const own = changeTimeSince(path, earlier.from);
-  if (own) return own.from > later.to ? { from: since, to: later.to } : { ...own, to: Math.min(own.to, later.to) };
+  if (own && own.from > later.to) return { from: since, to: later.to };
+  if (own) return { ...own, to: Math.min(own.to, later.to) };
 
-  // A file that is gone, or that moved with its folder, has no stamp to show. A folder above it gives the latest moment.
+  // A file that was deleted, or that moved with its folder, has no new change time of its own. The change time of a
+  // folder above it is then the latest moment at which that can have happened.
   const exists = statOf(path) !== undefined;
   for (let folder = dirname(path); folder !== later.folder || !exists; folder = dirname(folder)) {
     const latest = changeTimeSince(folder, earlier.from);
     if (latest) return { from: since, to: Math.max(since, Math.min(latest.to, later.to)) };
     if (folder === later.folder || !isWithin(later.folder, folder)) break;
   }
-  // What was listed before and differs now has changed, whatever a file server's clock says.
+  // A file that the earlier scan listed and that differs now has changed, whatever a file server's clock says.
   return exists && !earlier.files.has(path) ? undefined : { from: since, to: later.to };
 }
 
-/** The change time, unlike the modification time, cannot be set by a program. */
+/**
+ * The span in which a path last changed, unless that was before `since`. This uses the change time because, unlike the
+ * modification time, a program cannot set it.
+ */
 function changeTimeSince(path: string, since: number): { from: number; to: number } | undefined {
   const stamped = statOf(path)?.ctimeMs;
   if (stamped === undefined) return undefined;
@@ -179,12 +185,8 @@ function changeTimeSince(path: string, since: number): { from: number; to: numbe
   return to >= since ? { from: Math.max(from, since), to } : undefined;
 }
 
-/** Whether scans like this one pass `path` by: it is outside the folder, ignored by git, or in a cache. */
-export async function isUnwatched(
-  path: string,
-  { folder, checkouts }: FolderState,
-  env: Environment,
-): Promise<boolean> {
+/** Whether scans skip `path`, because it is outside the folder, ignored by git, or in a cache folder. */
+async function isUnwatched(path: string, { folder, checkouts }: FolderState, env: Environment): Promise<boolean> {
   if (!isWithin(folder, path)) return true;
   const checkout = checkouts.findLast((each) => isWithin(each.folder, path));
   if (checkout) return isIgnored(await openGit(checkout.repository, env), path);

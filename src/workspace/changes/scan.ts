@@ -13,7 +13,10 @@ import { findRepository, type Repository, repositoryAt } from '../git/repository
 import { createStateReader, type FileState } from './file-state.ts';
 import { isIgnored, listSubmodules, readStatus } from './git-status.ts';
 
-/** A folder at one moment. Inside git it lists only what differs from the last commit. Paths are absolute. */
+/**
+ * The files of a folder, as a scan found them between `from` and `to`. For the parts that git tracks, `files` lists
+ * only what differs from the last commit. Paths are absolute.
+ */
 export interface FolderState {
   folder: string;
   from: number;
@@ -23,7 +26,7 @@ export interface FolderState {
   warnings: string[];
 }
 
-/** A part of the folder that git looks after. */
+/** A part of the scanned folder that git tracks. */
 export interface ScannedCheckout {
   folder: string;
   repository: Repository;
@@ -36,121 +39,20 @@ const MAX_CHECKOUTS = 32;
 const FILES_PER_TURN = 256;
 const METADATA_FOLDERS = new Set(['.git', '.hg', '.svn', '.errand']);
 
-/**
- * The first scan finds the checkouts, and later ones are given them as `known`.
- * So git is never run in a repository that the agent made: that is walked like any folder.
- */
-export async function scanFolder(folder: string, env: Environment, known?: ScannedCheckout[]): Promise<FolderState> {
-  return new FolderScanner(folder, env, known).scan();
-}
-
-class FolderScanner {
-  readonly #scan: FolderState;
-  readonly #env: Environment;
-  readonly #errandsOwn: string[];
-  readonly #known: ScannedCheckout[] | undefined;
-  readonly #stateOf = createStateReader();
-  /** Breadth first, so that a bounded scan sees what is nearest. */
-  readonly #queue: Set<string>;
-  #entries = 0;
-
-  constructor(folder: string, env: Environment, known: ScannedCheckout[] | undefined) {
-    this.#scan = { folder, from: Date.now(), to: 0, checkouts: [], files: new Map(), warnings: [] };
-    this.#env = env;
-    const home = errandHome(env);
-    this.#errandsOwn = [home, SCRATCH_ROOT, ...worktreePlaces({ home, env })].filter((area) => !isWithin(area, folder));
-    this.#known = known;
-    this.#queue = new Set([folder, ...(known ?? []).map((checkout) => checkout.folder)]);
-  }
-
-  async scan(): Promise<FolderState> {
-    for (const folder of this.#queue) {
-      if (!this.#isErrandsOwn(folder) && !(await this.#askGit(folder))) await this.#list(folder);
-    }
-    if (this.#entries > MAX_ENTRIES) {
-      this.#scan.warnings.push(
-        `files_modified may be incomplete: only the first ${MAX_ENTRIES} entries of ${this.#scan.folder} were watched.`,
-      );
-    }
-    return { ...this.#scan, to: Date.now() };
-  }
-
-  /** False if git does not look after this folder. */
-  async #askGit(folder: string): Promise<boolean> {
-    const known = this.#known?.find((checkout) => checkout.folder === folder);
-    const repository = this.#known ? known?.repository : this.#discover(folder);
-    if (!repository) return false;
-    try {
-      const git = await openGit(repository, this.#env);
-      if (!known && (await isIgnored(git, folder))) return false;
-      const [{ head, dirty, nested }, submodules] = await Promise.all([
-        readStatus(git, folder),
-        known?.submodules ?? listSubmodules(git, folder),
-      ]);
-      this.#scan.checkouts.push({ folder, repository, submodules, head });
-      for (const inner of [...submodules, ...nested]) this.#queue.add(inner);
-      for (const [path, committed] of dirty) await this.#add(path, committed);
-      return true;
-    } catch (error) {
-      if (!known) return false;
-      this.#scan.checkouts.push(known);
-      this.#scan.warnings.push(`files_modified may be incomplete in ${folder}: ${messageOf(error)}`);
-      return true;
-    }
-  }
-
-  #discover(folder: string): Repository | undefined {
-    if (folder === this.#scan.folder) return findRepository(folder);
-    const hasRoom = this.#scan.checkouts.length < MAX_CHECKOUTS && this.#entries <= MAX_ENTRIES;
-    return hasRoom ? repositoryAt(folder) : undefined;
-  }
-
-  async #list(folder: string): Promise<void> {
-    if (this.#entries > MAX_ENTRIES) return;
-    for (const entry of entriesOf(folder)) {
-      if (METADATA_FOLDERS.has(entry.name)) continue;
-      const path = join(folder, entry.name);
-      if (entry.isDirectory()) {
-        if (!CACHE_FOLDERS.has(entry.name)) this.#queue.add(path);
-        this.#entries++;
-      } else {
-        await this.#add(path);
-      }
-      if (this.#entries > MAX_ENTRIES) return;
-    }
-  }
-
-  async #add(path: string, committed?: FileState): Promise<void> {
-    if (this.#isErrandsOwn(path) || ++this.#entries > MAX_ENTRIES) return;
-    this.#scan.files.set(path, { ...this.#stateOf(path), committed });
-    if (this.#scan.files.size % FILES_PER_TURN === 0) await nextTurn();
-  }
-
-  /** errand's own files change all the time. The worktree that is scanned is watched all the same. */
-  #isErrandsOwn(path: string): boolean {
-    return this.#errandsOwn.some((area) => isWithin(area, path));
-  }
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
-
 const queuedScans = new Map<string, Promise<FolderState>>();
 const runningScans = new Map<string, Promise<unknown>>();
 
 /**
- * A scan that starts after this call. One that is under way may have passed a file that has changed since,
- * so all who ask meanwhile share the next one.
+ * Returns a scan that starts after this call. A scan that is already running may have passed a file that has changed
+ * since, so everyone who asks in the meantime shares the next scan.
+ *
+ * The first scan of a folder finds its checkouts, and later scans are given those as `known`. So git never runs in a
+ * repository that the agent has made, which is walked like any other folder.
  */
 export function sharedScan(folder: string, env: Environment, known?: ScannedCheckout[]): Promise<FolderState> {
   const layout = known?.map(({ head: _, ...checkout }) => checkout);
   const key = JSON.stringify([folder, layout, env.HOME, env.ERRAND_HOME]);
-  const scan = queuedScans.get(key) ?? scanNext(key, () => scanFolder(folder, env, known));
+  const scan = queuedScans.get(key) ?? scanNext(key, () => new FolderScanner(folder, env, known).scan());
   queuedScans.set(key, scan);
   return scan;
 }
@@ -161,4 +63,105 @@ async function scanNext(key: string, start: () => Promise<FolderState>): Promise
   const scan = start().finally(() => runningScans.delete(key));
   runningScans.set(key, scan);
   return scan;
+}
+
+/** Makes one scan. It asks git about the folders that git tracks, and walks the others. */
+class FolderScanner {
+  readonly #state: FolderState;
+  readonly #env: Environment;
+  readonly #errandFolders: string[];
+  readonly #known: ScannedCheckout[] | undefined;
+  readonly #stateOf = createStateReader();
+  /**
+   * The folders to visit. The order is breadth first, so that a scan that reaches its limit has seen the nearest files.
+   */
+  readonly #queue: Set<string>;
+  #entries = 0;
+
+  constructor(folder: string, env: Environment, known: ScannedCheckout[] | undefined) {
+    this.#state = { folder, from: Date.now(), to: 0, checkouts: [], files: new Map(), warnings: [] };
+    this.#env = env;
+    const home = errandHome(env);
+    this.#errandFolders = [home, SCRATCH_ROOT, ...worktreePlaces({ home, env })].filter(
+      (area) => !isWithin(area, folder),
+    );
+    this.#known = known;
+    this.#queue = new Set([folder, ...(known ?? []).map((checkout) => checkout.folder)]);
+  }
+
+  async scan(): Promise<FolderState> {
+    for (const folder of this.#queue) {
+      if (!this.#isInErrandFolder(folder) && !(await this.#scanWithGit(folder))) await this.#scanEntries(folder);
+    }
+    if (this.#entries > MAX_ENTRIES) {
+      this.#state.warnings.push(
+        `files_modified may be incomplete: only the first ${MAX_ENTRIES} entries of ${this.#state.folder} were watched.`,
+      );
+    }
+    return { ...this.#state, to: Date.now() };
+  }
+
+  /** Adds the folder's files from `git status`. Returns false if git does not track the folder. */
+  async #scanWithGit(folder: string): Promise<boolean> {
+    const known = this.#known?.find((checkout) => checkout.folder === folder);
+    const repository = this.#known ? known?.repository : this.#findRepository(folder);
+    if (!repository) return false;
+    try {
+      const git = await openGit(repository, this.#env);
+      if (!known && (await isIgnored(git, folder))) return false;
+      const [{ head, dirty, nested }, submodules] = await Promise.all([
+        readStatus(git, folder),
+        known?.submodules ?? listSubmodules(git, folder),
+      ]);
+      this.#state.checkouts.push({ folder, repository, submodules, head });
+      for (const inner of [...submodules, ...nested]) this.#queue.add(inner);
+      for (const [path, committed] of dirty) await this.#addFile(path, committed);
+      return true;
+    } catch (error) {
+      if (!known) return false;
+      this.#state.checkouts.push(known);
+      this.#state.warnings.push(`files_modified may be incomplete in ${folder}: ${messageOf(error)}`);
+      return true;
+    }
+  }
+
+  #findRepository(folder: string): Repository | undefined {
+    if (folder === this.#state.folder) return findRepository(folder);
+    const hasRoom = this.#state.checkouts.length < MAX_CHECKOUTS && this.#entries <= MAX_ENTRIES;
+    return hasRoom ? repositoryAt(folder) : undefined;
+  }
+
+  async #scanEntries(folder: string): Promise<void> {
+    if (this.#entries > MAX_ENTRIES) return;
+    for (const entry of entriesOf(folder)) {
+      if (METADATA_FOLDERS.has(entry.name)) continue;
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) {
+        if (!CACHE_FOLDERS.has(entry.name)) this.#queue.add(path);
+        this.#entries++;
+      } else {
+        await this.#addFile(path);
+      }
+      if (this.#entries > MAX_ENTRIES) return;
+    }
+  }
+
+  async #addFile(path: string, committed?: FileState): Promise<void> {
+    if (this.#isInErrandFolder(path) || ++this.#entries > MAX_ENTRIES) return;
+    this.#state.files.set(path, { ...this.#stateOf(path), committed });
+    if (this.#state.files.size % FILES_PER_TURN === 0) await nextTurn();
+  }
+
+  /** errand's own files change all the time, so they are skipped, unless the scanned folder itself lies among them. */
+  #isInErrandFolder(path: string): boolean {
+    return this.#errandFolders.some((area) => isWithin(area, path));
+  }
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
 }

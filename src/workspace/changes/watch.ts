@@ -12,7 +12,7 @@ import { FolderHistory } from './history.ts';
 interface WatchOptions {
   taskId: string;
   folder: string;
-  /** The top of the task's own worktree, all of which is watched. */
+  /** The top folder of the task's own worktree, if it has one. The whole worktree is then watched. */
   scope?: string;
   env: Environment;
   scratch(): Promise<string>;
@@ -20,24 +20,26 @@ interface WatchOptions {
   recovering: boolean;
 }
 
-/** Paths are relative to the task's folder, and sorted. */
+/**
+ * The files that a task certainly modified, and those that it may have. Paths are relative to its folder, and sorted.
+ */
 export interface ModifiedFiles {
   modified: string[];
   maybe: string[];
   warnings: string[];
 }
 
-/** Nothing here throws or rejects: what cannot be measured becomes a warning. */
+/** Measures which files one task modifies. No method throws or rejects: a failure to measure becomes a warning. */
 export interface ChangeWatch {
-  /** Await it before anything of effect `any` can run. Until then, the folder is never scanned. */
+  /** Takes the first scan. Await this before any tool of effect `any` can run. The folder is not scanned until then. */
   baseline(): Promise<void>;
   observe(event: AgentEvent): void;
   finish(): Promise<ModifiedFiles>;
   /** When the task's commands ran, and what they were. */
   runs(): ToolRun[];
-  /** Whether one of its file tools wrote this file, which is named as in a `Measure`. */
+  /** Whether one of the task's file tools wrote this file. The path is relative to the task's folder. */
   wasWritten(file: string): boolean;
-  /** Those of `paths` that the task's commands may have changed where scans do not look, as in what git ignores. */
+  /** Those of `paths` that the task's commands may have changed where scans do not look, such as in ignored folders. */
   unverifiable(paths: string[]): Promise<string[]>;
 }
 
@@ -46,7 +48,7 @@ const MAX_PATHS_LOOKED_UP = 50;
 /** A file system's clock lags behind the process's. */
 const CLOCK_LAG_MS = 20;
 
-/** Measures which files a task modifies: scans say what changed and when, and footprints say who was at work then. */
+/** Scans of the folder tell what changed and when, and the recorded tool activity tells which task was working then. */
 export function watchChanges(options: WatchOptions): ChangeWatch {
   const { taskId, folder, scope, env, scratch, footprints, recovering } = options;
   const recorder = new ToolActivityRecorder({ taskId, folder }, footprints);
@@ -66,7 +68,9 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
     else if (recorder.runs.length > 0) warn('the record of the folder from before the crash is lost.');
   }
 
-  /** Scans and some tools give real paths, while the task's folder may be reached through a link. */
+  /**
+   * Spells a path by way of the task's folder. That folder may be a link, while scans and some tools give real paths.
+   */
   function underTaskFolder(path: string): string {
     if (isWithin(folder, path) || !isWithin(realFolder(), path)) return path;
     return join(folder, relative(realFolder(), path));
@@ -78,7 +82,7 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
     const files = scanned.netChanges();
     if (files.length === 0) return;
     const others = (await footprints.near(scope ?? folder, firstRunStart())).filter(
-      (footprint) => footprint.taskId !== taskId,
+      (activity) => activity.taskId !== taskId,
     );
     for (const change of files.flat()) {
       const path = underTaskFolder(change.path);
@@ -92,7 +96,7 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
       await restored;
       history ??= new FolderHistory(scope ?? realFolder(), env, scratch);
       await history.checkpoint();
-      recorder.release();
+      recorder.markAgentReleased();
     },
 
     observe(event) {
@@ -122,11 +126,12 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
     wasWritten: (file) => recorder.written.has(resolve(folder, file)),
 
     async unverifiable(paths) {
+      if (recorder.runs.length === 0) return [];
       const found: string[] = [];
-      for (const named of recorder.runs.length > 0 ? paths.slice(0, MAX_PATHS_LOOKED_UP) : []) {
+      for (const named of paths.slice(0, MAX_PATHS_LOOKED_UP)) {
         const path = resolve(realFolder(), relative(folder, underTaskFolder(resolve(folder, named))));
         const isOlder = (statOf(path)?.ctimeMs ?? Date.now()) < firstRunStart() - CLOCK_LAG_MS;
-        if (!isOlder && (await history?.overlooks(path))) found.push(named);
+        if (!isOlder && (await history?.wouldMiss(path))) found.push(named);
       }
       return found;
     },

@@ -7,10 +7,12 @@ import { isWithin } from '../../core/paths.ts';
 import { isVirtualenv, statOf } from '../files.ts';
 import type { Git, RunOptions } from './open.ts';
 
-/** A path as git gives it, one character for each byte, so that a name that is not UTF-8 survives. */
+// Reads the files on disk into a git tree, using temporary copies so that the user's index is never touched.
+
+/** A path as git prints it, with one character for each byte, so that a name that is not valid UTF-8 survives. */
 export type RawPath = string;
 
-/** Files are stamped by a coarser clock than ours. */
+/** File times come from a coarser clock than the process's. */
 const FILE_CLOCK_LAG_MS = 20;
 
 export interface CapturedFiles {
@@ -22,42 +24,18 @@ export interface CapturedFiles {
 interface CaptureOptions {
   /** Files that count even if git ignores them. */
   forced?: RawPath[];
-  /** Whether a file that the index does not have is to stay out of the tree. */
+  /** Whether to leave a file out of the tree. Only asked about untracked and forced files. */
   leaveOut?(path: string): boolean;
 }
 
-/** Runs `use` on a throwaway copy of an index, whose record of file times spares git from reading every file. */
-export function withIndexCopy<T>(git: Git, index: string, use: (git: Git) => Promise<T>): Promise<T> {
-  return withScratch(async (folder) => {
-    await copyIndex(index, join(folder, 'index'));
-    return use(git.with({ index: join(folder, 'index') }));
-  });
-}
-
-export async function copyIndex(from: string, to: string): Promise<void> {
-  const stats = statOf(from);
-  if (!stats?.isFile()) return;
-  await copyFile(from, to);
-  // git rereads the files that are no older than the index, which a newer copy would hide.
-  await utimes(to, stats.atime, Math.floor(stats.mtimeMs / 1000));
-}
-
 /**
- * git rereads a file from the same second as its index. Read without its filter, such as Git LFS, it would then seem
- * changed. So where there are such files, this lets that second pass.
- */
-export async function makeIndexNewerThanFiles(git: Git): Promise<void> {
-  if ((await git.text(['ls-files', '--', ':(exclude,attr:!filter)'])) === '') return;
-  await sleep(1000 + FILE_CLOCK_LAG_MS - (Date.now() % 1000));
-  await utimes(join(git.repository.gitDir, 'index'), new Date(), new Date());
-}
-
-/**
- * Brings the index up to date with the files, and stores it as a tree.
- * `git add` would do, but it runs git inside every submodule, under that submodule's own settings.
+ * Updates the index from the files on disk, and stores it as a tree. This avoids `git add`, which runs git inside every
+ * submodule under that submodule's own settings.
  */
 export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureOptions = {}): Promise<CapturedFiles> {
   const listing = await rawFields(git, ['ls-files', '-z', '-v', '-c', '-m', '-o', '--exclude-standard']);
+  // Each entry starts with a tag: `?` untracked, `C` changed, `M` unmerged, `S` skip-worktree, `H` any other tracked
+  // file. A tag in lower case marks a file that git assumes to be unchanged.
   const tagged = (tags: RegExp) => listing.filter((entry) => tags.test(entry.charAt(0))).map((entry) => entry.slice(2));
   const assumed = tagged(/[a-z]/);
   // A skipped file that is absent lies outside a sparse checkout, and has not been deleted.
@@ -83,8 +61,18 @@ export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureO
 }
 
 /**
- * The virtualenvs among a checkout's untracked files, and the links that stand for one or for `node_modules`. People
- * often forget to ignore them, and a pattern such as `node_modules/` misses a link. They work only where they are.
+ * Whether git can store the path: it must be a file, a link or a submodule, with no link among the folders above it.
+ */
+function isStorable(git: Git, path: RawPath): boolean {
+  const stats = statOf(pathOnDisk(git, path));
+  if (!stats || !foldersAbove(path).every((folder) => statOf(pathOnDisk(git, folder))?.isDirectory())) return false;
+  return stats.isFile() || stats.isSymbolicLink() || statOf(pathOnDisk(git, `${path}/.git`)) !== undefined;
+}
+
+/**
+ * Finds the virtualenvs among a checkout's untracked files, and the links that stand for a virtualenv or for
+ * `node_modules`. People often forget to ignore these, and a pattern such as `node_modules/` does not match a link.
+ * They work only where they were installed.
  */
 export function findInstalledDependencies(top: string, untracked: string[]): string[] {
   const virtualenvs = untracked.flatMap((path) => /^(.+)\/pyvenv\.cfg$/.exec(path)?.[1] ?? []);
@@ -95,6 +83,53 @@ export function findInstalledDependencies(top: string, untracked: string[]): str
   ];
 }
 
+/** Runs `use` on a temporary copy of an index. The file times in the copy spare git from reading every file. */
+export function withIndexCopy<T>(git: Git, index: string, use: (git: Git) => Promise<T>): Promise<T> {
+  return withScratch(async (folder) => {
+    await copyIndex(index, join(folder, 'index'));
+    return use(git.with({ index: join(folder, 'index') }));
+  });
+}
+
+export async function copyIndex(from: string, to: string): Promise<void> {
+  const stats = statOf(from);
+  if (!stats?.isFile()) return;
+  await copyFile(from, to);
+  // git rereads files that are no older than the index. A copy with a newer time would hide changes to those files.
+  await utimes(to, stats.atime, Math.floor(stats.mtimeMs / 1000));
+}
+
+/**
+ * Gives the index a later time than the files, if any file has a filter such as Git LFS. git rereads a file that dates
+ * from the same second as the index, and a file that is read without its filter would seem changed.
+ */
+export async function makeIndexNewerThanFiles(git: Git): Promise<void> {
+  if ((await git.text(['ls-files', '--', ':(exclude,attr:!filter)'])) === '') return;
+  await sleep(1000 + FILE_CLOCK_LAG_MS - (Date.now() % 1000));
+  await utimes(join(git.repository.gitDir, 'index'), new Date(), new Date());
+}
+
+/** Runs `use` with a private temporary folder in `parent`, and removes that folder afterwards. */
+export async function withScratch<T>(use: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
+  const folder = await mkdtemp(join(parent, 'errand-git-'));
+  try {
+    return await use(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Returns a `Git` that reads the repository's objects but stores new objects in the folder `objects`. Nothing stored
+ * there reaches the repository, so it may safely hold the plain text of an encrypted file.
+ */
+export async function withOwnObjects(git: Git, objects: string): Promise<Git> {
+  await mkdir(join(objects, 'info'), { recursive: true });
+  await writeFile(join(objects, 'info/alternates'), `${join(git.repository.commonDir, 'objects')}\n`);
+  return git.with({ objects });
+}
+
+/** Runs a `-z` command and returns its fields undecoded. */
 export async function rawFields(git: Git, args: string[], options?: RunOptions): Promise<RawPath[]> {
   return (await git.run(args, options)).stdout.toString('latin1').split('\0').slice(0, -1);
 }
@@ -103,7 +138,7 @@ export function decodeRaw(path: RawPath): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
-/** The input of a command that takes `-z --stdin`. */
+/** Encodes the input of a command that takes `-z --stdin`. */
 export function toStdin(fields: RawPath[]): Buffer {
   return Buffer.from(fields.map((field) => `${field}\0`).join(''), 'latin1');
 }
@@ -123,31 +158,4 @@ export function foldersAbove(path: RawPath): RawPath[] {
 
 export async function updateIndex(git: Git, options: string[], paths: RawPath[]): Promise<void> {
   if (paths.length > 0) await git.run(['update-index', ...options, '-z', '--stdin'], { input: toStdin(paths) });
-}
-
-/** A file, a link or a submodule, and not one that is reached through a link. */
-function isStorable(git: Git, path: RawPath): boolean {
-  const stats = statOf(pathOnDisk(git, path));
-  if (!stats || !foldersAbove(path).every((folder) => statOf(pathOnDisk(git, folder))?.isDirectory())) return false;
-  return stats.isFile() || stats.isSymbolicLink() || statOf(pathOnDisk(git, `${path}/.git`)) !== undefined;
-}
-
-/** Runs `use` with a private folder in `parent`, and removes that folder afterwards. */
-export async function withScratch<T>(use: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
-  const folder = await mkdtemp(join(parent, 'errand-git-'));
-  try {
-    return await use(folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
-
-/**
- * A git that reads the repository's objects but stores new ones in the folder `objects`. What is stored there never
- * reaches the repository, so it may be the plain text of an encrypted file.
- */
-export async function withOwnObjects(git: Git, objects: string): Promise<Git> {
-  await mkdir(join(objects, 'info'), { recursive: true });
-  await writeFile(join(objects, 'info/alternates'), `${join(git.repository.commonDir, 'objects')}\n`);
-  return git.with({ objects });
 }

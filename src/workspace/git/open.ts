@@ -5,17 +5,17 @@ import type { Environment } from '../../core/settings.ts';
 import { filterOverrides, type GitFilters } from './filters.ts';
 import type { Repository } from './repository.ts';
 
-/** git, tied to one checkout. Of the programs that a repository names, it runs only the filters that it was given. */
+/** Runs git in one checkout. Of the programs that a repository's settings name, only the given filters ever run. */
 export interface Git {
   repository: Repository;
-  /** The user's settings, as they were when this was opened. Section and variable names are in lower case. */
+  /** The user's settings when the checkout was opened. Section and variable names are in lower case. */
   settings: ReadonlyMap<string, string>;
   run(args: string[], options?: RunOptions): Promise<GitOutput>;
-  /** The output without its last line break. */
+  /** Runs git and returns its output without the last line break. */
   text(args: string[], options?: RunOptions): Promise<string>;
-  /** The fields of `-z` output. */
+  /** Runs a `-z` command and returns the fields of its output. */
   fields(args: string[], options?: RunOptions): Promise<string[]>;
-  /** The same repository, with some options replaced. */
+  /** Returns a `Git` for the same checkout, with some options replaced. */
   with(options: GitOptions): Git;
 }
 
@@ -24,18 +24,29 @@ export interface GitOptions {
   filters?: GitFilters;
   /** Takes the place of the user's global attributes file. */
   attributesFile?: string;
-  /** Another index file than the checkout's. */
+  /** An index file to use instead of the checkout's. */
   index?: string;
-  /** Another folder than the checkout's top, in which to read and write files. */
+  /** A folder in which to read and write files, instead of the checkout's top folder. */
   files?: string;
-  /** Another folder than the repository's, in which to store new objects. */
+  /** A folder in which to store new objects, instead of the repository's. */
   objects?: string;
   /** Applies the patterns of a sparse checkout. */
   sparse?: boolean;
   signal?: AbortSignal;
 }
 
-export type GitSetting = [key: string, value: string];
+export interface RunOptions {
+  input?: Buffer | string;
+  /** Exit codes besides 0 that do not count as a failure. */
+  allow?: number[];
+}
+
+interface GitOutput {
+  code: number;
+  stdout: Buffer;
+}
+
+type GitSetting = [key: string, value: string];
 
 /** The author of the commits that errand makes for itself. */
 export const ERRAND_EMAIL = 'errand@localhost';
@@ -58,7 +69,7 @@ const FIXED_SETTINGS: GitSetting[] = [
 const FIXED_VARIABLES = {
   LC_ALL: 'C',
   GIT_OPTIONAL_LOCKS: '0',
-  // A partial clone fetches what it lacks, through whatever transport its settings name.
+  // Otherwise a partial clone would fetch missing objects, through whatever transport its settings name.
   GIT_ALLOW_PROTOCOL: 'none',
   // A large file that cannot be downloaded stays a pointer, as it is in the user's checkout.
   GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1',
@@ -68,10 +79,16 @@ const FIXED_VARIABLES = {
   GIT_COMMITTER_EMAIL: ERRAND_EMAIL,
 };
 
-/** The only inherited git variables that count: they say where the user's settings are, or are settings of Git LFS. */
+/** The only git variables that are inherited. They say where the user's settings are, or configure Git LFS. */
 const KEPT_VARIABLE = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|LFS_\w+)$/;
 
-/** These calls run outside any sandbox, on files that an agent may have written. */
+/** Without a limit, git would wait for ever on a named pipe that has replaced a file that it reads. */
+const TIME_LIMIT_MS = 10 * 60_000;
+
+/**
+ * Opens a checkout for errand's own git calls. These run outside any sandbox, on files that an agent may have written,
+ * so hooks, merge drivers and every other setting that names a program are overridden.
+ */
 export async function openGit(repository: Repository, env: Environment, options: GitOptions = {}): Promise<Git> {
   const pinned = {
     ...withoutGitVariables(env),
@@ -117,7 +134,7 @@ function overridesFor(
   return [...overrides, ...filterOverrides(settings, filters)];
 }
 
-/** A key with no value is a switch that is on. */
+/** Parses one entry of `git config -z --list`. A key without a value means true. */
 function readSetting(entry: string): GitSetting {
   const end = entry.indexOf('\n');
   return end < 0 ? [entry, 'true'] : [entry.slice(0, end), entry.slice(end + 1)];
@@ -133,7 +150,7 @@ export function absoluteSearchPath(env: Environment): string | undefined {
   return env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
 }
 
-/** Unlike `-c`, variables can carry a key with `=` in it. */
+/** Passes settings as environment variables, which unlike `-c` can carry a key that contains `=`. */
 function asVariables(settings: GitSetting[]): Environment {
   const pairs = settings.flatMap(([key, value], at) => [
     [`GIT_CONFIG_KEY_${at}`, key],
@@ -142,22 +159,8 @@ function asVariables(settings: GitSetting[]): Environment {
   return { ...Object.fromEntries(pairs), GIT_CONFIG_COUNT: String(settings.length) };
 }
 
-export interface RunOptions {
-  input?: Buffer | string;
-  /** Exit codes besides 0 that are an answer, not a failure. */
-  allow?: number[];
-}
-
-export interface GitOutput {
-  code: number;
-  stdout: Buffer;
-}
-
-/** A named pipe in place of a file that git reads would otherwise hold it for ever. */
-const TIME_LIMIT_MS = 10 * 60_000;
-
-/** Runs git with exactly this environment. `openGit` is the safe way to it. */
-export function runGit(
+/** Runs git with exactly this environment, and adds no protection of its own. */
+function runGit(
   args: string[],
   { cwd, env, signal: stop, input, allow = [] }: RunOptions & { cwd: string; env: Environment; signal?: AbortSignal },
 ): Promise<GitOutput> {

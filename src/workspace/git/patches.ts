@@ -6,13 +6,16 @@ import { captureFiles, copyIndex, rawFields, withOwnObjects, withScratch } from 
 import { type Git, openGit } from './open.ts';
 import { findRepository } from './repository.ts';
 
-/** The difference between two trees or commits, in a form that carries any file to another machine. */
+/** Keeps the command line within every system's limit. */
+const PATHS_AT_ONCE = 200;
+
+/** Makes a patch between two trees or commits, in a form that can carry any file to another machine. */
 export async function makePatch(git: Git, from: string, to: string): Promise<Buffer> {
   const options = ['--binary', '--full-index', '-M', '--no-ext-diff', '--no-textconv'];
   return (await git.run(['diff-tree', '-p', ...options, from, to])).stdout;
 }
 
-/** Applies a patch of plain text wholly or not at all. It is then staged, so that the ignored files in it count too. */
+/** Applies a plain-text patch wholly or not at all, and stages the result, so that ignored files in it count too. */
 export async function applyPatch(git: Git, patch: Buffer): Promise<void> {
   if (patch.length === 0) return;
   const apply = ['apply', '--apply', '--numstat', '-z', '--whitespace=nowarn'];
@@ -20,12 +23,9 @@ export async function applyPatch(git: Git, patch: Buffer): Promise<void> {
   await captureFiles(git, { forced: counts.map((line) => line.replace(/^\S+\t\S+\t/, '')).filter(Boolean) });
 }
 
-/** Keeps the command line within every system's limit. */
-const PATHS_AT_ONCE = 200;
-
 /**
- * How these files of `folder` differ from the last commit, new ones included and ignored ones left out. Nothing if
- * the folder is in no checkout. The user's index stays as it is.
+ * The diff of these files of `folder` against the last commit, with new files and without ignored files. Undefined if
+ * the folder is not in a checkout. The user's index is not touched.
  */
 export async function diffUncommitted(folder: string, files: string[], env: Environment): Promise<string | undefined> {
   const repository = existsSync(folder) ? findRepository(folder) : undefined;
@@ -39,7 +39,8 @@ export async function diffUncommitted(folder: string, files: string[], env: Envi
   return withScratch(async (scratch) => {
     const index = join(scratch, 'index');
     await copyIndex(join(repository.gitDir, 'index'), index);
-    // No filter runs here, so the repository's objects would get the plain text of an encrypted file.
+    // No filter runs here, so new objects are kept out of the repository: they may hold the plain text of an encrypted
+    // file.
     const git = await withOwnObjects(await openGit(repository, env, { index }), join(scratch, 'objects'));
     const head = await git.text(['rev-parse', '--quiet', '--verify', 'HEAD'], { allow: [1] });
     const base = head || (await git.text(['mktree']));

@@ -5,16 +5,20 @@ import { pathOnDisk, type RawPath, rawFields, toStdin, updateIndex } from './cap
 import type { Git } from './open.ts';
 import { editTree, treeChanges } from './trees.ts';
 
-// git stores a filtered file as its clean filter left it: cipher text, or a pointer to a large file. Diffs and merges
-// need the text that people see. It goes into objects of their own (see `withOwnObjects`), never the repository's.
+// git stores a filtered file as its clean filter left it: as cipher text, or as a pointer to a large file. Diffs and
+// merges need the text that people see. That text must go into a separate object folder (see `withOwnObjects`), and
+// never into the repository.
 
-/** Those of `paths` that the attributes of this checkout give a filter. */
+/** Those of `paths` that have a filter according to this checkout's attributes. */
 export async function filteredAmong(git: Git, paths: RawPath[]): Promise<RawPath[]> {
   const fields = await rawFields(git, ['check-attr', '-z', '--stdin', 'filter'], { input: toStdin(paths) });
   return fields.filter((_, at) => at % 3 === 0 && !['unspecified', 'unset'].includes(fields[at + 2] ?? ''));
 }
 
-/** The tree with `paths` as its own attributes would check them out. `scratch` is a folder for temporary files. */
+/**
+ * Returns `tree` with each of `paths` replaced by the text that checking it out gives, under the tree's own attributes.
+ * `scratch` is a folder for temporary files.
+ */
 export async function plainTextTree(git: Git, tree: string, paths: RawPath[], scratch: string): Promise<string> {
   if (paths.length === 0) return tree;
   const checkOutAndRead = async (draft: Git, folder: string) => {
@@ -29,8 +33,9 @@ export async function plainTextTree(git: Git, tree: string, paths: RawPath[], sc
 }
 
 /**
- * A tree of the checkout's files, with `paths` as they are on disk. A clean filter may drop a part of a file, as
- * nbstripout drops a notebook's output, which checking it out again would not bring back.
+ * Returns `tree`, which holds the checkout's files, with each of `paths` replaced by its content on disk. Checking
+ * those files out again would not do, because a clean filter may drop part of a file, as nbstripout drops a notebook's
+ * output.
  */
 export async function plainTextCheckoutTree(
   git: Git,
@@ -42,7 +47,8 @@ export async function plainTextCheckoutTree(
   const present = paths.filter((path) => statOf(pathOnDisk(git, path))?.isFile());
   const readFromDisk = async (draft: Git) => updateIndex(draft, [], await indexedAmong(draft, present));
   const unfiltered = await editTree(git.with({ filters: undefined }), tree, readFromDisk, scratch);
-  // The others lie outside a sparse checkout, or are on disk as git stores them, like a pointer that was not fetched.
+  // The remaining files lie outside a sparse checkout, or are on disk just as git stores them, like a Git LFS pointer
+  // whose content was not fetched.
   const read = new Set((await treeChanges(git, tree, unfiltered)).map(({ path }) => path));
   const others = paths.filter((path) => !read.has(path));
   return plainTextTree(git, unfiltered, others, scratch);
@@ -53,7 +59,7 @@ async function indexedAmong(git: Git, paths: RawPath[]): Promise<RawPath[]> {
   return paths.filter((path) => indexed.has(path));
 }
 
-/** The lines of a commit's attributes files that choose a filter, as one file for the top of the checkout. */
+/** Collects the filter rules from all `.gitattributes` files of a commit, as one attributes file for the top folder. */
 export async function filterRules(git: Git, commit: string): Promise<string> {
   const search = [
     'grep',
@@ -79,6 +85,7 @@ export async function filterRules(git: Git, commit: string): Promise<string> {
     .join('');
 }
 
+/** Rewrites a pattern from the `.gitattributes` in `folder`, so that it matches the same files from the top folder. */
 function patternFromTop(folder: string, pattern: string): string {
   if (folder === '') return pattern;
   const [, quote = '', glob = ''] = /^("?)(.*)$/.exec(pattern) ?? [];

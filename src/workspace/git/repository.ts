@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 
-/** Where a checkout's parts are. Every git call is told all three, so a `.git` file that changes later misleads none. */
+/** The folders of one checkout. Every git call is given all three, so a later change to `.git` cannot redirect it. */
 export interface Repository {
   top: string;
   /** Holds this checkout's HEAD and index. */
@@ -10,7 +10,9 @@ export interface Repository {
   commonDir: string;
 }
 
-/** The checkout that contains `folder`. It starts no process, since most tasks outside git need none. */
+/**
+ * Finds the checkout that contains `folder`. This does not run git, so most tasks outside git start no process for it.
+ */
 export function findRepository(folder: string): Repository | undefined {
   for (let top = realpathSync(folder); ; top = dirname(top)) {
     const repository = repositoryAt(top);

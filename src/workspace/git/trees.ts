@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { decodeRaw, type RawPath, rawFields, toStdin, withScratch } from './capture.ts';
 import type { Git } from './open.ts';
 
-/** What a tree holds at one path. The mode is `ABSENT` where it holds nothing. */
+/** What a tree holds at one path. The mode is `ABSENT_MODE` if the tree has nothing there. */
 export interface TreeEntry {
   mode: string;
   id: string;
@@ -14,7 +14,7 @@ export interface TreeChange {
   after: TreeEntry;
 }
 
-/** A file that conflicts is in `tree` too, with conflict markers if it is text. */
+/** The result of merging trees. A conflicting file is in `tree` too, with conflict markers if it is text. */
 export interface TreeMerge {
   tree: string;
   conflicts: RawPath[];
@@ -29,7 +29,7 @@ export function commitTree(git: Git, tree: string, parents: string[], message: s
   return git.text(['commit-tree', '--no-gpg-sign', '-m', message, ...parentOptions, `${tree}^{tree}`]);
 }
 
-/** The id of a revision, or nothing if there is no such revision. */
+/** The id of a revision, or undefined if there is no such revision. */
 export async function resolveRevision(git: Git, revision: string): Promise<string | undefined> {
   return (await git.text(['rev-parse', '-q', '--verify', revision], { allow: [1] })) || undefined;
 }
@@ -54,7 +54,7 @@ export async function changedFiles(git: Git, from: string, to: string): Promise<
   return (await treeChanges(git, from, to)).map(({ path }) => decodeRaw(path));
 }
 
-/** The tree with these entries in place of its own. */
+/** Returns a copy of `tree` in which these entries are replaced. */
 export async function replaceEntries(git: Git, tree: string, entries: Map<RawPath, TreeEntry>): Promise<string> {
   if (entries.size === 0) return tree;
   const lines = [...entries].map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
@@ -63,7 +63,7 @@ export async function replaceEntries(git: Git, tree: string, entries: Map<RawPat
   );
 }
 
-/** The tree that `edit` makes of `tree` in an index of its own, which is kept in a temporary folder in `scratch`. */
+/** Loads `tree` into a temporary index in `scratch`, lets `edit` change that index, and returns the resulting tree. */
 export function editTree(
   git: Git,
   tree: string,
@@ -78,18 +78,18 @@ export function editTree(
   }, scratch);
 }
 
-/** Adds the difference from the commit `base` to `work` to the tree `onto`, three-way. It touches no file and no index. */
+/** Merges the changes from the commit `base` to `work` into the tree `onto`, three-way, touching no file or index. */
 export async function mergeTrees(
   git: Git,
   onto: string,
   { base, work }: { base: string; work: string },
 ): Promise<TreeMerge> {
-  // Before git 2.40 the base cannot be named, so both sides are made its children.
+  // Before git 2.40 `merge-tree` cannot be told the base, so both sides are committed as children of the base.
   const sides = await Promise.all([onto, work].map((tree) => commitTree(git, tree, [base], 'Side of a merge')));
   const options = ['--write-tree', '-z', '--name-only', '--no-messages'];
   const { code, stdout } = await git.run(['merge-tree', ...options, ...sides], { allow: [1] });
   const [tree = '', ...files] = stdout.toString('latin1').split('\0').filter(Boolean);
-  // A file that collides with a folder is listed under a name with its side added.
+  // git lists a file that collides with a folder as `name~side`.
   const conflicts = [...new Set(files.map((file) => file.replace(new RegExp(`~(${sides.join('|')})$`), '')))];
   // A conflict between renamed folders belongs to no single file.
   return { tree, conflicts: code !== 0 && conflicts.length === 0 ? ['.'] : conflicts };

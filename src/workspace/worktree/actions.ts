@@ -6,7 +6,7 @@ import type { WorktreeResult } from '../../core/views.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { deleteAll } from '../../disk/folders.ts';
 import { supportFolderOf } from '../../disk/worktree-roots.ts';
-import { openGit } from '../git/open.ts';
+import { type Git, openGit } from '../git/open.ts';
 import { changedFiles } from '../git/trees.ts';
 import { withLock } from '../lock.ts';
 import { inPlainText, isPresent, listIgnored, readChanges, type WorktreeChanges } from './changes.ts';
@@ -22,31 +22,41 @@ import {
 } from './records.ts';
 import { commitsMade, findUnmergeable } from './unmergeable.ts';
 
-/** Removes a worktree that holds no work. True if it is kept, as it is when that cannot be told. */
+// Shows, discards and removes worktrees. Merging has a folder of its own.
+
+export type ActionResult = Omit<WorktreeResult, 'task_id'>;
+
+const WHY_GONE = {
+  merged: 'It is already merged.',
+  discarded: 'It was discarded.',
+  unchanged: 'It changed nothing, so its worktree was removed.',
+};
+
+/** Shows the task's own changes, without those that it inherited. */
+export async function diffWorktree({ path }: Worktree, env: Environment): Promise<ActionResult> {
+  const record = readRecord(path, env);
+  if (!record || !isPresent(record)) return skippedAsGone(path, record);
+  const changes = await readChanges(record, env);
+  const readDiff = (git: Git, from: string, to: string) =>
+    Promise.all([
+      changedFiles(git, from, to),
+      git.run(['diff-tree', '-p', '-M', '--no-ext-diff', '--no-textconv', from, to]),
+    ]);
+  const [[files, diff], unmergeable] = await Promise.all([
+    inPlainText(changes, readDiff),
+    findUnmergeable(record, changes, env),
+  ]);
+  const note = unmergeable.length > 0 && { message: `The worktree also holds ${unmergeable.join('; ')}.` };
+  return { state: files.length > 0 ? 'changed' : 'unchanged', files, diff: diff.stdout.toString(), ...note };
+}
+
+/** Removes a worktree that holds no changes. Returns true if the worktree is kept, as it is when it cannot be read. */
 export async function keepIfChanged({ path }: Worktree, env: Environment): Promise<boolean> {
   const record = readRecord(path, env);
   if (!record || !isPresent(record)) return existsSync(path);
   if (await holdsChanges(record, env).catch(() => true)) return true;
   await withRepositoryLock(record, () => removeWorktree(record, 'unchanged', env));
   return false;
-}
-
-/** The task's own work, without what it inherited. */
-export async function diffWorktree({ path }: Worktree, env: Environment): Promise<ActionResult> {
-  const record = readRecord(path, env);
-  if (!record || !isPresent(record)) return skippedAsGone(path, record);
-  const changes = await readChanges(record, env);
-  const [[files, diff], unmergeable] = await Promise.all([
-    inPlainText(changes, (git, from, to) =>
-      Promise.all([
-        changedFiles(git, from, to),
-        git.run(['diff-tree', '-p', '-M', '--no-ext-diff', '--no-textconv', from, to]),
-      ]),
-    ),
-    findUnmergeable(record, changes, env),
-  ]);
-  const note = unmergeable.length > 0 && { message: `The worktree also holds ${unmergeable.join('; ')}.` };
-  return { state: files.length > 0 ? 'changed' : 'unchanged', files, diff: diff.stdout.toString(), ...note };
 }
 
 /** Deletes the worktree and its branch, whatever they hold. */
@@ -79,22 +89,22 @@ export async function removeWorktree(
   removed: NonNullable<WorktreeRecord['removed']>,
   env: Environment,
 ): Promise<void> {
-  // Recorded first, or half a removal would look like a task that deleted files.
+  // The removal is recorded first. Otherwise a half-removed worktree would look as if the task had deleted files.
   await writeRecord({ ...record, removed }, env);
   await deleteWorktree(record, env);
 }
 
-/** Removes what there is of a task's worktree, if it was never finished. */
+/** Removes what exists of a task's worktree, if the worktree was never completely made. */
 export async function removeUnfinished(taskId: string, env: Environment): Promise<void> {
   const record = readRecord(taskId, env);
   if (!record?.unfinished) return;
-  // The files go first, since the lock cannot be taken on a disk that they have filled.
+  // The files are deleted first, because the lock cannot be taken on a disk that they have filled.
   await deleteFiles(record);
   await withRepositoryLock(record, () => deleteWorktree(record, env));
   await rm(recordFile(taskId, 'json', env), { force: true });
 }
 
-/** Holds the repository's lock, unless the repository is gone. */
+/** Runs `action` under the repository's lock, or without the lock if the repository is gone. */
 export function withRepositoryLock<T>({ origin }: WorktreeRecord, action: () => Promise<T>): Promise<T> {
   return existsSync(origin.commonDir) ? withLock(lockOf(origin), action) : action();
 }
@@ -103,7 +113,7 @@ export function withRepositoryLock<T>({ origin }: WorktreeRecord, action: () => 
 async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise<void> {
   const { worktree } = record;
   const { gitDir, commonDir } = repositoryOf(record);
-  // `git worktree remove` would consult the worktree's own `.git` file.
+  // `git worktree remove` would trust the worktree's `.git` file, which the agent may have changed.
   await deleteFiles(record);
   await deleteAll(gitDir);
   for (const kind of ['index', 'attributes'] as const) await deleteAll(recordFile(worktree.path, kind, env));
@@ -113,7 +123,7 @@ async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise
   const branch = `refs/heads/${worktree.branch}`;
   const isInUse = (await git.fields(['worktree', 'list', '--porcelain', '-z'])).includes(`branch ${branch}`);
   const refs = [...(isInUse ? [] : [branch]), baseRef(worktree), checkoutRef(worktree)];
-  // A git that was killed leaves its lock, and nothing else is writing these refs.
+  // A git that was killed leaves its lock files behind. Nothing else writes these refs, so those files can go.
   for (const ref of refs) await rm(join(commonDir, `${ref}.lock`), { force: true }).catch(() => {});
   await git.run(['update-ref', '--no-deref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
 }
@@ -121,14 +131,6 @@ async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise
 async function deleteFiles({ worktree }: WorktreeRecord): Promise<void> {
   await Promise.all([deleteAll(worktree.path), deleteAll(supportFolderOf(worktree.path))]);
 }
-
-export type ActionResult = Omit<WorktreeResult, 'task_id'>;
-
-const WHY_GONE = {
-  merged: 'It is already merged.',
-  discarded: 'It was discarded.',
-  unchanged: 'It changed nothing, so its worktree was removed.',
-};
 
 export function skippedAsGone(path: string, record: WorktreeRecord | undefined): ActionResult {
   return skipped(record?.removed ? WHY_GONE[record.removed] : `The worktree ${path} is gone.`);

@@ -11,10 +11,13 @@ import { commitChanges, isPresent, readChanges } from './changes.ts';
 import { savedAttributes } from './filters.ts';
 import { type ChangeSet, parentRecord, readRecord, type Snapshot, type WorktreeRecord } from './records.ts';
 
-/** The first with `git merge-tree --write-tree`. */
+// What a new worktree starts from: a snapshot of the caller's checkout, plus the changes of the tasks that it comes
+// after.
+
+/** The first version that has `git merge-tree --write-tree`. */
 const MIN_GIT_VERSION = { major: 2, minor: 38 };
 
-/** Refuses a folder that cannot have a worktree. */
+/** Throws unless a worktree can be made for this folder. */
 export async function requireRepository(cwd: string, env: Environment): Promise<void> {
   const version = await (await openGit(repositoryAround(cwd), env)).text(['version']);
   const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
@@ -25,11 +28,11 @@ export async function requireRepository(cwd: string, env: Environment): Promise<
   );
 }
 
-/** Stores what the caller sees as a commit, without touching its files, index, branches or stash. */
+/** Stores the checkout's files as a commit, without touching its files, index, branches or stash. */
 export async function snapshotCheckout(cwd: string, env: Environment): Promise<Snapshot> {
   const repository = repositoryAround(cwd);
   const plain = await openGit(repository, env);
-  // A parent task may have changed the settings, and its worktree's filters are the ones that the user had.
+  // In a parent task's worktree, the saved filters are used, because that task may have changed git's settings.
   const filters = parentRecord(repository, env)?.filters ?? configuredFilters(plain);
   const git = plain.with({ filters, attributesFile: savedAttributes(repository.top, env) });
   const [head, branch, { tree }] = await Promise.all([
@@ -52,8 +55,8 @@ export function repositoryAround(cwd: string): Repository {
 }
 
 /**
- * The work of these worktrees and all that they inherited, each once, oldest first. Another repository's is left out,
- * and so is what the checkout already has.
+ * The changes of these worktrees and everything that they inherited, each once, oldest first. Changes in another
+ * repository are left out, and so are changes that the checkout already has.
  */
 export async function changeSetsToInherit(git: Git, worktrees: Worktree[], env: Environment): Promise<ChangeSet[]> {
   const changeSets = new Map<string, ChangeSet>();
@@ -65,23 +68,26 @@ export async function changeSetsToInherit(git: Git, worktrees: Worktree[], env: 
     if (isPresent(record)) changeSets.set(path, await commitChanges(record, await readChanges(record, env)));
     else if (record.merged) changeSets.set(path, { path, base: `${record.merged}^`, work: record.merged });
   }
-  return pendingChangeSets([...changeSets.values()], git.repository, env).map(({ step: changeSet }) => changeSet);
+  return pendingChangeSets([...changeSets.values()], git.repository, env).map(({ changeSet }) => changeSet);
 }
 
-/** Applied a second time, a merged step would undo, or conflict with, what has been built on it since. */
+/**
+ * Drops the change sets that have been merged into this checkout or discarded. Applied a second time, a merged change
+ * set would undo or conflict with whatever has been built on it since.
+ */
 export function pendingChangeSets(
   changeSets: ChangeSet[],
   checkout: Repository,
   env: Environment,
-): { step: ChangeSet; owner?: WorktreeRecord }[] {
+): { changeSet: ChangeSet; owner?: WorktreeRecord }[] {
   const owned = changeSets.map((changeSet) => {
     const owner = readRecord(changeSet.path, env);
-    return { step: changeSet, owner: owner?.origin.top === checkout.top ? owner : undefined };
+    return { changeSet, owner: owner?.origin.top === checkout.top ? owner : undefined };
   });
   return owned.filter(({ owner }) => !owner?.merged && owner?.removed !== 'discarded');
 }
 
-/** A commit with the steps added to `start`. They are its parents, so they last as long as it does. */
+/** Commits the change sets on top of `start`. They become parents of that commit, so git keeps them as long as it. */
 export async function commitChangeSets(git: Git, start: string, changeSets: ChangeSet[]): Promise<string> {
   if (changeSets.length === 0) return start;
   let tree = start;

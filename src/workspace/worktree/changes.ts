@@ -18,14 +18,34 @@ import { commitTree, currentBranch, mergeTrees, replaceEntries, resolveRevision,
 import { savedAttributes } from './filters.ts';
 import { type ChangeSet, checkoutRef, recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
 
-/** A worktree's files as they are now: committed, uncommitted and untracked alike. */
+// Reads what a task has changed in its worktree, apart from whatever came with the worktree.
+
+/** A worktree's files as they are now, whether committed, uncommitted or untracked. */
 export interface WorktreeChanges extends CapturedFiles {
   git: Git;
-  /** The commit from which `tree` differs by the task's own work alone. */
+  /** The commit to compare `tree` with, so that the difference is the task's own changes and nothing else. */
   base: string;
 }
 
-/** git in the worktree, with the filters that the user had before the task. */
+export async function readChanges(record: WorktreeRecord, env: Environment): Promise<WorktreeChanges> {
+  const git = await openWorktree(record, env);
+  const hasHistory = isRegistered(record);
+  // A tracked file counts even if an ignore rule matches it.
+  const [forced, base] = hasHistory
+    ? await Promise.all([
+        rawFields(git, ['ls-files', '-z', '-c', '-i', '--exclude-standard']),
+        startingPoint(git, record),
+      ])
+    : [[], record.worktree.base];
+  // In a sparse checkout, only the worktree's own index knows which files are left out by now, and what they hold.
+  const isSparse = hasHistory && isSparseCheckout(git);
+  const index = isSparse ? join(git.repository.gitDir, 'index') : recordFile(record.worktree.path, 'index', env);
+  const leaveOut = (path: string) => isCopiedFromCheckout(record, path);
+  const captured = await withIndexCopy(git, index, (copy) => captureFiles(copy, { forced, leaveOut }));
+  return { git, base, ...captured };
+}
+
+/** Opens git in the worktree, with the filters that the user had before the task. */
 export function openWorktree(record: WorktreeRecord, env: Environment, signal?: AbortSignal): Promise<Git> {
   const own = repositoryOf(record);
   // The files can be read even after the worktree's entry in the repository has been pruned.
@@ -36,22 +56,6 @@ export function openWorktree(record: WorktreeRecord, env: Environment, signal?: 
   });
 }
 
-export async function readChanges(record: WorktreeRecord, env: Environment): Promise<WorktreeChanges> {
-  const git = await openWorktree(record, env);
-  const hasHistory = isRegistered(record);
-  const [forced, base] = hasHistory
-    ? await Promise.all([
-        rawFields(git, ['ls-files', '-z', '-c', '-i', '--exclude-standard']),
-        startingPoint(git, record),
-      ])
-    : [[], record.worktree.base];
-  // Only the worktree's own index knows what the files outside a sparse checkout hold, and which those are by now.
-  const isSparse = hasHistory && isSparseCheckout(git);
-  const index = isSparse ? join(git.repository.gitDir, 'index') : recordFile(record.worktree.path, 'index', env);
-  const leaveOut = (path: string) => isCopiedFromCheckout(record, path);
-  return { git, base, ...(await withIndexCopy(git, index, (copy) => captureFiles(copy, { forced, leaveOut }))) };
-}
-
 export async function commitChanges(
   { worktree }: WorktreeRecord,
   { git, base, tree }: WorktreeChanges,
@@ -60,7 +64,7 @@ export async function commitChanges(
   return { path, base, work: await commitTree(git, tree, [base], `Work of ${branch}`) };
 }
 
-/** Runs `use` on the two sides of the work, with filtered files as the text that people see. */
+/** Runs `use` on the trees before and after the changes, with filtered files as the text that people see. */
 export async function inPlainText<T>(
   changes: WorktreeChanges,
   use: (git: Git, from: string, to: string) => Promise<T>,
@@ -79,17 +83,18 @@ export async function inPlainText<T>(
   });
 }
 
-/** Whether a path of the worktree came from the user's checkout, as a copy or through a link, and so is no work. */
+/** Whether a path came from the user's checkout, as a copy or through a link, and so is not the task's change. */
 export function isCopiedFromCheckout({ worktree, origin, supplies }: WorktreeRecord, path: string): boolean {
   if (supplies?.dependencies.some((folder) => isWithin(folder, path))) return true;
   const stats = statOf(join(worktree.path, path));
   if (stats && stats.ctimeMs === supplies?.included[path]) return true;
-  // Merged, such a link would replace the very thing that it leads to.
+  // A link to the same path in the checkout must not be merged, since it would replace its own target.
   const inCheckout = join(origin.top, path);
   const isLink = stats?.isSymbolicLink() === true && !statOf(inCheckout)?.isSymbolicLink() && existsSync(inCheckout);
   return isLink && resolveLinks(join(worktree.path, path)) === inCheckout;
 }
 
+/** Whether the worktree was completely made and still exists. */
 export function isPresent(record: WorktreeRecord): boolean {
   return !record.removed && !record.unfinished && existsSync(record.worktree.path);
 }
@@ -125,13 +130,13 @@ function changedAt({ repository }: Git, file: string): number {
 }
 
 /**
- * The commit from which a worktree's files differ by the task's own work alone.
+ * Finds the commit to compare a worktree with, so that the difference is the task's own changes and nothing else.
  *
- * That is its `base`, until the task moves its history. After a rebase or a merge, the user's newer commits are in
- * the worktree, and are not the task's work. After a reset, the user's uncommitted work may be missing from it, and
- * the task has not thereby deleted that work.
+ * That commit is the worktree's `base`, unless the task has changed its history. After a rebase or a merge, the
+ * worktree holds the user's newer commits, which are not the task's changes. After a reset, the worktree may lack the
+ * user's uncommitted changes, which does not mean that the task deleted them.
  */
-export async function startingPoint(git: Git, record: WorktreeRecord): Promise<string> {
+async function startingPoint(git: Git, record: WorktreeRecord): Promise<string> {
   const { base } = record.worktree;
   const head = await resolveRevision(git, 'HEAD');
   if (head === undefined || head === base) return base;
@@ -146,21 +151,22 @@ export async function startingPoint(git: Git, record: WorktreeRecord): Promise<s
     const fork = isNewer && (await mergeBase(git, [base, shared]));
     return fork ? applyOnto(git, { base: fork, work: base }, shared) : base;
   }
-  let start = (isNewer ? undefined : await undoneHead(git, record, shared)) ?? shared;
+  const undone = isNewer ? undefined : await undoneHead(git, record, shared);
+  let start = undone ?? shared;
   for (const { id, parent } of kept) if (parent) start = await applyOnto(git, { base: parent, work: id }, start);
   return start;
 }
 
 /**
- * The user's last commit, if the task has taken its own branch back behind it. That undoes the commit, which is work
- * like any other. Switching to an older branch undoes nothing.
+ * Returns the user's last commit if the task has reset its own branch to before that commit. Undoing a commit in that
+ * way is a change like any other. Switching to an older branch undoes nothing.
  */
 async function undoneHead(git: Git, { worktree, snapshot }: WorktreeRecord, shared: string) {
   if (!snapshot?.head || (await currentBranch(git)) !== worktree.branch) return undefined;
   return (await isAncestor(git, shared, snapshot.head)) ? snapshot.head : undefined;
 }
 
-/** A commit with the changes of `step` on top of `onto`. A file in which they conflict stays as `onto` has it. */
+/** Commits the change set on top of `onto`. A file that conflicts stays as it is in `onto`. */
 export async function applyOnto(git: Git, changeSet: { base: string; work: string }, onto: string): Promise<string> {
   const { tree, conflicts } = await mergeTrees(git, onto, changeSet);
   const changes = conflicts.length > 0 ? await treeChanges(git, onto, tree) : [];
@@ -169,7 +175,7 @@ export async function applyOnto(git: Git, changeSet: { base: string; work: strin
   return commitTree(git, await replaceEntries(git, tree, entries), [onto], 'Starting point of the task');
 }
 
-/** The commits of the user's that the task may have taken in. */
+/** The tips of the user's history, which the task may have merged or rebased on. */
 async function tipsOfCheckout(git: Git, { worktree, origin, snapshot }: WorktreeRecord): Promise<string[]> {
   const head = origin.gitDir === origin.commonDir ? 'main-worktree/HEAD' : `worktrees/${basename(origin.gitDir)}/HEAD`;
   const names = [head, checkoutRef(worktree), ...(snapshot?.branch ? [`refs/heads/${snapshot.branch}`] : [])];
@@ -185,9 +191,10 @@ async function errandCommits(git: Git, from: string, to: string) {
   return [...list.matchAll(/^(\w+),(\w*),(.*)$/gm)].map(([, id = '', parent, identity]) => ({ id, parent, identity }));
 }
 
-/** The newest commit that the first has in common with any of the others. */
+/** The newest ancestor that the first commit has in common with any of the others. */
 async function mergeBase(git: Git, commits: string[]): Promise<string | undefined> {
-  return (commits.length > 1 && (await git.text(['merge-base', ...commits], { allow: [1] }))) || undefined;
+  if (commits.length < 2) return undefined;
+  return (await git.text(['merge-base', ...commits], { allow: [1] })) || undefined;
 }
 
 async function isAncestor(git: Git, older: string, newer: string): Promise<boolean> {

@@ -20,9 +20,9 @@ const MAX_REF_UPDATES = 20;
 const CLOCK_LAG_MS = 20;
 
 /**
- * A warning if the user's checkout was switched, reset or committed to while one of the task's commands ran. git's
- * log of each move has its time. In a sandbox that is nearly always the user's own doing, so there only a git command
- * that names the checkout counts.
+ * Warns if the user's checkout was switched, reset or committed to while one of the task's commands ran, going by the
+ * times in git's reflog. If the task was sandboxed, such a move is nearly always the user's own, so then only a git
+ * command that names the checkout is suspected.
  */
 export async function checkoutMoveWarnings(
   record: WorktreeRecord,
@@ -39,9 +39,8 @@ export async function checkoutMoveWarnings(
   const git = await openGit(record.origin, env);
   if (!(await resolveRevision(git, 'HEAD'))) return [];
   const branch = await currentBranch(git);
-  const logs = await Promise.all(
-    ['HEAD', ...(branch ? [`refs/heads/${branch}`] : [])].map((ref) => readRefUpdates(git, ref)),
-  );
+  const refs = branch ? ['HEAD', `refs/heads/${branch}`] : ['HEAD'];
+  const logs = await Promise.all(refs.map((ref) => readRefUpdates(git, ref)));
   const during = logs.flat().filter((move) => suspects.some((run) => overlaps(move, run)));
   // A move that is known only to the second may just as well have come before or after a short command.
   const isLikely = (move: RefUpdate) => suspects.some((run) => covers(run, move) || namesCheckout(run.input ?? ''));
@@ -61,7 +60,10 @@ function covers(run: ToolRun, { from, to }: RefUpdate): boolean {
   return [from, to].every((moment) => overlaps({ action: '', from: moment, to: moment }, run));
 }
 
-/** Oldest first. The log gives whole seconds, and the time of its file is that of its last entry. */
+/**
+ * Reads a ref's latest updates, oldest first. The reflog gives only whole seconds, but the modification time of its
+ * file gives the exact time of the last entry.
+ */
 async function readRefUpdates(git: Git, ref: string): Promise<RefUpdate[]> {
   const { gitDir, commonDir } = git.repository;
   const log = await git.text([

@@ -13,22 +13,23 @@ import { COMPILED_EXTENSION, isDependency } from './prepare/unversioned.ts';
 import type { WorktreeRecord } from './records.ts';
 import { relocateCommand } from './relocate.ts';
 
-// A check in a worktree must judge the worktree's code, and one that fails for what the worktree lacks must say so.
+// Makes sure that a check in a worktree tests the worktree's code, and tells the agent and the caller what the worktree
+// lacks.
 
 /** Tells afterwards whether a check imported the user's checkout. */
 export interface ImportWatch {
   /** Variables for the check. */
   env: Environment;
-  /** Why its success cannot count, if it cannot. */
+  /** The reason why the check's success must not count, or undefined if it may. */
   objection(): Promise<string | undefined>;
 }
 
-/** Python then reads no variable, so it can be neither redirected nor watched. */
+/** Matches a command that makes Python ignore errand's variables, so that it cannot be redirected or watched. */
 const ISOLATES_PYTHON = /\bpython[\d.]*(\s+-\w+)*?\s+-[A-Za-ln-z]*[IEB]|\benv\s+-i\b|PYTHONDONTWRITEBYTECODE/;
 const SOMETHING_MISSING = /command not found|Cannot find (module|package)|No module named|\[exit code 127\]$/;
 const COMPILED_SOURCE = /\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|rs|f|f90)$/;
 
-/** The check, with the checkout's paths in it replaced by the worktree's. */
+/** Replaces the checkout's paths in a check's command with the worktree's. */
 export function relocateCheck(record: WorktreeRecord, command: string, env: Environment): string {
   const { origin, supplies } = record;
   // A virtualenv that was not copied can only be run where it is.
@@ -43,8 +44,9 @@ export function relocateCheck(record: WorktreeRecord, command: string, env: Envi
 }
 
 /**
- * Watches a check in a project with Python, since it may start an installation that errand has not found. Told to keep
- * its bytecode apart, Python leaves a file for each module that it imports, under that module's own path.
+ * Watches what a check imports in a Python project, since the check may start an installation that errand has not
+ * found. With PYTHONPYCACHEPREFIX set, Python writes a bytecode file under that folder for each module that it imports,
+ * at the module's own path.
  */
 export async function watchImports(record: WorktreeRecord, command: string): Promise<ImportWatch | undefined> {
   const { path } = record.worktree;
@@ -67,7 +69,7 @@ export async function watchImports(record: WorktreeRecord, command: string): Pro
   };
 }
 
-/** One of the checkout's own modules that was imported. Those of a dependency do not count. */
+/** Finds a module that was imported from the checkout's own code. Modules of dependencies do not count. */
 async function importedModule(checkout: string, cache: string, worktree: string): Promise<string | undefined> {
   const compiled = await readdir(join(cache, checkout), { recursive: true }).catch(() => []);
   return compiled
@@ -91,7 +93,7 @@ export function describeWorktree(record: WorktreeRecord): string {
     .join(' ');
 }
 
-/** What a check that failed may have missed, with the setting that would mend it. */
+/** Warnings about what a failed check may have lacked, each with the setting that would provide it. */
 export function explainCheckFailure(
   record: WorktreeRecord,
   { command, output }: { command: string; output: string },
@@ -99,20 +101,28 @@ export function explainCheckFailure(
   const missing = missingPaths(record);
   const isNamed = (entry: string) => `${command}\n${output}`.split(/[^\p{L}\p{N}_.@-]+/u).includes(basename(entry));
   const likely = [...missing.filter(isNamed), ...missing.filter((entry) => !isNamed(entry))];
-  const [folders, files] = [true, false].map((kind) => likely.filter((entry) => entry.endsWith('/') === kind));
-  const notes = [
-    folders?.length &&
+  const folders = likely.filter((entry) => entry.endsWith('/'));
+  const files = likely.filter((entry) => !entry.endsWith('/'));
+  const notes: string[] = [];
+  if (folders.length > 0) {
+    notes.push(
       `its worktree lacks ${listOf(folders)}; if the check needs such a folder, add it to worktree_dependencies, or build it with worktree_setup`,
-    files?.length &&
+    );
+  }
+  if (files.length > 0) {
+    notes.push(
       `its worktree lacks ${listOf(files)}; if the check needs such a file, add it to worktree_include or .worktreeinclude`,
-  ].filter((note) => typeof note === 'string');
+    );
+  }
   if (/: read-only file system|\bEROFS\b/i.test(output))
     notes.push('the sandbox may have refused a write of its check; access: full allows it');
   if (notes.length > 0 || !SOMETHING_MISSING.test(output)) return notes;
   return ['if the check needs something that your checkout has not installed either, worktree_setup can install it'];
 }
 
-/** A warning if the task changed compiled sources, and the extensions that came from the checkout are as they came. */
+/**
+ * Warns if the task changed C or similar sources but rebuilt none of the extensions that were copied from the checkout.
+ */
 export function staleExtensionWarnings({ worktree, supplies }: WorktreeRecord, modified: string[]): string[] {
   const extensions = Object.entries(supplies?.included ?? {}).filter(([file]) => COMPILED_EXTENSION.test(file));
   const isRebuilt = extensions.some(([file, time]) => statOf(join(worktree.path, file))?.ctimeMs !== time);

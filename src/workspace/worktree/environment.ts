@@ -9,14 +9,18 @@ import { taskGitVariables } from './filters.ts';
 import { type PathMapping, readRecord, type WorktreeRecord } from './records.ts';
 import { relocatePath } from './relocate.ts';
 
-/** Variables that say where modules are looked for. They keep no path into the checkout, even one that has no copy. */
+// Gives the processes in a worktree an environment that leads to the worktree instead of the user's checkout. Every
+// task loads this file, so its imports must stay light.
+
+/** Variables that say where to look for modules. Their paths are relocated even if the worktree has no copy. */
 const MODULE_PATH_VARIABLE = /^(PYTHONPATH|NODE_PATH|CLASSPATH|RUBYLIB|PERL5LIB)$/;
+/** Variables that choose a program or an installation. */
 const INSTALLATION_VARIABLE =
   /^(PATH|VIRTUAL_ENV|CONDA_PREFIX|UV_PROJECT_ENVIRONMENT|CARGO_TARGET_DIR|BUNDLE_\w+|GEM_\w+)$/;
-/** Variables that say where the user, errand and the agent programs keep their own things. */
+/** Variables that say where the user, errand and the agent programs keep their own files. These are never relocated. */
 const PERSONAL_VARIABLE = /^(HOME|(OLD)?PWD|_|GOPATH|TMPDIR|(ERRAND|XDG|GIT|CLAUDE|CODEX|GEMINI|OPENCODE|HERMES)_\w+)$/;
 
-/** The record of the worktree that holds `folder`: a task's own, or that of a task above it. */
+/** The record of the worktree that contains `folder`, which may be a task's own worktree or an ancestor task's. */
 export function recordAround(folder: string, env: Environment): WorktreeRecord | undefined {
   const top = worktreeAround(folder, { home: errandHome(env), env });
   return top === undefined ? undefined : readRecord(top, env);
@@ -32,7 +36,7 @@ export function pathMappingsOf({ worktree, supplies }: WorktreeRecord): PathMapp
   return supplies?.moves ?? [[worktree.origin, worktree.path]];
 }
 
-/** The caller's environment for a process in the worktree, with what led to the checkout leading here instead. */
+/** The caller's environment, with paths into the checkout replaced by the same paths in the worktree. */
 export function environmentIn(record: WorktreeRecord, env: Environment): Environment {
   const mappings = pathMappingsOf(record);
   const relocated: Record<string, string | undefined> = { ...env };
@@ -47,8 +51,8 @@ export function environmentIn(record: WorktreeRecord, env: Environment): Environ
 }
 
 /**
- * The variables that `worktree_setup` gets as the caller has them, since it often copies from the checkout. Those
- * that choose a program or an installation still lead to the worktree.
+ * The variables that `worktree_setup` gets with the caller's original values, because a setup command often copies from
+ * the checkout. Variables that choose modules, a program or an installation still lead to the worktree.
  */
 export function setupVariables(record: WorktreeRecord, env: Environment): Environment {
   const relocated = environmentIn(record, env);
@@ -56,7 +60,7 @@ export function setupVariables(record: WorktreeRecord, env: Environment): Enviro
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => relocated[name] !== value && isPlain(name)));
 }
 
-/** The paths in variables that still lead to the checkout, each with its variable. They may be tools, and have no copy. */
+/** The paths in variables that still lead to the checkout, because the worktree has no copy and they may be tools. */
 export function pathsLeftInCheckout(record: WorktreeRecord, env: Environment): [name: string, path: string][] {
   const mappings = pathMappingsOf(record);
   const isLeft = (path: string) => {
@@ -82,7 +86,10 @@ function relocateVariable(name: string, value: string, mappings: PathMapping[]):
   return paths.join(delimiter);
 }
 
-/** A path with no copy at `moved` stays in use, unless it is build output, which would be the checkout's code. */
+/**
+ * Whether to keep using a path in the checkout. That is so if the worktree has no copy at `moved`, unless the path is
+ * build output, which would run the checkout's code.
+ */
 function staysInCheckout(path: string, moved: string, mappings: PathMapping[]): boolean {
   if (moved === path || !existsSync(path) || existsSync(moved)) return false;
   return !mappings.some(([, to]) => isWithin(to, moved) && isBuildOutput(`${relative(to, moved)}/`));

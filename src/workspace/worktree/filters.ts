@@ -14,8 +14,9 @@ import { recordFile, type Snapshot, type WorktreeRecord } from './records.ts';
 // A worktree keeps the filters that the user had when it was made, so that what was encrypted then stays encrypted.
 
 /**
- * The filters for a new worktree, given those of the task that it comes after. One that has appeared since may be that
- * task's, so it counts only if the user's own files ask for it.
+ * Chooses the filters for a new worktree. `earlier` are the filters of the task that the new task comes after. A filter
+ * that has been configured since may have been added by that task, so it is accepted only if the user's own
+ * `.gitattributes` files ask for it.
  */
 export async function filtersFor(git: Git, { commit, filters }: Snapshot, earlier?: GitFilters) {
   if (!earlier || !filters) return earlier ?? filters;
@@ -27,8 +28,8 @@ export async function filtersFor(git: Git, { commit, filters }: Snapshot, earlie
 }
 
 /**
- * Saves the repository's choice of filters as the attributes of lowest rank, for errand's git and for the task's. A file
- * then stays encrypted even if the task deletes its line from `.gitattributes`.
+ * Saves the repository's filter rules as the attributes of lowest precedence, both for errand's git and for the task's.
+ * A file then stays encrypted even if the task deletes its line from `.gitattributes`.
  */
 export async function saveFilters(git: Git, record: WorktreeRecord, env: Environment): Promise<void> {
   const { worktree, filters, snapshot } = record;
@@ -49,17 +50,18 @@ export async function saveFilters(git: Git, record: WorktreeRecord, env: Environ
   }
 }
 
-/** The attributes that were saved for the worktree at `path`, if it is one of errand's and has filters. */
+/** The path of the attributes file that was saved for the worktree at `path`. Only a worktree with filters has one. */
 export function savedAttributes(path: string, env: Environment): string | undefined {
   const file = recordFile(path, 'attributes', env);
   return existsSync(file) ? file : undefined;
 }
 
-/** Gives the task's own git those filters, in its worktree and in no other repository. */
+/** The variables that make the task's own git use the saved filters, in its worktree and in no other repository. */
 export function taskGitVariables(path: string, env: Environment): Environment {
   const file = taskSettingsFile(path);
   if (!existsSync(file)) return {};
-  // This is how `git -c` passes settings on. Codex drops GIT_CONFIG_KEY_0, whose name looks like a secret's.
+  // `git -c` passes settings on in this variable. GIT_CONFIG_KEY_0 would not do, since Codex drops it as a likely
+  // secret.
   const include = `${shellQuote(`includeIf.gitdir:worktrees/${basename(path)}.path`)}=${shellQuote(file)}`;
   return { GIT_CONFIG_PARAMETERS: [env.GIT_CONFIG_PARAMETERS, include].filter(Boolean).join(' ') };
 }

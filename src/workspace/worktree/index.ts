@@ -1,6 +1,5 @@
 // Everything that other folders do with worktrees. It is slow to load, so most of them import it on first use.
 
-// FORWARD: the names that callers still use.
 export {
   diffWorktree,
   discardWorktree,

@@ -8,7 +8,7 @@ import { writeWhole } from '../files.ts';
 import type { GitFilters } from '../git/filters.ts';
 import type { Repository } from '../git/repository.ts';
 
-/** What a caller saw in its checkout, uncommitted work included, for worktrees to start from. */
+/** The caller's checkout at one moment, uncommitted changes included. Worktrees start from a snapshot. */
 export interface Snapshot {
   /** The top of the checkout. */
   origin: string;
@@ -20,7 +20,7 @@ export interface Snapshot {
   filters?: GitFilters;
 }
 
-/** One task's own changes: the difference between two commits. */
+/** One task's own changes: the difference from the commit `base` to the commit `work`. It is stored as JSON. */
 export interface ChangeSet {
   /** The path of the task's worktree. */
   path: string;
@@ -31,16 +31,19 @@ export interface ChangeSet {
 /** A folder of the user's, and the copy that stands for it in a worktree. Both are real paths. */
 export type PathMapping = [from: string, to: string];
 
-/** What a worktree was given besides the files that git keeps. Relative paths start at its top. */
+/** What a worktree was given besides the files that git tracks. Relative paths start at the worktree's top folder. */
 export interface CopiedDependencies {
-  /** Copies that are never the task's work, whatever it does to them. */
+  /** Copied dependencies. Whatever the task does to these never counts among its changes. */
   dependencies: string[];
-  /** Other copied files, each with the time of its last change. One that changes later is the task's work. */
+  /**
+   * Other copied files, each with its change time after copying. A file that changes later counts as the task's change.
+   */
   included: Record<string, number>;
+  /** Which folders of the user's have a copy, and where. */
   moves: PathMapping[];
   /** Variables that the task's processes get. */
   variables: Record<string, string>;
-  /** What the checkout has and the worktree has not. A folder ends with a slash. */
+  /** Paths that the checkout has and the worktree lacks. A folder ends with a slash. */
   lacks: string[];
   /** Whether a Python that was not copied has an editable install of the checkout. */
   sharesPython: boolean;
@@ -55,27 +58,29 @@ export interface Submodule {
 }
 
 /**
- * What errand knows of a worktree. It lies in errand's home, where the agent cannot write, and outlasts the worktree.
- * It is stored as JSON, so fields are only ever added.
+ * What errand knows about a worktree. The record is kept in errand's home, where the agent cannot write, and it
+ * outlasts the worktree. It is stored as JSON, so fields are only ever added.
  */
 export interface WorktreeRecord {
   worktree: Worktree;
   origin: Repository;
   snapshot?: Snapshot;
-  /** The work of the tasks that this one came after, oldest first. `base` includes it. */
+  /** The changes of the tasks that this task came after, oldest first. The worktree's `base` includes them. */
   inherited: ChangeSet[];
-  /** The only filters that ever run on its files. */
+  /** The only git filters that ever run on the worktree's files. */
   filters?: GitFilters;
   submodules?: Submodule[];
+  /** Unset until dependencies have been copied. */
   supplies?: CopiedDependencies;
-  /** Ignored files that have not changed since this time came with the worktree, and are not the task's work. */
+  /** An ignored file that has not changed since this time came with the worktree, and was not written by the task. */
   ignoredUntil: number;
-  /** It is still being made, or whatever made it was cut off. No agent has been in it. */
+  /** The worktree is still being made, or the process that was making it died. No agent has worked in it. */
   unfinished?: boolean;
+  /** What `worktree_setup` wrote has been committed as the starting point. */
   isSetUp?: boolean;
   /** Digests of the conflicting hunks that a merge has reported. */
   conflicts?: string[];
-  /** The commit of its work that has reached the origin. Its parent is what that work started from. */
+  /** A commit of the changes that have been merged into the checkout. Its parent is what those changes started from. */
   merged?: string;
   removed?: 'unchanged' | 'merged' | 'discarded';
 }
@@ -85,8 +90,8 @@ export function recordsFolder(env: Environment): string {
 }
 
 /**
- * `json` is the record. `index` is a git index of the files as the task found them, and `attributes` says which of
- * them had a filter.
+ * The path of one of a worktree's record files. `json` is the record itself, `index` is a git index of the files as the
+ * task found them, and `attributes` says which of those files had a filter.
  */
 export function recordFile(path: string, kind: 'json' | 'index' | 'attributes', env: Environment): string {
   return join(recordsFolder(env), `${basename(path)}.${kind}`);
@@ -111,29 +116,29 @@ export function writeRecord(record: WorktreeRecord, env: Environment): Promise<v
   return writeWhole(recordFile(record.worktree.path, 'json', env), JSON.stringify(record));
 }
 
-/** The record of the worktree that this one was made from, if it was made from one of errand's. */
+/** The record of a checkout that is itself one of errand's worktrees, as when a worktree task has a subagent. */
 export function parentRecord({ top }: Repository, env: Environment): WorktreeRecord | undefined {
   const record = readRecord(top, env);
   return record?.worktree.path === top ? record : undefined;
 }
 
-/** The worktree's own place in the repository, worked out without its `.git` file. */
+/** The worktree's git folders, worked out without its `.git` file, which the agent may have changed. */
 export function repositoryOf({ worktree, origin }: Pick<WorktreeRecord, 'worktree' | 'origin'>): Repository {
   const { commonDir } = origin;
   return { top: worktree.path, gitDir: join(commonDir, 'worktrees', basename(worktree.path)), commonDir };
 }
 
-/** Keeps `base` from git's garbage collection, wherever the agent moves its branch. */
+/** The ref that protects `base` from git's garbage collection, wherever the agent moves its branch. */
 export function baseRef({ path }: Worktree): string {
   return `refs/errand/${basename(path)}`;
 }
 
-/** The checkout as it was at the last conflict, uncommitted work included, for the agent to merge or rebase on. */
+/** The ref that holds the checkout as of the last conflict, uncommitted changes included, for the agent to merge. */
 export function checkoutRef(worktree: Worktree): string {
   return `${baseRef(worktree)}-checkout`;
 }
 
-/** Held while the repository's list of worktrees changes, and for the whole of a merge. */
+/** The path of the lock that is held while the repository's list of worktrees changes, and throughout a merge. */
 export function lockOf({ commonDir }: Repository): string {
   return join(commonDir, 'errand-lock');
 }

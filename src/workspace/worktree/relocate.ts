@@ -14,18 +14,20 @@ const PATH_START = new RegExp(`(?<![\\w.~})$-])(${HOME_WORD.source})?/(?!/)`, 'g
 const PART_END = /(?<!\\)[/\s"'`:;,&|<>)\]}]|$/g;
 const MAX_PATH_LENGTH = 1000;
 
-/** The counterpart of an absolute path, also of one that is written through a link. Any other path stays as it is. */
+/**
+ * Relocates an absolute path, even if it reaches a mapped folder through a link. Any other path is returned as it is.
+ */
 export function relocatePath(path: string, mappings: PathMapping[]): string {
   if (!path.startsWith('/')) return path;
   return mappedPath(path, mappings) ?? mappedPath(resolveLinks(path), mappings) ?? path;
 }
 
-/** A script or a settings file with its absolute paths relocated. */
+/** Relocates the absolute paths in a script or a settings file. */
 export function relocateText(text: string, mappings: PathMapping[]): string {
   return replaceFolders(text, mappings, undefined, (to) => to);
 }
 
-/** A shell command with its paths relocated, and quoted where they need it. */
+/** Relocates the paths in a shell command, and quotes those that need it. */
 export function relocateCommand(command: string, mappings: PathMapping[], home: string | undefined): string {
   return replaceFolders(command, mappings, home, (to, before) => {
     if (/^[\w./@+-]+$/.test(to)) return to;
@@ -34,7 +36,7 @@ export function relocateCommand(command: string, mappings: PathMapping[], home: 
   });
 }
 
-/** The deepest folder decides. A path that is in a copy already stays, though that copy may lie in the checkout. */
+/** Maps a path by the deepest mapped folder that contains it. */
 function mappedPath(path: string, mappings: PathMapping[]): string | undefined {
   const [mapping] = withIdentityMappings(mappings)
     .filter(([from]) => isWithin(from, path))
@@ -42,6 +44,9 @@ function mappedPath(path: string, mappings: PathMapping[]): string | undefined {
   return mapping && mapping[1] + path.slice(mapping[0].length);
 }
 
+/**
+ * Also maps each copy to itself, so that a path in a copy stays as it is even if that copy lies inside the checkout.
+ */
 function withIdentityMappings(mappings: PathMapping[]): PathMapping[] {
   return [...mappings, ...mappings.map(([, to]): PathMapping => [to, to])];
 }
@@ -53,7 +58,8 @@ function replaceFolders(
   format: (to: string, before: string) => string,
 ): string {
   const targets = new Map(withIdentityMappings(mappings));
-  let [result, done] = ['', 0];
+  let result = '';
+  let done = 0;
   for (const { index, 1: homeWord = '' } of text.matchAll(PATH_START)) {
     if (index < done || (homeWord && !home)) continue;
     const start = index + homeWord.length;
@@ -65,7 +71,10 @@ function replaceFolders(
   return result + text.slice(done);
 }
 
-/** The deepest moved folder that `text` begins with. The disk says where a name ends, since it may hold spaces. */
+/**
+ * Finds the deepest mapped folder that `text` begins with. A name may contain spaces, so each possible end of a name is
+ * tried against the disk.
+ */
 function mappedFolderAt(text: string, prefix: string, targets: Map<string, string>) {
   let found: { to: string; length: number } | undefined;
   for (const { index: length, 0: end } of text.matchAll(PART_END)) {

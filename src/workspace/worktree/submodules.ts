@@ -10,7 +10,7 @@ import { type Repository, repositoryAt } from '../git/repository.ts';
 import { resolveRevision } from '../git/trees.ts';
 import type { Submodule, WorktreeRecord } from './records.ts';
 
-/** What a clone of a submodule takes from the git data of the user's. Its objects are borrowed, not copied. */
+/** The git data that is copied from the user's submodule. Objects are shared through git's alternates instead. */
 const COPIED_DATA = ['config', 'shallow', 'hooks', 'info', 'git-crypt', 'reftable', 'packed-refs', 'refs'];
 
 interface FillOptions {
@@ -20,8 +20,9 @@ interface FillOptions {
 }
 
 /**
- * Gives the new checkout `git` each submodule that is filled in the user's `checkout`, at any depth, as the user sees
- * it. Nothing is fetched. Each is a repository of its own, whose data goes when the worktree's does.
+ * Fills each submodule of a new worktree that is filled in the user's `checkout`, at any depth and with the user's
+ * uncommitted edits. Nothing is fetched. Each submodule becomes a repository of its own, whose git data is deleted
+ * along with the worktree's.
  */
 export async function fillSubmodules(git: Git, checkout: string, options: FillOptions): Promise<Submodule[]> {
   const { top, gitDir } = git.repository;
@@ -63,7 +64,7 @@ async function cloneSubmodule(source: Repository, repository: Repository, option
   return [{ repository, filters, head, tree }, ...(await fillSubmodules(git, source.top, options))];
 }
 
-/** The submodules that the task has changed. A merge cannot carry that work, which belongs to another repository. */
+/** The submodules that the task has changed. A merge cannot carry those changes, which belong to another repository. */
 export async function editedSubmodules({ worktree, submodules = [] }: WorktreeRecord, env: Environment) {
   const edited: string[] = [];
   for (const submodule of submodules.filter(({ repository }) => existsSync(join(repository.top, '.git')))) {

@@ -14,19 +14,21 @@ import { inPlainText, openWorktree, readChanges } from './changes.ts';
 import { createWorktree } from './prepare/create.ts';
 import { requireRecord, type Snapshot } from './records.ts';
 
+// Carries the changes of a remote task from the worker's machine to the caller's, as a patch.
+
 interface ImportOptions {
   cwd: string;
   taskId: string;
-  /** Where worktrees are made, unless that is the default place. */
+  /** The folder in which to make the worktree, if not the default. */
   root?: string;
   env: Environment;
-  /** The work was done in a copy of the project around `cwd`, whatever their histories say. */
+  /** True if the changes were made in a copy of the project around `cwd`, even if the two share no history. */
   isSameProject: boolean;
-  /** Holds an earlier state of the same work. */
+  /** A worktree that holds an earlier state of the same changes. It is discarded, unless someone has edited it. */
   replaces: Worktree | undefined;
 }
 
-/** The task's own work, for another machine. Its patch is empty if there is none. */
+/** Packs the task's own changes for another machine. The patch is empty if there are no changes. */
 export async function exportChanges(worktree: Pick<Worktree, 'path'>, env: Environment): Promise<WorktreePatch> {
   const changes = await readChanges(requireRecord(worktree, env), env);
   const { git, base } = changes;
@@ -38,13 +40,15 @@ export async function exportChanges(worktree: Pick<Worktree, 'path'>, env: Envir
   return { patch: patch.toString('latin1'), base, roots: roots.split('\n') };
 }
 
-/** Puts shipped work into a worktree of its own, so that `diff` and `merge` treat it like work done here. */
+/**
+ * Puts exported changes into a new worktree, so that `diff` and `merge` treat them like changes made on this machine.
+ */
 export async function importChanges(exported: WorktreePatch, options: ImportOptions): Promise<Worktree> {
   const { env, replaces } = options;
   const snapshot = await snapshotForImport(exported, options);
   const worktree = await createWorktree({ ...options, snapshot, inherit: [] });
   try {
-    // After a crash, it may hold the work already.
+    // After a crash, the worktree may hold the changes already.
     if ((await exportChanges(worktree, env)).patch === '') {
       const git = await openWorktree(requireRecord(worktree, env), env);
       await applyPatch(git, Buffer.from(exported.patch, 'latin1'));
@@ -58,7 +62,10 @@ export async function importChanges(exported: WorktreePatch, options: ImportOpti
   return { ...worktree, received: await digestOf(worktree, env) };
 }
 
-/** The very commit that the work started from, if it is here too: a merge can then be three-way. */
+/**
+ * Prefers the very commit that the changes started from, if this repository has it, since a merge can then be
+ * three-way.
+ */
 async function snapshotForImport(
   { base, roots }: WorktreePatch,
   { cwd, env, isSameProject }: ImportOptions,

@@ -10,7 +10,10 @@ import { listIgnored, type WorktreeChanges } from './changes.ts';
 import { recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
 import { editedSubmodules } from './submodules.ts';
 
-/** Describes the work that a worktree holds besides its files' changes, and that a merge therefore cannot carry. */
+/**
+ * Describes what a worktree holds that a merge cannot carry, such as stashes and ignored files. `authored` are the
+ * files that the task is known to have modified, which are never taken for build output.
+ */
 export async function findUnmergeable(
   record: WorktreeRecord,
   { git, nested }: WorktreeChanges,
@@ -36,7 +39,7 @@ export async function findUnmergeable(
     .map(([kind, found]) => `${kind} (${oneLine(found.join(', '), 200)})`);
 }
 
-/** Every commit that was made in the worktree, by its HEAD's log. */
+/** Every commit that was made in the worktree, according to the reflog of its HEAD. */
 export async function commitsMade(record: WorktreeRecord): Promise<string[]> {
   const moves = await readHeadLog(record);
   return moves.filter(({ action }) => /^(commit|cherry-pick|revert|merge|rebase|am)/.test(action)).map(({ to }) => to);
@@ -52,7 +55,7 @@ async function readHeadLog(record: WorktreeRecord): Promise<{ from: string; to: 
   }));
 }
 
-/** The tips that the agent switched away from. A commit that it amended or reset away is not one. */
+/** The agent's commits that it left behind by switching away. A commit that it amended or reset away does not count. */
 async function abandonedCommits(git: Git, record: WorktreeRecord): Promise<string[]> {
   const { branch, base } = record.worktree;
   const made = await commitsMade(record);
@@ -65,7 +68,7 @@ async function abandonedCommits(git: Git, record: WorktreeRecord): Promise<strin
     .filter(Boolean);
 }
 
-/** The stash is shared by all worktrees, but each entry names the branch that it was made on. */
+/** The task's stash entries. All worktrees share one stash, but each entry names the branch that it was made on. */
 async function ownStashes(git: Git, record: WorktreeRecord): Promise<string[]> {
   if (!(await resolveRevision(git, 'refs/stash'))) return [];
   const visited = (await readHeadLog(record)).flatMap(({ action }) => /^checkout: .* to (.+)$/.exec(action)?.[1] ?? []);

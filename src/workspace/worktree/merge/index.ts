@@ -23,6 +23,8 @@ import {
   undoMerge,
 } from './transaction.ts';
 
+// Starts a merge under the repository's lock, and first finishes or undoes any merge that a crash interrupted.
+
 /** Merges a worktree into the checkout that it came from. `written` are the files that its task modified. */
 export async function mergeWorktree(
   { path }: Worktree,
@@ -42,7 +44,10 @@ export async function mergeWorktree(
   return merging.catch((error) => Promise.reject(toMergeError(error)));
 }
 
-/** Runs `use` while no merge into this repository is under way or half done. It is told of those that were cut off. */
+/**
+ * Runs `use` while no merge into this repository is running or half done. Interrupted merges are recovered first, and
+ * `use` gets a notice about each.
+ */
 export function withMergeLock<T>(
   checkout: Repository,
   env: Environment,
@@ -51,13 +56,13 @@ export function withMergeLock<T>(
   return withLock(lockOf(checkout), async () => use(await recoverRepository(checkout, env)));
 }
 
-/** Finishes or undoes each merge whose process has died, and gives a sentence on each. */
+/** Finishes or undoes each merge whose process has died, and returns a notice about each. */
 export async function recoverMerges(env: Environment): Promise<string[]> {
   const notices: string[] = [];
   for (const { journal } of readJournals(env).filter((each) => !isAlive(each.journal.owner))) {
     const { checkout } = journal;
     try {
-      // A checkout that is gone may be on a disk that is not mounted just now, so its journal stays.
+      // A missing checkout may be on a disk that is not mounted just now, so its journal is kept.
       if (existsSync(checkout.commonDir))
         notices.push(...(await withMergeLock(checkout, env, async (recovered) => recovered)));
     } catch (error) {
@@ -67,7 +72,7 @@ export async function recoverMerges(env: Environment): Promise<string[]> {
   return notices;
 }
 
-/** The caller holds the lock, so every journal of this repository is that of a merge that was cut off. */
+/** The caller holds the lock, so every journal of this repository belongs to a merge that was interrupted. */
 async function recoverRepository({ commonDir }: Repository, env: Environment): Promise<string[]> {
   const notices: string[] = [];
   for (const { journal, state } of readJournals(env)) {
@@ -84,7 +89,8 @@ async function recoverMerge(journal: MergeJournal, state: JournalState, env: Env
     return finished;
   }
   const edited = state === 'open' ? undoMerge(journal) : [];
-  // Those files hold both the task's changes and the user's newer ones, so the way to a whole merge leads forward.
+  // The edited files hold both the task's changes and the user's newer edits. They cannot be undone, so errand tries to
+  // complete the merge instead.
   const isFinished = edited.length > 0 && (await mergeAgain(journal, env));
   await dropMerge(journal, env);
   if (isFinished) return finished;

@@ -6,7 +6,7 @@ import { journalFiles } from './journals-folder.ts';
 
 const alreadyReported = new Set<string>();
 
-/** Finishes or undoes the merges whose process has died. It never rejects, and tells of each merge once. */
+/** Finishes or undoes the merges whose process has died. Never rejects, and reports each merge only once. */
 export async function recoverInterruptedMerges(env: Environment, report: (notice: string) => void): Promise<void> {
   let notices: string[];
   try {
@@ -15,7 +15,7 @@ export async function recoverInterruptedMerges(env: Environment, report: (notice
     notices = [`errand could not look for merges that were interrupted: ${messageOf(error)}`];
   }
   for (const notice of notices.filter((each) => !alreadyReported.has(each))) report(notice);
-  // Only a failure comes again, at each look.
+  // Only the notice of a failure comes up again on the next call, so only the latest notices need remembering.
   alreadyReported.clear();
   for (const notice of notices) alreadyReported.add(notice);
 }

@@ -13,35 +13,36 @@ import { commitTree, currentBranch, resolveRevision } from '../../git/trees.ts';
 import type { ActionResult } from '../actions.ts';
 import { pendingChangeSets, snapshotCheckout } from '../base.ts';
 import { applyOnto, commitChanges, listIgnored, readChanges, type WorktreeChanges } from '../changes.ts';
-import { type ChangeSet, checkoutRef, parentRecord, type WorktreeRecord, writeRecord } from '../records.ts';
+import { checkoutRef, parentRecord, type WorktreeRecord, writeRecord } from '../records.ts';
 import { findUnmergeable } from '../unmergeable.ts';
-import { type Conflict, hasMarkers, planMerge } from './plan.ts';
+import { type ChangeSetConflict, hasMarkers, type MergeSides, planMerge } from './plan.ts';
 import { ConcurrentEditError, stageMerge, unwritableFiles } from './swap.ts';
-import type { MergeJournal } from './transaction.ts';
-import { beginMerge, commitMerge, dropMerge, finishMerge, type MergeIntent, undoMerge } from './transaction.ts';
+import {
+  beginMerge,
+  commitMerge,
+  dropMerge,
+  finishMerge,
+  type MergeIntent,
+  type MergeJournal,
+  undoMerge,
+} from './transaction.ts';
 
 /** The result of a merge. After a conflict, `request` is what to tell the task's agent so that it resolves it. */
 export type MergeResult = ActionResult & { request?: string };
 
-type MergeTry = { journal: MergeJournal } | (Conflict & { step: ChangeSet }) | { unwritable: string[] };
+type MergeTry = { journal: MergeJournal } | ChangeSetConflict | { unwritable: string[] };
 
-/** The one failure after which the checkout holds a part of a merge. */
+/** The only failure after which the checkout still holds part of a merge. */
 class HalfMergedError extends ErrandError {}
 
-/** How long to wait before each further try, when the user is saving the very files that are merged. */
+/** How long to wait before each retry, when the user is saving the very files that are being merged. */
 const RETRY_DELAYS_MS = [50, 300, 1100];
 const NEARLY_FULL_BYTES = 1 << 20;
 
-/** A worktree made from another task's goes where that one came from, once that one has been removed. */
-export function nearestCheckout(origin: Repository, env: Environment): Repository | undefined {
-  if (existsSync(origin.top) && existsSync(origin.gitDir)) return origin;
-  const parent = parentRecord(origin, env);
-  return parent && nearestCheckout(parent.origin, env);
-}
-
 /**
- * Applies the work, and whatever it inherited that has not been merged yet, to the checkout's files. `written` are the
- * files that the task is known to have modified, which are never taken for build output. The caller holds the lock.
+ * Applies the task's changes, and any inherited changes that are not merged yet, to the checkout's files. `written` are
+ * the files that the task is known to have modified, which are never taken for build output. The caller holds the
+ * repository's lock.
  */
 export async function mergeInto(
   checkout: Repository,
@@ -69,10 +70,18 @@ export async function mergeInto(
   }
 
   const inherited = pendingChangeSets(record.inherited, record.origin, env);
-  const steps = [...inherited.map(({ step }) => step), { ...own, base: await unmergedBase(changes, record) }];
-  const marked = [...inherited.flatMap(({ step, owner }) => (owner ? step : [])), own];
-  const intent = { checkout, branch, worktree: path, written, steps: marked, keepsWorktree: unmergeable.length > 0 };
-  const sides = { checkout: git, worktree: changes.git, steps, reported: record.conflicts ?? [] };
+  const unmerged = { ...own, base: await unmergedBase(changes, record) };
+  const toApply = [...inherited.map(({ changeSet }) => changeSet), unmerged];
+  const toMarkMerged = [...inherited.flatMap(({ changeSet, owner }) => (owner ? changeSet : [])), own];
+  const intent = {
+    checkout,
+    branch,
+    worktree: path,
+    written,
+    steps: toMarkMerged,
+    keepsWorktree: unmergeable.length > 0,
+  };
+  const sides = { checkout: git, worktree: changes.git, changeSets: toApply, reported: record.conflicts ?? [] };
   const tried = await withRetries(() => tryMerge(intent, sides, env));
 
   const branchNote = branchChangeNote(record, checkout, branch);
@@ -88,26 +97,28 @@ export async function mergeInto(
   const cleanupFailure = await finishMerge(tried.journal, env).catch(
     (error) => `The next errand command will remove its worktree, which failed now: ${messageOf(error)}`,
   );
-  const note =
-    unmergeable.length > 0
-      ? `The worktree is kept until it is discarded, because it also holds ${unmergeable.join('; ')}.`
-      : ignoredFiles.length > 0 && `Its ignored build output was removed (${oneLine(ignoredFiles.join(', '), 200)}).`;
+  const note = worktreeNote(unmergeable, ignoredFiles);
   const state = files.length === 0 && unmergeable.length > 0 ? 'unchanged' : 'merged';
   return { state, files, branch, ...optionalMessage(branchNote, cleanupFailure || note) };
 }
 
-/** The result's `message`, if there is anything to say. */
+/**
+ * The checkout to merge into. If that was a parent task's worktree and has been removed, the parent's checkout is used.
+ */
+export function nearestCheckout(origin: Repository, env: Environment): Repository | undefined {
+  if (existsSync(origin.top) && existsSync(origin.gitDir)) return origin;
+  const parent = parentRecord(origin, env);
+  return parent && nearestCheckout(parent.origin, env);
+}
+
+/** Joins sentences into a result's `message`, which is left out if there is nothing to say. */
 export function optionalMessage(...parts: (string | false | undefined)[]): { message?: string } {
   const message = parts.filter(Boolean).join(' ');
   return message === '' ? {} : { message };
 }
 
 /** Commits the merge, or leaves the checkout as it was. */
-async function tryMerge(
-  intent: MergeIntent,
-  sides: Parameters<typeof planMerge>[0],
-  env: Environment,
-): Promise<MergeTry> {
+async function tryMerge(intent: MergeIntent, sides: MergeSides, env: Environment): Promise<MergeTry> {
   const { journal, startedAt } = await beginMerge(intent, env);
   const { staging } = journal.swap;
   const mergeFiles = async (): Promise<MergeTry> => {
@@ -124,7 +135,7 @@ async function tryMerge(
     const cause = isNearlyFull(staging) ? new Error('No space left on device', { cause: error }) : error;
     const [edited] = undoOrExplain(journal, cause);
     await dropMerge(journal, env);
-    // A merged file that was edited at once is not taken back. Another try then brings the rest.
+    // The undo leaves a merged file alone if the user has already edited it. A retry then merges the remaining files.
     throw edited === undefined ? cause : new ConcurrentEditError(edited);
   });
   if (!('journal' in tried)) await dropMerge(journal, env);
@@ -137,7 +148,7 @@ function isNearlyFull(folder: string): boolean {
   return bavail * bsize < NEARLY_FULL_BYTES;
 }
 
-/** If the undoing fails too, the journal and the saved files stay for the next command. */
+/** Undoes a failed merge. If that fails too, the journal and the saved files are kept for the next errand command. */
 function undoOrExplain(journal: MergeJournal, cause: unknown): RawPath[] {
   try {
     return undoMerge(journal);
@@ -162,7 +173,7 @@ async function withRetries(tryOnce: () => Promise<MergeTry>): Promise<MergeTry> 
   return tryOnce();
 }
 
-/** The error of a merge that has changed nothing, with its cause in the user's terms. */
+/** Words the error of a merge that has changed nothing, giving its cause in the user's terms. */
 export function toMergeError(error: unknown): ErrandError {
   if (error instanceof HalfMergedError) return error;
   const isFull = codeOf(error) === 'ENOSPC' || /No space left|quota exceeded|Out of diskspace/.test(messageOf(error));
@@ -172,12 +183,12 @@ export function toMergeError(error: unknown): ErrandError {
   });
 }
 
-/** What to merge from. A worktree that was kept after a merge brings only what it has gained since. */
+/** The commit to merge from. A worktree that was kept after a merge contributes only what has changed in it since. */
 async function unmergedBase({ git, base }: WorktreeChanges, { merged }: WorktreeRecord): Promise<string> {
   return merged ? applyOnto(git, { base: `${merged}^`, work: merged }, base) : base;
 }
 
-/** The files that a rebase or merge of the task's own has left with conflict markers. */
+/** The files in which the task's own rebase or merge has left conflict markers. */
 async function unresolvedFiles({ git }: WorktreeChanges): Promise<{ files: string[]; hunks: string }> {
   const { top, gitDir, commonDir } = git.repository;
   const entries = gitDir === commonDir ? [] : await git.fields(['ls-files', '-z', '--unmerged']);
@@ -191,20 +202,29 @@ async function unresolvedFiles({ git }: WorktreeChanges): Promise<{ files: strin
   return unresolved;
 }
 
+function worktreeNote(unmergeable: string[], ignoredFiles: string[]): string | undefined {
+  if (unmergeable.length > 0) {
+    return `The worktree is kept until it is discarded, because it also holds ${unmergeable.join('; ')}.`;
+  }
+  if (ignoredFiles.length > 0)
+    return `Its ignored build output was removed (${oneLine(ignoredFiles.join(', '), 200)}).`;
+  return undefined;
+}
+
 function branchChangeNote({ snapshot, origin }: WorktreeRecord, checkout: Repository, branch: string | null) {
   if (snapshot?.branch === undefined || snapshot.branch === branch || checkout.top !== origin.top) return undefined;
   const nameOf = (name: string | null) => (name === null ? 'no branch' : `the branch ${name}`);
   return `The task began on ${nameOf(snapshot.branch)}, and your checkout is now on ${nameOf(branch)}.`;
 }
 
-/** Remembers a conflict, and says how to get past it. */
+/** Saves a conflict's digests in the worktree's record, and returns advice on how to resolve the conflict. */
 async function recordConflict(
-  { step, digests }: Conflict & { step: ChangeSet },
+  { changeSet, digests }: ChangeSetConflict,
   { git, record, env }: { git: Git; record: WorktreeRecord; env: Environment },
 ): Promise<Pick<MergeResult, 'message' | 'next' | 'request'>> {
   await writeRecord({ ...record, conflicts: [...new Set([...(record.conflicts ?? []), ...digests])] }, env);
-  if (step.path !== record.worktree.path) {
-    const earlier = shortId(basename(step.path));
+  if (changeSet.path !== record.worktree.path) {
+    const earlier = shortId(basename(changeSet.path));
     return {
       message: `The conflict is in the work of ${earlier}, which this task came after.`,
       next: `errand merge ${earlier}`,
@@ -215,10 +235,11 @@ async function recordConflict(
   return { request: `Your work conflicts with my checkout. ${how}`.trim() };
 }
 
-/** A commit of the checkout as it is now. The user's side of a conflict may be uncommitted, and the agent needs it. */
+/** Commits the checkout as it is now, since the agent needs the user's side of a conflict, which may be uncommitted. */
 async function commitCheckoutForAgent(git: Git, record: WorktreeRecord, env: Environment): Promise<string | undefined> {
   const { worktree, snapshot, filters } = record;
-  // A new filter may be the task's, which must not run, or the user's, without which plain text would be stored.
+  // If the filters have changed, no snapshot is safe. A new filter may be the task's, which must not run, or the
+  // user's, without which plain text would be stored.
   const isAsBefore = JSON.stringify(configuredFilters(git).settings) === JSON.stringify(filters?.settings ?? {});
   if (!isAsBefore) return resolveRevision(git, 'HEAD');
   const now = await snapshotCheckout(git.repository.top, env);

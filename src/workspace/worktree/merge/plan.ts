@@ -26,7 +26,9 @@ import {
 } from '../../git/trees.ts';
 import type { ChangeSet } from '../records.ts';
 
-/** A merge, worked out in full. Its trees hold plain text, and only `git` can read them. */
+/**
+ * A merge that is fully worked out. Its trees hold plain text in a temporary object folder, which only its `git` reads.
+ */
 export interface MergePlan {
   git: Git;
   /** The checkout's files as they are, and as they are to be. */
@@ -34,28 +36,53 @@ export interface MergePlan {
   merged: string;
 }
 
-interface MergeSides {
+export interface MergeSides {
   checkout: Git;
   worktree: Git;
-  steps: ChangeSet[];
+  changeSets: ChangeSet[];
   /** Digests of the hunks that an earlier merge reported. */
   reported: string[];
 }
 
-/** Adds steps to a checkout's files, three-way, without touching the checkout. All that it stores goes in `scratch`. */
-export async function planMerge(
-  sides: MergeSides,
-  scratch: string,
-): Promise<MergePlan | (Conflict & { step: ChangeSet })> {
-  const [index, objects] = [join(scratch, 'index'), join(scratch, 'objects')];
+interface Conflict {
+  files: string[];
+  /** For each file, its conflicting lines between git's markers, or a sentence if it has no such lines. */
+  hunks: string;
+  /** Digests by which a later merge recognises these hunks and their files. */
+  digests: string[];
+}
+
+export type ChangeSetConflict = Conflict & { changeSet: ChangeSet };
+
+/** Lines that both sides changed. Like a `RawPath`, the text has one character for each byte. */
+interface Hunk {
+  whole: string;
+  index: number;
+  ours: string;
+  base: string;
+  theirs: string;
+}
+
+const HUNK = /^<{7,} [^\n]*\n(.*?)^\|{7,} [^\n]*\n(.*?)^={7,}\r?\n(.*?)^>{7,} [^\n]*\n/gms;
+const MAX_FILES_SHOWN = 50;
+const MAX_HUNK_LENGTH = 4000;
+const MAX_TOTAL_LENGTH = 40_000;
+
+/**
+ * Merges the change sets into the checkout's files, three-way, without touching the checkout. Writes only in `scratch`.
+ */
+export async function planMerge(sides: MergeSides, scratch: string): Promise<MergePlan | ChangeSetConflict> {
+  const index = join(scratch, 'index');
+  const objects = join(scratch, 'objects');
   await copyIndex(join(sides.checkout.repository.gitDir, 'index'), index);
   const git = await withOwnObjects(sides.checkout.with({ index }), objects);
   const worktree = sides.worktree.with({ objects });
 
-  const changes = (await Promise.all(sides.steps.map(({ base, work }) => treeChanges(git, base, work)))).flat();
+  const changes = (await Promise.all(sides.changeSets.map(({ base, work }) => treeChanges(git, base, work)))).flat();
   const paths = changes.map(({ path }) => path);
   const added = changes.filter(({ before }) => before.mode === ABSENT_MODE).map(({ path }) => path);
-  // git would overwrite an ignored file without a word, and would take one that it once tracked for deleted.
+  // The files that the changes touch are captured even if they are ignored. Otherwise git would silently overwrite an
+  // ignored file, and would take a file that it once tracked for deleted.
   const forced = [...added.flatMap((path) => filesInTheWay(git, path)), ...paths.filter((path) => isFile(git, path))];
   const [{ tree }, ...filtered] = await Promise.all([
     captureFiles(git, { forced }),
@@ -70,11 +97,11 @@ export async function planMerge(
 
   const current = await plainTextCheckoutTree(git, tree, filteredPaths, scratch);
   let merged = current;
-  for (const step of sides.steps) {
-    const plain = { base: await plainCommit(step.base), work: await plainCommit(step.work) };
+  for (const changeSet of sides.changeSets) {
+    const plain = { base: await plainCommit(changeSet.base), work: await plainCommit(changeSet.work) };
     const merge = await mergeTrees(git, merged, plain);
     const review = await reviewConflicts(git, merge, { ours: merged, theirs: plain.work, reported: sides.reported });
-    if ('hunks' in review) return { ...review, step };
+    if ('hunks' in review) return { ...review, changeSet };
     merged = review.tree;
   }
   return { git: git.with({ filters: undefined }), current, merged };
@@ -95,33 +122,12 @@ function isFile(git: Git, path: RawPath): boolean {
   return statOf(pathOnDisk(git, path))?.isFile() === true;
 }
 
-export interface Conflict {
-  files: string[];
-  /** For each file, its conflicting lines between git's markers, or a sentence if it has no such lines. */
-  hunks: string;
-  /** Digests by which a later merge knows these hunks, and the files that they were in. */
-  digests: string[];
-}
-
-/** Lines that both sides changed. Like all text here, they have one character for each byte. */
-interface Hunk {
-  whole: string;
-  index: number;
-  ours: string;
-  base: string;
-  theirs: string;
-}
-
-const HUNK = /^<{7,} [^\n]*\n(.*?)^\|{7,} [^\n]*\n(.*?)^={7,}\r?\n(.*?)^>{7,} [^\n]*\n/gms;
-const MAX_FILES_SHOWN = 50;
-const MAX_HUNK_LENGTH = 4000;
-const MAX_TOTAL_LENGTH = 40_000;
-
 /**
- * Gives the merged tree, or the conflicts that stand in its way. git knows of no resolution but two equal sides.
- * Here a reported conflict is also over once one side has been edited to hold the other's change beside its own.
+ * Returns the merged tree, or the conflicts that prevent it. For git, a conflict ends only when both sides are equal.
+ * Here, a conflict that was reported earlier also ends once one side has been edited to contain the other side's change
+ * beside its own.
  */
-export async function reviewConflicts(
+async function reviewConflicts(
   git: Git,
   { tree, conflicts }: TreeMerge,
   { ours, theirs, reported }: { ours: string; theirs: string; reported: string[] },
@@ -181,30 +187,40 @@ function hunksIn(text: string): Hunk[] {
   }));
 }
 
-/** The file's text, if each hunk has been edited since it was reported and one of its sides now covers the other. */
+/**
+ * Returns the resolved text if every hunk was edited after it was reported, and has one side that contains the other.
+ */
 function resolveEditedHunks(path: RawPath, text: string, hunks: Hunk[], reported: string[]): string | undefined {
   let result = text;
   for (const hunk of hunks.toReversed()) {
-    const { ours, base, theirs, index, whole } = hunk;
-    const winner = containsChange(ours, theirs, base) ? ours : containsChange(theirs, ours, base) ? theirs : undefined;
+    const { index, whole } = hunk;
+    const winner = sideContainingBoth(hunk);
     if (winner === undefined || reported.includes(digestOf(path, hunk))) return undefined;
     result = result.slice(0, index) + winner + result.slice(index + whole.length);
   }
   return hunks.length > 0 ? result : undefined;
 }
 
-/** Whether `other` added lines to `base`, and `side` has every line of `other` in order and none that `other` removed. */
+function sideContainingBoth({ ours, base, theirs }: Hunk): string | undefined {
+  if (containsChange(ours, theirs, base)) return ours;
+  return containsChange(theirs, ours, base) ? theirs : undefined;
+}
+
+/**
+ * Whether `side` contains the change that `other` made to `base`. `other` must have added a line, and `side` must have
+ * all lines of `other` in order, and no line that `other` removed.
+ */
 function containsChange(side: string, other: string, base: string): boolean {
   const [own = [], others = [], before = []] = [side, other, base].map((text) => text.split('\n').slice(0, -1));
   const count = (lines: string[], line: string) => lines.filter((each) => each === line).length;
-  const isBack = (line: string) => count(others, line) < Math.min(count(before, line), count(own, line));
+  const isRemovedButKept = (line: string) => count(others, line) < Math.min(count(before, line), count(own, line));
   let found = 0;
   for (const line of own) if (line === others[found]) found++;
-  return found === others.length && others.some((line) => !before.includes(line)) && !before.some(isBack);
+  return found === others.length && others.some((line) => !before.includes(line)) && !before.some(isRemovedButKept);
 }
 
 function showHunk(path: RawPath, text: string, { index, ours, base, theirs }: Hunk): string {
-  // The line's number in the user's file, in which each earlier hunk is only their side of it.
+  // The line number is that in the user's file, where each earlier hunk takes up only the user's side.
   const line = text.slice(0, index).replace(HUNK, '$1').split('\n').length;
   const lines = `<<<<<<< yours\n${ours}||||||| before\n${base}=======\n${theirs}>>>>>>> the task's\n`;
   return `${decodeRaw(path)}:${line}\n${clipMiddle(decodeRaw(lines), MAX_HUNK_LENGTH)}`;

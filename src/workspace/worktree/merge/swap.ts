@@ -17,17 +17,51 @@ import { decodeRaw, foldersAbove, type RawPath, rawJoin, toStdin } from '../../g
 import { ABSENT_MODE, SUBMODULE_MODE, type TreeChange, type TreeEntry, treeChanges } from '../../git/trees.ts';
 import type { MergePlan } from './plan.ts';
 
+// Puts a merge's files into the checkout, and can take them out again. The new files are staged beforehand, and the old
+// files are kept until the end, so each step of the swap is a rename that needs no disk space and can be reversed. The
+// swap and its undo are synchronous, so that no signal handler can end the process between two files.
+
+/** One file of a merge, as stored in the journal. A stamp (see `stampOf`) identifies one state of a file. */
+interface SwappedFile {
+  path: RawPath;
+  /** The stamp of the user's file that is replaced or deleted. */
+  before?: string;
+  /** The stamp of the file that takes its place. Unset if the merge deletes the file. */
+  after?: string;
+}
+
+export interface Swap {
+  /** The top of the checkout. */
+  top: string;
+  /**
+   * A folder on the checkout's file system, with the new files under `new/PATH` and the replaced files under
+   * `old/INDEX`.
+   */
+  staging: string;
+  /** Deletions come first, so that a folder can take the place of a file, and a file the place of a folder. */
+  changes: SwappedFile[];
+  /** The folders that have to be made, outer ones first. */
+  folders: RawPath[];
+}
+
+/** A file in the checkout has changed since the merge was planned. */
+export class ConcurrentEditError extends Error {
+  constructor(path: RawPath) {
+    super(`${decodeRaw(path)} kept changing during the merge`);
+  }
+}
+
 interface StagingOptions {
   staging: string;
-  /** The top of the task's worktree, whose files have modes that git does not keep. */
+  /** The top folder of the task's worktree, whose files have permissions that git does not store. */
   worktree: string;
-  /** By the file system's clock, a moment before the checkout's files were read. */
+  /** A moment before the checkout's files were read, by the file system's clock. */
   readAt: number;
 }
 
 const EXECUTABLE = '100755';
 
-/** Writes every new file of a merge beside the checkout, which stays as it is. A full disk shows here. */
+/** Writes every new file of a merge into the staging folder. A full disk fails here, before the checkout is touched. */
 export async function stageMerge({ git, current, merged }: MergePlan, options: StagingOptions): Promise<Swap> {
   const { top } = git.repository;
   const { staging, readAt } = options;
@@ -66,8 +100,8 @@ function isFile({ mode }: TreeEntry): boolean {
 }
 
 /**
- * git keeps only whether a file is executable. A file keeps the rest of the mode that the user gave it, less the
- * rights that the task took away, which a new file lacks too.
+ * Sets a staged file's permissions. git stores only whether a file is executable, so the other bits come from the
+ * user's file. Permissions that the task removed are removed here too, also from a new file.
  */
 function keepPermissions(
   { path, before, after }: TreeChange,
@@ -79,65 +113,52 @@ function keepPermissions(
   if (!staged?.isFile()) return;
   const usersFile = old?.isFile() ? old : undefined;
   let mode = (usersFile ?? staged).mode & 0o7777;
-  if (before.mode !== after.mode) mode = after.mode === EXECUTABLE ? mode | ((mode & 0o444) >> 2) : mode & ~0o111;
+  if (before.mode !== after.mode) {
+    const executeWhereReadable = (mode & 0o444) >> 2;
+    mode = after.mode === EXECUTABLE ? mode | executeWhereReadable : mode & ~0o111;
+  }
   setOwnerAndMode(file, mode & ~permissionsRemovedByTask(worktree, path), usersFile);
 }
 
-/** git made the worktree's `.git` file along with the others, so it has the mode that they all began with. */
+/** Gives a new file the owner and mode that it is to have in the checkout. */
+function setOwnerAndMode(file: Buffer, mode: number, owner?: { uid: number; gid: number }): void {
+  try {
+    if (owner) chownSync(file, owner.uid, owner.gid);
+  } catch {
+    // Only root may give a file away.
+  }
+  chmodSync(file, mode);
+}
+
+/**
+ * The permission bits that the task removed from a file. git made the worktree's `.git` file along with the other
+ * files, so `.git` shows the mode that they all began with.
+ */
 function permissionsRemovedByTask(worktree: string, path: RawPath): number {
-  const [usual, own] = [statOf(join(worktree, '.git')), statOf(rawJoin(worktree, path))];
+  const usual = statOf(join(worktree, '.git'));
+  const own = statOf(rawJoin(worktree, path));
   const bits = usual?.isFile() && own?.isFile() ? usual.mode & ~own.mode & 0o666 : 0;
-  // Whoever may no longer read it may not run it either.
+  // Whoever may no longer read the file may not run it either.
   return bits | ((bits & 0o444) >> 2);
 }
 
-// Puts a merge's files into the checkout, and takes them out again. The new files are written beforehand, and the old
-// ones are kept until the end, so each step here is a rename that needs no room on the disk and can be reversed.
-// It is all synchronous, so that no signal handler can end the process between two files.
-
-/** One file of a merge. A stamp tells one state of a file from any other. */
-export interface SwappedFile {
-  path: RawPath;
-  /** The stamp of the user's file that is replaced or deleted. */
-  before?: string;
-  /** The stamp of the file that takes its place. */
-  after?: string;
-}
-
-export interface Swap {
-  /** The top of the checkout. */
-  top: string;
-  /** On the same file system. It holds the new files under `new/PATH`, and the replaced ones under `old/INDEX`. */
-  staging: string;
-  /** Deletions first, so that a folder can take the place of a file and the reverse. */
-  changes: SwappedFile[];
-  /** The folders that have to be made, outer ones first. */
-  folders: RawPath[];
-}
-
-/** A file is no longer as it was when the merge was worked out. */
-export class ConcurrentEditError extends Error {
-  constructor(path: RawPath) {
-    super(`${decodeRaw(path)} kept changing during the merge`);
-  }
-}
-
-/** Survives a rename and a new hard link, and no write. */
-export function stampOf(file: Buffer | string): string | undefined {
+/** Identifies a state of a file. The stamp changes with any write, but not with a rename or a new hard link. */
+function stampOf(file: Buffer | string): string | undefined {
   const stats = statOf(file);
   return stats && `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.mode}`;
 }
 
-export function stagedFile(staging: string, path: RawPath): Buffer {
+function stagedFile(staging: string, path: RawPath): Buffer {
   return rawJoin(join(staging, 'new'), path);
 }
 
-/** Throws if it cannot finish. `undoSwap` then puts everything back. */
+/** Moves the staged files into the checkout. If this throws, `undoSwap` puts everything back. */
 export function applySwap(swap: Swap): void {
   const { top, staging, changes } = swap;
   mkdirSync(join(staging, 'old'));
   for (const [index, { path, before, after }] of changes.entries()) {
-    const [target, saved] = [rawJoin(top, path), savedFile(staging, index)];
+    const target = rawJoin(top, path);
+    const saved = savedFile(staging, index);
     if (after !== undefined) makeFoldersAbove(top, path);
     if (before === undefined && holdsNoFile(target)) renameSync(target, saved);
     else if (stampOf(target) !== before) throw new ConcurrentEditError(path);
@@ -152,8 +173,8 @@ export function applySwap(swap: Swap): void {
 }
 
 /**
- * Reverses as much of a swap as has happened, and can itself be cut off and repeated. A merged file that the user has
- * edited since is left as it is, and its path is given back.
+ * Reverses as much of a swap as has happened, and can itself be interrupted and repeated. A merged file that the user
+ * has edited since is left as it is. Returns the paths of such files.
  */
 export function undoSwap(swap: Swap): RawPath[] {
   const lastFirst = [...swap.changes.entries()].reverse();
@@ -163,9 +184,10 @@ export function undoSwap(swap: Swap): RawPath[] {
   return [...edited, ...remade].map(([, { path }]) => path);
 }
 
-/** Takes a merged file out of the checkout again. False if the user has edited it since. */
+/** Takes a merged file out of the checkout again. Returns false if the user has edited the file since. */
 function removeMergedFile({ top, staging }: Swap, index: number, { path, before, after }: SwappedFile): boolean {
-  const [target, saved] = [rawJoin(top, path), savedFile(staging, index)];
+  const target = rawJoin(top, path);
+  const saved = savedFile(staging, index);
   if (after === undefined || statOf(stagedFile(staging, path))) return true;
   const isUndone = before === undefined ? statOf(target)?.isDirectory() !== false : !statOf(saved);
   if (isUndone) return true;
@@ -175,13 +197,14 @@ function removeMergedFile({ top, staging }: Swap, index: number, { path, before,
   return true;
 }
 
-/** Returns what was moved away with nothing put in its place. False if the user has made something else there. */
+/** Restores a file that was moved away and not replaced. Returns false if the user has put something else there. */
 function restoreSavedFile({ top, staging }: Swap, index: number, { path, before, after }: SwappedFile): boolean {
-  const [target, saved] = [rawJoin(top, path), savedFile(staging, index)];
+  const target = rawJoin(top, path);
+  const saved = savedFile(staging, index);
   const wasReplaced = before !== undefined && after !== undefined && !statOf(stagedFile(staging, path));
   if (!statOf(saved) || wasReplaced) return true;
   const isBlocked = foldersAbove(path).some((folder) => statOf(rawJoin(top, folder))?.isDirectory() === false);
-  // Beside a file that was still to be replaced, the saved one is only a second link to it.
+  // If the file was still waiting to be replaced, the saved file is only a second hard link to it, and nothing is lost.
   if (statOf(target) || isBlocked) return after !== undefined;
   makeFoldersAbove(top, path);
   renameSync(saved, target);
@@ -195,23 +218,13 @@ export function removeEmptiedFolders({ top, changes }: Swap): void {
   for (const folder of deepestFirst) removeIfEmpty(rawJoin(top, folder));
 }
 
-/** Gives a new file the owner and mode that it is to have in the checkout. */
-export function setOwnerAndMode(file: Buffer, mode: number, owner?: { uid: number; gid: number }): void {
-  try {
-    if (owner) chownSync(file, owner.uid, owner.gid);
-  } catch {
-    // Only root may give a file away.
-  }
-  chmodSync(file, mode);
-}
-
 function savedFile(staging: string, index: number): string {
   return join(staging, 'old', String(index));
 }
 
-/** A hard link saves a file and leaves it in its place. Not every file system has them. */
+/** Saves a file by a hard link, which leaves the file in place. Returns false if that is not possible here. */
 function tryHardLink(target: Buffer, saved: string): boolean {
-  // On macOS, a hard link to a symbolic link would be one to its target.
+  // On macOS, a hard link to a symbolic link would link to its target instead.
   if (!statOf(target)?.isFile()) return false;
   try {
     linkSync(target, saved);
@@ -238,6 +251,6 @@ function removeIfEmpty(folder: Buffer): void {
   try {
     rmdirSync(folder);
   } catch {
-    // It holds something, or it is gone already.
+    // The folder is not empty, or is gone already.
   }
 }

@@ -17,12 +17,38 @@ import { baseRef, type ChangeSet, readRecord, writeRecord } from '../records.ts'
 import { journalFiles, journalsFolder } from './journals-folder.ts';
 import { applySwap, removeEmptiedFolders, type Swap, undoSwap } from './swap.ts';
 
-// A merge happens wholly or not at all. It is begun, and then either committed and finished, or undone and dropped.
-// Each of these steps can be repeated by another process, from the journal alone. The caller holds the repository's lock.
+// A merge happens wholly or not at all. After `beginMerge` comes either `commitMerge` and `finishMerge`, or `undoMerge`
+// and `dropMerge`. After a crash, another process can repeat each step from the journal alone. The caller holds the
+// repository's lock.
+
+/**
+ * What another process needs in order to finish or undo a merge. The journal is written before the checkout is touched,
+ * and removed when nothing is left to do. It is stored as JSON, so fields are only ever added.
+ */
+export interface MergeJournal {
+  /** The path of the journal's file without the extension. The extension is the `JournalState`. */
+  name: string;
+  owner: ProcessIdentity;
+  checkout: Repository;
+  branch: string | null;
+  /** The path of the worktree that is merged. */
+  worktree: string;
+  /** The files that the task is known to have modified. */
+  written: string[];
+  /** The change sets that count as merged once the files are in place. */
+  steps: ChangeSet[];
+  keepsWorktree: boolean;
+  swap: Swap;
+}
+
+/** While a merge is `open`, the checkout may hold a part of it. */
+export type JournalState = 'open' | 'merged' | 'undone';
 
 export type MergeIntent = Omit<MergeJournal, 'name' | 'owner' | 'swap'>;
 
-/** Opens the journal and makes the staging folder. `startedAt` is the time by the checkout's file system. */
+/**
+ * Writes the journal and makes the staging folder. `startedAt` is the time by the clock of the checkout's file system.
+ */
 export async function beginMerge(
   intent: MergeIntent,
   env: Environment,
@@ -42,7 +68,7 @@ export async function beginMerge(
   }
 }
 
-/** Puts the staged files in place. If it throws, the checkout may hold a part of them, until `undoMerge`. */
+/** Puts the staged files in place. If this throws, the checkout may hold some of them until `undoMerge` is called. */
 export async function commitMerge(journal: MergeJournal, swap: Swap, env: Environment): Promise<void> {
   journal.swap = swap;
   await writeJournal(journal, env);
@@ -53,7 +79,7 @@ export async function commitMerge(journal: MergeJournal, swap: Swap, env: Enviro
 /** Records a committed merge, and removes its worktree unless that is to be kept. */
 export async function finishMerge(journal: MergeJournal, env: Environment): Promise<void> {
   removeEmptiedFolders(journal.swap);
-  // First, since that frees the room which the rest may need.
+  // The staging folder goes first, since that frees disk space which the other steps may need.
   await deleteAll(journal.swap.staging);
   for (const { path, work } of journal.steps) {
     const known = readRecord(path, env);
@@ -67,19 +93,34 @@ export async function finishMerge(journal: MergeJournal, env: Environment): Prom
   await removeJournal(journal, env);
 }
 
-/** Takes back what the checkout holds of a merge, apart from the files that it gives: those the user has edited since. */
+/** Takes a merge's files out of the checkout again, except those that the user has edited since, which it returns. */
 export function undoMerge({ swap }: MergeJournal): RawPath[] {
   return existsSync(join(swap.staging, 'old')) ? undoSwap(swap) : [];
 }
 
-/** Forgets a merge of which the checkout holds nothing. */
+/** Deletes the journal and the staging folder of a merge that has left nothing in the checkout. */
 export async function dropMerge(journal: MergeJournal, env: Environment): Promise<void> {
   setJournalState(journal, 'undone');
   await deleteAll(journal.swap.staging);
   await removeJournal(journal, env);
 }
 
-/** A file can be renamed only within one file system. git's own folder is out of sight, so it is the first choice. */
+/** The merges that are running or were interrupted, newest first. */
+export function readJournals(env: Environment): { journal: MergeJournal; state: JournalState }[] {
+  return journalFiles(env).flatMap((file) => {
+    const state = (['open', 'merged', 'undone'] as const).find((ending) => file.endsWith(`.${ending}`));
+    try {
+      return state ? { journal: JSON.parse(readFileSync(file, 'utf8')), state } : [];
+    } catch (error) {
+      // Either the merge has just renamed or removed its journal, or a power cut damaged a journal that listed no file
+      // yet.
+      if (codeOf(error) === 'ENOENT' || error instanceof SyntaxError) return [];
+      throw error;
+    }
+  });
+}
+
+/** A rename works only within one file system. git's own folder is preferred, because the user does not see it. */
 function stagingFolder({ top, gitDir }: Repository, id: string): string {
   return statSync(gitDir).dev === statSync(top).dev
     ? join(gitDir, `errand-merge-${id}`)
@@ -90,59 +131,22 @@ async function keepCommit(checkout: Repository, ref: string, commit: string, env
   await (await openGit(checkout, env)).run(['update-ref', ref, commit]);
 }
 
-/**
- * What another process needs to finish or undo a merge. It is written before the checkout is touched, and removed
- * when nothing of the merge is left to do. It is stored as JSON, so fields are only ever added.
- */
-export interface MergeJournal {
-  /** Its file's path without the ending, which is its state. */
-  name: string;
-  owner: ProcessIdentity;
-  checkout: Repository;
-  branch: string | null;
-  /** The path of the worktree that is merged. */
-  worktree: string;
-  /** The files that the task is known to have modified. */
-  written: string[];
-  /** The work that counts as merged once the files are in place. */
-  steps: ChangeSet[];
-  keepsWorktree: boolean;
-  swap: Swap;
-}
-
-/** While a merge is `open`, the checkout may hold a part of it. */
-export type JournalState = 'open' | 'merged' | 'undone';
-
-export function newJournalName(id: string, env: Environment): string {
+function newJournalName(id: string, env: Environment): string {
   return join(journalsFolder(env), `${Date.now()}-${id}`);
 }
 
-export async function writeJournal(journal: MergeJournal, env: Environment): Promise<void> {
+async function writeJournal(journal: MergeJournal, env: Environment): Promise<void> {
   await mkdir(journalsFolder(env), { recursive: true, mode: 0o700 });
   await writeWhole(`${journal.name}.open`, JSON.stringify(journal), { durable: journal.swap.changes.length > 0 });
 }
 
-/** The moment at which a merge has happened, or has not. A rename works on a full disk too. */
-export function setJournalState({ name }: MergeJournal, state: 'merged' | 'undone'): void {
+/** Decides for good whether a merge has happened. This is a rename, so it works on a full disk too. */
+function setJournalState({ name }: MergeJournal, state: 'merged' | 'undone'): void {
   if (existsSync(`${name}.open`)) renameSync(`${name}.open`, `${name}.${state}`);
 }
 
-export async function removeJournal({ name }: MergeJournal, env: Environment): Promise<void> {
-  // With the drafts that a kill has left of it.
+async function removeJournal({ name }: MergeJournal, env: Environment): Promise<void> {
+  // This includes any temporary file that a killed process left while writing the journal.
   const files = journalFiles(env).filter((file) => file.startsWith(`${name}.`));
   for (const file of files.toSorted((a, b) => b.length - a.length)) await rm(file, { force: true });
-}
-
-/** The merges that are under way or were cut off, newest first. */
-export function readJournals(env: Environment): { journal: MergeJournal; state: JournalState }[] {
-  return journalFiles(env).flatMap((file) => {
-    const state = (['open', 'merged', 'undone'] as const).find((ending) => file.endsWith(`.${ending}`));
-    try {
-      return state ? { journal: JSON.parse(readFileSync(file, 'utf8')), state } : [];
-    } catch (error) {
-      // Its merge has just moved on, or a power cut took it before it listed any file.
-      if (codeOf(error) === 'ENOENT' || error instanceof SyntaxError) return [];
-      throw error;
-    }
-  });
 }

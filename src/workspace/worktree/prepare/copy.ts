@@ -10,17 +10,19 @@ import { isPythonPrefix } from '../../files.ts';
 import type { PathMapping } from '../records.ts';
 import { relocatePath, relocateText } from '../relocate.ts';
 
+// Copies a dependency, and rewrites the links and paths in the copy that lead back to the user's checkout.
+
 /** One file or folder on its way into a worktree. */
 export interface Copy {
-  /** The user's. */
+  /** The user's original. */
   source: string;
-  /** Where it lies now. */
+  /** Where the copy is while it is being made. */
   draft: string;
-  /** Where it will lie. */
+  /** Where the finished copy will be. */
   target: string;
 }
 
-/** Node's own copy never clones on macOS, and takes several times as long for a large folder. */
+/** Options for `cp`. Node's own `cp` never clones on macOS, and takes several times as long for a large folder. */
 const CLONE = process.platform === 'darwin' ? ['-c', '-RPp'] : ['--reflink=auto', '-a'];
 const PLAIN_COPY = ['-RPp'];
 
@@ -33,16 +35,23 @@ const FILES_WITH_PATHS = [
 const PLUG_AND_PLAY = /\/\.pnp\.(c?js|data\.json)$/;
 const MAX_SCRIPT_BYTES = 1 << 20;
 
+const YARN_LOCATION = /("packageLocation": ?")([^"]+)/g;
 /**
- * Copies with the file system's copy-on-write clones, where it has them. Times are kept, which Python's caches and
- * build tools go by. Gives what went wrong, if some of it could not be copied.
+ * Yarn gives a package with peer dependencies a virtual path: a folder, a hash, the number of folders to go up, and the
+ * path down from there.
+ */
+const YARN_VIRTUAL_PATH = /^(.*\/__virtual__\/[^/]+)\/(\d+)\/(.*)$/;
+
+/**
+ * Copies with copy-on-write clones where the file system has them. File times are kept, because Python's caches and
+ * build tools depend on them. Returns the error message if part of the folder could not be copied.
  */
 export async function cloneFolder(
   { source, draft }: Copy,
   options: { env: Environment; signal?: AbortSignal; counted(files: number): void },
 ): Promise<string | undefined> {
   const problem = await runCp([...CLONE, '-v', source, draft], options);
-  // BusyBox has no such option, and an older macOS does not fall back to a copy by itself.
+  // BusyBox has no option for cloning, and an older macOS does not fall back to a plain copy by itself.
   if (!problem || !/reflink|clonefile/.test(problem)) return problem;
   await deleteAll(draft);
   return runCp([...PLAIN_COPY, '-v', source, draft], options);
@@ -50,12 +59,13 @@ export async function cloneFolder(
 
 async function runCp(args: string[], { env, signal, counted }: Parameters<typeof cloneFolder>[1]) {
   signal?.throwIfAborted();
-  // The system's own, because GNU's may come first on the PATH of a Mac.
+  // The system's `cp` is preferred, because on a Mac GNU's may come first on the PATH, and takes other options.
   const program = existsSync('/bin/cp') ? '/bin/cp' : 'cp';
   const child = spawn(program, args, { env: { ...env, LC_ALL: 'C' }, stdio: ['ignore', 'pipe', 'pipe'] });
   const stop = () => child.kill();
   signal?.addEventListener('abort', stop);
-  let [files, firstError] = [0, ''];
+  let files = 0;
+  let firstError = '';
   child.stdout.setEncoding('latin1').on('data', (lines: string) => {
     files += lines.split('\n').length - 1;
     counted(files);
@@ -97,7 +107,10 @@ function holdsPaths(path: string): boolean {
   return PLUG_AND_PLAY.test(path) || FILES_WITH_PATHS.some((pattern) => pattern.test(path));
 }
 
-/** A relative link that leaves the checkout would lead nowhere from the worktree, so it is made absolute. */
+/**
+ * Repoints a link. A relative link that leaves the checkout would lead nowhere from the worktree, so it becomes
+ * absolute.
+ */
 function relocateLink({ source, draft, target }: Copy, mappings: PathMapping[]): void {
   const written = readlinkSync(draft);
   const wanted = relocatePath(resolve(dirname(source), written), mappings);
@@ -115,28 +128,24 @@ function relocateFile(copy: Copy, mappings: PathMapping[]): void {
   if (/[\0\ufffd]/.test(before)) return;
   const after = isPlugAndPlay ? relocatePlugAndPlay(before, copy, mappings) : relocateText(before, mappings);
   if (after === before) return;
-  // A new file, because the old one may be read-only, or a hard link to another in the copy.
+  // The file is replaced rather than overwritten, because it may be read-only, or a hard link to another file in the
+  // copy.
   unlinkSync(copy.draft);
   writeFileSync(copy.draft, withUsableShebang(after, mappings), { mode });
 }
 
-/** The kernel ends an interpreter's path at its first space. This is the form that pip uses for such a path. */
+/** The kernel cuts a shebang's path at its first space. For such a path this starts Python through sh, as pip does. */
 function withUsableShebang(script: string, mappings: PathMapping[]): string {
   if (!mappings.some(([, to]) => to.includes(' ') && script.startsWith(`#!${to}/`))) return script;
   return script.replace(/^#!(.*\/python[\d.]*)(.*)/, `#!/bin/sh\n'''exec' "$1"$2 "$$0" "$$@"\n' '''`);
 }
 
-const YARN_LOCATION = /("packageLocation": ?")([^"]+)/g;
-/** A package with peers has a made-up path: a folder, a hash, how many folders to go up, and the way down from there. */
-const YARN_VIRTUAL_PATH = /^(.*\/__virtual__\/[^/]+)\/(\d+)\/(.*)$/;
-
-/** Yarn's Plug'n'Play map names its shared cache by a relative path, which leads elsewhere from a worktree. */
-export function relocatePlugAndPlay(
-  map: string,
-  file: { source: string; target: string },
-  mappings: PathMapping[],
-): string {
-  const [from, to] = [dirname(file.source), dirname(file.target)];
+/**
+ * Rewrites Yarn's Plug'n'Play map, whose relative paths to Yarn's shared cache would lead elsewhere from a worktree.
+ */
+function relocatePlugAndPlay(map: string, file: { source: string; target: string }, mappings: PathMapping[]): string {
+  const from = dirname(file.source);
+  const to = dirname(file.target);
   return map.replace(YARN_LOCATION, (whole, key: string, location: string) => {
     const [, virtual, depth = '0', rest = ''] = YARN_VIRTUAL_PATH.exec(location) ?? [];
     if (virtual === undefined) {

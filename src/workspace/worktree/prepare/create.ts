@@ -32,21 +32,24 @@ interface WorktreeRequest {
   snapshot: Snapshot;
   cwd: string;
   taskId: string;
-  /** Where worktrees are made, unless that is the default place. */
+  /** The folder in which to make the worktree, if not the default. */
   root?: string;
-  /** The worktrees of the tasks that this one comes after, removed ones included. */
+  /** The worktrees of the tasks that this task comes after, including worktrees that have been removed. */
   inherit: Worktree[];
   env: Environment;
   signal?: AbortSignal;
   report?(step: string): void;
 }
 
-/** Makes a task's worktree with the files that git keeps, or gives the one that it has. A failure leaves nothing. */
+/**
+ * Makes a task's worktree with the files that git tracks, or returns the worktree that the task already has. A failure
+ * leaves nothing behind.
+ */
 export async function createWorktree(request: WorktreeRequest): Promise<Worktree> {
   const { taskId, env, signal, report = () => {} } = request;
   const existing = readRecord(taskId, env);
   if (existing && isPresent(existing)) return existing.worktree;
-  // What an earlier attempt made is of no use, whether it was cut off or its files have been deleted since.
+  // What an earlier attempt left is of no use: either it was never finished, or its files have been deleted since.
   if (existing) await writeRecord({ ...existing, unfinished: true }, env);
   await removeUnfinished(taskId, env);
 
@@ -54,7 +57,7 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
   const draft = await planWorktree(origin, request);
   const { worktree } = draft;
   await mkdir(recordsFolder(env), { recursive: true, mode: 0o700 });
-  // Recorded first, so that whatever a crash leaves can be found and removed.
+  // The record is written first, so that whatever a crash leaves can be found and removed.
   await writeRecord({ ...draft, unfinished: true }, env);
   try {
     report('checking out the files');
@@ -65,7 +68,7 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
     const linked = await relocateLinks(git, worktree);
     await saveIndex(git, env);
     const submodules = await fillSubmodules(git, worktree.origin, { env, signal, report });
-    // git keeps no empty or ignored folder, and the task may have been started in one.
+    // git does not check out an empty or ignored folder, and the task may have been started in such a folder.
     await mkdir(worktree.folder, { recursive: true });
     await writeRecord({ ...draft, worktree: linked, submodules }, env);
     return linked;
@@ -75,10 +78,13 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
   }
 }
 
-/** Makes the worktree's files as they are now the starting point, so that what set it up is not the task's work. */
+/**
+ * Commits the worktree's present files as its starting point, so that what `worktree_setup` wrote does not count among
+ * the task's changes.
+ */
 export async function commitSetup(worktree: Worktree, env: Environment): Promise<Worktree> {
   const record = requireRecord(worktree, env);
-  // After a crash, the files may already hold the task's work.
+  // After a crash, the files may already hold the task's changes, so this must not happen twice.
   if (record.isSetUp) return record.worktree;
   const git = await openWorktree(record, env);
   const { tree } = await captureFiles(git, { leaveOut: (path) => isCopiedFromCheckout(record, path) });
@@ -89,39 +95,12 @@ export async function commitSetup(worktree: Worktree, env: Environment): Promise
   return started;
 }
 
-/** Commits `tree` as the worktree's new base. */
-async function commitNewBase(git: Git, worktree: Worktree, tree: string, message: string): Promise<Worktree> {
-  if (tree === (await resolveRevision(git, `${worktree.base}^{tree}`))) return worktree;
-  const base = await commitTree(git, tree, [worktree.base], message);
-  await git.run(['update-ref', `refs/heads/${worktree.branch}`, base]);
-  await git.run(['update-ref', baseRef(worktree), base]);
-  return { ...worktree, base };
-}
-
-/** A link that git keeps may name the checkout by its full path. The task would then run, and write, the user's files. */
-async function relocateLinks(git: Git, worktree: Worktree): Promise<Worktree> {
-  const entries = await git.fields(['ls-files', '-z', '--stage']);
-  const changed: string[] = [];
-  for (const file of entries.flatMap((entry) => /^120000 .*?\t(.*)$/s.exec(entry)?.[1] ?? [])) {
-    const link = join(worktree.path, file);
-    const target = statOf(link)?.isSymbolicLink() ? await readlink(link) : '';
-    const moved = relocatePath(target, [[worktree.origin, worktree.path]]);
-    if (moved === target) continue;
-    await unlink(link);
-    await symlink(relative(dirname(link), moved) || '.', link);
-    changed.push(file);
-  }
-  if (changed.length === 0) return worktree;
-  await git.run(['update-index', '--', ...changed]);
-  return commitNewBase(git, worktree, await git.text(['write-tree', '--missing-ok']), 'Links of the worktree');
-}
-
 async function planWorktree(git: Git, request: WorktreeRequest): Promise<WorktreeRecord> {
   const { snapshot, cwd, taskId, root, inherit, env } = request;
   const origin = git.repository;
   const path = join(openRoot(root, { home: errandHome(env), env }), taskId);
   const inherited = await changeSetsToInherit(git, inherit, env);
-  // A branch called `errand` leaves no room for any under `errand/`.
+  // If a branch is called `errand`, git can have no branch under `errand/`.
   const separator = (await resolveRevision(git, 'refs/heads/errand')) ? '-' : '/';
   const worktree: Worktree = {
     origin: origin.top,
@@ -147,13 +126,43 @@ async function register(git: Git, record: WorktreeRecord): Promise<void> {
 async function checkOut(git: Git, { worktree, snapshot }: WorktreeRecord): Promise<void> {
   await git.run(['read-tree', '--reset', '-u', worktree.base]);
   if (isSparseCheckout(git) && snapshot?.head) {
-    // The user's uncommitted files, and the work of earlier tasks, may lie outside the sparse patterns.
+    // The user's uncommitted files, and the changes of earlier tasks, may lie outside the sparse patterns.
     const changes = await treeChanges(git, snapshot.head, worktree.base);
     const paths = changes.filter(({ after }) => after.mode !== ABSENT_MODE).map(({ path }) => path);
     await updateIndex(git, ['--no-skip-worktree'], paths);
     await git.run(['checkout-index', '-f', '-u', '-z', '--stdin'], { input: toStdin(paths) });
   }
   await makeIndexNewerThanFiles(git);
+}
+
+/**
+ * Points tracked links at the worktree if they name the checkout by its absolute path. Otherwise the task would run,
+ * and write, the user's files.
+ */
+async function relocateLinks(git: Git, worktree: Worktree): Promise<Worktree> {
+  const entries = await git.fields(['ls-files', '-z', '--stage']);
+  const changed: string[] = [];
+  for (const file of entries.flatMap((entry) => /^120000 .*?\t(.*)$/s.exec(entry)?.[1] ?? [])) {
+    const link = join(worktree.path, file);
+    const target = statOf(link)?.isSymbolicLink() ? await readlink(link) : '';
+    const moved = relocatePath(target, [[worktree.origin, worktree.path]]);
+    if (moved === target) continue;
+    await unlink(link);
+    await symlink(relative(dirname(link), moved) || '.', link);
+    changed.push(file);
+  }
+  if (changed.length === 0) return worktree;
+  await git.run(['update-index', '--', ...changed]);
+  return commitNewBase(git, worktree, await git.text(['write-tree', '--missing-ok']), 'Links of the worktree');
+}
+
+/** Commits `tree` as the worktree's new base. */
+async function commitNewBase(git: Git, worktree: Worktree, tree: string, message: string): Promise<Worktree> {
+  if (tree === (await resolveRevision(git, `${worktree.base}^{tree}`))) return worktree;
+  const base = await commitTree(git, tree, [worktree.base], message);
+  await git.run(['update-ref', `refs/heads/${worktree.branch}`, base]);
+  await git.run(['update-ref', baseRef(worktree), base]);
+  return { ...worktree, base };
 }
 
 function saveIndex({ repository }: Git, env: Environment): Promise<void> {

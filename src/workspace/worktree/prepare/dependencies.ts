@@ -23,7 +23,7 @@ import {
 } from '../records.ts';
 import { relocatePath } from '../relocate.ts';
 import { type Copy, cloneFolder, relocateCopy } from './copy.ts';
-import { planPython } from './python.ts';
+import { type PythonPlan, planPython } from './python.ts';
 import { redirectCommands, redirectPython } from './redirects.ts';
 import {
   chooseDependencies,
@@ -47,35 +47,38 @@ const INCLUDE_FILE = '.worktreeinclude';
 const MAX_MISSING_PATHS = 200;
 
 /**
- * Gives a worktree what its project needs and git does not keep. Whatever it has already stays as it is, so this can
- * be repeated after a crash, or with other settings for a resume. Gives warnings for the task's outcome.
+ * Copies into a worktree what its project needs and git does not track, and returns warnings for the task's outcome.
+ * Whatever the worktree already has is left alone, so this can be repeated after a crash, or with other settings for a
+ * resume.
  */
 export async function copyDependencies(worktree: Worktree, request: CopyRequest): Promise<string[]> {
   const record = requireRecord(worktree, request.env);
-  return existsSync(record.origin.gitDir) && existsSync(record.origin.top)
-    ? new DependencyCopier(record, request).run()
-    : [];
+  if (!existsSync(record.origin.gitDir) || !existsSync(record.origin.top)) return [];
+  return new DependencyCopier(record, request).run();
 }
 
+/** Carries out one call of `copyDependencies`, and keeps the worktree's record of what has been copied up to date. */
 class DependencyCopier {
   readonly #record: WorktreeRecord;
   readonly #request: CopyRequest;
-  /** The top of the checkout, and of the worktree. */
-  readonly #from: string;
-  readonly #to: string;
-  readonly #supplies: CopiedDependencies;
-  /** The environment that the task's caller has, which for a parent task is that of its worktree. */
+  /** The top folders of the checkout and of the worktree. */
+  readonly #checkout: string;
+  readonly #worktree: string;
+  readonly #copied: CopiedDependencies;
+  /**
+   * The environment of the task's caller. If the caller is a task in a worktree, this is that worktree's environment.
+   */
   readonly #callersEnv: Environment;
   readonly #warnings: string[] = [];
 
   constructor(record: WorktreeRecord, request: CopyRequest) {
     this.#record = record;
     this.#request = request;
-    this.#from = record.origin.top;
-    this.#to = record.worktree.path;
+    this.#checkout = record.origin.top;
+    this.#worktree = record.worktree.path;
     const parent = parentRecord(record.origin, request.env);
     this.#callersEnv = parent ? environmentIn(parent, request.env) : request.env;
-    this.#supplies = record.supplies ?? {
+    this.#copied = record.supplies ?? {
       dependencies: [],
       included: {},
       moves: parent ? [...pathMappingsOf(parent)] : [],
@@ -83,87 +86,108 @@ class DependencyCopier {
       lacks: [],
       sharesPython: false,
     };
-    this.#addMove(this.#from, this.#to);
+    this.#addMapping(this.#checkout, this.#worktree);
   }
 
   async run(): Promise<string[]> {
     const { settings, check, env, signal, report } = this.#request;
-    const [from, to, supplies] = [this.#from, this.#to, this.#supplies];
     const wanted = settings.worktree_dependencies ?? ['auto'];
     const isAuto = wanted.includes('auto');
 
     report?.('looking for dependencies');
     const git = await openGit(this.#record.origin, env, { signal });
-    const found = await listUnversioned(from, [git, ...(await this.#submodulesOfCheckout())]);
-    const chosen = chooseDependencies(from, to, found, [...wanted, ...hooksFolder(git)]);
-    const project = join(from, relative(to, this.#record.worktree.folder));
+    const found = await listUnversioned(this.#checkout, [git, ...(await this.#submodulesOfCheckout())]);
+    const chosen = chooseDependencies(this.#checkout, this.#worktree, found, [...wanted, ...hooksFolder(git)]);
+    const project = join(this.#checkout, relative(this.#worktree, this.#record.worktree.folder));
     const python = await planPython(git, { project, chosen, isAuto, check, env: this.#callersEnv });
     const folders = outermost([...chosen, ...python.inside]).filter((path) => this.#isVacant(path));
+
+    await this.#copyFolders(folders, python.outside);
+    for (const folder of found.installed.filter((path) => folders.includes(path))) {
+      await ignoreAll(join(this.#worktree, folder));
+    }
+    const needed = isAuto ? neededFiles(this.#checkout, found) : [];
+    await this.#copyFiles([...needed, ...(await this.#includedFiles(git))]);
+    await this.#redirectTools(project, python);
+    this.#copied.lacks = this.#missingPaths(found);
+    await this.#save();
+    return [...this.#warnings, ...python.warnings, ...this.#settingWarnings(wanted, found)];
+  }
+
+  /** Copies these folders of the checkout into the worktree, and these outside virtualenvs into its support folder. */
+  async #copyFolders(folders: string[], virtualenvs: string[]): Promise<void> {
     const copies = [
-      ...folders.map((path) => ({ source: this.#realSource(path), target: join(to, path) })),
-      ...python.outside.map((source, at) => ({
+      ...folders.map((path) => ({ source: this.#realSource(path), target: join(this.#worktree, path) })),
+      ...virtualenvs.map((source, at) => ({
         source,
-        target: join(supportFolderOf(to), `virtualenv-${at + 1}`, basename(source)),
+        target: join(supportFolderOf(this.#worktree), `virtualenv-${at + 1}`, basename(source)),
       })),
     ];
-    for (const { source, target } of copies.filter((copy) => !isWithin(from, copy.source)))
-      this.#addMove(source, target);
-    supplies.dependencies = [...new Set([...supplies.dependencies, ...folders])];
-    // Saved first, so that no copy that a crash leaves behind is ever taken for work.
+    for (const { source, target } of copies) {
+      if (!isWithin(this.#checkout, source)) this.#addMapping(source, target);
+    }
+    this.#copied.dependencies = [...new Set([...this.#copied.dependencies, ...folders])];
+    // The list is saved before copying, so that a copy left by a crash is never taken for the task's change.
     await this.#save();
     for (const copy of copies.filter(({ target }) => !statOf(target))) await this.#copyFolder(copy);
-    for (const folder of found.installed.filter((path) => folders.includes(path))) await ignoreAll(join(to, folder));
-    await this.#copyFiles([...(isAuto ? neededFiles(from, found) : []), ...(await this.#includedFiles(git))]);
+  }
 
-    const checkouts = supplies.moves.filter(([, target]) => target === to);
-    if (python.isUsed) await redirectPython(to, checkouts);
-    await redirectCommands(to, checkouts, env);
-    if (python.activate) supplies.variables.VIRTUAL_ENV = relocatePath(python.activate, supplies.moves);
-    if (await sharesCargoTarget(project, env))
-      supplies.variables.CARGO_TARGET_DIR = join(supportFolderOf(to), 'target');
-    supplies.sharesPython = python.isShared;
-    supplies.lacks = this.#lacks(found);
-    await this.#save();
-    return [...this.#warnings, ...python.warnings, ...this.#doubts(wanted, found)];
+  /** Makes Python, linked commands and Cargo use the worktree where they would use the checkout. */
+  async #redirectTools(project: string, python: PythonPlan): Promise<void> {
+    const { env } = this.#request;
+    const { moves, variables } = this.#copied;
+    const checkouts = moves.filter(([, target]) => target === this.#worktree);
+    if (python.isUsed) await redirectPython(this.#worktree, checkouts);
+    await redirectCommands(this.#worktree, checkouts, env);
+    if (python.activate) variables.VIRTUAL_ENV = relocatePath(python.activate, moves);
+    if (await sharesCargoTarget(project, env)) {
+      variables.CARGO_TARGET_DIR = join(supportFolderOf(this.#worktree), 'target');
+    }
+    this.#copied.sharesPython = python.isShared;
   }
 
   #save(): Promise<void> {
-    return writeRecord({ ...this.#record, supplies: this.#supplies }, this.#request.env);
+    return writeRecord({ ...this.#record, supplies: this.#copied }, this.#request.env);
   }
 
-  /** What led to `from` by an earlier move, as from the user's checkout to a parent's worktree, now leads on to `to`. */
-  #addMove(from: string, to: string): void {
-    const earlier = this.#supplies.moves.filter(([source]) => source !== from);
+  /**
+   * Maps `from` to `to`. An earlier mapping that led to `from`, as from the user's checkout to a parent task's
+   * worktree, is extended to lead to `to`.
+   */
+  #addMapping(from: string, to: string): void {
+    const earlier = this.#copied.moves.filter(([source]) => source !== from);
     const onward = earlier.map(([source, target]): PathMapping => [source, relocatePath(target, [[from, to]])]);
-    this.#supplies.moves = [...onward, [from, to]];
+    this.#copied.moves = [...onward, [from, to]];
   }
 
   #submodulesOfCheckout(): Promise<Git[]> {
     const { env, signal } = this.#request;
     const originals = (this.#record.submodules ?? []).flatMap(
-      ({ repository }) => repositoryAt(join(this.#from, relative(this.#to, repository.top))) ?? [],
+      ({ repository }) => repositoryAt(join(this.#checkout, relative(this.#worktree, repository.top))) ?? [],
     );
     return Promise.all(originals.map((repository) => openGit(repository, env, { signal })));
   }
 
-  /** Nothing is at this path of the worktree, and no link or file is in the way that would lead a copy elsewhere. */
+  /** Whether this path of the worktree is free, with no link or file above it that would send a copy elsewhere. */
   #isVacant(path: string): boolean {
-    const isPassable = (folder: string) => statOf(join(this.#to, folder))?.isDirectory() ?? true;
-    return !statOf(join(this.#to, path)) && foldersAbove(path).every(isPassable);
+    const isPassable = (folder: string) => statOf(join(this.#worktree, folder))?.isDirectory() ?? true;
+    return !statOf(join(this.#worktree, path)) && foldersAbove(path).every(isPassable);
   }
 
-  /** A link to a folder outside the checkout is copied as that folder, or a write would go through it. */
+  /**
+   * Resolves a link to a folder outside the checkout. If only the link were copied, the task would write through it.
+   */
   #realSource(path: string): string {
-    const real = resolveLinks(join(this.#from, path));
-    const isElsewhere = !isWithin(this.#from, real) && !isWithin(real, this.#from);
-    return isElsewhere ? real : join(this.#from, path);
+    const real = resolveLinks(join(this.#checkout, path));
+    const isElsewhere = !isWithin(this.#checkout, real) && !isWithin(real, this.#checkout);
+    return isElsewhere ? real : join(this.#checkout, path);
   }
 
-  /** It gets its name only when it is whole and leads nowhere near the checkout. */
+  /** Copies to a temporary name first, and renames the copy only when it is complete and its paths are relocated. */
   async #copyFolder({ source, target }: Omit<Copy, 'draft'>): Promise<void> {
     const { env, signal, report } = this.#request;
-    const name = isWithin(this.#to, target) ? relative(this.#to, target) : source;
-    const copy = { source, target, draft: join(supportFolderOf(this.#to), 'incoming') };
+    const name = isWithin(this.#worktree, target) ? relative(this.#worktree, target) : source;
+    const copy = { source, target, draft: join(supportFolderOf(this.#worktree), 'incoming') };
     report?.(`copying ${name}`);
     await deleteAll(copy.draft);
     await mkdir(dirname(copy.draft), { recursive: true, mode: 0o700 });
@@ -176,7 +200,7 @@ class DependencyCopier {
     }
     if (problem) this.#warnings.push(`its worktree's copy of ${name} is incomplete: ${problem}`);
     if (!statOf(copy.draft)) return;
-    await relocateCopy(copy, this.#supplies.moves);
+    await relocateCopy(copy, this.#copied.moves);
     await mkdir(dirname(target), { recursive: true });
     await rename(copy.draft, target);
   }
@@ -184,7 +208,7 @@ class DependencyCopier {
   async #includedFiles(git: Git): Promise<string[]> {
     const pathspecs = this.#request.settings.worktree_include;
     const list = (...args: string[]) => git.fields(['ls-files', '-z', '--others', '--ignored', ...args]);
-    const hasFile = statOf(resolveLinks(join(this.#from, INCLUDE_FILE)))?.isFile();
+    const hasFile = statOf(resolveLinks(join(this.#checkout, INCLUDE_FILE)))?.isFile();
     return [
       ...(pathspecs.length > 0 ? await list('--exclude-standard', '--', ...pathspecs) : []),
       ...(hasFile ? await list(`--exclude-from=${INCLUDE_FILE}`) : []),
@@ -192,12 +216,13 @@ class DependencyCopier {
   }
 
   async #copyFiles(files: string[]): Promise<void> {
-    const { dependencies, included, moves } = this.#supplies;
+    const { dependencies, included, moves } = this.#copied;
     for (const file of files.map((path) => path.replace(/\/$/, ''))) {
       if (dependencies.some((folder) => isWithin(folder, file)) || !this.#isVacant(file)) continue;
       this.#request.signal?.throwIfAborted();
       this.#request.report?.(`copying ${file}`);
-      const [source, target] = [join(this.#from, file), join(this.#to, file)];
+      const source = join(this.#checkout, file);
+      const target = join(this.#worktree, file);
       const options = { recursive: true, verbatimSymlinks: true, preserveTimestamps: true };
       await cp(source, target, { ...options, mode: constants.COPYFILE_FICLONE });
       await relocateCopy({ source, target, draft: target }, moves);
@@ -205,25 +230,24 @@ class DependencyCopier {
     }
   }
 
-  #lacks({ ignored, installed, nested }: Unversioned): string[] {
+  #missingPaths({ ignored, installed, nested }: Unversioned): string[] {
+    // git lists a folder that ignores itself, as a virtualenv does, part by part. Such parts are named as one folder.
+    const outermostMissing = (entry: string) => {
+      const folder = foldersAbove(entry).find((above) => !statOf(join(this.#worktree, above)));
+      return folder === undefined ? entry : `${folder}/`;
+    };
     const absent = [...ignored, ...installed.map((folder) => `${folder}/`), ...nested]
-      .filter((entry) => !isByProduct(entry) && !statOf(join(this.#to, entry)))
-      // A folder that ignores itself, as a virtualenv does, is listed part by part.
-      .map(
-        (entry) =>
-          foldersAbove(entry)
-            .find((folder) => !statOf(join(this.#to, folder)))
-            ?.concat('/') ?? entry,
-      );
+      .filter((entry) => !isByProduct(entry) && !statOf(join(this.#worktree, entry)))
+      .map(outermostMissing);
     return [...new Set(absent)].slice(0, MAX_MISSING_PATHS);
   }
 
-  #doubts(wanted: string[], found: Unversioned): string[] {
+  #settingWarnings(wanted: string[], found: Unversioned): string[] {
     const isUnknown = (name: string) =>
       name !== 'auto' &&
-      !statOf(join(this.#to, name)) &&
-      chooseDependencies(this.#from, this.#to, found, [name]).length === 0;
-    const record = { ...this.#record, supplies: this.#supplies };
+      !statOf(join(this.#worktree, name)) &&
+      chooseDependencies(this.#checkout, this.#worktree, found, [name]).length === 0;
+    const record = { ...this.#record, supplies: this.#copied };
     return [
       ...wanted
         .filter(isUnknown)
@@ -242,7 +266,10 @@ async function ignoreAll(folder: string): Promise<void> {
     await writeFile(join(folder, '.gitignore'), '*\n');
 }
 
-/** In a target folder that two checkouts share, Cargo takes the one's build for the other's if it is newer. */
+/**
+ * Whether Cargo builds into a folder that other checkouts share. Cargo would then take one checkout's build for
+ * another's, if that build is newer.
+ */
 async function sharesCargoTarget(project: string, env: Environment): Promise<boolean> {
   if (env.CARGO_TARGET_DIR || env.CARGO_BUILD_TARGET_DIR) return true;
   const homes = [env.CARGO_HOME || join(env.HOME || homedir(), '.cargo'), join(project, '.cargo')];

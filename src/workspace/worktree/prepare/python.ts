@@ -11,15 +11,18 @@ import { isVirtualenv, statOf } from '../../files.ts';
 import { absoluteSearchPath, type Git } from '../../git/open.ts';
 import { HOME_WORD, relocateText } from '../relocate.ts';
 
+// An editable install writes the checkout's path into a Python installation, which then imports the user's files
+// wherever it is run. This file finds such installations, and decides which to copy and which to redirect.
+
 /** What a worktree needs so that Python runs its code and not the checkout's. */
 export interface PythonPlan {
   /** Whether the project has any Python. */
   isUsed: boolean;
-  /** Further folders of the checkout to copy, from its top. */
+  /** Further folders to copy, relative to the checkout's top folder. */
   inside: string[];
-  /** Virtualenvs elsewhere that were installed from the checkout, and so are copied too. */
+  /** Virtualenvs outside the checkout that have the project installed, and so are copied too. */
   outside: string[];
-  /** The one of those to activate, since the project's tool would not find it from a worktree. */
+  /** The virtualenv to activate, because the project's tool would not find it from a worktree. */
   activate?: string;
   /** Whether an installation that is not copied has an editable install of the checkout. */
   isShared: boolean;
@@ -31,11 +34,26 @@ interface PythonPlanOptions {
   project: string;
   /** The folders that are copied in any case. */
   chosen: string[];
-  /** Whether errand may choose more. */
+  /** Whether errand may choose further folders to copy. */
   isAuto: boolean;
   check: string | undefined;
   env: Environment;
 }
+
+/** What one Python installation has installed from the checkout. */
+interface CheckoutInstalls {
+  /** The paths that editable installs import from, relative to the checkout's top folder. */
+  editable: string[];
+  /** Packages that were built from the checkout and copied in, so that they follow no later edit. */
+  frozen: string[];
+}
+
+const PROBE = 'import site; print("\\n".join(site.getsitepackages() + [site.getusersitepackages()]))';
+const PROBE_TIMEOUT_MS = 10_000;
+/** Matches a path in a command, up to its `/bin/`. */
+const ABOVE_BIN = new RegExp(`(${HOME_WORD.source})?(/[^\\s"';:=]*)(?=/bin/)`, 'g');
+/** Stands for the checkout while paths are picked out of a text. */
+const CHECKOUT_MARK = '\0';
 
 export async function planPython(
   git: Git,
@@ -55,7 +73,7 @@ export async function planPython(
     const sites = siteFoldersOf(virtualenv);
     const { editable, frozen } = installsFrom(top, sites);
     plan.warnings.push(...frozen.map(frozenWarning));
-    // A build tool may have put what it imports from into an ignored folder, such as `build/__editable__.name`.
+    // An editable install may import from an ignored build folder, such as `build/__editable__.name`.
     if (isAuto) plan.inside.push(...editable.filter((path) => /^build\//.test(path) && existsSync(join(top, path))));
     if (copied.includes(virtualenv)) continue;
     if (!isAuto || isWithin(virtualenv, top)) shared.push([virtualenv, sites]);
@@ -78,34 +96,19 @@ function sharedWarning(python: string): string {
   return `${python} has an editable install of your checkout and was not copied, so errand sends its imports to the worktree through PYTHONPATH; a command that drops that variable runs your checkout's code`;
 }
 
-// An editable install writes the checkout's path into a Python installation, which then imports the user's files
-// from wherever it is run. This finds such installations.
-
-/** What one Python installation has installed from the checkout. */
-export interface CheckoutInstalls {
-  /** The paths, from the top of the checkout, that its editable installs import from. */
-  editable: string[];
-  /** Packages that were built from the checkout and copied in, so that they follow no later edit. */
-  frozen: string[];
-}
-
-const PROBE = 'import site; print("\\n".join(site.getsitepackages() + [site.getusersitepackages()]))';
-const PROBE_TIMEOUT_MS = 10_000;
-/** A path in a command, up to its `/bin/`. */
-const ABOVE_BIN = new RegExp(`(${HOME_WORD.source})?(/[^\\s"';:=]*)(?=/bin/)`, 'g');
-/** Stands for the checkout while paths are picked out of a text. */
-const CHECKOUT_MARK = '\0';
-
 /** The real paths of the virtualenvs that the user has activated, or that the check names. */
-export function virtualenvsInUse(env: Environment, check = ''): string[] {
+function virtualenvsInUse(env: Environment, check = ''): string[] {
   const named = [...check.matchAll(ABOVE_BIN)].map(([, home, path]) => `${home ? env.HOME : ''}${path}`);
   const onPath = (env.PATH ?? '').split(delimiter).map((folder) => dirname(folder));
   const candidates = [env.VIRTUAL_ENV ?? '', env.UV_PROJECT_ENVIRONMENT ?? '', ...onPath, ...named];
   return [...new Set(candidates.filter((path) => isAbsolute(path) && isVirtualenv(path)).map(resolveLinks))];
 }
 
-/** Poetry names a project's virtualenv after the project's path, so from a worktree it would make an empty one. */
-export function poetryVirtualenv(top: string, project: string, env: Environment): string | undefined {
+/**
+ * Finds the virtualenv that Poetry keeps for the project. Poetry names it after the project's path, so from a worktree
+ * Poetry would make a new, empty virtualenv.
+ */
+function poetryVirtualenv(top: string, project: string, env: Environment): string | undefined {
   if (env.VIRTUAL_ENV || !existsSync(join(project, 'poetry.lock')) || existsSync(join(project, '.venv')))
     return undefined;
   const home = env.HOME || homedir();
@@ -120,12 +123,12 @@ export function poetryVirtualenv(top: string, project: string, env: Environment)
   return newest && resolveLinks(newest);
 }
 
-export function siteFoldersOf(virtualenv: string): string[] {
+function siteFoldersOf(virtualenv: string): string[] {
   return pathsIn(join(virtualenv, 'lib')).map((folder) => join(folder, 'site-packages'));
 }
 
-/** The Pythons on the PATH that are no virtualenv, such as the system's or conda's, each with its package folders. */
-export async function otherPythons(cwd: string, env: Environment): Promise<[program: string, sites: string[]][]> {
+/** The Pythons on the PATH that are not virtualenvs, such as the system's or conda's, with their package folders. */
+async function otherPythons(cwd: string, env: Environment): Promise<[program: string, sites: string[]][]> {
   const where = { cwd, env: { ...env, PATH: absoluteSearchPath(env) } };
   const programs = ['python3', 'python']
     .flatMap((name) => findProgram(name, where) ?? [])
@@ -133,7 +136,7 @@ export async function otherPythons(cwd: string, env: Environment): Promise<[prog
     .filter((program) => !isVirtualenv(dirname(dirname(program))));
   return Promise.all(
     programs.map(async (program) => {
-      // With these options it runs nothing that was installed into it, and nothing from the current folder.
+      // With `-I -S`, Python runs nothing that was installed into it, and nothing from the current folder.
       const probing = promisify(execFile)(program, ['-I', '-S', '-c', PROBE], { ...where, timeout: PROBE_TIMEOUT_MS });
       const { stdout } = await probing.catch(() => ({ stdout: '' }));
       return [program, stdout.split('\n').filter(isAbsolute)];
@@ -141,7 +144,7 @@ export async function otherPythons(cwd: string, env: Environment): Promise<[prog
   );
 }
 
-export function installsFrom(top: string, siteFolders: string[]): CheckoutInstalls {
+function installsFrom(top: string, siteFolders: string[]): CheckoutInstalls {
   const installs: CheckoutInstalls = { editable: [], frozen: [] };
   for (const site of siteFolders) {
     for (const path of pathsIn(site)) {

@@ -10,9 +10,12 @@ import { redirectFolders } from '../environment.ts';
 import type { PathMapping } from '../records.ts';
 import { relocatePath } from '../relocate.ts';
 
-// Some ways into the user's checkout lie in things that are not copied. These files send them to the worktree.
+// Some paths into the user's checkout are written in programs that are not copied. The scripts that are generated here
+// send those programs to the worktree.
 
-/** Python imports `sitecustomize` as it starts, after the hooks of editable installs. It must also load in Python 2. */
+/**
+ * Python imports `sitecustomize` at start-up, after the hooks of editable installs. It must load in Python 2 as well.
+ */
 const SITECUSTOMIZE = `# Written by errand. It makes Python import from this task's worktree what it would import from your checkout.
 import os
 import sys
@@ -85,7 +88,7 @@ if sys.version_info >= (3, 5):
     sys.modules["_errand_sitecustomize"] = this_module
 `;
 
-/** Covers every Python that the task starts, whether errand has found it or not. */
+/** Redirects the imports of every Python that the task starts, whether errand has found that Python or not. */
 export async function redirectPython(worktree: string, checkouts: PathMapping[]): Promise<void> {
   const { PYTHONPATH: folder } = redirectFolders(worktree);
   await mkdir(folder, { recursive: true });
@@ -93,13 +96,14 @@ export async function redirectPython(worktree: string, checkouts: PathMapping[])
   await writeWhole(join(folder, 'sitecustomize.py'), script);
 }
 
-/** Covers the commands on the PATH that are links into the checkout, as `npm link` makes them. */
+/** Redirects the commands on the PATH that are links into the checkout, such as those that `npm link` makes. */
 export async function redirectCommands(worktree: string, checkouts: PathMapping[], env: Environment): Promise<void> {
   const { PATH: folder } = redirectFolders(worktree);
   for (const [name, link] of linksOnPath(env)) {
     const real = resolveLinks(link);
     const moved = relocatePath(real, checkouts);
-    // A package's command may be one that the task has yet to build. Any other ignored program is a tool.
+    // The task may still have to build a package's command. Any other program that the worktree lacks is a tool, and
+    // stays.
     const belongsToProject = existsSync(moved) || (moved !== real && isPackageLink(link));
     if (moved === real || !belongsToProject || findProgram(name, { env, cwd: '/' }) !== link) continue;
     await mkdir(folder, { recursive: true });

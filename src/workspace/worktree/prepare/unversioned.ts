@@ -5,9 +5,9 @@ import { isPythonPrefix, statOf } from '../../files.ts';
 import { findInstalledDependencies, foldersAbove } from '../../git/capture.ts';
 import type { Git } from '../../git/open.ts';
 
-// Decides which of the things that git leaves behind a worktree needs. Paths start at the top of the checkout.
+// Decides which of a checkout's ignored and untracked files a worktree needs. Paths start at the checkout's top folder.
 
-/** What a checkout has that a snapshot of it has not. A folder that is ignored as a whole ends with a slash. */
+/** What a checkout has and its snapshot lacks. A folder that is ignored as a whole ends with a slash. */
 export interface Unversioned {
   ignored: string[];
   /** Virtualenvs, and links to dependencies, that git is not told to ignore. */
@@ -21,11 +21,11 @@ const DEPENDENCY_FOLDER =
 /** Yarn's Plug'n'Play has these in place of `node_modules`. */
 const DEPENDENCY_FILE = /(^|\/)\.pnp\.(c?js|loader\.mjs|data\.json)$/;
 export const COMPILED_EXTENSION = /\.(so|dylib|node)$/;
-/** Libraries often ignore these, and without them a build would resolve other versions. */
+/** Libraries often ignore their lock files, and without those a build would resolve other versions. */
 const LOCK_FILE =
   /(^|\/)(Cargo\.lock|go\.work(\.sum)?|package-lock\.json|yarn\.lock|pnpm-lock\.yaml|(uv|poetry|Gemfile|composer)\.lock)$/;
 
-/** Lists the checkout and the submodules in it, each of which is given by a git of its own. */
+/** Lists what is unversioned in `checkouts`, which are the checkout at `top` and each of its submodules. */
 export async function listUnversioned(top: string, checkouts: Git[]): Promise<Unversioned> {
   const options = '-z --porcelain --no-renames -uall --ignored=matching --ignore-submodules=all'.split(' ');
   const ignored: string[] = [];
@@ -54,23 +54,24 @@ export function chooseDependencies(top: string, worktree: string, found: Unversi
     const path = entry.replace(/\/$/, '');
     const folder = [...foldersAbove(path), path].find(isWanted);
     if (folder === undefined) return [];
-    // git may keep a part of any other folder, now or once the task adds one, as it does with `.yarn/patches`.
+    // Only these folders are copied whole. git may track part of any other folder, now or once the task adds a file
+    // there, as with `.yarn/patches`.
     const isInstalled = basename(folder) === 'node_modules' || isPythonPrefix(join(top, folder));
     return isInstalled && !statOf(join(worktree, folder)) ? folder : path;
   });
-  // A folder inside an ignored one is not listed by itself.
+  // git does not list a folder that lies inside an ignored folder, so the setting's own paths are tried too.
   const isUnversioned = (path: string) => found.ignored.some((entry) => isWithin(entry, path));
   return [...chosen, ...setting.filter((path) => isUnversioned(path) && existsSync(join(top, path)))];
 }
 
-/** Ignored files that a project runs with. They are not dependencies, since a task may rightly change them. */
+/** The ignored files that a project needs in order to run. Unlike dependencies, a task may rightly change them. */
 export function neededFiles(top: string, { ignored }: Unversioned): string[] {
   // Build tools write modules such as `_version.py` into a package, which then cannot be imported without them.
   const isModule = (file: string) => file.endsWith('.py') && existsSync(join(top, dirname(file), '__init__.py'));
   return ignored.filter((file) => COMPILED_EXTENSION.test(file) || LOCK_FILE.test(file) || isModule(file));
 }
 
-/** The folder of the repository's hooks, if git looks for it in each worktree. Husky's is ignored. */
+/** The repository's hooks folder, if git looks for it inside each worktree. It may be ignored, as Husky's is. */
 export function hooksFolder({ repository: { top }, settings }: Git): string[] {
   const folder = settings.get('core.hookspath');
   if (!folder || isAbsolute(folder) || folder.startsWith('~') || !isWithin(top, resolve(top, folder))) return [];
@@ -78,7 +79,7 @@ export function hooksFolder({ repository: { top }, settings }: Git): string[] {
   return path === '' || isWithin('.git', path) ? [] : [`./${path}`];
 }
 
-/** Without those that lie inside another. */
+/** Drops each path that lies inside another of the paths. */
 export function outermost(paths: string[]): string[] {
   const all = new Set(paths);
   return [...all].filter((path) => !foldersAbove(path).some((folder) => all.has(folder)));
