@@ -12,6 +12,7 @@ const SEPARATE_SUITES = [
   'package',
   'projects',
   'recovery',
+  'released',
   'fuzz',
 ];
 const SLOW = /\/test\/e2e\/|behaviour\.test\.ts$/;

@@ -1,4 +1,11 @@
 import { defineConfig } from 'vitest/config';
 import shared from '../../vitest.config.ts';
 
-export default defineConfig({ test: { ...shared.test, include: ['test/{recovery,fuzz}/*.test.ts'], exclude: [] } });
+export default defineConfig({
+  test: {
+    ...shared.test,
+    include: ['test/{recovery,fuzz,released}/*.test.ts'],
+    exclude: [],
+    globalSetup: 'test/released/releases.ts',
+  },
+});
