@@ -2,7 +2,7 @@ import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 
-/** The folder's real path. `subject` is what the error calls it. */
+/** Returns the real path of a folder that can be entered, or throws. `subject` is what the error calls the folder. */
 export function requireFolder(path: string, subject: string): string {
   let problem = 'is a file, not a folder';
   try {
@@ -17,7 +17,7 @@ export function requireFolder(path: string, subject: string): string {
   throw new ErrandError('invalid_input', `${subject} ${path} ${problem}.`);
 }
 
-/** The folder itself, then each one above it. */
+/** Lists the folder itself, then each folder above it. */
 export function ancestorsOf(folder: string): string[] {
   const parent = dirname(folder);
   return parent === folder ? [folder] : [folder, ...ancestorsOf(parent)];

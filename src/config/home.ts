@@ -7,7 +7,7 @@ export function errandHome(env: Environment): string {
   return resolve(expandHome(env.ERRAND_HOME || '~/.errand', env.HOME));
 }
 
-/** No shell has seen a path that comes from a tool call or a host's settings. */
+/** Expands a leading `~`, because no shell does so for a path from a tool call or from an MCP host's settings. */
 export function expandHome(path: string, home: string | undefined): string {
   return /^~(\/|$)/.test(path) ? (home || homedir()) + path.slice(1) : path;
 }

@@ -1,12 +1,12 @@
 import { freemem, totalmem } from 'node:os';
+import { parseDuration } from '../core/duration.ts';
 import type { Environment } from '../core/settings.ts';
-import { parseDuration } from './duration.ts';
 import { readUserSettings } from './settings-file.ts';
 
 const DEFAULT_RETENTION = { age: '30d', size: 1024 ** 3 };
 const BYTES_PER_AGENT_PROCESS = 400 * 1024 ** 2;
 
-/** What holds for the whole machine, and so comes from `config.yaml` alone. */
+/** Reads the settings that apply to the whole machine, and therefore come only from `config.yaml`. */
 export async function readMachineSettings({ home }: { home: string; env?: Environment }): Promise<{
   retention: { maxAgeMs: number; maxBytes: number };
 }> {

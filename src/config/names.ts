@@ -9,7 +9,7 @@ export function sameName(first: string, second: string): boolean {
   return foldName(first) === foldName(second);
 }
 
-/** `Did you mean …?` with the nearest of `known`, or with none near, what there is to choose from. */
+/** Advice for a mistyped name: "Did you mean …?" with the nearest known names, or a list of choices if none is near. */
 export function suggest(wrong: string, known: readonly string[]): string {
   if (known.length === 0) return '';
   const typed = foldName(wrong).slice(0, 100);

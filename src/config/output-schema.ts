@@ -2,11 +2,10 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import { ErrandError, messageOf } from '../core/errors.ts';
 import type { Json, JsonObject } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
-import { jsonCandidates } from './documents/candidates.ts';
 import { memoize } from './objects.ts';
 
-const MOST_PROBLEMS = 10;
-const MOST_CACHED = 100;
+const MAX_PROBLEMS = 10;
+const MAX_CACHED = 100;
 
 const DRAFTS = {
   7: async () => (await import('ajv')).Ajv,
@@ -23,6 +22,9 @@ const ajvFor = memoize(async (draft: keyof typeof DRAFTS) => {
 
 const validators = new Map<string, Promise<ValidateFunction>>();
 
+// Every bracket that never closes costs a pass over the rest of the text.
+const MAX_UNCLOSED = 50;
+
 /** Finds the JSON in an agent's answer, in a code fence or amid prose, and checks it against the schema. */
 export async function checkOutput(schema: JsonObject, answer: string): Promise<{ value: Json } | { problem: string }> {
   const validate = await validatorOf(schema);
@@ -31,8 +33,10 @@ export async function checkOutput(schema: JsonObject, answer: string): Promise<{
     if (validate(value)) return { value };
     const errors = validate.errors ?? [];
     const mismatch = `The JSON does not match the schema: ${describe(errors)}`;
-    // A wrong answer must not be saved by an example beside it. Only a value of another type is no answer at all.
-    if (!errors.some(({ keyword, instancePath }) => keyword === 'type' && !instancePath)) return { problem: mismatch };
+    // A valid example beside a wrong answer must not pass for the answer. So the search goes on only past a value whose
+    // top-level type is wrong, which cannot have been meant as the answer.
+    const hasWrongType = errors.some(({ keyword, instancePath }) => keyword === 'type' && !instancePath);
+    if (!hasWrongType) return { problem: mismatch };
     problem ??= mismatch;
   }
   return { problem: problem ?? 'The answer holds no valid JSON.' };
@@ -52,7 +56,7 @@ export async function requireValidSchema(schema: JsonObject): Promise<void> {
 function validatorOf(schema: JsonObject): Promise<ValidateFunction> {
   const key = JSON.stringify(schema);
   const validator = validators.get(key) ?? compile(schema);
-  if (validators.size >= MOST_CACHED) validators.clear();
+  if (validators.size >= MAX_CACHED) validators.clear();
   validators.set(key, validator);
   return validator;
 }
@@ -71,7 +75,7 @@ async function compile({ $schema, ...schema }: JsonObject): Promise<ValidateFunc
     validate(null);
     return validate;
   } finally {
-    // Or the next schema with the same `$id` would clash with this one.
+    // Ajv must forget the schema, or the next schema with the same `$id` would clash with it.
     ajv.removeSchema();
   }
 }
@@ -86,9 +90,69 @@ function draftOf(declared: Json | undefined, schema: JsonObject): keyof typeof D
 }
 
 function describe(errors: ErrorObject[]): string {
-  const problems = errors.slice(0, MOST_PROBLEMS).map(({ instancePath, message, params }) => {
+  const problems = errors.slice(0, MAX_PROBLEMS).map(({ instancePath, message, params }) => {
     const detail = params.additionalProperty ?? params.allowedValues;
     return `${instancePath || 'the value'} ${message}${detail === undefined ? '' : ` (${JSON.stringify(detail)})`}`;
   });
-  return `${problems.join('; ')}${errors.length > MOST_PROBLEMS ? '; and more' : ''}.`;
+  return `${problems.join('; ')}${errors.length > MAX_PROBLEMS ? '; and more' : ''}.`;
+}
+
+/**
+ * Finds the JSON values in a text, the likeliest answer first. That is the whole text if it parses. Otherwise it is the
+ * code fences, last first, or else the outermost objects and lists in the prose, longest first. A part of a larger
+ * value is never a candidate.
+ */
+export function jsonCandidates(text: string): Json[] {
+  const whole = tryParse(text);
+  if (whole.length > 0) return whole;
+  const fenced = text
+    .split(/^[ \t]*```.*$/m)
+    .filter((_, index) => index % 2 === 1)
+    .flatMap(tryParse);
+  if (fenced.length > 0) return fenced.reverse();
+  return bracketedSpans(text)
+    .reverse()
+    .sort((first, second) => second.length - first.length)
+    .flatMap(tryParse);
+}
+
+/** Returns a list that holds the parsed value, or an empty list if the text is not JSON. */
+function tryParse(text: string): Json[] {
+  try {
+    return [JSON.parse(text)];
+  } catch {
+    return [];
+  }
+}
+
+function bracketedSpans(text: string): string[] {
+  const spans: string[] = [];
+  const opener = /[[{]/g;
+  let unclosed = 0;
+  for (let match = opener.exec(text); match && unclosed < MAX_UNCLOSED; match = opener.exec(text)) {
+    const end = closingBracketOf(text, match.index);
+    if (end !== undefined) {
+      spans.push(text.slice(match.index, end + 1));
+      opener.lastIndex = end + 1;
+    } else if (/^[[{\s]+"/.test(text.slice(match.index, match.index + 200))) {
+      // This is JSON that was cut short, so every later bracket is a part of it.
+      break;
+    } else {
+      unclosed += 1;
+    }
+  }
+  return spans;
+}
+
+function closingBracketOf(text: string, start: number): number | undefined {
+  let depth = 0;
+  let isQuoted = false;
+  for (let index = start; index < text.length; index++) {
+    const character = text.charAt(index);
+    if (character === '"') isQuoted = !isQuoted;
+    else if (isQuoted) index += character === '\\' ? 1 : 0;
+    else if ('[{'.includes(character)) depth += 1;
+    else if (']}'.includes(character) && --depth === 0) return index;
+  }
+  return undefined;
 }

@@ -5,9 +5,8 @@ import { requireFolder } from './folders.ts';
 import { sameName, suggest } from './names.ts';
 import { deleteRegistration, type Registration, readRegistry, writeRegistration } from './projects/registry.ts';
 import { digestsOf, untrustedKeys } from './projects/trust.ts';
-import { Place } from './reading/place.ts';
-import { readProjectSettings, readUserSettings } from './settings-file.ts';
-import { addressPart, type ProjectSettings } from './settings-keys.ts';
+import { InputPosition } from './reading/values.ts';
+import { addressPart, type ProjectSettings, readProjectSettings, readUserSettings } from './settings-file.ts';
 
 /** Every project has this agent, whether or not its file describes it. */
 export const MAIN = 'Main';
@@ -16,20 +15,20 @@ export interface ProjectSummary {
   name: string;
   folder: string;
   agents: string[];
-  /** The keys of its file that were accepted when it was added. */
+  /** The keys of the project's `errand.yaml` that were trusted when the project was added. */
   trusted: string[];
-  /** Why it cannot be used as it stands. */
+  /** Why the project cannot be used at present, or null if it can. */
   problem: string | null;
 }
 
-/** Registers a folder and trusts its file as it is now. Adding it again renews that trust. */
+/** Registers a folder and trusts its `errand.yaml` as the file is now. Adding the folder again renews the trust. */
 export async function addProject(options: { home: string; folder: string; name?: string }): Promise<ProjectSummary> {
   const { home } = options;
   const folder = requireFolder(resolve(options.folder), 'The folder');
   const settings = await readProjectSettings(folder);
   const earlier = readRegistry(home).filter((project) => project.folder === folder);
   const chosen = options.name ?? settings.name ?? earlier[0]?.name ?? basename(folder);
-  const name = addressPart(chosen, new Place({ code: 'invalid_input' }, ["A project's name"]));
+  const name = addressPart(chosen, new InputPosition({ code: 'invalid_input' }, ["A project's name"]));
   const project = { name, folder, trusted: digestsOf(settings), accept_from: settings.accept_from };
   writeRegistration(home, project);
   for (const old of earlier) if (!sameName(old.name, name)) deleteRegistration(home, old);
@@ -40,23 +39,21 @@ export function listProjects({ home }: { home: string }): Promise<ProjectSummary
   return Promise.all(readRegistry(home).map((project) => summarize(project, home)));
 }
 
-/** Forgets a project and its trust. `name` may also be its folder. Nothing in the folder is touched. */
+/** Forgets a project and its trust. `name` may also be the project's folder. Nothing in the folder is touched. */
 export async function removeProject({ home, name }: { home: string; name: string }): Promise<ProjectSummary> {
   const projects = readRegistry(home);
   const folder = existsSync(name) ? realpathSync(name) : resolve(name);
   const project = projects.find((each) => sameName(each.name, name)) ?? projects.find((each) => each.folder === folder);
   if (!project) {
-    const advice = suggest(
-      name,
-      projects.map((each) => each.name),
-    );
+    const names = projects.map((each) => each.name);
+    const advice = suggest(name, names);
     throw new ErrandError('not_found', `No project is registered as "${name}". ${advice}`.trim());
   }
   deleteRegistration(home, project);
   return summarize(project, home);
 }
 
-/** `Main` first, spelled as the file spells it. */
+/** The names of a project's agents, with `Main` first and spelled as the project's file spells it. */
 export function agentNamesOf({ agents = {} }: ProjectSettings): string[] {
   const names = Object.keys(agents);
   return [names.find((name) => sameName(name, MAIN)) ?? MAIN, ...names.filter((name) => !sameName(name, MAIN))];

@@ -12,7 +12,7 @@ const CAUSES: Record<string, string> = {
   EACCES: 'permission denied',
 };
 
-/** The text of a file, or of stdin for `-`, however it was saved: any usual encoding, with `\n` for line ends. */
+/** Reads a file, or stdin for `-`, in any usual encoding. Every line end becomes `\n`. */
 export async function readTextFile(pathOrDash: string, cwd: string, limit: SizeLimit = TASK_TEXT): Promise<string> {
   const name = nameOfFile(pathOrDash);
   try {
@@ -34,7 +34,7 @@ async function readBytes(pathOrDash: string, cwd: string, limit: SizeLimit): Pro
   if (pathOrDash !== '-') requireWithin(limit, (await stat(path)).size, name);
   const chunks: Buffer[] = [];
   let size = 0;
-  // A pipe has no size to ask for, so it is cut off as soon as it passes the limit.
+  // A pipe's size is not known in advance, so reading stops as soon as the limit is passed.
   for await (const chunk of pathOrDash === '-' ? process.stdin : createReadStream(path)) {
     size += chunk.length;
     requireWithin(limit, size, name);

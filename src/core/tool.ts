@@ -7,17 +7,20 @@ export interface Tool {
   description: string;
   inputSchema: JsonObject;
   effect: ToolEffect;
-  /** Safe to run again with the same `ToolCall.key` after a crash. Any other call in flight is of unknown effect. */
+  /**
+   * Whether a call may run again with the same `ToolCall.key` after a crash. If not, the model is told that the effect
+   * of the interrupted call is unknown.
+   */
   repeatable: boolean;
-  /** Checks its own input. A throw goes back to the model as an error that it can mend. */
+  /** The tool checks its own input. A thrown error goes back to the model, which can correct the call. */
   run(input: unknown, call: ToolCall): Promise<ToolResult>;
 }
 
 export interface ToolCall {
-  /** Unique to this call, and the same when it is repeated after a crash. */
+  /** Identifies the call. The key stays the same when the call is repeated after a crash. */
   key: string;
   signal: AbortSignal;
-  /** Output so far, which is a sign of life. */
+  /** Reports output while the tool is running, which counts as a sign of life. */
   output(text: string): void;
 }
 
@@ -25,6 +28,6 @@ export interface ToolResult {
   /** What the model reads. */
   text: string;
   failed?: boolean;
-  /** The files that a `paths` tool wrote. */
+  /** The files that were written, for a tool whose effect is `paths`. */
   paths?: string[];
 }

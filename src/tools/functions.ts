@@ -5,7 +5,7 @@ import type { Tool, ToolCall, ToolResult } from '../core/tool.ts';
 
 type Checked = { value: unknown } | { problem: string };
 
-/** A library caller's AI SDK tools, as tools of the builtin agent. */
+/** Turns a library caller's AI SDK tools into tools of the builtin agent. */
 export async function functionTools(sdkTools: Record<string, unknown>): Promise<Tool[]> {
   return Promise.all(Object.entries(sdkTools).map(([name, sdkTool]) => functionTool(name, sdkTool)));
 }
@@ -67,7 +67,7 @@ function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
   return isRecord(value) && Symbol.asyncIterator in value;
 }
 
-/** Each value that a tool yields is a sign of life, and the last is its result. */
+/** Each value that a tool yields is a sign of life, and the last value is the tool's result. */
 async function lastOf(values: AsyncIterable<unknown>, call: ToolCall): Promise<unknown> {
   let last: unknown;
   for await (last of values) {
@@ -77,7 +77,9 @@ async function lastOf(values: AsyncIterable<unknown>, call: ToolCall): Promise<u
   return last;
 }
 
-/** A function that ignores its signal must not keep a stopped task alive. */
+/**
+ * Rejects as soon as the signal aborts, so that a function that ignores the signal cannot keep a stopped task alive.
+ */
 function unlessAborted(work: () => Promise<unknown>, signal: AbortSignal): Promise<unknown> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();

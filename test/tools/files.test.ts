@@ -3,7 +3,7 @@ import { chmodSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } 
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
-import { pageOf } from '../../src/tools/files/page.ts';
+import { pageOf } from '../../src/tools/files/read-file.ts';
 import { test } from './support.ts';
 
 const KEY = 'sk-test-0123456789abcdef';

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { text as bodyOf } from 'node:stream/consumers';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished } from 'vitest';
-import { isPublicAddress } from '../../src/tools/web/addresses.ts';
+import { isPublicAddress } from '../../src/tools/web/download.ts';
 import { restOf, test } from './support.ts';
 
 /** `routes` maps a path to `[status, headers, body]`. Any other path is never answered. */

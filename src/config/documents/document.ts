@@ -1,15 +1,17 @@
-/** The way from a document's top to a value inside it. */
+/** The keys and indexes that lead from the top of a document to a value inside it. */
 export type Path = readonly (string | number)[];
 
 /** One top-level value of a file. JSON Lines, and YAML with `---`, have several. */
 export interface Document {
   value: unknown;
-  /** The line of the value at `path`, or of the nearest one around it. */
+  /**
+   * The line of the value at `path`. If there is no such value, the line of the nearest value that encloses the path.
+   */
   lineOf(path: Path): number;
 }
 
-/** Text that does not parse. Whoever knows where the text came from turns this into an `ErrandError`. */
-export class SyntaxProblem extends Error {
+/** Text that does not parse. The caller, which knows where the text came from, turns this into an `ErrandError`. */
+export class DocumentSyntaxError extends Error {
   readonly line: number;
 
   constructor(line: number, message: string) {
@@ -17,3 +19,5 @@ export class SyntaxProblem extends Error {
     this.line = line;
   }
 }
+
+export { DocumentSyntaxError as SyntaxProblem }; // FORWARD

@@ -1,7 +1,7 @@
 import * as yaml from 'yaml';
 import { messageOf } from '../../core/errors.ts';
 import { MAX_BATCH_TASKS, requireBatchSize } from '../limits.ts';
-import { type Document, type Path, SyntaxProblem } from './document.ts';
+import { type Document, DocumentSyntaxError, type Path } from './document.ts';
 
 const QUOTE_IT = 'Put text that holds ": " in quotes, and check the indentation.';
 const QUOTE_THE_BANG = 'Put text that starts with "!" in quotes.';
@@ -20,7 +20,7 @@ const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
 const LINE_START = /^[ \u00a0-]*(?:[\w-]+:\u00a0)?/gm;
 
 export function parseYaml(saved: string): Document[] {
-  // Text copied from a web page has no-break spaces there, which YAML would take for part of a key.
+  // Text copied from a web page is indented with no-break spaces, which YAML would take for part of a key.
   const text = saved.includes('\u00a0') ? saved.replace(LINE_START, (start) => start.replaceAll('\u00a0', ' ')) : saved;
   requireFewEnoughItems(text);
   const lines = new yaml.LineCounter();
@@ -35,9 +35,9 @@ export function parseYaml(saved: string): Document[] {
 }
 
 function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset: number) => number): unknown {
-  // An unknown tag is only a warning to YAML, but it drops a word: `verify: ! grep -q TODO a.ts`.
+  // YAML only warns of an unknown tag, but the tag is dropped from the value, as in `verify: ! grep -q TODO a.ts`.
   const problem = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-  if (problem) throw new SyntaxProblem(lineAt(problem.pos[0]), describe(problem, text));
+  if (problem) throw new DocumentSyntaxError(lineAt(problem.pos[0]), describe(problem, text));
   const anchors = new Map<string, unknown>();
   try {
     yaml.visit(document, {
@@ -46,27 +46,37 @@ function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset
         if (yaml.isAlias(node)) {
           const target = anchors.get(node.source);
           if (target && !around.some((each) => each === target)) return;
-          throw new SyntaxProblem(line(), `*${node.source} names no anchor. Put text that starts with "*" in quotes.`);
+          throw new DocumentSyntaxError(
+            line(),
+            `*${node.source} names no anchor. Put text that starts with "*" in quotes.`,
+          );
         }
         if (node.anchor) anchors.set(node.anchor, node);
-        if (node.tag === '!') throw new SyntaxProblem(line(), QUOTE_THE_BANG);
+        if (node.tag === '!') throw new DocumentSyntaxError(line(), QUOTE_THE_BANG);
         if (yaml.isScalar(node) && isCutByHash(node, around.at(-1), text))
-          throw new SyntaxProblem(line(), QUOTE_THE_HASH);
+          throw new DocumentSyntaxError(line(), QUOTE_THE_HASH);
         if (yaml.isScalar(node) && !around.some(isSchema)) keepAsTyped(node);
       },
     });
     return document.toJS({ maxAliasCount: 20_000 });
   } catch (error) {
-    throw error instanceof SyntaxProblem ? error : new SyntaxProblem(lineAt(document.range[0]), messageOf(error));
+    throw error instanceof DocumentSyntaxError
+      ? error
+      : new DocumentSyntaxError(lineAt(document.range[0]), messageOf(error));
   }
 }
 
-/** Each field's reader knows its type, so YAML must not guess: `name: 1.10` is not 1.1. */
+/**
+ * Keeps a number or a boolean as the text that was typed, so that `name: 1.10` does not become 1.1. The reader of each
+ * field converts the text to the field's type.
+ */
 function keepAsTyped(scalar: yaml.Scalar): void {
   if (typeof scalar.value === 'number' || typeof scalar.value === 'boolean') scalar.value = scalar.source;
 }
 
-/** `goal: Fix issue #123` is more likely a goal than a comment. */
+/**
+ * Whether YAML took the end of a free text for a comment. In `goal: Fix issue #123`, the number belongs to the goal.
+ */
 function isCutByHash({ type, range }: yaml.Scalar, parent: unknown, text: string): boolean {
   const isFreeText = yaml.isPair(parent) ? FREE_TEXT.test(String(parent.key)) : yaml.isSeq(parent);
   const end = range?.[1] ?? 0;
@@ -77,7 +87,7 @@ function isSchema(node: unknown): boolean {
   return yaml.isPair(node) && /^output.?schema$/i.test(String(node.key));
 }
 
-/** Parsing YAML is slow, so the items of the batch are counted first, by their indentation. */
+/** Refuses a batch that is too large before the slow parse, by counting the list items at the batch's indentation. */
 function requireFewEnoughItems(text: string): void {
   const start = Math.max(0, text.search(/^tasks:/im));
   const [, indent] = /^(?:tasks:|---)?(?:[ \t]*(?:#.*)?\n){0,100}( *)- /i.exec(text.slice(start)) ?? [];

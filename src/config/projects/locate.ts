@@ -5,14 +5,14 @@ import { ancestorsOf } from '../folders.ts';
 import { PROJECT_FILE } from '../settings-file.ts';
 import type { Registration } from './registry.ts';
 
-/** What a folder is a part of. */
+/** The project, checkout and repository that a folder belongs to. */
 export interface Location {
   project?: Registration;
-  /** Where its `errand.yaml` is, or would be. */
+  /** The folder in which the `errand.yaml` that applies is, or would be. */
   settingsFolder?: string;
-  /** The top of the project or checkout around it. */
+  /** The top of the project or checkout that contains the folder. */
   top?: string;
-  /** The top of its main checkout, which all the worktrees of one repository share. */
+  /** The top of the main checkout, which all worktrees of one repository share. */
   repository?: string;
 }
 
@@ -23,10 +23,11 @@ export function locate(folder: string, projects: Registration[]): Location {
   const repository = checkout && (mainCheckoutOf(checkout) ?? checkout);
   const inCheckout = (path: string) => checkout === undefined || isWithin(checkout, path);
   const registered = (path: string) => projects.find((project) => project.folder === path);
-  const twinOf = (path: string) => (checkout && repository ? join(repository, relative(checkout, path)) : path);
+  const inMainCheckout = (path: string) => (checkout && repository ? join(repository, relative(checkout, path)) : path);
 
+  // A project inside the checkout comes first, then a project that contains the whole repository.
   for (const top of ancestors.filter(inCheckout)) {
-    const project = registered(top) ?? registered(twinOf(top));
+    const project = registered(top) ?? registered(inMainCheckout(top));
     if (project) return { project, settingsFolder: project.folder, top, repository };
   }
   for (const above of [...ancestorsOf(repository ?? folder), ...ancestors]) {
@@ -37,7 +38,7 @@ export function locate(folder: string, projects: Registration[]): Location {
   return { settingsFolder, top: settingsFolder ?? checkout, repository };
 }
 
-/** One with the wrong ending counts too, so that it is reported rather than passed over. */
+/** `errand.yml` counts too, so that the wrong extension is reported and the file is not silently ignored. */
 function hasProjectFile(folder: string): boolean {
   return [PROJECT_FILE, 'errand.yml'].some((name) => existsSync(join(folder, name)));
 }
@@ -47,17 +48,16 @@ function isCheckout(folder: string): boolean {
   return existsSync(git) && (statSync(git).isFile() || existsSync(join(git, 'HEAD')));
 }
 
-/** For a linked worktree. Anyone can write a `.git` file, so the repository must point back at it. */
+/**
+ * Finds the main checkout of a linked worktree. Anyone can write a `.git` file, so the repository must also point back
+ * at the worktree.
+ */
 function mainCheckoutOf(checkout: string): string | undefined {
-  const follow = (file: string) =>
-    realpathSync(
-      resolve(
-        dirname(file),
-        readFileSync(file, 'utf8')
-          .replace(/^gitdir: /, '')
-          .trim(),
-      ),
-    );
+  const follow = (file: string) => {
+    const content = readFileSync(file, 'utf8');
+    const target = content.replace(/^gitdir: /, '').trim();
+    return realpathSync(resolve(dirname(file), target));
+  };
   try {
     const link = join(checkout, '.git');
     const own = follow(link);
@@ -65,7 +65,7 @@ function mainCheckoutOf(checkout: string): string | undefined {
     const isLinked = basename(dirname(own)) === 'worktrees' && follow(join(own, 'gitdir')) === link;
     return isLinked && basename(common) === '.git' ? dirname(common) : undefined;
   } catch {
-    // A main checkout or a submodule.
+    // The folder is a main checkout or a submodule, not a linked worktree.
     return undefined;
   }
 }

@@ -6,18 +6,18 @@ import { isRecord } from '../../core/json.ts';
 import { makeFolders } from '../../disk/folders.ts';
 import { foldName } from '../names.ts';
 
-/** One file under `projects/` in errand's home. It is stored as JSON, so fields are only ever added. */
+/** A registered project. Each is a JSON file under `projects/` in errand's home, so fields may only ever be added. */
 export interface Registration {
   name: string;
-  /** Absolute and free of symlinks. */
+  /** The project's folder, as an absolute path without links. */
   folder: string;
   /** A digest of each sensitive key, as it was when the project was added. */
   trusted: Record<string, string>;
-  /** Whom the project accepted then. Absent means every registered project. */
+  /** The project's `accept_from` when it was added. If absent, every registered project may ask. */
   accept_from?: string[];
 }
 
-/** By name. */
+/** Reads all registered projects, sorted by name. */
 export function readRegistry(home: string): Registration[] {
   const folder = join(home, 'projects');
   if (!existsSync(folder)) return [];
@@ -27,7 +27,7 @@ export function readRegistry(home: string): Registration[] {
     .sort((first, second) => (foldName(first.name) < foldName(second.name) ? -1 : 1));
 }
 
-/** Of two processes that claim one name for different folders, exactly one succeeds. */
+/** Stores a registration. If two processes claim one name for different folders, exactly one succeeds. */
 export function writeRegistration(home: string, project: Registration): void {
   const path = pathOf(home, project);
   const draft = `${path}.${randomUUID()}`;
@@ -59,7 +59,7 @@ function pathOf(home: string, { name }: Registration): string {
   return join(home, 'projects', `${digestOf(foldName(name)).slice(0, 32)}.json`);
 }
 
-/** Unlike a rename, a link fails if the name is taken. */
+/** Puts the draft at `path` only if nothing is there. This uses a hard link, because a rename would overwrite. */
 function claim(draft: string, path: string): boolean {
   try {
     linkSync(draft, path);

@@ -1,6 +1,6 @@
 import { allows } from '../../core/access.ts';
 import { SANDBOX_MODES } from '../options.ts';
-import type { AgentSettings, ProjectSettings, UserSettings } from '../settings-keys.ts';
+import type { AgentSettings, ProjectSettings, UserSettings } from '../settings-file.ts';
 import { digestOf } from './registry.ts';
 
 type Digests = Record<string, string>;
@@ -25,12 +25,15 @@ const SENSITIVE = [
 
 const FEWEST_RIGHTS: Rights = { access: 'read', sandbox: 'required' };
 
-/** What `errand project add` remembers of a project's file. */
+/** The digests of a project file's sensitive keys, which `errand project add` stores as trusted. */
 export function digestsOf(settings: ProjectSettings): Digests {
   return Object.fromEntries(sensitiveKeys(settings, FEWEST_RIGHTS).map(([key, value]) => [key, digestOf(value)]));
 }
 
-/** The sensitive keys that are new or have changed. `access` and `sandbox` count where they go beyond the user's. */
+/**
+ * Lists the sensitive keys that are new or have changed since they were trusted. `access` and `sandbox` are sensitive
+ * only where they grant more than the user's own settings.
+ */
 export function untrustedKeys(settings: ProjectSettings, trusted: (Digests | undefined)[], user: Rights): string[] {
   return sensitiveKeys(settings, user)
     .filter(([key, value]) => !trusted.some((digests) => digests?.[key] === digestOf(value)))

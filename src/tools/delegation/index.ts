@@ -1,24 +1,26 @@
 import type { Delegation, Receipt } from '../../core/delegation.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
 import type { Tool, ToolCall } from '../../core/tool.ts';
+import type { DelegationToolContext } from './context.ts';
 import {
   ACTIONS,
   ASK_AGENT,
   choice,
   DELEGATE_TASK,
-  type Definition,
   LIST_AGENTS,
   OFFSET,
+  type ToolDefinition,
   text,
   withFields,
 } from './definitions.ts';
-import type { Door } from './door.ts';
 import { encode } from './encode.ts';
 
-/** About 25,000 tokens: whole reports for any ordinary batch, and still a fraction of a model's context. */
+/**
+ * About 25,000 tokens, which holds the whole reports of an ordinary batch and is still a fraction of a model's context.
+ */
 const MAX_REPLY_BYTES = 100_000;
 
-// With no other tool to act on a subagent, this one does that too.
+// A toolbox has no separate tool for acting on a subagent, so its `delegate_task` takes those actions too.
 export const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
   action: choice(
     ['spawn', ...ACTIONS],
@@ -30,9 +32,11 @@ export const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
   offset: OFFSET,
 });
 
-/** The delegation tools for an agent that can wait as long as the work takes. A refusal is thrown. */
+/**
+ * The delegation tools for an agent that can wait as long as the work takes. A refused request is thrown as an error.
+ */
 export function delegationTools(delegation: Delegation, offer: { delegate: boolean; ask: boolean }): Tool[] {
-  const doorFor = ({ key, signal }: ToolCall): Door => ({
+  const contextFor = ({ key, signal }: ToolCall): DelegationToolContext => ({
     delegation,
     submitOptions: { key },
     maxBytes: MAX_REPLY_BYTES,
@@ -40,15 +44,15 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     more: (action, subagent_id, offset) =>
       offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id, offset } } : undefined,
   });
-  const tool = (definition: Definition, call: 'delegateTask' | 'askAgent' | 'listAgents'): Tool => ({
+  const tool = (definition: ToolDefinition, call: 'delegateTask' | 'askAgent' | 'listAgents'): Tool => ({
     ...definition,
-    // What subagents change is in their own outcomes.
+    // The files that subagents change are listed in the subagents' own outcomes.
     effect: 'none',
     repeatable: true,
     async run(input, toolCall) {
       const [calls, { Arguments }] = await Promise.all([import('./calls.ts'), import('./arguments.ts')]);
       toolCall.signal.throwIfAborted();
-      return { text: encode(await calls[call](new Arguments(input), doorFor(toolCall))) };
+      return { text: encode(await calls[call](new Arguments(input), contextFor(toolCall))) };
     },
   });
   return [
@@ -57,7 +61,7 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
   ];
 }
 
-/** Nobody is left to read the outcome of an aborted call, so its work is stopped. */
+/** Waits for a batch. If the call is aborted, the batch is stopped, because nobody is left to read its outcome. */
 async function outcomeOf({ batch_id }: Receipt, delegation: Delegation, signal: AbortSignal): Promise<BatchOutcome> {
   const outcome = await delegation.wait([batch_id], { signal });
   if (signal.aborted) await delegation.stop([batch_id]);

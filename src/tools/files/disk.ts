@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
 import { makeFolders } from '../../disk/folders.ts';
 
-/** `undefined` if there is nothing at the path. */
+/** Returns undefined if there is nothing at the path. */
 export async function statOf(path: string): Promise<Stats | undefined> {
   try {
     return await stat(path);
@@ -15,14 +15,14 @@ export async function statOf(path: string): Promise<Stats | undefined> {
   }
 }
 
-/** Opening a FIFO or a device could block for ever, or never reach an end. */
+/** Refuses anything but a file, because reading a FIFO or a device could block for ever or never reach an end. */
 export function requireRegularFile(stats: Stats, shownPath: string): void {
   if (stats.isFile()) return;
   throw new Error(`${shownPath} is ${stats.isDirectory() ? 'a folder' : 'a pipe, socket or device'}, not a file.`);
 }
 
-/** Reads from a real path that the guard has approved. */
-export async function reading<T>(path: string, read: (handle: FileHandle) => Promise<T>): Promise<T> {
+/** Opens a real path that `PathGuard` has approved, for the duration of `read`. */
+export async function withOpenFile<T>(path: string, read: (handle: FileHandle) => Promise<T>): Promise<T> {
   const handle = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     requireLocation(handle, path);
@@ -45,7 +45,7 @@ export async function replaceFile(path: string, bytes: Buffer, old: Stats | unde
     requireLocation(handle, draft);
     await handle.writeFile(bytes);
     if (old) {
-      // Only root may give a file away.
+      // Only root may change a file's owner, so a failure is ignored.
       await handle.chown(old.uid, old.gid).catch(() => {});
       await handle.chmod(old.mode);
     }
@@ -58,20 +58,25 @@ export async function replaceFile(path: string, bytes: Buffer, old: Stats | unde
   }
 }
 
-const changes = new Map<string, Promise<unknown>>();
+const pendingChanges = new Map<string, Promise<unknown>>();
 
-/** Runs the changes to one real path in turn, for all tasks of this process, so that none undoes another. */
-export async function inTurn<T>(path: string, change: () => Promise<T>): Promise<T> {
-  const current = (changes.get(path) ?? Promise.resolve()).then(change, change);
-  changes.set(path, current);
+/**
+ * Runs the changes to one real path one at a time, across all tasks of this process, so that no change undoes another.
+ */
+export async function withFileLock<T>(path: string, change: () => Promise<T>): Promise<T> {
+  const current = (pendingChanges.get(path) ?? Promise.resolve()).then(change, change);
+  pendingChanges.set(path, current);
   try {
     return await current;
   } finally {
-    if (changes.get(path) === current) changes.delete(path);
+    if (pendingChanges.get(path) === current) pendingChanges.delete(path);
   }
 }
 
-/** A background job could swap a folder for a link after the guard looked. Linux can tell what was really opened. */
+/**
+ * Checks which file was really opened, because a background job could swap a folder for a link after `PathGuard`
+ * approved the path. Only Linux can tell.
+ */
 function requireLocation(handle: FileHandle, path: string): void {
   if (process.platform !== 'linux') return;
   const opened = readlinkSync(`/proc/self/fd/${handle.fd}`);

@@ -1,13 +1,13 @@
 import { decodeExactly, encodeEdited, encodingOf } from '../../config/encoding.ts';
 import { plural } from '../../core/text.ts';
 import { defineTool } from '../define.ts';
-import type { Workbench } from '../workbench.ts';
-import { inTurn, reading, replaceFile, requireRegularFile, statOf } from './disk.ts';
-import { noSuchFile } from './missing.ts';
-import { PATH_PARAMETER } from './path-parameter.ts';
-import { replaceText } from './replace-text.ts';
+import type { ToolResources } from '../resources.ts';
+import { replaceFile, requireRegularFile, statOf, withFileLock, withOpenFile } from './disk.ts';
+import { PATH_PARAMETER } from './guard.ts';
+import { noSuchFile } from './search-files.ts';
 
-const LARGEST_MB = 16;
+const MAX_FILE_MB = 16;
+const MAX_LINES_NAMED = 10;
 
 export const editFileTool = defineTool({
   name: 'edit_file',
@@ -31,16 +31,20 @@ export const editFileTool = defineTool({
     },
     replace_all: { type: 'boolean', description: 'Replace every match', aliases: ['all'] },
   },
-  async run({ path, old_string: before, new_string: after, replace_all = false }, bench: Workbench, { signal }) {
-    const real = await bench.paths.writable(path);
+  async run(
+    { path, old_string: before, new_string: after, replace_all = false },
+    resources: ToolResources,
+    { signal },
+  ) {
+    const real = await resources.paths.writable(path);
     if (before === after) throw new Error('old_string and new_string are the same, so nothing would change.');
-    return inTurn(real, async () => {
+    return withFileLock(real, async () => {
       const stats = await statOf(real);
-      if (!stats) throw await noSuchFile(path, real, bench, signal);
+      if (!stats) throw await noSuchFile(path, real, resources, signal);
       requireRegularFile(stats, path);
-      if (stats.size > LARGEST_MB * 2 ** 20) throw new Error(`${path} is over ${LARGEST_MB} MB. Use the terminal.`);
+      if (stats.size > MAX_FILE_MB * 2 ** 20) throw new Error(`${path} is over ${MAX_FILE_MB} MB. Use the terminal.`);
 
-      const bytes = await reading(real, (handle) => handle.readFile());
+      const bytes = await withOpenFile(real, (handle) => handle.readFile());
       const encoding = encodingOf(bytes, { whole: true });
       if (encoding === 'binary') throw new Error(`${path} is a binary file, not text.`);
       const { text, lines } = replaceText(decodeExactly(bytes, encoding), { before, after, everywhere: replace_all });
@@ -50,3 +54,101 @@ export const editFileTool = defineTool({
     });
   },
 });
+
+interface Replacement {
+  before: string;
+  after: string;
+  everywhere: boolean;
+}
+
+/** Replaces exact text, whichever line ends the file uses. An error tells the model what to send instead. */
+export function replaceText(
+  text: string,
+  { before, after, everywhere }: Replacement,
+): { text: string; lines: number[] } {
+  const matches = findAll(text, before);
+  const lines = lineNumbers(text, matches);
+  if (matches.length === 0) {
+    throw new Error(`old_string is not in the file. ${alreadyDoneHint(text, after)}${adviceFor(text, before)}`);
+  }
+  if (matches.length > 1 && !everywhere) {
+    throw new Error(
+      `old_string is in the file ${matches.length} times (lines ${lines.slice(0, MAX_LINES_NAMED).join(', ')}). ` +
+        'Add the lines around the one that you mean, or set replace_all.',
+    );
+  }
+  let edited = '';
+  let copied = 0;
+  for (const { start, end } of matches) {
+    edited += text.slice(copied, start) + after.replace(/\r?\n/g, lineEndNear(text, start));
+    copied = end;
+  }
+  return { text: edited + text.slice(copied), lines };
+}
+
+interface Span {
+  start: number;
+  end: number;
+}
+
+/** Finds `wanted` line by line. A regular expression would exceed its size limit when `wanted` is long. */
+function findAll(text: string, wanted: string): Span[] {
+  const [first = '', ...others] = wanted.split(/\r?\n/);
+  const spans: Span[] = [];
+  for (let start = text.indexOf(first); start !== -1 && start < text.length; ) {
+    const end = endOfLines(text, start + first.length, others);
+    if (end !== undefined) spans.push({ start, end });
+    start = text.indexOf(first, end ?? start + 1);
+  }
+  return spans;
+}
+
+/** If the text at `start` is these lines, each preceded by a line end, returns the position after the last line. */
+function endOfLines(text: string, start: number, lines: string[]): number | undefined {
+  let at = start;
+  for (const line of lines) {
+    if (text[at] === '\r') at++;
+    if (text[at] !== '\n' || !text.startsWith(line, at + 1)) return undefined;
+    at += 1 + line.length;
+  }
+  return at;
+}
+
+function lineEndNear(text: string, position: number): string {
+  const next = text.indexOf('\n', position);
+  const lineEnd = next === -1 ? text.lastIndexOf('\n') : next;
+  return text[lineEnd - 1] === '\r' ? '\r\n' : '\n';
+}
+
+function lineNumbers(text: string, spans: Span[]): number[] {
+  let line = 1;
+  let counted = 0;
+  return spans.map(({ start }) => {
+    for (; counted < start; counted++) if (text[counted] === '\n') line++;
+    return line;
+  });
+}
+
+/** Models sometimes repeat an edit that has worked, so the error says when the new text is in the file already. */
+function alreadyDoneHint(text: string, after: string): string {
+  const [line, another] = after.trim() ? lineNumbers(text, findAll(text, after)) : [];
+  return line && !another ? `new_string is, at line ${line}, so this edit may be done already. If not: ` : '';
+}
+
+/** Shows the passage of the file that shares the most lines with `wanted`, ignoring white space. */
+function adviceFor(text: string, wanted: string): string {
+  const squeeze = (line: string) => line.replace(/\s+/g, '');
+  const wantedLines = wanted.trim().split('\n').map(squeeze);
+  const lines = text.split(/\r?\n/);
+  // Each line of the file that matches a wanted line votes for the line at which the passage would then start.
+  const votes = new Map<number, number>();
+  lines.map(squeeze).forEach((line, number) => {
+    const index = wantedLines.findIndex((other) => other !== '' && line.includes(other));
+    const first = Math.max(0, number - index);
+    if (index !== -1) votes.set(first, (votes.get(first) ?? 0) + (wantedLines[index]?.length ?? 0));
+  });
+  const [best] = [...votes].sort((one, other) => other[1] - one[1])[0] ?? [];
+  if (best === undefined) return 'Read the file again and copy the text exactly.';
+  const passage = lines.slice(best, best + wantedLines.length).join('\n');
+  return `It must match exactly, spaces included. The nearest text starts at line ${best + 1}:\n${passage}`;
+}

@@ -1,19 +1,29 @@
-import { homedir } from 'node:os';
-import { basename, dirname, join, relative } from 'node:path';
+import { readlink, realpath } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { expandHome } from '../../config/home.ts';
 import type { DriverContext } from '../../core/driver.ts';
+import { codeOf } from '../../core/errors.ts';
 import { isWithin } from '../../core/paths.ts';
 import { supportFolderOf, worktreeAround, worktreePlaces } from '../../disk/worktree-roots.ts';
 import { scratchOf, tempOf } from '../../processes/scratch.ts';
-import { Refusal } from '../refusal.ts';
+import { AccessDeniedError } from '../denial.ts';
 import { statOf } from './disk.ts';
-import { from, realPathOf } from './real-path.ts';
 
+const MAX_LINKS = 40;
 const PROCESS_STATE = /^\/proc\/(\d+|kcore)(\/|$)/;
 const PROJECT_SETTINGS = /(^|\/)errand\.ya?ml$/i;
-// All of .git, because a file such as `commondir` can point git at other hooks and settings.
+
+// All of .git is protected, because a file such as `commondir` can point git at other hooks and settings.
 const GIT_CONTROL = /(^|\/)(\.git|\.gitconfig|\.config\/git)(\/|$)/i;
 
-interface Places {
+export const PATH_PARAMETER = {
+  type: 'string' as const,
+  description: 'Relative to your folder, or absolute',
+  required: true as const,
+  aliases: ['file_path', 'file', 'file_name', 'absolute_path', 'target_file'],
+};
+
+interface GuardedFolders {
   /** What the task may write: its folder, or all of its own worktree. */
   folder: string;
   /** The worktree that the task is in, and that worktree's support folder. */
@@ -26,62 +36,59 @@ interface Places {
   temp: string;
 }
 
-/** Holds the file tools to the task's access. They run in errand's own process, which no sandbox confines. */
+/** Enforces the task's access for the file tools, which run in errand's own process where no sandbox confines them. */
 export class PathGuard {
   readonly #context: DriverContext;
-  #places: Promise<Places> | undefined;
+  #folders: Promise<GuardedFolders> | undefined;
 
   constructor(context: DriverContext) {
     this.#context = context;
   }
 
-  /** The real path, or a `Refusal`. */
+  /** Returns the real path, or throws an `AccessDeniedError` if the task may not read there. */
   async readable(path: string): Promise<string> {
-    const real = await asTheShellSeesIt(await this.#resolve(path), await this.#realPlaces());
+    const real = await mapSandboxTemp(await this.#resolve(path), await this.#guardedFolders());
     const hidden = (await this.hiding())(real);
-    if (hidden) throw new Refusal(`Cannot read ${path}: ${hidden}`, 'access: full');
+    if (hidden) throw new AccessDeniedError(`Cannot read ${path}: ${hidden}`, 'access: full');
     return real;
   }
 
-  /** The real path, or a `Refusal`. */
+  /** Returns the real path, or throws an `AccessDeniedError` if the task may not write there. */
   async writable(path: string): Promise<string> {
     const real = await this.#resolve(path);
     const { access } = this.#context.spec.settings;
     if (access === 'full') return real;
-    const places = await this.#realPlaces();
-    const reason = whyHidden(real, places) ?? whyProtected(real, basename(path), places);
-    if (reason) throw new Refusal(`Cannot write ${path}: ${reason}`, 'access: full');
-    if (access === 'read') throw new Refusal(`Cannot write ${path}: this task may only read`, 'access: write');
+    const folders = await this.#guardedFolders();
+    const reason = whyHidden(real, folders) ?? whyProtected(real, basename(path), folders);
+    if (reason) throw new AccessDeniedError(`Cannot write ${path}: ${reason}`, 'access: full');
+    if (access === 'read')
+      throw new AccessDeniedError(`Cannot write ${path}: this task may only read`, 'access: write');
     return real;
   }
 
-  /** A function that says why the task may not see a real path, if it may not. */
+  /** Returns a function that gives the reason why the task may not see a real path, or undefined if the task may. */
   async hiding(): Promise<(real: string) => string | undefined> {
     if (this.#context.spec.settings.access === 'full') return () => undefined;
-    const places = await this.#realPlaces();
-    return (real) => whyHidden(real, places);
+    const folders = await this.#guardedFolders();
+    return (real) => whyHidden(real, folders);
   }
 
   #resolve(path: string): Promise<string> {
     const { folder, env } = this.#context;
-    return realPathOf(
-      from(
-        folder,
-        path.replace(/^~(?=\/|$)/, () => env.HOME || homedir()),
-      ),
-    );
+    return realPathOf(joinKeepingDots(folder, expandHome(path, env.HOME)));
   }
 
-  #realPlaces(): Promise<Places> {
-    this.#places ??= findPlaces(this.#context);
-    return this.#places;
+  #guardedFolders(): Promise<GuardedFolders> {
+    this.#folders ??= findGuardedFolders(this.#context);
+    return this.#folders;
   }
 }
 
-async function findPlaces(context: DriverContext): Promise<Places> {
+async function findGuardedFolders(context: DriverContext): Promise<GuardedFolders> {
   const named = scratchOf(context.taskId);
   const [folder, home, scratches] = await Promise.all([
-    // `cwd` was real at submission. If another task has made it a link since, the access must not follow.
+    // `cwd` was a real path when the task was submitted. It is not resolved again, so that another task cannot redirect
+    // this task's access by replacing the folder with a link.
     context.worktree?.path ?? (context.folder === context.spec.cwd ? context.folder : realPathOf(context.folder)),
     realPathOf(context.home),
     realPathOf(dirname(named)),
@@ -97,30 +104,59 @@ async function findPlaces(context: DriverContext): Promise<Places> {
   };
 }
 
-/** After `make > /tmp/log` in a sandbox, the model expects to read /tmp/log. */
-async function asTheShellSeesIt(path: string, { folder, temp }: Places): Promise<string> {
+/**
+ * Maps a path under /tmp to the sandbox's private /tmp. After `make > /tmp/log`, the model expects to read /tmp/log.
+ */
+async function mapSandboxTemp(path: string, { folder, temp }: GuardedFolders): Promise<string> {
   if (!isWithin('/tmp', path) || isWithin(folder, path) || isWithin(dirname(temp), path)) return path;
   const own = await realPathOf(join(temp, relative('/tmp', path)));
   const stats = await statOf(own);
-  // A folder or an empty file may be only the mount point of the machine's own.
+  // A folder or an empty file in the private /tmp may be only a mount point for the same path in the machine's /tmp.
   const isOwn = stats && ((stats.isFile() && stats.size > 0) || !(await statOf(path)));
   return isOwn ? own : path;
 }
 
-function whyHidden(path: string, { folder, visible, home, worktrees, scratch, temp }: Places): string | undefined {
+function whyHidden(
+  path: string,
+  { folder, visible, home, worktrees, scratch, temp }: GuardedFolders,
+): string | undefined {
   if (PROCESS_STATE.test(path)) return "a process's memory and environment may hold keys";
   if ([scratch, temp, ...visible].some((area) => isWithin(area, path))) return undefined;
-  // The task's folder may lie in a hidden one, as when a subagent is sent to its parent's scratch folder.
-  const hides = (area: string) => isWithin(area, path) && !(isWithin(folder, path) && !isWithin(folder, area));
+  // The task's own folder stays visible inside a hidden folder, as when a subagent works in its parent's scratch
+  // folder.
+  const hides = (area: string) => {
+    const isExempt = isWithin(folder, path) && !isWithin(folder, area);
+    return isWithin(area, path) && !isExempt;
+  };
   if (hides(home)) return "it is in errand's own folder";
   if (worktrees.some(hides)) return "it is in another task's worktree";
   return hides(dirname(scratch)) ? "it is in another task's scratch folder" : undefined;
 }
 
-function whyProtected(path: string, givenName: string, { folder }: Places): string | undefined {
+function whyProtected(path: string, givenName: string, { folder }: GuardedFolders): string | undefined {
   if (!isWithin(folder, path)) return `it is outside the task's folder, ${folder}`;
   const names = [relative(folder, path), givenName];
   if (names.some((name) => PROJECT_SETTINGS.test(name))) return "it holds errand's settings for the project";
   if (names.some((name) => GIT_CONTROL.test(name))) return "git's hooks and settings run outside the sandbox";
   return undefined;
 }
+
+/** Follows every link in an absolute path, even if the path or a link's target does not exist yet. */
+async function realPathOf(path: string, links = 0): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT' || links > MAX_LINKS) throw error;
+  }
+  const parent = await realPathOf(dirname(path), links);
+  const entry = join(parent, basename(path));
+  const target = await readlink(entry).catch(() => undefined);
+  return target === undefined ? entry : realPathOf(joinKeepingDots(parent, target), links + 1);
+}
+
+/** Unlike `resolve`, this keeps `..`, because after a link only the file system knows where `..` leads. */
+function joinKeepingDots(folder: string, path: string): string {
+  return isAbsolute(path) ? path : folder + sep + path;
+}
+
+export { joinKeepingDots as from }; // FORWARD

@@ -1,11 +1,11 @@
 import { REDACTED } from '../../core/secrets.ts';
 import { plural } from '../../core/text.ts';
 import { defineTool } from '../define.ts';
-import type { Workbench } from '../workbench.ts';
-import { inTurn, reading, replaceFile, requireRegularFile, statOf } from './disk.ts';
-import { PATH_PARAMETER } from './path-parameter.ts';
+import type { ToolResources } from '../resources.ts';
+import { replaceFile, requireRegularFile, statOf, withFileLock, withOpenFile } from './disk.ts';
+import { PATH_PARAMETER } from './guard.ts';
 
-const LARGEST_CHECKED = 1024 * 1024;
+const MAX_BYTES_CHECKED_FOR_SECRETS = 1024 * 1024;
 
 export const writeFileTool = defineTool({
   name: 'write_file',
@@ -22,13 +22,14 @@ export const writeFileTool = defineTool({
       aliases: ['contents', 'text', 'file_text', 'data'],
     },
   },
-  async run({ path, content }, bench: Workbench) {
-    const real = await bench.paths.writable(path);
-    return inTurn(real, async () => {
+  async run({ path, content }, resources: ToolResources) {
+    const real = await resources.paths.writable(path);
+    return withFileLock(real, async () => {
       const old = await statOf(real);
       if (old) requireRegularFile(old, path);
-      else await requireFolder(bench);
-      if (old && old.size <= LARGEST_CHECKED && content.includes(REDACTED)) await requireNoSecret(real, bench);
+      else await requireFolder(resources);
+      if (old && old.size <= MAX_BYTES_CHECKED_FOR_SECRETS && content.includes(REDACTED))
+        await requireNoSecret(real, resources);
       const bytes = Buffer.from(content);
       await replaceFile(real, bytes, old);
       return { text: `${old ? 'Replaced' : 'Created'} ${path} (${plural(bytes.length, 'byte')}).`, paths: [real] };
@@ -36,14 +37,14 @@ export const writeFileTool = defineTool({
   },
 });
 
-/** Making missing folders would otherwise bring back a project that the user has deleted. */
-async function requireFolder({ context: { folder } }: Workbench): Promise<void> {
+/** Without this check, making the missing folders would bring back a project that the user has deleted. */
+async function requireFolder({ context: { folder } }: ToolResources): Promise<void> {
   if (!(await statOf(folder))) throw new Error(`The task's folder ${folder} no longer exists.`);
 }
 
 /** The model never saw the keys in a file such as `.env`, so writing back what it read would destroy them. */
-async function requireNoSecret(path: string, { redactor }: Workbench): Promise<void> {
-  const text = await reading(path, (handle) => handle.readFile('utf8'));
+async function requireNoSecret(path: string, { redactor }: ToolResources): Promise<void> {
+  const text = await withOpenFile(path, (handle) => handle.readFile('utf8'));
   if (redactor.text(text) === text) return;
   throw new Error(`This would replace a key in the file with "${REDACTED}". Change the other lines with edit_file.`);
 }

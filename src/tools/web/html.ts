@@ -3,13 +3,14 @@ import { convert } from 'html-to-text';
 
 const CLUTTER = ['nav', 'footer', 'script', 'style', 'svg', 'template', 'img', 'button', 'select', '[hidden]'];
 const HEADINGS = ['h1', 'h2', 'h3', 'h4', 'h5', 'h6'];
-const LONGEST_LAYOUT_MS = 2000;
+const MAX_LAYOUT_MS = 2000;
 
 /** The content of a page, without menus and scripts, and with links that can be fetched as they stand. */
 export function htmlToText(html: string, url: URL): string {
   try {
-    // Deep nesting takes minutes to lay out, which would stall every task of the runner. Only `vm` can interrupt that.
-    return runInNewContext('run()', { run: () => layOut(html, url) }, { timeout: LONGEST_LAYOUT_MS });
+    // Deeply nested HTML takes minutes to lay out, which would stall every task of the runner. Only `vm` can interrupt
+    // synchronous code.
+    return runInNewContext('run()', { run: () => layOut(html, url) }, { timeout: MAX_LAYOUT_MS });
   } catch {
     return stripTags(html);
   }
@@ -26,7 +27,8 @@ function layOut(html: string, url: URL): string {
       ...CLUTTER.map((selector) => ({ selector, format: 'skip' })),
       ...HEADINGS.map((selector) => ({ selector, options: { uppercase: false } })),
       { selector: 'a', options: { pathRewrite: absolute, hideLinkHrefIfSameAsText: true } },
-      // Rows, not aligned columns: padding costs tokens, and a table used for layout would be unreadable.
+      // Tables become plain rows. Aligned columns would cost tokens, and make a table that is used for layout
+      // unreadable.
       { selector: 'tr', format: 'block', options: { leadingLineBreaks: 1, trailingLineBreaks: 1 } },
       ...['td', 'th'].map((selector) => ({ selector, format: 'inlineSurround', options: { suffix: ' | ' } })),
       ...['title', 'dt', 'dd'].map((selector) => ({ selector, format: 'block' })),

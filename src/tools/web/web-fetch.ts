@@ -1,8 +1,10 @@
 import type { Settings } from '../../core/settings.ts';
 import { defineTool } from '../define.ts';
-import { Refusal } from '../refusal.ts';
+import { AccessDeniedError } from '../denial.ts';
+import type { Download } from './download.ts';
 import { networkProblem, withDeadline } from './network.ts';
-import { readableText } from './readable.ts';
+
+const MEDIA = /^(image\/(?!svg)|audio\/|video\/|font\/|application\/(pdf|zip|gzip))/i;
 
 export const webFetchTool = defineTool({
   name: 'web_fetch',
@@ -26,7 +28,9 @@ export const webFetchTool = defineTool({
       ];
       return { text: parts.filter(Boolean).join('\n'), failed };
     } catch (error) {
-      throw error instanceof Refusal ? error : new Error(`Could not fetch ${url.href}: ${networkProblem(error)}.`);
+      throw error instanceof AccessDeniedError
+        ? error
+        : new Error(`Could not fetch ${url.href}: ${networkProblem(error)}.`);
     }
   },
 });
@@ -35,4 +39,23 @@ function parseUrl(text: string): URL {
   const full = /^[a-z][\w+.-]*:(?!\d)/i.test(text) ? text : `https://${text}`;
   if (URL.canParse(full)) return new URL(full);
   throw new Error(`${text} is not a web address. Call web_fetch with {"url": "https://example.com/page"}`);
+}
+
+/** Turns a download into text for a model to read. */
+export async function readableText({ body, contentType, url }: Download): Promise<string> {
+  const text = await decode(body, contentType);
+  if (MEDIA.test(contentType) || text.includes('\0')) {
+    throw new Error(`it is not text but ${contentType || 'binary data'}`);
+  }
+  const isHtml = contentType ? /html/i.test(contentType) : /^\s*<(!doctype html|html)/i.test(text);
+  if (!isHtml) return text;
+  const { htmlToText } = await import('./html.ts');
+  return htmlToText(text, url);
+}
+
+/** Decodes as a browser does: by the byte order mark, the Content-Type header or a `<meta>` tag, in that order. */
+async function decode(body: Buffer, contentType: string): Promise<string> {
+  const { decodeBuffer } = await import('encoding-sniffer');
+  const transportLayerEncodingLabel = /charset=["']?([\w-]+)/i.exec(contentType)?.[1];
+  return decodeBuffer(body, { transportLayerEncodingLabel, defaultEncoding: 'utf-8', maxBytes: 2048 });
 }

@@ -1,6 +1,10 @@
+import type { DriverContext } from '../../core/driver.ts';
+import { isRecord } from '../../core/json.ts';
+import { oneLine } from '../../core/text.ts';
 import { defineTool } from '../define.ts';
-import { networkProblem } from './network.ts';
-import type { SearchService } from './search-services.ts';
+import { networkProblem, withDeadline } from './network.ts';
+
+const MAX_RESULTS = 8;
 
 export const webSearchTool = defineTool({
   name: 'web_search',
@@ -23,3 +27,66 @@ export const webSearchTool = defineTool({
     throw new Error(`The search failed.\n${problems.join('\n')}`);
   },
 });
+
+export type ProviderSearch = (query: string, signal: AbortSignal) => Promise<string>;
+
+interface SearchService {
+  name: string;
+  search: ProviderSearch;
+}
+
+/** The search services that the task can use, the preferred one first. */
+export function searchServices({ spec, env }: DriverContext, provider: ProviderSearch | undefined): SearchService[] {
+  const searxngUrl = spec.settings.search_url || env.SEARXNG_URL;
+  const services: SearchService[] = provider ? [{ name: "The model's provider", search: provider }] : [];
+  if (searxngUrl) services.push(searxng(searxngUrl));
+  if (env.BRAVE_API_KEY) services.push(brave(env.BRAVE_API_KEY, env.BRAVE_BASE_URL || 'https://api.search.brave.com'));
+  if (env.TAVILY_API_KEY) services.push(tavily(env.TAVILY_API_KEY, env.TAVILY_BASE_URL || 'https://api.tavily.com'));
+  return services;
+}
+
+function searxng(base: string): SearchService {
+  return jsonService('SearXNG', (q) => new Request(endpoint(base, '/search', { q, format: 'json' })));
+}
+
+function brave(key: string, base: string): SearchService {
+  // Redirects are refused, because they would carry the key to another host.
+  const init: RequestInit = { headers: { 'x-subscription-token': key, accept: 'application/json' }, redirect: 'error' };
+  return jsonService('Brave', (q) => new Request(endpoint(base, '/res/v1/web/search', { q }), init));
+}
+
+function tavily(key: string, base: string): SearchService {
+  const headers = { authorization: `Bearer ${key}`, 'content-type': 'application/json' };
+  return jsonService('Tavily', (query) => {
+    const body = JSON.stringify({ query, max_results: MAX_RESULTS });
+    return new Request(endpoint(base, '/search'), { method: 'POST', headers, body });
+  });
+}
+
+function endpoint(base: string, path: string, query: Record<string, string> = {}): URL {
+  const url = new URL(base);
+  const root = url.pathname.replace(/\/$/, '');
+  url.pathname = root.endsWith(path) ? root : root + path;
+  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
+  return url;
+}
+
+function jsonService(name: string, requestFor: (query: string) => Request): SearchService {
+  const search: ProviderSearch = async (query, signal) => {
+    const response = await fetch(requestFor(query), { signal });
+    if (!response.ok) throw new Error(`HTTP ${response.status} ${oneLine(await response.text(), 200)}`);
+    return formatResults(await response.json());
+  };
+  return { name, search: (query, signal) => withDeadline(signal, (bounded) => search(query, bounded)) };
+}
+
+/** The three services answer alike, except that Brave nests its list under `web` and calls the excerpt `description`. */
+function formatResults(answer: unknown): string {
+  const holder = isRecord(answer) && isRecord(answer.web) ? answer.web : answer;
+  const results = isRecord(holder) && Array.isArray(holder.results) ? holder.results.filter(isRecord) : [];
+  const plain = (value: unknown) => oneLine(String(value ?? '').replace(/<\/?strong>/g, ''), 500);
+  const entries = results
+    .slice(0, MAX_RESULTS)
+    .map(({ title, url, content, description }) => `${plain(title)}\n${url}\n${plain(content ?? description)}`);
+  return entries.join('\n\n') || 'No results.';
+}

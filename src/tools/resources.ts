@@ -1,32 +1,31 @@
 import type { DriverContext } from '../core/driver.ts';
 import type { Redactor } from '../core/secrets.ts';
 import { PathGuard } from './files/guard.ts';
-import { BoundedOutput } from './output/bounded.ts';
-import { redactorFor } from './output/redaction.ts';
-import { SpillFiles } from './output/spill.ts';
+import { BoundedOutput, OverflowFiles } from './output.ts';
+import { redactorFor } from './secrets.ts';
 
-const LARGEST_PAGE = 30_000;
-const SMALLEST_PAGE = 2000;
+const MAX_PAGE_SIZE = 30_000;
+const MIN_PAGE_SIZE = 2000;
 
-/** What the tools of one task share. Making one does no I/O. */
-export class Workbench {
+/** What the tools of one task share. The constructor does no I/O. */
+export class ToolResources {
   readonly context: DriverContext;
   readonly paths: PathGuard;
   readonly redactor: Redactor;
   /** The most characters of output in one result. */
   readonly pageSize: number;
-  readonly #spills: SpillFiles;
+  readonly #overflowFiles: OverflowFiles;
 
   constructor(context: DriverContext) {
     this.context = context;
     this.paths = new PathGuard(context);
     this.redactor = redactorFor(context);
     // A token is about four characters, so a page takes at most a quarter of a small model's context.
-    this.pageSize = Math.max(SMALLEST_PAGE, Math.min(LARGEST_PAGE, context.agent.context_window ?? LARGEST_PAGE));
-    this.#spills = new SpillFiles(() => context.scratch());
+    this.pageSize = Math.max(MIN_PAGE_SIZE, Math.min(MAX_PAGE_SIZE, context.agent.context_window ?? MAX_PAGE_SIZE));
+    this.#overflowFiles = new OverflowFiles(() => context.scratch());
   }
 
   newOutput(): BoundedOutput {
-    return new BoundedOutput(this.pageSize, this.#spills);
+    return new BoundedOutput(this.pageSize, this.#overflowFiles);
   }
 }

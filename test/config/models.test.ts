@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { costOf, priceOf } from '../../src/config/prices.ts';
+import { costOf, priceOf } from '../../src/config/models.ts';
 
 const builtin = (model, more = {}) => ({ name: 'builtin', driver: 'builtin', model, ...more });
 const GPT_4O = { input: 2.5, output: 10, cached_input: 1.25 };
