@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { enter } from '../../../src/compose/enter.ts';
 import { InProcessLauncher } from '../../../src/compose/in-process-launcher.ts';
+import { openErrand } from '../../../src/compose/open-errand.ts';
 import { delegationTools } from '../../../src/tools/delegation/index.ts';
 import { gate } from '../../support/gate.ts';
 import { test } from '../../support/test.ts';
@@ -18,7 +18,7 @@ test('only the tools on offer are made', () => {
 /** `delegate_task` over a real store and a runner in this process. */
 async function openTool(world) {
   const { env, cwd } = world;
-  const entrance = await enter({ env, inProcess: (store) => new InProcessLauncher(store, env, { tools: [] }) });
+  const entrance = await openErrand({ env, inProcess: (store) => new InProcessLauncher(store, env, { tools: [] }) });
   const delegation = entrance.as({ kind: 'user', cwd, functions: { tools: true, builtinTools: false } });
   const [tool] = delegationTools(delegation, { delegate: true, ask: false });
   const run = async (input, key, signal = new AbortController().signal) =>
