@@ -22,6 +22,12 @@ const MAY_IMPORT = {
   cli: ['cluster', 'compose', 'config', 'demo', 'http', 'mcp', 'processes'],
 };
 
+// The page runs in a browser. Of src/ it may import core, and the list of coding agents, which is as pure as core.
+const PURE = '^src/(core/|mcp/hosts\\.ts$)';
+
+// The page may also import the types of the API's responses, but not the schemas themselves, which would bundle zod.
+const API_SCHEMAS = '^src/http/schemas/';
+
 export default {
   forbidden: [
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
@@ -39,6 +45,20 @@ export default {
       from: { path: '^src/drivers/([^/]+)/' },
       to: { path: '^src/drivers/', pathNot: '^src/drivers/($1|shared)/' },
     },
+    {
+      name: 'web-imports-only-core',
+      severity: 'error',
+      from: { path: '^web/' },
+      to: { path: '^src/', pathNot: [PURE, API_SCHEMAS] },
+    },
+    {
+      name: 'web-imports-only-types-of-schemas',
+      severity: 'error',
+      from: { path: '^web/' },
+      to: { path: API_SCHEMAS, dependencyTypesNot: ['type-only'] },
+    },
+    { name: 'web-has-no-node', severity: 'error', from: { path: '^web/' }, to: { dependencyTypes: ['core'] } },
+    { name: 'src-does-not-import-web', severity: 'error', from: { path: '^src/' }, to: { path: '^web/' } },
     ...Object.entries(MAY_IMPORT).map(([folder, below]) => ({
       name: `${folder}-imports-downwards`,
       severity: 'error',

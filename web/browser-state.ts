@@ -1,7 +1,9 @@
+// State that the browser keeps for the page: in local storage, and in the address bar.
+
 import { useSyncExternalStore } from 'react';
 import { useSearchParams } from 'wouter';
 
-/** A text that this browser keeps, and that all its tabs share. */
+/** Gives access to one text in local storage, which all tabs of the page share. */
 export function storedText(key: string) {
   const get = () => localStorage.getItem(key);
   return {
@@ -9,7 +11,7 @@ export function storedText(key: string) {
     set(value: string | null): void {
       if (value === null) localStorage.removeItem(key);
       else localStorage.setItem(key, value);
-      // The browser tells only the other tabs.
+      // The browser sends this event only to the other tabs, and this tab must hear of the change too.
       dispatchEvent(new Event('storage'));
     },
     useValue: () => useSyncExternalStore(onStorageChange, get),
@@ -21,7 +23,10 @@ function onStorageChange(listener: () => void): () => void {
   return () => removeEventListener('storage', listener);
 }
 
-/** A view's filters live in its address, so that it can be linked and gone back to. An empty value removes one. */
+/**
+ * Keeps a view's filters in the query string, so that a filtered view can be linked to and returned to. Setting a
+ * filter to an empty text removes the filter.
+ */
 export function useFilters<Name extends string>(names: Name[]) {
   const [parameters, setParameters] = useSearchParams();
   const filters = Object.fromEntries([...parameters].filter(([name, value]) => value && names.includes(name as Name)));

@@ -1,5 +1,6 @@
 import { useEffect, useEffectEvent } from 'react';
 
+/** The lines of the help dialog. Each has its keys first and their meaning last. */
 const SHORTCUTS = [
   ['j', 'k', 'Next and previous row; the arrow keys too'],
   ['←', '→', "Fold and unfold a row's tasks"],
@@ -13,6 +14,7 @@ const SHORTCUTS = [
   ['?', 'This list'],
 ];
 
+/** The keys that act on the focused row of a list. A handler returns true to prevent the key's usual effect. */
 const ROW_KEYS: Record<string, (row: Element | null) => unknown> = {
   j: (row) => focusRow(row ? row.nextElementSibling : firstRowInSight()),
   k: (row) => focusRow(row ? row.previousElementSibling : firstRowInSight()),
@@ -28,8 +30,13 @@ export function useKeys(actions: Record<string, () => void>): void {
     const { key, target, ctrlKey, metaKey, altKey } = event;
     if (!(target instanceof HTMLElement) || ctrlKey || metaKey || altKey || target.closest('dialog[open]')) return;
     if (target.matches('input, textarea, select')) return key === 'Escape' ? target.blur() : undefined;
-    if (actions[key] || ROW_KEYS[key]?.(target.closest('.long-list li'))) event.preventDefault();
-    actions[key]?.();
+    const action = actions[key];
+    if (action) {
+      event.preventDefault();
+      action();
+    } else if (ROW_KEYS[key]?.(target.closest('.long-list li'))) {
+      event.preventDefault();
+    }
   });
   useEffect(() => {
     const listener = (event: KeyboardEvent) => onKey(event);

@@ -7,12 +7,12 @@ import icon from './icon.svg';
 import { Problem } from './parts/notices.tsx';
 import { Shell } from './shell.tsx';
 
-// The server is on this machine, so it does not matter whether the browser is online.
+// The server is on this machine, so requests are sent even when the browser believes that it is offline.
 const queries = new QueryClient({
   defaultOptions: { queries: { networkMode: 'always', retry: false }, mutations: { networkMode: 'always' } },
 });
 
-/** While a new token is needed the views are only hidden, so that no draft is lost. */
+/** While the page has no valid token, the views are hidden but stay mounted, so that nothing the user typed is lost. */
 function App() {
   const token = useToken();
   return (
@@ -28,7 +28,7 @@ function App() {
 watchForTokens();
 createRoot(document.getElementById('root') ?? document.body).render(<App />);
 
-export function TokenForm() {
+function TokenForm() {
   const [text, setText] = useState('');
   const [error, setError] = useState<Error | null>(null);
 

@@ -1,3 +1,5 @@
+// The frame around every view: the header, the routes, the keyboard shortcuts and the dialogs.
+
 import { Keyboard, Moon, Plus, Sun, SunMoon } from 'lucide-react';
 import { useEffect, useLayoutEffect, useState } from 'react';
 import { flushSync } from 'react-dom';
@@ -15,9 +17,17 @@ import { History } from './views/history.tsx';
 import { NewTaskDialog, type NewTaskPreset } from './views/new-task.tsx';
 import { Now } from './views/now.tsx';
 
+const storedTheme = storedText('theme');
+
+const THEMES = {
+  system: { Icon: SunMoon, next: 'dark' },
+  dark: { Icon: Moon, next: 'light' },
+  light: { Icon: Sun, next: 'system' },
+};
+
 export function Shell() {
   const [path, navigate] = useLocation();
-  const [start, setStart] = useState<NewTaskPreset>();
+  const [newTask, setNewTask] = useState<NewTaskPreset>();
   const [showsKeys, setShowsKeys] = useState(false);
   useKeys({
     1: () => navigate('/'),
@@ -26,7 +36,7 @@ export function Shell() {
       if (path !== '/history') flushSync(() => navigate('/history'));
       document.querySelector<HTMLElement>('[type=search]')?.focus();
     },
-    n: () => setStart({}),
+    n: () => setNewTask({}),
     r: () => document.querySelector<HTMLElement>('.composer textarea')?.focus(),
     '?': () => setShowsKeys(true),
   });
@@ -55,7 +65,7 @@ export function Shell() {
           <Keyboard />
         </button>
         <ThemeButton />
-        <button type="button" className="primary" onClick={() => setStart({})}>
+        <button type="button" className="primary" onClick={() => setNewTask({})}>
           <Plus /> New task
         </button>
       </header>
@@ -64,10 +74,10 @@ export function Shell() {
         <Route path="/history" component={History} />
         <Route path="/tasks/:id">{({ id }) => <Task key={id} id={id} />}</Route>
         <Route>
-          <Now onStart={setStart} />
+          <Now onNewTask={setNewTask} />
         </Route>
       </Switch>
-      <NewTaskDialog start={start} onClose={() => setStart(undefined)} />
+      <NewTaskDialog preset={newTask} onClose={() => setNewTask(undefined)} />
       <Dialog title="Keyboard" open={showsKeys} onClose={() => setShowsKeys(false)}>
         <Shortcuts />
       </Dialog>
@@ -75,15 +85,15 @@ export function Shell() {
   );
 }
 
-/** Keeps the tab's title true, and says so when what the page shows is no longer live. */
+/** Keeps the counts in the tab's title up to date, and shows a notice while the server cannot be reached. */
 function ConnectionStatus() {
   const { data, error, dataUpdatedAt } = useNow({ inBackground: true });
   const running = data?.tasks.filter(({ status }) => status === 'running') ?? [];
   const stuck = running.filter((task) => displayStateOf(task) === 'stuck');
-  const news = error
+  const titleParts = error
     ? ['not live']
     : [stuck.length && `${stuck.length} stuck`, running.length && `${running.length} running`];
-  const title = [...news, 'errand'].filter(Boolean).join(' · ');
+  const title = [...titleParts, 'errand'].filter(Boolean).join(' · ');
   useEffect(() => {
     document.title = title;
   }, [title]);
@@ -99,15 +109,7 @@ function ConnectionStatus() {
   );
 }
 
-const storedTheme = storedText('theme');
-
-const THEMES = {
-  system: { Icon: SunMoon, next: 'dark' },
-  dark: { Icon: Moon, next: 'light' },
-  light: { Icon: Sun, next: 'system' },
-};
-
-export function ThemeButton() {
+function ThemeButton() {
   const value = storedTheme.useValue();
   const theme = value === 'dark' || value === 'light' ? value : 'system';
   useLayoutEffect(() => {

@@ -5,9 +5,12 @@ import { ErrandError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { enclosingTask } from '../processes/enclosing-task.ts';
 
-/** Runs `use` with errand as the person at the keyboard, or inside a task as that task. */
+/**
+ * Opens a `Delegation`, runs `use` with it, and closes it. The caller is the person at the keyboard, unless the command
+ * runs inside a task: then the caller is that task.
+ */
 export async function withDelegation<Result>(
-  use: (errand: Delegation, entrance: Entrance) => Promise<Result>,
+  use: (delegation: Delegation, entrance: Entrance) => Promise<Result>,
   { env = process.env, cwd = currentFolder(), trust }: { env?: Environment; cwd?: string; trust?: boolean } = {},
 ): Promise<Result> {
   const entrance = await enter({ env });
@@ -18,7 +21,7 @@ export async function withDelegation<Result>(
   }
 }
 
-/** For what is the user's alone to do. */
+/** Guards an action that only the user may take, by throwing if the command runs inside a task. */
 export function refuseInsideTask(action: string): void {
   if (!enclosingTask(process.env)) return;
   throw new ErrandError('access_denied', `A task cannot ${action}. Ask the user to run this command.`);

@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+// The `errand` command starts here. COMMANDS leads from the name of each command to its code in commands/.
+
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { settleMerges } from '../compose/enter.ts';
@@ -16,7 +18,10 @@ import { addDiffCommand, addDiscardCommand, addMergeCommand } from './commands/w
 import { EXIT } from './exit.ts';
 import { printJson, printNote, printRefusal, tolerateClosedStreams, wantsJson } from './output.ts';
 
-/** Every command's file is loaded at every start, so whatever is slow to import is imported inside its action. */
+/**
+ * The commands, under their headings in the help. Every file in commands/ is loaded at every start, so a command that
+ * needs a slow module imports the module inside its action.
+ */
 const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
   'Start work:': { delegate: addDelegateCommand, run: addRunCommand, ask: addAskCommand, resume: addResumeCommand },
   'Follow and control it:': {
@@ -39,7 +44,19 @@ const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
   'This machine:': { demo: addDemoCommand, doctor: addDoctorCommand, gc: addGcCommand },
 };
 
-export async function runProgram(args: string[]): Promise<void> {
+tolerateClosedStreams();
+process.on('uncaughtException', (error) => {
+  printRefusal(error);
+  process.exit(EXIT.failed);
+});
+
+runProgram(process.argv.slice(2)).catch((error: unknown) => {
+  // EXIT.refused promises that nothing was started, so a command that has started a task sets another code first.
+  process.exitCode ??= EXIT.refused;
+  printRefusal(error);
+});
+
+async function runProgram(args: string[]): Promise<void> {
   try {
     await buildProgram(args[0]).parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
   } catch (error) {
@@ -49,9 +66,12 @@ export async function runProgram(args: string[]): Promise<void> {
   }
 }
 
-/** Declaring every command takes longer than some take to run, so one that is named first is declared alone. */
-function buildProgram(first = ''): Command {
-  const isNamed = Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, first));
+/**
+ * Declaring all the commands takes longer than some of them take to run. So when the first argument names a command,
+ * only that command is declared.
+ */
+function buildProgram(firstArgument = ''): Command {
+  const namesCommand = Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, firstArgument));
   const program = new Command('errand')
     .description(manifest.description)
     .option('--json', 'print one JSON document on stdout')
@@ -60,24 +80,27 @@ function buildProgram(first = ''): Command {
     .hook('preAction', () => settleMerges(process.env, printNote))
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ writeOut: (help) => printAs('help', help), outputError: () => {} });
+    .configureOutput({ writeOut: (help) => printTextOrJson('help', help), outputError: () => {} });
   for (const [heading, commands] of Object.entries(COMMANDS)) {
     program.commandsGroup(heading);
-    for (const [name, add] of Object.entries(commands)) if (!isNamed || name === first) add(program);
+    for (const [name, addCommand] of Object.entries(commands)) {
+      if (!namesCommand || name === firstArgument) addCommand(program);
+    }
   }
   return program.helpCommand('help [command]', 'Show the help of a command');
 }
 
 function printVersion(): never {
-  printAs('version', manifest.version);
+  printTextOrJson('version', manifest.version);
   throw new CommanderError(0, 'commander.version', manifest.version);
 }
 
-function printAs(field: string, text: string): void {
+function printTextOrJson(field: string, text: string): void {
   if (wantsJson) printJson({ [field]: text });
   else process.stdout.write(`${text.trimEnd()}\n`);
 }
 
+/** Rewrites an error of Commander's as one line: the cause, Commander's hint if there is one, and advice. */
 function usageError({ code, message }: CommanderError): ErrandError {
   const cause = code === 'commander.help' ? 'a command is missing' : message.replace(/^error: /, '');
   const sentence = cause.replace(/\.?(?:\n\((.*)\))?$/, (_, hint?: string) => (hint ? `. ${hint}` : '.'));
@@ -86,19 +109,8 @@ function usageError({ code, message }: CommanderError): ErrandError {
 
 function adviceOn(code: string, message: string): string {
   if (code === 'commander.excessArguments') return 'Put quotes around a text that has spaces.';
-  if (code === 'commander.unknownOption' && /'-[^']*\s/.test(message))
+  if (code === 'commander.unknownOption' && /'-[^']*\s/.test(message)) {
     return 'Put -- before a text that starts with a dash.';
+  }
   return 'Add --help to see the usage.';
 }
-
-tolerateClosedStreams();
-process.on('uncaughtException', (error) => {
-  printRefusal(error);
-  process.exit(EXIT.failed);
-});
-
-runProgram(process.argv.slice(2)).catch((error: unknown) => {
-  // A command that has started work sets another code first: this one promises that nothing was started.
-  process.exitCode ??= EXIT.refused;
-  printRefusal(error);
-});

@@ -6,14 +6,16 @@ import { print, printJson, wantsJson } from './output.ts';
 import { titleOf } from './views/format.ts';
 import { type OutcomeReport, outcomeReport } from './views/outcomes.ts';
 
-export async function printOutcomes(errand: Delegation, outcome: BatchOutcome): Promise<void> {
+/** Prints the outcomes of a batch, with the command that the user will probably want next. */
+export async function printOutcomes(delegation: Delegation, outcome: BatchOutcome): Promise<void> {
   const next = waitCommand(outcome);
   if (wantsJson) return printJson({ ...outcome, next });
-  return print({ ...(await withTitles(errand, outcome)), next: next ?? followUpCommand(outcome) }, outcomeReport);
+  return print({ ...(await withTitles(delegation, outcome)), next: next ?? followUpCommand(outcome) }, outcomeReport);
 }
 
-export async function withTitles(errand: Delegation, outcome: BatchOutcome): Promise<OutcomeReport> {
-  const tasks = safeValue(await errand.list({ ids: outcome.results.map(({ task_id }) => task_id) }));
+/** Looks up each task's title, because an outcome does not repeat what the task was asked to do. */
+export async function withTitles(delegation: Delegation, outcome: BatchOutcome): Promise<OutcomeReport> {
+  const tasks = safeValue(await delegation.list({ ids: outcome.results.map(({ task_id }) => task_id) }));
   return { ...outcome, titles: Object.fromEntries(tasks.map((task) => [task.task_id, titleOf(task)])) };
 }
 
@@ -24,6 +26,7 @@ function waitCommand({ batch_id, results }: BatchOutcome): string | undefined {
   return `errand wait ${ids.map(shortId).join(' ')}`;
 }
 
+/** Suggests answering a task's question, or else reviewing the changes in the worktrees. */
 function followUpCommand({ batch_id, results }: BatchOutcome): string | undefined {
   const asking = results.find(({ exit_reason }) => exit_reason === 'needs_input');
   if (asking) return `errand resume ${shortId(asking.task_id)} "YOUR ANSWER"`;

@@ -1,3 +1,5 @@
+// What delegate, run, ask and resume have in common: read the input, submit the request, wait, and print the outcomes.
+
 import { parseDocuments } from '../config/documents/parse.ts';
 import { nameOfFile, readTextFile } from '../config/text-file.ts';
 import type { Delegation, Receipt, SubmitOptions } from '../core/delegation.ts';
@@ -12,45 +14,51 @@ import { printOutcomes } from './print-outcomes.ts';
 import { openProgress, type ProgressDisplay, stopAndWait, waitWithProgress } from './wait.ts';
 import type { WorkFlags } from './work/flags.ts';
 
-/** One way to start work. `read` gathers the input, and may be cut short; once `submit` is called, it is seen through. */
+/** The two steps that differ between the commands that start tasks. */
 export interface Submission<Request> {
+  /** Builds the request from the flags, files and stdin. Ctrl-C may abandon this step. */
   read(settings: CallOptions): Request | Promise<Request>;
-  submit(errand: Delegation, request: Request, options: SubmitOptions): Promise<Receipt>;
+  /** Calls the `Delegation`. Ctrl-C never abandons this step, so the command always knows what it has started. */
+  submit(delegation: Delegation, request: Request, options: SubmitOptions): Promise<Receipt>;
 }
 
-/** Submits the work, follows it as the flags say, prints its outcomes and sets the exit code. */
-export function submitAndReport<Request>(flags: WorkFlags, work: Submission<Request>): Promise<void> {
+/** Submits a request, waits as the flags say, prints the outcomes and sets the exit code. */
+export function submitAndReport<Request>(flags: WorkFlags, submission: Submission<Request>): Promise<void> {
   const { detach, wait, trust, id: key, output_schema, ...settings } = flags;
   if (key === '') throw new ErrandError('invalid_input', '--id needs a key that is not empty.');
   const interrupted = trapInterrupts();
-  const read = async () =>
-    work.read(output_schema === undefined ? settings : { ...settings, output_schema: await readSchema(output_schema) });
+
+  async function readRequest(): Promise<Request> {
+    if (output_schema === undefined) return submission.read(settings);
+    return submission.read({ ...settings, output_schema: await readSchema(output_schema) });
+  }
 
   return withDelegation(
-    async (errand, entrance) => {
+    async (delegation, entrance) => {
       entrance.warmUp();
-      const ready = await unlessInterrupted(Promise.all([read(), openProgress()]), interrupted);
-      // An open stdin would keep the process alive.
+      const ready = await unlessInterrupted(Promise.all([readRequest(), openProgress()]), interrupted);
+      // Returning would not be enough, because an unfinished read of stdin keeps the process alive.
       if (!ready) process.exit(EXIT.interrupted);
       const [request, progress] = ready;
 
-      const receipt = await work.submit(errand, request, { key });
+      const receipt = await submission.submit(delegation, request, { key });
+      // The tasks are stored, so a later error must not exit with the code that says nothing was started.
       process.exitCode = EXIT.failed;
-      await waitAndPrint(errand, receipt, { detach, timeoutMs: wait, interrupted, progress }).catch(
-        (error: unknown) => {
-          const { code, message } = refusalOf(error);
-          throw new ErrandError(code, `${message}\nThe work was accepted: errand wait ${receipt.batch_id}`);
-        },
-      );
+      try {
+        await waitAndPrint(delegation, receipt, { detach, timeoutMs: wait, interrupted, progress });
+      } catch (error) {
+        const { code, message } = refusalOf(error);
+        throw new ErrandError(code, `${message}\nThe work was accepted: errand wait ${receipt.batch_id}`);
+      }
     },
     { trust },
   );
 }
 
 async function waitAndPrint(
-  errand: Delegation,
+  delegation: Delegation,
   receipt: Receipt,
-  options: { detach?: boolean; timeoutMs?: number; interrupted: AbortSignal; progress: ProgressDisplay },
+  options: { detach?: boolean; timeoutMs?: number; interrupted: AbortSignal; progress?: ProgressDisplay },
 ): Promise<void> {
   const { detach, interrupted } = options;
   const ids = [receipt.batch_id];
@@ -58,26 +66,26 @@ async function waitAndPrint(
   if (receipt.joined) printNote(`This key was used before, so nothing new was started: joining ${batch}.`);
   else if (!detach) printNote(`Started ${batch}.`);
 
-  let outcome = detach ? await errand.show(ids) : await waitWithProgress(errand, ids, options);
-  // Tasks that an earlier command started are not this one's to stop.
-  if (interrupted.aborted && !receipt.joined) outcome = await stopAndWait(errand, ids);
+  let outcome = detach ? await delegation.show(ids) : await waitWithProgress(delegation, ids, options);
+  // Ctrl-C stops the tasks only if this command started them, and not if it joined the batch of an earlier command.
+  if (interrupted.aborted && !receipt.joined) outcome = await stopAndWait(delegation, ids);
 
   if (interrupted.aborted) process.exitCode = EXIT.interrupted;
   else process.exitCode = detach ? EXIT.ok : exitCodeOf(outcome);
-  await printOutcomes(errand, outcome);
+  await printOutcomes(delegation, outcome);
 }
 
-/** A goal or a message as it was typed, or stdin for `-`. */
+/** Returns a goal or a message as it was typed, or reads stdin if it is `-`. */
 export async function readPrompt<Text extends string | undefined>(text: Text): Promise<Text | string> {
   return text === '-' ? readInput(text) : text;
 }
 
-/** `--context`, or the text of `--context-file`. */
+/** Returns the value of `--context`, or reads the file that `--context-file` names. */
 export async function readContext(text: string | undefined, file: string | undefined): Promise<string | undefined> {
   return file === undefined ? text : readInput(file);
 }
 
-/** `--output-schema`: JSON, or the name of a JSON or YAML file. */
+/** Reads the value of `--output-schema`, which is either JSON or the name of a JSON or YAML file. */
 export async function readSchema(source: string): Promise<JsonObject> {
   const inline = source.trimStart().startsWith('{');
   const name = inline ? '--output-schema' : nameOfFile(source);

@@ -1,6 +1,8 @@
+// Laying out text for a terminal or a pipe: colours, cutting and wrapping, and tables.
+
 import type { Environment } from '../core/settings.ts';
 
-const CODES = {
+const ANSI_CODES = {
   bold: [1, 22],
   dim: [2, 22],
   red: [31, 39],
@@ -10,25 +12,31 @@ const CODES = {
   cyan: [36, 39],
 } as const;
 
-export type Style = keyof typeof CODES;
+const COLUMN_GAP = '  ';
+
+export type Style = keyof typeof ANSI_CODES;
 export type Paint = (style: Style | undefined, text: string) => string;
 
-/** Colours for a terminal, and plain text for a pipe or under `NO_COLOR`. */
+/** Returns a function that colours text for a terminal, and leaves text plain for a pipe or under `NO_COLOR`. */
 export function painterFor(stream: { isTTY?: boolean }, env: Environment = process.env): Paint {
   if (!isTerminal(stream, env) || env.NO_COLOR) return (_, text) => text;
-  return (style, text) => (style && text ? `\x1b[${CODES[style][0]}m${text}\x1b[${CODES[style][1]}m` : text);
+  return (style, text) => {
+    if (!style || !text) return text;
+    const [on, off] = ANSI_CODES[style];
+    return `\x1b[${on}m${text}\x1b[${off}m`;
+  };
 }
 
 export function isTerminal(stream: { isTTY?: boolean }, env: Environment = process.env): boolean {
   return stream.isTTY === true && env.TERM !== 'dumb';
 }
 
-/** What a view needs to know of where its lines go. A pipe has no bounds. */
+/** The terminal or pipe that a view writes to. For a pipe, `columns` and `rows` are infinite. */
 export interface Screen {
   readonly columns: number;
   readonly rows: number;
   paint: Paint;
-  /** The columns that unpainted text takes. */
+  /** Measures how many columns a text takes. The text must not be coloured yet. */
   width(text: string): number;
 }
 
@@ -37,7 +45,7 @@ export async function openScreen(stream: Pick<NodeJS.WriteStream, 'isTTY' | 'col
   if (!isTerminal(stream)) return { columns: Infinity, rows: Infinity, paint, width: (text) => text.length };
   const { default: width } = await import('string-width');
   return {
-    // Read each time, since the window may be resized. A terminal that was never given a size reports 0.
+    // These are getters because the window may be resized. A terminal that was never given a size reports 0.
     get columns() {
       return stream.columns || 80;
     },
@@ -49,7 +57,7 @@ export async function openScreen(stream: Pick<NodeJS.WriteStream, 'isTTY' | 'col
   };
 }
 
-/** The text cut to `columns`, with the cut marked. */
+/** Cuts the text to `columns`, and marks the cut with an ellipsis. */
 export function truncate(text: string, columns: number, screen: Screen): string {
   if (screen.width(text) <= columns) return text;
   let kept = '';
@@ -62,7 +70,7 @@ export function truncate(text: string, columns: number, screen: Screen): string 
   return columns > 0 ? `${kept}…` : '';
 }
 
-/** The lines of `text`, indented, and broken between words where they are wider than the screen. */
+/** Indents the lines of `text`, and breaks those that are wider than the screen between words. */
 export function paragraph(text: string, indent: string, screen: Screen): string[] {
   const room = screen.columns - indent.length;
   const lines = text.split('\n').flatMap((line) => (screen.width(line) > room ? wrap(line, room, screen) : line));
@@ -70,13 +78,14 @@ export function paragraph(text: string, indent: string, screen: Screen): string[
 }
 
 function wrap(line: string, room: number, screen: Screen): string[] {
-  const hang = ' '.repeat(/^ {0,16}(?:[-*] |\d+\. )?/.exec(line)?.[0].length ?? 0);
+  // The further lines of an indented line or a list item start under its first word.
+  const hangingIndent = ' '.repeat(/^ {0,16}(?:[-*] |\d+\. )?/.exec(line)?.[0].length ?? 0);
   const lines: string[] = [];
   let current = '';
   for (const word of line.split(/(?<=\S)(?= )/)) {
     if (current !== '' && screen.width(current + word) > room) {
       lines.push(current);
-      current = hang + word.trimStart();
+      current = hangingIndent + word.trimStart();
     } else current += word;
   }
   return [...lines, current];
@@ -91,9 +100,9 @@ export interface Column<Row> {
   title?: string;
   cell(row: Row): Cell;
   alignRight?: boolean;
-  /** The least that it may be cut to on a narrow screen. Without this it is never cut. */
+  /** The least width to which the column may be cut on a narrow screen. Without this, the column is never cut. */
   shrinksTo?: number;
-  /** Left out when cutting is not enough, the rightmost first. */
+  /** Whether the column may be left out when cutting is not enough. The rightmost such column goes first. */
   optional?: boolean;
 }
 
@@ -103,9 +112,7 @@ interface ColumnLayout {
   width: number;
 }
 
-const GAP = '  ';
-
-/** Aligned lines that fit the screen. A column with nothing in it takes no room. */
+/** Lays out rows as aligned lines that fit the screen. A column whose cells are all empty is left out. */
 export function table<Row>(rows: Row[], columns: Column<Row>[], screen: Screen): string[] {
   const titled = columns.some(({ title }) => title);
   const layouts = columns.flatMap((column) => {
@@ -118,20 +125,23 @@ export function table<Row>(rows: Row[], columns: Column<Row>[], screen: Screen):
   return (shown[0]?.cells ?? []).map((_, row) =>
     shown
       .map((layout) => drawCell(layout.cells[row] ?? [], layout, screen))
-      .join(GAP)
+      .join(COLUMN_GAP)
       .trimEnd(),
   );
 }
 
+/** Drops optional columns until the rest can fit, then narrows the widest columns one character at a time. */
 function fitColumns(layouts: ColumnLayout[], room: number): ColumnLayout[] {
-  const least = ({ column, width }: ColumnLayout) => Math.min(width, column.shrinksTo ?? width);
-  const total = (widthOf: (layout: ColumnLayout) => number) =>
-    layouts.reduce((sum, layout) => sum + widthOf(layout) + GAP.length, -GAP.length);
+  const minWidth = ({ column, width }: ColumnLayout) => Math.min(width, column.shrinksTo ?? width);
+  const tableWidth = (widths: number[]) =>
+    widths.reduce((sum, width) => sum + width + COLUMN_GAP.length, -COLUMN_GAP.length);
 
-  const spare = layouts.findLast(({ column }) => column.optional);
-  if (spare && total(least) > room) return fitColumns(layouts.toSpliced(layouts.indexOf(spare), 1), room);
-  for (let excess = total(({ width }) => width) - room; excess > 0; excess--) {
-    const [widest] = layouts.filter((layout) => layout.width > least(layout)).sort((a, b) => b.width - a.width);
+  const lastOptional = layouts.findLastIndex(({ column }) => column.optional);
+  if (lastOptional >= 0 && tableWidth(layouts.map(minWidth)) > room) {
+    return fitColumns(layouts.toSpliced(lastOptional, 1), room);
+  }
+  for (let excess = tableWidth(layouts.map(({ width }) => width)) - room; excess > 0; excess--) {
+    const [widest] = layouts.filter((layout) => layout.width > minWidth(layout)).sort((a, b) => b.width - a.width);
     if (!widest) break;
     widest.width--;
   }

@@ -1,3 +1,5 @@
+// Waiting for tasks to end, while their progress is shown on stderr.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Delegation } from '../core/delegation.ts';
 import type { BatchOutcome, Status } from '../core/outcome.ts';
@@ -9,58 +11,64 @@ import { isTerminal, openScreen } from './terminal.ts';
 import { statusText, titleOf } from './views/format.ts';
 import { FRAME_MS, liveTree } from './views/tasks.ts';
 
-/** Long enough for an agent that ignores SIGTERM to be killed. */
+/** How long a command waits for stopped tasks to end. This leaves time to kill an agent that ignores SIGTERM. */
 export const STOP_WAIT_MS = 15_000;
 
-/** With thousands of tasks a listing is slow, and watching must not take the CPU from the work. */
+/**
+ * The pause after listing the tasks is at least this many times as long as the listing took. Listing thousands of tasks
+ * is slow, and the display must not take the CPU from them.
+ */
 const PAUSE_TO_LISTING_RATIO = 10;
 
-/** Waits for the outcomes, and shows the progress meanwhile. A lapse or an interrupt gives them as they stand. */
+/** How often the plain display lists the tasks. The interval grows from `busy` to `quiet` while nothing changes. */
+const LOG_INTERVAL_MS = { busy: 1000, quiet: 5000 };
+
+export interface ProgressDisplay {
+  /** How long to pause before the next update. */
+  everyMs: number;
+  update(tasks: TaskSummary[]): void;
+  close(): void;
+}
+
+/** Waits for the outcomes, and shows progress meanwhile. After a timeout or Ctrl-C, returns them as they stand. */
 export async function waitWithProgress(
-  errand: Delegation,
+  delegation: Delegation,
   ids: string[],
-  { timeoutMs, interrupted, progress }: { timeoutMs?: number; interrupted: AbortSignal; progress: ProgressDisplay },
+  { timeoutMs, interrupted, progress }: { timeoutMs?: number; interrupted: AbortSignal; progress?: ProgressDisplay },
 ): Promise<BatchOutcome> {
   const finished = new AbortController();
-  // Progress is a courtesy: whatever makes it fail, the wait itself reports.
-  const watching = progress && updateProgress(errand, ids, progress, finished.signal).catch(() => {});
+  // An error in the display is ignored. If its cause matters, the wait below fails too and reports it.
+  const updating = progress && updateProgress(delegation, ids, progress, finished.signal).catch(() => {});
   try {
-    return await errand.wait(ids, { timeoutMs, signal: interrupted });
+    return await delegation.wait(ids, { timeoutMs, signal: interrupted });
   } finally {
     finished.abort();
-    await watching;
+    await updating;
     progress?.close();
   }
 }
 
-export async function stopAndWait(errand: Delegation, ids: string[]): Promise<BatchOutcome> {
-  await errand.stop(ids);
-  return errand.wait(ids, { timeoutMs: STOP_WAIT_MS });
+export async function stopAndWait(delegation: Delegation, ids: string[]): Promise<BatchOutcome> {
+  await delegation.stop(ids);
+  return delegation.wait(ids, { timeoutMs: STOP_WAIT_MS });
 }
 
-async function updateProgress(
-  errand: Delegation,
-  ids: string[],
-  progress: NonNullable<ProgressDisplay>,
-  signal: AbortSignal,
-) {
+async function updateProgress(delegation: Delegation, ids: string[], progress: ProgressDisplay, signal: AbortSignal) {
   while (!signal.aborted) {
     const start = performance.now();
-    progress.update(await errand.list({ ids }));
-    const rest = Math.max(progress.everyMs, (performance.now() - start) * PAUSE_TO_LISTING_RATIO);
-    await sleep(rest, undefined, { signal }).catch(() => {});
+    progress.update(await delegation.list({ ids }));
+    const pauseMs = Math.max(progress.everyMs, (performance.now() - start) * PAUSE_TO_LISTING_RATIO);
+    await sleep(pauseMs, undefined, { signal }).catch(() => {});
   }
-  progress.update(await errand.list({ ids }));
+  progress.update(await delegation.list({ ids }));
 }
 
-/** Shows on stderr how tasks stand. There is none when a program reads JSON and nobody watches. */
-export type ProgressDisplay = { everyMs: number; update(tasks: TaskSummary[]): void; close(): void } | undefined;
-
-/** How often a log looks for news: less often while there is none. */
-const LOG_INTERVAL_MS = { busy: 1000, quiet: 5000 };
-
-/** Also loads all that the reports will need: an upgrade may replace errand's files during the wait. */
-export async function openProgress(): Promise<ProgressDisplay> {
+/**
+ * Chooses the display: a tree that is redrawn on a terminal, or otherwise a line for each change. With `--json` and no
+ * terminal nobody is watching, so the result is undefined.
+ */
+export async function openProgress(): Promise<ProgressDisplay | undefined> {
+  // Load what printing the outcomes will need, because an upgrade may replace errand's files during the wait.
   await openScreen(process.stdout);
   if (isTerminal(process.stderr)) return liveProgress();
   return wantsJson ? undefined : plainProgress();
@@ -78,7 +86,7 @@ async function liveProgress(): Promise<ProgressDisplay> {
       draw(liveTree(tasks, screen).join('\n'));
     },
     close() {
-      // The reports that follow leave out descendants, so a tree that has some is worth keeping.
+      // The outcomes that are printed next leave out descendants, so a tree that shows descendants stays on the screen.
       if (latest.some(({ batch_id }) => batch_id !== latest[0]?.batch_id)) draw.done();
       else draw.clear();
       if (latest.length > 0) process.stderr.write('\n');
@@ -87,27 +95,24 @@ async function liveProgress(): Promise<ProgressDisplay> {
 }
 
 function plainProgress(): ProgressDisplay {
-  const seen = new Map<string, Status>();
-  const preparing = new Map<string, string>();
+  const printedStatus = new Map<string, Status>();
+  const printedStep = new Map<string, string>();
   return {
     everyMs: LOG_INTERVAL_MS.busy,
     update(tasks) {
-      const changed = safeValue(tasks.filter(({ task_id, status }) => status !== (seen.get(task_id) ?? 'queued')));
-      this.everyMs =
-        changed.length > 0
-          ? LOG_INTERVAL_MS.busy
-          : Math.min(this.everyMs + LOG_INTERVAL_MS.busy, LOG_INTERVAL_MS.quiet);
-      for (const { task_id, status } of changed) seen.set(task_id, status);
-      writeLines(
-        process.stderr,
-        changed.map((task) => `${shortId(task.task_id)} ${statusText(task)}: ${titleOf(task)}`),
-      );
-      // Making a worktree can take minutes, in which the status says nothing.
+      const changed = tasks.filter(({ task_id, status }) => status !== (printedStatus.get(task_id) ?? 'queued'));
+      const slower = Math.min(this.everyMs + LOG_INTERVAL_MS.busy, LOG_INTERVAL_MS.quiet);
+      this.everyMs = changed.length > 0 ? LOG_INTERVAL_MS.busy : slower;
+      for (const { task_id, status } of changed) printedStatus.set(task_id, status);
+      const lines = safeValue(changed).map((task) => `${shortId(task.task_id)} ${statusText(task)}: ${titleOf(task)}`);
+
+      // Making a worktree can take minutes without any change of status, so each step of a start gets a line too.
       for (const { task_id, phase, step } of safeValue(tasks)) {
-        if (phase !== 'starting' || !step || step === preparing.get(task_id)) continue;
-        preparing.set(task_id, step);
-        writeLines(process.stderr, [`${shortId(task_id)} ${step}`]);
+        if (phase !== 'starting' || !step || step === printedStep.get(task_id)) continue;
+        printedStep.set(task_id, step);
+        lines.push(`${shortId(task_id)} ${step}`);
       }
+      writeLines(process.stderr, lines);
     },
     close() {},
   };

@@ -1,28 +1,38 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: finding them is this file's job
+
+// Text from an agent may hold control characters that drive a terminal, or that hide and reorder what a person reads.
+// The CLI and the page pass such text through these functions before they show it.
+
 import { isRecord } from './json.ts';
 
-/** Whole CSI and OSC sequences, such as the colours of a test run. */
+/** Matches a whole CSI or OSC escape sequence, such as a colour in the output of a test run. */
 const ESCAPE_SEQUENCE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;
 
-/** C0 but for tab and newline, DEL, C1, and the bidirectional embeddings, overrides and isolates. */
+/**
+ * Matches the C0 controls except tab and newline, DEL, the C1 controls, and Unicode's bidirectional embeddings,
+ * overrides and isolates.
+ */
 const CONTROL_CHARACTER = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-/** The text as a terminal may get it: sequences are dropped, and any other control character is spelled out. */
+/** Drops escape sequences, turns carriage returns into newlines, and spells out any other control character. */
 export function safeText(text: string): string {
   return spellOutControls(text.replace(ESCAPE_SEQUENCE, '').replace(/\r\n?/g, '\n'));
 }
 
-/** For text in which nothing may go unseen, such as a diff. */
+/** Writes each control character as `\uXXXX` and drops nothing. Use this where all must be seen, as in a diff. */
 export function spellOutControls(text: string): string {
   return text.replace(CONTROL_CHARACTER, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** JSON that parses to the same value. `JSON.stringify` alone lets DEL, C1 and bidirectional controls through. */
+/**
+ * Writes JSON that is safe to show and still parses to the same value. `JSON.stringify` alone lets DEL, the C1 controls
+ * and the bidirectional controls through.
+ */
 export function safeJson(value: unknown): string {
   return spellOutControls(JSON.stringify(value));
 }
 
-/** A copy of plain data with `safeText` applied to every string, so that no view can forget one. */
+/** Copies plain data with `safeText` applied to every key and string, so that no view can forget a field. */
 export function safeValue<Value>(value: Value): Value;
 export function safeValue(value: unknown): unknown {
   if (typeof value === 'string') return safeText(value);

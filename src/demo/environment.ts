@@ -1,3 +1,5 @@
+// Sets up what `errand demo` runs in: two scratch repositories, a scratch home and the scripted model.
+
 import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -10,7 +12,7 @@ import type { Environment } from '../core/settings.ts';
 import { startModelServer } from './model-server.ts';
 import { demoScript } from './script.ts';
 
-/** The files of the two projects in which the demo works, by project and path. */
+/** The files of the demo's two projects, by project and path. */
 export const PROJECTS = {
   shop: {
     'cart.mjs': `/** The price of a cart, in cents. */
@@ -38,23 +40,23 @@ export function charge(card, amount) {
 };
 
 export interface DemoEnvironment {
-  /** Made from nothing but the user's PATH, so none of their keys or settings take part. */
+  /** Has only the PATH of the user's environment, so that the demo uses none of the user's keys or settings. */
   env: Environment;
   /** The repository in which the lead works. */
   cwd: string;
 }
 
-/** Runs `play` with scratch projects, a scratch errand home and the scripted model, and removes them all afterwards. */
+/** Sets up the demo's environment, runs `use` in it, and removes everything afterwards. */
 export async function withDemoEnvironment<Result>(
-  path: string | undefined,
-  play: (stage: DemoEnvironment) => Promise<Result>,
+  userPath: string | undefined,
+  use: (environment: DemoEnvironment) => Promise<Result>,
 ): Promise<Result> {
   const root = await realpath(await mkdtemp(join(tmpdir(), 'errand-demo-')));
   const model = await startModelServer(demoScript);
   try {
     const env = {
       HOME: root,
-      PATH: [dirname(process.execPath), path].filter(Boolean).join(delimiter),
+      PATH: [dirname(process.execPath), userPath].filter(Boolean).join(delimiter),
       GIT_CONFIG_NOSYSTEM: '1',
       ERRAND_AGENT: 'builtin',
       ERRAND_MODEL: 'scripted',
@@ -64,7 +66,7 @@ export async function withDemoEnvironment<Result>(
       await makeRepository(join(root, name), files, env);
       await addProject({ folder: join(root, name), home: errandHome(env) });
     }
-    return await play({ env, cwd: join(root, 'shop') });
+    return await use({ env, cwd: join(root, 'shop') });
   } finally {
     await model.close();
     await rm(root, { recursive: true, force: true, maxRetries: 5 });

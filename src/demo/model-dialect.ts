@@ -1,17 +1,21 @@
+// The wire formats of the scripted model server. The demo needs only `chat`, and the tests add the other providers'.
+
 import { isRecord, type Json, type JsonObject } from '../core/json.ts';
 
-/** One wire format. */
+/** One provider's wire format: how to read a request, and how to write a response or an error. */
 export interface Dialect {
   name: string;
   /** Matches the end of the URL's path. */
   route: RegExp;
   read(body: Record<string, unknown>, path: string): Conversation;
-  /** The reply as server-sent events, with cues for the server in between. */
-  stream(reply: ModelResponse, body: Record<string, unknown>): Iterable<string | StreamMarker>;
-  whole(reply: ModelResponse): Json;
+  /** Writes the response as server-sent events, with markers between them for the server to act on. */
+  stream(response: ModelResponse, body: Record<string, unknown>): Iterable<string | StreamMarker>;
+  /** Writes the response as one JSON body, for a request that does not stream. */
+  whole(response: ModelResponse): Json;
   error(message: string, status: number): Json;
-  /** The event that carries an error in mid-stream. */
+  /** Writes the event that reports an error in the middle of a stream. */
   errorEvent(error: Json): string;
+  /** The provider's keep-alive event. The default is a comment line. */
   ping?: string;
 }
 
@@ -22,7 +26,7 @@ export interface Conversation {
   messages: { role: 'system' | 'user' | 'assistant' | 'tool'; text: string }[];
 }
 
-/** A step, with its defaults filled in. */
+/** What the model responds: a script's `Step`, with its defaults filled in. */
 export interface ModelResponse {
   id: string;
   model: string;
@@ -33,7 +37,7 @@ export interface ModelResponse {
   usage: { input: number; output: number; cached: number };
 }
 
-/** The places in a stream where a step may hang, pause or break off. */
+/** Marks a place in a stream where a step may make the server hang, pause or break off. */
 export type StreamMarker = { at: 'opened' | 'chunk' | 'text_sent' };
 
 export const OPENED: StreamMarker = { at: 'opened' };
@@ -60,37 +64,41 @@ export const chat: Dialect = {
     messages: records(body.messages).map(({ role, content }) => ({ role: roleOf(role), text: textOf(content) })),
   }),
 
-  *stream(reply) {
-    const head = { id: reply.id, object: 'chat.completion.chunk', created: 0, model: reply.model };
+  *stream(response) {
+    const head = { id: response.id, object: 'chat.completion.chunk', created: 0, model: response.model };
     const chunk = (delta: JsonObject, finish_reason: string | null = null) =>
       sse({ ...head, choices: [{ index: 0, delta, finish_reason }] });
     yield* [chunk({ role: 'assistant' }), OPENED];
-    for (const thought of reply.think) yield* [CHUNK, chunk({ reasoning_content: thought })];
-    for (const content of reply.text) yield* [CHUNK, chunk({ content })];
+    for (const thought of response.think) yield* [CHUNK, chunk({ reasoning_content: thought })];
+    for (const content of response.text) yield* [CHUNK, chunk({ content })];
     yield TEXT_SENT;
-    for (const [index, { id, name, args }] of reply.calls.entries()) {
+    for (const [index, { id, name, args }] of response.calls.entries()) {
       yield chunk({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] });
       yield* [CHUNK, chunk({ tool_calls: [{ index, function: { arguments: args } }] })];
     }
-    yield chunk({}, FINISH_REASONS[reply.finish]);
-    yield sse({ ...head, choices: [], usage: usageOf(reply) });
+    yield chunk({}, FINISH_REASONS[response.finish]);
+    yield sse({ ...head, choices: [], usage: usageOf(response) });
     yield 'data: [DONE]\n\n';
   },
 
-  whole(reply) {
-    const calls = reply.calls.map(({ id, name, args }) => ({
+  whole(response) {
+    const calls = response.calls.map(({ id, name, args }) => ({
       id,
       type: 'function',
       function: { name, arguments: args },
     }));
-    const message = { role: 'assistant', content: reply.text.join(''), tool_calls: calls.length ? calls : undefined };
+    const message = {
+      role: 'assistant',
+      content: response.text.join(''),
+      tool_calls: calls.length ? calls : undefined,
+    };
     return {
-      id: reply.id,
+      id: response.id,
       object: 'chat.completion',
       created: 0,
-      model: reply.model,
-      choices: [{ index: 0, message, finish_reason: FINISH_REASONS[reply.finish] }],
-      usage: usageOf(reply),
+      model: response.model,
+      choices: [{ index: 0, message, finish_reason: FINISH_REASONS[response.finish] }],
+      usage: usageOf(response),
     };
   },
 

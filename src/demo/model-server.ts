@@ -1,3 +1,5 @@
+// A model server whose responses a script decides. The demo and the tests use it in place of a real provider.
+
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
@@ -10,10 +12,14 @@ import type { Json, JsonObject } from '../core/json.ts';
 import type { Conversation, Dialect, ModelResponse } from './model-dialect.ts';
 import { chat } from './model-dialect.ts';
 
-/** Decides what the model does for one request. A string is a plain answer. */
+const BACKLOG = 4096;
+
+const PING_EVERY_MS = 100;
+
+/** Decides what the model does for one request. A string is short for a step with only that text. */
 export type Script = (request: ModelRequest) => Step | string | Promise<Step | string>;
 
-/** A request, in the same terms whatever its wire format. */
+/** A request to the model, described in the same terms for every wire format. */
 export interface ModelRequest {
   dialect: string;
   path: string;
@@ -21,21 +27,22 @@ export interface ModelRequest {
   body: Record<string, unknown>;
   model: string;
   system: string;
-  /** All user text before the first reply. */
+  /** All of the user's text before the model's first response. */
   prompt: string;
-  /** The latest run of user text. */
+  /** The user's latest messages that have no response of the model between them. */
   lastPrompt: string;
-  /** How many replies the conversation already has. */
+  /** How many responses the model has already given in this conversation. */
   turn: number;
   tools: string[];
   /** The texts of all tool results so far. */
   results: string[];
   /** Becomes true when the response is over, or the client has hung up. */
   closed: boolean;
-  /** How many keep-alives its response has had. */
+  /** How many keep-alives the server has sent in its response to this request. */
   pings?: number;
 }
 
+/** What the model does in response to one request. */
 export interface Step {
   /** An array is sent one chunk at a time. */
   text?: string | string[];
@@ -43,20 +50,23 @@ export interface Step {
   calls?: ScriptedCall[];
   /** The pause before each chunk. */
   everyMs?: number;
-  /** An HTTP error, with `error` as its message or its whole body. */
+  /** Responds with this HTTP error status. `error` is then the message, or the whole body if it is an object. */
   status?: number;
   headers?: Record<string, string>;
-  /** Without `status`, an error event that follows the text. */
+  /** If `status` is not set, this error is sent as an event after the text. */
   error?: string | JsonObject;
-  /** Sends no headers; opens the stream and goes silent; or sends only keep-alives. */
+  /**
+   * Never finishes the response. `headers` sends nothing at all, `body` opens the stream and goes silent, and `ping`
+   * sends only keep-alives.
+   */
   hang?: 'headers' | 'body' | 'ping';
-  /** After the text, drops the connection, or with `clean` ends the response as if nothing were missing. */
+  /** Breaks off after the text. `true` drops the connection, and `clean` ends the response as if it were complete. */
   cut?: boolean | 'clean';
-  /** Ends at the output token limit. */
+  /** Reports that the response reached the limit of output tokens. */
   truncated?: boolean;
-  /** Ends by the content filter. */
+  /** Reports that the content filter ended the response. */
   filtered?: boolean;
-  /** 100 in and 20 out, unless given. `input` includes `cached`. */
+  /** The token counts to report. The default is 100 in and 20 out. `input` includes `cached`. */
   usage?: { input?: number; output?: number; cached?: number };
 }
 
@@ -68,22 +78,27 @@ interface ScriptedCall {
 }
 
 export interface ModelServer {
-  /** Has no path: any prefix, such as `/v1`, is served. */
+  /** The URL has no path, because the server accepts any prefix, such as `/v1`. */
   url: string;
   close(): Promise<void>;
 }
 
-interface Options {
+interface ModelServerOptions {
   dialects?: Dialect[];
-  /** Answers a request that is for no dialect. The default is a 404. */
+  /** Handles a request that matches no dialect. The default is to respond with 404. */
   otherwise?(path: string, response: ServerResponse): void;
 }
 
-// Room for a thousand agents that connect at once.
-const BACKLOG = 4096;
+// The queue of connections has room for a thousand agents that connect at once.
+interface Exchange {
+  dialect: Dialect;
+  conversation: Conversation;
+  request: ModelRequest;
+  response: ServerResponse;
+}
 
-/** A model server on loopback that does what `script` says. */
-export async function startModelServer(script: Script, options: Options = {}): Promise<ModelServer> {
+/** Starts a model server on loopback that does what `script` says. */
+export async function startModelServer(script: Script, options: ModelServerOptions = {}): Promise<ModelServer> {
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 60_000 }, (incoming, response) => {
     serve(incoming, response, script, options).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
@@ -101,7 +116,7 @@ export async function startModelServer(script: Script, options: Options = {}): P
   };
 }
 
-async function serve(incoming: IncomingMessage, response: ServerResponse, script: Script, options: Options) {
+async function serve(incoming: IncomingMessage, response: ServerResponse, script: Script, options: ModelServerOptions) {
   const { dialects = [chat], otherwise = (_, to) => sendJson(to, 404, chat.error('No such route', 404)) } = options;
   const bytes = await buffer(incoming);
   const [path = ''] = (incoming.url ?? '').split('?');
@@ -127,52 +142,44 @@ async function serve(incoming: IncomingMessage, response: ServerResponse, script
 }
 
 function summarizeConversation({ model, tools, messages }: Conversation) {
-  const textsOf = (role: string, among = messages) => among.filter((one) => one.role === role).map(({ text }) => text);
-  const replies = messages.flatMap(({ role }, index) =>
+  const textsOf = (role: string, among = messages) =>
+    among.filter((message) => message.role === role).map(({ text }) => text);
+  const responseStarts = messages.flatMap(({ role }, index) =>
     role === 'assistant' && messages[index - 1]?.role !== 'assistant' ? [index] : [],
   );
   const lastUser = messages.findLastIndex(({ role }) => role === 'user');
-  const replyBefore = replies.findLast((index) => index < lastUser);
+  const responseBefore = responseStarts.findLast((index) => index < lastUser);
   return {
     model,
     tools,
     system: textsOf('system').join('\n'),
-    prompt: textsOf('user', messages.slice(0, replies[0])).join('\n'),
-    lastPrompt: textsOf('user', messages.slice(replyBefore)).join('\n'),
-    turn: replies.length,
+    prompt: textsOf('user', messages.slice(0, responseStarts[0])).join('\n'),
+    lastPrompt: textsOf('user', messages.slice(responseBefore)).join('\n'),
+    turn: responseStarts.length,
     results: textsOf('tool'),
   };
 }
 
-interface Exchange {
-  dialect: Dialect;
-  conversation: Conversation;
-  request: ModelRequest;
-  response: ServerResponse;
-}
-
-const PING_EVERY_MS = 100;
-
-/** Plays one step of a script to the client. */
-export async function sendStep(step: Step, exchange: Exchange): Promise<void> {
+/** Sends the client the response that one step of a script describes. */
+async function sendStep(step: Step, exchange: Exchange): Promise<void> {
   const { dialect, conversation, response } = exchange;
   if (step.hang === 'headers') return;
   if (step.status) return sendJson(response, step.status, errorOf(step, dialect), step.headers);
-  const reply = modelResponseOf(step, conversation.model);
-  if (conversation.streaming) return streamStep(step, reply, exchange);
+  const modelResponse = modelResponseOf(step, conversation.model);
+  if (conversation.streaming) return streamStep(step, modelResponse, exchange);
   if (step.cut) response.destroy();
   else if (step.error) sendJson(response, 500, errorOf(step, dialect));
-  else if (!step.hang) sendJson(response, 200, dialect.whole(reply), step.headers);
+  else if (!step.hang) sendJson(response, 200, dialect.whole(modelResponse), step.headers);
 }
 
 export function sendJson(response: ServerResponse, status: number, body: Json, headers = {}): void {
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
 
-async function streamStep(step: Step, reply: ModelResponse, exchange: Exchange): Promise<void> {
+async function streamStep(step: Step, modelResponse: ModelResponse, exchange: Exchange): Promise<void> {
   const { dialect, request, response } = exchange;
   response.writeHead(200, { 'content-type': 'text/event-stream', ...step.headers }).flushHeaders();
-  for (const frame of dialect.stream(reply, request.body)) {
+  for (const frame of dialect.stream(modelResponse, request.body)) {
     if (response.destroyed) return;
     if (typeof frame === 'string') response.write(frame);
     else if (frame.at === 'chunk' && step.everyMs) await sleep(step.everyMs);
@@ -209,14 +216,19 @@ function modelResponseOf(step: Step, model: string): ModelResponse {
     name: tool,
     args: typeof args === 'string' ? args : JSON.stringify(args),
   }));
-  const usual = calls.length > 0 ? 'calls' : 'answer';
   return {
     id,
     model,
     think: [step.think ?? []].flat(),
     text: [step.text ?? []].flat().filter(Boolean),
     calls,
-    finish: (step.truncated && 'truncated') || (step.filtered && 'filtered') || usual,
+    finish: finishOf(step),
     usage: { input: 100, output: 20, cached: 0, ...step.usage },
   };
+}
+
+function finishOf({ truncated, filtered, calls }: Step): ModelResponse['finish'] {
+  if (truncated) return 'truncated';
+  if (filtered) return 'filtered';
+  return calls?.length ? 'calls' : 'answer';
 }

@@ -1,3 +1,5 @@
+// What the scripted model says and does in `errand demo`.
+
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { TaskRequest } from '../core/requests.ts';
 import type { ModelRequest, Step } from './model-server.ts';
@@ -22,10 +24,10 @@ const STUCK = {
   inactivity: '4s',
 } satisfies TaskRequest;
 
-/** One turn of one agent, given the real results of its tool calls so far. */
-type ScriptedTurn = (results: string[]) => Step;
+/** Decides one response of the model, given the real results of the agent's tool calls so far. */
+type ScriptedResponse = (results: string[]) => Step;
 
-const TURNS_BY_GOAL: Record<string, ScriptedTurn[]> = {
+const RESPONSES_BY_GOAL: Record<string, ScriptedResponse[]> = {
   [LEAD_GOAL]: [
     () => callTool('Three jobs that can run side by side.', 'delegate_task', { tasks: [FIX, SUMMARISE, STUCK] }),
     () =>
@@ -56,13 +58,14 @@ const TURNS_BY_GOAL: Record<string, ScriptedTurn[]> = {
   ],
 };
 
-/** What the demo's model chooses to do. Its tools, and so everything that it reports, are real. */
+/** Chooses the model's next step. The tools really run, so everything that the model reports is a real result. */
 export function demoScript({ prompt, turn, results }: ModelRequest): Step {
-  const next = Object.entries(TURNS_BY_GOAL).find(([goal]) => prompt.includes(goal))?.[1][turn];
+  const [, responses = []] = Object.entries(RESPONSES_BY_GOAL).find(([goal]) => prompt.includes(goal)) ?? [];
+  const next = responses[turn];
   return next?.(results) ?? say('BLOCKED: the script of the demo does not cover this turn.');
 }
 
-/** Whether the stuck task, and no other, fell short. */
+/** Whether the stuck task timed out and every other task completed. */
 export function wentAsScripted({ results }: BatchOutcome): boolean {
   const reasons = results.map(({ exit_reason }) => exit_reason);
   return reasons.join() === 'completed,completed,inactivity,completed,completed';

@@ -1,3 +1,5 @@
+// Every operation of the HTTP API under /api. Most are one call of the `Delegation`.
+
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { z } from 'zod';
@@ -24,40 +26,12 @@ import {
   WorktreeResults,
 } from './schemas/views.ts';
 
-const SUBMISSION = { kind: 'submission', reply: Receipt } as const;
-
-const START_OPERATIONS = [
-  operation(
-    {
-      ...SUBMISSION,
-      name: 'delegate',
-      route: 'POST /tasks',
-      summary: 'Start a task or a batch',
-      body: DelegateRequest,
-    },
-    ({ errand, body, key }) => errand.delegate(body, { key }),
-  ),
-  operation(
-    { ...SUBMISSION, name: 'run', route: 'POST /runs', summary: 'Start a lead agent', body: RunRequest },
-    ({ errand, body, key }) => errand.run(body, { key }),
-  ),
-  operation(
-    { ...SUBMISSION, name: 'ask', route: 'POST /asks', summary: 'Ask a named agent', body: AskRequest },
-    ({ errand, body, key }) => errand.ask(body, { key }),
-  ),
-  operation(
-    {
-      ...SUBMISSION,
-      name: 'resume',
-      route: 'POST /tasks/{id}/resume',
-      summary: 'Continue an ended task, or what did not complete of a batch',
-      body: ResumeRequest,
-    },
-    ({ errand, id, body, key }) => errand.resume({ ...body, id }, { key }),
-  ),
-];
-
 const PAGE_SIZE = 200;
+const POLL_MS = 150;
+const KEEP_ALIVE_MS = 10_000;
+const MAX_TAIL = 10_000;
+
+const SUBMISSION = { kind: 'submission', response: Receipt } as const;
 
 const HistoryQuery = z.strictObject({
   search: z.string().max(1000).describe('Text in the goal, the name or the error, or the start of an id.').optional(),
@@ -73,12 +47,52 @@ const OutcomeQuery = z.strictObject({
   until: z.enum(['all', 'any']).optional(),
 });
 
+const LOG_PARAMETERS = {
+  descendants: z.stringbool().optional().describe('With the entries of the tasks that they started.'),
+  after: wholeNumber(0).describe('Only entries with a higher `seq`.'),
+  tail: wholeNumber(0, MAX_TAIL).describe('Begin with this many of the latest entries.'),
+};
+
+const START_OPERATIONS = [
+  operation(
+    {
+      ...SUBMISSION,
+      name: 'delegate',
+      route: 'POST /tasks',
+      summary: 'Start a task or a batch',
+      body: DelegateRequest,
+    },
+    ({ delegation, body, key }) => delegation.delegate(body, { key }),
+  ),
+  operation(
+    { ...SUBMISSION, name: 'run', route: 'POST /runs', summary: 'Start a lead agent', body: RunRequest },
+    ({ delegation, body, key }) => delegation.run(body, { key }),
+  ),
+  operation(
+    { ...SUBMISSION, name: 'ask', route: 'POST /asks', summary: 'Ask a named agent', body: AskRequest },
+    ({ delegation, body, key }) => delegation.ask(body, { key }),
+  ),
+  operation(
+    {
+      ...SUBMISSION,
+      name: 'resume',
+      route: 'POST /tasks/{id}/resume',
+      summary: 'Continue an ended task, or what did not complete of a batch',
+      body: ResumeRequest,
+    },
+    ({ delegation, id, body, key }) => delegation.resume({ ...body, id }, { key }),
+  ),
+];
+
 const READ_OPERATIONS = [
   operation(
-    { name: 'list', route: 'GET /tasks', summary: 'Tasks, newest first', query: HistoryQuery, reply: TaskPage },
-    async ({ errand, query: { limit = PAGE_SIZE, ...filters } }) => {
-      const found = (await errand.list({ ...filters, all: true, signs: true, limit: limit + 1 })).reverse();
-      return { tasks: found.slice(0, limit), next: found.length > limit ? (found[limit - 1]?.task_id ?? null) : null };
+    { name: 'list', route: 'GET /tasks', summary: 'Tasks, newest first', query: HistoryQuery, response: TaskPage },
+    async ({ delegation, query: { limit = PAGE_SIZE, ...filters } }) => {
+      // One task more than the limit is read, to learn whether there is a next page.
+      const found = await delegation.list({ ...filters, all: true, signs: true, limit: limit + 1 });
+      const tasks = found.toReversed().slice(0, limit);
+      const next = found.length > limit ? tasks.at(-1)?.task_id : undefined;
+      return { tasks, next: next ?? null };
     },
   ),
   operation(
@@ -87,17 +101,22 @@ const READ_OPERATIONS = [
       route: 'GET /now',
       summary: 'Every live tree of tasks',
       query: z.strictObject({ recent: wholeNumber(0, 1000).describe('Also this many of the trees that ended last.') }),
-      reply: Timeline,
+      response: Timeline,
     },
-    async ({ errand, query }) => ({ tasks: await errand.list({ ...query, signs: true }), now: Date.now() }),
+    async ({ delegation, query }) => ({ tasks: await delegation.list({ ...query, signs: true }), now: Date.now() }),
   ),
   operation(
-    { name: 'detail', route: 'GET /tasks/{id}', summary: 'One task, whole', reply: TaskDetail },
-    ({ errand, id }) => errand.detail(id),
+    { name: 'detail', route: 'GET /tasks/{id}', summary: 'One task, whole', response: TaskDetail },
+    ({ delegation, id }) => delegation.detail(id),
   ),
   operation(
-    { name: 'tree', route: 'GET /tasks/{id}/tree', summary: 'A task or batch with its descendants', reply: Timeline },
-    async ({ errand, id }) => ({ tasks: await errand.list({ ids: [id], signs: true }), now: Date.now() }),
+    {
+      name: 'tree',
+      route: 'GET /tasks/{id}/tree',
+      summary: 'A task or batch with its descendants',
+      response: Timeline,
+    },
+    async ({ delegation, id }) => ({ tasks: await delegation.list({ ids: [id], signs: true }), now: Date.now() }),
   ),
   operation(
     {
@@ -105,41 +124,31 @@ const READ_OPERATIONS = [
       route: 'GET /tasks/{id}/outcome',
       summary: 'The outcomes of a task or batch, when ready or as they stand',
       query: OutcomeQuery,
-      reply: BatchOutcome,
+      response: BatchOutcome,
     },
-    ({ errand, id, query: { wait, until }, context }) =>
+    ({ delegation, id, query: { wait, until }, context }) =>
       wait === undefined
-        ? errand.show([id])
-        : errand.wait([id], { until, timeoutMs: parseDuration(wait, 'wait'), signal: context.req.raw.signal }),
+        ? delegation.show([id])
+        : delegation.wait([id], { until, timeoutMs: parseDuration(wait, 'wait'), signal: context.req.raw.signal }),
   ),
   operation(
-    { name: 'diff', route: 'GET /tasks/{id}/diff', summary: "The diff of one task's files", reply: Changes },
-    ({ id, ...site }) => changesOf(id, site),
+    { name: 'diff', route: 'GET /tasks/{id}/diff', summary: "The diff of one task's files", response: Changes },
+    ({ id, ...server }) => changesOf(id, server),
   ),
   operation(
     {
       name: 'agents',
       route: 'GET /agents',
       summary: 'Every address with its workstate',
-      reply: z.object({ agents: z.array(Workstate) }),
+      response: z.object({ agents: z.array(Workstate) }),
     },
-    async ({ errand }) => ({ agents: await errand.agents() }),
+    async ({ delegation }) => ({ agents: await delegation.agents() }),
   ),
   operation(
-    { name: 'projects', route: 'GET /projects', summary: 'The registered projects', reply: Projects },
+    { name: 'projects', route: 'GET /projects', summary: 'The registered projects', response: Projects },
     async ({ cwd, env }) => ({ cwd, projects: await listProjects({ home: errandHome(env) }) }),
   ),
 ];
-
-const POLL_MS = 150;
-const KEEP_ALIVE_MS = 10_000;
-const MAX_TAIL = 10_000;
-
-const LOG_PARAMETERS = {
-  descendants: z.stringbool().optional().describe('With the entries of the tasks that they started.'),
-  after: wholeNumber(0).describe('Only entries with a higher `seq`.'),
-  tail: wholeNumber(0, MAX_TAIL).describe('Begin with this many of the latest entries.'),
-};
 
 const LOG_OPERATIONS = [
   operation(
@@ -148,10 +157,10 @@ const LOG_OPERATIONS = [
       route: 'GET /tasks/{id}/logs',
       summary: 'The transcript so far, 1,000 entries at a time',
       query: z.strictObject(LOG_PARAMETERS),
-      reply: z.object({ entries: z.array(LogEntry) }),
+      response: z.object({ entries: z.array(LogEntry) }),
     },
-    async ({ errand, id, query: { tail, ...query } }) => ({
-      entries: await errand.logs({ ...query, ids: [id], tail: tail !== undefined, limit: tail }),
+    async ({ delegation, id, query: { tail, ...query } }) => ({
+      entries: await delegation.logs({ ...query, ids: [id], tail: tail !== undefined, limit: tail }),
     }),
   ),
   operation(
@@ -161,15 +170,16 @@ const LOG_OPERATIONS = [
       summary: 'Transcript entries as they are written',
       kind: 'stream',
       query: z.strictObject({ ids: commaSeparated(z.string()).describe('Default: every task.'), ...LOG_PARAMETERS }),
-      reply: LogEntry,
+      response: LogEntry,
     },
-    async ({ errand, query: { tail, ...query }, context }) => {
-      const resumed = validate(wholeNumber(0), context.req.header('Last-Event-ID'), 'Last-Event-ID');
-      // Read before the stream opens, so that a wrong id is refused with a status.
-      const [beforeTail, ...rest] = await errand.logs({ ...query, tail: true, limit: (tail ?? 0) + 1 });
-      const after = resumed ?? (rest.length === tail ? beforeTail?.seq : undefined) ?? query.after ?? 0;
+    async ({ delegation, query: { tail, ...query }, context }) => {
+      const lastEventId = validate(wholeNumber(0), context.req.header('Last-Event-ID'), 'Last-Event-ID');
+      // This read comes before the stream opens, even without `tail`, so that a wrong id is refused with an HTTP status.
+      const [oldest, ...newer] = await delegation.logs({ ...query, tail: true, limit: (tail ?? 0) + 1 });
+      const beforeTail = newer.length === tail ? oldest?.seq : undefined;
+      const after = lastEventId ?? beforeTail ?? query.after ?? 0;
       return streamSSE(context, (stream) =>
-        streamEntries(errand, { ...query, after }, stream).catch((error: unknown) =>
+        streamEntries(delegation, { ...query, after }, stream).catch((error: unknown) =>
           stream.writeSSE({ event: 'refusal', data: JSON.stringify({ error: refusalOf(error) }) }),
         ),
       );
@@ -177,9 +187,76 @@ const LOG_OPERATIONS = [
   ),
 ];
 
-/** Each stream reads the store at its client's pace, so a slow client misses nothing and holds no memory here. */
+const CONTROL_OPERATIONS = [
+  operation(
+    {
+      name: 'steer',
+      route: 'POST /tasks/{id}/steer',
+      summary: 'Redirect a live task',
+      body: SteerRequest,
+      response: Affected,
+    },
+    ({ delegation, id, body }) => delegation.steer(id, body.text),
+  ),
+  operation(
+    { name: 'stop', route: 'POST /tasks/{id}/stop', summary: 'End a task and its descendants', response: Affected },
+    ({ delegation, id }) => delegation.stop([id]),
+  ),
+  operation(
+    {
+      name: 'merge',
+      route: 'POST /tasks/{id}/merge',
+      summary: "Apply a worktree's changes",
+      response: WorktreeResults,
+    },
+    async ({ delegation, id }) => ({ results: await delegation.merge(id) }),
+  ),
+  operation(
+    { name: 'discard', route: 'POST /tasks/{id}/discard', summary: 'Delete a worktree', response: WorktreeResults },
+    async ({ delegation, id }) => ({ results: await delegation.discard(id) }),
+  ),
+];
+
+const OPERATIONS = [...START_OPERATIONS, ...READ_OPERATIONS, ...LOG_OPERATIONS, ...CONTROL_OPERATIONS];
+
+export function apiRoutes(serverContext: () => ServerContext): Hono {
+  const api = new Hono();
+  for (const { method, path, respond } of OPERATIONS) {
+    api.on(method, path.replace('{id}', ':id'), (context) => respond(serverContext(), context));
+  }
+  api.get('/openapi.json', (context) => context.json(openApiDocument(OPERATIONS)));
+  return api.all('*', ({ req }) => {
+    throw new ErrandError('not_found', `There is no ${req.method} ${req.path}. See /api/openapi.json.`);
+  });
+}
+
+/**
+ * Returns the diff of a task's worktree. For a task that worked without a worktree, returns the uncommitted changes in
+ * the files that the task modified.
+ */
+async function changesOf(id: string, { delegation, env }: ServerContext): Promise<z.infer<typeof Changes>> {
+  const { task_id, cwd, outcome } = await delegation.detail(id);
+  const [worktree] = await delegation.diff(task_id).catch((error: unknown) => {
+    if (codeOf(error) === 'wrong_state') return [];
+    throw error;
+  });
+  if (worktree) return { source: 'worktree', diff: worktree.diff ?? '', message: worktree.message ?? null };
+  if (outcome.worker) {
+    // The task changed files on another machine, so files of the same names on this machine say nothing about it.
+    return { source: 'folder', diff: '', message: `These files are on the worker ${outcome.worker}.` };
+  }
+
+  const diff = await diffUncommitted(cwd, [...outcome.files_modified, ...(outcome.files_maybe_modified ?? [])], env);
+  const message = diff === undefined ? `There is no diff, since ${cwd} is not in a git checkout.` : null;
+  return { source: 'folder', diff: diff ?? '', message };
+}
+
+/**
+ * Sends transcript entries as server-sent events. Each stream reads the store at its client's pace, so a slow client
+ * misses nothing and the server buffers nothing for it.
+ */
 async function streamEntries(
-  errand: Delegation,
+  delegation: Delegation,
   query: LogQuery & { after: number },
   stream: SSEStreamingApi,
 ): Promise<void> {
@@ -187,14 +264,18 @@ async function streamEntries(
   let idleMs = 0;
   await stream.write(`retry: 1000\nid: ${after}\n\n`);
   for (let ended = false; !stream.aborted; ) {
-    const entries = await errand.logs({ ...query, after });
+    const entries = await delegation.logs({ ...query, after });
     after = entries.at(-1)?.seq ?? after;
-    if (entries.length > 0) await stream.write(entries.map(eventOf).join(''));
-    else if (ended) return stream.writeSSE({ event: 'end', data: '{}' });
-    // One more read follows, so that the entries of a task's last moment are never missed.
-    else
-      ended = query.ids !== undefined && !(await errand.list({ ids: query.ids })).some(({ status }) => isLive(status));
-    // Even a long backlog leaves turns for other requests.
+    if (entries.length > 0) {
+      await stream.write(entries.map(eventOf).join(''));
+    } else if (ended) {
+      return stream.writeSSE({ event: 'end', data: '{}' });
+    } else if (query.ids !== undefined) {
+      // The loop reads once more after the tasks have ended, so that their last entries are never missed.
+      const tasks = await delegation.list({ ids: query.ids });
+      ended = !tasks.some(({ status }) => isLive(status));
+    }
+    // Sleeping for 0 ms lets other requests be served while a long backlog is sent.
     await stream.sleep(entries.length > 0 || ended ? 0 : POLL_MS);
     idleMs = entries.length > 0 ? 0 : idleMs + POLL_MS;
     if (idleMs < KEEP_ALIVE_MS) continue;
@@ -205,61 +286,6 @@ async function streamEntries(
 
 function eventOf(entry: Core.LogEntry): string {
   return `id: ${entry.seq}\ndata: ${JSON.stringify(entry)}\n\n`;
-}
-
-const CONTROL_OPERATIONS = [
-  operation(
-    {
-      name: 'steer',
-      route: 'POST /tasks/{id}/steer',
-      summary: 'Redirect a live task',
-      body: SteerRequest,
-      reply: Affected,
-    },
-    ({ errand, id, body }) => errand.steer(id, body.text),
-  ),
-  operation(
-    { name: 'stop', route: 'POST /tasks/{id}/stop', summary: 'End a task and its descendants', reply: Affected },
-    ({ errand, id }) => errand.stop([id]),
-  ),
-  operation(
-    { name: 'merge', route: 'POST /tasks/{id}/merge', summary: "Apply a worktree's changes", reply: WorktreeResults },
-    async ({ errand, id }) => ({ results: await errand.merge(id) }),
-  ),
-  operation(
-    { name: 'discard', route: 'POST /tasks/{id}/discard', summary: 'Delete a worktree', reply: WorktreeResults },
-    async ({ errand, id }) => ({ results: await errand.discard(id) }),
-  ),
-];
-
-const OPERATIONS = [...START_OPERATIONS, ...READ_OPERATIONS, ...LOG_OPERATIONS, ...CONTROL_OPERATIONS];
-
-export function apiRoutes(site: () => ServerContext): Hono {
-  const api = new Hono();
-  for (const { method, path, answer } of OPERATIONS) {
-    api.on(method, path.replace('{id}', ':id'), (context) => answer(site(), context));
-  }
-  api.get('/openapi.json', (context) => context.json(openApiDocument(OPERATIONS)));
-  return api.all('*', ({ req }) => {
-    throw new ErrandError('not_found', `There is no ${req.method} ${req.path}. See /api/openapi.json.`);
-  });
-}
-
-/** The diff of a task's worktree, or for a task that worked in place, of the files that it was measured to modify. */
-async function changesOf(id: string, { errand, env }: ServerContext): Promise<z.infer<typeof Changes>> {
-  const { task_id, cwd, outcome } = await errand.detail(id);
-  const [worktree] = await errand.diff(task_id).catch((error: unknown) => {
-    if (codeOf(error) === 'wrong_state') return [];
-    throw error;
-  });
-  if (worktree) return { source: 'worktree', diff: worktree.diff ?? '', message: worktree.message ?? null };
-  // Files of the same names here are not the ones that it changed.
-  if (outcome.worker)
-    return { source: 'folder', diff: '', message: `These files are on the worker ${outcome.worker}.` };
-
-  const diff = await diffUncommitted(cwd, [...outcome.files_modified, ...(outcome.files_maybe_modified ?? [])], env);
-  const message = diff === undefined ? `There is no diff, since ${cwd} is not in a git checkout.` : null;
-  return { source: 'folder', diff: diff ?? '', message };
 }
 
 function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {

@@ -1,3 +1,5 @@
+// The checks that a request passes before it reaches a route.
+
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
@@ -9,13 +11,19 @@ import { refusalResponse } from './operation.ts';
 const BODY_MEGABYTES = 16;
 export const MAX_BODY_BYTES = BODY_MEGABYTES * 1024 * 1024;
 
-/** Any port, so that a tunnel may have another. A name that only resolves to loopback is DNS rebinding. */
+/**
+ * The values of `Host` that are accepted. Any port will do, because a tunnel may use another port than the server's.
+ * Other names are refused even if they resolve to loopback, because that is how DNS rebinding works.
+ */
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
 
-/** A new one for each start, unless the user keeps one. It is never stored, since agents can read files. */
-export function chooseToken({ ERRAND_UI_TOKEN: kept }: Environment): string {
-  if (!kept) return randomBytes(24).toString('hex');
-  if (/^[\w.~+/=-]{32,}$/.test(kept)) return kept;
+/**
+ * Makes a new token for each start, unless the user has set one in ERRAND_UI_TOKEN. The token is never written to disk,
+ * because agents can read files.
+ */
+export function chooseToken({ ERRAND_UI_TOKEN: configured }: Environment): string {
+  if (!configured) return randomBytes(24).toString('hex');
+  if (/^[\w.~+/=-]{32,}$/.test(configured)) return configured;
   throw new ErrandError(
     'invalid_settings',
     'ERRAND_UI_TOKEN must be 32 or more random letters and digits. `openssl rand -hex 24` makes one.',
@@ -50,7 +58,10 @@ export const ownOriginOnly: MiddlewareHandler = async ({ req }, next) => {
   await next();
 };
 
-/** Only in the header: a cookie would go to every port of this machine, and a query string into logs. */
+/**
+ * Accepts the token only in the `Authorization` header. A browser would send a cookie to every port of this machine,
+ * and a query string would end up in logs.
+ */
 export function requireToken(token: string): MiddlewareHandler {
   const digest = (text: string) => createHash('sha256').update(text).digest();
   const expected = digest(token);

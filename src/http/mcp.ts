@@ -11,7 +11,7 @@ import { mcpServerFactory } from '../mcp/server.ts';
 import { MAX_BODY_BYTES } from './guards.ts';
 import { validate } from './operation.ts';
 
-/** What the flags of the same names are to `errand mcp`. */
+/** Each query parameter means the same as the flag of that name in `errand mcp`. */
 const Query = z.strictObject({
   cwd: z.string().default('.'),
   access: z.enum(ACCESS_LEVELS).optional(),
@@ -19,7 +19,10 @@ const Query = z.strictObject({
   wait: z.string().optional(),
 });
 
-/** MCP over Streamable HTTP. It keeps no sessions: a caller is its address's query and its name. */
+/**
+ * Serves MCP over Streamable HTTP. There are no MCP sessions: a caller is identified by the query in its URL and by its
+ * client name.
+ */
 export function mcpRoute(entrance: Entrance, folder: string): Handler {
   const handlers = new Map<string, McpHttpHandler>();
 

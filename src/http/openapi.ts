@@ -17,11 +17,12 @@ const ID_PARAMETER = {
 const STREAM_DESCRIPTION = `Server-sent events. Each has a \`seq\` as its id and this schema as its data. A stream of \`ids\` closes \
 with an \`end\` event once those tasks have ended.`;
 
-/** The OpenAPI 3.1 document of these operations. */
+/** Builds the OpenAPI 3.1 document that describes the operations. */
 export function openApiDocument(operations: Operation[]) {
   const schemas: Record<string, unknown> = {};
-  // Described as input, an object stays open to the fields of a later version.
+  // In zod's `input` mode an object allows further fields, so a client still accepts the fields of a later version.
   const convert: Convert = (schema, io = 'input') => {
+    // The wrapping object makes zod put a named schema under `$defs`, which OpenAPI calls `components/schemas`.
     const text = JSON.stringify(z.toJSONSchema(z.object({ schema }), { io }));
     const { properties, $defs } = JSON.parse(text.replaceAll('"#/$defs/', '"#/components/schemas/'));
     Object.assign(schemas, $defs);
@@ -43,12 +44,12 @@ export function openApiDocument(operations: Operation[]) {
 }
 
 function describe(operation: Operation, convert: Convert) {
-  const { name, summary, body, reply, kind } = operation;
+  const { name, summary, body, response, kind } = operation;
   const content = (schema: z.ZodType, type = 'application/json') => ({ [type]: { schema: convert(schema) } });
   const success = {
-    plain: { 200: { description: summary, content: content(reply) } },
-    submission: { 202: { description: 'The work is accepted and stored.', content: content(reply) } },
-    stream: { 200: { description: STREAM_DESCRIPTION, content: content(reply, 'text/event-stream') } },
+    plain: { 200: { description: summary, content: content(response) } },
+    submission: { 202: { description: 'The work is accepted and stored.', content: content(response) } },
+    stream: { 200: { description: STREAM_DESCRIPTION, content: content(response, 'text/event-stream') } },
   };
   return {
     operationId: name,

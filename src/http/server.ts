@@ -1,3 +1,6 @@
+// The server of `errand ui`. This file is the entry of a bundle that is built as one file, so that an upgrade cannot
+// remove code that a running server needs.
+
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
@@ -15,52 +18,71 @@ import { chooseToken, limitBodySize, ownOriginOnly, requireToken, strictHeaders 
 import { mcpRoute } from './mcp.ts';
 import { refusalResponse } from './operation.ts';
 
+/** The paths of the page's views. Each is answered with index.html. */
+const VIEW_PATHS = ['/', '/history', '/tasks/:id'];
+
 interface ServerOptions {
   env: Environment;
   cwd: string;
   /** The folder of the built page. */
   page: string;
-  /** Tried in order. 0 is any free one. */
+  /** The ports to try, in order. 0 means any free port. */
   ports: number[];
 }
 
-/**
- * Serves the page, the API and MCP on loopback. `close` affects no task.
- * This is the entry of a bundle in one file, so that an upgrade takes nothing from under a running server.
- */
+/** Serves the page, the API and MCP on loopback. Closing the server affects no task. */
 export async function startServer(options: ServerOptions) {
   const token = chooseToken(options.env);
   const entrance = await enter({ env: options.env });
   const app = createApp(entrance, token, options);
-  const answering = new Set<Promise<unknown>>();
+  const inFlight = new Set<Promise<unknown>>();
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer((request, response) => {
-    const answer = listener(request, response).finally(() => answering.delete(answer));
-    answering.add(answer);
+    const handled = listener(request, response).finally(() => inFlight.delete(handled));
+    inFlight.add(handled);
   });
   const { address, port } = await listen(server, options.ports);
   return {
     url: `http://${address}:${port}`,
     token,
-    /** A submission or a merge that is under way is finished first. */
+    /** Drops every connection, but lets a submission or a merge that is under way finish. */
     async close(): Promise<void> {
       server.close().closeAllConnections();
-      await Promise.allSettled(answering);
+      await Promise.allSettled(inFlight);
       await entrance.close();
     },
   };
 }
 
 function createApp(entrance: Entrance, token: string, { env, cwd, page }: ServerOptions): Hono {
-  const site = () => ({ errand: entrance.as({ kind: 'user', cwd }), env, cwd });
+  const serverContext = () => ({ delegation: entrance.as({ kind: 'user', cwd }), env, cwd });
   return new Hono()
     .use(strictHeaders, ownOriginOnly)
     .route('/', pageRoutes(page))
     .use(requireToken(token), limitBodySize)
-    .route('/api', apiRoutes(site))
+    .route('/api', apiRoutes(serverContext))
     .all('/mcp', mcpRoute(entrance, cwd))
     .notFound(({ req }) => refusalResponse(new ErrandError('not_found', `There is nothing at ${req.path}.`)))
     .onError((error) => refusalResponse(error));
+}
+
+/**
+ * Serves the built page, which holds no data and so needs no token. The files are read into memory at the start,
+ * because an upgrade may replace them later.
+ */
+function pageRoutes(folder: string): Hono {
+  const page = new Hono();
+  for (const name of readdirSync(folder)) {
+    const content = readFileSync(join(folder, name));
+    const isIndex = name === 'index.html';
+    const headers = {
+      'Content-Type': getMimeType(name) ?? 'application/octet-stream',
+      // Every file but index.html has a hash of its content in its name, so a browser may keep it.
+      'Cache-Control': isIndex ? 'no-store' : 'max-age=31536000, immutable',
+    };
+    page.on('GET', isIndex ? VIEW_PATHS : [`/${name}`], (context) => context.body(content, 200, headers));
+  }
+  return page;
 }
 
 async function listen(server: Server, [port, ...others]: number[]): Promise<AddressInfo> {
@@ -72,23 +94,4 @@ async function listen(server: Server, [port, ...others]: number[]): Promise<Addr
     const problem = codeOf(cause) === 'EADDRINUSE' ? 'is in use' : `cannot be used (${messageOf(cause)})`;
     throw new ErrandError('invalid_input', `Port ${port} ${problem}. Choose another with --port.`, { cause });
   }
-}
-
-/** The addresses of the page's views. */
-const VIEW_PATHS = ['/', '/history', '/tasks/:id'];
-
-/** The built page, which holds no data and so needs no token. It is read now, before an upgrade can replace it. */
-export function pageRoutes(folder: string): Hono {
-  const page = new Hono();
-  for (const name of readdirSync(folder)) {
-    const content = readFileSync(join(folder, name));
-    const isIndex = name === 'index.html';
-    const headers = {
-      'Content-Type': getMimeType(name) ?? 'application/octet-stream',
-      // Every other file has a hash in its name.
-      'Cache-Control': isIndex ? 'no-store' : 'max-age=31536000, immutable',
-    };
-    page.on('GET', isIndex ? VIEW_PATHS : [`/${name}`], (context) => context.body(content, 200, headers));
-  }
-  return page;
 }

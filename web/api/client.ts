@@ -1,45 +1,59 @@
+// Requests to errand's HTTP API, and the token that they carry.
+
 import { ErrandError } from '../../src/core/errors.ts';
 import { storedText } from '../browser-state.ts';
 
-/** Rejects with an `ErrandError` if errand refused, and with another error if it did not answer. */
-export async function request(path: string, init: RequestInit = {}, sent = token.get()): Promise<Response> {
-  const headers = { ...init.headers, Authorization: `Bearer ${encodeURI(sent ?? '')}` };
+/**
+ * The token is in local storage. Unlike a cookie, that belongs to one port, and the browser never sends it by itself.
+ */
+export const token = storedText('token');
+
+/**
+ * The idempotency keys of the requests that have not succeeded, by path and body. Sending such a request again reuses
+ * its key, so that no task is started twice.
+ */
+const pendingKeys = new Map<string, string>();
+
+/**
+ * Sends a request to the API. Rejects with an `ErrandError` if errand refused the request, and with a plain `Error` if
+ * the server could not be reached.
+ */
+export async function request(path: string, init: RequestInit = {}, sentToken = token.get()): Promise<Response> {
+  const headers = { ...init.headers, Authorization: `Bearer ${encodeURI(sentToken ?? '')}` };
   const response = await fetch(`/api${path}`, { ...init, headers }).catch((cause: unknown) => {
     throw new Error('errand does not answer. Is `errand ui` still running?', { cause });
   });
   if (response.ok) return response;
-  if (response.status === 401 && token.get() === sent) token.set(null);
+  // Forget a token that was refused, unless a new token has arrived since this request was sent.
+  if (response.status === 401 && token.get() === sentToken) token.set(null);
   const { error } = await response.json();
   throw new ErrandError(error.code, error.message);
 }
 
-export async function get<Reply>(path: string, signal?: AbortSignal): Promise<Reply> {
+export async function get<Result>(path: string, signal?: AbortSignal): Promise<Result> {
   return (await request(path, { signal })).json();
 }
 
-/** The keys of requests that got no answer. Sending one again then starts nothing twice. */
-const unanswered = new Map<string, string>();
-
-export async function post<Reply>(path: string, content: object = {}): Promise<Reply> {
+export async function post<Result>(path: string, content: object = {}): Promise<Result> {
   const body = JSON.stringify(content);
-  const key = unanswered.get(path + body) ?? crypto.randomUUID();
-  unanswered.set(path + body, key);
+  const key = pendingKeys.get(path + body) ?? crypto.randomUUID();
+  pendingKeys.set(path + body, key);
   const headers = { 'Content-Type': 'application/json', 'Idempotency-Key': key };
-  const reply = await (await request(path, { method: 'POST', headers, body })).json();
-  unanswered.delete(path + body);
-  return reply;
+  const result = await (await request(path, { method: 'POST', headers, body })).json();
+  pendingKeys.delete(path + body);
+  return result;
 }
 
 export function taskPath(id: string, action?: string): string {
   return `/tasks/${encodeURIComponent(id)}${action ? `/${action}` : ''}`;
 }
 
-/** Unlike a cookie, this belongs to one port, and is never sent unasked. */
-export const token = storedText('token');
-
 export const useToken = token.useValue;
 
-/** Takes the token out of the link that `errand ui` prints, so that it stays in no address bar or bookmark. */
+/**
+ * Stores the token from the link that `errand ui` prints, and removes it from the address, so that it does not stay in
+ * the address bar or in a bookmark.
+ */
 export function watchForTokens(): void {
   const take = () => {
     const given = tokenFromLink(location.hash);

@@ -5,9 +5,12 @@ import { type Block, withEntries } from '../model/blocks.ts';
 import { request } from './client.ts';
 
 const RECONNECT_MS = 1000;
-const PAINT_MS = 50;
+const RENDER_EVERY_MS = 50;
 
-/** A task's transcript as it grows, from its last `tail` entries or from the start. A hidden tab catches up later. */
+/**
+ * Follows a task's transcript as it grows, from its last `tail` entries or from the start. A hidden tab closes its
+ * stream, and catches up when it is shown again.
+ */
 export function useTranscript(id: string, tail: number | undefined): Block[] {
   const [blocks, setBlocks] = useState<Block[]>([]);
   const lastSeq = useRef<number>(undefined);
@@ -15,33 +18,43 @@ export function useTranscript(id: string, tail: number | undefined): Block[] {
 
   useEffect(() => {
     if (!isVisible) return;
-    const left = new AbortController();
+    const closed = new AbortController();
+    const path = `/events?${new URLSearchParams({ ids: id, ...(tail && { tail: String(tail) }) })}`;
+
+    // Entries are collected and rendered together, because a render for each token would be too slow.
     const pending: LogEntry[] = [];
-    const paint = () => {
+    function renderPending() {
       const entries = pending.splice(0);
       setBlocks((earlier) => withEntries(earlier, entries));
-    };
-    const path = `/events?${new URLSearchParams({ ids: id, ...(tail && { tail: String(tail) }) })}`;
-    const take = (entry: LogEntry) => {
+    }
+    function onEntry(entry: LogEntry) {
       lastSeq.current = entry.seq;
-      if (pending.push(entry) === 1) setTimeout(paint, PAINT_MS);
-    };
-    void (async () => {
-      while (!left.signal.aborted && !(await readToEnd(path, lastSeq.current, take, left.signal).catch(() => false))) {
+      if (pending.length === 0) setTimeout(renderPending, RENDER_EVERY_MS);
+      pending.push(entry);
+    }
+
+    async function readUntilEnded() {
+      while (!closed.signal.aborted) {
+        const hasEnded = await readStream(path, lastSeq.current, onEntry, closed.signal).catch(() => false);
+        if (hasEnded) return;
         await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
       }
-    })();
-    return () => left.abort();
+    }
+    void readUntilEnded();
+    return () => closed.abort();
   }, [id, tail, isVisible]);
 
   return blocks;
 }
 
-/** True once the task has ended, and false if the stream broke off. `EventSource` could not send the token. */
-async function readToEnd(
+/**
+ * Reads one stream of server-sent events. Returns true if the task has ended, and false if the stream broke off. The
+ * browser's `EventSource` is not used, because it cannot send the token in a header.
+ */
+async function readStream(
   path: string,
   after: number | undefined,
-  take: (entry: LogEntry) => void,
+  onEntry: (entry: LogEntry) => void,
   signal: AbortSignal,
 ) {
   const { body } = await request(path, { signal, headers: after ? { 'Last-Event-ID': String(after) } : {} });
@@ -49,7 +62,7 @@ async function readToEnd(
   for (;;) {
     const message = (await events?.read())?.value;
     if (!message || message.event || signal.aborted) return message?.event === 'end';
-    take(JSON.parse(message.data));
+    onEntry(JSON.parse(message.data));
   }
 }
 

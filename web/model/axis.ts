@@ -1,3 +1,5 @@
+// The time axis that the bars of a timeline share.
+
 import { formatDuration } from '../../src/core/text.ts';
 import type { TaskSummary } from '../../src/core/views.ts';
 
@@ -15,7 +17,7 @@ const STEPS_MS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 18
 );
 const DAY_MS = 86_400_000;
 
-/** Holds these tasks whole, and runs up to `now` if that is given. */
+/** Returns an axis that covers the whole life of the tasks. If `now` is given, the axis ends there. */
 export function axisOver(tasks: TaskSummary[], now?: number): Axis {
   const to = now ?? tasks.reduce((latest, { ended_at }) => Math.max(latest, ended_at ?? 0), 0);
   const latestStart = to - (now === undefined ? 1 : SHORTEST_LIVE_MS);
@@ -23,12 +25,12 @@ export function axisOver(tasks: TaskSummary[], now?: number): Axis {
   return { from, to, endsNow: now !== undefined };
 }
 
-/** From 0 to 100. */
+/** Returns the position of a time on the axis, from 0 to 100. */
 export function percentAt({ from, to }: Axis, at: number): number {
   return Math.min(100, Math.max(0, ((at - from) / (to - from)) * 100));
 }
 
-/** At round distances from now, or else from the start. */
+/** Places ticks at round distances: back from now on a live axis, and otherwise forward from the start. */
 export function ticksOf(axis: Axis): { percent: number; label: string }[] {
   const length = axis.to - axis.from;
   const step = STEPS_MS.find((ms) => length / ms < MAX_TICKS) ?? Math.ceil(length / MAX_TICKS / DAY_MS) * DAY_MS;

@@ -1,3 +1,5 @@
+// Turns a task's log entries into the blocks that its transcript shows.
+
 import type { LogEntry } from '../../src/core/events.ts';
 import type { Json } from '../../src/core/json.ts';
 import { formatDuration } from '../../src/core/text.ts';
@@ -11,7 +13,7 @@ interface Position {
 export interface Passage extends Position {
   type: 'text' | 'reasoning' | 'prompt' | 'steer' | 'event' | 'warning';
   text: string;
-  /** More of it may come, or all of it may be withdrawn. */
+  /** Whether the passage is still streaming. More text may be added to it, or a retry may withdraw it. */
   open?: boolean;
 }
 
@@ -24,19 +26,22 @@ export interface ToolCall extends Position {
   end?: { at: number; failed: boolean };
 }
 
-/** One thing to read in a transcript. */
+/** One item of a transcript. */
 export type Block = Passage | ToolCall;
 
 export const SUBMITTED = 'Submitted';
 
-/** Joins streamed text, and each tool call with its output. A block that did not change stays the same object. */
+/**
+ * Adds entries to the blocks. Streamed text is joined into one passage, and a tool's output is joined to its call. A
+ * block that did not change stays the same object, so that React need not render it again.
+ */
 export function withEntries(earlier: Block[], entries: LogEntry[]): Block[] {
   const blocks = [...earlier];
-  for (const entry of entries) add(blocks, entry);
+  for (const entry of entries) addEntry(blocks, entry);
   return blocks;
 }
 
-function add(blocks: Block[], entry: LogEntry): void {
+function addEntry(blocks: Block[], entry: LogEntry): void {
   const { seq, at } = entry;
   switch (entry.type) {
     case 'text':
@@ -47,20 +52,20 @@ function add(blocks: Block[], entry: LogEntry): void {
       return;
     }
     case 'text_void':
-      takeOpen(blocks);
+      removeOpenPassages(blocks);
       return;
     case 'tool_output':
     case 'tool_end':
       addToCall(blocks, entry);
       return;
     default:
-      blocks.push(...takeOpen(blocks).map((passage) => ({ ...passage, open: false })));
+      blocks.push(...removeOpenPassages(blocks).map((passage) => ({ ...passage, open: false })));
       if (entry.type === 'tool_start') blocks.push({ ...entry, type: 'tool', output: '' });
-      else if (entry.type !== 'message_end') blocks.push({ seq, at, ...noteOf(entry) });
+      else if (entry.type !== 'message_end') blocks.push({ seq, at, ...passageOf(entry) });
   }
 }
 
-function takeOpen(blocks: Block[]): Block[] {
+function removeOpenPassages(blocks: Block[]): Block[] {
   return blocks.splice(blocks.findLastIndex((block) => block.type === 'tool' || !block.open) + 1);
 }
 
@@ -74,7 +79,7 @@ function addToCall(blocks: Block[], entry: Extract<LogEntry, { type: 'tool_outpu
       : { ...call, output: entry.output || call.output, end: { at: entry.at, failed: entry.failed } };
 }
 
-function noteOf(entry: LogEntry): Pick<Passage, 'type' | 'text'> {
+function passageOf(entry: LogEntry): Pick<Passage, 'type' | 'text'> {
   switch (entry.type) {
     case 'prompt':
     case 'steer':

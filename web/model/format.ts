@@ -1,7 +1,9 @@
+// The words and figures that the page shows for a task.
+
 import type { ExitReason } from '../../src/core/outcome.ts';
 import { formatDuration, formatWholeSeconds, oneLine } from '../../src/core/text.ts';
 import type { Phase, TaskSummary } from '../../src/core/views.ts';
-import { displayStateOf } from './display-state.ts';
+import { isSilent } from './display-state.ts';
 import type { Totals } from './tree.ts';
 
 const UNKNOWN = '–';
@@ -35,13 +37,19 @@ export function headlineOf({ name, goal }: TaskSummary): string {
   return oneLine(name ?? goal, 140);
 }
 
-/** What follows a task's pulse on its line. */
+/** Describes what a task is doing, how long it has been silent, or how it ended. This text follows the task's state. */
 export function activityOf(task: TaskSummary): string {
   const { exit_reason, error, phase, step, quiet_seconds, last_sign } = task;
-  if (exit_reason) return error ?? (exit_reason === 'completed' ? runningTime(task, 0) : WHY_ENDED[exit_reason]);
-  if (!['quiet', 'stuck'].includes(displayStateOf(task)))
-    return (phase !== 'waiting' && step) || (WAITING_FOR[phase] ?? phase);
-  return `silent for ${formatWholeSeconds((quiet_seconds ?? 0) * 1000)} ${step ? `in ${step}` : `after ${last_sign}`}`;
+  if (exit_reason) {
+    if (exit_reason === 'completed') return error ?? runningTime(task, 0);
+    return error ?? WHY_ENDED[exit_reason];
+  }
+  if (isSilent(task)) {
+    const where = step ? `in ${step}` : `after ${last_sign}`;
+    return `silent for ${formatWholeSeconds((quiet_seconds ?? 0) * 1000)} ${where}`;
+  }
+  if (step && phase !== 'waiting') return step;
+  return WAITING_FOR[phase] ?? phase;
 }
 
 export function runningTime({ started_at, ended_at }: TaskSummary, now: number): string {
@@ -71,9 +79,10 @@ const DAY_AND_TIME_FORMAT = new Intl.DateTimeFormat(undefined, {
 });
 const DATE_FORMAT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
 
-/** As exact as it is recent. */
+/** Formats a time in less detail the older it is: the time for today, the day and time for this year, or the date. */
 export function dateTimeText(at: number): string {
-  const [then, today] = [new Date(at), new Date()];
+  const then = new Date(at);
+  const today = new Date();
   if (then.toDateString() === today.toDateString()) return TIME_FORMAT.format(at);
   return (then.getFullYear() === today.getFullYear() ? DAY_AND_TIME_FORMAT : DATE_FORMAT).format(at);
 }

@@ -1,13 +1,16 @@
+// Arranges a list of tasks as trees, adds up their totals, and flattens the trees into rows.
+
 import { isLive } from '../../src/core/outcome.ts';
 import type { TaskSummary } from '../../src/core/views.ts';
 import { displayStateOf } from './display-state.ts';
 
-/** Of what is known. The cost is `partial` once a task has used tokens of unknown price. */
+/** Sums of the figures that are known. `tokens` and `cost` are null if no task has reported any. */
 export interface Totals {
   tasks: number;
   stuck: number;
   tokens: number | null;
   cost: number | null;
+  /** Whether the true cost is higher than `cost`, because a task used tokens whose price is unknown. */
   partial: boolean;
 }
 
@@ -15,32 +18,36 @@ export interface TaskNode {
   task: TaskSummary;
   parent: TaskSummary | undefined;
   children: TaskNode[];
-  /** Its own and its descendants'. */
+  /** The totals of the task and all its descendants. */
   totals: Totals;
 }
 
 export interface TreeRow extends TaskNode {
-  /** For each level above it, whether more rows of that level follow. */
-  stems: boolean[];
+  /** For each level of indentation, whether more rows follow at that level, so that its vertical line goes on. */
+  guides: boolean[];
 }
 
-/** Each task under its parent, which comes first in `tasks`. One whose parent is not among them is a root. */
+/** Puts each task under its parent, which must come earlier in `tasks`. A task whose parent is absent is a root. */
 export function buildTrees(tasks: TaskSummary[]): TaskNode[] {
   const byId = new Map<string | null, TaskNode>();
   const roots: TaskNode[] = [];
   for (const task of tasks) {
-    const above = byId.get(task.parent_id);
-    const branch = { task, parent: above?.task, children: [], totals: ownTotals(task) };
-    byId.set(task.task_id, branch);
-    (above?.children ?? roots).push(branch);
+    const parentNode = byId.get(task.parent_id);
+    const node = { task, parent: parentNode?.task, children: [], totals: ownTotals(task) };
+    byId.set(task.task_id, node);
+    (parentNode?.children ?? roots).push(node);
   }
-  for (const branch of [...byId.values()].reverse()) {
-    branch.totals = sumTotals([branch, ...branch.children, ...remoteTotalsOf(branch.task)]);
+  // In reverse order, the totals of a task's children are complete before they are added to the task's own.
+  for (const node of [...byId.values()].reverse()) {
+    node.totals = sumTotals([node, ...node.children, ...remoteTotalsOf(node.task)]);
   }
   return roots;
 }
 
-/** Live batches first, the newest on top, then the others by their end. A batch keeps its own order. */
+/**
+ * Puts live batches first, the newest on top, and then ended batches, the latest to end on top. The tasks of a batch
+ * keep their order.
+ */
 export function sortByUrgency(roots: TaskNode[]): TaskNode[] {
   const batches = [...Map.groupBy(roots, ({ task }) => task.batch_id).values()].reverse();
   const endOf = (batch: TaskNode[]) =>
@@ -50,25 +57,26 @@ export function sortByUrgency(roots: TaskNode[]): TaskNode[] {
   return batches.sort((a, b) => endOf(b) - endOf(a)).flat();
 }
 
-/** The tasks that match, with their ancestors. Totals still cover the whole tree. */
-export function filterTrees(branches: TaskNode[], matches: (task: TaskSummary) => boolean): TaskNode[] {
-  return branches.flatMap((branch) => {
-    const children = filterTrees(branch.children, matches);
-    return children.length > 0 || matches(branch.task) ? { ...branch, children } : [];
+/** Keeps the tasks that match, with their ancestors. The totals still cover the whole tree. */
+export function filterTrees(nodes: TaskNode[], matches: (task: TaskSummary) => boolean): TaskNode[] {
+  return nodes.flatMap((node) => {
+    const children = filterTrees(node.children, matches);
+    return children.length > 0 || matches(node.task) ? { ...node, children } : [];
   });
 }
 
-export function rowsOf(branches: TaskNode[], folded: ReadonlySet<string>, trunk?: boolean[]): TreeRow[] {
-  return branches.flatMap((branch, index) => {
-    const stems = trunk ? [...trunk, index < branches.length - 1] : [];
-    return [{ ...branch, stems }, ...(folded.has(branch.task.task_id) ? [] : rowsOf(branch.children, folded, stems))];
+/** Flattens trees into rows, without the descendants of the tasks whose ids are in `folded`. */
+export function rowsOf(nodes: TaskNode[], folded: ReadonlySet<string>, parentGuides?: boolean[]): TreeRow[] {
+  return nodes.flatMap((node, index) => {
+    const guides = parentGuides ? [...parentGuides, index < nodes.length - 1] : [];
+    return [{ ...node, guides }, ...(folded.has(node.task.task_id) ? [] : rowsOf(node.children, folded, guides))];
   });
 }
 
-export function sumTotals(branches: Pick<TaskNode, 'totals'>[]): Totals {
+export function sumTotals(nodes: Pick<TaskNode, 'totals'>[]): Totals {
   const add = (a: number | null, b: number | null) => (a === null ? b : a + (b ?? 0));
   const all: Totals = { tasks: 0, stuck: 0, tokens: null, cost: null, partial: false };
-  for (const { totals } of branches) {
+  for (const { totals } of nodes) {
     all.tasks += totals.tasks;
     all.stuck += totals.stuck;
     all.tokens = add(all.tokens, totals.tokens);
@@ -82,7 +90,7 @@ export function ownTotals(task: TaskSummary): Totals {
   return { tasks: 1, stuck: displayStateOf(task) === 'stuck' ? 1 : 0, ...spendingOf(task) };
 }
 
-/** What a task started on a worker has no rows here, but its spending counts. */
+/** The descendants of a remote task have no rows on this machine, but their tokens and cost count in the totals. */
 function remoteTotalsOf({ remote_descendants }: TaskSummary): Pick<TaskNode, 'totals'>[] {
   return remote_descendants ? [{ totals: { tasks: 0, stuck: 0, ...spendingOf(remote_descendants) } }] : [];
 }

@@ -8,7 +8,7 @@ interface Props {
   children: ReactNode;
 }
 
-/** The browser's own modal dialog. Its content stays while it is closed, and so does whatever was typed there. */
+/** A modal `<dialog>`. Its content stays mounted while the dialog is closed, so that typed text is not lost. */
 export function Dialog({ title, open, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
@@ -33,7 +33,7 @@ export function Dialog({ title, open, onClose, children }: Props) {
   );
 }
 
-/** For a form with a text area, where Enter alone starts a new line. */
+/** Submits a form on Ctrl+Enter or Cmd+Enter, because in a text area Enter alone starts a new line. */
 export function submitOnControlEnter(event: KeyboardEvent<HTMLFormElement>): void {
   if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
 }

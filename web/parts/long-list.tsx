@@ -5,7 +5,7 @@ interface Props<Item> {
   label: string;
   items: Item[];
   keyOf(item: Item): string;
-  /** A guess. Rows are measured once they are drawn. */
+  /** An estimate in pixels. Each row is measured once it is drawn. */
   rowHeight: number;
   header: ReactNode;
   onNearEnd?(): void;

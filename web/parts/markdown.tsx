@@ -1,9 +1,11 @@
+// Shows text that an agent wrote, which the page cannot trust.
+
 import { Component, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { safeText } from '../../src/core/safe-text.ts';
 
-/** The parser takes more than linear time on some texts. */
+/** A longer text is shown plain, because the Markdown parser takes more than linear time on some input. */
 const LONGEST_PARSED = 30_000;
 
 const Heading = ({ children }: { children?: ReactNode }) => <p className="heading">{children}</p>;
@@ -20,7 +22,7 @@ export const Markdown = memo(({ text }: { text: string }) => {
   const plain = <PlainText text={text} />;
   if (text.length > LONGEST_PARSED) return plain;
   return (
-    <ErrorBoundary to={plain}>
+    <ErrorBoundary fallback={plain}>
       <div className="prose">
         <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
           {safeText(text)}
@@ -51,8 +53,8 @@ function ExternalLink({ href = '', children }: { href?: string; children: ReactN
   );
 }
 
-/** A text that is nested too deeply for the parser must not take the page down. */
-class ErrorBoundary extends Component<{ to: ReactNode; children: ReactNode }> {
+/** Shows `fallback` if its children throw, so that Markdown nested too deeply for the parser cannot break the page. */
+class ErrorBoundary extends Component<{ fallback: ReactNode; children: ReactNode }> {
   override state = { failed: false };
 
   static getDerivedStateFromError() {
@@ -60,6 +62,6 @@ class ErrorBoundary extends Component<{ to: ReactNode; children: ReactNode }> {
   }
 
   override render() {
-    return this.state.failed ? this.props.to : this.props.children;
+    return this.state.failed ? this.props.fallback : this.props.children;
   }
 }

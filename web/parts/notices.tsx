@@ -22,12 +22,12 @@ export function Problem({ error }: { error: Error | null }) {
   );
 }
 
-/** One of errand's own messages, which put commands and settings in backticks. */
+/** Shows one of errand's own messages. The commands and settings that it has in backticks are set as code. */
 export function Message({ text }: { text: string }) {
   return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 }
 
-/** Stands in for a view until its data has come. */
+/** Takes the place of a view while its data is loading, or if loading failed. */
 export function Pending({ what, error }: { what: string; error: Error | null }) {
   if (!error) return <p className="loading">Loading {what}…</p>;
   return (

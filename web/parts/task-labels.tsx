@@ -1,3 +1,5 @@
+// The small labels that stand for a task in every view: its state, its title and its agent.
+
 import {
   ArrowRight,
   Circle,
@@ -22,7 +24,7 @@ import { capitalized } from '../model/format.ts';
 
 type State = DisplayState | 'idle';
 
-/** Each state has a shape of its own, so none is told by colour alone. */
+/** Each state has a shape of its own, so that nobody needs to tell states apart by colour alone. */
 const ICONS: Record<State, LucideIcon> = {
   idle: Circle,
   queued: CircleDashed,
@@ -54,7 +56,7 @@ export function StateLabel({ pulse }: { pulse: State }) {
 
 export { StateLabel as PulseWord }; // FORWARD
 
-/** The link that a task's whole row stands for. */
+/** The link to a task's own page. The style sheet stretches the link over the task's whole row. */
 export function TaskTitle({ task }: { task: TaskSummary }) {
   return (
     <Link className="row-link" href={taskPath(task.task_id)} title={task.goal}>
@@ -64,11 +66,11 @@ export function TaskTitle({ task }: { task: TaskSummary }) {
   );
 }
 
-/** Who does a task, and on which machine if that is another. For an ask, also from where it came. */
+/** Names a task's agent, and its worker if the task is remote. For an ask, also names the project that asked. */
 export function AgentLabel({ task, parent }: { task: TaskSummary; parent?: TaskSummary }) {
   const { address, project, agent, worker } = task;
   return (
-    <span className="doer" data-kind={task.kind} data-remote={worker !== undefined}>
+    <span className="agent-label" data-kind={task.kind} data-remote={worker !== undefined}>
       {address && (parent?.project ?? 'ask')}
       {address && <ArrowRight aria-label="asks" />}
       {address ?? (project ? `${project}/${agent}` : agent)}

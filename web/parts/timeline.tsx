@@ -3,7 +3,7 @@ import { memo, useCallback, useMemo, useState } from 'react';
 import { formatWholeSeconds, plural } from '../../src/core/text.ts';
 import type { TaskSummary } from '../../src/core/views.ts';
 import { type Axis, percentAt, ticksOf } from '../model/axis.ts';
-import { displayStateOf, windowSpent } from '../model/display-state.ts';
+import { displayStateOf, isSilent, windowSpent } from '../model/display-state.ts';
 import { activityOf, costText, runningTime, tokenText } from '../model/format.ts';
 import { rowsOf, type TaskNode, type TreeRow } from '../model/tree.ts';
 import { LongList } from './long-list.tsx';
@@ -11,7 +11,7 @@ import { AgentLabel, StateIcon, StateLabel, TaskTitle } from './task-labels.tsx'
 
 const keyOf = ({ task }: TreeRow) => task.task_id;
 
-/** Trees of tasks, each task with its bar on one axis. */
+/** Shows trees of tasks, with a bar for each task on a shared time axis. */
 export function Timeline({ trees, axis }: { trees: TaskNode[]; axis: Axis }) {
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const rows = useMemo(() => rowsOf(trees, folded), [trees, folded]);
@@ -37,7 +37,7 @@ function Header({ axis }: { axis: Axis }) {
           </span>
         ))}
       </span>
-      <span className="fuse">{axis.endsNow && 'Window left'}</span>
+      <span className="window-left">{axis.endsNow && 'Window left'}</span>
       <span className="figure">Tokens</span>
       <span className="figure">Cost</span>
     </div>
@@ -52,7 +52,7 @@ interface RowProps {
 }
 
 const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
-  const { task, parent, children, stems, totals } = row;
+  const { task, parent, children, guides, totals } = row;
   const pulse = displayStateOf(task);
   const activity = activityOf(task);
   const stuckBelow = totals.stuck - (pulse === 'stuck' ? 1 : 0);
@@ -60,8 +60,8 @@ const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
   return (
     <div className="row timeline-row" data-pulse={pulse}>
       <div className="task-cell">
-        {stems.map((continues, level) => (
-          <span key={level} className="stem" data-continues={continues} data-joins={joinOf(row, level)} />
+        {guides.map((continues, level) => (
+          <span key={level} className="guide" data-continues={continues} data-joins={connectorKind(row, level)} />
         ))}
         <span className="node" data-branches={children.length > 0 && !isFolded}>
           <StateIcon pulse={pulse} />
@@ -101,12 +101,15 @@ const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
   );
 });
 
-function joinOf({ task, stems }: TreeRow, level: number) {
-  return level === stems.length - 1 ? task.kind : undefined;
+/** Only a row's last guide connects to the task, and that line is drawn by the kind of the task. */
+function connectorKind({ task, guides }: TreeRow, level: number) {
+  return level === guides.length - 1 ? task.kind : undefined;
 }
 
-/** A task's life: a line while it was queued, a band while it ran, marks for its signs of life, and its silence. */
-export function TaskBar({ task, axis }: { task: TaskSummary; axis: Axis }) {
+/**
+ * Draws a task's life: a line while it was queued, a band while it ran, marks for its signs of life, and its silence.
+ */
+function TaskBar({ task, axis }: { task: TaskSummary; axis: Axis }) {
   const { created_at, started_at, ended_at, signs = [] } = task;
   const end = ended_at ?? axis.to;
   if (end < axis.from) return <div className="bar past">ended {formatWholeSeconds(axis.to - end)} ago</div>;
@@ -122,7 +125,9 @@ export function TaskBar({ task, axis }: { task: TaskSummary; axis: Axis }) {
     .map(([from, to]) => `M${from} 0H${to}V1H${from}Z`);
   const isQueued = task.phase === 'queued';
   const silentSince = silenceStart(task, end);
-  const label = `Queued ${formatWholeSeconds((started_at ?? end) - created_at)}, ran ${runningTime(task, end)}, with signs of life in ${plural(signs.length, 'burst')}`;
+  const queuedFor = formatWholeSeconds((started_at ?? end) - created_at);
+  const bursts = plural(signs.length, 'burst');
+  const label = `Queued ${queuedFor}, ran ${runningTime(task, end)}, with signs of life in ${bursts}`;
 
   return (
     <div className="bar" role="img" aria-label={label}>
@@ -136,22 +141,22 @@ export function TaskBar({ task, axis }: { task: TaskSummary; axis: Axis }) {
   );
 }
 
-/** The start of a silence that worries, or that ended the task. */
+/** Returns when the task fell silent, if the task is quiet or stuck, or if it was ended for its silence. */
 function silenceStart(task: TaskSummary, end: number): number | undefined {
   if (task.exit_reason === 'inactivity') return task.created_at + (task.signs?.at(-1)?.[1] ?? 0) * 1000;
-  return ['quiet', 'stuck'].includes(displayStateOf(task)) ? end - (task.quiet_seconds ?? 0) * 1000 : undefined;
+  return isSilent(task) ? end - (task.quiet_seconds ?? 0) * 1000 : undefined;
 }
 
-/** How much more silence would end the task. Each sign of life fills it again. */
-export function WindowLeft({ task }: { task: TaskSummary }) {
-  if (task.window_seconds === null || task.phase === 'waiting') return <span className="fuse" />;
+/** A gauge of how much more silence would end the task. Each sign of life fills the gauge again. */
+function WindowLeft({ task }: { task: TaskSummary }) {
+  if (task.window_seconds === null || task.phase === 'waiting') return <span className="window-left" />;
   const left = 1 - windowSpent(task);
   const seconds = left * task.window_seconds;
-  // A figure that ticks draws the eye, so it does that only near the end.
+  // A changing number draws the eye, so the gauge counts whole minutes until only three minutes are left.
   const step = seconds > 180 ? 60 : 1;
   return (
-    <span className="fuse">
-      <span className="fuse-track">
+    <span className="window-left">
+      <span className="window-left-track">
         <span style={{ width: `${left * 100}%` }} />
       </span>
       {formatWholeSeconds(Math.ceil(seconds / step) * step * 1000)}

@@ -1,3 +1,5 @@
+// The view that lists and searches all stored tasks.
+
 import { Search } from 'lucide-react';
 import { memo, useEffect, useMemo, useState } from 'react';
 import { STATUSES } from '../../src/core/outcome.ts';
@@ -136,12 +138,12 @@ const PastTask = memo(({ task }: { task: TaskSummary }) => {
   );
 });
 
-/** The value as it was when it last kept still for a moment. */
+/** Returns `value` once it has stopped changing for a moment, so that typing does not send a search for each key. */
 function useDebounced<Value>(value: Value): Value {
-  const [settled, setSettled] = useState(value);
+  const [debounced, setDebounced] = useState(value);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(value), SEARCH_DELAY_MS);
+    const timer = setTimeout(() => setDebounced(value), SEARCH_DELAY_MS);
     return () => clearTimeout(timer);
   }, [value]);
-  return settled;
+  return debounced;
 }

@@ -1,3 +1,5 @@
+// The dialog in which the user starts a task, a lead agent or an ask.
+
 import { type ReactNode, type SubmitEvent, useState } from 'react';
 import { useLocation } from 'wouter';
 import { ACCESS_LEVELS } from '../../src/core/access.ts';
@@ -8,10 +10,12 @@ import { useAction, useAgents, useProjects } from '../api/queries.ts';
 import { Dialog, submitOnControlEnter } from '../parts/dialog.tsx';
 import { Problem } from '../parts/notices.tsx';
 
-/** What the form opens with. */
+/** The values that the form is filled with when it opens. */
 export interface NewTaskPreset {
   address?: string;
 }
+
+const FROM_SETTINGS = 'From your settings';
 
 const KINDS = {
   task: { label: 'Task', path: '/tasks', about: 'One subagent does it, and reports.' },
@@ -21,13 +25,14 @@ const KINDS = {
 
 type Kind = keyof typeof KINDS;
 
-export function NewTaskDialog({ start, onClose }: { start: NewTaskPreset | undefined; onClose(): void }) {
+export function NewTaskDialog({ preset, onClose }: { preset: NewTaskPreset | undefined; onClose(): void }) {
   const [, navigate] = useLocation();
   const [kind, setKind] = useState<Kind>('task');
-  const [opened, setOpened] = useState(start);
-  if (start && start !== opened) {
-    setOpened(start);
-    if (start.address) setKind('ask');
+  // The form is first mounted when the dialog opens, and then stays mounted so that its text survives closing.
+  const [lastPreset, setLastPreset] = useState(preset);
+  if (preset && preset !== lastPreset) {
+    setLastPreset(preset);
+    if (preset.address) setKind('ask');
   }
   const submit = useAction((request: object) => post<Receipt>(KINDS[kind].path, request));
 
@@ -46,8 +51,8 @@ export function NewTaskDialog({ start, onClose }: { start: NewTaskPreset | undef
 
   const isAsk = kind === 'ask';
   return (
-    <Dialog title="New task" open={start !== undefined} onClose={onClose}>
-      {opened && (
+    <Dialog title="New task" open={preset !== undefined} onClose={onClose}>
+      {lastPreset && (
         <form className="start" onSubmit={onSubmit} onKeyDown={submitOnControlEnter}>
           <div className="kinds">
             <fieldset className="segments" aria-label="Kind">
@@ -59,7 +64,7 @@ export function NewTaskDialog({ start, onClose }: { start: NewTaskPreset | undef
             </fieldset>
             <span className="hint">{KINDS[kind].about}</span>
           </div>
-          {isAsk && <AddressFields key={opened.address} address={opened.address} />}
+          {isAsk && <AddressFields key={lastPreset.address} address={lastPreset.address} />}
           <Field label={isAsk ? 'Message' : 'Goal'}>
             <textarea name={isAsk ? 'message' : 'goal'} rows={3} required />
           </Field>
@@ -85,7 +90,10 @@ export function NewTaskDialog({ start, onClose }: { start: NewTaskPreset | undef
   );
 }
 
-/** The fields are named as the API names them. An empty one is left to the user's settings. */
+/**
+ * Builds the request from the form, whose fields have the API's names. An empty field is left out, so that the user's
+ * settings apply.
+ */
 function requestOf(form: HTMLFormElement): object {
   const fields = [...form.querySelectorAll<HTMLInputElement>('[name]')].map(({ name, type, value, checked }) => {
     if (type === 'checkbox') return [name, checked || ''];
@@ -94,9 +102,7 @@ function requestOf(form: HTMLFormElement): object {
   return Object.fromEntries(fields.filter(([, value]) => value !== ''));
 }
 
-const FROM_SETTINGS = 'From your settings';
-
-export function Field({ label, children }: { label: string; children: ReactNode }) {
+function Field({ label, children }: { label: string; children: ReactNode }) {
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: the control is its child
     <label className="field">
@@ -106,7 +112,7 @@ export function Field({ label, children }: { label: string; children: ReactNode 
   );
 }
 
-export function AddressFields({ address }: { address: string | undefined }) {
+function AddressFields({ address }: { address: string | undefined }) {
   const agents = useAgents().data?.agents ?? [];
   return (
     <div className="fields">
@@ -121,7 +127,7 @@ export function AddressFields({ address }: { address: string | undefined }) {
   );
 }
 
-export function FolderAndAgentFields() {
+function FolderAndAgentFields() {
   const { cwd, projects = [] } = useProjects().data ?? {};
   return (
     <div className="fields">
@@ -137,7 +143,7 @@ export function FolderAndAgentFields() {
   );
 }
 
-export function CheckAndLimitFields() {
+function CheckAndLimitFields() {
   return (
     <>
       <div className="fields">

@@ -1,52 +1,52 @@
+// The first view of the page: the live and recent tasks on a timeline, beside the projects.
+
 import { useMemo } from 'react';
 import { isLive } from '../../src/core/outcome.ts';
 import type { TaskSummary } from '../../src/core/views.ts';
-import { type TaskSnapshot as Snapshot, useNow } from '../api/queries.ts';
+import { type TaskSnapshot, useNow } from '../api/queries.ts';
 import { useFilters } from '../browser-state.ts';
 import { axisOver } from '../model/axis.ts';
 import { LIVE_STATES, type StateGroup, stateGroupOf } from '../model/display-state.ts';
 import { capitalized, costText, tokenText } from '../model/format.ts';
-import { buildTrees, filterTrees, sortByUrgency, sumTotals } from '../model/tree.ts';
+import { buildTrees, filterTrees, sortByUrgency, sumTotals, type TaskNode } from '../model/tree.ts';
 import { Empty, Pending } from '../parts/notices.tsx';
 import { StateIcon } from '../parts/task-labels.tsx';
 import { Timeline } from '../parts/timeline.tsx';
 import type { NewTaskPreset } from './new-task.tsx';
 import { ProjectsSidebar } from './projects-sidebar.tsx';
 
-/** A tree that has ended stays in sight for this long. */
-const LINGER_MS = 3_600_000;
+/** A tree of tasks stays in this view for this long after it has ended. */
+const KEEP_ENDED_MS = 3_600_000;
 const RANGE_MINUTES = [1, 5, 30, 240];
 
-export function Now({ onStart }: { onStart(start: NewTaskPreset): void }) {
+export function Now({ onNewTask }: { onNewTask(preset: NewTaskPreset): void }) {
   const { data, error } = useNow();
   return (
     <div className="now">
-      <ProjectsSidebar tasks={data?.tasks ?? []} onAsk={(address) => onStart({ address })} />
+      <ProjectsSidebar tasks={data?.tasks ?? []} onAsk={(address) => onNewTask({ address })} />
       <main className="board">
         <h1 className="unseen">Now</h1>
-        {data ? <TaskBoard {...data} onStart={() => onStart({})} /> : <Pending what="the tasks" error={error} />}
+        {data ? <TaskBoard {...data} onNewTask={() => onNewTask({})} /> : <Pending what="the tasks" error={error} />}
       </main>
     </div>
   );
 }
 
-function TaskBoard({ tasks, now, onStart }: Snapshot & { onStart(): void }) {
+function TaskBoard({ tasks, now, onNewTask }: TaskSnapshot & { onNewTask(): void }) {
   const [{ show, project, minutes }, setFilters] = useFilters(['show', 'project', 'minutes']);
   const trees = useMemo(() => {
     const liveBatches = new Set(tasks.filter(({ status }) => isLive(status)).map(({ batch_id }) => batch_id));
     const isRecent = ({ batch_id, ended_at }: TaskSummary) =>
-      liveBatches.has(batch_id) || now - (ended_at ?? now) < LINGER_MS;
+      liveBatches.has(batch_id) || now - (ended_at ?? now) < KEEP_ENDED_MS;
     const recent = sortByUrgency(buildTrees(tasks).filter(({ task }) => isRecent(task)));
     return project ? filterTrees(recent, (task) => task.project === project) : recent;
   }, [tasks, now, project]);
-  if (trees.length === 0 && !project) return <NoTasks onStart={onStart} />;
+  if (trees.length === 0 && !project) return <NoTasks onNewTask={onNewTask} />;
   const shown = show ? filterTrees(trees, (task) => stateGroupOf(task) === show) : trees;
 
-  const inTrees = (branches = trees): TaskSummary[] =>
-    branches.flatMap(({ task, children }) => [task, ...inTrees(children)]);
-  const all = inTrees().filter((task) => !project || task.project === project);
-  const live = inTrees(shown).filter(({ status }) => isLive(status));
-  const fitted = axisOver(live.length > 0 ? live : inTrees(shown), now);
+  const all = tasksIn(trees).filter((task) => !project || task.project === project);
+  const live = tasksIn(shown).filter(({ status }) => isLive(status));
+  const fitted = axisOver(live.length > 0 ? live : tasksIn(shown), now);
   const axis = Number(minutes) > 0 ? { ...fitted, from: now - Number(minutes) * 60_000 } : fitted;
   const totals = sumTotals(trees);
 
@@ -84,12 +84,16 @@ function TaskBoard({ tasks, now, onStart }: Snapshot & { onStart(): void }) {
   );
 }
 
-function NoTasks({ onStart }: { onStart(): void }) {
+function tasksIn(trees: TaskNode[]): TaskSummary[] {
+  return trees.flatMap(({ task, children }) => [task, ...tasksIn(children)]);
+}
+
+function NoTasks({ onNewTask }: { onNewTask(): void }) {
   return (
     <Empty title="Nothing is running">
       <p>Tasks appear here as they start, whether from this page, a coding agent or a terminal:</p>
       <pre className="output">errand delegate "Fix the failing test"</pre>
-      <button type="button" onClick={onStart}>
+      <button type="button" onClick={onNewTask}>
         Start a task
       </button>
     </Empty>

@@ -17,11 +17,12 @@ interface Props {
   onAsk(address: string): void;
 }
 
-/** Every project with its agents' workstates. At phone width it folds away. */
+/** Lists every project with the workstates of its agents. On a narrow screen the list is folded away. */
 export function ProjectsSidebar({ tasks, onAsk }: Props) {
   const { data, error } = useProjects();
   const agents = Map.groupBy(useAgents().data?.agents ?? [], ({ address }) => address.replace(/\/.*/, ''));
-  // A project that only a worker serves is known by its agents' addresses.
+  // A project that only a worker serves is not registered on this machine, so its name comes from its agents'
+  // addresses.
   const names = data && [...new Set([...data.projects.map(({ name }) => name), ...agents.keys()])];
   const [isOpen, setOpen] = useState(false);
   const list = useRef<HTMLDivElement>(null);
@@ -53,7 +54,7 @@ export function ProjectsSidebar({ tasks, onAsk }: Props) {
 }
 
 function ProjectHead({ name, local, tasks }: { name: string; local: Project | undefined; tasks: TaskSummary[] }) {
-  const pulses = Map.groupBy(
+  const tasksByState = Map.groupBy(
     tasks.filter((task) => task.project === name),
     displayStateOf,
   );
@@ -72,10 +73,10 @@ function ProjectHead({ name, local, tasks }: { name: string; local: Project | un
           {!local && <Server aria-label="on another machine" />}
         </button>
         <span className="tally">
-          {COUNTED_STATES.filter((pulse) => pulses.has(pulse)).map((pulse) => (
+          {COUNTED_STATES.filter((pulse) => tasksByState.has(pulse)).map((pulse) => (
             <Fragment key={pulse}>
               <StateIcon pulse={pulse} />
-              {pulses.get(pulse)?.length}
+              {tasksByState.get(pulse)?.length}
               <span className="unseen"> {pulse} </span>
             </Fragment>
           ))}
@@ -91,9 +92,9 @@ function ProjectHead({ name, local, tasks }: { name: string; local: Project | un
 }
 
 function AgentRow({ agent, tasks, onAsk }: Props & { agent: Workstate }) {
-  const { address, description, state, task_id, message, queued } = agent;
+  const { address, description, task_id, message, queued } = agent;
   const task = tasks.find((each) => each.task_id === task_id);
-  const pulse = task?.status === 'running' ? displayStateOf(task) : state;
+  const pulse = task?.status === 'running' ? displayStateOf(task) : agent.state;
   const name = address.slice(address.indexOf('/') + 1);
   const about = message ?? task?.goal ?? description;
   return (
@@ -120,22 +121,27 @@ function AgentRow({ agent, tasks, onAsk }: Props & { agent: Workstate }) {
   );
 }
 
-const GUTTER = 24;
-const LANES = [13, 8, 3];
-const BEND = 6;
+// The shape of the arrows, in pixels. Arrows take turns among the lanes, so that their vertical lines do not overlap.
+const ARROW_WIDTH = 24;
+const ARROW_LANES = [13, 8, 3];
+const RADIUS = 6;
 
-/** An arrow for each live ask, from who asks to who is asked. `within` marks both with `data-anchor`. */
-export function AskArrows({ tasks, within }: { tasks: TaskSummary[]; within: RefObject<HTMLElement | null> }) {
+/**
+ * Draws an arrow for each live ask, from the agent or project that asks to the agent that is asked. The elements in
+ * `within` that stand for agents and projects are marked with `data-anchor`.
+ */
+function AskArrows({ tasks, within }: { tasks: TaskSummary[]; within: RefObject<HTMLElement | null> }) {
   const [path, setPath] = useState('');
-  // After every render, since any change to the list may have moved the anchors.
+  // This runs after every render, because any change to the list may have moved the anchors.
   useEffect(() => setPath(within.current ? arrowsPath(tasks, anchorsIn(within.current)) : ''));
   return (
-    <svg className="ask-arrows" width={GUTTER} aria-hidden>
+    <svg className="ask-arrows" width={ARROW_WIDTH} aria-hidden>
       <path d={path} />
     </svg>
   );
 }
 
+/** Measures the vertical middle of each anchor, from the top of the list. */
 function anchorsIn(list: HTMLElement): Map<string | null | undefined, number> {
   const origin = list.getBoundingClientRect().top;
   return new Map(
@@ -159,8 +165,10 @@ function arrowsPath(tasks: TaskSummary[], anchors: ReturnType<typeof anchorsIn>)
 }
 
 function arrowPath(from: number, to: number, index: number): string {
-  const lane = LANES[index % LANES.length] ?? 0;
-  const turn = Math.sign(to - from) * BEND;
-  const line = `M${GUTTER} ${from}H${lane + BEND}q${-BEND} 0 ${-BEND} ${turn}V${to - turn}q0 ${turn} ${BEND} ${turn}H${GUTTER}`;
-  return `${line}m-3.5 -3.5l3.5 3.5l-3.5 3.5`;
+  const lane = ARROW_LANES[index % ARROW_LANES.length] ?? 0;
+  const turn = Math.sign(to - from) * RADIUS;
+  const leave = `M${ARROW_WIDTH} ${from}H${lane + RADIUS}q${-RADIUS} 0 ${-RADIUS} ${turn}`;
+  const arrive = `V${to - turn}q0 ${turn} ${RADIUS} ${turn}H${ARROW_WIDTH}`;
+  const head = 'm-3.5 -3.5l3.5 3.5l-3.5 3.5';
+  return leave + arrive + head;
 }

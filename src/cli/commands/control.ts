@@ -1,3 +1,5 @@
+// The commands that act on live tasks: steer and stop.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Delegation } from '../../core/delegation.ts';
@@ -11,6 +13,8 @@ import { print } from '../output.ts';
 import { statusText, titleOf } from '../views/format.ts';
 import { STOP_WAIT_MS } from '../wait.ts';
 
+const STOP_POLL_MS = 25;
+
 export function addSteerCommand(program: Command): void {
   program
     .command('steer')
@@ -18,14 +22,12 @@ export function addSteerCommand(program: Command): void {
     .argument('<id>', 'a task, or a batch')
     .argument('<text>', 'what to tell the agent')
     .action(async (id: string, text: string) => {
-      const steered = await withDelegation((errand) => errand.steer(id, text));
+      const steered = await withDelegation((delegation) => delegation.steer(id, text));
       await print(steered, ({ task_ids }) => [
         `Sent to ${task_ids.map(shortId).join(', ')}. If it comes too late, the outcome will say so.`,
       ]);
     });
 }
-
-const STOP_POLL_MS = 25;
 
 export function addStopCommand(program: Command): void {
   program
@@ -33,14 +35,15 @@ export function addStopCommand(program: Command): void {
     .description('End tasks, with their descendants')
     .argument('[id...]', 'tasks or batches')
     .option('--all', 'every task')
-    .action(stop);
+    .action(runStop);
 }
 
-function stop(ids: string[], { all = false }: { all?: boolean }): Promise<void> {
-  if (all === ids.length > 0) throw new ErrandError('invalid_input', 'Give either the ids to stop or --all.');
-  return withDelegation(async (errand) => {
-    const { task_ids } = await errand.stop(all ? 'all' : ids);
-    const tasks = task_ids.length > 0 ? await pollUntilEnded(errand, task_ids) : [];
+function runStop(ids: string[], { all = false }: { all?: boolean }): Promise<void> {
+  const hasIds = ids.length > 0;
+  if (all === hasIds) throw new ErrandError('invalid_input', 'Give either the ids to stop or --all.');
+  return withDelegation(async (delegation) => {
+    const { task_ids } = await delegation.stop(all ? 'all' : ids);
+    const tasks = task_ids.length > 0 ? await pollUntilEnded(delegation, task_ids) : [];
     if (tasks.some(({ status }) => isLive(status))) process.exitCode = EXIT.stillGoing;
     await print({ task_ids, tasks }, ({ tasks }) =>
       tasks.length > 0 ? tasks.map(stoppedLine) : ['Nothing was running.'],
@@ -48,11 +51,14 @@ function stop(ids: string[], { all = false }: { all?: boolean }): Promise<void> 
   });
 }
 
-/** Not `wait`, which would fetch outcomes that whoever started the tasks has yet to hear of. */
-async function pollUntilEnded(errand: Delegation, ids: string[]): Promise<TaskSummary[]> {
+/**
+ * Polls instead of calling `Delegation.wait`, which would mark the outcomes as fetched before the caller that started
+ * the tasks has seen them.
+ */
+async function pollUntilEnded(delegation: Delegation, ids: string[]): Promise<TaskSummary[]> {
   const deadline = performance.now() + STOP_WAIT_MS;
   while (true) {
-    const tasks = await errand.list({ ids });
+    const tasks = await delegation.list({ ids });
     if (performance.now() > deadline || !tasks.some(({ status }) => isLive(status))) return tasks;
     await sleep(STOP_POLL_MS);
   }

@@ -22,39 +22,40 @@ anthropic/…, openai/…, google/… and openrouter/… models need that provid
 \`npm start -- ARGS\` is \`errand ARGS\`.`;
 
 export function addDemoCommand(program: Command): void {
-  program.command('demo').description('Take a tour that needs no key').action(demo);
+  program.command('demo').description('Take a tour that needs no key').action(runDemo);
 }
 
-async function demo(): Promise<void> {
+async function runDemo(): Promise<void> {
   refuseInsideTask('run the demo');
   const interrupted = trapInterrupts();
-  // The scratch folder must go even if the terminal does.
+  // Treat a closed terminal like Ctrl-C, so that the scratch folder is still removed.
   process.on('SIGHUP', () => process.emit('SIGTERM'));
   const [{ withDemoEnvironment }, { LEAD_GOAL, wentAsScripted }] = await Promise.all([
     import('../../demo/environment.ts'),
     import('../../demo/script.ts'),
   ]);
 
-  await narrate(process.stderr, `${OPENING}\n`);
-  const report = await withDemoEnvironment(process.env.PATH, (stage) =>
-    withDelegation((errand) => tour(errand, LEAD_GOAL, interrupted), stage),
+  await printParagraphs(process.stderr, `${OPENING}\n`);
+  const report = await withDemoEnvironment(process.env.PATH, (environment) =>
+    withDelegation((delegation) => runLeadTask(delegation, LEAD_GOAL, interrupted), environment),
   );
   if (interrupted.aborted) process.exitCode = EXIT.interrupted;
   else if (!wentAsScripted(report)) process.exitCode = EXIT.failed;
-  // Only now, since a closed stdout ends the process, and the stage must be gone by then.
+  // The report is printed only after the scratch folder is gone, because writing to a closed stdout ends the process.
   await print(report, outcomeReport);
-  if (!interrupted.aborted) await narrate(wantsJson ? process.stderr : process.stdout, `\n${CLOSING}`);
+  if (!interrupted.aborted) await printParagraphs(wantsJson ? process.stderr : process.stdout, `\n${CLOSING}`);
 }
 
-async function tour(errand: Delegation, goal: string, interrupted: AbortSignal): Promise<OutcomeReport> {
+async function runLeadTask(delegation: Delegation, goal: string, interrupted: AbortSignal): Promise<OutcomeReport> {
   const progress = await openProgress();
-  const ids = [(await errand.run({ goal })).batch_id];
-  await waitWithProgress(errand, ids, { interrupted, progress });
-  if (interrupted.aborted) await stopAndWait(errand, ids);
-  const [lead, ...others] = (await errand.list({ ids })).map(({ task_id }) => task_id);
-  return withTitles(errand, await errand.show(lead ? [...others, lead] : ids));
+  const ids = [(await delegation.run({ goal })).batch_id];
+  await waitWithProgress(delegation, ids, { interrupted, progress });
+  if (interrupted.aborted) await stopAndWait(delegation, ids);
+  // The lead's outcome is shown last, because it sums up the others.
+  const [lead, ...others] = (await delegation.list({ ids })).map(({ task_id }) => task_id);
+  return withTitles(delegation, await delegation.show(lead ? [...others, lead] : ids));
 }
 
-async function narrate(stream: NodeJS.WriteStream, text: string): Promise<void> {
+async function printParagraphs(stream: NodeJS.WriteStream, text: string): Promise<void> {
   writeLines(stream, paragraph(text, '', await openScreen(stream)));
 }

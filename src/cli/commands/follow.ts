@@ -1,3 +1,5 @@
+// The commands that follow tasks without changing them: wait, show, ps and logs.
+
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
@@ -15,25 +17,27 @@ import { TranscriptFormatter } from '../views/transcript.ts';
 import { openProgress, waitWithProgress } from '../wait.ts';
 import { toCount, waitFlag } from '../work/flags.ts';
 
+const LOGS_POLL_MS = 150;
+
 export function addWaitCommand(program: Command): void {
   program
     .command('wait')
     .description('Wait for outcomes; Ctrl-C ends only the wait')
     .argument('<id...>', 'tasks or batches; a unique prefix is enough')
     .addOption(waitFlag())
-    .action(wait);
+    .action(runWait);
 }
 
-function wait(ids: string[], flags: { wait?: number }): Promise<void> {
+function runWait(ids: string[], flags: { wait?: number }): Promise<void> {
   const interrupted = trapInterrupts();
-  return withDelegation(async (errand) => {
-    const outcome = await waitWithProgress(errand, ids, {
+  return withDelegation(async (delegation) => {
+    const outcome = await waitWithProgress(delegation, ids, {
       timeoutMs: flags.wait,
       interrupted,
       progress: await openProgress(),
     });
     process.exitCode = interrupted.aborted ? EXIT.interrupted : exitCodeOf(outcome);
-    await printOutcomes(errand, outcome);
+    await printOutcomes(delegation, outcome);
   });
 }
 
@@ -43,10 +47,10 @@ export function addShowCommand(program: Command): void {
     .description('Show outcomes as they stand')
     .argument('<id...>', 'tasks or batches; a unique prefix is enough')
     .action((ids: string[]) =>
-      withDelegation(async (errand) => {
-        const outcome = await errand.show(ids);
+      withDelegation(async (delegation) => {
+        const outcome = await delegation.show(ids);
         process.exitCode = exitCodeOf(outcome);
-        await printOutcomes(errand, outcome);
+        await printOutcomes(delegation, outcome);
       }),
     );
 }
@@ -57,12 +61,12 @@ export function addPsCommand(program: Command): void {
     .description('Show the tree of tasks, each with its last sign of life')
     .option('-a, --all', 'ended work too: the newest 200 tasks')
     .option('--limit <n>', 'the newest N tasks, ended or not', toCount)
-    .action(ps);
+    .action(runPs);
 }
 
-async function ps(flags: { all?: boolean; limit?: number }): Promise<void> {
+async function runPs(flags: { all?: boolean; limit?: number }): Promise<void> {
   const all = flags.all || flags.limit !== undefined;
-  const tasks = await withDelegation((errand) => errand.list(all ? { all, limit: flags.limit } : {}));
+  const tasks = await withDelegation((delegation) => delegation.list(all ? { all, limit: flags.limit } : {}));
   const nothing = all ? 'There are no tasks yet.' : 'Nothing is running. `errand ps --all` shows ended tasks.';
   await print({ tasks }, ({ tasks }, screen) => (tasks.length > 0 ? taskTable(tasks, screen) : [nothing]));
 }
@@ -73,8 +77,6 @@ interface LogsFlags {
   tail?: number;
 }
 
-const LOGS_POLL_MS = 150;
-
 export function addLogsCommand(program: Command): void {
   program
     .command('logs')
@@ -83,19 +85,20 @@ export function addLogsCommand(program: Command): void {
     .option('-f, --follow', 'go on until it ends; Ctrl-C stops nothing')
     .option('--descendants', 'with the transcripts of the tasks that it started')
     .option('--tail <n>', 'only the last N entries', toCount)
-    .action((id: string, flags: LogsFlags) => withDelegation((errand) => logs(errand, [id], flags)));
+    .action((id: string, flags: LogsFlags) => withDelegation((delegation) => printLogs(delegation, [id], flags)));
 }
 
-async function logs(errand: Delegation, ids: string[], flags: LogsFlags): Promise<void> {
+async function printLogs(delegation: Delegation, ids: string[], flags: LogsFlags): Promise<void> {
   const interrupted = trapInterrupts();
-  const tasks = await errand.list({ ids });
+  const tasks = await delegation.list({ ids });
+  // The list has descendants too. The tasks that were asked for are those in the batch of the first task.
   const shown = flags.descendants ? tasks : tasks.filter(({ batch_id }) => batch_id === tasks[0]?.batch_id);
   const transcript = new TranscriptFormatter(painterFor(process.stdout), {
     showIds: flags.descendants || shown.length > 1,
   });
   const format = (entry: LogEntry) => (wantsJson ? `${safeJson(entry)}\n` : transcript.add(entry));
 
-  for await (const page of readLogPages(errand, ids, flags, interrupted)) {
+  for await (const page of readLogPages(delegation, ids, flags, interrupted)) {
     if (!process.stdout.write(page.map(format).join(''))) await once(process.stdout, 'drain');
   }
   process.stdout.write(transcript.end());
@@ -103,20 +106,23 @@ async function logs(errand: Delegation, ids: string[], flags: LogsFlags): Promis
 }
 
 async function* readLogPages(
-  errand: Delegation,
+  delegation: Delegation,
   ids: string[],
   { follow, descendants, tail }: LogsFlags,
   signal: AbortSignal,
 ) {
   let after: number | undefined;
   while (!signal.aborted) {
-    // Asked before the entries are read, so that those of a task's last moment are never missed.
-    const more = follow && (await errand.list({ ids })).some(({ status }) => isLive(status));
-    const last = after === undefined && tail !== undefined;
-    const page = await errand.logs(last ? { ids, descendants, tail: true, limit: tail } : { ids, descendants, after });
+    // The status is read before the entries. In the other order, a task could write its last entries and end between
+    // the two reads, and those entries would be missed.
+    const mayGrow = follow && (await delegation.list({ ids })).some(({ status }) => isLive(status));
+    const startsAtTail = after === undefined && tail !== undefined;
+    const page = await delegation.logs(
+      startsAtTail ? { ids, descendants, tail: true, limit: tail } : { ids, descendants, after },
+    );
     after = page.at(-1)?.seq ?? after;
     if (page.length > 0) yield page;
-    else if (more) await sleep(LOGS_POLL_MS);
+    else if (mayGrow) await sleep(LOGS_POLL_MS);
     else return;
   }
 }

@@ -1,3 +1,5 @@
+// The commands that look after errand on this machine: doctor and gc.
+
 import type { Command } from 'commander';
 import type { AgentCheck, Check, Diagnosis } from '../../compose/diagnose.ts';
 import { bytes, InputPosition } from '../../config/reading/values.ts';
@@ -9,18 +11,6 @@ import { paragraph, type Screen, type Style } from '../terminal.ts';
 import { joinFacts } from '../views/format.ts';
 import { toMilliseconds } from '../work/flags.ts';
 
-export function addDoctorCommand(program: Command): void {
-  program.command('doctor').description('Show what works here, and how to mend the rest').action(doctor);
-}
-
-async function doctor(): Promise<void> {
-  const interrupted = trapInterrupts();
-  const { diagnose } = await import('../../compose/diagnose.ts');
-  const diagnosis = await diagnose({ env: process.env, cwd: currentFolder() }, interrupted);
-  if (interrupted.aborted) process.exitCode = EXIT.interrupted;
-  else await print(diagnosis, diagnosisLines);
-}
-
 type DiagnosisRow = Omit<Check, 'state'> & { state: Check['state'] | 'absent' };
 
 const MARKS: Record<DiagnosisRow['state'], [Style, string]> = {
@@ -31,7 +21,19 @@ const MARKS: Record<DiagnosisRow['state'], [Style, string]> = {
 };
 const NAME_WIDTH = 10;
 
-export function diagnosisLines({ ok, checks, agents }: Diagnosis, screen: Screen): string[] {
+export function addDoctorCommand(program: Command): void {
+  program.command('doctor').description('Show what works here, and how to mend the rest').action(runDoctor);
+}
+
+async function runDoctor(): Promise<void> {
+  const interrupted = trapInterrupts();
+  const { diagnose } = await import('../../compose/diagnose.ts');
+  const diagnosis = await diagnose({ env: process.env, cwd: currentFolder() }, interrupted);
+  if (interrupted.aborted) process.exitCode = EXIT.interrupted;
+  else await print(diagnosis, diagnosisLines);
+}
+
+function diagnosisLines({ ok, checks, agents }: Diagnosis, screen: Screen): string[] {
   return [
     ...checks.flatMap((check) => rowLines(check, screen)),
     '',

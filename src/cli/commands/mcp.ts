@@ -1,3 +1,5 @@
+// The commands that offer errand to a coding agent: mcp serves it, and setup registers that server with the agent.
+
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -14,7 +16,11 @@ import { print } from '../output.ts';
 import { readSchema } from '../submit.ts';
 import { addWorkFlags, toList, type WorkFlags } from '../work/flags.ts';
 
-const BUNDLE = new URL('mcp-server.js', import.meta.url).href;
+/** The server is built as one file of its own, so that an upgrade cannot remove code that a running server needs. */
+const SERVER_BUNDLE = new URL('mcp-server.js', import.meta.url).href;
+
+const DRY_RUN_VERBS = { added: 'Would add', updated: 'Would update', removed: 'Would remove' };
+const VERBS = { added: 'Added', updated: 'Updated', removed: 'Removed' };
 
 export function addMcpCommand(program: Command): void {
   const command = program
@@ -40,12 +46,15 @@ async function serveMcp(flags: WorkFlags & { host?: Host }): Promise<void> {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name, value]) => isSet(name, value)));
   const waitMs = wait ?? (env.ERRAND_MCP_WAIT ? parseDuration(env.ERRAND_MCP_WAIT, 'ERRAND_MCP_WAIT') : undefined);
 
-  const { serveHost }: typeof Stdio = await import(BUNDLE);
+  const { serveHost }: typeof Stdio = await import(SERVER_BUNDLE);
   await serveHost({ visitor: { cwd, host, access, trust, defaults }, waitMs, env });
   process.exit();
 }
 
-/** Told to forward a variable that is not set, Gemini CLI passes it empty, and Hermes passes the reference itself. */
+/**
+ * Whether a variable has a real value. When a host is told to forward a variable that is not set, Gemini CLI passes an
+ * empty value, and Hermes passes the text `${NAME}`.
+ */
 function isSet(name: string, value: string | undefined): boolean {
   return value !== '' && value !== `\${${name}}`;
 }
@@ -73,14 +82,14 @@ export function addSetupCommand(program: Command): void {
     });
 }
 
-/** Homebrew deletes the versioned folder at each upgrade, but keeps its link on the PATH. */
+/**
+ * Returns a path to Node that survives an upgrade of Node. Homebrew deletes the versioned folder at each upgrade, but
+ * keeps its link on the PATH.
+ */
 function stableNodePath(): string {
   const onPath = process.execPath.includes('/Cellar/') && findProgram('node', { env: process.env, cwd: '/' });
   return onPath && realpathSync(onPath) === process.execPath ? onPath : process.execPath;
 }
-
-const DRY_RUN_VERBS = { added: 'Would add', updated: 'Would update', removed: 'Would remove' };
-const VERBS = { added: 'Added', updated: 'Updated', removed: 'Removed' };
 
 function setupLines({ host, dry_run, files }: SetupResult): string[] {
   const lines = files.flatMap(({ path, change, setting, value }) => {

@@ -1,3 +1,5 @@
+// The commands for registered projects and their named agents: project and agents.
+
 import type { Command } from 'commander';
 import { errandHome } from '../../config/home.ts';
 import type { ProjectSummary } from '../../config/projects.ts';
@@ -8,6 +10,15 @@ import type { Workstate } from '../../core/views.ts';
 import { currentFolder, refuseInsideTask, withDelegation } from '../connect.ts';
 import { print } from '../output.ts';
 import { type Screen, type Style, table } from '../terminal.ts';
+
+type AddedProject = ProjectSummary & { trusted_values: Record<string, unknown> };
+
+const WORKSTATE_STYLES: Record<Workstate['state'], Style> = {
+  idle: 'green',
+  working: 'cyan',
+  waiting: 'yellow',
+  failed: 'red',
+};
 
 const loadRegistry = () => import('../../config/projects.ts');
 
@@ -36,7 +47,7 @@ async function addProjects(folders: string[], { name }: { name?: string }): Prom
   const added = await changeEach(folders, 'added', (folder) =>
     register({ home: errandHome(process.env), folder, name }),
   );
-  const projects = await Promise.all(added.map(async (one) => ({ ...one, trusted_values: await trustedValues(one) })));
+  const projects = await Promise.all(added.map(withTrustedValues));
   await print({ projects }, addedLines);
 }
 
@@ -52,36 +63,43 @@ async function removeProjects(names: string[]): Promise<void> {
   await print({ projects }, ({ projects }) => projects.map(({ name, folder }) => `Removed ${name} (${folder}).`));
 }
 
-/** A refusal part of the way through says what was already done. */
-async function changeEach(given: string[], done: string, change: (one: string) => Promise<ProjectSummary>) {
+/**
+ * Applies `change` to each project in turn, or to the current folder if none is named. If a project is refused part of
+ * the way through, the error says which projects were already changed.
+ */
+async function changeEach(
+  foldersOrNames: string[],
+  pastTense: string,
+  change: (folderOrName: string) => Promise<ProjectSummary>,
+) {
   const changed: ProjectSummary[] = [];
-  for (const one of given.length > 0 ? given : [currentFolder()]) {
+  for (const folderOrName of foldersOrNames.length > 0 ? foldersOrNames : [currentFolder()]) {
     try {
-      changed.push(await change(one));
+      changed.push(await change(folderOrName));
     } catch (error) {
       if (changed.length === 0 || !(error instanceof ErrandError)) throw error;
       const names = changed.map(({ name }) => name).join(', ');
-      throw new ErrandError(error.code, `${error.message} Already ${done}: ${names}.`);
+      throw new ErrandError(error.code, `${error.message} Already ${pastTense}: ${names}.`);
     }
   }
   return changed;
 }
 
-/** A key's name alone would not tell the user what they have just allowed. */
-async function trustedValues({ folder, trusted }: ProjectSummary): Promise<Record<string, unknown>> {
+/** Reads the value of each trusted key, because a key's name alone would not tell the user what they have allowed. */
+async function withTrustedValues(project: ProjectSummary): Promise<AddedProject> {
+  const { folder, trusted } = project;
   const { readProjectSettings } = await import('../../config/settings-file.ts');
   const settings = await readProjectSettings(folder);
   const valueAt = (key: string) => {
+    // A key is either a top-level field or `agents.NAME.FIELD`.
     const [, agent, field = key] = /^agents\.(.+)\.(\w+)$/s.exec(key) ?? [];
     const section: unknown = agent === undefined ? settings : settings.agents?.[agent];
     return isRecord(section) ? section[field] : undefined;
   };
-  return Object.fromEntries(trusted.map((key) => [key, valueAt(key)]));
+  return { ...project, trusted_values: Object.fromEntries(trusted.map((key) => [key, valueAt(key)])) };
 }
 
-type AddedProject = ProjectSummary & { trusted_values: Record<string, unknown> };
-
-export function addedLines({ projects }: { projects: AddedProject[] }, { paint }: Screen): string[] {
+function addedLines({ projects }: { projects: AddedProject[] }, { paint }: Screen): string[] {
   return projects.flatMap(({ name, folder, agents, trusted_values }) => {
     const trusted = Object.entries(trusted_values).map(
       ([key, value]) => `    ${paint('yellow', key)}: ${JSON.stringify(value)}`,
@@ -94,7 +112,7 @@ export function addedLines({ projects }: { projects: AddedProject[] }, { paint }
   });
 }
 
-export function projectLines({ projects }: { projects: ProjectSummary[] }, screen: Screen): string[] {
+function projectLines({ projects }: { projects: ProjectSummary[] }, screen: Screen): string[] {
   if (projects.length === 0) return ['No project is registered. Add one with `errand project add DIR`.'];
   const rows = table(
     projects,
@@ -113,24 +131,19 @@ export function addAgentsCommand(program: Command): void {
   program
     .command('agents')
     .description('List every address, with its workstate')
-    .action(async () => print({ agents: await withDelegation((errand) => errand.agents()) }, workstateLines));
+    .action(async () => print({ agents: await withDelegation((delegation) => delegation.agents()) }, workstateLines));
 }
 
-const WORKSTATE_STYLES: Record<Workstate['state'], Style> = {
-  idle: 'green',
-  working: 'cyan',
-  waiting: 'yellow',
-  failed: 'red',
-};
-
-/** Never cut to the screen: the reason for a failure is the point of the line. */
+/** The lines are never cut to the width of the screen, because the reason for a failure comes last and matters most. */
 export function workstateLines({ agents }: { agents: Workstate[] }, { paint, width }: Screen): string[] {
   if (agents.length === 0) return ['There is nobody to ask yet. Register a project with `errand project add DIR`.'];
   const margin = Math.max(...agents.map(({ address }) => width(address))) + 2;
   return agents.flatMap(({ address, description, state, kind, task_id, message, queued }) => {
-    const work = [paint(WORKSTATE_STYLES[state], state), kind, task_id && shortId(task_id)].filter(Boolean).join(' / ');
-    const rest = (queued > 0 ? ` (${queued} queued)` : '') + (message ? `: ${oneLine(message, 400)}` : '');
-    const line = paint('bold', address) + ' '.repeat(margin - width(address)) + work + rest;
+    const activity = [paint(WORKSTATE_STYLES[state], state), kind, task_id && shortId(task_id)]
+      .filter(Boolean)
+      .join(' / ');
+    const details = (queued > 0 ? ` (${queued} queued)` : '') + (message ? `: ${oneLine(message, 400)}` : '');
+    const line = paint('bold', address) + ' '.repeat(margin - width(address)) + activity + details;
     return description ? [line, ' '.repeat(margin) + paint('dim', oneLine(description, 200))] : line;
   });
 }

@@ -1,3 +1,5 @@
+// The commands that start tasks: delegate, run, ask and resume.
+
 import { type Command, Option } from 'commander';
 import { ErrandError } from '../../core/errors.ts';
 import type { DelegateRequest } from '../../core/requests.ts';
@@ -19,11 +21,11 @@ export function addDelegateCommand(program: Command): void {
     .option('--name <name>', 'a short name for the task')
     .addOption(new Option('--goal <text>').hideHelp())
     .addOption(new Option('--after <names>').argParser(toList).hideHelp())
-    .action(delegate);
+    .action(runDelegate);
   addWorkFlags(addContextFlags(command));
 }
 
-function delegate(argument: string | undefined, { goal, tasks, context, context_file, ...flags }: DelegateFlags) {
+function runDelegate(argument: string | undefined, { goal, tasks, context, context_file, ...flags }: DelegateFlags) {
   if ([argument, goal, tasks].filter((given) => given?.trim()).length !== 1) {
     throw new ErrandError(
       'invalid_input',
@@ -33,18 +35,22 @@ function delegate(argument: string | undefined, { goal, tasks, context, context_
   return submitAndReport<DelegateRequest>(flags, {
     async read(settings) {
       const shared = { ...settings, context: await readContext(context, context_file) };
-      return tasks ? readBatch(tasks, shared) : { ...shared, goal: await readPrompt(argument || goal) };
+      return tasks ? readBatchRequest(tasks, shared) : { ...shared, goal: await readPrompt(argument || goal) };
     },
-    submit: (errand, request, options) => errand.delegate(request, options),
+    submit: (delegation, request, options) => delegation.delegate(request, options),
   });
 }
 
-/** Flags replace the file's own defaults, but for the context, which comes before the file's. */
-async function readBatch(file: string, flags: DelegateRequest): Promise<DelegateRequest> {
+/**
+ * Reads the file of `--tasks`. A flag replaces the file's default for the same setting. The exception is the context:
+ * the flag's text is put before the file's.
+ */
+async function readBatchRequest(file: string, flags: DelegateRequest): Promise<DelegateRequest> {
   refuseSecondStdinRead(file);
   const { readTasksFile } = await import('../../config/tasks-file.ts');
   const batch = await readTasksFile(file, currentFolder());
-  return { ...batch, ...flags, context: [flags.context, batch.context].filter(Boolean).join('\n\n') || undefined };
+  const context = [flags.context, batch.context].filter(Boolean).join('\n\n');
+  return { ...batch, ...flags, context: context || undefined };
 }
 
 export function addRunCommand(program: Command): void {
@@ -60,7 +66,7 @@ export function addRunCommand(program: Command): void {
           goal: await readPrompt(goal),
           context: await readContext(context, context_file),
         }),
-        submit: (errand, request, options) => errand.run(request, options),
+        submit: (delegation, request, options) => delegation.run(request, options),
       }),
     );
   addWorkFlags(addContextFlags(command));
@@ -81,7 +87,7 @@ export function addAskCommand(program: Command): void {
           message: await readPrompt(message),
           context: await readContext(context, context_file),
         }),
-        submit: (errand, request, options) => errand.ask(request, options),
+        submit: (delegation, request, options) => delegation.ask(request, options),
       }),
     );
   addWorkFlags(addContextFlags(command));
@@ -96,7 +102,7 @@ export function addResumeCommand(program: Command): void {
     .action((id: string, message: string | undefined, flags: WorkFlags) =>
       submitAndReport(flags, {
         read: async (settings) => ({ ...settings, id, message: await readPrompt(message) }),
-        submit: (errand, request, options) => errand.resume(request, options),
+        submit: (delegation, request, options) => delegation.resume(request, options),
       }),
     );
   addWorkFlags(command);

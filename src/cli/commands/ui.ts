@@ -15,10 +15,10 @@ export function addUiCommand(program: Command): void {
     .summary('Serve the live page and the HTTP API')
     .description('Serve the live page, the HTTP API and MCP on this machine only. Closing it affects no task.')
     .option('--port <n>', `default: ${DEFAULT_PORT}, or a free one if that is taken; 0 is any free one`, toPort)
-    .action(serve);
+    .action(servePage);
 }
 
-async function serve({ port }: { port?: number }): Promise<void> {
+async function servePage({ port }: { port?: number }): Promise<void> {
   refuseInsideTask('serve the page');
   const interrupted = once(trapInterrupts(), 'abort');
   const { startServer }: typeof Http = await import(new URL('http-server.js', import.meta.url).href);
@@ -28,7 +28,7 @@ async function serve({ port }: { port?: number }): Promise<void> {
     page: fileURLToPath(new URL('page', import.meta.url)),
     ports: port === undefined ? [DEFAULT_PORT, 0] : [port],
   });
-  // One request's fault must not take the page from everyone.
+  // An error in one request must not end the server, so this replaces the handler of main.ts, which exits.
   process
     .removeAllListeners('uncaughtException')
     .on('uncaughtException', (error) => printNote(`errand: ${messageOf(error)}`));

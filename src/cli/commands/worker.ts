@@ -8,9 +8,10 @@ import { refuseInsideTask } from '../connect.ts';
 import { EXIT, trapInterrupts } from '../exit.ts';
 import { print, printNote, printRefusal } from '../output.ts';
 
-const BUNDLE = new URL('cluster-worker.js', import.meta.url).href;
+/** The worker is built as one file of its own, so that an upgrade cannot remove code that a running worker needs. */
+const WORKER_BUNDLE = new URL('cluster-worker.js', import.meta.url).href;
 
-interface Flags {
+interface WorkerFlags {
   project: string[];
   pool?: string[];
   slots?: number;
@@ -29,13 +30,14 @@ export function addWorkerCommand(program: Command): void {
     .option('--pool <name>', 'also take delegated tasks of this pool; may be repeated', collect('--pool'))
     .option('--slots <n>', 'tasks at once (default: max_processes)', (value) => count(1)(value, placeOf('--slots')))
     .addOption(new Option('--access <level>', 'the most that a request gets').choices(ACCESS_LEVELS).default('write'))
-    .action(serve);
+    .action(runWorker);
 }
 
-async function serve({ project: projects, pool: pools = [], slots, access }: Flags): Promise<void> {
+async function runWorker({ project: projects, pool: pools = [], slots, access }: WorkerFlags): Promise<void> {
   refuseInsideTask('serve a cluster');
-  const { serveCluster }: typeof Cluster = await import(BUNDLE);
+  const { serveCluster }: typeof Cluster = await import(WORKER_BUNDLE);
   const onReady = (offer: Cluster.Offer) => {
+    // The worker has started, so a later error must not exit with the code that says nothing was started.
     process.exitCode = EXIT.failed;
     return print(offer, offerLines);
   };
@@ -52,7 +54,7 @@ async function serve({ project: projects, pool: pools = [], slots, access }: Fla
     });
     process.exitCode = 0;
   } catch (error) {
-    // The worker's bundle has an ErrandError of its own.
+    // The worker's bundle has its own copy of the ErrandError class, so its errors are recognised by their code.
     const code = ERROR_CODES.find((each) => each === codeOf(error));
     printRefusal(code ? new ErrandError(code, messageOf(error)) : error);
     process.exitCode ??= EXIT.refused;

@@ -1,3 +1,5 @@
+// The short texts that several of the CLI's views share.
+
 import { type ExitReason, STATUSES, type Status, type Tokens } from '../../core/outcome.ts';
 import { oneLine } from '../../core/text.ts';
 import type { TaskSummary } from '../../core/views.ts';
@@ -15,7 +17,7 @@ export const STATUS_LOOK: Record<Status, { mark: string; style: Style }> = {
 
 export { STATUS_LOOK as LOOK }; // FORWARD
 
-/** `completed`, or `timeout (inactivity)`. */
+/** Formats a status with its exit reason, if that adds anything: `completed`, or `timeout (inactivity)`. */
 export function statusText({ status, exit_reason }: { status: Status; exit_reason: ExitReason | null }): string {
   return exit_reason && exit_reason !== status ? `${status} (${exit_reason})` : status;
 }
@@ -26,7 +28,7 @@ export function titleOf({ name, address, goal }: TaskSummary): string {
   return oneLine(name ?? (address ? `${address}: ${goal}` : goal), 80);
 }
 
-/** `2 running, 1 completed`, in a fixed order. */
+/** Formats counts as `2 running, 1 completed`, with the statuses always in the same order. */
 export function countsText(counts: Partial<Record<Status, number>>): string {
   return STATUSES.flatMap((status) => (counts[status] ? `${counts[status]} ${status}` : [])).join(', ');
 }
@@ -39,7 +41,7 @@ export function countStatuses(tasks: { status: Status }[]): Partial<Record<Statu
   return counts;
 }
 
-/** `5.5k tokens` for all that is known, and nothing when nothing is. */
+/** Formats the sum of the known amounts as `5.5k tokens`. The text is empty if that sum is 0. */
 export function tokensText(...amounts: (Tokens | null | undefined)[]): string {
   const total = amounts.reduce((sum, tokens) => sum + (tokens ? tokens.input + tokens.output : 0), 0);
   if (total === 0) return '';
@@ -55,7 +57,7 @@ export function costText(amount: number | null): string {
 
 export { costText as dollars }; // FORWARD
 
-/** The facts that there are, on one line. */
+/** Joins the parts that are not empty into one line. */
 export function joinFacts(...parts: (string | null | undefined | false)[]): string {
   return parts.filter(Boolean).join(' · ');
 }

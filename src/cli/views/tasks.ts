@@ -1,3 +1,5 @@
+// Trees of tasks in a terminal: the table of `errand ps`, and the live tree that is shown while a command waits.
+
 import { isLive, type Status } from '../../core/outcome.ts';
 import { safeValue } from '../../core/safe-text.ts';
 import { formatDuration, formatWholeSeconds, oneLine, shortId } from '../../core/text.ts';
@@ -8,12 +10,30 @@ import { countStatuses, countsText, joinFacts, STATUS_LOOK, statusText, titleOf,
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const FRAME_MS = 100;
 
-/** The table of `errand ps`. */
+const STEP_WIDTH = 28;
+
+const MOST_INTERESTING_FIRST: Status[] = [
+  'running',
+  'failed',
+  'timeout',
+  'blocked',
+  'interrupted',
+  'queued',
+  'completed',
+];
+
+interface TreeRow {
+  task: TaskSummary;
+  /** The lines that connect the task to its parent, such as `│  └─ `. */
+  prefix: string;
+}
+
+/** Draws the table of `errand ps`. */
 export function taskTable(tasks: TaskSummary[], screen: Screen, now = Date.now()): string[] {
   const columns: Column<TreeRow>[] = [
     { title: 'ID', cell: ({ task }) => [[shortId(task.task_id)]] },
     { title: 'STATUS', cell: ({ task }) => [[task.status, STATUS_LOOK[task.status].style]] },
-    { title: 'TASK', shrinksTo: 18, cell: ({ task, stem }) => [[stem, 'dim'], [titleOf(task)]] },
+    { title: 'TASK', shrinksTo: 18, cell: ({ task, prefix }) => [[prefix, 'dim'], [titleOf(task)]] },
     { title: 'STEP', shrinksTo: 14, cell: ({ task }) => [[stepText(task, task.exit_reason), 'dim']] },
     { title: 'LAST SIGN OF LIFE', shrinksTo: 17, cell: ({ task }) => lastSignCell(task) },
     { title: 'AGENT', optional: true, cell: ({ task }) => [[oneLine(task.agent, 24)]] },
@@ -22,21 +42,24 @@ export function taskTable(tasks: TaskSummary[], screen: Screen, now = Date.now()
   return table(treeRows(tasks), columns, screen);
 }
 
-/** One frame of the live tree. It fits the window however many tasks there are, and makes its own text safe. */
+/**
+ * Draws one frame of the live tree, which fits the window however many tasks there are. Frames do not go through
+ * `print`, so this function makes the tasks' text safe itself.
+ */
 export function liveTree(tasks: TaskSummary[], screen: Screen, now = Date.now()): string[] {
-  // The two closing lines, the cursor's line and the command above all stay in sight.
+  // Four rows are kept free: for the two closing lines, the cursor, and the command line above the tree.
   const shown = safeValue(mostInteresting(tasks, Math.max(1, screen.rows - 4)));
   const spinner = SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length);
   const columns: Column<TreeRow>[] = [
     {
       shrinksTo: 24,
-      cell: ({ task, stem }) => [
-        [stem, 'dim'],
+      cell: ({ task, prefix }) => [
+        [prefix, 'dim'],
         [task.status === 'running' ? spinner : STATUS_LOOK[task.status].mark, STATUS_LOOK[task.status].style],
         [` ${titleOf(task)}`],
       ],
     },
-    // Padded, so that the columns keep still while the steps change.
+    // The step is padded, so that the later columns do not move when a step changes.
     { shrinksTo: 16, cell: ({ task }) => [[stepText(task, statusText(task)).padEnd(STEP_WIDTH), 'dim']] },
     {
       alignRight: true,
@@ -53,11 +76,9 @@ export function liveTree(tasks: TaskSummary[], screen: Screen, now = Date.now())
   ];
 }
 
-const STEP_WIDTH = 28;
-
-function stepText(task: TaskSummary, ending: string | null): string {
+function stepText(task: TaskSummary, endText: string | null): string {
   if (isLive(task.status)) return oneLine(task.step ?? task.phase, 60);
-  return ending === task.status ? '' : (ending ?? '');
+  return endText === task.status ? '' : (endText ?? '');
 }
 
 function lastSignCell(task: TaskSummary): Cell {
@@ -65,11 +86,11 @@ function lastSignCell(task: TaskSummary): Cell {
   return quiet.length > 0 && task.last_sign ? [...quiet, [`, ${oneLine(task.last_sign, 40)}`, 'dim']] : quiet;
 }
 
-/** Turns yellow once half of the silence that would end the task has passed. */
+/** Shows how long a task has been silent. The cell turns yellow after half of the task's inactivity window. */
 function silenceCell({ quiet_seconds, window_seconds }: TaskSummary): Cell {
   if (quiet_seconds === null) return [];
-  const worrying = window_seconds !== null && quiet_seconds > window_seconds / 2;
-  return [[`${formatWholeSeconds(quiet_seconds * 1000)} ago`, worrying ? 'yellow' : undefined]];
+  const isHalfSpent = window_seconds !== null && quiet_seconds > window_seconds / 2;
+  return [[`${formatWholeSeconds(quiet_seconds * 1000)} ago`, isHalfSpent ? 'yellow' : undefined]];
 }
 
 function runningTime({ started_at, ended_at }: TaskSummary, now: number): string {
@@ -86,39 +107,24 @@ function totalsLine(tasks: TaskSummary[], now: number): string {
   );
 }
 
-export interface TreeRow {
-  task: TaskSummary;
-  /** The lines that tie it to its parent, such as `│  └─ `. */
-  stem: string;
-}
-
-/** Each task under its parent. One whose parent is not among them is a root. */
-export function treeRows(tasks: TaskSummary[]): TreeRow[] {
+/** Orders the tasks so that each comes under its parent. A task whose parent is not in `tasks` is a root. */
+function treeRows(tasks: TaskSummary[]): TreeRow[] {
   const children = new Map<string | null, TaskSummary[]>(tasks.map(({ task_id }) => [task_id, []]));
   const roots: TaskSummary[] = [];
   for (const task of tasks) (children.get(task.parent_id) ?? roots).push(task);
 
-  const grow = (task: TaskSummary, stem: string, trunk: string): TreeRow[] => [
-    { task, stem },
-    ...(children.get(task.task_id) ?? []).flatMap((child, index, { length }) =>
-      index < length - 1 ? grow(child, `${trunk}├─ `, `${trunk}│  `) : grow(child, `${trunk}└─ `, `${trunk}   `),
-    ),
-  ];
-  return roots.flatMap((root) => grow(root, '', ''));
+  function rowsFrom(task: TaskSummary, prefix: string, childIndent: string): TreeRow[] {
+    const below = (children.get(task.task_id) ?? []).flatMap((child, index, siblings) => {
+      const isLast = index === siblings.length - 1;
+      return rowsFrom(child, childIndent + (isLast ? '└─ ' : '├─ '), childIndent + (isLast ? '   ' : '│  '));
+    });
+    return [{ task, prefix }, ...below];
+  }
+  return roots.flatMap((root) => rowsFrom(root, '', ''));
 }
 
-const MOST_INTERESTING_FIRST: Status[] = [
-  'running',
-  'failed',
-  'timeout',
-  'blocked',
-  'interrupted',
-  'queued',
-  'completed',
-];
-
-/** At most `limit` tasks, in their order: those most worth a look, each with its ancestors. */
-export function mostInteresting(tasks: TaskSummary[], limit: number): TaskSummary[] {
+/** Chooses at most `limit` tasks by their status, each with its ancestors, and returns them in their original order. */
+function mostInteresting(tasks: TaskSummary[], limit: number): TaskSummary[] {
   if (tasks.length <= limit) return tasks;
   const byId = new Map<string | null, TaskSummary>(tasks.map((task) => [task.task_id, task]));
   const chosen = new Set<TaskSummary>();

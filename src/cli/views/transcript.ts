@@ -8,21 +8,21 @@ interface Passage {
   label: string;
   text: string;
   style?: Style;
-  /** Passages of one stream, such as the tokens of a message, are printed as one. */
+  /** Consecutive passages with the same value here, such as the tokens of one message, are printed under one label. */
   stream?: string;
 }
 
 const LABEL_WIDTH = 10;
 const LONGEST_TOOL_TEXT = 2000;
 
-/** Turns log entries into text, piece by piece, so that a message can be shown while it streams. */
+/** Turns log entries into text one entry at a time, so that a message can be shown while it streams. */
 export class TranscriptFormatter {
   readonly #paint: Paint;
   readonly #showIds: boolean;
-  #stream: string | undefined;
+  #openStream: string | undefined;
   #midLine = false;
-  /** Tool calls whose output was shown as it came, and so is not repeated at their end. */
-  readonly #streamed = new Set<string>();
+  /** The tool calls whose output was printed as it arrived. Their output is not repeated when they end. */
+  readonly #streamedCalls = new Set<string>();
 
   constructor(paint: Paint, { showIds }: { showIds: boolean }) {
     this.#paint = paint;
@@ -37,24 +37,24 @@ export class TranscriptFormatter {
     const stamp = [clockTime(entry.at), ...(this.#showIds ? [shortId(entry.task_id)] : [])].join(' ');
     const margin = ' '.repeat(stamp.length + 1 + LABEL_WIDTH);
     const stream = passage.stream && `${entry.task_id} ${passage.stream}`;
-    if (stream && stream === this.#stream) return this.#flow(passage.text, margin);
+    if (stream && stream === this.#openStream) return this.#indent(passage.text, margin);
 
     const label = this.#paint(passage.style ?? 'dim', passage.label.padEnd(LABEL_WIDTH));
     const opening = `${this.end()}${this.#paint('dim', stamp)} ${label}`;
-    this.#stream = stream;
+    this.#openStream = stream;
     this.#midLine = true;
-    return opening + this.#flow(passage.text, margin) + (stream ? '' : this.end());
+    return opening + this.#indent(passage.text, margin) + (stream ? '' : this.end());
   }
 
-  /** Closes the line that is open, if there is one. */
+  /** Returns the newline that ends an unfinished line, or an empty text if no line is unfinished. */
   end(): string {
     const rest = this.#midLine ? '\n' : '';
-    this.#stream = undefined;
+    this.#openStream = undefined;
     this.#midLine = false;
     return rest;
   }
 
-  #flow(text: string, margin: string): string {
+  #indent(text: string, margin: string): string {
     if (text === '') return '';
     const indented = (this.#midLine ? '' : margin) + text.replace(/\n(?!\n|$)/g, `\n${margin}`);
     this.#midLine = !text.endsWith('\n');
@@ -62,9 +62,12 @@ export class TranscriptFormatter {
   }
 
   #passageOf(entry: LogEntry): Passage | undefined {
-    if (entry.type === 'tool_output') this.#streamed.add(entry.task_id + entry.id);
-    if (entry.type !== 'tool_end' || !this.#streamed.delete(entry.task_id + entry.id)) return passageOf(entry);
-    return entry.failed ? passageOf({ ...entry, output: entry.output.trimEnd().split('\n').at(-1) ?? '' }) : undefined;
+    if (entry.type === 'tool_output') this.#streamedCalls.add(entry.task_id + entry.id);
+    if (entry.type !== 'tool_end' || !this.#streamedCalls.delete(entry.task_id + entry.id)) return passageOf(entry);
+    if (!entry.failed) return undefined;
+    // The output was already printed, so only its last line is repeated, to mark the failure.
+    const lastLine = entry.output.trimEnd().split('\n').at(-1) ?? '';
+    return passageOf({ ...entry, output: lastLine });
   }
 }
 
