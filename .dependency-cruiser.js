@@ -22,8 +22,10 @@ const MAY_IMPORT = {
   cli: ['cluster', 'compose', 'config', 'demo', 'http', 'mcp', 'processes'],
 };
 
-// The page runs in a browser. Of src/ it may import core, and the list of coding agents, which is as pure as core.
-const PURE = '^src/(core/|mcp/hosts\\.ts$)';
+// The page runs in a browser. Of src/ it may import core and the list of MCP hosts, so that list must follow the
+// page's rules too.
+const HOST_LIST = '^src/mcp/hosts\\.ts$';
+const PAGE = ['^web/', HOST_LIST];
 
 // The page may also import the types of the API's responses, but not the schemas themselves, which would bundle zod.
 const API_SCHEMAS = '^src/http/schemas/';
@@ -48,16 +50,16 @@ export default {
     {
       name: 'web-imports-only-core',
       severity: 'error',
-      from: { path: '^web/' },
-      to: { path: '^src/', pathNot: [PURE, API_SCHEMAS] },
+      from: { path: PAGE },
+      to: { path: '^src/', pathNot: ['^src/core/', HOST_LIST, API_SCHEMAS] },
     },
     {
       name: 'web-imports-only-types-of-schemas',
       severity: 'error',
-      from: { path: '^web/' },
+      from: { path: PAGE },
       to: { path: API_SCHEMAS, dependencyTypesNot: ['type-only'] },
     },
-    { name: 'web-has-no-node', severity: 'error', from: { path: '^web/' }, to: { dependencyTypes: ['core'] } },
+    { name: 'web-has-no-node', severity: 'error', from: { path: PAGE }, to: { dependencyTypes: ['core'] } },
     { name: 'src-does-not-import-web', severity: 'error', from: { path: '^src/' }, to: { path: '^web/' } },
     ...Object.entries(MAY_IMPORT).map(([folder, below]) => ({
       name: `${folder}-imports-downwards`,

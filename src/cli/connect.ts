@@ -1,5 +1,5 @@
-import { enter } from '../compose/enter.ts';
-import type { Entrance } from '../compose/entrance.ts';
+import type { ErrandHandle } from '../compose/open-errand.ts';
+import { openErrand } from '../compose/open-errand.ts';
 import type { Delegation } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
@@ -10,10 +10,10 @@ import { enclosingTask } from '../processes/enclosing-task.ts';
  * runs inside a task: then the caller is that task.
  */
 export async function withDelegation<Result>(
-  use: (delegation: Delegation, entrance: Entrance) => Promise<Result>,
+  use: (delegation: Delegation, entrance: ErrandHandle) => Promise<Result>,
   { env = process.env, cwd = currentFolder(), trust }: { env?: Environment; cwd?: string; trust?: boolean } = {},
 ): Promise<Result> {
-  const entrance = await enter({ env });
+  const entrance = await openErrand({ env });
   try {
     return await use(entrance.as({ kind: 'user', cwd, trust }), entrance);
   } finally {

@@ -10,7 +10,7 @@ import { parseDuration } from '../core/duration.ts';
 import { codeOf, ErrandError, refusalOf } from '../core/errors.ts';
 import type * as Core from '../core/events.ts';
 import { isLive } from '../core/outcome.ts';
-import { diffUncommitted } from '../workspace/git/uncommitted.ts';
+import { diffUncommitted } from '../workspace/git/patches.ts';
 import { openApiDocument } from './openapi.ts';
 import { operation, type ServerContext, validate } from './operation.ts';
 import { Affected, BatchOutcome, Receipt, Status } from './schemas/outcomes.ts';

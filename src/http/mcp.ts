@@ -2,11 +2,11 @@ import { resolve } from 'node:path';
 import { createMcpHandler, type McpHttpHandler } from '@modelcontextprotocol/server';
 import type { Handler } from 'hono';
 import { z } from 'zod';
-import type { Entrance } from '../compose/entrance.ts';
+import type { ErrandHandle } from '../compose/open-errand.ts';
 import { requireFolder } from '../config/folders.ts';
 import { ACCESS_LEVELS } from '../core/access.ts';
 import { parseDuration } from '../core/duration.ts';
-import { HOSTS } from '../mcp/hosts.ts';
+import { MCP_HOSTS } from '../mcp/hosts.ts';
 import { mcpServerFactory } from '../mcp/server.ts';
 import { MAX_BODY_BYTES } from './guards.ts';
 import { validate } from './operation.ts';
@@ -15,7 +15,7 @@ import { validate } from './operation.ts';
 const Query = z.strictObject({
   cwd: z.string().default('.'),
   access: z.enum(ACCESS_LEVELS).optional(),
-  host: z.enum(HOSTS).optional(),
+  host: z.enum(MCP_HOSTS).optional(),
   wait: z.string().optional(),
 });
 
@@ -23,7 +23,7 @@ const Query = z.strictObject({
  * Serves MCP over Streamable HTTP. There are no MCP sessions: a caller is identified by the query in its URL and by its
  * client name.
  */
-export function mcpRoute(entrance: Entrance, folder: string): Handler {
+export function mcpRoute(entrance: ErrandHandle, folder: string): Handler {
   const handlers = new Map<string, McpHttpHandler>();
 
   function handlerFor(id: string, { cwd, wait, ...visitor }: z.infer<typeof Query>): McpHttpHandler {

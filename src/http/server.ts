@@ -9,8 +9,8 @@ import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { getMimeType } from 'hono/utils/mime';
-import { enter } from '../compose/enter.ts';
-import type { Entrance } from '../compose/entrance.ts';
+import type { ErrandHandle } from '../compose/open-errand.ts';
+import { openErrand } from '../compose/open-errand.ts';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { apiRoutes } from './api.ts';
@@ -33,7 +33,7 @@ interface ServerOptions {
 /** Serves the page, the API and MCP on loopback. Closing the server affects no task. */
 export async function startServer(options: ServerOptions) {
   const token = chooseToken(options.env);
-  const entrance = await enter({ env: options.env });
+  const entrance = await openErrand({ env: options.env });
   const app = createApp(entrance, token, options);
   const inFlight = new Set<Promise<unknown>>();
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
@@ -54,7 +54,7 @@ export async function startServer(options: ServerOptions) {
   };
 }
 
-function createApp(entrance: Entrance, token: string, { env, cwd, page }: ServerOptions): Hono {
+function createApp(entrance: ErrandHandle, token: string, { env, cwd, page }: ServerOptions): Hono {
   const serverContext = () => ({ delegation: entrance.as({ kind: 'user', cwd }), env, cwd });
   return new Hono()
     .use(strictHeaders, ownOriginOnly)

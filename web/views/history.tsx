@@ -5,7 +5,7 @@ import { memo, useEffect, useMemo, useState } from 'react';
 import { STATUSES } from '../../src/core/outcome.ts';
 import { shortId } from '../../src/core/text.ts';
 import type { TaskSummary } from '../../src/core/views.ts';
-import { HOSTS } from '../../src/mcp/hosts.ts';
+import { MCP_HOSTS } from '../../src/mcp/hosts.ts';
 import { useHistory, useProjects } from '../api/queries.ts';
 import { useFilters } from '../browser-state.ts';
 import { displayStateOf } from '../model/display-state.ts';
@@ -28,7 +28,7 @@ export function History() {
   const options = {
     status: STATUSES,
     project: projects.map(({ name }) => name),
-    agent: ['builtin', ...HOSTS, ...projects.flatMap(({ agents }) => agents)],
+    agent: ['builtin', ...MCP_HOSTS, ...projects.flatMap(({ agents }) => agents)],
   };
 
   return (

@@ -4,7 +4,7 @@ import { type ReactNode, type SubmitEvent, useState } from 'react';
 import { useLocation } from 'wouter';
 import { ACCESS_LEVELS } from '../../src/core/access.ts';
 import type { Receipt } from '../../src/core/delegation.ts';
-import { HOSTS } from '../../src/mcp/hosts.ts';
+import { MCP_HOSTS } from '../../src/mcp/hosts.ts';
 import { post, taskPath } from '../api/client.ts';
 import { useAction, useAgents, useProjects } from '../api/queries.ts';
 import { Dialog, submitOnControlEnter } from '../parts/dialog.tsx';
@@ -138,7 +138,7 @@ function FolderAndAgentFields() {
       <Field label="Agent">
         <input name="agent" list="agents" placeholder={FROM_SETTINGS} />
       </Field>
-      <Suggestions id="agents" options={['builtin', ...HOSTS].map((name) => [name, null])} />
+      <Suggestions id="agents" options={['builtin', ...MCP_HOSTS].map((name) => [name, null])} />
     </div>
   );
 }

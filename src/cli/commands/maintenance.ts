@@ -1,7 +1,7 @@
 // The commands that look after errand on this machine: doctor and gc.
 
 import type { Command } from 'commander';
-import type { AgentCheck, Check, Diagnosis } from '../../compose/diagnose.ts';
+import type { AgentFinding, Diagnosis, Finding } from '../../compose/diagnose.ts';
 import { bytes, InputPosition } from '../../config/reading/values.ts';
 import { plural } from '../../core/text.ts';
 import { currentFolder, withDelegation } from '../connect.ts';
@@ -11,7 +11,7 @@ import { paragraph, type Screen, type Style } from '../terminal.ts';
 import { joinFacts } from '../views/format.ts';
 import { toMilliseconds } from '../work/flags.ts';
 
-type DiagnosisRow = Omit<Check, 'state'> & { state: Check['state'] | 'absent' };
+type DiagnosisRow = Omit<Finding, 'state'> & { state: Finding['state'] | 'absent' };
 
 const MARKS: Record<DiagnosisRow['state'], [Style, string]> = {
   ok: ['green', '✓'],
@@ -44,7 +44,7 @@ function diagnosisLines({ ok, checks, agents }: Diagnosis, screen: Screen): stri
   ];
 }
 
-function rowOf({ name, path, version, can_start, problem }: AgentCheck): DiagnosisRow {
+function rowOf({ name, path, version, can_start, problem }: AgentFinding): DiagnosisRow {
   if (path === null) return { name, state: 'absent', detail: problem ?? '' };
   const found = joinFacts(version ?? 'unknown version', path);
   if (can_start) return { name, state: 'ok', detail: joinFacts(found, 'starts') };

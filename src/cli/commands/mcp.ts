@@ -7,7 +7,7 @@ import { Argument, type Command, Option } from 'commander';
 import { ACCESS_LEVELS, type Access } from '../../core/access.ts';
 import { parseDuration } from '../../core/duration.ts';
 import { ErrandError } from '../../core/errors.ts';
-import { HOSTS, type Host } from '../../mcp/hosts.ts';
+import { MCP_HOSTS, type McpHost } from '../../mcp/hosts.ts';
 import type { SetupResult } from '../../mcp/setup/index.ts';
 import type * as Stdio from '../../mcp/stdio.ts';
 import { findProgram } from '../../processes/programs.ts';
@@ -30,12 +30,12 @@ export function addMcpCommand(program: Command): void {
       'Serve errand to a coding agent, over stdio. --access is the most that it may hand on, --cwd is its folder, ' +
         '--wait is the longest that one call waits, and the other settings are defaults for its calls.',
     )
-    .addOption(new Option('--host <name>', 'the agent that calls, if its handshake does not tell').choices(HOSTS))
+    .addOption(new Option('--host <name>', 'the agent that calls, if its handshake does not tell').choices(MCP_HOSTS))
     .action(serveMcp);
   addWorkFlags(command, { except: ['detach', 'id'] });
 }
 
-async function serveMcp(flags: WorkFlags & { host?: Host }): Promise<void> {
+async function serveMcp(flags: WorkFlags & { host?: McpHost }): Promise<void> {
   const { host, wait, trust, access, cwd: folder = '.', output_schema, ...settings } = flags;
   const cwd = resolve(currentFolder(), folder);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
@@ -70,12 +70,12 @@ export function addSetupCommand(program: Command): void {
   program
     .command('setup')
     .description("Register errand's MCP server with a coding agent")
-    .addArgument(new Argument('<host>', 'the agent').choices(HOSTS))
+    .addArgument(new Argument('<host>', 'the agent').choices(MCP_HOSTS))
     .addOption(new Option('--access <level>', 'the most that the agent may hand on').choices(ACCESS_LEVELS))
     .option('--env <names>', 'further variables to forward, with commas between', toList)
     .addOption(new Option('--remove', 'take the server out again').conflicts(['access', 'env']))
     .option('--dry-run', 'show what would change, and write nothing')
-    .action(async (host: Host, { env: forward, ...flags }: SetupFlags) => {
+    .action(async (host: McpHost, { env: forward, ...flags }: SetupFlags) => {
       const { setUp } = await import('../../mcp/setup/index.ts');
       const launcher = { node: stableNodePath(), script: fileURLToPath(new URL('cli.js', import.meta.url)) };
       await print(await setUp(host, { ...flags, forward, launcher, env: process.env }), setupLines);
