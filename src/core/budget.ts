@@ -14,7 +14,7 @@ export function hasBudget(limits: BudgetLimits): boolean {
   return limits.max_tokens !== undefined || limits.max_cost_usd !== undefined;
 }
 
-/** The ending for everything under a budget, once that is used up. */
+/** If the budget is used up, the ending for every task that spends from it. */
 export function overBudget(limits: BudgetLimits, spent: Spending, owner: 'task' | 'batch'): Ending | undefined {
   const { max_tokens, max_cost_usd } = limits;
   const ending = (detail: string): Ending => ({

@@ -1,9 +1,10 @@
+// Compares what an answer says with what errand measured. A mismatch is a warning, and never changes the status.
 import type { TaskRecord } from './record.ts';
 import { readReport } from './report.ts';
 
 const FILE = String.raw`(?:[\w@.-]{1,80}\/){0,12}[\w@-][\w@.-]{0,80}\.[a-z][a-z0-9]{0,5}\b(?!\()`;
 const EDITED = '(?:edited|modified|updated|changed|created|wrote|rewrote|patched|fixed|deleted)';
-/** In the first person or at the start of a sentence: "the commit changed a.ts" claims nothing. */
+/** A claim is in the first person or starts a sentence. "The commit changed a.ts" claims nothing. */
 const SUBJECT = String.raw`(?:^[\s*-]{0,6}|[.:] |\band |\b(?:I|we)(?:'ve| have)? (?:also |then |just )?)`;
 const EDIT_CLAIM = new RegExp(
   `${SUBJECT}${EDITED} (?:(?:the )?(?:file |(?:\\w+ ){1,3}in ))?[\`'"*]{0,3}(/?${FILE})`,
@@ -15,7 +16,7 @@ const RUN_CLAIM = new RegExp(`${SUBJECT}(?:re-?)?ran (?:\\S+ ){0,3}?\`?(?:tests?
 const READ_CHARACTERS = 20_000;
 const LONGEST_GOAL = 1000;
 
-/** Warnings for what an answer claims and errand's measurements contradict. A claim about one of `excused` stands. */
+/** Warnings for claims that the measurements contradict. A claim about one of the `excused` files is not doubted. */
 export function falseClaims(record: TaskRecord, excused: string[]): string[] {
   const untouched = unmeasuredClaims(record, excused);
   const warnings: string[] = [];
@@ -28,20 +29,24 @@ export function falseClaims(record: TaskRecord, excused: string[]): string[] {
   return warnings;
 }
 
-/** The files that the answer says its agent changed and that were not measured, as it names them. */
+/** The files that the answer claims were changed, but in which no change was measured, spelled as in the answer. */
 export function unmeasuredClaims(record: TaskRecord, excused: string[] = []): string[] {
   const measured = new Set([...record.filesModified, ...record.filesMaybeModified, ...excused].map(baseName));
   return claimedFiles(record.text).filter((path) => !measured.has(baseName(path)));
 }
 
-/** A warning for an answer that its agent gave without a look at the file that the goal is about. */
-export function blindAnswer(goal: string, { toolCalls }: TaskRecord, exists: (path: string) => boolean): string[] {
+/** A warning if the goal names a file, and the agent answered without any tool call and so without opening it. */
+export function unopenedFileWarning(
+  goal: string,
+  { toolCalls }: TaskRecord,
+  exists: (path: string) => boolean,
+): string[] {
   const file = toolCalls === 0 && goal.slice(0, LONGEST_GOAL).match(NAMED_FILE)?.find(exists);
   return file ? [`the agent made no tool call, so it answered without opening ${file}`] : [];
 }
 
-/** A warning for an answer that rests on calls that failed, however it is worded. */
-export function fruitlessCalls(record: TaskRecord, changedByOthers: string[]): string[] {
+/** A warning if the answer rests on tool calls that failed, whatever the answer says. */
+export function failedCallsWarning(record: TaskRecord, changedByOthers: string[]): string[] {
   const { edits = 0, others = 0 } = record.failedCalls ?? {};
   const changed = record.filesModified.length + record.filesMaybeModified.length + changedByOthers.length;
   if (edits > 0 && changed === 0) return ['the agent tried to edit a file and failed, and no change was measured'];

@@ -1,8 +1,11 @@
 /** A gap longer than this between two readings means that the machine slept or this process was suspended. */
-const LONGEST_WAKING_GAP_MS = 1500;
+const LONGEST_AWAKE_GAP_MS = 1500;
 
-/** Time that passes only while this process is awake. It must be read several times a second. */
-export class WakingClock {
+/**
+ * A clock that stands still while the machine sleeps, so that a closed laptop times no task out. It must be read
+ * several times a second, or it takes the gap between two readings for sleep.
+ */
+export class AwakeTimeClock {
   readonly #source: () => number;
   #last: number;
   #elapsed = 0;
@@ -17,7 +20,7 @@ export class WakingClock {
     const reading = this.#source();
     const gap = reading - this.#last;
     this.#last = reading;
-    if (!this.#isPaused && gap > 0 && gap <= LONGEST_WAKING_GAP_MS) this.#elapsed += gap;
+    if (!this.#isPaused && gap > 0 && gap <= LONGEST_AWAKE_GAP_MS) this.#elapsed += gap;
     return this.#elapsed;
   }
 
@@ -26,3 +29,5 @@ export class WakingClock {
     this.#isPaused = isPaused;
   }
 }
+
+export { AwakeTimeClock as WakingClock }; // FORWARD

@@ -1,15 +1,15 @@
+import type { RemoteTask, RemoteTaskContext } from './cluster/remote-task.ts';
 import type { Delegation } from './delegation.ts';
 import type { AgentEvent } from './events.ts';
 import type { Json } from './json.ts';
 import type { TaskProcesses } from './processes.ts';
-import type { RemoteTask, RemoteTaskContext } from './relay.ts';
 import type { Agent, AgentEntry, Environment } from './settings.ts';
 import type { TaskSpec } from './task.ts';
 import type { Worktree } from './worktree.ts';
 
 /**
- * A driver knows nothing of the store, the watchdog or other tasks. Front doors load every one, so whatever is slow
- * to import is imported inside `open` or `relay`.
+ * A driver knows nothing of the store, the watchdog or other tasks. Entry points load every driver, so whatever is
+ * slow to import is imported inside `open` or `send`.
  */
 export type Driver = AgentDriver | RemoteDriver;
 
@@ -17,7 +17,7 @@ interface DriverBasics {
   name: string;
   /** The agents of this driver that exist with no configuration. */
   presets: AgentEntry[];
-  /** Settles the program and the model, quickly. Throws `agent_unavailable`, with the way to mend it. */
+  /** Finds the agent's program and model, quickly. Throws `agent_unavailable`, with a message that says what to do. */
   prepare(entry: AgentEntry, where: { cwd: string; env: Environment }): Promise<Agent>;
 }
 
@@ -37,9 +37,9 @@ export interface DriverContext {
   spec: TaskSpec;
   /** The spec's agent, or the fallback that took over. */
   agent: Agent;
-  /** Where it works: the spec's `cwd`, or its place in a worktree. */
+  /** Where the agent works: the spec's `cwd`, or the same folder inside the task's worktree. */
   folder: string;
-  /** The task's own worktree, all of which it may write. */
+  /** The task's own worktree, all of which the agent may write. */
   worktree?: Worktree;
   /** The caller's whole environment, keys included. Child processes get theirs from `processes`. */
   env: Environment;
@@ -55,14 +55,17 @@ export interface DriverContext {
   recovering: boolean;
   journal: Journal;
   processes: TaskProcesses;
-  /** errand, as this task. `mayDelegate` and `mayAsk` say which parts to offer. */
+  /** errand's API, with this task as the caller. `mayDelegate` and `mayAsk` say which parts to offer to the agent. */
   delegation: Delegation;
-  /** The stdio MCP server that gives an agent program `delegation`. Absent where depth and hops allow nothing. */
+  /** The stdio MCP server that gives an agent program `delegation`. Absent if the task may neither delegate nor ask. */
   errandServer: { command: string[]; env: Record<string, string> } | undefined;
   /** Aborted when the task is ended from outside. `open` and `turn` must then wind down and settle soon. */
   signal: AbortSignal;
   emit(event: AgentEvent): void;
-  /** Await this before a tool of effect `any` starts, so that what it changes can be measured. Done for agent programs. */
+  /**
+   * Await this before a tool of effect `any` starts, so that what the tool changes can be measured. The drivers of
+   * agent programs share code that does so before the program starts.
+   */
   beforeChanges(): Promise<void>;
 }
 
@@ -76,15 +79,15 @@ export interface Journal {
 export interface Session {
   /** Runs until the agent has nothing more to do. Never rejects: a failure is a value. One turn at a time. */
   turn(prompt: string): Promise<TurnEnd>;
-  /** During a turn. Resolves true once the agent has the text, false if the turn ended without it. */
+  /** Only called during a turn. Resolves true once the agent has the text, false if the turn ended without it. */
   steer?(text: string): Promise<boolean>;
-  /** A number that rises when this conversation's own transcript gains real work. A retry entry is none. */
+  /** A number that rises when this conversation's own transcript gains real work. An entry for a retry does not count. */
   transcriptSize?(): Promise<number>;
-  /** Lets the agent go, gracefully and within a second or two. The runner ends whatever is left. */
+  /** Shuts the agent down gracefully, within a second or two. The runner ends any process that is left. */
   close(): Promise<void>;
 }
 
-/** A driver only ends a turn. Core decides what that means for the task. */
+/** A driver only ends a turn. The attempt's `step` decides what that means for the task. */
 export type TurnEnd =
   /** The agent's final answer, whole. It may be empty. */
   | { type: 'answer'; text: string }

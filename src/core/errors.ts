@@ -44,7 +44,9 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
-/** Any thrown value in the form that every front door reports. */
-export function refusalOf(error: unknown): { code: ErrorCode; message: string } {
+/** Any thrown value in the form that every entry point reports. */
+export function describeError(error: unknown): { code: ErrorCode; message: string } {
   return { code: error instanceof ErrandError ? error.code : 'internal', message: messageOf(error) };
 }
+
+export { describeError as refusalOf }; // FORWARD

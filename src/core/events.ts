@@ -4,7 +4,7 @@ import type { ExitReason, Status } from './outcome.ts';
 /** What a tool call can do to files: nothing, write the `paths` that it names, or anything. */
 export type ToolEffect = 'none' | 'paths' | 'any';
 
-/** Real work. Each one re-arms the watchdog. */
+/** Real work. Each of these events is a sign of life, and so re-arms the watchdog. */
 export type ProgressEvent =
   | { type: 'text'; text: string }
   | { type: 'reasoning'; text: string }
@@ -19,11 +19,11 @@ export type ProgressEvent =
   /** Compaction is silent, so it has a longer window of its own. */
   | { type: 'compaction'; state: 'started' | 'ended' };
 
-/** Bookkeeping. None of these keeps a task alive: real agents send them while stuck. */
+/** Bookkeeping. None of these events keeps a task alive, because real agents send them while they are stuck. */
 export type NoteEvent =
   /** What `DriverContext.session` must be to continue this conversation. Emit it as soon as that would work. */
   | { type: 'session'; session: Json }
-  /** The text since the last finished message is void, because its request is being retried. */
+  /** The text since the last finished message is withdrawn, because its request is being retried. */
   | { type: 'text_void' }
   /** Amounts since the last such event. `input` includes `cachedInput`. Leave out what is not known. */
   | {
@@ -42,10 +42,10 @@ export type NoteEvent =
   /** An action refused by policy. The text names the setting that would allow it. */
   | { type: 'denied'; text: string };
 
-/** The one language that every driver speaks. */
+/** Every driver translates what its agent does into these events. */
 export type AgentEvent = ProgressEvent | NoteEvent;
 
-/** What a task's transcript keeps: the agent's events, with token runs joined, and errand's own. */
+/** What a task's transcript keeps: the agent's events, with runs of tokens joined, and errand's own events. */
 export type LogEvent =
   | Exclude<AgentEvent, { type: 'working' | 'session' | 'usage' }>
   | { type: 'queued' }

@@ -3,12 +3,12 @@ import type { BatchPlan } from './task.ts';
 
 export interface RunnerRef {
   id: string;
-  /** What restarts it when it dies. A runner in its caller's own process has none. */
+  /** The process that restarts the runner when it dies. A runner inside its caller's own process has none. */
   keeper: ProcessIdentity | null;
 }
 
-/** Gives the broker a runner to record new tasks for. */
+/** Finds or starts the runner that will run the tasks which the broker is about to store. */
 export interface Launcher {
-  /** `gone` is an earlier answer that turned out to have closed. */
+  /** `gone` is a runner that an earlier call returned, and that has closed since. */
   runnerFor(plan: BatchPlan, gone?: RunnerRef): Promise<RunnerRef>;
 }

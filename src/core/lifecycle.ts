@@ -1,12 +1,15 @@
 import { type ExitReason, isLive, STATUS_OF_REASON, type Status } from './outcome.ts';
 
-/** An attempt is one stretch of running. Its number fences every write, so a superseded attempt changes nothing. */
+/**
+ * A task's status in the store, and the number of its current attempt. Every write names the attempt that makes it, so
+ * an attempt that has been replaced by a later one can change nothing.
+ */
 export interface TaskState {
   status: Status;
   attempt: number;
 }
 
-export type Move =
+export type StatusChange =
   | { type: 'start' }
   /** A restarted runner takes over from the one that died. */
   | { type: 'recover' }
@@ -14,22 +17,27 @@ export type Move =
   | { type: 'requeue'; attempt: number }
   | { type: 'end'; attempt: number; reason: ExitReason };
 
-/** The state after a move, or `undefined` if the move comes too late: the first cause wins. */
-export function advance(state: TaskState, move: Move): TaskState | undefined {
+/** The state after a change, or `undefined` if the change comes too late because another came first. */
+export function advance(state: TaskState, change: StatusChange): TaskState | undefined {
   const next = state.attempt + 1;
-  switch (move.type) {
+  switch (change.type) {
     case 'start':
       return state.status === 'queued' ? { status: 'running', attempt: next } : undefined;
     case 'recover':
       return state.status === 'running' ? { status: 'running', attempt: next } : undefined;
     case 'requeue':
-      return holds(state, move.attempt) ? { status: 'queued', attempt: next } : undefined;
+      return mayWrite(state, change.attempt) ? { status: 'queued', attempt: next } : undefined;
     case 'end':
-      return holds(state, move.attempt) ? { status: STATUS_OF_REASON[move.reason], attempt: state.attempt } : undefined;
+      return mayWrite(state, change.attempt)
+        ? { status: STATUS_OF_REASON[change.reason], attempt: state.attempt }
+        : undefined;
   }
 }
 
-/** The fence: whether this attempt may still write. */
-export function holds(state: TaskState, attempt: number): boolean {
+/** Whether `attempt` is still the task's current attempt. */
+export function mayWrite(state: TaskState, attempt: number): boolean {
   return isLive(state.status) && state.attempt === attempt;
 }
+
+export type { StatusChange as Move }; // FORWARD
+export { mayWrite as holds }; // FORWARD

@@ -14,7 +14,10 @@ need to know, or "BLOCKED: " and why.`;
 
 const LONGEST_QUOTE = 20_000;
 
-/** errand's addition to an agent's system prompt. It holds nothing of one turn, since some agents keep their first. */
+/**
+ * errand's addition to an agent's system prompt. It says nothing that holds for one turn only, because some agents keep
+ * their first system prompt for the whole conversation.
+ */
 export function instructionsFor(spec: TaskSpec, agent: Agent, aboutWorktree?: string): string {
   const readOnly = spec.settings.access === 'read' && 'Your access is read-only: change nothing.';
   const worktree =
@@ -35,28 +38,29 @@ one call so that they run side by side, and combine their reports into one final
   return 'You are a subagent with one task. Do it fully. Your caller sees only your final message.';
 }
 
-export interface Circumstances {
-  /** The agent has a conversation to go on with. */
-  continues: boolean;
+export interface PromptContext {
+  /** The agent has an earlier conversation to go on with. */
+  agentRemembers: boolean;
   /** errand crashed during the last attempt. */
-  recovering: boolean;
-  /** The tasks that this one comes after. */
+  isRecovering: boolean;
+  /** The tasks that this task comes after. */
   dependencies: { name: string; text: string }[];
-  /** What this task had started before a crash. */
+  /** The tasks that this task had started before the crash. */
   children: { id: string; goal: string }[];
 }
 
 /** The first prompt of an attempt. */
-export function openingPrompt(spec: TaskSpec, record: TaskRecord, circumstances: Circumstances): string {
-  const restart = circumstances.recovering && restartNote(circumstances.children);
-  if (record.heard && circumstances.continues) {
+export function openingPrompt(spec: TaskSpec, record: Readonly<TaskRecord>, context: PromptContext): string {
+  const { agentRemembers, isRecovering, dependencies, children } = context;
+  const restart = isRecovering && restartNote(children);
+  if (record.heard && agentRemembers) {
     return paragraphs(restart || 'You were paused, and can now go on with your task.', record.objection);
   }
   const { resumes } = spec;
-  if (resumes && !resumes.goalUnheard && circumstances.continues) {
+  if (resumes && !resumes.goalUnheard && agentRemembers) {
     return paragraphs(
       resumes.message ?? 'You were interrupted. Go on with your task and finish it.',
-      demands(spec),
+      requirements(spec),
       restart,
     );
   }
@@ -65,16 +69,16 @@ export function openingPrompt(spec: TaskSpec, record: TaskRecord, circumstances:
     spec.ask && `Request from ${spec.ask.from}:`,
     spec.goal,
     spec.context && `Context:\n${spec.context}`,
-    ...circumstances.dependencies.map(({ name, text }) => `Report of the earlier task "${name}":\n${quote(text)}`),
-    demands(spec),
+    ...dependencies.map(({ name, text }) => `Report of the earlier task "${name}":\n${quote(text)}`),
+    requirements(spec),
     earlier && `This task was begun before, so part of it may be done. The last words then were:\n${quote(earlier)}`,
     resumes?.message,
     record.objection,
-    circumstances.continues && restart,
+    agentRemembers && restart,
   );
 }
 
-function demands({ verify, outputSchema }: TaskSpec): string {
+function requirements({ verify, outputSchema }: TaskSpec): string {
   return paragraphs(
     verify && `When you have finished, your work is checked with this command, which must succeed: ${verify}`,
     outputSchema &&
@@ -82,7 +86,7 @@ function demands({ verify, outputSchema }: TaskSpec): string {
   );
 }
 
-function restartNote(children: Circumstances['children']): string {
+function restartNote(children: PromptContext['children']): string {
   const list = children.map(({ id, goal }) => `- ${shortId(id)}: ${goal}`).join('\n');
   return paragraphs(
     `errand was restarted while you worked. Go on from where you were, and do not repeat finished steps. A tool call \

@@ -1,36 +1,37 @@
-import type { RemoteRecord } from './cluster.ts';
+import type { RemoteRecord } from './cluster/types.ts';
 import type { Json } from './json.ts';
 import type { Ending, Outcome, Tokens } from './outcome.ts';
 import type { Agent } from './settings.ts';
-import type { Stretch } from './signs.ts';
+import type { TimeSpan } from './signs.ts';
 import type { TaskSpec } from './task.ts';
 import { oneLine } from './text.ts';
 import type { Worktree } from './worktree.ts';
 
 /**
  * What is known about a task so far: enough for its outcome, and for a later attempt to go on from.
- * It is stored as JSON, so fields are only ever added.
+ * It is stored as JSON, so fields are only ever added. While a task runs, only its attempt's `step` changes the record.
  */
 export interface TaskRecord {
-  /** 0 for the spec's agent, then its fallbacks. */
+  /** Which agent has the task: 0 for the spec's agent, 1 for its first fallback, and so on. */
   agentIndex: number;
   /** The agent has shown that it got this task's prompt. */
   heard: boolean;
   /** The final answer if `answered`, else the last text so far. */
   text: string;
-  /** The turn is over, and only errand's checks remain. */
+  /** The agent's turn is over, and only errand's checks remain. */
   answered: boolean;
-  /** What errand has asked the agent to mend, until it answers. */
+  /** What a failed check has asked the agent to mend. It is kept until the agent answers again. */
   objection?: string;
+  /** How often each kind of check has failed. */
   verifyRounds: number;
   schemaRounds: number;
-  /** The cause that won, kept from before the clean-up that follows it. */
+  /** Why the task ends. It is stored before the clean-up, so that a crash in the clean-up cannot change it. */
   ending?: Ending;
   /** Running time of all attempts, which the ceiling counts. */
   activeMs: number;
   apiCalls: number | null;
   toolCalls: number | null;
-  /** Commands are left out: one's failure may be just what the task asked about. */
+  /** Tool calls that failed, apart from commands, whose failure may be just what the task asked about. */
   failedCalls?: { edits: number; others: number };
   tokens: Tokens | null;
   costUsd: number | null;
@@ -40,15 +41,15 @@ export interface TaskRecord {
   filesModified: string[];
   filesMaybeModified: string[];
   worktree?: Worktree;
-  /** Its worktree is not ready for an agent yet. */
+  /** The worktree is still being made, and no agent has been in it. */
   settingUp?: boolean;
   output?: Json;
   verify?: Outcome['verify'];
   missedSteers?: string[];
   /** Set once the cluster has the task. */
   relay?: RemoteRecord;
-  /** When it showed signs of life, for the timeline. */
-  signs?: Stretch[];
+  /** When the task showed signs of life, for the page's timeline. */
+  signs?: TimeSpan[];
 }
 
 const MOST_NOTES = 50;
@@ -75,11 +76,26 @@ export function newRecord(spec: TaskSpec): TaskRecord {
   };
 }
 
-export function agentOf(spec: TaskSpec, { agentIndex }: TaskRecord): Agent {
+export function agentOf(spec: TaskSpec, { agentIndex }: Pick<TaskRecord, 'agentIndex'>): Agent {
   return spec.fallbacks[agentIndex - 1] ?? spec.agent;
 }
 
-/** Adds a warning or a denial once, within bounds. */
+export function hasFallback(spec: TaskSpec, { agentIndex }: Pick<TaskRecord, 'agentIndex'>): boolean {
+  return agentIndex < spec.fallbacks.length;
+}
+
+/** Agents of one kind can read each other's conversations. Agents of different kinds cannot. */
+export function conversationKindOf(agent: Agent): string {
+  return agent.preset ?? (agent.driver === 'acp' ? agent.name : agent.driver);
+}
+
+/** A list of warnings or denials with more added. Each appears once, and their number and length are bounded. */
+export function withNotes(notes: string[], added: string[]): string[] {
+  const all = [...notes];
+  for (const text of added) addNote(all, text);
+  return all;
+}
+
 export function addNote(notes: string[], text: string): void {
   const note = oneLine(text, LONGEST_NOTE);
   if (notes.length < MOST_NOTES && !notes.includes(note)) notes.push(note);

@@ -1,3 +1,4 @@
+// Reads an agent's final answer: the sections of its report, and whether it ends with QUESTION or BLOCKED.
 import type { Ending, Report } from './outcome.ts';
 import { oneLine } from './text.ts';
 
@@ -16,16 +17,16 @@ const MARKER = String.raw`[*_]{0,2}(QUESTION|BLOCKED)[*_]{0,2}:[*_]{0,2}\s*(.*)$
 const STUCK = new RegExp(String.raw`^[\s#>*_]{0,8}${MARKER}`);
 const STUCK_AFTER_SENTENCE = new RegExp(`(?:^|[.!?,;–—] | - )${MARKER}`);
 const LABEL = /^[*_]{0,2}(?!QUESTION|BLOCKED)[A-Z]{2,}[A-Z ]{0,20}[*_]{0,2}:/;
-/** What may follow a question without being its answer. */
+/** Text after a question that shows that the agent is still asking, and has not answered the question itself. */
 const STILL_ASKING = /\?$|\b(thanks?|please|let me know|once|until|wait(ing)?|(I|we) (need|cannot|can't))\b/i;
-/** With more prose than this after it, a marker is something that the answer quotes. */
+/** A marker that is followed by more prose than this is taken for a quotation. */
 const LONGEST_AFTERWORD = 300;
-/** A report closes an answer, so the end of a huge one is enough. */
+/** The report comes last, so only the end of a huge answer is read. */
 const READ_CHARACTERS = 200_000;
 
 interface Line {
   whole: string;
-  /** Without its heading or bullet. */
+  /** The line without its heading or bullet. */
   item: string;
   section: Section | undefined;
   isHeading: boolean;
@@ -46,7 +47,7 @@ export function judgeAnswer(answer: string): Ending {
   return stuckEnding(linesOf(answer)) ?? { reason: 'completed', error: null };
 }
 
-/** Agents are asked to end with the marker. They also put choices, a sign-off or their report after it. */
+/** Agents are asked to make the marker their last line, but they also put choices, a sign-off or a report after it. */
 function stuckEnding(lines: Line[]): Ending | undefined {
   const isStatusList = lines.some(({ whole }) => BULLET.test(whole) && LABEL.test(whole.replace(BULLET, '')));
   const markers = lines.map((line, index) => markerIn(line, index === lines.length - 1, isStatusList));
@@ -68,7 +69,7 @@ function stuckEnding(lines: Line[]): Ending | undefined {
   return { reason: marker === 'QUESTION' ? 'needs_input' : 'gave_up', error };
 }
 
-/** Outside the issues, a bullet may be a finding or a ticket's status, so it counts only as the last word. */
+/** Outside the Issues section, a bullet may be a finding or a ticket's status, so only a last bullet can be a marker. */
 function markerIn({ whole, item, section }: Line, isLast: boolean, isStatusList: boolean): RegExpExecArray | null {
   if (section === 'issues') return STUCK_AFTER_SENTENCE.exec(item);
   if (BULLET.test(whole)) return isLast && !isStatusList && section !== 'found' ? STUCK.exec(item) : null;
@@ -86,7 +87,7 @@ function linesOf(answer: string): Line[] {
   });
 }
 
-/** The lines that are neither blank nor code. A fence that is never closed hides nothing. */
+/** The lines that are neither blank nor code. Lines after a code fence that is never closed count as prose. */
 function proseLines(answer: string): string[] {
   const prose: string[] = [];
   let fenced: string[] | undefined;

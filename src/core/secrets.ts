@@ -6,12 +6,12 @@ const SECRET_NAME =
 const HARMLESS_NAME = /^(SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+)$|_MAX_(\w+_)?TOKENS$/;
 const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^/\s:@]*:([^/\s@]+)@/i;
 
-/** A short value, a plain word such as `postgres` or a key file's path is no key, and hiding it would mangle text. */
+/** Values that are not keys: short ones, plain words such as `postgres`, and paths. Hiding them would mangle text. */
 const NO_KEY = /^(.{0,7}|[a-z]{0,12}|\/[\w.-]+\/[\w./-]+)$/;
 
 export const REDACTED = '[redacted]';
 
-/** Less than this of a secret is of no use to anyone, and could be ordinary text. */
+/** A shorter piece of a secret is of no use to anyone, and could be ordinary text. */
 const SHORTEST_PIECE = 12;
 /** Where errand may have shortened a text: its ends, an ellipsis, or a mark such as `[… 9 characters cut …]`. */
 const CUT = /(\n?\[… [^\]\n]{0,40}…\]\n?|…)/;
@@ -49,7 +49,7 @@ export class Redactor {
     return this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
   }
 
-  /** For a text that is kept. It may have been shortened on its way, so a piece of a secret at a cut is hidden too. */
+  /** Redacts a text that will be stored. The text may have been shortened, so a piece of a secret at a cut is hidden too. */
   stored(text: string): string {
     if (!this.#mayHoldPiece(text, (piece) => piece)) return text;
     return this.text(text)
@@ -68,7 +68,7 @@ export class Redactor {
     });
   }
 
-  /** How many characters at the end of a stream so far could be the start of a secret, and so must wait. */
+  /** How many characters at the end of a streaming text could be the start of a secret, and so must be held back. */
   undecided(text: string): number {
     let longest = 0;
     for (const secret of this.#secrets) {

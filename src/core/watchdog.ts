@@ -5,17 +5,20 @@ import { formatDuration } from './text.ts';
 
 export type WatchdogLimits = Pick<Settings, 'inactivity' | 'tool_inactivity' | 'ceiling' | 'startup'>;
 
-/** What the probes read. Only a rise between two readings means anything. */
-export interface Reading {
+/** What the probes measure while a task is silent. Only a rise between two readings means anything. */
+export interface ProbeReading {
   transcriptSize?: number;
   toolCpuMs?: number;
 }
 
 const BUSY_SHARE_OF_CORE = 0.01;
-/** The child of an opaque agent may be the agent proper, behind a script, and that uses a little while it is stuck. */
+/**
+ * An opaque agent reports no tool calls, so all of its child processes count as tools. One of them may be the real agent
+ * behind a wrapper script, which uses a little CPU even while it is stuck.
+ */
 const OPAQUE_BUSY_SHARE_OF_CORE = 0.05;
-/** The first reading comes after whatever the last event itself wrote, so that this is not counted twice. */
-const SETTLE_MS = 600;
+/** The first reading waits this long, so that what the last event wrote to the transcript is not taken for new work. */
+const FIRST_READING_MS = 600;
 const READINGS_PER_WINDOW = 8;
 const LONGEST_READING_GAP_MS = 15_000;
 
@@ -34,7 +37,7 @@ export class Watchdog {
   #pausedMs = 0;
   #lastRetry: string | undefined;
   #mirroredWindow: number | undefined;
-  #reading: (Reading & { at: number }) | undefined;
+  #reading: (ProbeReading & { at: number }) | undefined;
 
   /** Rises with every sign of life. */
   progress = 0;
@@ -54,7 +57,7 @@ export class Watchdog {
     this.#sign('its launch', now);
   }
 
-  /** A turn or a check begins. Tool calls that the last one left open no longer count. */
+  /** A turn or a check begins. Tool calls that the previous turn left open no longer count. */
   begin(what: string, now: number): void {
     this.#ready = true;
     this.#compacting = false;
@@ -78,7 +81,7 @@ export class Watchdog {
     this.#sign(change > 0 ? 'a wait for another task' : 'the end of a wait', now);
   }
 
-  /** Another machine's watchdog judges the task. From now on this one only shows what that one sees. */
+  /** For a remote task, which the worker's watchdog judges. This watchdog then only shows what the worker's has seen. */
   mirror(seen: { lastSign: string; quietMs: number; windowMs: number }, now: number): void {
     this.#mirroredWindow = seen.windowMs;
     this.#sign(seen.lastSign, now - seen.quietMs);
@@ -106,7 +109,7 @@ export class Watchdog {
     return (this.#hasOpenTool ? tool_inactivity : inactivity) + this.#pausedMs;
   }
 
-  /** `probe` asks for a call of `read`. Silence is never the verdict until the probes have had their say. */
+  /** Returns `probe` to ask for a call of `read`. A task is never ended for silence before the probes have been read. */
   check(now: number): Ending | 'probe' | undefined {
     if (this.#mirroredWindow !== undefined) return undefined;
     if (this.isWaiting) this.#sign('a wait for another task', now);
@@ -114,13 +117,13 @@ export class Watchdog {
     if (now >= this.#limits.ceiling) return this.#atCeiling(quiet);
     const window = this.window;
     if (!this.#ready) return quiet >= window ? this.#neverReady() : undefined;
-    if (!this.#reading) return quiet >= Math.min(SETTLE_MS, window / 4) ? 'probe' : undefined;
+    if (!this.#reading) return quiet >= Math.min(FIRST_READING_MS, window / 4) ? 'probe' : undefined;
     if (this.#reading.at - this.lastSignAt >= window) return this.#silent();
     const gap = Math.min(window / READINGS_PER_WINDOW, LONGEST_READING_GAP_MS);
     return quiet >= window || now - this.#reading.at >= gap ? 'probe' : undefined;
   }
 
-  read(reading: Reading, now: number): void {
+  read(reading: ProbeReading, now: number): void {
     const before = this.#reading;
     if (before) {
       const cpuMs = (reading.toolCpuMs ?? 0) - (before.toolCpuMs ?? Number.POSITIVE_INFINITY);

@@ -6,70 +6,73 @@ import type { Database } from '../store/database.ts';
 import { descendantsOf, type TaskRow, tasksOfBatch } from '../store/task-rows.ts';
 
 /** One budget, and what the tasks under it have spent. */
-export interface Account {
+export interface Budget {
   owner: 'task' | 'batch';
   limits: BudgetLimits;
   spent: Spending;
 }
 
-/** The budgets of one runner. A task's descendants run in its runner, so no other process spends from them. */
-export class Budgets {
+/**
+ * Counts what one runner's tasks spend against their budgets. The counts can be kept in memory, because a task's
+ * descendants run in its runner, and so no other process spends from its budgets.
+ */
+export class BudgetTracker {
   readonly #db: Database;
-  readonly #onExhausted: (account: Account, ending: Ending) => void;
-  readonly #ofBatch = new Map<string, Account | undefined>();
-  readonly #ofTask = new Map<string, Account[]>();
+  readonly #onExhausted: (budget: Budget, ending: Ending) => void;
+  readonly #ofBatch = new Map<string, Budget | undefined>();
+  readonly #ofTask = new Map<string, Budget[]>();
 
-  constructor(db: Database, onExhausted: (account: Account, ending: Ending) => void) {
+  constructor(db: Database, onExhausted: (budget: Budget, ending: Ending) => void) {
     this.#db = db;
     this.#onExhausted = onExhausted;
   }
 
-  /** Before a task starts, and after its parent has. Gives the ending if one of its budgets is used up already. */
+  /** Call this as a task starts. Gives the task's ending if one of its budgets is used up already. */
   open(task: TaskRow, spec: TaskSpec): Ending | undefined {
     if (!this.#ofBatch.has(task.batch_id)) {
       const limits = budgetOfBatch(this.#db, task.batch_id);
       this.#ofBatch.set(
         task.batch_id,
-        this.#account('batch', limits, () => tasksOfBatch(this.#db, task.batch_id)),
+        this.#loadBudget('batch', limits, () => tasksOfBatch(this.#db, task.batch_id)),
       );
     }
-    const accounts = [
-      ...this.#accountsOf(task.parent_id),
+    const budgets = [
+      ...this.#budgetsOf(task.parent_id),
       this.#ofBatch.get(task.batch_id),
-      this.#account('task', spec.settings, () => [task]),
-    ].filter((account) => account !== undefined);
-    this.#ofTask.set(task.id, accounts);
-    return accounts.map(endingOf).find(Boolean);
+      this.#loadBudget('task', spec.settings, () => [task]),
+    ].filter((budget) => budget !== undefined);
+    this.#ofTask.set(task.id, budgets);
+    return budgets.map(endingOf).find(Boolean);
   }
 
   spend(taskId: string, { tokens, costUsd }: Spending): void {
-    for (const account of this.#accountsOf(taskId)) {
-      account.spent.tokens += tokens;
-      account.spent.costUsd += costUsd;
-      const ending = endingOf(account);
-      if (ending) this.#onExhausted(account, ending);
+    for (const budget of this.#budgetsOf(taskId)) {
+      budget.spent.tokens += tokens;
+      budget.spent.costUsd += costUsd;
+      const ending = endingOf(budget);
+      if (ending) this.#onExhausted(budget, ending);
     }
   }
 
-  isUnder(taskId: string, account: Account): boolean {
-    return this.#accountsOf(taskId).includes(account);
+  isUnder(taskId: string, budget: Budget): boolean {
+    return this.#budgetsOf(taskId).includes(budget);
   }
 
   close(taskId: string): void {
     this.#ofTask.delete(taskId);
   }
 
-  /** When the runner has no tasks. */
+  /** Call this when the runner has no tasks left. */
   clear(): void {
     this.#ofBatch.clear();
   }
 
-  #accountsOf(taskId: string | null): Account[] {
+  #budgetsOf(taskId: string | null): Budget[] {
     return this.#ofTask.get(taskId ?? '') ?? [];
   }
 
-  /** It starts from what the store has, which is not nothing after a crash. */
-  #account(owner: Account['owner'], limits: BudgetLimits, owners: () => TaskRow[]): Account | undefined {
+  /** The count starts from what the store has, because tasks may have spent some before a crash. */
+  #loadBudget(owner: Budget['owner'], limits: BudgetLimits, owners: () => TaskRow[]): Budget | undefined {
     if (!hasBudget(limits)) return undefined;
     const spent = { tokens: 0, costUsd: 0 };
     for (const task of owners().flatMap((top) => [top, ...descendantsOf(this.#db, top)])) {
@@ -80,6 +83,6 @@ export class Budgets {
   }
 }
 
-function endingOf({ limits, spent, owner }: Account): Ending | undefined {
+function endingOf({ limits, spent, owner }: Budget): Ending | undefined {
   return overBudget(limits, spent, owner);
 }

@@ -1,20 +1,31 @@
-import { admit, type Ticket } from '../core/admission.ts';
-import { heldByQuota } from '../core/quota-hold.ts';
+import type { Dependency } from '../core/attempt/state.ts';
+import type { Ending } from '../core/outcome.ts';
+import { admit, type QueueEntry, waitingForQuota } from '../core/scheduling.ts';
+import { shortId } from '../core/text.ts';
 import type { Database } from '../store/database.ts';
 import { exhaustedQuotas } from '../store/quotas.ts';
-import { liveTasks, type TaskRow, ticketOf } from '../store/task-rows.ts';
+import {
+  competingTasks,
+  findTask,
+  isTaskLive,
+  liveTasksOfRunner,
+  recordOf,
+  type TaskRow,
+  ticketOf,
+} from '../store/task-rows.ts';
 import { beginAttempt } from '../store/transitions.ts';
 
-export interface SeatedTicket extends Ticket {
+interface OrderedEntry extends QueueEntry {
+  /** The order of submission. */
   seq: number;
 }
 
-/** One runner's tasks, as admission sees them. Only that runner changes them, so they are kept in memory. */
+/** One runner's queued and running tasks, and which of them may start. Only that runner changes them, so they are kept in memory. */
 export class RunnerQueue {
   readonly #db: Database;
   readonly #runnerId: string;
-  #queued = new Map<string, SeatedTicket>();
-  readonly #running = new Map<string, SeatedTicket>();
+  #queued = new Map<string, OrderedEntry>();
+  readonly #running = new Map<string, OrderedEntry>();
   #lastSeq = 0;
   #exhaustedQuotas = new Set<string>();
 
@@ -33,57 +44,57 @@ export class RunnerQueue {
 
   /** Takes in what has been submitted since the last call. */
   refresh(): void {
-    for (const task of liveTasks(this.#db, 'runner_id = ? AND seq > ?', this.#runnerId, this.#lastSeq)) {
-      if (task.status === 'queued') this.#queued.set(task.id, seated(task));
+    for (const task of liveTasksOfRunner(this.#db, this.#runnerId, this.#lastSeq)) {
+      if (task.status === 'queued') this.#queued.set(task.id, entryOf(task));
       this.#lastSeq = task.seq;
     }
   }
 
-  /** Inside a write, so that limits hold across processes. Gives the tasks that it started, for `markRunning`. */
+  /**
+   * Marks the tasks that may start as running in the store, and gives them. Call this inside a write, so that limits hold
+   * across processes, and call `markRunning` for each task once the write is committed.
+   */
   admit(now: number): TaskRow[] {
     const db = this.#db;
-    // Another runner's queued task matters only if it may be next in line for a lock.
-    const foreign = liveTasks(
-      db,
-      "runner_id != ? AND (status = 'running' OR needs ->> 'locks' != '[]')",
-      this.#runnerId,
-    );
-    const foreignBy = (status: string) => foreign.filter((task) => task.status === status).map(seated);
-    const [own, rivals] = [[...this.#queued.values()], foreignBy('queued')];
+    const competing = competingTasks(db, this.#runnerId);
+    const queuedElsewhere = competing.filter((task) => task.status === 'queued').map(entryOf);
+    const runningElsewhere = competing.filter((task) => task.status === 'running').map(entryOf);
+    const own = [...this.#queued.values()];
     this.#exhaustedQuotas = new Set(exhaustedQuotas(db, now).keys());
     const admitted = admit({
-      queued: rivals.length > 0 ? inOrder([...own, ...rivals]) : own,
-      running: [...this.#running.values(), ...foreignBy('running')],
+      queued: queuedElsewhere.length > 0 ? inOrder([...own, ...queuedElsewhere]) : own,
+      running: [...this.#running.values(), ...runningElsewhere],
       exhaustedQuotas: this.#exhaustedQuotas,
-      isLive: (id) => this.#queued.has(id) || this.#running.has(id) || this.#isLiveElsewhere(id),
+      isLive: (id) => this.#queued.has(id) || this.#running.has(id) || isTaskLive(db, id),
     });
     const started: TaskRow[] = [];
-    for (const { id } of admitted.filter((ticket) => this.#queued.has(ticket.id))) {
+    for (const { id } of admitted.filter((entry) => this.#queued.has(entry.id))) {
       const task = beginAttempt(db, id, 'start', now);
       if (task) started.push(task);
-      // A process that took this runner for dead has ended it.
+      // Otherwise a process that took this runner for dead has already ended the task.
       else this.#queued.delete(id);
     }
     return started;
   }
 
-  /** As of the last admission. */
-  heldByQuota(isWaiting: (taskId: string) => boolean): Set<string> {
+  /** The running tasks that are held up only by a descendant's quota, as of the last call of `admit`. */
+  waitingForQuota(isWaiting: (taskId: string) => boolean): Set<string> {
     const exhaustedQuotas = this.#exhaustedQuotas;
     if (exhaustedQuotas.size === 0) return new Set();
-    const [queued, running] = [[...this.#queued.values()], [...this.#running.values()]];
-    return heldByQuota({ queued, running, exhaustedQuotas, isWaiting });
+    const queued = [...this.#queued.values()];
+    const running = [...this.#running.values()];
+    return waitingForQuota({ queued, running, exhaustedQuotas, isWaiting });
   }
 
   markRunning(task: TaskRow): void {
     this.#queued.delete(task.id);
-    this.#running.set(task.id, seated(task));
+    this.#running.set(task.id, entryOf(task));
   }
 
-  /** Back in its old place in line. */
+  /** Puts a task back in its old place in the queue. */
   markQueued(task: TaskRow): void {
     this.#running.delete(task.id);
-    this.#queued = new Map(inOrder([...this.#queued.values(), seated(task)]).map((ticket) => [ticket.id, ticket]));
+    this.#queued = new Map(inOrder([...this.#queued.values(), entryOf(task)]).map((entry) => [entry.id, entry]));
   }
 
   isQueued(id: string): boolean {
@@ -94,16 +105,28 @@ export class RunnerQueue {
     this.#queued.delete(id);
     this.#running.delete(id);
   }
-
-  #isLiveElsewhere(id: string): boolean {
-    return this.#db.get('SELECT 1 FROM tasks WHERE id = ? AND ended_at IS NULL', id) !== undefined;
-  }
 }
 
-function seated(task: TaskRow): SeatedTicket {
+/** The tasks that `task` comes after, or the ending for `task` if one of them did not complete. */
+export function dependenciesOf(db: Database, task: TaskRow): Dependency[] | Ending {
+  const dependencies: Dependency[] = [];
+  for (const id of ticketOf(task).after) {
+    const earlier = findTask(db, id);
+    const name = earlier?.name ?? shortId(id);
+    if (earlier?.status !== 'completed') {
+      const whatHappened = earlier ? `ended as ${earlier.exit_reason}` : 'is no longer in the store';
+      return { reason: 'dependency_failed', error: `it comes after "${name}", which ${whatHappened}` };
+    }
+    const { text, worktree } = recordOf(db, earlier);
+    dependencies.push({ name, text, worktree });
+  }
+  return dependencies;
+}
+
+function entryOf(task: TaskRow): OrderedEntry {
   return { ...ticketOf(task), seq: task.seq };
 }
 
-function inOrder(tickets: SeatedTicket[]): SeatedTicket[] {
-  return tickets.sort((a, b) => a.seq - b.seq);
+function inOrder(entries: OrderedEntry[]): OrderedEntry[] {
+  return entries.sort((a, b) => a.seq - b.seq);
 }

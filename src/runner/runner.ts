@@ -1,27 +1,30 @@
-import { WakingClock } from '../core/clock.ts';
+import { AwakeTimeClock } from '../core/clock.ts';
 import type { Ending } from '../core/outcome.ts';
 import { ownIdentity } from '../processes/identity.ts';
 import { endProcessesOf } from '../recovery/lost-runners.ts';
 import { type Control, controlsFor } from '../store/controls.ts';
 import { claimRunner, forgiveCrashes } from '../store/runners.ts';
-import { findTask, liveTasks, recordOf, type TaskRow } from '../store/task-rows.ts';
+import { findTask, recordOf, runningTasksOfRunner, type TaskRow } from '../store/task-rows.ts';
 import { beginAttempt, endTask } from '../store/transitions.ts';
-import { Attempt } from './attempt/attempt.ts';
-import { Budgets } from './budgets.ts';
-import type { Host, RunnerOptions } from './host.ts';
-import { Lookout } from './lookout.ts';
+import { AttemptExecutor } from './attempt/executor.ts';
+import { BudgetTracker } from './budgets.ts';
+import { RunnerHealthMonitor } from './health.ts';
 import { RunnerQueue } from './queue.ts';
-import { Snapshots } from './snapshots.ts';
+import type { RunnerOptions, RunnerServices } from './services.ts';
+import { SnapshotCache } from './services.ts';
 
 const TICK_MS = 200;
 const MOST_CRASHES = 3;
 
-/** Supervises the tasks that the store records for one runner id, from the queue to their outcomes. */
+/**
+ * Runs the tasks that the store holds for one runner id. Whenever the store changes, it makes a pass: it obeys new stops
+ * and steers, and gives each queued task that may start to an `AttemptExecutor`.
+ */
 export class Runner {
-  readonly #host: Host;
+  readonly #services: RunnerServices;
   readonly #queue: RunnerQueue;
-  readonly #lookout: Lookout;
-  readonly #attempts = new Map<string, Attempt>();
+  readonly #health: RunnerHealthMonitor;
+  readonly #attempts = new Map<string, AttemptExecutor>();
   readonly #runs = new Set<Promise<unknown>>();
   /** Steers for tasks that are still queued. */
   readonly #earlySteers = new Map<string, Control[]>();
@@ -37,18 +40,18 @@ export class Runner {
   constructor(options: RunnerOptions) {
     const { store, id } = options;
     this.#queue = new RunnerQueue(store.db, id);
-    this.#lookout = new Lookout(store, id);
-    this.#host = {
+    this.#health = new RunnerHealthMonitor(store, id);
+    this.#services = {
       ...options,
-      // An agent that waits for the store is not silent.
-      clock: new WakingClock(() => performance.now() - store.stalledMs()),
-      snapshots: new Snapshots(),
-      budgets: new Budgets(store.db, (account, ending) => {
+      // Time in which the store cannot be written does not count, since an agent that waits for the store is not silent.
+      clock: new AwakeTimeClock(() => performance.now() - store.stalledMs()),
+      snapshots: new SnapshotCache(),
+      budgets: new BudgetTracker(store.db, (budget, ending) => {
         for (const [taskId, attempt] of this.#attempts) {
-          if (this.#host.budgets.isUnder(taskId, account)) attempt.end(ending);
+          if (this.#services.budgets.isUnder(taskId, budget)) attempt.interrupt(ending);
         }
       }),
-      stepFinished: () => this.#forgiveCrashes(),
+      onStepFinished: () => this.#forgiveCrashes(),
     };
   }
 
@@ -56,7 +59,7 @@ export class Runner {
     return this.#queue.isEmpty && !this.#passes;
   }
 
-  /** For one waiter at a time. */
+  /** Only one caller may wait at a time. */
   async untilIdle(): Promise<void> {
     if (this.isIdle) return;
     await new Promise<void>((resolve) => {
@@ -64,10 +67,10 @@ export class Runner {
     });
   }
 
-  /** Takes the id over, with whatever an earlier process left running under it. False if the runner has closed. */
+  /** Claims the runner id, and recovers the tasks that a crashed process left running under it. False if the id is closed. */
   async start(): Promise<boolean> {
-    const { store, id } = this.#host;
-    this.#lookout.start(() => this.#queue.hasQueued);
+    const { store, id } = this.#services;
+    this.#health.start(() => this.#queue.hasQueued);
     const crashes = await store.write(() => claimRunner(store.db, id, ownIdentity()), { patient: true });
     if (crashes === undefined) return false;
     this.#crashes = crashes;
@@ -77,31 +80,32 @@ export class Runner {
     return true;
   }
 
-  /** For when its tasks have ended. Their attempts may still be tidying up; afterwards nothing touches the store. */
+  /** Call this once the tasks have ended. It waits for their attempts to clean up, after which nothing touches the store. */
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#stopListening();
     await this.#passes;
-    for (const attempt of this.#attempts.values()) attempt.end({ reason: 'stopped', error: 'its runner was closed' });
-    await Promise.all([...this.#runs, this.#lookout.stop()]);
+    for (const attempt of this.#attempts.values())
+      attempt.interrupt({ reason: 'stopped', error: 'its runner was closed' });
+    await Promise.all([...this.#runs, this.#health.stop()]);
     clearInterval(this.#ticker);
   }
 
   async #recover(): Promise<void> {
-    const { store, id } = this.#host;
-    const orphans = liveTasks(store.db, "runner_id = ? AND status = 'running'", id);
+    const { store, id } = this.#services;
+    const interrupted = runningTasksOfRunner(store.db, id);
     // A crash that interrupted nothing must not count against later tasks.
-    if (orphans.length === 0) return this.#forgiveCrashes();
-    await endProcessesOf(store.db, orphans);
+    if (interrupted.length === 0) return this.#forgiveCrashes();
+    await endProcessesOf(store.db, interrupted);
     const recovered = await store.write(
-      () => orphans.flatMap((task) => beginAttempt(store.db, task.id, 'recover', Date.now()) ?? []),
+      () => interrupted.flatMap((task) => beginAttempt(store.db, task.id, 'recover', Date.now()) ?? []),
       { patient: true },
     );
     const error = `its runner crashed ${MOST_CRASHES} times with no step finished in between; \`errand resume\` continues it`;
     const giveUp: Ending | undefined = this.#crashes >= MOST_CRASHES ? { reason: 'runner_lost', error } : undefined;
     for (const task of recovered) {
       const attempt = this.#launch(task, true);
-      if (giveUp) attempt.end(giveUp);
+      if (giveUp) attempt.interrupt(giveUp);
     }
   }
 
@@ -112,8 +116,8 @@ export class Runner {
     this.#passes ??= (async () => {
       while (this.#passAgain) {
         this.#passAgain = false;
-        // The bell polls, so a pass that the machine made fail is soon tried again.
-        this.#lookout.passEnded(await this.#pass().catch((error: unknown) => error));
+        // The store's notifier also polls, so a pass that failed, as on a full disk, is soon tried again.
+        this.#health.passEnded(await this.#pass().catch((error: unknown) => error));
       }
       this.#passes = undefined;
       this.#tickWhileBusy();
@@ -121,8 +125,8 @@ export class Runner {
   }
 
   async #pass(): Promise<void> {
-    const { store, id } = this.#host;
-    // Controls first: a task is stored before any control for it, so the refresh then knows them all.
+    const { store, id } = this.#services;
+    // Controls are read first. A task is stored before any control for it, so the refresh then finds every such task.
     const controls = controlsFor(store.db, id, this.#lastControl);
     this.#queue.refresh();
     this.#lastControl = controls.at(-1)?.seq ?? this.#lastControl;
@@ -146,7 +150,7 @@ export class Runner {
       return;
     }
 
-    const { store } = this.#host;
+    const { store } = this.#services;
     this.#queue.remove(taskId);
     this.#earlySteers.delete(taskId);
     await store.write(
@@ -158,8 +162,8 @@ export class Runner {
     );
   }
 
-  #launch(task: TaskRow, recovering: boolean): Attempt {
-    const attempt = new Attempt(this.#host, task, recovering);
+  #launch(task: TaskRow, isRecovering: boolean): AttemptExecutor {
+    const attempt = new AttemptExecutor(this.#services, task, isRecovering);
     this.#queue.markRunning(task);
     this.#attempts.set(task.id, attempt);
     for (const steer of this.#earlySteers.get(task.id) ?? []) attempt.obey(steer);
@@ -170,7 +174,7 @@ export class Runner {
       this.#attempts.delete(task.id);
       if (requeued) {
         this.#queue.markQueued(requeued);
-        for (const control of attempt.unheeded()) void this.#obey(control);
+        for (const control of attempt.unusedControls()) void this.#obey(control);
       } else {
         this.#queue.remove(task.id);
         this.#forgiveCrashes();
@@ -182,7 +186,7 @@ export class Runner {
     return attempt;
   }
 
-  /** The ticker is also what keeps the process alive, so an idle runner in a library's process lets that exit. */
+  /** The ticker also keeps the process alive, so it is stopped when idle to let a program that uses the library exit. */
   #tickWhileBusy(): void {
     if (!this.#queue.isEmpty) {
       this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
@@ -190,25 +194,28 @@ export class Runner {
     }
     clearInterval(this.#ticker);
     this.#ticker = undefined;
-    this.#host.budgets.clear();
-    this.#host.snapshots.clear();
+    this.#services.budgets.clear();
+    this.#services.snapshots.clear();
     this.#becameIdle();
   }
 
   #tick(): void {
-    const held = this.#queue.heldByQuota((taskId) => this.#attempts.get(taskId)?.isWaiting ?? false);
-    for (const [taskId, attempt] of this.#attempts) attempt.tick(this.#attempts.size, held.has(taskId));
+    const waiting = this.#queue.waitingForQuota((taskId) => this.#attempts.get(taskId)?.isWaiting ?? false);
+    for (const [taskId, attempt] of this.#attempts) attempt.tick(this.#attempts.size, waiting.has(taskId));
   }
 
   #forgiveCrashes(): void {
     if (this.#crashes === 0) return;
     this.#crashes = 0;
-    const { store, id } = this.#host;
+    const { store, id } = this.#services;
     void store.write(() => forgiveCrashes(store.db, id), { patient: true });
   }
 }
 
-/** A task whose attempt cannot begin, or cannot store its outcome, would stay `running`. A crash is recovered from. */
+/**
+ * If an attempt cannot begin or cannot store its outcome, its task would stay `running` for ever. Crashing is better,
+ * because the keeper then starts a new runner, which recovers the task.
+ */
 function crash(error: unknown): void {
   process.nextTick(() => {
     throw error;

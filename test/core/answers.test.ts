@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { falseClaims, unmeasuredClaims } from '../../src/core/claims.ts';
-import { LoopDetector } from '../../src/core/looping.ts';
+import { LoopDetector } from '../../src/core/loop-detector.ts';
 import { judgeAnswer, readReport } from '../../src/core/report.ts';
 
 const REPORT = { did: ['Fixed it', 'Ran it'], found: ['A typo'], modified: ['a.ts'], issues: [] };

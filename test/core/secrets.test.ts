@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { looksSecret, Redactor } from '../../src/core/secrets.ts';
-import { Transcript } from '../../src/runner/attempt/transcript.ts';
+import { TranscriptBuffer } from '../../src/runner/attempt/transcript.ts';
 
 const KEY = 'sk-test-0123456789abcdef';
 
@@ -44,7 +44,7 @@ test('a key that is streamed in pieces never reaches the transcript, wherever th
     minLength: text.length,
   });
   const property = fc.property(cuts, (steps) => {
-    const transcript = new Transcript(new Redactor({ A_KEY: KEY }));
+    const transcript = new TranscriptBuffer(new Redactor({ A_KEY: KEY }));
     const stored = [];
     let at = 0;
     for (const { size, write } of steps) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { WakingClock } from '../../src/core/clock.ts';
+import { AwakeTimeClock } from '../../src/core/clock.ts';
 import { Watchdog } from '../../src/core/watchdog.ts';
 
 const LIMITS = { inactivity: 10_000, tool_inactivity: 30_000, ceiling: 600_000, startup: 5000 };
@@ -88,6 +88,6 @@ test('a handshake is bound by startup, however short the window', () => {
 
 test('the clock stands still while the machine sleeps, and when it is set back', () => {
   const readings = [0, 100, 200, 3_600_000, 3_600_100, 50, 150];
-  const clock = new WakingClock(() => readings.shift());
+  const clock = new AwakeTimeClock(() => readings.shift());
   expect(Array.from({ length: 6 }, () => clock.now())).toEqual([100, 200, 200, 300, 300, 400]);
 });

@@ -1,14 +1,16 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
+import { step } from '../../src/core/attempt/step.ts';
 import { advance } from '../../src/core/lifecycle.ts';
-import { findWaitCycle } from '../../src/core/wait-cycle.ts';
+import { findWaitCycle } from '../../src/core/scheduling.ts';
 import { readEvents } from '../../src/store/events.ts';
 import { findTask, liveTasks, recordOf, ticketOf } from '../../src/store/task-rows.ts';
 import { SETTINGS, Simulation, TICK_MS, TOO_LATE } from './simulation.ts';
 
+vi.mock('../../src/core/attempt/step.ts', { spy: true });
 vi.mock('../../src/core/lifecycle.ts', { spy: true });
-vi.mock('../../src/core/wait-cycle.ts', { spy: true });
+vi.mock('../../src/core/scheduling.ts', { spy: true });
 afterEach(() => vi.resetAllMocks());
 
 const RUNS = { seed: 1, numRuns: Number(process.env.INTERLEAVINGS ?? 200) };
@@ -20,20 +22,30 @@ const PROGRESS = [
 ];
 const NOISE = [{ type: 'retry', text: 'reconnecting' }, { type: 'usage' }];
 
-const [task, runner, isProcess] = [fc.nat(20), fc.nat(1), fc.boolean()];
+const [task, runner] = [fc.nat(20), fc.nat(1)];
+const [isProcess, isChecked, passed] = [fc.boolean(), fc.boolean(), fc.boolean()];
+const rarely = fc.nat(9).map((number) => number === 9);
 const from = fc.option(task, { nil: undefined, freq: 3 });
 const ms = (min, max) => fc.integer({ min, max });
 const move = (weight, name, fields) => ({ weight, arbitrary: fc.tuple(fc.constant(name), fc.record(fields)) });
 const moves = fc.array(
   fc.oneof(
-    move(3, 'submit', { runner, from, isProcess, count: fc.integer({ min: 1, max: 4 }), chained: fc.boolean() }),
-    move(6, 'submit', { runner, from, isProcess, agent: fc.constantFrom('A', 'B', 'C') }),
+    move(3, 'submit', {
+      runner,
+      from,
+      isProcess,
+      isChecked,
+      count: fc.integer({ min: 1, max: 4 }),
+      chained: fc.boolean(),
+    }),
+    move(6, 'submit', { runner, from, isProcess, isChecked, agent: fc.constantFrom('A', 'B', 'C') }),
     move(8, 'notice', { runner }),
     move(3, 'emit', { task, event: fc.constantFrom(...PROGRESS, ...NOISE) }),
     move(2, 'steer', { task }),
     move(1, 'hearSteers', { task }),
     move(1, 'stop', { task }),
-    move(2, 'answer', { task }),
+    move(4, 'answer', { task, passed }),
+    move(8, 'finishEffect', { task, effect: fc.nat(1), passed, throws: rarely }),
     move(1, 'runOutOfQuota', { task, ms: ms(1, 3000) }),
     move(1, 'crash', { runner }),
     move(2, 'writeLate', { task }),
@@ -51,7 +63,16 @@ test('in any interleaving, every task gets one outcome, within the limits and on
     }),
     RUNS,
   );
-  expect([...reasons].sort()).toEqual(['ceiling_active', 'completed', 'inactivity', 'stopped']);
+  expect([...reasons].sort()).toEqual([
+    'ceiling_active',
+    'completed',
+    'dependency_failed',
+    'inactivity',
+    'launch_error',
+    'runner_lost',
+    'stopped',
+    'verify_failed',
+  ]);
 });
 
 test('without the fence, that property fails', async () => {
@@ -65,6 +86,14 @@ test('without the cycle check, that property fails', () => {
   expect(firstFailure()).toMatch('deadlock');
 });
 
+test('if a later cause could replace the first, that property fails', async () => {
+  const { step: real } = await vi.importActual('../../src/core/attempt/step.ts');
+  vi.mocked(step).mockImplementation((state, event) =>
+    real(event.type === 'interrupted' ? { ...state, stage: { name: 'conversing' } } : state, event),
+  );
+  expect(firstFailure()).toMatch('the first cause did not win');
+});
+
 function firstFailure() {
   const property = fc.property(moves, (list) => void play(list));
   return fc.check(property, { ...RUNS, endOnFailure: true }).errorInstance?.message;
@@ -73,7 +102,12 @@ function firstFailure() {
 /** Gives the exit reasons. */
 function play(list) {
   const lastProgress = new WeakMap();
+  const histories = new Map();
   const machine = new Simulation({
+    stepped({ task }, event, state, effects) {
+      if (!histories.has(task.id)) histories.set(task.id, {});
+      assertTruthful(histories.get(task.id), event, state, effects);
+    },
     started: (row) => assertMayStart(machine, row),
     emitted: (attempt, event) =>
       PROGRESS.some(({ type }) => type === event.type) && lastProgress.set(attempt, attempt.now()),
@@ -108,6 +142,22 @@ function assertMayStart(machine, row) {
   );
   const isOnlyChild = parentId !== null && count((other) => other.parentId === parentId) === 0;
   if (maxProcesses && !isOnlyChild) assert(count((other) => other.maxProcesses) < maxProcesses, 'too many processes');
+}
+
+/** `history` is what the test has seen of one task, over all of its attempts. */
+function assertTruthful(history, event, { stage, spec }, effects) {
+  if (!history.ending && event.type === 'turn_ended') history.hasAnswered = event.end.type === 'answer';
+  if (!history.ending && event.type === 'verify_ended') history.hasPassed = event.result.passed;
+  if (stage.name === 'ending') history.ending ??= stage.ending;
+  for (const effect of effects) {
+    if (effect.type === 'send_prompt' || effect.type === 'run_verify') {
+      assert(!history.ending, 'work began after the ending was decided');
+    }
+    if (!effect.ending) continue;
+    assert.deepEqual(effect.ending, history.ending, 'the first cause did not win');
+    if (effect.ending.reason !== 'completed') continue;
+    assert(history.hasAnswered && (!spec.verify || history.hasPassed), 'completed without an answer or its check');
+  }
 }
 
 function assertOnTime(reason, runningMs, quietMs) {

@@ -1,33 +1,37 @@
 import { refuseCycle } from '../../src/broker/tree-limits.ts';
-import { WakingClock } from '../../src/core/clock.ts';
+import { initialState, isDecided } from '../../src/core/attempt/state.ts';
+import { step } from '../../src/core/attempt/step.ts';
+import { AwakeTimeClock } from '../../src/core/clock.ts';
+import { needsOfAgent } from '../../src/core/scheduling.ts';
 import { Redactor } from '../../src/core/secrets.ts';
 import { Watchdog } from '../../src/core/watchdog.ts';
 import { resolveSettings } from '../../src/planner/settings.ts';
-import { RunnerQueue } from '../../src/runner/queue.ts';
+import { storeFinalEffect } from '../../src/runner/attempt/recorder.ts';
+import { dependenciesOf, RunnerQueue } from '../../src/runner/queue.ts';
 import { insertBatch } from '../../src/store/batches.ts';
 import { addControl, controlsFor, removeControl } from '../../src/store/controls.ts';
 import { Database } from '../../src/store/database.ts';
 import { migrate } from '../../src/store/migrations.ts';
-import { exhaustQuota } from '../../src/store/quotas.ts';
 import { connect } from '../../src/store/sqlite.ts';
-import { findTask, liveTasks, recordOf, ticketOf } from '../../src/store/task-rows.ts';
-import { beginAttempt, endTask, requeueTask } from '../../src/store/transitions.ts';
+import { findTask, liveTasks, recordOf, saveRecord, specOf } from '../../src/store/task-rows.ts';
+import { beginAttempt, endTask, stopChildren } from '../../src/store/transitions.ts';
 
 export const TICK_MS = 250;
 export const SETTINGS = resolveSettings([{ inactivity: '2s', ceiling: '12s', concurrency: 2 }], 3);
 export const TOO_LATE = 'written by an attempt that was already over';
-const QUOTA = 'the one quota';
-const SPEC = { kind: 'delegate', cwd: '/', agent: { name: 'agent' }, fallbacks: [], settings: SETTINGS, warnings: [] };
+const SPEC = { kind: 'delegate', cwd: '/', fallbacks: [], settings: SETTINGS, warnings: [] };
+const ANSWER = { type: 'answer', text: 'Done.' };
 
 const pick = (list, number) => list[number % list.length];
 
 /**
- * A machine with two runners, whose agents, clock and crashes a test chooses. The rules are the product's own: the
- * core, over a store in memory. `watch` hears of each start, sign of life and verdict.
+ * A machine with two runners, whose agents, clock and crashes a test chooses. The rules are the product's own: each
+ * attempt is run by `step`, over a store in memory. The effects that `step` asks for stay `pending` until the test
+ * lets them finish. `watch` hears of each start, sign of life, verdict and transition.
  */
 export class Simulation {
   wallMs = 0;
-  clock = new WakingClock(() => this.wallMs);
+  clock = new AwakeTimeClock(() => this.wallMs);
   /** The rows of attempts that are over, and that may yet try to write. */
   #superseded = [];
   #ids = 0;
@@ -50,22 +54,22 @@ export class Simulation {
   }
 
   /** `from` picks the running task that calls; without it, a user does. `agent` makes it an ask. */
-  submit({ runner, from, agent, count = 1, isProcess, chained }) {
+  submit({ runner, from, agent, count = 1, isProcess, chained, isChecked }) {
     const parent = from === undefined ? undefined : pick(this.attempts, from)?.task;
     const runnerId = parent?.runner_id ?? pick(this.runners, runner).id;
     const pool = parent?.id ?? runnerId;
     const ids = Array.from({ length: count }, () => `task ${++this.#ids}`);
+    const taskAgent = { name: 'agent', driver: isProcess ? 'program' : 'builtin', isProcess, can: { resume: true } };
     const tasks = ids.map((id, index) => ({
       id,
       conversationId: id,
-      spec: { ...SPEC, goal: id },
+      spec: { ...SPEC, goal: id, agent: taskAgent, verify: isChecked ? 'check' : undefined },
       needs: {
         pool,
         poolSize: SETTINGS.concurrency,
-        maxProcesses: isProcess ? SETTINGS.max_processes : undefined,
         locks: agent ? [agent] : [],
         after: chained ? ids.slice(0, index) : [],
-        quota: isProcess ? QUOTA : undefined,
+        ...needsOfAgent(taskAgent, false, SETTINGS.max_processes),
       },
     }));
     try {
@@ -84,11 +88,14 @@ export class Simulation {
     const stops = controlsFor(this.db, runner.id, 0).filter(({ kind }) => kind === 'stop');
     runner.queue.refresh();
     for (const { task_id: id } of stops) {
-      this.#end(runner.attempts.get(id)?.task ?? findTask(this.db, id), { reason: 'stopped', error: null });
+      const ending = { reason: 'stopped', error: null };
+      const attempt = runner.attempts.get(id);
+      if (attempt) this.#dispatch(attempt, { type: 'interrupted', ending });
+      else this.#endQueued(runner, findTask(this.db, id), ending);
     }
     for (const task of runner.queue.admit(this.wallMs)) {
       this.watch.started(task);
-      this.#launch(runner, task);
+      this.#launch(runner, task, false);
     }
   }
 
@@ -96,6 +103,7 @@ export class Simulation {
     const attempt = pick(this.attempts, task);
     if (!attempt) return;
     attempt.watchdog.observe(event, attempt.now());
+    this.#dispatch(attempt, { type: 'agent', event });
     this.watch.emitted(attempt, event);
   }
 
@@ -120,18 +128,22 @@ export class Simulation {
     if (target) addControl(this.db, target, 'stop', 'stopped');
   }
 
-  answer({ task }) {
+  /** One pending effect finishes. It may be one that was begun before the attempt was interrupted. */
+  finishEffect({ task, effect, passed = true, throws }) {
     const attempt = pick(this.attempts, task);
-    if (attempt) this.#end(attempt.task, { reason: 'completed', error: null });
+    if (attempt?.pending.length) this.#finish(attempt, pick(attempt.pending, effect), { passed, throws });
   }
 
-  runOutOfQuota({ task: number, ms }) {
-    const attempt = pick(this.attempts, number);
+  /** The agent answers every prompt that it gets, and the attempt goes as far as it can. */
+  answer({ task, passed = true }) {
+    this.#finishAll(pick(this.attempts, task), { passed });
+  }
+
+  runOutOfQuota({ task, ms }) {
+    const attempt = pick(this.attempts, task);
     if (!attempt || this.isWaiting(attempt)) return;
-    const { task } = attempt;
-    exhaustQuota(this.db, QUOTA, this.wallMs + ms);
-    const { id: _id, parentId: _parentId, ...needs } = ticketOf(task);
-    this.#retire(task).queue.markQueued(requeueTask(this.db, task, needs, recordOf(this.db, task)));
+    const quota = { resetsAt: this.wallMs + ms };
+    this.#finishAll(attempt, { passed: true, end: { type: 'failure', reason: 'provider_error', error: '429', quota } });
   }
 
   crash({ runner: number }) {
@@ -140,13 +152,17 @@ export class Simulation {
     this.runners[this.runners.indexOf(dead)] = runner;
     for (const { task } of [...dead.attempts.values()]) {
       this.#superseded.push(task);
-      this.#launch(runner, beginAttempt(this.db, task.id, 'recover', this.wallMs));
+      this.#launch(runner, beginAttempt(this.db, task.id, 'recover', this.wallMs), true);
     }
   }
 
   writeLate({ task: number }) {
     const task = pick(this.#superseded, number);
-    if (task) endTask(this.db, task, { reason: 'agent_died', error: TOO_LATE }, recordOf(this.db, task), this.wallMs);
+    if (!task) return;
+    const spec = specOf(this.db, task);
+    const ending = { reason: 'agent_died', error: TOO_LATE };
+    const { state } = step(initialState(spec, recordOf(this.db, task), false), { type: 'interrupted', ending });
+    storeFinalEffect(this.db, task, spec, step(state, { type: 'cleaned_up' }).effects[0], this.wallMs);
   }
 
   /** The agents that `busy` picks stream all the while. */
@@ -166,36 +182,84 @@ export class Simulation {
 
   #tick(attempt) {
     const { watchdog, now } = attempt;
+    if (isDecided(attempt.state)) return;
     const isWaiting = this.isWaiting(attempt);
     if (isWaiting !== watchdog.isWaiting) watchdog.waiting(isWaiting ? 1 : -1, now());
     if (watchdog.check(now()) === 'probe') watchdog.read({}, now());
     const verdict = watchdog.check(now());
     const ending = verdict === 'probe' ? undefined : verdict;
     this.watch.checked(attempt, isWaiting, ending);
-    if (ending) this.#end(attempt.task, ending);
+    if (ending) this.#dispatch(attempt, { type: 'interrupted', ending });
   }
 
   #newRunner(id) {
     return { id, queue: new RunnerQueue(this.db, id), attempts: new Map() };
   }
 
-  #launch(runner, task) {
+  #launch(runner, task, isRecovering) {
     const origin = this.clock.now();
-    const attempt = { task, watchdog: new Watchdog(SETTINGS, task.id, 0), now: () => this.clock.now() - origin };
+    const attempt = {
+      task,
+      runner,
+      state: initialState(specOf(this.db, task), recordOf(this.db, task), isRecovering),
+      pending: [],
+      watchdog: new Watchdog(SETTINGS, task.id, 0),
+      now: () => this.clock.now() - origin,
+    };
     attempt.watchdog.begin('its prompt', 0);
     runner.queue.markRunning(task);
     runner.attempts.set(task.id, attempt);
+    this.#dispatch(attempt, { type: 'started', worktreeExists: false });
   }
 
-  #end(task, ending) {
-    endTask(this.db, task, ending, recordOf(this.db, task), this.wallMs);
-    this.#retire(task).queue.remove(task.id);
+  #dispatch(attempt, event) {
+    const { state, effects } = step(attempt.state, event);
+    this.watch.stepped(attempt, event, state, effects);
+    attempt.state = state;
+    for (const effect of effects) {
+      if (effect.type === 'save') saveRecord(this.db, attempt.task, state.record);
+      else if (effect.type === 'store_outcome' || effect.type === 'requeue') this.#retire(attempt, effect);
+      else if (effect.type !== 'abort' && effect.type !== 'reopen_folder') attempt.pending.push(effect);
+      if (effect.type === 'clean_up') stopChildren(this.db, attempt.task);
+    }
   }
 
-  #retire(task) {
-    const runner = this.runners.find(({ id }) => id === task.runner_id);
+  #finishAll(attempt, choices) {
+    while (attempt?.pending.length && this.#finish(attempt, attempt.pending[0], choices));
+  }
+
+  /** False if the effect cannot finish yet: a clean-up waits for the task's children. */
+  #finish(attempt, effect, choices) {
+    if (effect.type === 'clean_up' && this.isWaiting(attempt)) return false;
+    attempt.pending = attempt.pending.filter((other) => other !== effect);
+    const hasFailed = choices.throws && effect.type !== 'clean_up';
+    this.#dispatch(
+      attempt,
+      hasFailed ? { type: 'effect_failed', error: 'a bug' } : this.#result(attempt, effect, choices),
+    );
+    return true;
+  }
+
+  #result({ task }, { type, command }, { passed, end = ANSWER }) {
+    if (type === 'inspect')
+      return { type: 'inspected', dependencies: dependenciesOf(this.db, task), folderExists: true };
+    if (type === 'send_prompt') return { type: 'turn_ended', end, now: this.wallMs };
+    if (type === 'run_verify') return { type: 'verify_ended', command, result: { passed, output: '' } };
+    if (type === 'clean_up') return { type: 'cleaned_up' };
+    return { type: 'conversation_loaded', agentRemembers: true, children: [], verify: specOf(this.db, task).verify };
+  }
+
+  #retire({ task, runner, state }, effect) {
+    const requeued = storeFinalEffect(this.db, task, state.spec, effect, this.wallMs);
     runner.attempts.delete(task.id);
     this.#superseded.push(task);
-    return runner;
+    if (requeued) runner.queue.markQueued(requeued);
+    else runner.queue.remove(task.id);
+  }
+
+  #endQueued(runner, task, ending) {
+    endTask(this.db, task, ending, recordOf(this.db, task), this.wallMs);
+    runner.queue.remove(task.id);
+    this.#superseded.push(task);
   }
 }

@@ -3,46 +3,56 @@ import { messageOf } from '../../core/errors.ts';
 import type { AgentEvent } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import type { Json } from '../../core/json.ts';
-import { instructionsFor, paragraphs } from '../../core/prompts.ts';
+import { instructionsFor, type PromptContext, paragraphs } from '../../core/prompts.ts';
+import { conversationKindOf } from '../../core/record.ts';
+import { clipMiddle } from '../../core/text.ts';
 import { makeScratch } from '../../processes/scratch.ts';
-import { appendJournal, kindOf, readJournal, saveSession, sessionsOf } from '../../store/conversations.ts';
-import type { CallingTask } from '../host.ts';
-import type { Assignment } from './assignment.ts';
-import type { Workplace } from './workplace.ts';
-import { worktrees } from './worktree.ts';
+import { appendJournal, readJournal, saveSession, sessionsOf } from '../../store/conversations.ts';
+import { descendantsOf } from '../../store/task-rows.ts';
+import type { AttemptContext } from './context.ts';
+import type { TaskFolder } from './folder.ts';
+import { loadWorktrees } from './worktree.ts';
 
-interface Parties extends Assignment {
-  spec: CallingTask['spec'];
-  workplace: Workplace;
-  emit(event: AgentEvent): void;
-}
+/** Several copies of an answer are in memory while it is stored, and the runner's memory must stay bounded. */
+const LONGEST_ANSWER = 8_000_000;
 
-/** One attempt's talk with its agent. The agent is started for the first turn, if there is one. */
-export class Conversation {
-  readonly #parties: Parties;
-  #stored: Json | undefined;
+/** One attempt's turns with its agent, through the agent's driver. The agent is started for the first turn. */
+export class AgentConversation {
+  readonly #context: AttemptContext;
+  readonly #folder: TaskFolder;
+  readonly #emit: (event: AgentEvent) => void;
+  /** What the driver needs in order to continue the conversation of an earlier attempt or task. */
+  readonly #storedSession: Json | undefined;
   #opening: Promise<Session> | undefined;
   #session: Session | undefined;
   #turn: Promise<TurnEnd> | undefined;
 
-  constructor(parties: Parties) {
-    const { host, task, spec, record, emit } = parties;
-    this.#parties = parties;
-    const sessions = sessionsOf(host.store.db, task.conversation_id);
-    this.#stored = spec.agent.can.resume ? sessions.get(kindOf(spec.agent)) : undefined;
-    if (this.#stored === undefined && sessions.size > 0 && record.agentIndex === 0) {
-      emit({ type: 'warning', text: `${spec.agent.name} cannot read the earlier conversation, so it began a new one` });
+  constructor(context: AttemptContext, folder: TaskFolder, emit: (event: AgentEvent) => void) {
+    this.#context = context;
+    this.#folder = folder;
+    this.#emit = emit;
+    const { agent } = folder.spec;
+    const sessions = sessionsOf(context.services.store.db, context.task.conversation_id);
+    this.#storedSession = agent.can.resume ? sessions.get(conversationKindOf(agent)) : undefined;
+    if (this.#storedSession === undefined && sessions.size > 0 && context.record().agentIndex === 0) {
+      emit({ type: 'warning', text: `${agent.name} cannot read the earlier conversation, so it began a new one` });
     }
   }
 
-  /** Whether the agent will remember what was said before the next turn. */
-  get continues(): boolean {
-    return this.#stored !== undefined || (this.#session !== undefined && this.#parties.spec.agent.can.resume);
+  /** Whether there is an earlier conversation that the agent can go on with. */
+  get agentRemembers(): boolean {
+    return this.#storedSession !== undefined;
+  }
+
+  /** The tasks that the agent had started before a crash, which it must not start again. */
+  get childrenBeforeCrash(): PromptContext['children'] {
+    const { services, task, isRecovering } = this.#context;
+    return isRecovering ? descendantsOf(services.store.db, task).filter((child) => child.parent_id === task.id) : [];
   }
 
   /** Never rejects. */
   turn(prompt: string): Promise<TurnEnd> {
-    this.#turn = this.#run(prompt).catch(
+    this.#turn = this.#runTurn(prompt).catch(
       (error): TurnEnd => ({
         type: 'failure',
         reason: this.#session ? 'agent_died' : 'launch_error',
@@ -56,97 +66,97 @@ export class Conversation {
     return this.#session?.transcriptSize?.();
   }
 
-  /** Lets a turn that was aborted wind down, then lets the agent go. */
+  /** Waits for an aborted turn to wind down, and then shuts the agent down. */
   async close(): Promise<void> {
     await this.#turn;
-    await this.#parties.steering.settled();
+    await this.#context.steers.offersAnswered();
     await (await this.#opening)?.close();
   }
 
-  async #run(prompt: string): Promise<TurnEnd> {
-    const { spec, record, recorder, guard, steering, workplace, signal } = this.#parties;
-    this.#opening ??= this.#open();
+  async #runTurn(prompt: string): Promise<TurnEnd> {
+    const { recorder, timer, steers, signal, dispatch } = this.#context;
+    const { spec, changes } = this.#folder;
+    this.#opening ??= this.#openSession();
     const session = await this.#opening;
     this.#session = session;
-    if (spec.agent.opaque) await workplace.changes.baseline();
-    else record.toolCalls ??= 0;
+    dispatch({ type: 'agent_ready' });
+    if (spec.agent.opaque) await changes.baseline();
     if (signal.aborted) return { type: 'aborted' };
 
     recorder.log({ type: 'prompt', text: prompt });
-    const steered = paragraphs(prompt, ...steering.takeForPrompt());
-    recorder.current.reset();
-    guard.watchdog.begin('its prompt being sent', guard.now());
-    const turn = () => steering.during(session, session.turn(steered));
-    return spec.agent.opaque ? this.#asOneToolCall(turn) : turn();
+    const withSteers = paragraphs(prompt, ...steers.takeForPrompt());
+    recorder.currentStep.beginTurn();
+    timer.watchdog.begin('its prompt being sent', timer.now());
+    const turn = () => steers.forwardDuring(session, session.turn(withSteers));
+    return this.#boundAnswer(await (spec.agent.opaque ? this.#asOneToolCall(turn) : turn()));
   }
 
-  /** Whatever changes during the turn of an agent that reports no tool calls may be its doing. */
+  /** An opaque agent reports no tool calls, so any file that changes during its turn may be its doing. */
   async #asOneToolCall(turn: () => Promise<TurnEnd>): Promise<TurnEnd> {
-    const { spec, workplace } = this.#parties;
+    const { spec, changes } = this.#folder;
     const id = newId();
-    workplace.changes.observe({ type: 'tool_start', id, name: spec.agent.name, input: spec.goal, effect: 'any' });
+    changes.observe({ type: 'tool_start', id, name: spec.agent.name, input: spec.goal, effect: 'any' });
     const end = await turn();
-    workplace.changes.observe({ type: 'tool_end', id, output: '', failed: false });
+    changes.observe({ type: 'tool_end', id, output: '', failed: false });
     return end;
   }
 
-  async #open(): Promise<Session> {
-    const { host, spec, recorder, guard } = this.#parties;
-    const driver = host.drivers.find(({ name }) => name === spec.agent.driver);
-    if (!driver || !('open' in driver))
-      throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
-    recorder.current.set('starting');
-    guard.watchdog.launch(guard.now(), spec.agent.opaque);
-    const { worktree } = this.#parties.workplace;
-    return driver.open(
-      this.#context(spec.worktree ? worktree && (await worktrees()).describeWorktree(worktree) : undefined),
-    );
+  #boundAnswer(end: TurnEnd): TurnEnd {
+    const { services, signal, dispatch } = this.#context;
+    if (end.type !== 'answer' || end.text.length <= LONGEST_ANSWER || signal.aborted) return end;
+    dispatch({ type: 'warnings', warnings: [`the answer was cut to ${LONGEST_ANSWER} characters`] });
+    // Secrets are hidden first, since one that the cut went through could no longer be recognised.
+    return { type: 'answer', text: clipMiddle(services.store.db.redactor.text(end.text), LONGEST_ANSWER) };
   }
 
-  #context(aboutWorktree: string | undefined): DriverContext {
-    const { host, task, spec, record, recorder, workplace, recovering, signal, emit } = this.#parties;
-    const { db, home } = host.store;
+  async #openSession(): Promise<Session> {
+    const { services, recorder, timer } = this.#context;
+    const { spec, worktree } = this.#folder;
+    const driver = services.drivers.find(({ name }) => name === spec.agent.driver);
+    if (!driver || !('open' in driver)) {
+      throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
+    }
+    recorder.currentStep.set('starting');
+    timer.watchdog.launch(timer.now(), spec.agent.opaque);
+    const aboutWorktree = spec.worktree && worktree ? (await loadWorktrees()).describeWorktree(worktree) : undefined;
+    return driver.open(this.#driverContext(aboutWorktree));
+  }
+
+  #driverContext(aboutWorktree: string | undefined): DriverContext {
+    const { services, task, recorder, isRecovering, signal, record, dispatch } = this.#context;
+    const { spec, processes, changes, connection } = this.#folder;
+    const { db, home } = services.store;
     return {
       taskId: task.id,
       spec,
       agent: spec.agent,
-      folder: workplace.folder,
-      worktree: record.worktree,
-      env: host.env,
+      folder: spec.cwd,
+      worktree: record().worktree,
+      env: services.env,
       home,
       scratch: () => makeScratch(task.id),
       instructions: instructionsFor(spec, spec.agent, aboutWorktree),
-      session: this.#stored,
-      recovering: recovering && record.heard,
+      session: this.#storedSession,
+      recovering: isRecovering && record().heard,
       journal: {
         read: () => readJournal(db, task.conversation_id),
         append: (entries) => {
           const appended = recorder.write(() => appendJournal(db, task.conversation_id, entries));
-          this.#markHeard();
+          dispatch({ type: 'prompt_stored' });
           return appended;
         },
       },
-      processes: workplace.processes,
-      delegation: workplace.connection.delegation,
-      errandServer: workplace.connection.errandServer,
+      processes,
+      delegation: connection.delegation,
+      errandServer: connection.errandServer,
       signal,
       emit: (event) => {
         if (event.type === 'session') {
-          this.#stored = event.session;
           void recorder.write(() => saveSession(db, task.conversation_id, spec.agent, event.session));
         }
-        emit(event);
-        if (event.type === 'text' || event.type === 'tool_start') this.#markHeard();
+        this.#emit(event);
       },
-      beforeChanges: () => workplace.changes.baseline(),
+      beforeChanges: () => changes.baseline(),
     };
-  }
-
-  /** Stored at once: after a crash, it decides whether the agent is given its prompt again. */
-  #markHeard(): void {
-    const { record, recorder } = this.#parties;
-    if (record.heard) return;
-    record.heard = true;
-    void recorder.save();
   }
 }

@@ -1,120 +1,213 @@
+import { type AttemptState, type FinalEffect, isDecided } from '../../core/attempt/state.ts';
 import type { AgentEvent, LogEvent } from '../../core/events.ts';
-import type { TaskRecord } from '../../core/record.ts';
-import type { Agent } from '../../core/settings.ts';
+import { isRecord, type Json } from '../../core/json.ts';
+import { agentOf, hasFallback, type TaskRecord } from '../../core/record.ts';
+import { needsOfAgent } from '../../core/scheduling.ts';
 import { withSign } from '../../core/signs.ts';
+import type { TaskSpec } from '../../core/task.ts';
+import { oneLine } from '../../core/text.ts';
+import type { Phase } from '../../core/views.ts';
+import type { Database } from '../../store/database.ts';
 import { appendEvents } from '../../store/events.ts';
+import { exhaustQuota } from '../../store/quotas.ts';
 import type { Store } from '../../store/store.ts';
-import { saveRecord, type TaskRow } from '../../store/task-rows.ts';
-import { isCurrent, saveActivity } from '../../store/transitions.ts';
+import { saveRecord, type TaskRow, ticketOf } from '../../store/task-rows.ts';
+import { type Activity, endTask, isCurrent, requeueTask, saveActivity } from '../../store/transitions.ts';
 import type { WriteOptions } from '../../store/writer.ts';
-import { CurrentStep } from './current-step.ts';
-import type { Guard } from './guard.ts';
-import { Tally } from './tally.ts';
-import { Transcript } from './transcript.ts';
+import type { WatchdogTimer } from './monitors.ts';
+import { TranscriptBuffer } from './transcript.ts';
 
-interface Recorded {
+interface RecorderOptions {
   store: Store;
   task: TaskRow;
-  record: TaskRecord;
-  agent: Agent;
-  guard: Guard;
-  /** The task is no longer this attempt's, so its agent must do nothing more. */
-  superseded(): void;
+  timer: WatchdogTimer;
+  state(): AttemptState;
+  /** Called when a write shows that the task is no longer this attempt's, so that its agent must do nothing more. */
+  onReplaced(): void;
 }
 
-const SAVE_EVERY_MS = 200;
+/** The fields of the record that come from the clock, and are added as it is saved. */
+type Timing = Pick<TaskRecord, 'activeMs' | 'signs'>;
 
-/** Everything that one attempt writes to the store. Each write is fenced, and follows those before it. */
-export class Recorder {
-  readonly #of: Recorded;
-  readonly #transcript: Transcript;
-  readonly tally: Tally;
-  readonly current: CurrentStep;
+const SAVE_EVERY_MS = 200;
+const LONGEST_STEP = 120;
+
+/**
+ * Writes one attempt to the store: its transcript, its current step, its record and at last its outcome. The writes
+ * keep their order, and none has any effect once a later attempt has taken the task over.
+ */
+export class AttemptRecorder {
+  readonly #options: RecorderOptions;
+  readonly #transcript: TranscriptBuffer;
+  readonly currentStep: CurrentStep;
+  #signs: TaskRecord['signs'];
   #savedProgress = -1;
   #savedAt = Number.NEGATIVE_INFINITY;
-  #changed = false;
-  #saving = false;
+  #hasUnsavedEvents = false;
+  #isSaving = false;
 
-  constructor(of: Recorded) {
-    const { redactor } = of.store.db;
-    this.#of = of;
-    this.#transcript = new Transcript(redactor);
-    this.tally = new Tally(of.record);
-    this.current = new CurrentStep((text) => redactor.text(text));
+  constructor(options: RecorderOptions) {
+    const { redactor } = options.store.db;
+    this.#options = options;
+    this.#transcript = new TranscriptBuffer(redactor);
+    this.currentStep = new CurrentStep((text) => redactor.text(text));
+    this.#signs = options.state().record.signs;
   }
 
+  /** Adds an event of the agent's to the transcript, and lets it set the current step. */
   observe(event: AgentEvent): void {
     this.transcribe(event);
-    this.current.observe(event);
-    this.tally.observe(event);
+    this.currentStep.observe(event);
   }
 
   transcribe(event: AgentEvent): void {
-    this.#changed = true;
+    this.#hasUnsavedEvents = true;
     this.#transcript.observe(event);
   }
 
+  /** Adds one of errand's own events to the transcript. */
   log(event: LogEvent): void {
-    this.#changed = true;
+    this.#hasUnsavedEvents = true;
     this.#transcript.add(event);
   }
 
-  /** Saves what has changed, now and then: less often the more tasks there are, so that the total stays bounded. */
+  /** Saves what has changed. The more tasks are running, the less often each saves, so that the total stays bounded. */
   tick(runningTasks: number): void {
-    const { guard } = this.#of;
-    if (this.#saving || (!this.#changed && guard.watchdog.progress === this.#savedProgress)) return;
-    if (guard.now() - this.#savedAt < Math.max(SAVE_EVERY_MS, runningTasks)) return;
-    this.#saving = true;
+    const { timer } = this.#options;
+    const hasChanged = this.#hasUnsavedEvents || timer.watchdog.progress !== this.#savedProgress;
+    if (this.#isSaving || !hasChanged) return;
+    if (timer.now() - this.#savedAt < Math.max(SAVE_EVERY_MS, runningTasks)) return;
+    this.#isSaving = true;
     void this.save().then(() => {
-      this.#saving = false;
+      this.#isSaving = false;
     });
   }
 
   /** Saves the record and the transcript so far. */
   async save(): Promise<void> {
-    const { store, task, record } = this.#of;
-    const { db } = store;
-    await this.#withProgress(false, () => {
-      const unsafe = record.answered ? 0 : db.redactor.undecided(record.text);
-      saveRecord(db, task, unsafe > 0 ? { ...record, text: record.text.slice(0, -unsafe) } : record);
+    const { store, task, state } = this.#options;
+    await this.#writeWithProgress(false, (timing) => {
+      const { record } = state();
+      // A text that is still streaming may end in the first half of a secret, which could not be recognised later.
+      const heldBack = record.answered ? 0 : store.db.redactor.undecided(record.text);
+      const text = heldBack > 0 ? record.text.slice(0, -heldBack) : record.text;
+      saveRecord(store.db, task, { ...record, ...timing, text });
     });
   }
 
-  /** The attempt's last write. `conclude` stores the record. */
-  finish<T>(conclude: () => T): Promise<T | undefined> {
-    return this.#withProgress(true, conclude, { durable: true, notify: true });
+  /** The attempt's last write. Gives the task's row if the task went back to the queue. */
+  finish(effect: FinalEffect): Promise<TaskRow | undefined> {
+    const { store, task, state } = this.#options;
+    const conclude = (timing: Timing) => {
+      const record = { ...effect.record, ...timing };
+      return storeFinalEffect(store.db, task, state().spec, { ...effect, record }, Date.now());
+    };
+    return this.#writeWithProgress(true, conclude, { durable: true, notify: true });
   }
 
-  /** Gives `undefined`, with nothing written, once another attempt holds the task. */
+  /** Gives `undefined`, with nothing written, once the task is no longer this attempt's. */
   async write<T>(change: () => T, options?: WriteOptions): Promise<T | undefined> {
-    const { store, task, superseded } = this.#of;
-    const fenced = () => (isCurrent(store.db, task) ? { result: change() } : undefined);
-    const written = await store.write(fenced, { ...options, patient: true });
-    if (!written) superseded();
+    const { store, task, onReplaced } = this.#options;
+    const ifStillCurrent = () => (isCurrent(store.db, task) ? { result: change() } : undefined);
+    const written = await store.write(ifStillCurrent, { ...options, patient: true });
+    if (!written) onReplaced();
     return written?.result;
   }
 
-  #withProgress<T>(last: boolean, change: () => T, options?: WriteOptions): Promise<T | undefined> {
-    const { store, task, record, agent, guard } = this.#of;
-    const { watchdog } = guard;
-    const events = this.#transcript.take(last);
-    record.activeMs = guard.now();
-    this.#savedAt = record.activeMs;
-    this.#savedProgress = watchdog.progress;
-    this.#changed = false;
-    const activity = {
-      agent: agent.name,
-      phase: watchdog.isWaiting ? ('waiting' as const) : this.current.phase,
-      step: this.current.step,
-      lastSign: watchdog.lastSign,
-      lastSignAt: Date.now() - (record.activeMs - watchdog.lastSignAt),
-      windowMs: watchdog.window,
-    };
-    record.signs = withSign(record.signs, activity.lastSignAt - task.created_at);
+  #writeWithProgress<T>(isLast: boolean, change: (timing: Timing) => T, options?: WriteOptions) {
+    const { store, task, timer, state } = this.#options;
+    const events = this.#transcript.take(isLast);
+    const activeMs = timer.now();
+    const activity = this.#activity(activeMs);
+    const signs = withSign(this.#signs, activity.lastSignAt - task.created_at);
+    this.#signs = signs;
+    this.#savedAt = activeMs;
+    this.#savedProgress = timer.watchdog.progress;
+    this.#hasUnsavedEvents = false;
     return this.write(() => {
       appendEvents(store.db, task, events);
-      saveActivity(store.db, task, activity, record);
-      return change();
+      saveActivity(store.db, task, activity, state().record);
+      return change({ activeMs, signs });
     }, options);
   }
+
+  #activity(activeMs: number): Activity {
+    const state = this.#options.state();
+    const { watchdog } = this.#options.timer;
+    const { phase, step } = isDecided(state) ? { phase: 'ending' as const, step: null } : this.currentStep;
+    return {
+      agent: agentOf(state.spec, state.record).name,
+      phase: watchdog.isWaiting ? 'waiting' : phase,
+      step,
+      lastSign: watchdog.lastSign,
+      lastSignAt: Date.now() - (activeMs - watchdog.lastSignAt),
+      windowMs: watchdog.window,
+    };
+  }
+}
+
+/** Stores the task's outcome, or puts the task back in the queue and gives its row. Call it inside a write. */
+export function storeFinalEffect(db: Database, task: TaskRow, spec: TaskSpec, effect: FinalEffect, now: number) {
+  const { record } = effect;
+  if (effect.type === 'store_outcome') return void endTask(db, task, effect.ending, record, now);
+  if (effect.exhausted) exhaustQuota(db, effect.exhausted.quota, effect.exhausted.resetsAt);
+  const { id: _id, parentId: _parentId, ...needs } = ticketOf(task);
+  const agentNeeds = needsOfAgent(agentOf(spec, record), hasFallback(spec, record), spec.settings.max_processes);
+  return requeueTask(db, task, { ...needs, ...agentNeeds }, record);
+}
+
+/** What a task is doing right now, in the words of `errand ps`. */
+class CurrentStep {
+  readonly #openTools = new Map<string, string>();
+  readonly #redact: (text: string) => string;
+  phase: Phase = 'starting';
+  step: string | null = null;
+
+  constructor(redact: (text: string) => string) {
+    this.#redact = redact;
+  }
+
+  set(phase: Phase, step: string | null = null): void {
+    this.phase = phase;
+    this.step = step && oneLine(this.#redact(step), LONGEST_STEP);
+  }
+
+  beginTurn(): void {
+    this.#openTools.clear();
+    this.set('thinking');
+  }
+
+  observe(event: AgentEvent): void {
+    switch (event.type) {
+      case 'tool_start':
+        this.#openTools.set(event.id, describeToolCall(event.name, event.input));
+        this.#showLatestTool();
+        break;
+      case 'tool_end':
+        this.#openTools.delete(event.id);
+        this.#showLatestTool();
+        break;
+      case 'backoff':
+        this.set('backoff', event.text);
+        break;
+      case 'compaction':
+        this.set(event.state === 'started' ? 'compacting' : 'thinking');
+        break;
+      case 'text':
+      case 'reasoning':
+      case 'working':
+        if (this.phase === 'backoff') this.#showLatestTool();
+    }
+  }
+
+  #showLatestTool(): void {
+    const latest = [...this.#openTools.values()].at(-1);
+    this.set(latest ? 'tool' : 'thinking', latest);
+  }
+}
+
+/** A tool's first text argument is nearly always the one that matters: its command, path or address. */
+function describeToolCall(name: string, input: Json): string {
+  const subject = (isRecord(input) ? Object.values(input) : [input]).find((value) => typeof value === 'string');
+  return subject ? `${name}: ${subject}` : name;
 }

@@ -7,11 +7,11 @@ type StreamEvent = Extract<AgentEvent, { type: 'text' | 'reasoning' | 'tool_outp
 
 const LONGEST_ENTRY = 64_000;
 const ENTRY_OVERHEAD = 100;
-/** For one attempt. Past it, streamed text is dropped, and past twice as much, everything is. */
+/** Characters for one attempt. Past this many, streamed text is dropped, and past twice as many, every entry is. */
 const STREAM_ALLOWANCE = 8_000_000;
 
-/** Gathers a task's transcript between two writes: runs of tokens are joined, and the size is bounded. */
-export class Transcript {
+/** Collects a task's transcript between two writes to the store. It joins runs of tokens, and bounds the size. */
+export class TranscriptBuffer {
   readonly #redactor: Redactor;
   readonly #entries: TimedEvent[] = [];
   /** The run of tokens that is still growing. */
@@ -32,7 +32,7 @@ export class Transcript {
     if (this.#size < 2 * STREAM_ALLOWANCE) this.#push(Date.now(), event);
   }
 
-  /** Until the `last` time, what could be the first half of a secret is kept back, so that it is redacted whole. */
+  /** Empties the buffer. Unless this is the `last` call, text that could begin a secret stays, to be redacted whole. */
   take(last: boolean): TimedEvent[] {
     const run = this.#run;
     if (run) {

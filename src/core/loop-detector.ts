@@ -5,7 +5,7 @@ const REMEMBERED_CALLS = 6;
 
 /** Notices an agent that repeats a call, or a short cycle of calls, and learns nothing new. */
 export class LoopDetector {
-  /** Oldest first: how often each call has come since the last one that was new. */
+  /** For each remembered call, oldest first: how often it has come since the last call that was new. */
   readonly #repeats = new Map<number, number>();
   #warned = false;
 
@@ -30,13 +30,13 @@ export class LoopDetector {
   }
 }
 
-/** errand's own replies differ in their ids and times, even when an ended task says just what the last one said. */
+/** Removes ids and times from the result of a delegation, because they differ even when the answer is the same. */
 function gistOf(result: string): string {
   const isOutcome = result.startsWith('{"counts":') && !/"(running|queued)"/.test(result);
   return isOutcome ? result.replace(/"(\w+_id|\w+_seconds|input|output|cost_usd)":("\w+"|[\d.]+)/g, '') : result;
 }
 
-/** FNV-1a, so that a thousand tasks need not each keep their last results. */
+/** FNV-1a, so that a thousand running tasks need not each keep their last results in memory. */
 function hash(text: string, seed = 0x811c9dc5): number {
   let value = seed;
   for (let index = 0; index < text.length; index++) value = Math.imul(value ^ text.charCodeAt(index), 0x01000193);

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { admit } from '../../src/core/admission.ts';
-import { findWaitCycle } from '../../src/core/wait-cycle.ts';
+import { admit, findWaitCycle } from '../../src/core/scheduling.ts';
 
 const ticket = (id, needs = {}) => ({ id, parentId: null, pool: id, poolSize: 3, locks: [], after: [], ...needs });
 

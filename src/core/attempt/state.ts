@@ -1,0 +1,178 @@
+// The vocabulary of an attempt: the stages that it passes, the events that move it, and the effects that it asks for.
+// The transitions between them are in step.ts.
+import type { RemoteUpdate } from '../cluster/remote-task.ts';
+import type { Destination } from '../cluster/types.ts';
+import type { TurnEnd } from '../driver.ts';
+import type { AgentEvent, ToolEffect } from '../events.ts';
+import type { Json, JsonObject } from '../json.ts';
+import type { Ending } from '../outcome.ts';
+import type { PromptContext } from '../prompts.ts';
+import type { TaskRecord } from '../record.ts';
+import type { TaskSpec } from '../task.ts';
+import type { Worktree } from '../worktree.ts';
+
+/** Everything that an attempt knows. Nothing changes a state: `step` returns a new one. */
+export interface AttemptState {
+  readonly stage: Stage;
+  readonly spec: TaskSpec;
+  /** The part of the state that is stored, from which an outcome is made and a later attempt goes on. */
+  readonly record: Readonly<TaskRecord>;
+  /** A crash cut the task's last attempt short. */
+  readonly isRecovering: boolean;
+  /** The completed tasks that this task comes after. */
+  readonly dependencies: Dependency[];
+  /** The agent will remember what has been said so far, so a later prompt need not repeat the task. */
+  readonly agentRemembers: boolean;
+  readonly stream: AgentStream;
+}
+
+/**
+ * Where an attempt stands.
+ *
+ *     starting → preparing → conversing ⇄ checking        any of these → ending or pausing → over
+ *     starting → remote
+ */
+export type Stage =
+  | { name: 'starting' }
+  /** The task's folder is being made ready. `worktree` says what has to be done about the task's worktree. */
+  | { name: 'preparing'; worktree: 'nothing' | 'refresh' | 'create' }
+  /** The agent has a prompt, and its turn has not ended. */
+  | { name: 'conversing' }
+  /** The agent has answered, and errand is checking the answer. */
+  | { name: 'checking' }
+  /** A worker of the cluster runs the task, and this attempt only follows it. */
+  | { name: 'remote' }
+  /** The task's ending is decided. Its processes are being ended and its files measured. */
+  | { name: 'ending'; ending: Ending }
+  /** As `ending`, but the task will then go back to the queue. */
+  | { name: 'pausing'; pause: Pause }
+  | { name: 'over' };
+
+/** Why a task goes back to the queue: so that a fallback agent takes over, or to wait until a quota is reset. */
+export interface Pause {
+  cause: string;
+  toFallback: boolean;
+  /** When the agent's quota is reset, in epoch milliseconds. */
+  resetsAt: number | undefined;
+}
+
+/** What a task gets from a task that it comes after. */
+export interface Dependency {
+  name: string;
+  text: string;
+  worktree: Worktree | undefined;
+}
+
+/** What the agent is in the middle of saying and doing. */
+export interface AgentStream {
+  /** The message that is still streaming. */
+  message: string;
+  /** The last finished message. It is the task's text again if the streaming message is withdrawn. */
+  lastMessage: string;
+  openCalls: { id: string; effect: ToolEffect }[];
+}
+
+export interface CommandResult {
+  passed: boolean;
+  /** Both streams together, with the middle cut out if they are long. */
+  output: string;
+}
+
+export type AttemptEvent = StageEvent | RecordEvent;
+
+/** The result of an effect, or something that ends the attempt. These events move it to another stage. */
+export type StageEvent =
+  | { type: 'started'; worktreeExists: boolean }
+  | { type: 'inspected'; dependencies: Dependency[] | Ending; folderExists: boolean; isOutOfQuota: boolean }
+  | { type: 'worktree_ready' }
+  | { type: 'setup_ended'; result: CommandResult; worktree: Worktree }
+  /** `verify` is the task's check, as it must be written to run in the task's folder. */
+  | { type: 'conversation_loaded'; agentRemembers: boolean; children: PromptContext['children']; verify?: string }
+  /** `now` is in epoch milliseconds. */
+  | { type: 'turn_ended'; end: TurnEnd; now: number }
+  | { type: 'schema_checked'; result: { value: Json } | { problem: string } }
+  | { type: 'verify_ended'; command: string; result: CommandResult }
+  | { type: 'remote_ended'; ending: Ending }
+  /** The task is ended from outside: by a stop, the watchdog, a budget or the loop detector. */
+  | { type: 'interrupted'; ending: Ending }
+  /** errand's own code threw while it performed an effect. */
+  | { type: 'effect_failed'; error: string }
+  | { type: 'cleaned_up' };
+
+/** Something that was observed. These events change the record in any stage, and never the stage. */
+export type RecordEvent =
+  | { type: 'agent'; event: AgentEvent }
+  /** The agent's session is open, and about to get a prompt. */
+  | { type: 'agent_ready' }
+  /** The prompt is in the conversation's stored history. */
+  | { type: 'prompt_stored' }
+  /** `usd` is added to the task's cost. It is negative where a stated cost corrects an estimate. */
+  | { type: 'cost'; usd: number }
+  | { type: 'warnings'; warnings: string[] }
+  | { type: 'worktree_created'; worktree: Worktree }
+  /** These lists replace those of the record. */
+  | { type: 'files_measured'; modified: string[]; maybeModified: string[] }
+  | { type: 'remote'; update: RemoteUpdate };
+
+/** What the runner must do next. */
+export type Effect =
+  | WorkEffect
+  /** Stores the record. A `WorkEffect` that follows waits until that is done. */
+  | { type: 'save' }
+  /** Tells whatever is under way to stop. */
+  | { type: 'abort' }
+  /** Ends the task's processes and children, and measures its files. Reports `cleaned_up`. A pause has no `ending`. */
+  | { type: 'clean_up'; ending: Ending | undefined }
+  | FinalEffect;
+
+/** A part of the task's work. The runner reports its result with the event that the comment names. */
+export type WorkEffect =
+  /** Watches the task's folder for changes again after a crash. Reports nothing. */
+  | { type: 'reopen_folder' }
+  /** Reports `inspected`. */
+  | { type: 'inspect' }
+  /** Reports `worktree_ready`. */
+  | { type: 'prepare_worktree'; isNew: boolean; dependencies: Dependency[] }
+  /** Reports `setup_ended`. */
+  | { type: 'run_setup'; command: string; worktree: Worktree; isNew: boolean }
+  /** Reports `conversation_loaded`. */
+  | { type: 'load_conversation' }
+  /** Reports `turn_ended`. */
+  | { type: 'send_prompt'; prompt: string }
+  /** Reports `schema_checked`. */
+  | { type: 'check_schema'; schema: JsonObject; answer: string }
+  /** Reports `verify_ended`. */
+  | { type: 'run_verify'; command: string }
+  /** Reports `remote_ended`. */
+  | { type: 'send_to_worker'; destination: Destination };
+
+/** An attempt's last effect. It is one write to the store. */
+export type FinalEffect =
+  | { type: 'store_outcome'; ending: Ending; record: TaskRecord }
+  | { type: 'requeue'; record: TaskRecord; exhausted: { quota: string; resetsAt: number } | undefined };
+
+export interface Transition {
+  state: AttemptState;
+  effects: readonly Effect[];
+}
+
+export function initialState(spec: TaskSpec, record: TaskRecord, isRecovering: boolean): AttemptState {
+  return {
+    stage: { name: 'starting' },
+    spec,
+    record,
+    isRecovering,
+    dependencies: [],
+    agentRemembers: false,
+    stream: { message: '', lastMessage: record.text, openCalls: [] },
+  };
+}
+
+/** Whether it is decided how the attempt ends. Any later cause comes too late. */
+export function isDecided({ stage }: AttemptState): boolean {
+  return stage.name === 'ending' || stage.name === 'pausing' || stage.name === 'over';
+}
+
+export function withRecord(state: AttemptState, changes: Partial<TaskRecord>): AttemptState {
+  return { ...state, record: { ...state.record, ...changes } };
+}

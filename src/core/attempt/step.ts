@@ -1,0 +1,305 @@
+// The rules of an attempt, as a pure state machine. The runner performs the effects and reports back with events.
+import type { TurnEnd } from '../driver.ts';
+import type { Ending } from '../outcome.ts';
+import { openingPrompt, schemaObjection, verifyObjection } from '../prompts.ts';
+import { agentOf, conversationKindOf, hasFallback, withNotes } from '../record.ts';
+import { judgeAnswer } from '../report.ts';
+import { quotaOf } from '../scheduling.ts';
+import { clipMiddle, plural } from '../text.ts';
+import { observe } from './observe.ts';
+import {
+  type AttemptEvent,
+  type AttemptState,
+  type Effect,
+  type FinalEffect,
+  type Pause,
+  type Stage,
+  type StageEvent,
+  type Transition,
+  withRecord,
+} from './state.ts';
+
+type EventOf<Type> = Extract<StageEvent, { type: Type }>;
+type Failure = Omit<Extract<TurnEnd, { type: 'failure' }>, 'type'>;
+
+const SAVE: Effect = { type: 'save' };
+/** How often an answer that does not match `output_schema` goes back to the agent. */
+const SCHEMA_ROUNDS = 1;
+const LONGEST_QUOTED_OUTPUT = 2000;
+/** Keeps a quota reset that is stated wrongly, or has just passed, from causing a tight loop. */
+const SHORTEST_PAUSE_MS = 1000;
+const UNDECIDED: Stage['name'][] = ['starting', 'preparing', 'conversing', 'checking', 'remote'];
+
+/** The stages in which each event counts. In any other it is too late, so the first cause to end an attempt wins. */
+const COUNTS_IN: Record<StageEvent['type'], Stage['name'][]> = {
+  started: ['starting'],
+  inspected: ['preparing'],
+  worktree_ready: ['preparing'],
+  setup_ended: ['preparing'],
+  conversation_loaded: ['preparing'],
+  turn_ended: ['conversing'],
+  schema_checked: ['checking'],
+  // A check that a stop or a timeout cut short is still recorded, since its output shows how far it got.
+  verify_ended: ['checking', 'ending'],
+  remote_ended: ['remote'],
+  interrupted: UNDECIDED,
+  effect_failed: UNDECIDED,
+  cleaned_up: ['ending', 'pausing'],
+};
+
+export function step(state: AttemptState, event: AttemptEvent): Transition {
+  if (!isStageEvent(event)) return observe(state, event);
+  if (!COUNTS_IN[event.type].includes(state.stage.name)) return stay(state);
+  switch (event.type) {
+    case 'started':
+      return start(state, event);
+    case 'inspected':
+      return afterInspection(state, event);
+    case 'worktree_ready':
+      return setUpWorktree(state);
+    case 'setup_ended':
+      return afterSetup(state, event);
+    case 'conversation_loaded':
+      return beginConversation(state, event);
+    case 'turn_ended':
+      return afterTurn(state, event);
+    case 'schema_checked':
+      return afterSchemaCheck(state, event);
+    case 'verify_ended':
+      return afterVerify(state, event);
+    case 'remote_ended':
+      return afterRemoteTask(state, event.ending);
+    case 'interrupted':
+      return aborting(endOrFallBack(state, event.ending));
+    case 'effect_failed':
+      return aborting(endOrFallBack(state, endingForOwnFailure(state, event.error)));
+    case 'cleaned_up':
+      return finish(state);
+  }
+}
+
+function isStageEvent(event: AttemptEvent): event is StageEvent {
+  return event.type in COUNTS_IN;
+}
+
+function stay(state: AttemptState, ...effects: Effect[]): Transition {
+  return { state, effects };
+}
+
+function enter(state: AttemptState, stage: Stage, ...effects: Effect[]): Transition {
+  return { state: { ...state, stage }, effects };
+}
+
+// Starting and preparing
+
+function start(state: AttemptState, { worktreeExists }: EventOf<'started'>): Transition {
+  const { remote } = agentOf(state.spec, state.record);
+  const begun = remote
+    ? enter(state, { name: 'remote' }, { type: 'send_to_worker', destination: remote })
+    : prepare(state, worktreeExists);
+  const { ending } = state.record;
+  if (!ending) return begun;
+  // The last attempt crashed while it cleaned up. Its ending stands, but its files or its worker still need seeing to.
+  const ended = aborting(end(begun.state, ending));
+  return { state: ended.state, effects: [...begun.effects, ...ended.effects] };
+}
+
+function prepare(state: AttemptState, worktreeExists: boolean): Transition {
+  const worktree = worktreeNeed(state, worktreeExists);
+  const hasEarlierChanges = state.isRecovering && worktree === 'nothing';
+  const effects: Effect[] = hasEarlierChanges ? [{ type: 'reopen_folder' }] : [];
+  return enter(state, { name: 'preparing', worktree }, ...effects, { type: 'inspect' });
+}
+
+function worktreeNeed({ spec, record, isRecovering }: AttemptState, worktreeExists: boolean) {
+  if (!spec.worktree) return 'nothing';
+  if (record.settingUp || !worktreeExists) return 'create';
+  if (record.heard || record.answered || (isRecovering && !spec.resumes)) return 'nothing';
+  // A resume may bring other settings, so the worktree that it takes over is looked at before the agent starts.
+  return 'refresh';
+}
+
+function afterInspection(before: AttemptState, event: EventOf<'inspected'>): Transition {
+  const { dependencies, folderExists, isOutOfQuota } = event;
+  if (!Array.isArray(dependencies)) return end(before, dependencies);
+  const state = { ...before, dependencies };
+  const { stage, spec, record } = state;
+  if (!folderExists) return end(state, { reason: 'launch_error', error: `its folder ${spec.cwd} no longer exists` });
+  if (isOutOfQuota && hasFallback(spec, record)) {
+    return pause(state, { cause: 'it is out of quota', toFallback: true, resetsAt: undefined });
+  }
+  if (stage.name !== 'preparing' || stage.worktree === 'nothing') return stay(state, { type: 'load_conversation' });
+  const isNew = stage.worktree === 'create';
+  return stay(withRecord(state, { settingUp: isNew }), { type: 'prepare_worktree', isNew, dependencies });
+}
+
+function setUpWorktree(state: AttemptState): Transition {
+  const { spec, record } = state;
+  const { worktree, settingUp: isNew = false } = record;
+  // A worktree that already holds changes is set up again only if the resume itself names another command.
+  const command = isNew ? spec.settings.worktree_setup : spec.chosen.worktree_setup;
+  if (!worktree || !command || (!isNew && command === worktree.setup)) return finishWorktree(state);
+  return stay(state, { type: 'run_setup', command, worktree, isNew });
+}
+
+function afterSetup(state: AttemptState, { result, worktree }: EventOf<'setup_ended'>): Transition {
+  if (result.passed) return finishWorktree(withRecord(state, { worktree }));
+  return end(state, { reason: 'launch_error', error: `worktree_setup failed:\n${result.output}` });
+}
+
+function finishWorktree(state: AttemptState): Transition {
+  return stay(withRecord(state, { settingUp: false }), SAVE, { type: 'load_conversation' });
+}
+
+// Conversing
+
+function beginConversation(before: AttemptState, event: EventOf<'conversation_loaded'>): Transition {
+  const { agentRemembers, children, verify } = event;
+  const state = { ...before, agentRemembers, spec: { ...before.spec, verify } };
+  const { spec, record, isRecovering, dependencies } = state;
+  // A crash came between the answer and the outcome, so the agent need not be asked again.
+  if (record.answered) return beginChecks(state);
+
+  const agent = agentOf(spec, record);
+  if (isRecovering && (!agent.can.resume || (record.heard && !agentRemembers))) {
+    const error = `its runner died, and ${agent.name} cannot continue its conversation`;
+    return end(state, { reason: 'runner_lost', error });
+  }
+  const prompt = openingPrompt(spec, record, { agentRemembers, isRecovering, dependencies, children });
+  return enter(state, { name: 'conversing' }, { type: 'send_prompt', prompt });
+}
+
+/** Without an answer, the record keeps the last text that the agent streamed. */
+function afterTurn(state: AttemptState, { end: turn, now }: EventOf<'turn_ended'>): Transition {
+  const agent = agentOf(state.spec, state.record);
+  if (turn.type === 'failure') return afterFailure(state, turn, now);
+  if (turn.type === 'aborted') return end(state, { reason: 'agent_died', error: `${agent.name} broke off its turn` });
+  if (turn.text.trim() === '') return end(state, judgeAnswer(turn.text));
+  return beginChecks({
+    ...withRecord(state, { answered: true, objection: undefined, text: turn.text }),
+    agentRemembers: state.agentRemembers || agent.can.resume,
+    stream: { ...state.stream, message: '', lastMessage: turn.text },
+  });
+}
+
+// Checking: first whether the agent says that it is stuck, then the output schema, then the `verify` command
+
+function beginChecks(state: AttemptState): Transition {
+  const { spec, record } = state;
+  const ending = judgeAnswer(record.text);
+  if (ending.reason !== 'completed') return end(state, ending);
+  if (!spec.outputSchema) return verifyOrComplete(state);
+  return enter(state, { name: 'checking' }, { type: 'check_schema', schema: spec.outputSchema, answer: record.text });
+}
+
+function afterSchemaCheck(before: AttemptState, { result }: EventOf<'schema_checked'>): Transition {
+  const state = withRecord(before, { output: 'value' in result ? result.value : undefined });
+  if ('value' in result) return verifyOrComplete(state);
+
+  const { schemaRounds } = state.record;
+  const counted = withRecord(state, { schemaRounds: schemaRounds + 1 });
+  if (schemaRounds < SCHEMA_ROUNDS) return sendBack(counted, schemaObjection(result.problem));
+  const error = `the answer does not match output_schema: ${result.problem}`;
+  return end(counted, { reason: 'schema_failed', error });
+}
+
+function verifyOrComplete(state: AttemptState): Transition {
+  const command = state.spec.verify;
+  if (!command) return end(state, { reason: 'completed', error: null });
+  return enter(state, { name: 'checking' }, SAVE, { type: 'run_verify', command });
+}
+
+function afterVerify(before: AttemptState, { command, result }: EventOf<'verify_ended'>): Transition {
+  const state = withRecord(before, { verify: { command, ...result } });
+  if (state.stage.name === 'ending') return stay(state);
+  if (result.passed) return end(state, { reason: 'completed', error: null });
+
+  const { verifyRounds } = state.record;
+  const allowedRounds = state.spec.settings.verify_rounds;
+  const counted = withRecord(state, { verifyRounds: verifyRounds + 1 });
+  if (verifyRounds < allowedRounds) return sendBack(counted, verifyObjection(command, result.output));
+  const output = clipMiddle(result.output, LONGEST_QUOTED_OUTPUT);
+  const error = `\`${command}\` failed after ${plural(allowedRounds, 'round')} of mending:\n${output}`;
+  return end(counted, { reason: 'verify_failed', error });
+}
+
+/** Gives the agent another turn, in which to mend what a check found. */
+function sendBack(before: AttemptState, objection: string): Transition {
+  const state = withRecord(before, { answered: false, objection });
+  const { spec, record, agentRemembers, dependencies } = state;
+  const prompt = agentRemembers
+    ? objection
+    : openingPrompt(spec, record, { agentRemembers, isRecovering: false, dependencies, children: [] });
+  return enter(state, { name: 'conversing' }, SAVE, { type: 'send_prompt', prompt });
+}
+
+// Ending and pausing
+
+function afterRemoteTask(state: AttemptState, ending: Ending): Transition {
+  const next = endOrFallBack(state, ending);
+  // The fallback starts afresh, so it must not look as if the cluster still had the task.
+  return next.state.stage.name === 'pausing' ? { ...next, state: withRecord(next.state, { relay: undefined }) } : next;
+}
+
+/** Once an agent may have worked, errand's own failure must not start a fallback, which would do that work again. */
+function endingForOwnFailure({ stage, spec, record }: AttemptState, error: string): Ending {
+  const hasWorked = stage.name === 'conversing' || stage.name === 'checking' || record.relay?.task !== undefined;
+  if (!hasWorked) return { reason: 'launch_error', error };
+  const { name } = agentOf(spec, record);
+  return { reason: 'runner_lost', error: `errand itself failed after ${name} had begun its work: ${error}` };
+}
+
+function endOrFallBack(state: AttemptState, ending: Ending): Transition {
+  if (ending.reason !== 'launch_error' || !hasFallback(state.spec, state.record)) return end(state, ending);
+  return pause(state, { cause: ending.error ?? '', toFallback: true, resetsAt: undefined });
+}
+
+function afterFailure(state: AttemptState, { reason, error, quota }: Failure, now: number): Transition {
+  const { spec, record } = state;
+  const resetsAt = quota?.resetsAt && Math.max(quota.resetsAt, now + SHORTEST_PAUSE_MS);
+  const hasDoneNothing = !record.tokens && !record.toolCalls;
+  const cannotStart = reason === 'launch_error' || (reason === 'provider_error' && hasDoneNothing);
+  const toFallback = hasFallback(spec, record) && (quota !== undefined || cannotStart);
+  return toFallback || resetsAt ? pause(state, { cause: error, toFallback, resetsAt }) : end(state, { reason, error });
+}
+
+/** The ending is saved first, because the clean-up takes a while and a crash during it must not undo the ending. */
+function end(state: AttemptState, ending: Ending): Transition {
+  return enter(withRecord(state, { ending }), { name: 'ending', ending }, SAVE, { type: 'clean_up', ending });
+}
+
+function pause(state: AttemptState, reason: Pause): Transition {
+  return enter(state, { name: 'pausing', pause: reason }, SAVE, { type: 'clean_up', ending: undefined });
+}
+
+/** For an ending that comes while an effect may still be under way. */
+function aborting({ state, effects }: Transition): Transition {
+  return { state, effects: [{ type: 'abort' }, ...effects] };
+}
+
+function finish(state: AttemptState): Transition {
+  const { stage, record } = state;
+  if (stage.name === 'ending')
+    return enter(state, { name: 'over' }, { type: 'store_outcome', ending: stage.ending, record });
+  return stage.name === 'pausing' ? enter(state, { name: 'over' }, requeue(state, stage.pause)) : stay(state);
+}
+
+function requeue({ spec, record: before }: AttemptState, { cause, toFallback, resetsAt }: Pause): FinalEffect {
+  const agent = agentOf(spec, before);
+  const exhausted = resetsAt ? { quota: quotaOf(agent), resetsAt } : undefined;
+  if (!toFallback) {
+    const warnings = withNotes(before.warnings, [`it waited for the quota of ${agent.name} to be reset: ${cause}`]);
+    return { type: 'requeue', record: { ...before, warnings }, exhausted };
+  }
+  const agentIndex = before.agentIndex + 1;
+  const fallback = agentOf(spec, { agentIndex });
+  const record = {
+    ...before,
+    agentIndex,
+    model: fallback.model ?? null,
+    // Another kind of agent cannot read the conversation, so it has to be told the task from the start.
+    heard: before.heard && conversationKindOf(agent) === conversationKindOf(fallback),
+    warnings: withNotes(before.warnings, [`the fallback ${fallback.name} took over from ${agent.name}: ${cause}`]),
+  };
+  return { type: 'requeue', record, exhausted };
+}

@@ -1,0 +1,25 @@
+import type { AttemptEvent } from '../../core/attempt/state.ts';
+import type { TaskRecord } from '../../core/record.ts';
+import type { TaskSpec } from '../../core/task.ts';
+import type { TaskRow } from '../../store/task-rows.ts';
+import type { RunnerServices } from '../services.ts';
+import type { WatchdogTimer } from './monitors.ts';
+import type { AttemptRecorder } from './recorder.ts';
+import type { SteerQueue } from './steers.ts';
+
+/** What the code that performs an attempt's effects is given. It can read the record, and change it only by an event. */
+export interface AttemptContext {
+  readonly services: RunnerServices;
+  readonly task: TaskRow;
+  readonly spec: TaskSpec;
+  /** A crash cut the task's last attempt short. */
+  readonly isRecovering: boolean;
+  /** Aborted when whatever is under way must stop. */
+  readonly signal: AbortSignal;
+  readonly recorder: AttemptRecorder;
+  readonly timer: WatchdogTimer;
+  readonly steers: SteerQueue;
+  record(): Readonly<TaskRecord>;
+  /** Passes an event to the attempt's state machine, and starts the effects that follow from it. */
+  dispatch(event: AttemptEvent): void;
+}

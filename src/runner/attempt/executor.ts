@@ -1,0 +1,304 @@
+import { existsSync } from 'node:fs';
+import { setImmediate as nextTick } from 'node:timers/promises';
+import {
+  type AttemptEvent,
+  type AttemptState,
+  type Effect,
+  type FinalEffect,
+  initialState,
+  isDecided,
+  type WorkEffect,
+} from '../../core/attempt/state.ts';
+import { step } from '../../core/attempt/step.ts';
+import { AwakeTimeClock } from '../../core/clock.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { AgentEvent } from '../../core/events.ts';
+import type { Ending } from '../../core/outcome.ts';
+import { agentOf, hasFallback } from '../../core/record.ts';
+import { quotaOf } from '../../core/scheduling.ts';
+import { removeScratch } from '../../processes/scratch.ts';
+import { keyVariablesOfBatch } from '../../store/batches.ts';
+import { type Control, removeControl } from '../../store/controls.ts';
+import { exhaustedQuotas } from '../../store/quotas.ts';
+import { descendantsOf, recordOf, specOf, type TaskRow } from '../../store/task-rows.ts';
+import { stopChildren } from '../../store/transitions.ts';
+import { untilEnded } from '../../store/waiting.ts';
+import { dependenciesOf } from '../queue.ts';
+import type { RunnerServices } from '../services.ts';
+import { runSetup, runVerify, waitAtMost } from './commands.ts';
+import type { AttemptContext } from './context.ts';
+import { AgentConversation } from './conversation.ts';
+import { doubtsAboutAnswer, measureFiles, openTaskFolder, type TaskFolder } from './folder.ts';
+import { CostMeter, type Probes, WatchdogTimer, watchForLoops } from './monitors.ts';
+import { AttemptRecorder } from './recorder.ts';
+import { followRemoteTask } from './remote.ts';
+import { SteerQueue } from './steers.ts';
+import { prepareWorktree, relocateCheck, reviewWorktree, tidyWorktree } from './worktree.ts';
+
+/** How long an agent gets to wind down by itself. An agent that has gone silent gets less. */
+const GRACE_MS = 2500;
+const SHORT_GRACE_MS = 300;
+/** Made once, because the default reason of an abort takes a stack trace for every task. */
+const ABORT_REASON = AbortSignal.abort().reason;
+
+/**
+ * Runs one attempt of a task. It decides nothing itself: it passes events to `step` in core/attempt, performs the
+ * effects that come back, and reports their results as further events.
+ */
+export class AttemptExecutor {
+  #state: AttemptState;
+  readonly #context: AttemptContext;
+  readonly #clock: AwakeTimeClock;
+  readonly #aborter = new AbortController();
+  readonly #costMeter: CostMeter;
+  readonly #watchForLoops: (event: AgentEvent) => void;
+  readonly #probes: Probes = {
+    transcriptSize: () => this.#conversation?.transcriptSize(),
+    toolCpuMs: async () => (await this.#folder?.processes.toolCpuMs()) ?? 0,
+  };
+  #folder: TaskFolder | undefined;
+  #conversation: AgentConversation | undefined;
+  #lastSave: Promise<void> | undefined;
+  #lastEffect: Promise<void> | undefined;
+  /** An effect that the clean-up must wait for, however long it takes: making a worktree, or following a worker. */
+  #mustFinish: Promise<void> | undefined;
+  #isAgentGone = false;
+  /** Stops that came after the attempt was decided. They still count if the task goes back to the queue. */
+  readonly #lateStops: Control[] = [];
+  #resolve: (requeued: Promise<TaskRow | undefined>) => void = () => {};
+
+  constructor(services: RunnerServices, task: TaskRow, isRecovering: boolean) {
+    const { store } = services;
+    const spec = specOf(store.db, task);
+    const record = recordOf(store.db, task, spec);
+    store.db.redactor.include(keyVariablesOfBatch(store.db, task.batch_id));
+    this.#state = initialState(spec, record, isRecovering);
+    this.#clock = new AwakeTimeClock(() => services.clock.now());
+
+    const agentName = spec.ask?.address ?? agentOf(spec, record).name;
+    const timer = new WatchdogTimer(this.#clock, spec.settings, agentName, record.activeMs);
+    const recorder = new AttemptRecorder({
+      store,
+      task,
+      timer,
+      state: () => this.#state,
+      onReplaced: () => this.interrupt({ reason: 'runner_lost', error: 'another process took its runner for dead' }),
+    });
+    const steers = new SteerQueue((delivered) => {
+      recorder.log({ type: 'steer', text: delivered.text });
+      void recorder.write(() => removeControl(store.db, delivered));
+    });
+    this.#context = {
+      services,
+      task,
+      spec,
+      isRecovering,
+      signal: this.#aborter.signal,
+      recorder,
+      timer,
+      steers,
+      record: () => this.#state.record,
+      dispatch: (event) => this.#dispatch(event),
+    };
+    this.#costMeter = new CostMeter(spec.settings.prices, agentOf(spec, record), {
+      model: () => this.#state.record.model,
+      addCost: (usd) => this.#dispatch({ type: 'cost', usd }),
+      spend: (spending) => services.budgets.spend(task.id, spending),
+    });
+    this.#watchForLoops = watchForLoops({
+      tellAgent: (text) => steers.sendUntracked(text),
+      warn: (text) => this.#onAgentEvent({ type: 'warning', text }),
+      end: (ending) => this.interrupt(ending),
+      onStepFinished: services.onStepFinished,
+    });
+  }
+
+  /** Resolves once the task's outcome is stored, or with the task's row if it went back to the queue instead. */
+  run(): Promise<TaskRow | undefined> {
+    const { services, task, spec, recorder } = this.#context;
+    const { record } = this.#state;
+    const overBudget = services.budgets.open(task, spec);
+    return new Promise((resolve) => {
+      this.#resolve = resolve;
+      recorder.log({ type: 'started', agent: agentOf(spec, record).name });
+      this.#dispatch({ type: 'started', worktreeExists: !!record.worktree && existsSync(record.worktree.path) });
+      if (overBudget) this.interrupt(overBudget);
+    });
+  }
+
+  /** Ends the task from outside, unless something else already has. */
+  interrupt(ending: Ending): void {
+    this.#dispatch({ type: 'interrupted', ending });
+  }
+
+  obey(control: Control): void {
+    if (control.kind === 'steer') this.#context.steers.add(control);
+    else if (isDecided(this.#state)) this.#lateStops.push(control);
+    else this.interrupt({ reason: 'stopped', error: control.text });
+  }
+
+  /** The steers and stops that had no effect on this attempt, and so still apply if the task was queued again. */
+  unusedControls(): Control[] {
+    return [...this.#context.steers.pending, ...this.#lateStops];
+  }
+
+  /** Whether the task is waiting for tasks that it started. */
+  get isWaiting(): boolean {
+    return this.#context.timer.watchdog.isWaiting;
+  }
+
+  /** Called several times a second. A task's clock pauses while all of its children are waiting for quota. */
+  tick(runningTasks: number, isWaitingForQuota: boolean): void {
+    const { timer, recorder } = this.#context;
+    this.#clock.setPaused(isWaitingForQuota);
+    if (!isDecided(this.#state)) timer.check(this.#probes, (ending) => this.interrupt(ending));
+    recorder.tick(runningTasks);
+  }
+
+  #dispatch(event: AttemptEvent): void {
+    const { state, effects } = step(this.#state, event);
+    this.#state = state;
+    for (const effect of effects) this.#perform(effect);
+  }
+
+  #perform(effect: Effect): void {
+    switch (effect.type) {
+      case 'save':
+        this.#lastSave = this.#context.recorder.save();
+        break;
+      case 'abort':
+        this.#aborter.abort(ABORT_REASON);
+        break;
+      case 'clean_up':
+        this.#cleanUp(effect.ending).catch((error) => this.#resolve(Promise.reject(error)));
+        break;
+      case 'store_outcome':
+      case 'requeue':
+        this.#resolve(this.#finish(effect));
+        break;
+      default:
+        this.#lastEffect = this.#work(effect)
+          .then((result) => result && this.#dispatch(result))
+          .catch((error) => this.#dispatch({ type: 'effect_failed', error: messageOf(error) }));
+        if (effect.type === 'prepare_worktree' || effect.type === 'send_to_worker') this.#mustFinish = this.#lastEffect;
+    }
+  }
+
+  /** Performs one effect of the task's work, and gives the event that reports its result. */
+  async #work(effect: WorkEffect): Promise<AttemptEvent | undefined> {
+    const context = this.#context;
+    // These two are needed even by a task that is already ending: to measure its files, or to stop it on its worker.
+    if (effect.type === 'reopen_folder') return void this.#openFolder();
+    if (effect.type === 'send_to_worker') {
+      return { type: 'remote_ended', ending: await followRemoteTask(context, effect.destination) };
+    }
+    // The first wait lets a stop that is already in the store arrive before anything starts.
+    await (effect.type === 'inspect' ? nextTick() : this.#lastSave);
+    if (isDecided(this.#state)) return undefined;
+
+    switch (effect.type) {
+      case 'inspect':
+        return this.#inspect();
+      case 'prepare_worktree':
+        await prepareWorktree(context, effect);
+        return { type: 'worktree_ready' };
+      case 'run_setup':
+        return { type: 'setup_ended', ...(await runSetup(context, this.#openFolder(), effect)) };
+      case 'load_conversation': {
+        const verify = await relocateCheck(context, this.#openFolder());
+        const { agentRemembers, childrenBeforeCrash: children } = this.#openConversation();
+        return { type: 'conversation_loaded', agentRemembers, children, verify };
+      }
+      case 'send_prompt':
+        return { type: 'turn_ended', end: await this.#openConversation().turn(effect.prompt), now: Date.now() };
+      case 'check_schema': {
+        const { checkOutput } = await import('../../config/output-schema.ts');
+        return { type: 'schema_checked', result: await checkOutput(effect.schema, effect.answer) };
+      }
+      case 'run_verify': {
+        const { command } = effect;
+        return { type: 'verify_ended', command, result: await runVerify(context, this.#openFolder(), command) };
+      }
+    }
+  }
+
+  #inspect(): AttemptEvent {
+    const { services, task, spec } = this.#context;
+    const { record } = this.#state;
+    const { db } = services.store;
+    return {
+      type: 'inspected',
+      dependencies: dependenciesOf(db, task),
+      folderExists: existsSync(spec.cwd),
+      // A task with no fallback is not admitted at all while its quota is used up.
+      isOutOfQuota: hasFallback(spec, record) && exhaustedQuotas(db, Date.now()).has(quotaOf(agentOf(spec, record))),
+    };
+  }
+
+  #openFolder(): TaskFolder {
+    this.#folder ??= openTaskFolder(this.#context);
+    return this.#folder;
+  }
+
+  #openConversation(): AgentConversation {
+    this.#conversation ??= new AgentConversation(this.#context, this.#openFolder(), (event) =>
+      this.#onAgentEvent(event),
+    );
+    return this.#conversation;
+  }
+
+  #onAgentEvent(event: AgentEvent): void {
+    if (this.#isAgentGone) return;
+    const { timer, recorder } = this.#context;
+    timer.watchdog.observe(event, timer.now());
+    this.#folder?.changes.observe(event);
+    recorder.observe(event);
+    this.#dispatch({ type: 'agent', event });
+    if (event.type === 'usage') this.#costMeter.count(event);
+    this.#watchForLoops(event);
+  }
+
+  async #cleanUp(ending: Ending | undefined): Promise<void> {
+    const context = this.#context;
+    await Promise.all([this.#endAgent(ending?.reason === 'inactivity'), this.#endChildren()]);
+    const folder = this.#folder;
+    if (folder) {
+      await measureFiles(context, folder);
+      await reviewWorktree(context, folder, ending);
+    }
+    if (ending) {
+      // The claims are compared first, while the worktree is sure to be there.
+      const doubts = await doubtsAboutAnswer(context, folder);
+      await tidyWorktree(context);
+      this.#dispatch({ type: 'warnings', warnings: doubts });
+    }
+    this.#dispatch({ type: 'cleaned_up' });
+  }
+
+  async #endAgent(isSilent: boolean): Promise<void> {
+    await waitAtMost(isSilent ? SHORT_GRACE_MS : GRACE_MS, this.#conversation?.close());
+    this.#aborter.abort(ABORT_REASON);
+    await this.#mustFinish;
+    await this.#folder?.processes.endAll();
+    this.#folder?.connection.close();
+    await waitAtMost(SHORT_GRACE_MS, this.#lastEffect);
+    this.#isAgentGone = true;
+    await this.#costMeter.priceLookup;
+  }
+
+  async #endChildren(): Promise<void> {
+    const { services, task, recorder } = this.#context;
+    const { store } = services;
+    if (!descendantsOf(store.db, task).some((child) => child.ended_at === null)) return;
+    const children = await recorder.write(() => stopChildren(store.db, task), { notify: true });
+    await untilEnded(store, children ?? [], {});
+  }
+
+  async #finish(effect: FinalEffect): Promise<TaskRow | undefined> {
+    const { services, task, recorder } = this.#context;
+    const requeued = await recorder.finish(effect);
+    services.budgets.close(task.id);
+    await removeScratch(task.id).catch(() => {});
+    return requeued;
+  }
+}

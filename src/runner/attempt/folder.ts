@@ -1,0 +1,108 @@
+// The folder that a task works in: its processes there, the files that it changes, and whether its answer agrees.
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { failedCallsWarning, falseClaims, unmeasuredClaims, unopenedFileWarning } from '../../core/claims.ts';
+import type { AgentEvent } from '../../core/events.ts';
+import type { TaskProcesses } from '../../core/processes.ts';
+import { agentOf } from '../../core/record.ts';
+import type { TaskSpec } from '../../core/task.ts';
+import { makeScratch } from '../../processes/scratch.ts';
+import { createTaskProcesses } from '../../processes/task-processes.ts';
+import { footprintsNear, saveFootprint } from '../../store/footprints.ts';
+import { recordProcess } from '../../store/runners.ts';
+import { ancestorsOf, descendantsOf, recordOf } from '../../store/task-rows.ts';
+import { type ChangeWatch, watchChanges } from '../../workspace/changes/watch.ts';
+import { environmentIn, recordAround } from '../../workspace/worktree/environment.ts';
+import type { WorktreeRecord } from '../../workspace/worktree/records.ts';
+import type { TaskConnection } from '../services.ts';
+import type { AttemptContext } from './context.ts';
+
+/** Where an attempt works, with what it needs there. */
+export interface TaskFolder {
+  /** The task's spec as it really runs: `agent` may be a fallback, and `cwd` may be inside a worktree. */
+  spec: TaskSpec;
+  /** The worktree that holds the folder: the task's own, or that of one of its ancestors. */
+  worktree: WorktreeRecord | undefined;
+  processes: TaskProcesses;
+  changes: ChangeWatch;
+  connection: TaskConnection;
+}
+
+export function openTaskFolder(context: AttemptContext): TaskFolder {
+  const { services, task, recorder, timer, isRecovering, dispatch } = context;
+  const { env, store } = services;
+  const { db } = store;
+  const record = context.record();
+  const folder = record.worktree?.folder ?? context.spec.cwd;
+  const spec = {
+    ...context.spec,
+    agent: agentOf(context.spec, record),
+    fallbacks: context.spec.fallbacks.slice(record.agentIndex),
+    cwd: folder,
+  };
+  const connection = services.connect({ id: task.id, spec, whileWaiting: (wait) => timer.whileWaiting(wait) });
+  const worktree = recordAround(folder, env);
+  const processes = createTaskProcesses({
+    taskId: task.id,
+    ancestors: ancestorsOf(task),
+    folder,
+    worktree: record.worktree,
+    settings: spec.settings,
+    env: worktree ? environmentIn(worktree, env) : env,
+    home: store.home,
+    keyVariables: db.redactor.variables,
+    brief: [spec.goal, spec.context].join('\n'),
+    beforeSpawn: () => connection.listen(),
+    record: (identity) => recorder.write(() => recordProcess(db, task.id, identity)),
+    warn: (text) => {
+      const event: AgentEvent = { type: 'warning', text };
+      recorder.transcribe(event);
+      dispatch({ type: 'agent', event });
+    },
+  });
+  const changes = watchChanges({
+    taskId: task.id,
+    folder,
+    scope: record.worktree?.path,
+    env,
+    recovering: isRecovering,
+    scratch: () => makeScratch(task.id),
+    footprints: {
+      leave: (footprint) => void recorder.write(() => saveFootprint(db, footprint)),
+      // This read is queued as a write, so that it sees the footprints that this runner has not committed yet.
+      near: (near, since) => store.write(() => footprintsNear(db, near, since), { patient: true }),
+    },
+  });
+  return { spec, worktree, processes, changes, connection };
+}
+
+/** Call this once the task's processes are gone. The files that earlier attempts measured stay in the lists. */
+export async function measureFiles({ record, dispatch }: AttemptContext, folder: TaskFolder): Promise<void> {
+  const { modified, maybe, warnings } = await folder.changes.finish();
+  const certain = new Set([...record().filesModified, ...modified]);
+  const uncertain = new Set([...record().filesMaybeModified, ...maybe]);
+  dispatch({
+    type: 'files_measured',
+    modified: [...certain].sort(),
+    maybeModified: [...uncertain].filter((path) => !certain.has(path)),
+  });
+  dispatch({ type: 'warnings', warnings });
+}
+
+/** Warnings for the places where the agent's answer and errand's measurements disagree. */
+export async function doubtsAboutAnswer(context: AttemptContext, folder: TaskFolder | undefined): Promise<string[]> {
+  const { services, task, spec } = context;
+  const { db } = services.store;
+  const record = context.record();
+  if (!record.answered) return [];
+  const changedByDescendants = descendantsOf(db, task).flatMap((child) => recordOf(db, child).filesModified);
+  const doubts = failedCallsWarning(record, changedByDescendants);
+  // An agent that continues a conversation may well speak of what it did in an earlier task.
+  if (spec.kind !== 'delegate' || spec.resumes) return doubts;
+
+  const unverifiable = (await folder?.changes.unverifiable(unmeasuredClaims(record))) ?? [];
+  doubts.push(...falseClaims(record, [...changedByDescendants, ...unverifiable]));
+  // If the task came with a context, that may hold the text of the file that the goal names.
+  if (spec.context) return doubts;
+  return [...doubts, ...unopenedFileWarning(spec.goal, record, (path) => existsSync(resolve(spec.cwd, path)))];
+}
