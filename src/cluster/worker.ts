@@ -21,7 +21,7 @@ import { lookUpWorkers } from '../drivers/remote/directory.ts';
 import type { Claim } from '../drivers/remote/protocol.ts';
 import { isAlive, ownIdentity } from '../processes/identity.ts';
 import { writeWhole } from '../workspace/files.ts';
-import { withLock } from '../workspace/worktree/lock.ts';
+import { withLock } from '../workspace/lock.ts';
 import { hasDirectoryEntry, joinDirectory } from './directory-entry.ts';
 import { startPollers } from './pollers.ts';
 import { RemoteTaskExecutor } from './task-executor.ts';

@@ -2,7 +2,7 @@ import { createBroker } from '../broker/broker.ts';
 import { narrower } from '../core/access.ts';
 import type { Delegation } from '../core/delegation.ts';
 import type { Driver } from '../core/driver.ts';
-import type { RunnerRef } from '../core/launcher.ts';
+import type { Launcher } from '../core/launcher.ts';
 import { isWithin } from '../core/paths.ts';
 import type { Environment } from '../core/settings.ts';
 import { type Caller, mayAsk, mayDelegate } from '../core/task.ts';
@@ -13,70 +13,73 @@ import { openRunners } from '../store/runners.ts';
 import type { Store } from '../store/store.ts';
 import { MCP_COMMAND } from './installation.ts';
 import { lazyPlanner } from './lazy-planner.ts';
-import type { CallerOptions } from './open-errand.ts';
+import type { SocketCaller } from './task-socket.ts';
 
-interface Parts {
+interface RunnerParts {
   id: string;
   store: Store;
   env: Environment;
   drivers: Driver[];
 }
 
-type Broker = (caller: Caller) => Delegation;
+type BrokerFor = (caller: Caller) => Delegation;
 
-/** A runner whose tasks reach errand through a broker of its own, so that their descendants run in it too. */
-export function assembleRunner({ id, store, env, drivers }: Parts): Runner {
-  const self = async (): Promise<RunnerRef> =>
-    openRunners(store.db).find((runner) => runner.id === id) ?? { id, keeper: null };
-  const broker = createBroker({
-    store,
-    env,
-    planner: lazyPlanner(store.home, env, drivers),
-    launcher: { runnerFor: self },
-  });
-  return new Runner({ id, store, env, drivers, connect: (task) => connectTask(broker, task) });
+/**
+ * Builds a `Runner`, for a detached process or for a library caller's own. The runner gets a broker of its own, which
+ * its tasks call when they delegate or ask. That broker starts no process, so a task's descendants run in this runner.
+ */
+export function assembleRunner({ id, store, env, drivers }: RunnerParts): Runner {
+  const alwaysThisRunner: Launcher = {
+    runnerFor: async () => openRunners(store.db).find((runner) => runner.id === id) ?? { id, keeper: null },
+  };
+  const planner = lazyPlanner(store.home, env, drivers);
+  const brokerFor = createBroker({ store, env, planner, launcher: alwaysThisRunner });
+  return new Runner({ id, store, env, drivers, connect: (task) => connectTask(brokerFor, task) });
 }
 
-function connectTask(broker: Broker, task: CallingTask): TaskConnection {
+/** Lets a task call errand: the builtin agent through `delegation`, and the task's processes through its socket. */
+function connectTask(brokerFor: BrokerFor, task: CallingTask): TaskConnection {
   const { id, spec } = task;
-  let server: Promise<{ close(): void }> | undefined;
-  const listen = async () => {
+  const mayStartTasks = mayDelegate(spec) || mayAsk(spec);
+  const mcpServer = { command: MCP_COMMAND, env: { ERRAND_TASK_ID: id, ERRAND_SOCKET: socketOf(id) } };
+  let socketServer: Promise<{ close(): void }> | undefined;
+
+  async function startSocketServer() {
     const { serveDelegation } = await import('./task-socket.ts');
     await makeScratch(id);
-    return serveDelegation(socketOf(id), (visitor) => actingAs(broker, task, visitor));
-  };
+    return serveDelegation(socketOf(id), (caller) => delegationForTask(brokerFor, task, caller));
+  }
+
   return {
-    delegation: actingAs(broker, task),
-    errandServer:
-      mayDelegate(spec) || mayAsk(spec)
-        ? { command: MCP_COMMAND, env: { ERRAND_TASK_ID: id, ERRAND_SOCKET: socketOf(id) } }
-        : undefined,
+    delegation: delegationForTask(brokerFor, task),
+    errandServer: mayStartTasks ? mcpServer : undefined,
     async listen() {
-      server ??= listen();
-      await server;
+      socketServer ??= startSocketServer();
+      await socketServer;
     },
-    close: () =>
-      void server?.then(
-        (open) => open.close(),
+    close() {
+      socketServer?.then(
+        (server) => server.close(),
         () => {},
-      ),
+      );
+    },
   };
 }
 
-/** A process inside the task may say where it stands, choose defaults and give up rights; it is still that task. */
-function actingAs(
-  broker: Broker,
-  { id, spec, whileWaiting }: CallingTask,
-  visitor?: Partial<CallerOptions>,
-): Delegation {
+/**
+ * A `Delegation` that acts as the task. A process inside the task may ask for its own working directory, its own
+ * defaults and less access, but never gets more than the task has.
+ */
+function delegationForTask(brokerFor: BrokerFor, task: CallingTask, requested: SocketCaller = {}): Delegation {
+  const { id, spec, whileWaiting } = task;
   const { access } = spec.settings;
-  const cwd = visitor?.cwd && (access === 'full' || isWithin(spec.cwd, visitor.cwd)) ? visitor.cwd : spec.cwd;
-  const delegation = broker({
+  const mayWorkIn = (folder: string) => access === 'full' || isWithin(spec.cwd, folder);
+  const delegation = brokerFor({
     id,
     kind: 'agent',
-    cwd,
-    access: narrower(access, visitor?.access ?? access),
-    defaults: visitor?.defaults,
+    cwd: requested.cwd && mayWorkIn(requested.cwd) ? requested.cwd : spec.cwd,
+    access: narrower(access, requested.access ?? access),
+    defaults: requested.defaults,
     task: { id, spec },
   });
   return { ...delegation, wait: (ids, options) => whileWaiting(() => delegation.wait(ids, options)) };

@@ -9,37 +9,55 @@ import { releaseRunner, runnerLog } from '../store/runners.ts';
 import type { Store } from '../store/store.ts';
 import { installedBuild, RUNNER_COMMAND } from './installation.ts';
 
-/** Keeps one runner for a front door: a process of its own, with the front door's environment, that outlives it. */
+interface LaunchedRunner extends RunnerRef {
+  /** The build that was installed when the runner was started. */
+  build: string | undefined;
+}
+
+/**
+ * Starts the runner process for an entry point, and reuses that runner for later submissions. The runner gets the
+ * entry point's environment, and outlives the entry point. Its program is `runner-main.ts`.
+ */
 export class DetachedLauncher implements Launcher {
   readonly #store: Store;
   readonly #env: Environment;
-  #current: Promise<RunnerRef & { build: string | undefined }> | undefined;
+  #current: Promise<LaunchedRunner> | undefined;
 
   constructor(store: Store, env: Environment) {
     this.#store = store;
     this.#env = env;
   }
 
-  runnerFor(_plan?: unknown, gone?: RunnerRef): Promise<RunnerRef> {
-    const previous = this.#current?.catch(() => undefined);
-    // Chained, so that calls at the same moment share one runner.
-    this.#current = (async () => {
-      const runner = await previous;
-      const build = installedBuild() ?? runner?.build;
-      if (runner?.keeper && runner.id !== gone?.id && runner.build === build && isAlive(runner.keeper)) return runner;
-      if (runner) await this.#release(runner);
-      return { ...(await this.#launch()), build };
-    })();
+  runnerFor(_plan?: unknown, closedRunner?: RunnerRef): Promise<RunnerRef> {
+    // Each call waits for the call before it, so that concurrent submissions share one runner.
+    this.#current = this.#currentRunner().then((runner) => this.#reuseOrStart(runner, closedRunner));
     return this.#current;
   }
 
-  /** Lets the runner exit once its work is done. */
+  /** Lets the runner exit once its tasks have ended. */
   async close(): Promise<void> {
-    const runner = await this.#current?.catch(() => undefined);
+    const runner = await this.#currentRunner();
     if (runner) await this.#release(runner);
   }
 
-  async #launch(): Promise<RunnerRef> {
+  /** Undefined if no runner has been started, or if the last start failed. */
+  async #currentRunner(): Promise<LaunchedRunner | undefined> {
+    return this.#current?.catch(() => undefined);
+  }
+
+  /** A runner is replaced once it has closed, its keeper has died, or errand has been upgraded. */
+  async #reuseOrStart(runner: LaunchedRunner | undefined, closedRunner?: RunnerRef): Promise<LaunchedRunner> {
+    const build = installedBuild() ?? runner?.build;
+    if (runner) {
+      const takesTasks = runner.id !== closedRunner?.id && runner.build === build;
+      if (takesTasks && runner.keeper && isAlive(runner.keeper)) return runner;
+      await this.#release(runner);
+    }
+    return { ...(await this.#startRunnerProcess()), build };
+  }
+
+  /** Starts a keeper, which starts the runner and restarts it after a crash. */
+  async #startRunnerProcess(): Promise<RunnerRef> {
     const id = newId();
     const { home, db } = this.#store;
     const command = [...RUNNER_COMMAND, home, id, JSON.stringify(ownIdentity())];
@@ -52,7 +70,10 @@ export class DetachedLauncher implements Launcher {
     return { id, keeper: await startKept(command, { env: this.#env, logFile }) };
   }
 
-  /** If this cannot be stored, the runner still notices when its front door is gone. */
+  /**
+   * Tells the runner that no more tasks will come. A failed write is ignored, because the runner also notices when its
+   * entry point's process is gone.
+   */
   async #release({ id }: RunnerRef): Promise<void> {
     await this.#store.write(() => releaseRunner(this.#store.db, id), { notify: true, hasty: true }).catch(() => {});
   }

@@ -8,7 +8,7 @@ import { claimPrune, knownWorktrees, PRUNE_EVERY_MS, prune, type Retention } fro
 import type { Store } from '../store/store.ts';
 import { recordsFolder } from '../workspace/worktree/records.ts';
 
-/** Prunes the store by the user's `retention`, or by the limits given. */
+/** Prunes old tasks and the records of their worktrees. A limit that is not given comes from the `retention` setting. */
 export async function collectGarbage(store: Store, env: Environment, limits: Partial<Retention> = {}) {
   const { retention } = await readMachineSettings({ home: store.home });
   const pruned = await prune(store, {
@@ -19,32 +19,37 @@ export async function collectGarbage(store: Store, env: Environment, limits: Par
   return pruned;
 }
 
-/** Prunes hourly, so that a runner that never exits does too. The function that it gives ends that, with a last turn. */
-export function keepPruned(store: Store, env: Environment): () => Promise<void> {
+/**
+ * Prunes every hour, because a busy runner may never exit. The runner calls the returned function before it exits,
+ * which stops the timer and prunes once more if that is due.
+ */
+export function startPeriodicPruning(store: Store, env: Environment): () => Promise<void> {
   let pruning = Promise.resolve();
-  const takeTurn = () => (pruning = pruning.then(() => pruneIfDue(store, env)));
-  const timer = setInterval(takeTurn, PRUNE_EVERY_MS).unref();
+  const queuePruning = () => (pruning = pruning.then(() => pruneIfDue(store, env)));
+  const timer = setInterval(queuePruning, PRUNE_EVERY_MS).unref();
   return () => {
     clearInterval(timer);
-    return takeTurn();
+    return queuePruning();
   };
 }
 
 async function pruneIfDue(store: Store, env: Environment): Promise<void> {
   try {
-    if (await store.write(() => claimPrune(store.db, Date.now()), { hasty: true })) await collectGarbage(store, env);
+    const isDue = await store.write(() => claimPrune(store.db, Date.now()), { hasty: true });
+    if (isDue) await collectGarbage(store, env);
   } catch (error) {
     console.error(`errand could not prune its store: ${messageOf(error)}`);
   }
 }
 
 /**
- * A worktree's record says how it ended, so it lasts as long as the worktree or any task that had it. A worktree that
- * was never finished, because its runner was lost for good, goes now.
+ * Deletes the worktree records that nothing needs. A record says what became of its worktree, so it is kept while the
+ * worktree or any task that used it exists. A worktree that was left unfinished by a lost runner is deleted too.
  */
 async function pruneWorktrees({ home, db }: Store, env: Environment): Promise<void> {
   const folder = recordsFolder(env);
-  // Listed before the store is read, so that none can be of a task that was submitted in between.
+  // The files are listed before the store is read. In the other order, a task that was submitted in between would have
+  // a record here and yet seem unknown.
   const files = existsSync(folder) ? readdirSync(folder) : [];
   if (files.length === 0) return;
   const known = knownWorktrees(db);
@@ -53,7 +58,7 @@ async function pruneWorktrees({ home, db }: Store, env: Environment): Promise<vo
     const [name = ''] = file.split('.');
     if (known.has(name)) continue;
     const { removeUnfinished } = await import('../workspace/worktree/index.ts');
-    // A record that cannot be read stays while its worktree does.
+    // This fails if the record cannot be read. Such a record is then kept for as long as its worktree exists.
     await removeUnfinished(name, env).catch(() => {});
     if (!roots.some((root) => existsSync(join(root, name)))) rmSync(join(folder, file), { force: true });
   }

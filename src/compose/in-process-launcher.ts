@@ -10,31 +10,36 @@ import type { Runner } from '../runner/runner.ts';
 import { addControl } from '../store/controls.ts';
 import { closeIdleRunner } from '../store/runners.ts';
 import type { Store } from '../store/store.ts';
-import { liveTasks } from '../store/task-rows.ts';
+import { liveTasksOfRunner } from '../store/task-rows.ts';
 import { untilEnded } from '../store/waiting.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
-import { keepPruned } from './garbage-collection.ts';
+import { startPeriodicPruning } from './garbage-collection.ts';
 
-export interface Functions {
+/** What a library caller passes as live objects, which cannot be sent to another process. */
+interface LiveObjects {
   model?: LanguageModelV3;
   tools?: Tool[];
 }
 
-/** Runs tasks in the caller's own process, because they need its functions. They end with it. */
+/**
+ * Starts a runner inside a library caller's own process, for tasks that need the caller's model object or tool
+ * functions. Those tasks end when that process ends.
+ */
 export class InProcessLauncher implements Launcher {
   readonly #ref: RunnerRef = { id: newId(), keeper: null };
   readonly #store: Store;
   readonly #env: Environment;
+  /** The usual drivers, but with a builtin driver that uses the caller's objects. */
   readonly drivers: Driver[];
   #runner: Promise<Runner> | undefined;
   #closing: Promise<void> | undefined;
   #finishPruning = async () => {};
 
-  constructor(store: Store, env: Environment, functions: Functions) {
+  constructor(store: Store, env: Environment, objects: LiveObjects) {
     this.#store = store;
     this.#env = env;
-    const builtin = createBuiltinDriver(functions);
+    const builtin = createBuiltinDriver(objects);
     this.drivers = DRIVERS.map((driver) => (driver.name === builtin.name ? builtin : driver));
   }
 
@@ -45,7 +50,7 @@ export class InProcessLauncher implements Launcher {
     return this.#ref;
   }
 
-  /** Stops what still runs, and waits for its outcomes to be stored. */
+  /** Stops the tasks that are still live, and waits until their outcomes are stored. */
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;
@@ -58,13 +63,16 @@ export class InProcessLauncher implements Launcher {
     const { db } = store;
     const { id } = this.#ref;
     const stopAll = () => {
-      const live = liveTasks(db, 'runner_id = ?', id);
-      for (const task of live)
+      const live = liveTasksOfRunner(db, id);
+      for (const task of live) {
         addControl(db, task, 'stop', 'stopped because the errand instance that it ran in was closed');
+      }
       return live.map((task) => task.id);
     };
+    // A task may be submitted while the others are stopping, so this repeats until the runner has none.
     while (!(await store.write(() => closeIdleRunner(db, id, Date.now())))) {
-      await untilEnded(store, await store.write(stopAll, { notify: true }), {});
+      const stoppedIds = await store.write(stopAll, { notify: true });
+      await untilEnded(store, stoppedIds, {});
     }
     await runner.close();
     await this.#finishPruning();
@@ -73,7 +81,7 @@ export class InProcessLauncher implements Launcher {
   async #start(): Promise<Runner> {
     const runner = assembleRunner({ id: this.#ref.id, store: this.#store, env: this.#env, drivers: this.drivers });
     await runner.start();
-    this.#finishPruning = keepPruned(this.#store, this.#env);
+    this.#finishPruning = startPeriodicPruning(this.#store, this.#env);
     return runner;
   }
 }

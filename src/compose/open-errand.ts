@@ -8,93 +8,111 @@ import type { Environment } from '../core/settings.ts';
 import type { Caller } from '../core/task.ts';
 import { type EnclosingTask, enclosingTask } from '../processes/enclosing-task.ts';
 import { openStore, type Store } from '../store/store.ts';
-import { settleInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
+import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
 import { DetachedLauncher } from './detached-launcher.ts';
 import { lazyPlanner } from './lazy-planner.ts';
 
-/** How a front door describes its caller. Without an `id`, each `as` is a caller of its own. */
-export type CallerOptions = Omit<Caller, 'id' | 'task'> & { id?: string };
-
-/** A front door's way into errand: the store, or from inside a task, that task's runner. */
+/**
+ * What every entry point holds while it uses errand. The entry point calls `openErrand` once, asks the handle for a
+ * `Delegation` for each caller that it serves, and closes the handle when it is done.
+ */
 export interface ErrandHandle {
-  /** Set inside a task. Every caller then acts as that task, and a visitor can only narrow its rights. */
+  /**
+   * The task that this process runs in, if any. Every caller then acts as that task, and `CallerOptions` can only
+   * narrow the task's rights.
+   */
   taskId: string | undefined;
-  as(visitor: CallerOptions): Delegation;
-  /** Starts the runner ahead of the first submission, so that the two start-ups overlap. */
+  delegationFor(caller: CallerOptions): Delegation;
+  as(caller: CallerOptions): Delegation; // FORWARD to delegationFor
+  /** Starts the runner process before the first submission, so that its start-up overlaps with the entry point's. */
   warmUp(): void;
   /** Prunes old records. Refused inside a task. */
   gc(limits?: { maxAgeMs?: number; maxBytes?: number }): Promise<{ tasks_removed: number; bytes: number }>;
-  /** Stops the tasks that run in this process, and takes no more of them. */
+  /** Stops the tasks that run in this process, and refuses new tasks that would run in it. */
   stopInProcess(): Promise<void>;
-  /** Lets go of the store and the runner. Detached work goes on. */
+  /** Closes the store and lets the runner exit once it is idle. Tasks in a detached runner keep running. */
   close(): Promise<void>;
 }
 
-export interface OpenOptions {
+/** How an entry point describes a caller. Without an `id`, each `Delegation` counts as a separate caller. */
+export type CallerOptions = Omit<Caller, 'id' | 'task'> & { id?: string };
+
+interface OpenOptions {
   env: Environment;
-  /** Runs the tasks that need the caller's own functions. */
+  /** Creates the launcher for tasks that need a library caller's own model object or tool functions. */
   inProcess?: (store: Store) => Launcher & { drivers: Driver[]; close(): Promise<void> };
 }
 
-/** Opens errand for a front door. */
-export async function openErrand({ env: given, inProcess }: OpenOptions): Promise<ErrandHandle> {
-  const task = enclosingTask(given);
-  if (task && inProcess) {
+/** Opens errand for an entry point: on the store, or inside a task, through the socket of that task's runner. */
+export async function openErrand(options: OpenOptions): Promise<ErrandHandle> {
+  const task = enclosingTask(options.env);
+  if (!task) return openOnStore(options);
+  if (options.inProcess) {
     throw new ErrandError(
       'unsupported',
       "Inside a task, work runs in that task's runner, which cannot call this program's functions.",
     );
   }
-  if (task) return enterAsTask(task);
+  return openInsideTask(task);
+}
 
-  const home = errandHome(given);
-  // A relative ERRAND_HOME would be another folder for a runner, which works from elsewhere.
-  const env = given.ERRAND_HOME && given.ERRAND_HOME !== home ? { ...given, ERRAND_HOME: home } : given;
+/** Wires up a broker in this process, with the store, a planner, and a launcher that starts runners. */
+async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
+  const home = errandHome(options.env);
+  const env = withAbsoluteHome(options.env, home);
   const store = await openStore(home, env);
-  const detached = new DetachedLauncher(store, env);
-  const local = inProcess?.(store);
-  const planner = lazyPlanner(home, env, local?.drivers);
-  const broker = createBroker({
-    store,
-    env,
-    planner,
-    launcher: {
-      runnerFor: (plan, gone) =>
-        (local && plan.tasks.some((spec) => spec.functions) ? local : detached).runnerFor(plan, gone),
+  const detachedLauncher = new DetachedLauncher(store, env);
+  const inProcessLauncher = options.inProcess?.(store);
+  const loadPlanner = lazyPlanner(home, env, inProcessLauncher?.drivers);
+  const launcher: Launcher = {
+    runnerFor(plan, closedRunner) {
+      const needsThisProcess = inProcessLauncher && plan.tasks.some((spec) => spec.functions);
+      return (needsThisProcess ? inProcessLauncher : detachedLauncher).runnerFor(plan, closedRunner);
     },
-  });
+  };
+  const brokerFor = createBroker({ store, env, planner: loadPlanner, launcher });
+  const delegationFor = (caller: CallerOptions) => brokerFor({ ...caller, id: caller.id ?? newCallerId() });
 
   return {
     taskId: undefined,
-    as: (visitor) => broker({ ...visitor, id: visitor.id ?? newCallerId() }),
+    delegationFor,
+    as: delegationFor, // FORWARD
     warmUp() {
-      // Whatever fails here fails again, and is reported, at the first submission.
-      detached.runnerFor().catch(() => {});
-      planner().catch(() => {});
+      // Whatever fails here fails again at the first submission, which reports the error.
+      detachedLauncher.runnerFor().catch(() => {});
+      loadPlanner().catch(() => {});
     },
     async gc(limits) {
       const { collectGarbage } = await import('./garbage-collection.ts');
       return collectGarbage(store, env, limits);
     },
-    stopInProcess: async () => local?.close(),
+    stopInProcess: async () => inProcessLauncher?.close(),
     async close() {
-      await Promise.all([local?.close(), detached.close()]);
+      await Promise.all([inProcessLauncher?.close(), detachedLauncher.close()]);
       await store.close();
     },
   };
 }
 
-/** It need only be unique, and loading Node's crypto for it would slow every command. */
+/** The runner has another working directory, so a relative ERRAND_HOME would lead it to the wrong folder. */
+function withAbsoluteHome(env: Environment, home: string): Environment {
+  return env.ERRAND_HOME && env.ERRAND_HOME !== home ? { ...env, ERRAND_HOME: home } : env;
+}
+
+/** The id need only be unique. Loading Node's crypto module for a UUID would slow every command. */
 function newCallerId(): string {
   return [process.pid, Date.now(), Math.random()].join(':');
 }
 
-async function enterAsTask({ taskId, socket }: EnclosingTask): Promise<ErrandHandle> {
+/** Opens no store and starts no runner: every call goes to the runner of the enclosing task. */
+async function openInsideTask({ taskId, socket }: EnclosingTask): Promise<ErrandHandle> {
   const { delegationOverSocket } = await import('./task-socket.ts');
   const closed = new AbortController();
+  const delegationFor = (caller: CallerOptions) => delegationOverSocket(socket, caller, closed.signal);
   return {
     taskId,
-    as: (visitor) => delegationOverSocket(socket, visitor, closed.signal),
+    delegationFor,
+    as: delegationFor, // FORWARD
     warmUp() {},
     stopInProcess: async () => {},
     gc: () => Promise.reject(new ErrandError('access_denied', 'Records cannot be pruned from inside a task.')),
@@ -102,9 +120,12 @@ async function enterAsTask({ taskId, socket }: EnclosingTask): Promise<ErrandHan
   };
 }
 
-/** For a command that may open no store: finishes or undoes the merges that were cut off. A task leaves that to others. */
-export async function recoverInterruptedMerges(env: Environment, tell: (notice: string) => void): Promise<void> {
-  if (!enclosingTask(env)) await settleInterruptedMerges(env, tell);
+/**
+ * Finishes or undoes merges that were interrupted. The broker does this too, but some commands never open the store.
+ * Inside a task this does nothing, and leaves the merges to the next command outside.
+ */
+export async function recoverMergesOutsideTask(env: Environment, onNotice: (notice: string) => void): Promise<void> {
+  if (!enclosingTask(env)) await recoverInterruptedMerges(env, onNotice);
 }
 
 // FORWARD
@@ -117,4 +138,6 @@ export { openErrand as enter }; // FORWARD
 
 // FORWARD
 
-export { recoverInterruptedMerges as settleMerges }; // FORWARD
+export { recoverMergesOutsideTask as settleMerges }; // FORWARD
+
+export { recoverMergesOutsideTask as recoverInterruptedMerges }; // FORWARD

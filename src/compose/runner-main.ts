@@ -9,33 +9,37 @@ import { logError } from '../runner/lookout.ts';
 import type { Runner } from '../runner/runner.ts';
 import { closeIdleRunner, openRunners } from '../store/runners.ts';
 import { openStore, type Store } from '../store/store.ts';
-import { liveTasks } from '../store/task-rows.ts';
+import { liveTasksOfRunner } from '../store/task-rows.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
-import { keepPruned } from './garbage-collection.ts';
+import { startPeriodicPruning } from './garbage-collection.ts';
 
-const LOOK_EVERY_MS = 250;
-/** How long it stays warm for a front door that sends nothing. */
-const LONGEST_IDLE_MS = 5 * 60_000;
+// The program of a detached runner, which `DetachedLauncher` starts as `runner.js HOME RUNNER_ID ENTRY_POINT_PROCESS`.
+// The runner's keeper starts the program again unless it exits with 0.
 
-// The detached runner: `runner.js HOME ID FRONT_DOOR`. Its keeper starts it again unless it exits 0.
-const [home = '', id = '', frontDoorJson = ''] = process.argv.slice(2);
-const frontDoor: ProcessIdentity = JSON.parse(frontDoorJson);
+const IDLE_POLL_MS = 250;
+const HEARTBEAT_MS = 1000;
+/** How long an idle runner waits for more tasks from an entry point that is still alive. */
+const MAX_IDLE_MS = 5 * 60_000;
+
+const [home = '', id = '', entryPointJson = ''] = process.argv.slice(2);
+const entryPointProcess: ProcessIdentity = JSON.parse(entryPointJson);
 restoreKeptVariables();
 
 void main().then(() => process.exit(0), crash);
 
 async function main(): Promise<void> {
-  if (!beat(home, id)) return;
+  const homeExists = beat(home, id);
+  if (!homeExists) return;
   const { env } = process;
   const store = await openStore(home, env);
   const runner = assembleRunner({ id, store, env, drivers: DRIVERS });
-  // A log on a full disk is no reason to crash.
+  // stderr is the runner's log file. A write to it fails on a full disk, which is no reason to crash.
   process.stderr.on('error', () => {});
-  // One task's stray rejection is no reason to interrupt all the others.
+  // One task's stray rejection is no reason to interrupt all the other tasks.
   process.on('unhandledRejection', logError);
-  const heartbeat = setInterval(pulse, 1000, store, runner);
-  if (await runner.start()) await serve(runner, store);
+  const heartbeat = setInterval(onHeartbeat, HEARTBEAT_MS, store, runner);
+  if (await runner.start()) await runUntilUnneeded(runner, store);
   clearInterval(heartbeat);
   await runner.close();
   await store.close();
@@ -46,42 +50,47 @@ function crash(error: unknown): never {
   process.exit(1);
 }
 
-/** Until it has no work and can expect none. */
-async function serve(runner: Runner, store: Store): Promise<void> {
+/** Resolves once the runner has no tasks, expects no more, and is recorded as closed. */
+async function runUntilUnneeded(runner: Runner, store: Store): Promise<void> {
   const { db } = store;
-  const finishPruning = keepPruned(store, process.env);
-  for (let idleMs = 0; ; idleMs = runner.isIdle ? idleMs + LOOK_EVERY_MS : 0) {
+  const finishPruning = startPeriodicPruning(store, process.env);
+  for (let idleMs = 0; ; idleMs = runner.isIdle ? idleMs + IDLE_POLL_MS : 0) {
     await runner.untilIdle();
-    await sleep(LOOK_EVERY_MS);
+    await sleep(IDLE_POLL_MS);
     if (!runner.isIdle) continue;
-    const released = openRunners(db).some((row) => row.id === id && row.released);
-    if (!released && idleMs < LONGEST_IDLE_MS && isAlive(frontDoor)) continue;
+    const isReleased = openRunners(db).some((row) => row.id === id && row.released);
+    const expectsMoreTasks = !isReleased && idleMs < MAX_IDLE_MS && isAlive(entryPointProcess);
+    if (expectsMoreTasks) continue;
     if (await store.write(() => closeIdleRunner(db, id, Date.now()), { patient: true })) break;
   }
   await finishPruning();
 }
 
-function pulse(store: Store, runner: Runner): void {
-  if (!beat(home, id)) void abandon(store);
-  // The keeper then starts the build that is installed now, which takes the tasks over.
-  const blocker = store.stall()?.error;
-  if (codeOf(blocker) === 'store_too_new') crash(blocker);
-  // It cannot record that it has closed, and whoever next finds it gone will.
-  if (blocker && runner.isIdle && !isAlive(frontDoor) && !hasTasks(store)) process.exit(0);
+/** Shows other processes that the runner is not frozen, and exits if the store has become unusable for good. */
+function onHeartbeat(store: Store, runner: Runner): void {
+  const homeExists = beat(home, id);
+  if (!homeExists) void endTasksAndExit(store);
+
+  const writeError = store.stall()?.error;
+  if (!writeError) return;
+  // A newer errand has migrated the store. After the crash, the keeper starts that build, which takes over the tasks.
+  if (codeOf(writeError) === 'store_too_new') crash(writeError);
+  // Nobody needs this runner, but it cannot record that it has closed. The next process to find it gone records that.
+  if (runner.isIdle && !isAlive(entryPointProcess) && !hasLiveTasks(store)) process.exit(0);
 }
 
-function hasTasks({ db }: Store): boolean {
+function hasLiveTasks({ db }: Store): boolean {
   try {
-    return liveTasks(db, 'runner_id = ?', id).length > 0;
+    return liveTasksOfRunner(db, id).length > 0;
   } catch {
     return false;
   }
 }
 
-/** Nobody could ever fetch an outcome or stop a task now. */
-async function abandon({ db }: Store): Promise<void> {
+/** Once errand's home has been deleted, nobody can fetch an outcome or stop a task, so no task may keep running. */
+async function endTasksAndExit({ db }: Store): Promise<void> {
   try {
-    await endProcessesOf(db, liveTasks(db, 'runner_id = ?', id));
+    await endProcessesOf(db, liveTasksOfRunner(db, id));
   } finally {
     process.exit(0);
   }

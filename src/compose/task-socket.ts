@@ -7,57 +7,41 @@ import { ACCESS_LEVELS } from '../core/access.ts';
 import type { Delegation } from '../core/delegation.ts';
 import { codeOf, ErrandError, type ErrorCode, messageOf, refusalOf } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
-import type { CallerOptions } from './open-errand.ts';
+import type { Caller } from '../core/task.ts';
 
-/**
- * One call a connection: a line of JSON each way. Closing the connection ends a wait. The two ends may be of
- * different builds, so fields are only ever added.
- */
-export interface Call {
+// Both ends of a task's Unix socket. A process inside the task (`errand` or `errand mcp`) is the client, and the task's
+// runner is the server. Each connection carries one call of a `Delegation` method: one line of JSON in each direction.
+// Closing the connection ends a `wait`. The two ends may be of different builds, so fields are only ever added.
+
+const MAX_REQUEST_BYTES = 64 << 20;
+const NEWLINE = 0x0a;
+
+/** All that a process inside a task may say about itself as a caller. */
+export type SocketCaller = Partial<Pick<Caller, 'cwd' | 'access' | 'defaults'>>;
+
+interface SocketRequest {
   method: keyof Delegation;
   args: unknown[];
-  visitor: Pick<CallerOptions, 'cwd' | 'access' | 'defaults'>;
-  /** For a wait that its caller has given up: how things stand, without counting as fetched. */
+  /** The caller. Other builds know the field by this name. */
+  visitor: SocketCaller;
+  /** Set for a `wait` that its caller has aborted. It returns the outcomes as they stand, and marks none as fetched. */
   aborted?: boolean;
 }
 
-export type Reply = { result: unknown } | { error: { code: ErrorCode; message: string } };
+type SocketResponse = { result: unknown } | { error: { code: ErrorCode; message: string } };
 
-const NEWLINE = 0x0a;
-
-/** The first line of a stream, or `undefined` if it ends before that. */
-export function readLine(stream: Readable, maxBytes = Number.POSITIVE_INFINITY): Promise<string | undefined> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    const onData = (chunk: Buffer) => {
-      const end = chunk.indexOf(NEWLINE);
-      chunks.push(end < 0 ? chunk : chunk.subarray(0, end));
-      size += chunk.length;
-      if (end < 0 && size <= maxBytes) return;
-      stream.off('data', onData);
-      if (size > maxBytes)
-        reject(new ErrandError('limit_exceeded', `A call from inside a task may be ${maxBytes >> 20} MB at most.`));
-      else resolve(Buffer.concat(chunks).toString());
-    };
-    stream
-      .on('data', onData)
-      .on('error', reject)
-      .on('close', () => resolve(undefined));
-  });
-}
-
-/** errand as the enclosing task, through that task's socket. */
+/** The client: a `Delegation` that sends every call to the runner of the enclosing task. */
 export function delegationOverSocket(
   path: string,
-  { cwd, access, defaults }: CallerOptions,
+  { cwd, access, defaults }: SocketCaller,
   closed: AbortSignal,
 ): Delegation {
-  const visitor = { cwd, access, defaults };
   const forward =
     <Method extends keyof Delegation>(method: Method, { signal = closed, aborted = false } = {}) =>
-    (...args: Parameters<Delegation[Method]>) =>
-      exchange(path, { method, args, visitor, aborted }, signal) as ReturnType<Delegation[Method]>;
+    (...args: Parameters<Delegation[Method]>) => {
+      const request = { method, args, visitor: { cwd, access, defaults }, aborted };
+      return sendRequest(path, request, signal) as ReturnType<Delegation[Method]>;
+    };
 
   return {
     delegate: forward('delegate'),
@@ -81,31 +65,32 @@ export function delegationOverSocket(
         return await forward('wait', { signal: signal ? AbortSignal.any([signal, closed]) : closed })(ids, options);
       } catch (error) {
         if (!signal?.aborted) throw error;
+        // The abort closed the connection, but an aborted wait must still return the outcomes as they stand.
         return forward('wait', { aborted: true })(ids);
       }
     },
   };
 }
 
-async function exchange(path: string, call: Call, signal: AbortSignal): Promise<unknown> {
+async function sendRequest(path: string, request: SocketRequest, signal: AbortSignal): Promise<unknown> {
   signal.throwIfAborted();
   const socket = connect({ path });
-  const hangUp = () => socket.destroy();
-  signal.addEventListener('abort', hangUp);
+  const disconnect = () => socket.destroy();
+  signal.addEventListener('abort', disconnect);
   try {
-    socket.write(`${JSON.stringify(call)}\n`);
-    const line = await readLine(socket).catch((error) => Promise.reject(unreachable(error)));
-    if (line === undefined) throw unreachable('the connection was closed');
-    const reply: Reply = JSON.parse(line);
-    if ('error' in reply) throw new ErrandError(reply.error.code, reply.error.message);
-    return reply.result;
+    socket.write(`${JSON.stringify(request)}\n`);
+    const line = await readLine(socket).catch((error) => Promise.reject(unreachableError(error)));
+    if (line === undefined) throw unreachableError('the connection was closed');
+    const response: SocketResponse = JSON.parse(line);
+    if ('error' in response) throw new ErrandError(response.error.code, response.error.message);
+    return response.result;
   } finally {
-    signal.removeEventListener('abort', hangUp);
-    hangUp();
+    signal.removeEventListener('abort', disconnect);
+    disconnect();
   }
 }
 
-function unreachable(cause: unknown): ErrandError {
+function unreachableError(cause: unknown): ErrandError {
   const isBlocked = ['EPERM', 'EACCES'].includes(codeOf(cause) ?? '');
   const advice = isBlocked
     ? "A sandbox blocks its socket. Use errand's MCP tools instead, or do the work yourself."
@@ -116,28 +101,27 @@ function unreachable(cause: unknown): ErrandError {
   );
 }
 
-const LARGEST_CALL_BYTES = 64 << 20;
-
-type Bind = (visitor: Partial<Call['visitor']>) => Delegation;
-
-/** Serves a task's `Delegation` to its own processes. */
-export async function serveDelegation(path: string, bind: Bind): Promise<{ close(): void }> {
+/** The server: answers the task's processes with the `Delegation` that `delegationFor` gives for each request. */
+export async function serveDelegation(
+  path: string,
+  delegationFor: (caller: SocketCaller) => Delegation,
+): Promise<{ close(): void }> {
   const connections = new Set<Socket>();
   const server = createServer(async (socket) => {
     connections.add(socket);
-    const hungUp = new AbortController();
+    const disconnected = new AbortController();
     socket.on('error', () => {});
     socket.on('close', () => {
       connections.delete(socket);
-      hungUp.abort();
+      disconnected.abort();
     });
-    const reply: Reply = await answer(socket, bind, hungUp.signal).then(
+    const response: SocketResponse = await handleRequest(socket, delegationFor, disconnected.signal).then(
       (result) => ({ result }),
       (error) => ({ error: refusalOf(error) }),
     );
-    socket.end(`${JSON.stringify(reply)}\n`);
+    socket.end(`${JSON.stringify(response)}\n`);
   });
-  // A runner that died leaves its socket behind.
+  // A runner that died leaves its socket file behind.
   rmSync(path, { force: true });
   await once(server.listen(path), 'listening');
   return {
@@ -148,23 +132,56 @@ export async function serveDelegation(path: string, bind: Bind): Promise<{ close
   };
 }
 
-/** The other end is the agent's to control, so nothing in a call is taken on trust. */
-async function answer(socket: Socket, bind: Bind, signal: AbortSignal): Promise<unknown> {
-  const call: unknown = JSON.parse((await readLine(socket, LARGEST_CALL_BYTES)) ?? 'null');
-  if (!isRecord(call) || !Array.isArray(call.args) || !isRecord(call.visitor)) {
+/** The agent controls the client's end of the socket, so nothing in a request is trusted. */
+async function handleRequest(
+  socket: Socket,
+  delegationFor: (caller: SocketCaller) => Delegation,
+  disconnected: AbortSignal,
+): Promise<unknown> {
+  const request: unknown = JSON.parse((await readLine(socket, MAX_REQUEST_BYTES)) ?? 'null');
+  if (!isRecord(request) || !Array.isArray(request.args) || !isRecord(request.visitor)) {
     throw new ErrandError('invalid_input', 'That is not a call that errand knows.');
   }
-  const { cwd, access, defaults } = call.visitor;
-  const delegation = bind({
+  const { cwd, access, defaults } = request.visitor;
+  const delegation = delegationFor({
     cwd: typeof cwd === 'string' ? resolve(cwd) : undefined,
     access: ACCESS_LEVELS.find((level) => level === access),
     defaults: isRecord(defaults) ? defaults : undefined,
   });
-  const args = call.args.map((arg) => arg ?? undefined);
-  if (call.method === 'wait')
-    return delegation.wait(args[0], { ...args[1], signal: call.aborted ? AbortSignal.abort() : signal });
-  const method = Object.entries(delegation).find(([name]) => name === call.method)?.[1];
-  if (!method)
-    throw new ErrandError('unsupported', `This task's runner is of an older build, which has no "${call.method}".`);
+  // JSON turns an `undefined` argument into `null`, which would bypass the parameter's default.
+  const args = request.args.map((arg) => arg ?? undefined);
+  if (request.method === 'wait') {
+    const signal = request.aborted ? AbortSignal.abort() : disconnected;
+    return delegation.wait(args[0], { ...args[1], signal });
+  }
+  // Only own properties count, so that a request cannot call an inherited one such as `constructor`.
+  const method = Object.entries(delegation).find(([name]) => name === request.method)?.[1];
+  if (!method) {
+    throw new ErrandError('unsupported', `This task's runner is of an older build, which has no "${request.method}".`);
+  }
   return method(...args);
+}
+
+/** The first line of a stream, or `undefined` if the stream closes before the line is complete. */
+export function readLine(stream: Readable, maxBytes = Number.POSITIVE_INFINITY): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    const onData = (chunk: Buffer) => {
+      const end = chunk.indexOf(NEWLINE);
+      chunks.push(end < 0 ? chunk : chunk.subarray(0, end));
+      size += chunk.length;
+      if (end < 0 && size <= maxBytes) return;
+      stream.off('data', onData);
+      if (size > maxBytes) {
+        reject(new ErrandError('limit_exceeded', `A call from inside a task may be ${maxBytes >> 20} MB at most.`));
+      } else {
+        resolve(Buffer.concat(chunks).toString());
+      }
+    };
+    stream
+      .on('data', onData)
+      .on('error', reject)
+      .on('close', () => resolve(undefined));
+  });
 }

@@ -1,77 +1,92 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseDuration } from '../config/duration.ts';
 import type { Delegation, Receipt, SubmitOptions, WaitOptions } from '../core/delegation.ts';
+import { parseDuration } from '../core/duration.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
-import { ASK_AGENT, type Definition } from '../tools/delegation/definitions.ts';
+import { ASK_AGENT, type ToolDefinition } from '../tools/delegation/definitions.ts';
 import { DELEGATE_AND_CONTROL, delegationTools } from '../tools/delegation/index.ts';
 import { LibraryCaller } from './library-caller.ts';
 import type { AgentTool, Errand, ErrandOptions, FollowOptions, StartOptions } from './types.ts';
 
-type Submit<Rest> = (delegation: Delegation, rest: Rest, options: SubmitOptions) => Promise<Receipt>;
+const EVENT_POLL_MS = 100;
+
+/** Submits one request. `fields` are the call's options, apart from the `StartOptions`. */
+type Submit<Fields> = (delegation: Delegation, fields: Fields, options: SubmitOptions) => Promise<Receipt>;
 
 /** errand for a program. Nothing is opened or started until the first call. */
 export function createErrand(options: ErrandOptions = {}): Errand {
-  const instance = new LibraryCaller(options);
-  const use = <T>(call: (delegation: Delegation) => Promise<T>) => instance.use('user', call);
+  const caller = new LibraryCaller(options);
+  const asUser = <T>(use: (delegation: Delegation) => Promise<T>) => caller.withDelegation('user', use);
 
-  const start = <Rest extends object>(given: StartOptions & Rest, submit: Submit<Omit<Rest, keyof StartOptions>>) =>
-    use(async (delegation) => {
-      const { signal, onEvent, wait, detach, key, ...rest } = checked(given);
-      const timeoutMs = detach ? 0 : timeoutOf({ wait });
+  /** Submits a request and waits for its outcomes. The call's `signal` stops the tasks, but does not end the wait. */
+  const submitAndWait = <Fields extends object>(
+    callOptions: StartOptions & Fields,
+    submit: Submit<Omit<Fields, keyof StartOptions>>,
+  ) =>
+    asUser(async (delegation) => {
+      const { signal, onEvent, wait, detach, key, ...fields } = validateCallOptions(callOptions);
+      const timeoutMs = detach ? 0 : parseWait(wait);
       signal?.throwIfAborted();
-      const ids = [(await submit(delegation, rest, { key })).batch_id];
+      const receipt = await submit(delegation, fields, { key });
+      const ids = [receipt.batch_id];
       const stop = () => void delegation.stop(ids).catch(() => {});
       if (signal?.aborted) stop();
       signal?.addEventListener('abort', stop);
       try {
-        return await follow(delegation, ids, { timeoutMs, signal: instance.closing }, onEvent);
+        return await waitWithEvents(delegation, ids, { timeoutMs, signal: caller.closing }, onEvent);
       } finally {
         signal?.removeEventListener('abort', stop);
       }
     });
 
   return {
-    delegate: (request, given = {}) =>
-      start(given, (errand, rest, submit) => errand.delegate(withSettings(request, rest), submit)),
-    run: (request, given = {}) =>
-      start(given, (errand, rest, submit) =>
-        errand.run(withSettings(typeof request === 'string' ? { goal: request } : request, rest), submit),
+    delegate: (request, callOptions = {}) =>
+      submitAndWait(callOptions, (delegation, fields, submitOptions) =>
+        delegation.delegate(withSettings(request, fields), submitOptions),
       ),
-    ask: (address, message, given = {}) =>
-      start(given, (errand, rest, submit) => errand.ask({ ...rest, address, message }, submit)),
-    resume: (id, message, given = {}) =>
-      start(given, (errand, rest, submit) => errand.resume({ ...rest, id, message }, submit)),
-    wait: (ids, given = {}) =>
-      use((errand) => {
-        const signal = AbortSignal.any([instance.closing, checked(given).signal ?? instance.closing]);
-        return follow(errand, [ids].flat(), { until: given.until, timeoutMs: timeoutOf(given), signal }, given.onEvent);
+    run: (request, callOptions = {}) =>
+      submitAndWait(callOptions, (delegation, fields, submitOptions) =>
+        delegation.run(withSettings(typeof request === 'string' ? { goal: request } : request, fields), submitOptions),
+      ),
+    ask: (address, message, callOptions = {}) =>
+      submitAndWait(callOptions, (delegation, fields, submitOptions) =>
+        delegation.ask({ ...fields, address, message }, submitOptions),
+      ),
+    resume: (id, message, callOptions = {}) =>
+      submitAndWait(callOptions, (delegation, fields, submitOptions) =>
+        delegation.resume({ ...fields, id, message }, submitOptions),
+      ),
+    wait: (ids, callOptions = {}) =>
+      asUser((delegation) => {
+        const { until, wait, signal, onEvent } = validateCallOptions(callOptions);
+        const waitOptions = { until, timeoutMs: parseWait(wait), signal: eitherSignal(caller.closing, signal) };
+        return waitWithEvents(delegation, [ids].flat(), waitOptions, onEvent);
       }),
-    show: (ids) => use((errand) => errand.show([ids].flat())),
-    steer: (id, text) => use(async (errand) => void (await errand.steer(id, text))),
+    show: (ids) => asUser((delegation) => delegation.show([ids].flat())),
+    steer: (id, text) =>
+      asUser(async (delegation) => {
+        await delegation.steer(id, text);
+      }),
     stop: (ids) =>
-      use(async (errand) => {
-        await errand.stop([ids].flat());
-        return errand.wait([ids].flat(), { signal: instance.closing });
+      asUser(async (delegation) => {
+        await delegation.stop([ids].flat());
+        return delegation.wait([ids].flat(), { signal: caller.closing });
       }),
-    list: () => use((errand) => errand.list()),
-    agents: () => use((errand) => errand.agents()),
-    diff: (id) => use((errand) => errand.diff(id)),
-    merge: (id) => use((errand) => errand.merge(id)),
-    discard: (id) => use((errand) => errand.discard(id)),
-    tools: () => agentTools(instance),
-    close: () => instance.close(),
+    list: () => asUser((delegation) => delegation.list()),
+    agents: () => asUser((delegation) => delegation.agents()),
+    diff: (id) => asUser((delegation) => delegation.diff(id)),
+    merge: (id) => asUser((delegation) => delegation.merge(id)),
+    discard: (id) => asUser((delegation) => delegation.discard(id)),
+    tools: () => ({
+      delegate_task: agentTool(caller, DELEGATE_AND_CONTROL),
+      ask_agent: agentTool(caller, ASK_AGENT),
+    }),
+    close: () => caller.close(),
   };
 }
 
-/** Settings may stand among the options, as they do for `ask`. The request's own come first. */
-function withSettings<Request extends object>(request: Request, settings: object): Request {
-  if (Object.keys(settings).length === 0) return request;
-  return Object.assign({}, settings, Array.isArray(request) ? { tasks: request } : request) as Request;
-}
-
-function checked<Options extends FollowOptions>(options: Options): Options {
+function validateCallOptions<Options extends FollowOptions>(options: Options): Options {
   const misuse = (problem: string) => new ErrandError('invalid_input', problem);
   if (typeof options !== 'object' || options === null) throw misuse('The options of a call must be an object.');
   const { signal, onEvent } = options;
@@ -80,47 +95,51 @@ function checked<Options extends FollowOptions>(options: Options): Options {
   return options;
 }
 
-function timeoutOf({ wait }: FollowOptions): number | undefined {
-  return wait === undefined ? undefined : wait === 0 ? 0 : parseDuration(wait, 'wait');
+/** The `wait` option in milliseconds. Zero is not a valid duration elsewhere, but here it means "return at once". */
+function parseWait(wait: FollowOptions['wait']): number | undefined {
+  if (wait === undefined || wait === 0) return wait;
+  return parseDuration(wait, 'wait');
 }
 
-const EVENT_POLL_MS = 100;
+/** Adds the settings from a call's options to its request. Where both have a setting, the request's value wins. */
+function withSettings<Request extends object>(request: Request, settings: object): Request {
+  if (Object.keys(settings).length === 0) return request;
+  return Object.assign({}, settings, Array.isArray(request) ? { tasks: request } : request) as Request;
+}
 
-/** Waits for outcomes, and meanwhile hands every transcript entry to `onEvent`, the last one before it resolves. */
-export async function follow(
+/** Waits for outcomes, and meanwhile passes each transcript entry to `onEvent`. No entry comes after the outcomes. */
+async function waitWithEvents(
   delegation: Delegation,
   ids: string[],
   options: WaitOptions,
   onEvent: FollowOptions['onEvent'],
 ): Promise<BatchOutcome> {
   if (!onEvent) return delegation.wait(ids, options);
-  const over = new AbortController();
-  const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
-  const outcome = delegation.wait(ids, { ...options, signal }).finally(() => over.abort());
+  const waitEnded = new AbortController();
+  const signal = eitherSignal(waitEnded.signal, options.signal);
+  const outcome = delegation.wait(ids, { ...options, signal }).finally(() => waitEnded.abort());
+  // The loop awaits `outcome` only at its end, and a rejection must not count as unhandled until then.
   outcome.catch(() => {});
 
   let after = 0;
   try {
     for (;;) {
-      const wasOver = over.signal.aborted;
+      // Only a read that starts after the wait has ended is sure to see the last entries.
+      const hadEnded = waitEnded.signal.aborted;
       const entries = await delegation.logs({ ids, descendants: true, after });
       for (const entry of entries) onEvent(entry);
       after = entries.at(-1)?.seq ?? after;
       if (entries.length > 0) continue;
-      if (wasOver) return await outcome;
-      await sleep(EVENT_POLL_MS, undefined, { signal: over.signal }).catch(() => {});
+      if (hadEnded) return await outcome;
+      await sleep(EVENT_POLL_MS, undefined, { signal: waitEnded.signal }).catch(() => {});
     }
   } finally {
-    over.abort();
+    waitEnded.abort();
   }
 }
 
-/** The delegation tools, in the shape of the AI SDK. A model calls them, so they have an agent's rights. */
-export function agentTools(instance: LibraryCaller): ReturnType<Errand['tools']> {
-  return { delegate_task: agentTool(instance, DELEGATE_AND_CONTROL), ask_agent: agentTool(instance, ASK_AGENT) };
-}
-
-function agentTool(instance: LibraryCaller, { name, description, inputSchema }: Definition): AgentTool {
+/** A delegation tool in the shape that the AI SDK expects. A model calls the tool, so it has only an agent's rights. */
+function agentTool(caller: LibraryCaller, { name, description, inputSchema }: ToolDefinition): AgentTool {
   const schema = () => structuredClone(inputSchema);
   return {
     description,
@@ -128,17 +147,22 @@ function agentTool(instance: LibraryCaller, { name, description, inputSchema }: 
       '~standard': {
         version: 1,
         vendor: 'errand',
-        // The tool checks its own input, and forgives more than the schema says.
+        // The tool validates its own input, and accepts more spellings than the schema lists.
         validate: (value) => ({ value }),
         jsonSchema: { input: schema, output: schema },
       },
     },
     execute: (input, { abortSignal } = {}) =>
-      instance.use('agent', async (delegation) => {
+      caller.withDelegation('agent', async (delegation) => {
         const tool = delegationTools(delegation, { delegate: true, ask: true }).find((each) => each.name === name);
         if (!tool) throw new Error(`There is no tool called ${name}.`);
-        const signal = AbortSignal.any([instance.closing, ...(abortSignal ? [abortSignal] : [])]);
-        return (await tool.run(input, { key: newId(), signal, output() {} })).text;
+        const signal = eitherSignal(caller.closing, abortSignal);
+        const result = await tool.run(input, { key: newId(), signal, output() {} });
+        return result.text;
       }),
   };
+}
+
+function eitherSignal(signal: AbortSignal, other: AbortSignal | undefined): AbortSignal {
+  return AbortSignal.any(other ? [signal, other] : [signal]);
 }

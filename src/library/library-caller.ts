@@ -6,20 +6,23 @@ import { newId } from '../core/ids.ts';
 import { isRecord } from '../core/json.ts';
 import type { ErrandOptions } from './types.ts';
 
-/** What one `createErrand` holds: a way into errand that opens on first use, and the calls that are under way. */
+/**
+ * The program that called `createErrand`, as a caller of errand. Opens errand on first use, and keeps track of the
+ * calls in flight so that `close` can wait for them.
+ */
 export class LibraryCaller {
   readonly #options: ErrandOptions;
-  readonly #visitor: Omit<CallerOptions, 'kind'>;
-  readonly #calls = new Set<Promise<unknown>>();
+  readonly #caller: Omit<CallerOptions, 'kind'>;
+  readonly #callsInFlight = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
-  #entrance: Promise<ErrandHandle> | undefined;
+  #errand: Promise<ErrandHandle> | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(options: ErrandOptions) {
-    const { cwd = '.', model, tools, builtinTools = false, trust, env: _env, ...defaults } = checked(options);
+    const { cwd = '.', model, tools, builtinTools = false, trust, env: _env, ...defaults } = validateOptions(options);
     const modelObject = typeof model === 'object' ? model : undefined;
     this.#options = options;
-    this.#visitor = {
+    this.#caller = {
       id: newId(),
       cwd: resolve(cwd),
       trust,
@@ -29,48 +32,52 @@ export class LibraryCaller {
     };
   }
 
-  /** Aborted by `close`, once the tasks in this process have ended. */
+  /** Aborted by `close`, once the tasks that run in this process have ended. */
   get closing(): AbortSignal {
     return this.#closing.signal;
   }
 
-  /** Runs one call, as the program itself or as its agent. `close` lets the call finish first. */
-  use<T>(kind: CallerOptions['kind'], call: (delegation: Delegation) => Promise<T>): Promise<T> {
+  /** Runs one call, with the rights of the program itself (`user`) or of the program's model (`agent`). */
+  withDelegation<T>(kind: CallerOptions['kind'], use: (delegation: Delegation) => Promise<T>): Promise<T> {
     if (this.#closed) return Promise.reject(new ErrandError('closed', 'This errand instance has been closed.'));
-    this.#entrance ??= this.#enter();
-    const result = this.#entrance.then((entrance) => call(entrance.as({ ...this.#visitor, kind })));
-    const settled: Promise<unknown> = result.catch(() => {}).then(() => this.#calls.delete(settled));
-    this.#calls.add(settled);
+    this.#errand ??= this.#open();
+    const result = this.#errand.then((errand) => use(errand.delegationFor({ ...this.#caller, kind })));
+    const finished: Promise<unknown> = result.catch(() => {}).then(() => this.#callsInFlight.delete(finished));
+    this.#callsInFlight.add(finished);
     return result;
   }
 
   close(): Promise<void> {
-    this.#closed ??= (async () => {
-      const entrance = await this.#entrance?.catch(() => undefined);
-      await entrance?.stopInProcess();
-      this.#closing.abort();
-      await Promise.all(this.#calls);
-      await entrance?.close();
-    })();
+    this.#closed ??= this.#close();
     return this.#closed;
   }
 
-  async #enter(): Promise<ErrandHandle> {
+  /** Tasks in this process are stopped before the waits are ended, so that those waits return final outcomes. */
+  async #close(): Promise<void> {
+    const errand = await this.#errand?.catch(() => undefined);
+    await errand?.stopInProcess();
+    this.#closing.abort();
+    await Promise.all(this.#callsInFlight);
+    await errand?.close();
+  }
+
+  async #open(): Promise<ErrandHandle> {
     const { model, tools, env = process.env } = this.#options;
-    if (!this.#visitor.functions) return openErrand({ env });
+    if (!this.#caller.functions) return openErrand({ env });
     const [{ InProcessLauncher }, { functionTools }] = await Promise.all([
       import('../compose/in-process-launcher.ts'),
       import('../tools/functions.ts'),
     ]);
-    const functions = {
+    const objects = {
       model: typeof model === 'object' ? model : undefined,
       tools: tools && (await functionTools(tools)),
     };
-    return openErrand({ env, inProcess: (store) => new InProcessLauncher(store, env, functions) });
+    return openErrand({ env, inProcess: (store) => new InProcessLauncher(store, env, objects) });
   }
 }
 
-function checked(options: ErrandOptions): ErrandOptions {
+/** Validates the options that only the library has. The planner validates the settings among them. */
+function validateOptions(options: ErrandOptions): ErrandOptions {
   const misuse = (problem: string) => new ErrandError('invalid_input', `createErrand: ${problem}.`);
   const given: unknown = options;
   if (!isRecord(given)) throw misuse('expected an object of options');

@@ -6,9 +6,9 @@ import type { TaskSummary, Workstate, WorktreeResult } from '../core/views.ts';
 
 /** Any setting given here is the default of every call. */
 export interface ErrandOptions extends Omit<CallOptions, 'model'> {
-  /** A model's name, or an AI SDK model object, which means the builtin agent in this process. */
+  /** A model's name, or an AI SDK model object. With an object, the builtin agent runs in this process. */
   model?: string | LanguageModelV3;
-  /** AI SDK tools for subagents, which then run in this process. */
+  /** AI SDK tools to give to subagents. The subagents then run in this process. */
   tools?: Record<string, object>;
   /** Give subagents errand's own tools beside `tools`. */
   builtinTools?: boolean;
@@ -21,21 +21,24 @@ export interface ErrandOptions extends Omit<CallOptions, 'model'> {
 export interface FollowOptions {
   /** Gets the transcript entries of these tasks and their descendants as they happen. */
   onEvent?(event: LogEntry): void;
-  /** Return after this long, with the work still going if it has not ended. */
+  /** Return after this long at the latest. Tasks that have not ended by then keep running. */
   wait?: Duration;
   signal?: AbortSignal;
 }
 
 export interface StartOptions extends FollowOptions {
-  /** Stops the tasks. The call still resolves, with their outcomes, unless it was aborted before they were accepted. */
+  /** Stops the tasks. The call still resolves with their outcomes, unless the signal was aborted before submission. */
   signal?: AbortSignal;
   /** Return as soon as the work is accepted. */
   detach?: boolean;
-  /** A second call with this key starts nothing, and gets the first one's outcomes. */
+  /** A second call with the same key starts nothing, and returns the outcomes of the first call. */
   key?: string;
 }
 
-/** A task's failure is a value. Misuse rejects with an `ErrandError`. An id is a task's or a batch's, or a prefix. */
+/**
+ * A task that fails is reported in its outcome, and the call still resolves. Misuse rejects with an `ErrandError`.
+ * Wherever an id is expected, pass the id of a task or of a batch, or a unique prefix of such an id.
+ */
 export interface Errand {
   delegate(request: DelegateRequest, options?: StartOptions & CallOptions): Promise<BatchOutcome>;
   /** Starts a lead agent, which may delegate and ask. */
@@ -47,25 +50,25 @@ export interface Errand {
   ): Promise<BatchOutcome>;
   /** Continues an ended task, or every task of a batch that did not complete. */
   resume(id: string, message?: string, options?: StartOptions & CallOptions): Promise<BatchOutcome>;
-  /** Here `signal` ends only the wait. */
+  /** Waits for outcomes. Here `signal` ends only the wait, and the tasks keep running. */
   wait(ids: string | string[], options?: FollowOptions & { until?: 'all' | 'any' }): Promise<BatchOutcome>;
   show(ids: string | string[]): Promise<BatchOutcome>;
   steer(id: string, text: string): Promise<void>;
   /** Resolves once the tasks have ended, with their outcomes. */
   stop(ids: string | string[]): Promise<BatchOutcome>;
-  /** The live tasks of this machine, with the ended ones of the same batches and trees. */
+  /** The live tasks of this machine, with the ended tasks of the same batches and trees. */
   list(): Promise<TaskSummary[]>;
   agents(): Promise<Workstate[]>;
   diff(id: string): Promise<WorktreeResult[]>;
   merge(id: string): Promise<WorktreeResult[]>;
   discard(id: string): Promise<WorktreeResult[]>;
-  /** For an AI SDK agent of your own. */
+  /** Tools that let an AI SDK agent of your own delegate and ask. */
   tools(): Record<'delegate_task' | 'ask_agent', AgentTool>;
-  /** Stops the tasks that run in this process. Detached ones go on, and calls that wait for them return. */
+  /** Stops the tasks that run in this process. All other tasks keep running, and calls that wait for them return. */
   close(): Promise<void>;
 }
 
-/** An AI SDK tool. Its schema is a Standard Schema, so it depends on no one version of the SDK's types. */
+/** An AI SDK tool. Its schema is a Standard Schema, so the type is not tied to one version of the SDK. */
 export interface AgentTool {
   description: string;
   inputSchema: {

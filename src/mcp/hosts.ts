@@ -1,9 +1,12 @@
-/** The coding agents that errand knows as callers. Each is also the name of an agent that needs no configuration. */
+/** The coding agents that errand knows as MCP hosts. Each is also the name of an agent that needs no configuration. */
 export const MCP_HOSTS = ['claude', 'codex', 'gemini', 'opencode', 'hermes'] as const;
 
 export type McpHost = (typeof MCP_HOSTS)[number];
 
-/** What each calls itself in the handshake. Hermes sends only the name of its MCP library, so it is set up with `--host`. */
+/**
+ * The client name that each host sends in the handshake. Hermes sends only the name of its MCP library, so it has to
+ * be named with `--host`.
+ */
 const CLIENT_NAMES: Record<McpHost, RegExp> = {
   claude: /^claude-code/i,
   codex: /^codex/i,
@@ -13,7 +16,7 @@ const CLIENT_NAMES: Record<McpHost, RegExp> = {
 };
 
 /** A little under each host's default timeout for a tool call. */
-const BEARS_MS: Record<McpHost, number> = {
+const LONGEST_WAIT_MS: Record<McpHost, number> = {
   claude: 1_500_000,
   codex: 270_000,
   gemini: 540_000,
@@ -21,48 +24,57 @@ const BEARS_MS: Record<McpHost, number> = {
   hermes: 270_000,
 };
 
-/** The MCP SDKs give up after 60 seconds unless they are told otherwise. */
-const ANY_CLIENT_BEARS_MS = 45_000;
+/** The MCP SDKs time out after 60 seconds by default. */
+const LONGEST_WAIT_OF_ANY_HOST_MS = 45_000;
+
+/** No host has a timeout this short, so a tool call that is abandoned sooner says nothing about the timeout. */
+const SHORTEST_TIMEOUT_MS = 400;
+
+/** A single abandoned call may have been a person pressing Esc, so it shortens only this many waits. */
+const SHORTENED_WAITS = 10;
 
 export function hostByClientName(clientName: string): McpHost | undefined {
   return MCP_HOSTS.find((host) => CLIENT_NAMES[host].test(clientName));
 }
 
-/** How long a call may take on a host whose settings nobody has changed. */
-export function defaultLongestWait(host: McpHost | undefined, takesProgress: boolean): number {
-  // Only progress carries OpenCode past a minute.
-  return host === undefined || (host === 'opencode' && !takesProgress) ? ANY_CLIENT_BEARS_MS : BEARS_MS[host];
+/** How many milliseconds a tool call may wait, if the host has its default settings. */
+export function defaultLongestWait(host: McpHost | undefined, acceptsProgress: boolean): number {
+  if (host === undefined) return LONGEST_WAIT_OF_ANY_HOST_MS;
+  // OpenCode times out after a minute, unless progress notifications keep resetting its timer.
+  if (host === 'opencode' && !acceptsProgress) return LONGEST_WAIT_OF_ANY_HOST_MS;
+  return LONGEST_WAIT_MS[host];
 }
 
-/** No host's timeout is this short, so the call was given up for another reason. */
-const SHORTEST_TIMEOUT_MS = 400;
-
-/** One call given up may have been a person pressing Esc, so it shortens only this many waits. */
-const CAUTIOUS_WAITS = 10;
-
-/** Learns a host's real timeout from the calls that it gives up, since no host tells. */
+/** Estimates a host's real timeout from the tool calls that the host abandons, because no host reports its timeout. */
 export class HostTimeoutEstimator {
-  #gaveUpAfterMs = Number.POSITIVE_INFINITY;
-  #gaveUpAt = Number.NEGATIVE_INFINITY;
-  #shortWaitsLeft = 0;
+  #estimatedTimeoutMs = Number.POSITIVE_INFINITY;
+  #lastAbandonedAt = Number.NEGATIVE_INFINITY;
+  #shortenedWaitsLeft = 0;
 
-  gaveUp(startedAt: number, now: number): void {
-    const ms = now - startedAt;
-    // One key press cancels every call in flight, so those count as one.
-    if (ms < SHORTEST_TIMEOUT_MS || startedAt < this.#gaveUpAt) return;
-    this.#gaveUpAt = now;
-    const sameAgain = Math.abs(ms - this.#gaveUpAfterMs) < ms / 4;
-    this.#gaveUpAfterMs = ms;
-    this.#shortWaitsLeft = sameAgain ? Number.POSITIVE_INFINITY : CAUTIOUS_WAITS;
+  recordAbandonedCall(startedAt: number, abandonedAt: number): void {
+    const durationMs = abandonedAt - startedAt;
+    if (durationMs < SHORTEST_TIMEOUT_MS) return;
+    // One key press cancels every call in flight, so calls that overlap count only once.
+    if (startedAt < this.#lastAbandonedAt) return;
+    this.#lastAbandonedAt = abandonedAt;
+    // Two calls that were abandoned after about the same time show a real timeout, so waits stay short for good.
+    const confirmsEstimate = Math.abs(durationMs - this.#estimatedTimeoutMs) < durationMs / 4;
+    this.#estimatedTimeoutMs = durationMs;
+    this.#shortenedWaitsLeft = confirmsEstimate ? Number.POSITIVE_INFINITY : SHORTENED_WAITS;
   }
 
-  /** How long the next wait may be, given the longest that the host is believed to bear. */
+  /** How long the next wait may be. `longestMs` is the limit that holds while the host has abandoned no call. */
   nextWait(longestMs: number): number {
-    if (this.#shortWaitsLeft === 0) return longestMs;
-    this.#shortWaitsLeft--;
-    return Math.min(longestMs, this.#gaveUpAfterMs / 2);
+    if (this.#shortenedWaitsLeft === 0) return longestMs;
+    this.#shortenedWaitsLeft--;
+    return Math.min(longestMs, this.#estimatedTimeoutMs / 2);
   }
 }
+
+// FORWARD
 
 export type { McpHost as Host }; // FORWARD
+
+// FORWARD
+
 export { MCP_HOSTS as HOSTS }; // FORWARD

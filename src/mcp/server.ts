@@ -16,58 +16,62 @@ import type { McpToolCall } from './tool-calls.ts';
 import { errorResult, isToolName, McpToolHandler } from './tool-calls.ts';
 
 export interface McpOptions {
-  /** Lends the way into errand for the length of one request. The handshake never needs it. */
-  withEntrance<Result>(use: (entrance: ErrandHandle) => Promise<Result>): Promise<Result>;
-  /** Who the clients are. Each gets an id of its own from `id` and its name. `host` overrides what that name tells. */
+  /** Provides an open `ErrandHandle` for the length of one request. The handshake never needs one. */
+  withEntrance<Result>(use: (errand: ErrandHandle) => Promise<Result>): Promise<Result>;
+  /**
+   * Describes the hosts as callers. Each host's caller id is `id` plus its client name. `host` overrides the kind of
+   * host that the client name suggests.
+   */
   visitor: Pick<CallerOptions, 'cwd' | 'access' | 'defaults' | 'trust'> & { id: string; host?: McpHost };
-  /** The longest that a call may wait. Default: what the host bears. */
+  /** The longest that a tool call may wait. Default: a little under the host's default timeout. */
   waitMs?: number;
 }
 
 const ALL_RIGHTS = { delegate: true, ask: true };
 
 /**
- * errand's MCP server, for `serveStdio` or `createMcpHandler`, in both eras of the protocol. Those make a server for
- * each connection or even each request, so what is remembered about a client is kept here.
+ * errand's MCP server, for the SDK's `serveStdio` or `createMcpHandler`, in both the 2025 and the 2026 protocol. The SDK
+ * creates a server for each connection or even each request, so the factory keeps the state that must last longer.
  */
-export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions): McpServerFactory {
-  const clients = new Map<string, McpToolHandler>();
+export function mcpServerFactory({ withEntrance: withErrand, visitor: caller, waitMs }: McpOptions): McpServerFactory {
+  const handlersByClientName = new Map<string, McpToolHandler>();
 
-  function clientNamed(name: string, entrance: ErrandHandle): McpToolHandler {
-    const host = visitor.host ?? hostByClientName(name);
-    const client =
-      clients.get(name) ??
-      new McpToolHandler(entrance.as({ ...visitor, id: `${visitor.id}:${name}`, kind: 'agent', host }), {
-        host,
-        waitMs,
-      });
-    clients.set(name, client);
-    return client;
+  function handlerFor(clientName: string, errand: ErrandHandle): McpToolHandler {
+    const existing = handlersByClientName.get(clientName);
+    if (existing) return existing;
+    const host = caller.host ?? hostByClientName(clientName);
+    const delegation = errand.delegationFor({ ...caller, id: `${caller.id}:${clientName}`, kind: 'agent', host });
+    const handler = new McpToolHandler(delegation, { host, waitMs });
+    handlersByClientName.set(clientName, handler);
+    return handler;
   }
 
-  async function rightsAt(entrance: ErrandHandle) {
-    return entrance.taskId === undefined ? ALL_RIGHTS : entrance.as({ ...visitor, kind: 'agent' }).rights();
+  /** Only a host that runs inside a task can lack the right to delegate or to ask. */
+  async function callerRights(errand: ErrandHandle) {
+    if (errand.taskId === undefined) return ALL_RIGHTS;
+    return errand.delegationFor({ ...caller, kind: 'agent' }).rights();
   }
 
   return ({ requestInfo }) => {
-    // The low-level server, since the tools take sloppy arguments and a tool that is not offered is refused in words.
+    // The SDK's high-level server would reject sloppy arguments, which the tools accept. It would also reject a call of
+    // a tool that is not listed, where errand explains why the caller may not use that tool.
     const server = new Server(
       { name: 'errand', version: manifest.version },
       { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
     );
     server.setRequestHandler('tools/list', async () => ({
-      // If errand cannot be reached, a call says why. A failed listing would only make the host drop the server.
-      tools: toolsFor(await withEntrance(rightsAt).catch(() => ALL_RIGHTS)),
+      // If errand cannot be opened, each tool call says why. A failed listing would only make the host drop the server.
+      tools: toolsFor(await withErrand(callerRights).catch(() => ALL_RIGHTS)),
     }));
-    // Some clients send `null` for no arguments, which the protocol's schema would refuse.
+    // Some hosts send `null` for no arguments, which the protocol's schema would refuse.
     server.use('tools/call', ({ params, ...request }, context, next) =>
       next({ ...request, params: { ...params, arguments: params?.arguments ?? {} } }, context),
     );
     server.setRequestHandler('tools/call', async ({ params: { name, arguments: input = {} } }, context) => {
       if (!isToolName(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name}.`);
-      const call = callOf(context);
-      const { text, isError } = await withEntrance((entrance) =>
-        clientNamed(clientNameOf(context, server, requestInfo), entrance).answer(name, input, call),
+      const call = toolCallOf(context);
+      const { text, isError } = await withErrand((errand) =>
+        handlerFor(clientNameOf(context, server, requestInfo), errand).handle(name, input, call),
       ).catch(errorResult);
       return { content: [{ type: 'text', text }], ...(isError && { isError }) };
     });
@@ -75,26 +79,23 @@ export function mcpServerFactory({ withEntrance, visitor, waitMs }: McpOptions):
   };
 }
 
-/** Since 2026 each request names its client. Before that only the handshake did, of which HTTP keeps nothing. */
+/**
+ * In the 2026 protocol, each request names its client. In earlier versions only the handshake does. The HTTP server
+ * keeps nothing from a handshake, so there the User-Agent header has to do.
+ */
 function clientNameOf({ mcpReq }: ServerContext, server: Server, request: Request | undefined): string {
   const envelope: Record<string, unknown> = { ...mcpReq.envelope };
-  const info = envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion();
-  return oneLine(isRecord(info) ? String(info.name) : (request?.headers.get('User-Agent') ?? ''), 100);
+  const clientInfo = envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion();
+  const name = isRecord(clientInfo) ? String(clientInfo.name) : request?.headers.get('User-Agent');
+  return oneLine(name ?? '', 100);
 }
 
-function callOf({ mcpReq }: ServerContext): McpToolCall {
+function toolCallOf({ mcpReq }: ServerContext): McpToolCall {
+  const call = { startedAt: performance.now(), signal: mcpReq.signal };
   const progressToken = mcpReq._meta?.progressToken;
+  if (progressToken === undefined) return { ...call, sendProgress: undefined };
   let progress = 0;
-  return {
-    startedAt: performance.now(),
-    signal: mcpReq.signal,
-    progress:
-      progressToken === undefined
-        ? undefined
-        : (message) =>
-            mcpReq.notify({
-              method: 'notifications/progress',
-              params: { progressToken, progress: ++progress, message },
-            }),
-  };
+  const sendProgress = (message: string) =>
+    mcpReq.notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } });
+  return { ...call, sendProgress };
 }

@@ -15,21 +15,22 @@ export interface StdioOptions extends Pick<McpOptions, 'waitMs'> {
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 
 /**
- * Serves the host that started this process, until it closes stdin or sends a signal. The work goes on.
- * This is the entry of a bundle in one file, so that an upgrade takes nothing from under a running server.
+ * Serves the MCP host that started this process, until the host closes stdin or sends a signal. Tasks keep running
+ * after that. This module is bundled into a single file, so that an upgrade cannot remove code that a running server
+ * has yet to load.
  */
-export async function serveHost({ visitor, waitMs, env }: StdioOptions): Promise<void> {
-  // Most hosts never restart a server, so it carries on whatever happens.
-  process.removeAllListeners('uncaughtException').on('uncaughtException', complain);
+export async function serveHost({ visitor: caller, waitMs, env }: StdioOptions): Promise<void> {
+  // Most hosts never restart a server, so the server logs an uncaught error and keeps running.
+  process.removeAllListeners('uncaughtException').on('uncaughtException', logError);
 
-  const entrance = lazyEntrance(env);
+  const errand = openErrandOnDemand(env);
   const factory = mcpServerFactory({
-    withEntrance: entrance.lend,
-    visitor: { ...visitor, id: hostId(visitor.cwd) },
+    withEntrance: errand.withErrand,
+    visitor: { ...caller, id: callerIdOfHost(caller.cwd) },
     waitMs,
   });
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
-  const server = serveStdio(factory, { transport, onerror: complain });
+  const server = serveStdio(factory, { transport, onerror: logError });
 
   await new Promise<void>((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => resolve());
@@ -40,36 +41,36 @@ export async function serveHost({ visitor, waitMs, env }: StdioOptions): Promise
     };
   });
   await server.close();
-  await entrance.close();
+  await errand.close();
 }
 
-/** Entered on first use, and tried again after a failure, such as a store that was locked. */
-function lazyEntrance(env: Environment) {
-  const borrowers = new Set<Promise<unknown>>();
-  let entering: Promise<ErrandHandle> | undefined;
+/** Opens errand for the first request that needs it. After a failure, such as a locked store, the next request retries. */
+function openErrandOnDemand(env: Environment) {
+  const requestsInFlight = new Set<Promise<unknown>>();
+  let opening: Promise<ErrandHandle> | undefined;
   return {
-    lend<Result>(use: (entrance: ErrandHandle) => Promise<Result>): Promise<Result> {
-      entering ??= openErrand({ env }).catch((error: unknown) => {
-        entering = undefined;
+    withErrand<Result>(use: (errand: ErrandHandle) => Promise<Result>): Promise<Result> {
+      opening ??= openErrand({ env }).catch((error: unknown) => {
+        opening = undefined;
         throw error;
       });
-      const result = entering.then(use).finally(() => borrowers.delete(result));
-      borrowers.add(result);
+      const result = opening.then(use).finally(() => requestsInFlight.delete(result));
+      requestsInFlight.add(result);
       return result;
     },
-    /** A submission that is under way is finished first, so that it is not left without a runner. */
+    /** Lets the requests in flight finish first, so that no submission is left without a runner. */
     async close(): Promise<void> {
-      await Promise.allSettled(borrowers);
-      await (await entering)?.close();
+      await Promise.allSettled(requestsInFlight);
+      await (await opening)?.close();
     },
   };
 }
 
-/** Named after the host's process, so that a server which the host restarts is still the same caller. */
-function hostId(cwd: string): string {
+/** The id comes from the host's process, so that the host is still the same caller after it restarts this server. */
+function callerIdOfHost(cwd: string): string {
   return ['mcp', process.ppid, identify(process.ppid)?.startTime, cwd].join(':');
 }
 
-function complain(error: unknown): void {
+function logError(error: unknown): void {
   process.stderr.write(`errand: ${messageOf(error)}\n`);
 }

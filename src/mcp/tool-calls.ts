@@ -6,7 +6,7 @@ import type { JsonObject } from '../core/json.ts';
 import { type BatchOutcome, isLive } from '../core/outcome.ts';
 import { oneLine } from '../core/text.ts';
 import type { TaskSummary } from '../core/views.ts';
-import { Arguments } from '../tools/delegation/arguments.ts';
+import { ToolArguments } from '../tools/delegation/arguments.ts';
 import { askAgent, control, delegateTask, listAgents } from '../tools/delegation/calls.ts';
 import { ACTIONS } from '../tools/delegation/definitions.ts';
 import type { Collected, Door, NextCall } from '../tools/delegation/door.ts';
@@ -16,86 +16,114 @@ import { outcomeReply } from '../tools/delegation/replies.ts';
 import { UNTIL } from './definitions.ts';
 import { defaultLongestWait, HostTimeoutEstimator, type McpHost } from './hosts.ts';
 
-/** No host cuts a reply of this size. */
-const MAX_REPLY_BYTES = 10_000;
+// Answers an MCP host's tool calls. A task may run far longer than a host waits for a tool, so each call returns before
+// the host's timeout, and its result names the call that continues the wait.
 
-/** A call that starts work is back this soon, so the model holds the id before anything can time out. */
+/** No host truncates a tool result of this size. */
+const MAX_RESULT_BYTES = 10_000;
+/** A call that starts tasks returns this soon, so that the model has their ids before any timeout can strike. */
 const FIRST_WAIT_MS = 25_000;
+const FIRST_PROGRESS_MS = 500;
+const MAX_PROGRESS_INTERVAL_MS = 10_000;
+const MAX_IDS_IN_NEXT_CALL = 30;
+/** The most that a reminder adds to a tool result. */
+export const REMINDER_BYTES = 900;
+const MAX_BATCHES_IN_REMINDER = 3;
+const GOAL_BYTES_IN_REMINDER = 60;
 
-interface McpDoor extends Door {
-  wait(ids: string[], until: Wait['until']): Promise<Collected>;
+/** One tool call in flight. */
+export interface McpToolCall {
+  /** On the clock of `performance.now()`. */
+  startedAt: number;
+  /** Aborted when the host cancels the call or disconnects. */
+  signal: AbortSignal;
+  /** Undefined unless the host asked for progress notifications. */
+  sendProgress: ((message: string) => Promise<void>) | undefined;
+}
+
+interface McpToolResult {
+  text: string;
+  isError?: true;
+}
+
+type Until = (typeof UNTIL)[number];
+
+interface McpToolContext extends Door {
+  wait(ids: string[], until: Until): Promise<Collected>;
+}
+
+interface HandlerOptions {
+  host: McpHost | undefined;
+  /** The longest that a call may wait. Default: a little under the host's default timeout. */
+  waitMs: number | undefined;
 }
 
 const TOOLS = {
   delegate_task: delegateTask,
   ask_agent: askAgent,
   list_agents: listAgents,
-  wait_task: async (input, door) =>
-    outcomeReply(await door.wait(input.ids('ids'), input.choice('until', UNTIL) ?? 'all'), door),
-  read_task: (input, door) => control('read', 'id', input, door),
-  control_task: (input, door) => control(input.choice('action', ACTIONS) ?? missingAction(), 'id', input, door),
-} satisfies Record<string, (input: Arguments, door: McpDoor) => Promise<JsonObject>>;
+  wait_task: async (input, context) =>
+    outcomeReply(await context.wait(input.ids('ids'), input.choice('until', UNTIL) ?? 'all'), context),
+  read_task: (input, context) => control('read', 'id', input, context),
+  control_task: (input, context) => control(input.choice('action', ACTIONS) ?? missingAction(), 'id', input, context),
+} satisfies Record<string, (input: ToolArguments, context: McpToolContext) => Promise<JsonObject>>;
 
 type ToolName = keyof typeof TOOLS;
-
-interface Answer {
-  text: string;
-  isError?: true;
-}
 
 export function isToolName(name: string): name is ToolName {
   return Object.hasOwn(TOOLS, name);
 }
 
-/** One MCP client: answers its calls, and remembers how long it waits and what it has been told. */
+/** Handles the tool calls of one MCP host. Remembers how long that host waits, and which outcomes it has heard of. */
 export class McpToolHandler {
   readonly #delegation: Delegation;
-  readonly #options: { host: McpHost | undefined; waitMs: number | undefined };
-  readonly #patience = new HostTimeoutEstimator();
+  readonly #options: HandlerOptions;
+  readonly #hostTimeout = new HostTimeoutEstimator();
   readonly #reminders = new OutcomeReminders();
-  readonly #inFlight = new Map<McpToolCall, { signature: string; awaited: string[] }>();
+  readonly #callsInFlight = new Map<McpToolCall, { signature: string; awaitedIds: string[] }>();
 
-  constructor(delegation: Delegation, options: { host: McpHost | undefined; waitMs: number | undefined }) {
+  constructor(delegation: Delegation, options: HandlerOptions) {
     this.#delegation = delegation;
     this.#options = options;
   }
 
-  /** Never rejects: a refusal is an answer too. */
-  async answer(tool: ToolName, raw: Record<string, unknown>, call: McpToolCall): Promise<Answer> {
-    const signature = JSON.stringify([tool, raw]);
-    this.#noticeRepeat(signature, call);
-    const awaited: string[] = [];
-    this.#inFlight.set(call, { signature, awaited });
+  /** Never rejects: a refusal becomes a result with `isError`, which the model can read. */
+  async handle(tool: ToolName, rawInput: Record<string, unknown>, call: McpToolCall): Promise<McpToolResult> {
+    const signature = JSON.stringify([tool, rawInput]);
+    this.#detectRepeatedCall(signature, call);
+    const awaitedIds: string[] = [];
+    this.#callsInFlight.set(call, { signature, awaitedIds });
     try {
-      const input = new Arguments(raw);
-      const reply = await TOOLS[tool](input, this.#doorFor(call, input.flag('background'), awaited));
-      return { text: encode({ ...reply, unfetched: await this.#reminder(call) }) };
+      const input = new ToolArguments(rawInput);
+      const result = await TOOLS[tool](input, this.#contextFor(call, input.flag('background'), awaitedIds));
+      return { text: encode({ ...result, unfetched: await this.#reminderFor(call) }) };
     } catch (error) {
       return errorResult(error);
     } finally {
-      this.#inFlight.delete(call);
-      if (call.signal.aborted) this.#patience.gaveUp(call.startedAt, performance.now());
+      this.#callsInFlight.delete(call);
+      if (call.signal.aborted) this.#hostTimeout.recordAbandonedCall(call.startedAt, performance.now());
     }
   }
 
-  /** A host that repeats a call which is still in flight has stopped listening to the first, without saying so. */
-  #noticeRepeat(signature: string, call: McpToolCall): void {
-    const earlier = [...this.#inFlight].findLast(([, other]) => other.signature === signature)?.[0];
-    if (earlier) this.#patience.gaveUp(earlier.startedAt, call.startedAt);
+  /** A host that repeats a call which is still in flight has abandoned the first call without cancelling it. */
+  #detectRepeatedCall(signature: string, call: McpToolCall): void {
+    const [earlier] = [...this.#callsInFlight].findLast(([, other]) => other.signature === signature) ?? [];
+    if (earlier) this.#hostTimeout.recordAbandonedCall(earlier.startedAt, call.startedAt);
   }
 
-  #doorFor(call: McpToolCall, background: boolean, awaited: string[]): McpDoor {
-    const { host, waitMs = defaultLongestWait(host, call.progress !== undefined) } = this.#options;
-    const wait = (ids: string[], until: Wait['until'], longestMs: number) => {
-      for (const id of ids) awaited.push(id);
-      const limitMs = longestMs && this.#patience.nextWait(longestMs);
-      return waitWithin(call, this.#delegation, { ids, until, limitMs });
+  /** The context adds each id that the call waits for to `awaitedIds`. */
+  #contextFor(call: McpToolCall, inBackground: boolean, awaitedIds: string[]): McpToolContext {
+    const waitMs = this.#options.waitMs ?? defaultLongestWait(this.#options.host, call.sendProgress !== undefined);
+    const wait = (ids: string[], until: Until, longestMs: number) => {
+      for (const id of ids) awaitedIds.push(id);
+      const limitMs = longestMs === 0 ? 0 : this.#hostTimeout.nextWait(longestMs);
+      return waitWithinCall(call, this.#delegation, { ids, until, limitMs });
     };
     return {
       delegation: this.#delegation,
       submitOptions: { join: true },
-      maxBytes: MAX_REPLY_BYTES - REMINDER_BYTES,
-      collect: ({ batch_id }) => wait([batch_id], 'all', background ? 0 : Math.min(FIRST_WAIT_MS, waitMs)),
+      maxBytes: MAX_RESULT_BYTES - REMINDER_BYTES,
+      collect: ({ batch_id }) => wait([batch_id], 'all', inBackground ? 0 : Math.min(FIRST_WAIT_MS, waitMs)),
       wait: (ids, until) => wait(ids, until, waitMs),
       more: (action, id, offset) =>
         action === 'read'
@@ -104,17 +132,19 @@ export class McpToolHandler {
     };
   }
 
-  async #reminder(call: McpToolCall): Promise<JsonObject | undefined> {
-    // The reply in hand must get through even if this lookup fails.
+  async #reminderFor(call: McpToolCall): Promise<JsonObject | undefined> {
+    // The call's own result must reach the host even if this lookup fails.
     const unfetched = await this.#delegation.unfetched().catch(() => []);
+    // A reminder is given only once, so it must not be spent on a result that the host will never read.
     if (call.signal.aborted) return undefined;
-    return this.#reminders.about(unfetched, new Set([...this.#inFlight.values()].flatMap(({ awaited }) => awaited)));
+    const awaitedIds = [...this.#callsInFlight.values()].flatMap((each) => each.awaitedIds);
+    return this.#reminders.take(unfetched, new Set(awaitedIds));
   }
 }
 
-export function errorResult(error: unknown): Answer {
+export function errorResult(error: unknown): McpToolResult {
   const { code, message } = refusalOf(error);
-  const start = startOf(message, MAX_REPLY_BYTES / 2);
+  const start = startOf(message, MAX_RESULT_BYTES / 2);
   return {
     text: encode({ error: { code, message: start === message ? message : `${start} [… cut …]` } }),
     isError: true,
@@ -125,58 +155,46 @@ function missingAction(): never {
   throw new ErrandError('invalid_input', `\`action\` must be one of ${ACTIONS.join(', ')}, but it is missing.`);
 }
 
-/** One tool call in flight. */
-export interface McpToolCall {
-  /** On the clock of `performance.now()`. */
-  startedAt: number;
-  /** Aborted when the host cancels the call or goes away. */
-  signal: AbortSignal;
-  /** Absent unless the host asked for progress. */
-  progress: ((message: string) => Promise<void>) | undefined;
-}
-
-export interface Wait {
-  ids: string[];
-  until: 'all' | 'any';
-  /** Counted from the start of the call, as the host counts. */
-  limitMs: number;
-}
-
-const FIRST_PROGRESS_MS = 500;
-const SLOWEST_PROGRESS_MS = 10_000;
-const MOST_IDS_IN_NEXT = 30;
-
-/** Waits within one call, with progress, and says how to wait on. It never stops the work. */
-export async function waitWithin(call: McpToolCall, delegation: Delegation, wait: Wait): Promise<Collected> {
-  const { ids, until, limitMs } = wait;
-  const over = new AbortController();
-  void reportProgress(call, () => delegation.list({ ids }), over.signal);
+/**
+ * Waits for tasks while sending progress, and never stops them. `limitMs` counts from the start of the tool call, as
+ * the host's timeout does.
+ */
+async function waitWithinCall(
+  call: McpToolCall,
+  delegation: Delegation,
+  { ids, until, limitMs }: { ids: string[]; until: Until; limitMs: number },
+): Promise<Collected> {
+  const waitEnded = new AbortController();
+  void reportProgress(call, () => delegation.list({ ids }), waitEnded.signal);
   try {
     const timeoutMs = Math.round(call.startedAt + limitMs - performance.now());
-    const outcome = await (timeoutMs > 0
-      ? delegation.wait(ids, { until, timeoutMs, signal: call.signal })
-      : delegation.show(ids));
-    return { outcome, next: nextWait(outcome, wait) };
+    const outcome =
+      timeoutMs > 0
+        ? await delegation.wait(ids, { until, timeoutMs, signal: call.signal })
+        : await delegation.show(ids);
+    return { outcome, next: nextWaitCall(outcome, ids, until) };
   } finally {
-    over.abort();
+    waitEnded.abort();
   }
 }
 
-/** Soon at first, then more and more rarely. Hosts show it to the user, and some restart their timeout on it. */
+/** Sends progress at growing intervals. Hosts show progress to the user, and some restart their timeout on it. */
 async function reportProgress(
-  call: McpToolCall,
-  list: () => Promise<TaskSummary[]>,
+  { sendProgress }: McpToolCall,
+  listTasks: () => Promise<TaskSummary[]>,
   signal: AbortSignal,
 ): Promise<void> {
-  for (let pause = FIRST_PROGRESS_MS; call.progress && !signal.aborted; ) {
+  if (!sendProgress) return;
+  let intervalMs = FIRST_PROGRESS_MS;
+  while (!signal.aborted) {
     try {
-      await sleep(pause, undefined, { signal });
-      const message = describeProgress(await list());
-      if (!signal.aborted) await call.progress(message);
+      await sleep(intervalMs, undefined, { signal });
+      const message = describeProgress(await listTasks());
+      if (!signal.aborted) await sendProgress(message);
     } catch {
-      // Progress is a courtesy: the wait itself reports whatever is wrong.
+      // Progress is optional. If something is really wrong, the wait itself reports it.
     }
-    pause = Math.min(SLOWEST_PROGRESS_MS, pause * 1.1);
+    intervalMs = Math.min(MAX_PROGRESS_INTERVAL_MS, intervalMs * 1.1);
   }
 }
 
@@ -189,48 +207,43 @@ function describeProgress(tasks: TaskSummary[]): string {
   return `${ended}; ${oneLine(step.replace(/\p{Cc}/gu, ' '), 120)}`;
 }
 
-function nextWait({ results }: BatchOutcome, { ids, until }: Wait): NextCall | undefined {
-  const live = results.filter(({ status }) => isLive(status)).map(({ task_id }) => task_id);
-  if (live.length === 0) return undefined;
-  // Whoever takes outcomes one by one has no use for the earlier ones again.
-  const candidates = until === 'any' ? [live, ids] : [ids];
+/** The tool call that continues a wait. Undefined once every task has ended. */
+function nextWaitCall({ results }: BatchOutcome, ids: string[], until: Until): NextCall | undefined {
+  const liveIds = results.filter(({ status }) => isLive(status)).map(({ task_id }) => task_id);
+  if (liveIds.length === 0) return undefined;
+  // With `any`, the model takes outcomes one by one, and does not need the earlier outcomes again.
+  const choices = until === 'any' ? [liveIds, ids] : [ids];
   return {
     tool: 'wait_task',
     arguments: {
-      ids: candidates.find(({ length }) => length <= MOST_IDS_IN_NEXT) ?? live.slice(0, MOST_IDS_IN_NEXT),
+      ids: choices.find(({ length }) => length <= MAX_IDS_IN_NEXT_CALL) ?? liveIds.slice(0, MAX_IDS_IN_NEXT_CALL),
       until: until === 'any' ? until : undefined,
-      // Gemini CLI ends a run at the fifth identical call.
+      // The cursor only makes each call differ, because Gemini CLI ends a run at the fifth identical call.
       cursor: randomBytes(4).toString('hex'),
     },
   };
 }
 
-/** The most that a reminder adds to a reply. */
-export const REMINDER_BYTES = 900;
-
-const BATCHES_AT_ONCE = 3;
-const GOAL_BYTES = 60;
-
-/** Tells a client, once, of work that ended while it was not waiting. */
+/** Tells a host, once for each task, about tasks that ended while the host was not waiting for them. */
 export class OutcomeReminders {
-  #mentioned = new Set<string>();
+  readonly #mentionedIds = new Set<string>();
 
-  /** `awaited` are ids whose outcomes are on their way in a reply of their own. */
-  about(unfetched: TaskSummary[], awaited: Set<string>): JsonObject | undefined {
-    const fresh = unfetched.filter(
-      ({ task_id, batch_id }) => !this.#mentioned.has(task_id) && !awaited.has(task_id) && !awaited.has(batch_id),
-    );
-    const batchIds = [...new Set(fresh.map(({ batch_id }) => batch_id))].slice(0, BATCHES_AT_ONCE);
+  /** The next reminder, if any. It leaves out `awaitedIds`, whose outcomes a call in flight is about to return. */
+  take(unfetched: TaskSummary[], awaitedIds: Set<string>): JsonObject | undefined {
+    const isAwaited = ({ task_id, batch_id }: TaskSummary) => awaitedIds.has(task_id) || awaitedIds.has(batch_id);
+    const unmentioned = unfetched.filter((task) => !this.#mentionedIds.has(task.task_id) && !isAwaited(task));
+    const batchIds = [...new Set(unmentioned.map(({ batch_id }) => batch_id))].slice(0, MAX_BATCHES_IN_REMINDER);
     if (batchIds.length === 0) return undefined;
-    const batches = batchIds.map((id) => fresh.filter(({ batch_id }) => batch_id === id));
-    for (const { task_id } of batches.flat()) this.#mentioned.add(task_id);
-    return { note: 'Earlier work has ended. read_task gives the outcome.', ended: batches.map(describeEnded) };
+    const batches = batchIds.map((id) => unmentioned.filter(({ batch_id }) => batch_id === id));
+    for (const { task_id } of batches.flat()) this.#mentionedIds.add(task_id);
+    return { note: 'Earlier work has ended. read_task gives the outcome.', ended: batches.map(describeEndedBatch) };
   }
 }
 
-function describeEnded(tasks: TaskSummary[]): JsonObject {
-  const [only] = tasks;
-  return only && tasks.length === 1
-    ? { id: only.task_id, status: only.status, goal: startOf(only.goal, GOAL_BYTES) }
-    : { id: only?.batch_id, counts: countBy(tasks, ({ status }) => status) };
+function describeEndedBatch(tasks: TaskSummary[]): JsonObject {
+  const [first] = tasks;
+  if (first && tasks.length === 1) {
+    return { id: first.task_id, status: first.status, goal: startOf(first.goal, GOAL_BYTES_IN_REMINDER) };
+  }
+  return { id: first?.batch_id, counts: countBy(tasks, ({ status }) => status) };
 }

@@ -16,18 +16,18 @@ test('each batch is mentioned once, a few at a time, within the room kept for it
   const singles = [ended(), ended(), ended(), ended()];
   const tasks = [...Array.from({ length: 9999 }, (_, n) => ended(large[n % 3], STATUSES[2 + (n % 5)])), ...singles];
   const reminders = new OutcomeReminders();
-  const replies = [1, 2, 3].map(() => reminders.about(tasks, new Set()));
+  const replies = [1, 2, 3].map(() => reminders.take(tasks, new Set()));
   expect(replies.flatMap(({ ended }) => ended.map(({ id }) => id))).toEqual([
     ...large,
     ...singles.map((task) => task.task_id),
   ]);
   for (const unfetched of replies) expect(bytesOf({ unfetched })).toBeLessThan(REMINDER_BYTES);
-  expect(reminders.about(tasks, new Set())).toBeUndefined();
+  expect(reminders.take(tasks, new Set())).toBeUndefined();
 });
 
 test('what a call in flight waits for is kept for later', () => {
   const task = ended();
   const reminders = new OutcomeReminders();
-  expect(reminders.about([task], new Set([task.batch_id]))).toBeUndefined();
-  expect(reminders.about([task], new Set()).ended[0].id).toBe(task.task_id);
+  expect(reminders.take([task], new Set([task.batch_id]))).toBeUndefined();
+  expect(reminders.take([task], new Set()).ended[0].id).toBe(task.task_id);
 });

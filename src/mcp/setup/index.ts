@@ -35,7 +35,7 @@ export interface FileChange {
   change: 'added' | 'updated' | 'removed' | 'unchanged';
   /** Where in the file, such as `mcpServers.errand`. */
   setting: string;
-  /** What errand puts there. What the user added to it is kept, and is not shown, since it may hold a key. */
+  /** What errand writes there. Whatever the user added to the entry is kept, but left out here, as it may hold a key. */
   value?: Json;
 }
 
@@ -43,9 +43,12 @@ type Edit = FileChange & { document: SettingsDocument };
 
 /** Registers `errand mcp` with a host, or removes it. No file is written until all of them have been checked. */
 export async function setUp(host: McpHost, options: SetupOptions): Promise<SetupResult> {
-  const odd = options.forward?.find((name) => !/^[A-Za-z_]\w*$/.test(name));
-  if (odd !== undefined) {
-    throw new ErrandError('invalid_input', `--env takes the name of a variable, with no value: ${odd.split('=')[0]}`);
+  const badName = options.forward?.find((name) => !/^[A-Za-z_]\w*$/.test(name));
+  if (badName !== undefined) {
+    throw new ErrandError(
+      'invalid_input',
+      `--env takes the name of a variable, with no value: ${badName.split('=')[0]}`,
+    );
   }
   const registration = registrationOf(host, options.env);
   const edits = [...(await editServers(host, registration, options)), ...(await editApproval(registration, options))];
@@ -60,15 +63,17 @@ async function editServers(host: McpHost, registration: HostRegistration, option
   const key = [section, SERVER_NAME];
   const documents = await Promise.all(paths.map((path) => SettingsDocument.open(path, format)));
   const registered = documents.filter((document) => document.get(key) !== undefined);
-  return (registered.length > 0 ? registered : documents.slice(0, 1)).map((document) => {
-    const found = document.get(key);
-    const current = isEntry(found) ? found : {};
+  // Every file that already lists errand is edited. If none does, the host's preferred file is.
+  const targets = registered.length > 0 ? registered : documents.slice(0, 1);
+  return targets.map((document) => {
+    const existing = document.get(key);
+    const current = isJsonObject(existing) ? existing : {};
     const { node, script } = options.launcher;
     const args = [script, 'mcp', ...flagsFor(host, current, options.access)];
     const variables = variablesToForward(options.env, options.forward ?? []);
     const value = options.remove ? undefined : entry({ program: node, args, variables });
-    document.set(key, value && merged(current, value));
-    return editOf(document, key, found !== undefined, value);
+    document.set(key, value && mergeEntries(current, value));
+    return editOf(document, key, existing !== undefined, value);
   });
 }
 
@@ -85,17 +90,16 @@ async function editApproval({ approval }: HostRegistration, { remove }: SetupOpt
 }
 
 function editOf(document: SettingsDocument, key: string[], existed: boolean, value: Json | undefined): Edit {
-  const change = value === undefined ? 'removed' : existed ? 'updated' : 'added';
-  return {
-    document,
-    path: document.path,
-    change: document.changed ? change : 'unchanged',
-    setting: key.join('.'),
-    value,
-  };
+  return { document, path: document.path, change: changeOf(document, existed, value), setting: key.join('.'), value };
 }
 
-/** Flags that are there stay, so that running setup again never lifts a cap such as `--access read`. */
+function changeOf(document: SettingsDocument, existed: boolean, value: Json | undefined): FileChange['change'] {
+  if (!document.changed) return 'unchanged';
+  if (value === undefined) return 'removed';
+  return existed ? 'updated' : 'added';
+}
+
+/** The flags for `errand mcp`. Existing flags are kept, so that a second setup never lifts a cap such as `--access read`. */
 function flagsFor(host: McpHost, { command, args }: JsonObject, access: Access | undefined): string[] {
   const words = [command, args].flat().filter((word) => typeof word === 'string');
   const flags = words.includes('mcp') ? words.slice(words.indexOf('mcp') + 1) : [];
@@ -105,21 +109,22 @@ function flagsFor(host: McpHost, { command, args }: JsonObject, access: Access |
   if (access) {
     const index = indexOf('--access');
     if (index === -1) flags.push('--access', access);
+    // The existing flag is either two words, or the one word `--access=LEVEL`.
     else flags.splice(index, flags[index] === '--access' ? 2 : 1, '--access', access);
   }
   return flags;
 }
 
-/** errand's keys win, but the user's own keys and variables stay. */
-function merged(current: JsonObject, ours: JsonObject): JsonObject {
+/** errand's values replace those in the current entry, but the keys and variables that the user added are kept. */
+function mergeEntries(current: JsonObject, ours: JsonObject): JsonObject {
   const entry = { ...current, ...ours };
-  if (isEntry(current.env) && isEntry(ours.env)) entry.env = { ...ours.env, ...current.env };
+  if (isJsonObject(current.env) && isJsonObject(ours.env)) entry.env = { ...ours.env, ...current.env };
   if (Array.isArray(current.env_vars) && Array.isArray(ours.env_vars)) {
     entry.env_vars = [...new Set([...current.env_vars, ...ours.env_vars])];
   }
   return entry;
 }
 
-function isEntry(value: Json | undefined): value is JsonObject {
+function isJsonObject(value: Json | undefined): value is JsonObject {
   return isRecord(value);
 }

@@ -7,7 +7,9 @@ import { isRecord, type Json } from '../../core/json.ts';
 import { makeFolders } from '../../disk/folders.ts';
 import type { Format, KeyPath } from './formats/format.ts';
 
-/** A host's settings file, edited in memory. Each edit is read back, and refused if it changed anything else. */
+const BOM = '\uFEFF';
+
+/** A host's settings file, edited in memory. Each edit is parsed again, and refused if it changed any other setting. */
 export class SettingsDocument {
   readonly path: string;
   readonly #file: SettingsFile;
@@ -42,20 +44,21 @@ export class SettingsDocument {
     return value;
   }
 
-  /** `undefined` removes what is there. */
+  /** A `value` of `undefined` removes the setting. */
   set(path: KeyPath, value: Json | undefined): void {
     const current = this.get(path);
     if (isDeepStrictEqual(current, value)) return;
-    const unusual = `is laid out in a way that errand cannot edit at ${path.join('.')}`;
+    const cannotEdit = `is laid out in a way that errand cannot edit at ${path.join('.')}`;
     const before = this.#parse(this.#text, 'cannot be read');
     const cleared = current === undefined ? this.#text : this.#format.remove(this.#text, path);
     const text = value === undefined ? cleared : this.#format.add(cleared, path, value);
-    const after = this.#parse(text, unusual);
-    // One side has the value, and must equal the other once that is taken out.
-    const rest = (whole: Json | undefined, there: Json | undefined) => without(whole, there === undefined ? [] : path);
-    if (!isDeepStrictEqual(rest(before, current), rest(after, value))) throw this.#refusal(unusual);
+    const after = this.#parse(text, cannotEdit);
+    // Apart from the value at `path`, the file must mean the same before and after the edit.
+    const restBefore = without(before, current === undefined ? [] : path);
+    const restAfter = without(after, value === undefined ? [] : path);
+    if (!isDeepStrictEqual(restBefore, restAfter)) throw this.#refusal(cannotEdit);
     this.#text = text;
-    if (value !== undefined && !isDeepStrictEqual(this.get(path), value)) throw this.#refusal(unusual);
+    if (value !== undefined && !isDeepStrictEqual(this.get(path), value)) throw this.#refusal(cannotEdit);
   }
 
   requireWritable(): Promise<void> {
@@ -79,7 +82,7 @@ export class SettingsDocument {
   }
 }
 
-/** The value without what is at `path`, and without empty containers, which edits make and remove as they need. */
+/** A copy of `value` without what is at `path`. Empty containers are dropped too, because edits add and remove them. */
 function without(value: unknown, path: KeyPath): unknown {
   if (!Array.isArray(value) && !isRecord(value)) return value ?? undefined;
   const kept = Object.entries(value)
@@ -90,64 +93,62 @@ function without(value: unknown, path: KeyPath): unknown {
   return Array.isArray(value) ? kept.map(([, inner]) => inner) : Object.fromEntries(kept);
 }
 
-const BOM = '\uFEFF';
-
-/** Another program's settings file. */
-export interface SettingsFile {
-  /** Without its BOM. Empty if there is no file yet. */
+/** The file on disk behind a `SettingsDocument`. It belongs to another program. */
+interface SettingsFile {
+  /** The content without a byte order mark. Empty if the file does not exist yet. */
   text: string;
   /** Throws unless `write` can be expected to work. */
   requireWritable(): Promise<void>;
-  /** Replaces the file in one step, and keeps its BOM, mode and owner, and any link that leads to it. */
+  /** Replaces the file atomically. Keeps its byte order mark, mode and owner, and any symbolic link to it. */
   write(text: string): Promise<void>;
 }
 
-export async function openSettingsFile(path: string): Promise<SettingsFile> {
-  const explain = (verb: string) => (error: unknown) => {
+async function openSettingsFile(path: string): Promise<SettingsFile> {
+  const failTo = (verb: string) => (error: unknown) => {
     throw new ErrandError('invalid_settings', `Cannot ${verb} ${path}: ${messageOf(error)}`, { cause: error });
   };
-  const content = await readUtf8(path).catch(explain('read'));
+  const content = await readUtf8(path).catch(failTo('read'));
   const bom = content.startsWith(BOM) ? BOM : '';
   return {
     text: content.slice(bom.length),
-    requireWritable: () => access(path, constants.W_OK).catch(unlessMissing).catch(explain('write')),
-    write: (text) => replaceFile(path, bom + text).catch(explain('write')),
+    requireWritable: () => access(path, constants.W_OK).catch(ignoreMissingFile).catch(failTo('write')),
+    write: (text) => replaceFile(path, bom + text).catch(failTo('write')),
   };
 }
 
 async function readUtf8(path: string): Promise<string> {
-  const bytes = await readFile(path).catch(unlessMissing);
+  const bytes = await readFile(path).catch(ignoreMissingFile);
   const text = bytes?.toString() ?? '';
-  // Anything else would be damaged by writing it back.
+  // A file in another encoding would be damaged when its text is written back.
   if (bytes && (!bytes.equals(Buffer.from(text)) || text.includes('\0'))) throw new Error('it is not UTF-8 text');
   return text;
 }
 
 async function replaceFile(link: string, content: string): Promise<void> {
-  const path = await targetOf(link);
-  const before = await stat(path).catch(unlessMissing);
-  const draft = `${path}.${randomBytes(4).toString('hex')}.tmp`;
+  const path = await followLinks(link);
+  const before = await stat(path).catch(ignoreMissingFile);
+  const temporary = `${path}.${randomBytes(4).toString('hex')}.tmp`;
   makeFolders(dirname(path));
-  // These files often come to hold keys, so a new one is private.
-  const file = await open(draft, 'wx', 0o600);
+  // Users often add keys to these files, so a new file is readable only by its owner.
+  const file = await open(temporary, 'wx', 0o600);
   try {
     await file.writeFile(content);
     if (before && process.getuid?.() === 0) await file.chown(before.uid, before.gid);
     if (before) await file.chmod(before.mode);
     await file.sync();
-    await rename(draft, path);
+    await rename(temporary, path);
   } finally {
     await file.close();
-    await rm(draft, { force: true });
+    await rm(temporary, { force: true });
   }
 }
 
-/** Where a path leads, even if nothing is there yet. */
-async function targetOf(path: string): Promise<string> {
+/** Follows symbolic links. Unlike `realpath`, this also works when the last link's target does not exist yet. */
+async function followLinks(path: string): Promise<string> {
   const link = await readlink(path).catch(() => undefined);
-  return link === undefined ? path : targetOf(resolve(await realpath(dirname(path)), link));
+  return link === undefined ? path : followLinks(resolve(await realpath(dirname(path)), link));
 }
 
-function unlessMissing(error: unknown): undefined {
+function ignoreMissingFile(error: unknown): undefined {
   if (codeOf(error) !== 'ENOENT') throw error;
 }

@@ -20,12 +20,13 @@ export const json: Format = {
     const errors: ParseError[] = [];
     const value: unknown = parse(text, errors, LENIENT);
     const [first] = errors;
-    if (first)
-      throw new Error(`line ${text.slice(0, first.offset).split('\n').length}: ${printParseErrorCode(first.error)}`);
-    return value;
+    if (!first) return value;
+    const line = text.slice(0, first.offset).split('\n').length;
+    throw new Error(`line ${line}: ${printParseErrorCode(first.error)}`);
   },
 
   add(text, path, value) {
+    // The value goes into the deepest container on the path that exists already.
     const depth = path.findLastIndex((_, length) => nodeAt(text, path.slice(0, length)));
     const container = nodeAt(text, path.slice(0, Math.max(0, depth)));
     if (container?.type === 'null') {
@@ -43,9 +44,8 @@ export const json: Format = {
     const member = node?.parent?.type === 'property' ? node.parent : node;
     if (!member?.parent) return text;
     const brackets = bracketsOf(member.parent);
-    return path.length > 1 && isOnlyMember(text, brackets, spanOf(member))
-      ? json.remove(text, path.slice(0, -1))
-      : removeMember(text, brackets, spanOf(member));
+    const emptiesContainer = path.length > 1 && isOnlyMember(text, brackets, spanOf(member));
+    return emptiesContainer ? json.remove(text, path.slice(0, -1)) : removeMember(text, brackets, spanOf(member));
   },
 };
 

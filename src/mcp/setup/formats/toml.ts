@@ -13,7 +13,7 @@ import {
   startOfLine,
 } from './format.ts';
 
-/** TOML, where the value to add is a table. */
+/** TOML. The value that `add` is given must be a table. */
 export const toml: Format = {
   parse(text) {
     try {
@@ -36,10 +36,14 @@ export const toml: Format = {
 
   remove(text, path) {
     const inline = inlineSection(text, path);
-    const [own] = inline?.body.flatMap((pair) => partsUnder(path.slice(-1), pair)) ?? [];
-    if (inline && own) return removeMember(text, { ...spanOf(inline), members: inline.body.map(spanOf) }, spanOf(own));
+    const [ownPair] = inline?.body.flatMap((pair) => partsUnder(path.slice(-1), pair)) ?? [];
+    if (inline && ownPair) {
+      return removeMember(text, { ...spanOf(inline), members: inline.body.map(spanOf) }, spanOf(ownPair));
+    }
     const parts = parseTOML(text).body[0].body.flatMap((node) => partsUnder(path, node));
+    // The last part is removed first, so that the offsets of the others stay valid.
     return parts.reduceRight((rest, { type, range: [start, end] }) => {
+      // `add` puts a blank line above a table, so that line is removed with the table.
       const above = startOfLine(rest, Math.max(0, startOfLine(rest, start) - 1));
       const blankAbove = type === 'TOMLTable' && rest.slice(above, start).trim() === '';
       return removeLines(rest, blankAbove ? above : start, end - 1);
@@ -47,7 +51,7 @@ export const toml: Format = {
   },
 };
 
-/** A section written as `key = { … }` is closed: no later table may add to it. */
+/** The section that holds `path`, if it is written as `key = { … }`. TOML lets no later table add to such a section. */
 function inlineSection(text: string, path: KeyPath): AST.TOMLInlineTable | undefined {
   const section = parseTOML(text).body[0].body.find(({ key }) =>
     isDeepStrictEqual(getStaticTOMLValue(key), path.slice(0, -1)),
@@ -59,7 +63,7 @@ function spanOf({ range: [start, end] }: AST.TOMLNode): Span {
   return { start, end };
 }
 
-/** A table may be spread over sub-tables and dotted keys. */
+/** The parts of `node` that define something at or below `path`. A table may be spread over sub-tables and dotted keys. */
 function partsUnder(path: KeyPath, node: AST.TOMLTable | AST.TOMLKeyValue, prefix: KeyPath = []): (typeof node)[] {
   const own = [...prefix, ...getStaticTOMLValue(node.key)];
   if (path.every((key, index) => own[index] === key)) return [node];

@@ -15,10 +15,10 @@ import {
   splice,
 } from './format.ts';
 
-// As Python reads it: there `no` and `off` are booleans, and of two equal keys the last counts.
+/** Hermes reads YAML with Python, where `no` and `off` are booleans, and the last of two equal keys wins. */
 const DIALECT = { version: '1.1', uniqueKeys: false } as const;
 
-/** YAML, where every step of a path is a key. */
+/** YAML. A path may hold only keys, and no list indexes. */
 export const yaml: Format = {
   parse(text) {
     const document = parseDocument(text, DIALECT);
@@ -28,35 +28,40 @@ export const yaml: Format = {
   },
 
   add(text, path, value) {
+    // The value goes into the deepest map on the path that exists already.
     const depth = path.findLastIndex((_, length) => mapAt(text, path.slice(0, length)));
     const map = mapAt(text, path.slice(0, Math.max(0, depth)));
     if (!map) return insertLines(text, text.length - 1, linesOf(nest(path, value), ''));
     const member = nest(path.slice(depth + 1), value);
-    const blank = pairOf(map, path[depth]);
-    if (map.flow && blank)
-      return splice(text, spanOf(blank.value).start, spanOf(blank.value).end, JSON.stringify(member));
-    if (map.flow) return appendMember(text, bracketsOf(text, map), String(path[depth]), member);
     const indent = indentAt(text, spanOf(map).start);
-    if (!blank)
-      return insertLines(text, pairSpan(text, map.items.at(-1)).end, linesOf(nest(path.slice(depth), value), indent));
-    // A key with no value, or `null`.
-    const { start, end } = spanOf(blank.value);
-    return insertLines(splice(text, start, end), spanOf(blank.key).end, linesOf(member, `${indent}  `));
+
+    // The key may be there already, with no value or with `null`.
+    const emptyPair = pairOf(map, path[depth]);
+    if (emptyPair) {
+      const { start, end } = spanOf(emptyPair.value);
+      if (map.flow) return splice(text, start, end, JSON.stringify(member));
+      return insertLines(splice(text, start, end), spanOf(emptyPair.key).end, linesOf(member, `${indent}  `));
+    }
+    if (map.flow) return appendMember(text, bracketsOf(text, map), String(path[depth]), member);
+    return insertLines(text, pairSpan(text, map.items.at(-1)).end, linesOf(nest(path.slice(depth), value), indent));
   },
 
   remove(text, path) {
     const map = mapAt(text, path.slice(0, -1));
     if (!map) return text;
     const member = pairSpan(text, pairOf(map, path.at(-1)));
+    const outerMap = mapAt(text, path.slice(0, -2));
     if (map.flow) {
       const brackets = bracketsOf(text, map);
-      const takesSection =
-        path.length > 1 && isOnlyMember(text, brackets, member) && mapAt(text, path.slice(0, -2))?.flow;
-      return takesSection ? yaml.remove(text, path.slice(0, -1)) : removeMember(text, brackets, member);
+      const removesSection = path.length > 1 && isOnlyMember(text, brackets, member) && outerMap?.flow;
+      return removesSection ? yaml.remove(text, path.slice(0, -1)) : removeMember(text, brackets, member);
     }
-    const section = pairOf(mapAt(text, path.slice(0, -2)), path.at(-2));
-    const alone = section && map.items.length === 1 && !text.slice(spanOf(section.key).end, member.start).includes('#');
-    return removeLines(text, alone ? spanOf(section.key).start : member.start, member.end);
+    const section = pairOf(outerMap, path.at(-2));
+    if (!section || map.items.length > 1) return removeLines(text, member.start, member.end);
+    // The section would be left empty, so its key is removed too, unless the section holds a comment.
+    const sectionKey = spanOf(section.key);
+    const hasComment = text.slice(sectionKey.end, member.start).includes('#');
+    return removeLines(text, hasComment ? member.start : sectionKey.start, member.end);
   },
 };
 
@@ -75,7 +80,7 @@ function spanOf(node: unknown): Span {
   return { start, end };
 }
 
-/** A block's own range takes in the line end and the comments after it, which are not the pair's. */
+/** From a pair's key to the end of its value. The parser's range for a block also covers the comments that follow it. */
 function pairSpan(text: string, pair: Pair | undefined): Span {
   const key = spanOf(pair?.key);
   if (isMap(pair?.value) && !pair.value.flow) return { ...key, end: pairSpan(text, pair.value.items.at(-1)).end };
