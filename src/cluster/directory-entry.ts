@@ -6,10 +6,12 @@ import { readDirectory } from '../drivers/remote/directory.ts';
 import { HEARTBEAT_MS, WORKER_WORKFLOW, WORKFLOW_QUEUE, workerWorkflowId } from '../drivers/remote/protocol.ts';
 import type { ActivityContext, WorkerContext } from './worker-context.ts';
 
-const LONGEST_TEXT = 400;
-const LOOK_EVERY_MS = 100;
+// A worker's side of the cluster's directory. `drivers/remote/directory.ts` reads what is published here.
 
-/** Enters the worker in the cluster's directory, and resolves once callers can see it there. */
+const MAX_TEXT_LENGTH = 400;
+const POLL_MS = 100;
+
+/** Adds the worker to the directory, and resolves once callers can see it there. */
 export async function joinDirectory({ name, connection }: WorkerContext, signal: AbortSignal): Promise<void> {
   await connection.call((workflows) =>
     workflows.start(WORKER_WORKFLOW, {
@@ -20,32 +22,37 @@ export async function joinDirectory({ name, connection }: WorkerContext, signal:
     }),
   );
   const isListed = async () => (await readDirectory(connection)).some((each) => each.name === name && each.present);
-  while (!signal.aborted && !(await isListed())) await sleep(LOOK_EVERY_MS);
+  while (!signal.aborted && !(await isListed())) await sleep(POLL_MS);
 }
 
-/** False once its entry has lapsed, or the server has lost its data. */
+/** False once the worker's entry has expired, or the server has lost its data. */
 export async function hasDirectoryEntry({ name, connection }: WorkerContext): Promise<boolean> {
-  return (await connection.look(workerWorkflowId(name), 'attend'))?.isOpen ?? false;
+  const state = await connection.workflowState(workerWorkflowId(name), 'attend');
+  return state?.isOpen ?? false;
 }
 
-/** Keeps the worker's notice fresh. It ends only by failing, so that Temporal waits for the worker to come back. */
-export async function publishStatus(station: WorkerContext, activity: ActivityContext): Promise<never> {
+/**
+ * The `attend` activity, which sends the worker's status in every heartbeat. The activity never completes. It only
+ * fails, so that Temporal keeps the entry and retries the activity when the worker is back.
+ */
+export async function publishStatus(worker: WorkerContext, activity: ActivityContext): Promise<never> {
   for (;;) {
-    activity.heartbeat(pack(await noticeOf(station)));
+    activity.heartbeat(pack(await statusOf(worker)));
     await sleep(HEARTBEAT_MS, undefined, { signal: activity.cancelled });
   }
 }
 
-async function noticeOf({ name, pools, projects, slots, entrance }: WorkerContext): Promise<WorkerStatus> {
+async function statusOf({ name, pools, projects, slots, errand }: WorkerContext): Promise<WorkerStatus> {
   const served = projects.map((project) => project.name);
+  // The agents are listed as a remote caller would see them, so that only the served projects' agents are published.
   const lineage = { depth: 0, asked: [] };
   const remote = { isAgent: false, machine: name, name, lineage, needsSandbox: false, projects: served, slots };
-  const states = await entrance.as({ kind: 'agent', cwd: '/', remote }).agents();
-  const short = (text: string | null) => text && oneLine(text, LONGEST_TEXT);
-  const agents = states.map(({ task_id: _, ...each }) => ({
-    ...each,
-    description: short(each.description),
-    message: short(each.message),
+  const workstates = await errand.delegationFor({ kind: 'agent', cwd: '/', remote }).agents();
+  const shorten = (text: string | null) => text && oneLine(text, MAX_TEXT_LENGTH);
+  const agents = workstates.map(({ task_id: _, ...workstate }) => ({
+    ...workstate,
+    description: shorten(workstate.description),
+    message: shorten(workstate.message),
   }));
   return {
     name,

@@ -9,22 +9,25 @@ import type { RemoteTaskExecutor } from './task-executor.ts';
 import type { ActivityContext, WorkerContext } from './worker-context.ts';
 
 const WORKFLOWS = fileURLToPath(new URL('workflows.js', import.meta.url));
-/** Only a pool's tasks wait at the server. Asks queue here, and its own queue brings what it has already. */
+/**
+ * Only a pool's tasks are held back at the server. Asks wait in this machine's errand instead, and the worker's own
+ * queue serves tasks and conversations that are already here.
+ */
 const UNBOUNDED = 10_000;
 
 export interface Pollers {
-  /** Rejects if one of them fails for good. */
+  /** Rejects if a poller fails for good. */
   running: Promise<unknown>;
   close(): Promise<void>;
 }
 
-/** Starts one of Temporal's workers for each queue that this machine serves. */
+/** Starts a poller, which Temporal's SDK calls a `Worker`, for each queue that this machine serves. */
 export async function startPollers(
-  station: WorkerContext,
-  carrier: RemoteTaskExecutor,
+  worker: WorkerContext,
+  executor: RemoteTaskExecutor,
   home: string,
 ): Promise<Pollers> {
-  const { name, projects, pools, slots, connection: client, env, log } = station;
+  const { name, projects, pools, slots, connection: client, env, log } = worker;
   const { sdk, require } = loadTemporal('worker', home);
   const { Context }: typeof import('@temporalio/activity') = require('@temporalio/activity');
   const logger = new sdk.DefaultLogger('ERROR', ({ message }: { message: string }) => log(`Temporal: ${message}`));
@@ -32,63 +35,65 @@ export async function startPollers(
   sdk.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
   const connection = await sdk.NativeConnection.connect(connectionOptions(client.cluster, env)).catch(
     (cause: unknown) => {
-      throw new ErrandError('agent_unavailable', `Cannot reach ${client.explain(cause)}.`, { cause });
+      throw new ErrandError('agent_unavailable', `Cannot reach ${client.describeFailure(cause)}.`, { cause });
     },
   );
 
-  const current = (): ActivityContext => {
+  const currentActivity = (): ActivityContext => {
     const context = Context.current();
     return {
       workflowId: context.info.workflowExecution?.workflowId ?? '',
       heartbeat: (details) => context.heartbeat(details),
       cancelled: context.cancellationSignal,
-      isStop: () => context.cancellationDetails?.cancelRequested ?? false,
+      wasStoppedByCaller: () => context.cancellationDetails?.cancelRequested ?? false,
     };
   };
   const activities: Activities = {
-    carry: (offer, request) => carrier.carry(offer, request, current()),
-    deliver: (letter, ticket) => carrier.deliver(letter, ticket),
-    attend: () => publishStatus(station, current()),
+    carry: (offer, request) => executor.run(offer, request, currentActivity()),
+    deliver: (message, offer) => executor.handleMessage(message, offer),
+    attend: () => publishStatus(worker, currentActivity()),
   };
   const common = { connection, namespace: client.cluster.namespace, identity: name };
-  const forActivities = (taskQueue: string, most: number) =>
+  const createActivityPoller = (taskQueue: string, maxAtOnce: number) =>
     sdk.Worker.create({
       ...common,
       taskQueue,
       activities,
-      maxConcurrentActivityTaskExecutions: most,
-      // A poll that a dead worker left open swallows a task until its heartbeat is missed.
-      maxConcurrentActivityTaskPolls: Math.min(most, 2),
-      // The default holds heartbeats back for most of their timeout, and a stop with them.
+      maxConcurrentActivityTaskExecutions: maxAtOnce,
+      // Few polls are kept open. A task that goes to a dead worker's open poll is stuck until its heartbeat times out.
+      maxConcurrentActivityTaskPolls: Math.min(maxAtOnce, 2),
+      // By default the SDK holds heartbeats back for most of their timeout. That would delay stops, which arrive in the
+      // response to a heartbeat.
       maxHeartbeatThrottleInterval: HEARTBEAT_MS / 2,
     });
 
-  // The workflows' file lies with errand, which need not be where Temporal's packages are.
+  // Temporal bundles the workflows with webpack. Their file is in errand's installation, and Temporal's packages may be
+  // somewhere else, so webpack must be told where the packages are.
   const modules = join(dirname(require.resolve('@temporalio/workflow/package.json')), '../..');
   const webpackConfigHook = <Config extends { resolve?: { modules?: string[] } }>(config: Config): Config => {
     config.resolve?.modules?.splice(1, 0, modules);
     return config;
   };
-  const workers = await Promise.all([
+  const pollers = await Promise.all([
     sdk.Worker.create({
       ...common,
       taskQueue: WORKFLOW_QUEUE,
       workflowsPath: WORKFLOWS,
       bundlerOptions: { webpackConfigHook },
-      // How long a stop waits for a worker that has the workflow in its cache and has died.
+      // If the worker that has a workflow cached has died, a stop waits this long before another worker handles it.
       stickyQueueScheduleToStartTimeout: '1s',
     }),
-    forActivities(workerQueue(name), UNBOUNDED),
+    createActivityPoller(workerQueue(name), UNBOUNDED),
     ...projects.flatMap(({ name: project }) => [
-      forActivities(queueOf({ project }), UNBOUNDED),
-      ...pools.map((pool) => forActivities(queueOf({ pool, project }), slots)),
+      createActivityPoller(queueOf({ project }), UNBOUNDED),
+      ...pools.map((pool) => createActivityPoller(queueOf({ pool, project }), slots)),
     ]),
   ]);
-  const runs = workers.map((worker) => worker.run());
+  const runs = pollers.map((poller) => poller.run());
   return {
     running: Promise.all(runs),
     async close() {
-      for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+      for (const poller of pollers) if (poller.getState() === 'RUNNING') poller.shutdown();
       await Promise.allSettled(runs);
     },
   };

@@ -8,80 +8,91 @@ import type { ChunkedResult, PackedJson, TaskResult } from '../drivers/remote/pr
 import { shipWork } from '../workspace/worktree/index.ts';
 import type { WorkerContext } from './worker-context.ts';
 
-/** Under the size at which Temporal starts to warn of a payload. */
-const PIECE_BYTES = 360_000;
-const LARGEST_RESULT_BYTES = 16_000_000;
-const LARGEST_PATCH_CHARACTERS = 100_000_000;
-const KEPT_ANSWER = 1_000_000;
+// Builds the result of a task that has ended on this worker, and sends it within Temporal's limits on size.
 
-type Finished = Extract<TaskResult, { outcome: Outcome }>;
+/** Under the size at which Temporal starts to warn about a payload. */
+const CHUNK_BYTES = 360_000;
+const MAX_RESULT_BYTES = 16_000_000;
+const MAX_PATCH_CHARACTERS = 100_000_000;
+const SHORTENED_ANSWER_CHARACTERS = 1_000_000;
 
-/** An ended task, with its worktree's changes. */
+type OutcomeResult = Extract<TaskResult, { outcome: Outcome }>;
+
+/** The result of an ended task, with its worktree's changes as a patch. */
 export async function resultWithChanges(
   outcome: Outcome,
-  news: RemoteProgress,
+  progress: RemoteProgress,
   { env }: WorkerContext,
-): Promise<Finished> {
-  const result = { news, outcome };
+): Promise<OutcomeResult> {
+  const result = { news: progress, outcome };
   if (!outcome.worktree) return result;
   try {
-    const shipment = await shipWork(outcome.worktree, env);
-    if (shipment.patch.length > LARGEST_PATCH_CHARACTERS) return withoutChanges(result, 'are too large to send');
-    return shipment.patch === '' ? result : { ...result, shipment };
+    const changes = await shipWork(outcome.worktree, env);
+    if (changes.patch.length > MAX_PATCH_CHARACTERS) return withoutChanges(result, 'are too large to send');
+    return changes.patch === '' ? result : { ...result, shipment: changes };
   } catch (error) {
     return withoutChanges(result, `could not be read (${messageOf(error)})`);
   }
 }
 
-/** Sends ahead, piece by piece, what is too large for an activity's result. */
+/**
+ * An activity's return value is limited in size. So all but the last chunk of a result are sent as signals to the
+ * workflow, and the activity returns only the last chunk.
+ */
 export async function sendInChunks(
   result: TaskResult,
-  id: string,
+  workflowId: string,
   connection: TemporalConnection,
 ): Promise<ChunkedResult> {
-  const parcel = Buffer.from(fitted(result));
+  const packed = Buffer.from(packWithinLimit(result));
   const label = newId();
-  const pieces = Math.ceil(parcel.length / PIECE_BYTES);
-  const piece = (index: number) => parcel.subarray(index * PIECE_BYTES, (index + 1) * PIECE_BYTES);
-  for (let index = 0; index < pieces - 1; index++) {
-    await connection.call((workflows) => workflows.getHandle(id).signal('piece', [label, index], piece(index)));
+  const count = Math.ceil(packed.length / CHUNK_BYTES);
+  const chunk = (index: number) => packed.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES);
+  for (let index = 0; index < count - 1; index++) {
+    await connection.call((workflows) => workflows.getHandle(workflowId).signal('piece', [label, index], chunk(index)));
   }
-  return { label, pieces, last: piece(pieces - 1).toString('base64') };
+  return { label, pieces: count, last: chunk(count - 1).toString('base64') };
 }
 
-/** What does not fit a workflow's history stays on this machine, the least needed first, and a warning says so. */
-function fitted(whole: TaskResult): PackedJson {
-  let [result, parcel] = [whole, pack(whole)];
-  for (const shed of [shedTranscript, shedChanges, shedAnswer]) {
-    if (parcel.length <= LARGEST_RESULT_BYTES || 'refusal' in result) break;
-    result = shed(result);
-    parcel = pack(result);
+/**
+ * Drops parts of a result, the least important first, until the result fits a workflow's history. What is dropped stays
+ * on this machine, and a warning says how to read it there.
+ */
+function packWithinLimit(whole: TaskResult): PackedJson {
+  let result = whole;
+  let packed = pack(result);
+  for (const shrink of [dropTranscript, dropChanges, shortenAnswer]) {
+    if (packed.length <= MAX_RESULT_BYTES || 'refusal' in result) break;
+    result = shrink(result);
+    packed = pack(result);
   }
-  return parcel;
+  return packed;
 }
 
-function shedTranscript(result: Finished): Finished {
-  if (pack(result.news).length < PIECE_BYTES) return result;
+function dropTranscript(result: OutcomeResult): OutcomeResult {
+  // Dropping a small transcript would not help.
+  if (pack(result.news).length < CHUNK_BYTES) return result;
   const rest = { ...result, news: { ...result.news, entries: [] } };
-  return withNote(rest, 'the end of its transcript is too large to send', 'logs');
+  return withWarning(rest, 'the end of its transcript is too large to send', 'logs');
 }
 
-function shedChanges(result: Finished): Finished {
+function dropChanges(result: OutcomeResult): OutcomeResult {
   return result.shipment ? withoutChanges(result, 'are too large to send') : result;
 }
 
-function shedAnswer(result: Finished): Finished {
-  const summary = clipMiddle(result.outcome.summary, KEPT_ANSWER);
+function shortenAnswer(result: OutcomeResult): OutcomeResult {
+  const summary = clipMiddle(result.outcome.summary, SHORTENED_ANSWER_CHARACTERS);
   const outcome = { ...result.outcome, summary, output: undefined, report: { did: [], found: [], issues: [] } };
-  return withNote({ ...result, outcome }, 'its whole answer is too large to send', 'show');
+  return withWarning({ ...result, outcome }, 'its whole answer is too large to send', 'show');
 }
 
-function withoutChanges(result: Finished, why: string): Finished {
-  return withNote({ ...result, shipment: undefined }, `its worktree's changes ${why}`, 'diff');
+function withoutChanges(result: OutcomeResult, why: string): OutcomeResult {
+  return withWarning({ ...result, shipment: undefined }, `its worktree's changes ${why}`, 'diff');
 }
 
-function withNote(result: Finished, problem: string, command: string): Finished {
-  const { outcome, news } = result;
-  const warning = `${problem}; see \`errand ${command} ${shortId(outcome.task_id)}\` on ${news.seat.worker}`;
+/** `command` is the errand command that shows the missing part on this worker. */
+function withWarning(result: OutcomeResult, problem: string, command: string): OutcomeResult {
+  const { outcome, news: progress } = result;
+  const warning = `${problem}; see \`errand ${command} ${shortId(outcome.task_id)}\` on ${progress.seat.worker}`;
   return { ...result, outcome: { ...outcome, warnings: [warning, ...outcome.warnings] } };
 }

@@ -19,166 +19,180 @@ import { resultWithChanges, sendInChunks } from './result.ts';
 import { type SubmittedTask, submitRemoteRequest } from './submit.ts';
 import { type ActivityContext, type TaskOffer, taskNameOf, type WorkerContext } from './worker-context.ts';
 
-/** Takes tasks from the cluster to this machine's errand, and their progress and outcomes back. */
+/** A heartbeat takes transcript entries until they reach this size. */
+const HEARTBEAT_CHARACTERS = 256_000;
+const LOG_PAGE_SIZE = 500;
+
+type PublishProgress = (heartbeat: PackedJson) => void;
+
+/** The worker's side of a remote task. Submits it to this machine's errand, and sends its progress and outcome back. */
 export class RemoteTaskExecutor {
-  readonly #station: WorkerContext;
-  readonly #reporters = new Map<string, ProgressReporter>();
+  readonly #worker: WorkerContext;
+  /** The tasks that an activity is following now, by task name. */
+  readonly #reporters = new Map<string, RemoteProgressReporter>();
 
-  constructor(station: WorkerContext) {
-    this.#station = station;
+  constructor(worker: WorkerContext) {
+    this.#worker = worker;
   }
 
-  carries(ticket: TaskOffer): boolean {
-    return this.#reporters.has(taskNameOf(ticket));
+  isFollowing(offer: TaskOffer): boolean {
+    return this.#reporters.has(taskNameOf(offer));
   }
 
-  /** Gives `null` if the offer has lapsed. It may be cut off and run again at any point: the task goes on meanwhile. */
-  async carry(offer: number, request: PackedJson, activity: ActivityContext): Promise<ChunkedResult | null> {
-    const { name: worker, connection } = this.#station;
-    const ticket = { id: activity.workflowId, offer };
-    let details: PackedJson | undefined;
-    // On a timer of its own: a heartbeat says that this worker lives, however long a step here takes.
-    const pulse = setInterval(() => activity.heartbeat(details), HEARTBEAT_MS);
-    const publish = (parcel: PackedJson) => {
-      details = parcel;
-      activity.heartbeat(details);
-      pulse.refresh();
+  /**
+   * The `carry` activity. Returns `null` if the workflow refuses the claim. Temporal may interrupt the activity at any
+   * point and run it again. The task keeps running meanwhile, and the next run follows the same task.
+   */
+  async run(offerNumber: number, request: PackedJson, activity: ActivityContext): Promise<ChunkedResult | null> {
+    const { name, connection } = this.#worker;
+    const { workflowId } = activity;
+    let lastProgress: PackedJson | undefined;
+    // Heartbeats have their own timer, because they must show that this worker is alive however long a step takes.
+    const heartbeatTimer = setInterval(() => activity.heartbeat(lastProgress), HEARTBEAT_MS);
+    const publish: PublishProgress = (progress) => {
+      lastProgress = progress;
+      activity.heartbeat(progress);
+      heartbeatTimer.refresh();
     };
     try {
-      const claim: Claim = { worker, offer };
-      const isOurs = await connection.call((workflows) =>
-        workflows.getHandle(ticket.id).executeUpdate('claim', { args: [claim] }),
+      const claim: Claim = { worker: name, offer: offerNumber };
+      const isAccepted = await connection.call((workflows) =>
+        workflows.getHandle(workflowId).executeUpdate('claim', { args: [claim] }),
       );
-      if (!isOurs) return null;
-      return await sendInChunks(await this.#see(request, ticket, activity, publish), ticket.id, connection);
+      if (!isAccepted) return null;
+      const result = await this.#submitAndFollow(request, { id: workflowId, offer: offerNumber }, activity, publish);
+      return await sendInChunks(result, workflowId, connection);
     } finally {
-      clearInterval(pulse);
+      clearInterval(heartbeatTimer);
     }
   }
 
-  /** Throws while the task is not being carried, so that Temporal tries again. */
-  async deliver(parcel: PackedJson, ticket: TaskOffer): Promise<void> {
-    const reporter = this.#reporters.get(taskNameOf(ticket));
+  /** The `deliver` activity. Throws while no activity is following the task, so that Temporal tries again later. */
+  async handleMessage(packed: PackedJson, offer: TaskOffer): Promise<void> {
+    const reporter = this.#reporters.get(taskNameOf(offer));
     if (!reporter) throw new Error('The task is not being carried just now.');
-    const letter = unpack<MessageToWorker>(parcel);
-    if ('steer' in letter) {
-      // The caller sees from the transcript that its agent never got it.
-      await this.#station.errand.steer(reporter.task, letter.steer).catch(unlessRefusal);
-    } else if (letter.task === reporter.task) {
-      reporter.stored(letter.stored);
+    const message = unpack<MessageToWorker>(packed);
+    if ('steer' in message) {
+      // A refused steer is dropped. The caller sees from the transcript that the agent never got the steer.
+      await this.#worker.delegation.steer(reporter.taskId, message.steer).catch(throwIfRetryable);
+    } else if (message.task === reporter.taskId) {
+      reporter.acknowledge(message.stored);
     }
   }
 
-  async #see(
+  async #submitAndFollow(
     request: PackedJson,
-    ticket: TaskOffer,
+    offer: TaskOffer,
     activity: ActivityContext,
-    publish: (beat: PackedJson) => void,
+    publish: PublishProgress,
   ): Promise<TaskResult> {
-    const station = this.#station;
-    let admission: SubmittedTask;
+    const worker = this.#worker;
+    let submitted: SubmittedTask;
     try {
-      admission = await submitRemoteRequest(readRequest(request), ticket, station);
+      submitted = await submitRemoteRequest(readRequest(request), offer, worker);
     } catch (error) {
-      const refusal = refusalOf(unlessRefusal(error));
-      station.log(`${shortId(ticket.id)} refused: ${refusal.message}`);
-      return { worker: station.name, refusal };
+      throwIfRetryable(error);
+      const refusal = refusalOf(error);
+      worker.log(`${shortId(offer.id)} refused: ${refusal.message}`);
+      return { worker: worker.name, refusal };
     }
-    const reporter = new ProgressReporter(admission.task, station);
-    this.#reporters.set(taskNameOf(ticket), reporter);
-    station.log(`${shortId(ticket.id)} runs here as ${shortId(admission.task)}`);
+    const taskName = taskNameOf(offer);
+    const reporter = new RemoteProgressReporter(submitted.taskId, worker);
+    this.#reporters.set(taskName, reporter);
+    worker.log(`${shortId(offer.id)} runs here as ${shortId(submitted.taskId)}`);
     try {
-      const outcome = await this.#untilEnded(reporter, activity, publish);
-      station.log(`${shortId(ticket.id)} ${outcome.exit_reason}`);
-      const warnings = [...admission.warnings, ...outcome.warnings];
-      return await resultWithChanges({ ...outcome, warnings }, await reporter.lastNews(outcome), station);
+      const outcome = await this.#followUntilEnded(reporter, activity, publish);
+      worker.log(`${shortId(offer.id)} ${outcome.exit_reason}`);
+      const warnings = [...submitted.warnings, ...outcome.warnings];
+      return await resultWithChanges({ ...outcome, warnings }, await reporter.finalProgress(outcome), worker);
     } finally {
-      if (this.#reporters.get(taskNameOf(ticket)) === reporter) this.#reporters.delete(taskNameOf(ticket));
+      // A retry of the activity may already have replaced this reporter with its own.
+      if (this.#reporters.get(taskName) === reporter) this.#reporters.delete(taskName);
     }
   }
 
-  async #untilEnded(
-    reporter: ProgressReporter,
+  async #followUntilEnded(
+    reporter: RemoteProgressReporter,
     activity: ActivityContext,
-    publish: (beat: PackedJson) => void,
+    publish: PublishProgress,
   ): Promise<Outcome> {
-    const { errand } = this.#station;
-    const ids = [reporter.task];
-    let signal: AbortSignal | undefined = activity.cancelled;
+    const { delegation } = this.#worker;
+    const ids = [reporter.taskId];
+    let cancelled: AbortSignal | undefined = activity.cancelled;
+    // The first wait returns at once, so that the caller soon learns which worker has the task.
     for (let timeoutMs = 0; ; timeoutMs = HEARTBEAT_MS * 0.8) {
-      const [outcome] = (await errand.wait(ids, { timeoutMs, signal })).results;
-      if (!outcome) throw new Error(`Task ${reporter.task} is gone.`);
+      const [outcome] = (await delegation.wait(ids, { timeoutMs, signal: cancelled })).results;
+      if (!outcome) throw new Error(`Task ${reporter.taskId} is gone.`);
       if (!isLive(outcome.status)) return outcome;
-      if (signal?.aborted) {
-        if (!activity.isStop()) throw new Error('The worker lost touch, or is shutting down. The task goes on.');
-        await errand.stop(ids);
-        signal = undefined;
+      if (cancelled?.aborted) {
+        if (!activity.wasStoppedByCaller()) {
+          throw new Error('The worker lost touch, or is shutting down. The task goes on.');
+        }
+        await delegation.stop(ids);
+        // The stopped task's outcome is still wanted, so later waits ignore the cancellation.
+        cancelled = undefined;
       }
-      publish(pack(await reporter.beat(outcome)));
+      publish(pack(await reporter.nextHeartbeat(outcome)));
     }
   }
 }
 
-/** Passes a refusal through. Anything else may mend, so it is thrown, and Temporal tries again. */
-function unlessRefusal(error: unknown): ErrandError {
-  if (error instanceof ErrandError && error.code !== 'store_unavailable') return error;
-  throw error;
+/** A refusal is final. Any other error may be temporary, so it is thrown, which makes Temporal retry the activity. */
+function throwIfRetryable(error: unknown): void {
+  const isRefusal = error instanceof ErrandError && error.code !== 'store_unavailable';
+  if (!isRefusal) throw error;
 }
-
-const BEAT_CHARACTERS = 256_000;
-const PAGE = 500;
 
 /**
- * What a caller has yet to hear of one task. A heartbeat adds nothing to a workflow's history, but replaces the one
- * before it, so each repeats the transcript from the caller's last receipt on.
+ * Collects the progress of one task for its remote caller. Progress travels in heartbeats, which add nothing to the
+ * workflow's history. Each heartbeat replaces the previous one, so each repeats all the unacknowledged transcript.
  */
-export class ProgressReporter {
-  readonly task: string;
-  readonly #station: WorkerContext;
-  readonly #since = Date.now();
-  #after = 0;
+class RemoteProgressReporter {
+  readonly taskId: string;
+  readonly #worker: WorkerContext;
+  readonly #startedAt = Date.now();
+  #acknowledgedSeq = 0;
 
-  constructor(task: string, station: WorkerContext) {
-    this.task = task;
-    this.#station = station;
+  constructor(taskId: string, worker: WorkerContext) {
+    this.taskId = taskId;
+    this.#worker = worker;
   }
 
-  stored(seq: number): void {
-    this.#after = Math.max(this.#after, seq);
+  /** The caller has stored the transcript up to the entry `seq`. */
+  acknowledge(seq: number): void {
+    this.#acknowledgedSeq = Math.max(this.#acknowledgedSeq, seq);
   }
 
-  async beat(outcome: Outcome): Promise<TaskHeartbeat> {
-    const after = this.#after;
-    const [summary] = await this.#station.errand.list({ ids: [this.task] });
+  async nextHeartbeat(outcome: Outcome): Promise<TaskHeartbeat> {
+    const after = this.#acknowledgedSeq;
+    const [summary] = await this.#worker.delegation.list({ ids: [this.taskId] });
     const standing = summary && pick(summary, ['phase', 'step', 'last_sign', 'quiet_seconds', 'window_seconds']);
-    const news = this.#news(outcome, await this.#entries(after, BEAT_CHARACTERS));
-    return { ...news, standing, after, since: this.#since, at: Date.now() };
+    const progress = this.#progressOf(outcome, await this.#readTranscript(after, HEARTBEAT_CHARACTERS));
+    return { ...progress, standing, after, since: this.#startedAt, at: Date.now() };
   }
 
-  async lastNews(outcome: Outcome): Promise<RemoteProgress> {
-    return this.#news(outcome, await this.#entries(this.#after, Number.POSITIVE_INFINITY));
+  async finalProgress(outcome: Outcome): Promise<RemoteProgress> {
+    return this.#progressOf(outcome, await this.#readTranscript(this.#acknowledgedSeq, Number.POSITIVE_INFINITY));
   }
 
-  #news(outcome: Outcome, entries: LogEntry[]): RemoteProgress {
-    const seat = { worker: this.#station.name, task: this.task };
-    return { seat, entries, spent: pick(outcome, ['tokens', 'cost_usd', 'descendants']) };
+  #progressOf(outcome: Outcome, entries: LogEntry[]): RemoteProgress {
+    const placement = { worker: this.#worker.name, task: this.taskId };
+    return { seat: placement, entries, spent: pick(outcome, ['tokens', 'cost_usd', 'descendants']) };
   }
 
-  /** Up to the entry that fills `room`. */
-  async #entries(after: number, room: number): Promise<LogEntry[]> {
+  /** The entries after `afterSeq`, up to and including the entry that reaches `maxCharacters`. */
+  async #readTranscript(afterSeq: number, maxCharacters: number): Promise<LogEntry[]> {
     const entries: LogEntry[] = [];
-    for (let left = room; ; ) {
-      const page = await this.#station.errand.logs({
-        ids: [this.task],
-        after: entries.at(-1)?.seq ?? after,
-        limit: PAGE,
-      });
+    let characters = 0;
+    for (;;) {
+      const after = entries.at(-1)?.seq ?? afterSeq;
+      const page = await this.#worker.delegation.logs({ ids: [this.taskId], after, limit: LOG_PAGE_SIZE });
       for (const entry of page) {
         entries.push(entry);
-        left -= JSON.stringify(entry).length;
-        if (left <= 0) return entries;
+        characters += JSON.stringify(entry).length;
+        if (characters >= maxCharacters) return entries;
       }
-      if (page.length < PAGE) return entries;
+      if (page.length < LOG_PAGE_SIZE) return entries;
     }
   }
 }

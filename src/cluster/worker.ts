@@ -27,18 +27,26 @@ import { startPollers } from './pollers.ts';
 import { RemoteTaskExecutor } from './task-executor.ts';
 import { offerOf, type TaskOffer, type WorkerContext } from './worker-context.ts';
 
+// The entry point behind `errand worker`. A worker takes requests from Temporal and submits them to this machine's
+// errand. They then run in a detached runner like any other task, so they outlive the worker's process.
+
+const MAINTENANCE_INTERVAL_MS = 2000;
+const SHUTDOWN_TIMEOUT_MS = 5000;
+
 export interface WorkerOptions {
   projects: string[];
   pools: string[];
   slots: number | undefined;
   access: Access;
   env: Environment;
-  /** Ends the worker. Its tasks go on, for the next one to take up. */
+  /** Ends the worker. Its tasks keep running, and the next worker in this home takes them over. */
   signal: AbortSignal;
-  onReady(offer: WorkerInfo): Promise<void>;
+  /** Called once callers can find the worker. */
+  onReady(info: WorkerInfo): Promise<void>;
   log(line: string): void;
 }
 
+/** What `errand worker` prints when it is ready. */
 export interface WorkerInfo {
   worker: string;
   address: string;
@@ -49,33 +57,33 @@ export interface WorkerInfo {
   access: Access;
 }
 
-const UPKEEP_MS = 2000;
-const SHUTDOWN_PATIENCE_MS = 5000;
+/** The content of `worker.json` in errand's home. */
+interface WorkerFile {
+  name: string;
+  process: ProcessIdentity;
+}
 
 /** Serves this machine's projects to the cluster until the signal is aborted. */
 export async function serveCluster(options: WorkerOptions): Promise<void> {
   const { env, signal } = options;
   const home = errandHome(env);
-  const station = await openStation(options, home);
-  const { name: worker, projects, pools, slots, access, connection, entrance } = station;
-  const carrier = new RemoteTaskExecutor(station);
+  const worker = await openWorkerContext(options, home);
+  const executor = new RemoteTaskExecutor(worker);
   try {
-    const pollers = await startPollers(station, carrier, home);
+    const pollers = await startPollers(worker, executor, home);
     const serve = async () => {
-      await joinDirectory(station, signal);
-      const { address, namespace } = connection.cluster;
-      const names = projects.map(({ name }) => name);
-      if (!signal.aborted) await options.onReady({ worker, address, namespace, projects: names, pools, slots, access });
-      await keepUp(station, carrier, signal);
+      await joinDirectory(worker, signal);
+      if (!signal.aborted) await options.onReady(infoOf(worker));
+      await maintainUntilAborted(worker, executor, signal);
     };
     await Promise.race([pollers.running, serve()]);
-    await Promise.race([pollers.close(), sleep(SHUTDOWN_PATIENCE_MS)]);
+    await Promise.race([pollers.close(), sleep(SHUTDOWN_TIMEOUT_MS)]);
   } finally {
-    await entrance.close();
+    await worker.errand.close();
   }
 }
 
-async function openStation(options: WorkerOptions, home: string): Promise<WorkerContext> {
+async function openWorkerContext(options: WorkerOptions, home: string): Promise<WorkerContext> {
   const { env, access, log } = options;
   const settings = await readUserSettings(home);
   const cluster = clusterOf(settings.cluster, home, env);
@@ -84,28 +92,30 @@ async function openStation(options: WorkerOptions, home: string): Promise<Worker
     throw new ErrandError('invalid_settings', `A worker needs a cluster to serve. ${advice}`);
   }
   const registry = readRegistry(home);
-  const projects = [...new Set(options.projects.map((name) => registered(name, registry)))];
+  const projects = [...new Set(options.projects.map((name) => requireRegistered(name, registry)))];
   const pools = [...new Map(options.pools.map((pool) => [foldName(pool), pool])).values()];
-  // This package brings the client with it, so its install command is the only one that a worker needs.
+  // The worker package is loaded before the client. It includes the client, so if both are missing, the error names the
+  // only install command that is needed.
   loadTemporal('worker', home);
+  // This fails early, with a clear message, if the cluster cannot be reached.
   await lookUpWorkers(cluster, { home, env });
 
-  const entrance = await openErrand({ env });
+  const errand = await openErrand({ env });
   return {
-    name: await takeName(home),
+    name: await claimWorkerName(home),
     projects,
     pools,
     slots: options.slots ?? settings.max_processes ?? defaultMaxProcesses(),
     access,
     env,
-    entrance,
-    errand: entrance.as({ kind: 'user', cwd: home }),
+    errand,
+    delegation: errand.delegationFor({ kind: 'user', cwd: home }),
     connection: connectToTemporal(cluster, { home, env }),
     log,
   };
 }
 
-function registered(name: string, registry: Registration[]): Registration {
+function requireRegistered(name: string, registry: Registration[]): Registration {
   const project = registry.find((each) => sameName(each.name, name));
   if (!project) {
     const known = registry.map((each) => each.name);
@@ -116,30 +126,14 @@ function registered(name: string, registry: Registration[]): Registration {
   return project;
 }
 
-async function keepUp(station: WorkerContext, carrier: RemoteTaskExecutor, signal: AbortSignal): Promise<void> {
-  for (let wasInTouch = true; !signal.aborted; await sleep(UPKEEP_MS, undefined, { signal }).catch(() => {})) {
-    try {
-      if (!(await hasDirectoryEntry(station))) await joinDirectory(station, signal);
-      await stopOrphans(station, carrier);
-      if (!wasInTouch) station.log('back in touch');
-      wasInTouch = true;
-    } catch (error) {
-      if (wasInTouch) station.log(`out of touch with ${station.connection.explain(error)}`);
-      wasInTouch = false;
-    }
-  }
-}
-
-interface Identity {
-  name: string;
-  process: ProcessIdentity;
-}
-
-/** The name of this home's worker. It outlasts a restart, since it is how that worker's tasks find it again. */
-export function takeName(home: string): Promise<string> {
+/**
+ * Records this process as the home's only worker, and returns the worker's name. The name stays the same after a
+ * restart, because the workflows of running tasks find their worker by that name.
+ */
+function claimWorkerName(home: string): Promise<string> {
   const file = join(home, 'worker.json');
   return withLock(join(home, 'worker.lock'), async () => {
-    const earlier: Identity | undefined = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+    const earlier: WorkerFile | undefined = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
     if (earlier && isAlive(earlier.process)) {
       const advice = 'One worker serves any number of projects and pools: repeat --project and --pool.';
       throw new ErrandError('wrong_state', `A worker already runs here, as process ${earlier.process.pid}. ${advice}`);
@@ -150,24 +144,55 @@ export function takeName(home: string): Promise<string> {
   });
 }
 
-/**
- * Stops the tasks that the cluster gave up, or that were stopped, while this worker was out of touch. Until the server
- * says so they go on: it may be the server that is away, and they may yet be wanted.
- */
-export async function stopOrphans(station: WorkerContext, carrier: RemoteTaskExecutor): Promise<void> {
-  const { errand, log } = station;
-  for (const task of await errand.list()) {
-    const ticket = task.parent_id === null && task.ended_at === null ? offerOf(task.name) : undefined;
-    if (!ticket || carrier.carries(ticket) || (await isWanted(ticket, station))) continue;
-    await errand.stop([task.task_id]);
-    log(`${shortId(ticket.id)} was given up meanwhile, so it is stopped here`);
+function infoOf({ name, connection, projects, pools, slots, access }: WorkerContext): WorkerInfo {
+  const { address, namespace } = connection.cluster;
+  return { worker: name, address, namespace, projects: projects.map((project) => project.name), pools, slots, access };
+}
+
+/** Repairs what an outage leaves behind: a lost directory entry, and tasks that nobody wants any more. */
+async function maintainUntilAborted(
+  worker: WorkerContext,
+  executor: RemoteTaskExecutor,
+  signal: AbortSignal,
+): Promise<void> {
+  let wasConnected = true;
+  while (!signal.aborted) {
+    try {
+      if (!(await hasDirectoryEntry(worker))) await joinDirectory(worker, signal);
+      await stopAbandonedTasks(worker, executor);
+      if (!wasConnected) worker.log('back in touch');
+      wasConnected = true;
+    } catch (error) {
+      if (wasConnected) worker.log(`out of touch with ${worker.connection.describeFailure(error)}`);
+      wasConnected = false;
+    }
+    await sleep(MAINTENANCE_INTERVAL_MS, undefined, { signal }).catch(() => {});
   }
 }
 
-async function isWanted({ id, offer }: TaskOffer, { connection }: WorkerContext): Promise<boolean> {
-  if (!(await connection.look(id, 'carry'))?.isOpen) return false;
-  const holder: Claim | null = await connection.call((workflows) => workflows.getHandle(id).query('holder'));
-  return holder?.offer === offer;
+/**
+ * Stops the tasks that were given up or stopped while this worker was disconnected. A task keeps running until the
+ * server confirms that, because the outage may be the server's own, and then the caller still wants the outcome.
+ */
+async function stopAbandonedTasks(worker: WorkerContext, executor: RemoteTaskExecutor): Promise<void> {
+  const { delegation, log } = worker;
+  for (const task of await delegation.list()) {
+    const isLiveRoot = task.parent_id === null && task.ended_at === null;
+    const offer = isLiveRoot ? offerOf(task.name) : undefined;
+    if (!offer || executor.isFollowing(offer)) continue;
+    if (await isStillClaimed(offer, worker)) continue;
+    await delegation.stop([task.task_id]);
+    log(`${shortId(offer.id)} was given up meanwhile, so it is stopped here`);
+  }
 }
+
+async function isStillClaimed({ id, offer }: TaskOffer, { connection }: WorkerContext): Promise<boolean> {
+  const state = await connection.workflowState(id, 'carry');
+  if (!state?.isOpen) return false;
+  const claim: Claim | null = await connection.call((workflows) => workflows.getHandle(id).query('holder'));
+  return claim?.offer === offer;
+}
+
+// FORWARD
 
 export type { WorkerInfo as Offer }; // FORWARD

@@ -8,115 +8,125 @@ import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';
 import { oneLine, shellQuote } from '../../core/text.ts';
-import type { PackedJson } from './protocol.ts';
+import type { Activities, PackedJson } from './protocol.ts';
 
-type Sdk = typeof import('@temporalio/client');
-type Client = InstanceType<Sdk['Client']>;
-type Handle = ReturnType<Client['workflow']['getHandle']>;
-type Description = Awaited<ReturnType<Handle['describe']>>;
+// What callers and workers share to talk to Temporal: a client, the loading of Temporal's packages, and the encoding of
+// payloads.
+
+const CALL_TIMEOUT_MS = 10_000;
+const HISTORY_TIMEOUT_MS = 120_000;
+/** A page of history may hold all of a large result, and gRPC's default limit is 4 MB. */
+const MAX_RESPONSE_BYTES = 128 * 1024 ** 2;
+const MAX_UNPACKED_BYTES = 256 * 1024 ** 2;
+// Values of Temporal's `PendingActivityState`.
+const ACTIVITY_STARTED = 2;
+const ACTIVITY_CANCELLING = 3;
+
+interface TemporalPackages {
+  client: typeof import('@temporalio/client');
+  worker: typeof import('@temporalio/worker');
+}
+
+type ClientSdk = TemporalPackages['client'];
+type TemporalClient = InstanceType<ClientSdk['Client']>;
+type WorkflowHandle = ReturnType<TemporalClient['workflow']['getHandle']>;
+type WorkflowDescription = Awaited<ReturnType<WorkflowHandle['describe']>>;
+type PendingActivity = { activityType?: { name?: string | null } | null };
+type TemporalErrorName = 'WorkflowNotFoundError' | 'WorkflowExecutionAlreadyStartedError' | 'WorkflowFailedError';
 
 export interface ConnectOptions {
   home: string;
   env: Environment;
 }
 
-/** A workflow as the server sees it now. */
+/** A workflow and its long-running activity, as the server sees them now. */
 export interface WorkflowState {
   isOpen: boolean;
-  /** A worker has its long activity, and its heartbeats arrive. */
-  isAttended: boolean;
-  /** The last heartbeat's details, which outlast the worker that sent them. */
-  beat: Uint8Array | undefined;
+  /** A worker is running the activity, and its heartbeats are arriving. */
+  hasWorker: boolean;
+  /** The details of the last heartbeat. The server keeps them after the worker is gone. */
+  lastHeartbeat: PackedJson | undefined;
   historyBytes: number;
   historyEvents: number;
 }
 
-const CALL_PATIENCE_MS = 10_000;
-const HISTORY_PATIENCE_MS = 120_000;
-/** A page of history may hold all of a large result, and gRPC's default is 4 MB. */
-const LARGEST_REPLY_BYTES = 128 * 1024 ** 2;
-const ACTIVITY_STARTED = 2;
-const ACTIVITY_CANCELLING = 3;
-
 const connections = new Map<string, TemporalConnection>();
 
-/** One connection for each process and cluster. An idle one keeps no process alive. */
-export function connectToTemporal(cluster: Cluster, machine: ConnectOptions): TemporalConnection {
-  const key = JSON.stringify([cluster, cluster.api_key_env && machine.env[cluster.api_key_env]]);
-  const connection = connections.get(key) ?? new TemporalConnection(cluster, machine);
+/** Returns this process's one connection to a cluster. An idle connection does not keep the process alive. */
+export function connectToTemporal(cluster: Cluster, options: ConnectOptions): TemporalConnection {
+  const key = JSON.stringify([cluster, cluster.api_key_env && options.env[cluster.api_key_env]]);
+  const connection = connections.get(key) ?? new TemporalConnection(cluster, options);
   connections.set(key, connection);
   return connection;
 }
 
-/** A client of one Temporal namespace, whose every call is bounded. */
+/** A client of one Temporal namespace. Every call has a deadline or an abort signal. */
 export class TemporalConnection {
-  readonly #sdk: Sdk;
-  readonly #client: Client;
+  readonly #sdk: ClientSdk;
+  readonly #client: TemporalClient;
   readonly cluster: Cluster;
 
   constructor(cluster: Cluster, { home, env }: ConnectOptions) {
     const { sdk } = loadTemporal('client', home);
     const connection = sdk.Connection.lazy({
       ...connectionOptions(cluster, env),
-      // Whoever must outlast an outage asks again, and everyone else wants to hear of it at once.
+      // Few retries: code that must outlast an outage has its own loop, and all other code should fail at once.
       interceptors: [sdk.makeGrpcRetryInterceptor(sdk.defaultGrpcRetryOptions({ maxAttempts: 3 }))],
-      channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000, 'grpc.max_receive_message_length': LARGEST_REPLY_BYTES },
+      channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000, 'grpc.max_receive_message_length': MAX_RESPONSE_BYTES },
     });
     this.cluster = cluster;
     this.#sdk = sdk;
     this.#client = new sdk.Client({ connection, namespace: cluster.namespace });
   }
 
-  call<T>(use: (workflows: Client['workflow']) => Promise<T>): Promise<T> {
-    return this.#client.withDeadline(Date.now() + CALL_PATIENCE_MS, () => use(this.#client.workflow));
+  call<T>(use: (workflows: TemporalClient['workflow']) => Promise<T>): Promise<T> {
+    return this.#client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () => use(this.#client.workflow));
   }
 
-  /** Waits for as long as it takes. */
-  result<T>(id: string, signal: AbortSignal): Promise<T> {
-    return this.#client.withAbortSignal(signal, () => this.#client.workflow.getHandle(id).result());
+  /** Waits for a workflow's result, with no deadline. */
+  result<T>(workflowId: string, signal: AbortSignal): Promise<T> {
+    return this.#client.withAbortSignal(signal, () => this.#client.workflow.getHandle(workflowId).result());
   }
 
-  /** It may hold a large result, so it gets more time than other calls. */
-  async history(id: string) {
-    const fetch = () => this.#client.workflow.getHandle(id).fetchHistory();
-    const { events } = await this.#client.withDeadline(Date.now() + HISTORY_PATIENCE_MS, fetch);
+  /** A history may hold a large result, so fetching it gets more time than other calls. */
+  async history(workflowId: string) {
+    const fetch = () => this.#client.workflow.getHandle(workflowId).fetchHistory();
+    const { events } = await this.#client.withDeadline(Date.now() + HISTORY_TIMEOUT_MS, fetch);
     return events ?? [];
   }
 
-  /** Nothing if the server has no such workflow. */
-  async look(id: string, activity: string): Promise<WorkflowState | undefined> {
+  /** Undefined if the server has no such workflow. */
+  async workflowState(workflowId: string, activity: keyof Activities): Promise<WorkflowState | undefined> {
     try {
-      const { status, raw, historySize, historyLength }: Description = await this.call((workflows) =>
-        workflows.getHandle(id).describe(),
+      const { status, raw, historySize, historyLength }: WorkflowDescription = await this.call((workflows) =>
+        workflows.getHandle(workflowId).describe(),
       );
-      const pending = raw.pendingActivities?.find((each: Pending) => each.activityType?.name === activity);
+      const pending = raw.pendingActivities?.find((each: PendingActivity) => each.activityType?.name === activity);
       return {
         isOpen: status.name === 'RUNNING',
-        isAttended: [ACTIVITY_STARTED, ACTIVITY_CANCELLING].includes(pending?.state ?? 0),
-        beat: pending?.heartbeatDetails?.payloads?.[0]?.data ?? undefined,
+        hasWorker: [ACTIVITY_STARTED, ACTIVITY_CANCELLING].includes(pending?.state ?? 0),
+        lastHeartbeat: pending?.heartbeatDetails?.payloads?.[0]?.data ?? undefined,
         historyBytes: historySize ?? 0,
         historyEvents: historyLength,
       };
     } catch (error) {
-      if (this.is(error, 'WorkflowNotFoundError')) return undefined;
+      if (this.isError(error, 'WorkflowNotFoundError')) return undefined;
       throw error;
     }
   }
 
-  is(error: unknown, kind: 'WorkflowNotFoundError' | 'WorkflowExecutionAlreadyStartedError' | 'WorkflowFailedError') {
-    return error instanceof this.#sdk[kind];
+  isError(error: unknown, name: TemporalErrorName): boolean {
+    return error instanceof this.#sdk[name];
   }
 
-  /** A failed call, in words. */
-  explain(error: unknown): string {
+  /** Names the server and says why a call failed, to follow words such as "cannot reach". */
+  describeFailure(error: unknown): string {
     const { address, namespace } = this.cluster;
     return `Temporal at ${address} (namespace ${namespace}): ${rootCause(error)}`;
   }
 }
 
-type Pending = { activityType?: { name?: string | null } | null };
-
-/** The same options open a client's connection and a worker's. */
+/** The address, key and TLS options, which Temporal's client and Temporal's worker both accept. */
 export function connectionOptions({ address, tls, api_key_env }: Cluster, env: Environment) {
   const apiKey = api_key_env && env[api_key_env]?.trim();
   if (api_key_env && !apiKey) {
@@ -135,11 +145,6 @@ export function connectionOptions({ address, tls, api_key_env }: Cluster, env: E
   };
 }
 
-export function rootCause(error: unknown): string {
-  const cause = isRecord(error) && error.cause instanceof Error ? error.cause : undefined;
-  return cause ? rootCause(cause) : oneLine(messageOf(error).replace(/\.? Resolution note:.*/s, ''), 300);
-}
-
 function readTlsFile(path: string): Buffer {
   try {
     return readFileSync(path);
@@ -148,25 +153,26 @@ function readTlsFile(path: string): Buffer {
   }
 }
 
-interface Packages {
-  client: typeof import('@temporalio/client');
-  worker: typeof import('@temporalio/worker');
+export function rootCause(error: unknown): string {
+  if (isRecord(error) && error.cause instanceof Error) return rootCause(error.cause);
+  return oneLine(messageOf(error).replace(/\.? Resolution note:.*/s, ''), 300);
 }
 
 /**
- * Loads one of Temporal's packages: from errand's home, or else from beside errand, as a peer. The home is the one
- * place that is the user's to write to however errand was installed, and that an upgrade leaves alone.
+ * Loads one of Temporal's packages from errand's home, or else as a peer dependency of errand. The home comes first
+ * because the user can write to it however errand was installed, and an upgrade leaves it alone.
  */
-export function loadTemporal<Name extends keyof Packages>(name: Name, home: string) {
+export function loadTemporal<Name extends keyof TemporalPackages>(name: Name, home: string) {
   const folder = join(home, 'temporal');
   const specifier = `@temporalio/${name}` as const;
   for (const from of [join(folder, 'package.json'), import.meta.url]) {
     const path = resolveFrom(from, specifier);
     if (!path) continue;
     const require = createRequire(path);
-    return { sdk: require(path) as Packages[Name], require };
+    return { sdk: require(path) as TemporalPackages[Name], require };
   }
-  const command = `npm install --prefix ${quoted(folder)} ${specifier}@${manifest.peerDependencies[specifier].slice(1)}`;
+  const version = manifest.peerDependencies[specifier].slice('^'.length);
+  const command = `npm install --prefix ${quoteIfNeeded(folder)} ${specifier}@${version}`;
   throw new ErrandError(
     'agent_unavailable',
     `A cluster needs Temporal's ${name}, which is not installed. Run: ${command}`,
@@ -182,16 +188,14 @@ function resolveFrom(from: string, specifier: string): string | undefined {
   }
 }
 
-function quoted(path: string): string {
+function quoteIfNeeded(path: string): string {
   return /^[\w./-]+$/.test(path) ? path : shellQuote(path);
 }
-
-const LARGEST_UNPACKED_BYTES = 256 * 1024 ** 2;
 
 export function pack<T>(value: T): PackedJson {
   return gzipSync(JSON.stringify(value));
 }
 
-export function unpack<T>(parcel: PackedJson): T {
-  return JSON.parse(gunzipSync(parcel, { maxOutputLength: LARGEST_UNPACKED_BYTES }).toString());
+export function unpack<T>(packed: PackedJson): T {
+  return JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_UNPACKED_BYTES }).toString());
 }

@@ -3,38 +3,41 @@ import { ErrandError } from '../../core/errors.ts';
 import { type ConnectOptions, connectToTemporal, type TemporalConnection, unpack } from './connection.ts';
 import { WORKER_WORKFLOW } from './protocol.ts';
 
-const QUERY = `WorkflowType = '${WORKER_WORKFLOW}' AND ExecutionStatus = 'Running'`;
-/** A thousand waiting tasks share one reading. */
-const FRESH_MS = 3000;
+// The directory is the list of a cluster's workers. Each worker keeps one workflow open, and publishes its status in the
+// heartbeats of that workflow's activity.
 
-const readings = new WeakMap<TemporalConnection, { at: number; workers: Promise<WorkerStatus[]> }>();
+const OPEN_WORKER_WORKFLOWS = `WorkflowType = '${WORKER_WORKFLOW}' AND ExecutionStatus = 'Running'`;
+const CACHE_MS = 3000;
 
-/** For planning, where a cluster that cannot be reached is a refusal. */
-export function lookUpWorkers(cluster: Cluster, machine: ConnectOptions): Promise<WorkerStatus[]> {
-  const connection = connectToTemporal(cluster, machine);
-  return readDirectory(connection).catch((cause: unknown) => {
-    throw new ErrandError('agent_unavailable', `Cannot reach ${connection.explain(cause)}.`, { cause });
-  });
-}
+const cache = new WeakMap<TemporalConnection, { readAt: number; workers: Promise<WorkerStatus[]> }>();
 
-export function recentWorkers(connection: TemporalConnection): Promise<WorkerStatus[]> {
-  let reading = readings.get(connection);
-  if (!reading || performance.now() - reading.at > FRESH_MS) {
-    reading = { at: performance.now(), workers: readDirectory(connection) };
-    readings.set(connection, reading);
-  }
-  return reading.workers;
-}
-
-/** Each worker keeps a workflow open, whose activity's heartbeats carry its notice. */
 export async function readDirectory(connection: TemporalConnection): Promise<WorkerStatus[]> {
-  const ids = await connection.call(async (workflows) => {
+  const workflowIds = await connection.call(async (workflows) => {
     const found = new Set<string>();
-    for await (const { workflowId } of workflows.list({ query: QUERY })) found.add(workflowId);
+    for await (const { workflowId } of workflows.list({ query: OPEN_WORKER_WORKFLOWS })) found.add(workflowId);
     return [...found];
   });
-  const sightings = await Promise.all(ids.map((id) => connection.look(id, 'attend')));
-  return sightings.flatMap((seen) =>
-    seen?.isOpen && seen.beat ? { ...unpack<WorkerStatus>(seen.beat), present: seen.isAttended } : [],
-  );
+  const states = await Promise.all(workflowIds.map((id) => connection.workflowState(id, 'attend')));
+  return states.flatMap((state) => {
+    if (!state?.isOpen || !state.lastHeartbeat) return [];
+    return { ...unpack<WorkerStatus>(state.lastHeartbeat), present: state.hasWorker };
+  });
+}
+
+/** Connects and reads the directory. If the cluster cannot be reached, this rejects with a refusal for the user. */
+export function lookUpWorkers(cluster: Cluster, options: ConnectOptions): Promise<WorkerStatus[]> {
+  const connection = connectToTemporal(cluster, options);
+  return readDirectory(connection).catch((cause: unknown) => {
+    throw new ErrandError('agent_unavailable', `Cannot reach ${connection.describeFailure(cause)}.`, { cause });
+  });
+}
+
+/** Reads the directory through a cache of a few seconds, so that a thousand waiting tasks share one read. */
+export function recentWorkers(connection: TemporalConnection): Promise<WorkerStatus[]> {
+  let cached = cache.get(connection);
+  if (!cached || performance.now() - cached.readAt > CACHE_MS) {
+    cached = { readAt: performance.now(), workers: readDirectory(connection) };
+    cache.set(connection, cached);
+  }
+  return cached.workers;
 }

@@ -1,6 +1,6 @@
 import type { Driver } from '../../core/driver.ts';
 
-/** An agent on another machine, reached through Temporal. That machine's errand does the whole task. */
+/** Sends a task through Temporal to a worker on another machine, whose own errand runs the whole task. */
 export const remoteDriver: Driver = {
   name: 'remote',
   presets: [],
@@ -10,7 +10,7 @@ export const remoteDriver: Driver = {
   },
 
   async send(context) {
-    const { Dispatch } = await import('./remote-task.ts');
-    return new Dispatch(context);
+    const { TemporalRemoteTask } = await import('./remote-task.ts');
+    return new TemporalRemoteTask(context);
   },
 };

@@ -7,37 +7,39 @@ import type { Placement, RemoteProgress, WorktreePatch } from '../../core/relay.
 import type { CallOptions } from '../../core/requests.ts';
 import type { Lineage, TaskKind } from '../../core/task.ts';
 
-// What callers, workflows and workers say to each other. Machines are upgraded one by one, so fields are only ever
-// added. Workflow code imports this file, so it may import nothing but types.
+// What a caller, Temporal's workflows and a worker send to each other. Machines are upgraded one by one, so fields and
+// activities are only ever added, and never renamed. This file is bundled into Temporal's sandbox with the workflows,
+// so it may import nothing but types.
 
-/** Raised for a change that an older worker must refuse. */
+/** The protocol's version. Raise it for a change that an older worker must refuse. */
 export const PROTOCOL = 1;
 
-/** Every worker runs workflow tasks, so that a lost one is noticed by those that are left. */
+/** Every worker runs workflow code from this queue, so that the remaining workers notice when a worker is lost. */
 export const WORKFLOW_QUEUE = 'errand/workflows';
 export const TASK_WORKFLOW = 'errandTask';
 export const WORKER_WORKFLOW = 'errandWorker';
 
+/** The queue for activities that must run on one particular worker. */
 export const workerQueue = (worker: string) => `errand/worker/${worker}`;
 export const workerWorkflowId = (worker: string) => `errand-worker-${worker}`;
 
-/** How often a worker sends a heartbeat, and a caller reads it. A stop travels in the reply to one. */
+/** How often a worker sends a heartbeat, and a caller reads it. A stop reaches the worker in the response to a heartbeat. */
 export const HEARTBEAT_MS = 1000;
 
-/** JSON, compressed. A workflow passes parcels on without opening them. */
+/** Compressed JSON, as `pack` writes it. A workflow passes these bytes on without reading them. */
 export type PackedJson = Uint8Array;
 
-/** All that a workflow knows of its task. */
+/** All that a workflow knows about its task. */
 export interface Routing {
   queue: string;
-  /** The worker that has the conversation, and so is asked first. */
+  /** The worker that has the conversation, and so is offered the task first. */
   preferred?: string;
-  /** It changes nothing, so a peer may begin it again. */
+  /** The task cannot change anything, so another worker may start it again if the first worker is lost. */
   isRepeatable: boolean;
   lostAfterMs: number;
 }
 
-/** It names no program, server, key or absolute path: those are the worker's to choose. */
+/** A task as it is sent to a worker. It names no program, server, key or absolute path, because the worker chooses those. */
 export interface RemoteRequest {
   protocol: number;
   kind: TaskKind;
@@ -57,50 +59,61 @@ export interface RemoteRequest {
     CallOptions,
     'worktree_dependencies' | 'worktree_include' | 'worktree_setup'
   >;
-  /** The worker that had this conversation last. */
+  /** Where the last task of this conversation ran. */
   seat?: Placement;
   resumes?: { message?: string; lastText: string };
 }
 
-/** Which of a workflow's offers a worker has taken. Only the latest one counts. */
+/** A worker's bid to run a task. A workflow may offer its task several times, and only its latest offer can be claimed. */
 export interface Claim {
   worker: string;
   offer: number;
 }
 
-/** From the caller to the worker, while the task runs. */
+/** Sent by the caller while the task runs: a steer, or a receipt that acknowledges the transcript up to entry `stored`. */
 export type MessageToWorker = { steer: string } | { task: string; stored: number };
 
-/** A heartbeat's details. Its entries are those from `after` on, until the caller says that it has stored them. */
+/**
+ * The progress that a worker attaches to a heartbeat. Each heartbeat replaces the previous one, so `entries` repeats the
+ * transcript until the caller acknowledges it.
+ */
 export interface TaskHeartbeat extends RemoteProgress {
+  /** The last transcript entry that the caller has acknowledged. */
   after: number;
-  /** When the worker took the task up, this time. */
+  /** When the worker started to follow the task. This changes when the worker is restarted. */
   since: number;
-  /** Tells one heartbeat from the next. */
+  /** When the progress was read, so that the caller can skip a heartbeat that it has already seen. */
   at: number;
 }
 
+/** An outcome with the last progress (`news`) and the worktree's changes (`shipment`), or the worker's refusal. */
 export type TaskResult =
   | { news: RemoteProgress; outcome: Outcome; shipment?: WorktreePatch }
   | { worker: string; refusal: { code: ErrorCode; message: string } };
 
-/** A result, of which all but the last piece have gone ahead as `piece` signals under this label. */
+/** A packed `TaskResult`, cut into chunks. All but the last chunk were sent earlier, as `piece` signals with this label. */
 export interface ChunkedResult {
   label: string;
+  /** The number of chunks, including the last. */
   pieces: number;
-  /** Base64, since it travels inside JSON. */
+  /** The last chunk, in base64 because it travels inside JSON. */
   last: string;
 }
 
 export interface WorkflowResult {
+  /** Absent if no worker finished the task. */
   delivery?: ChunkedResult;
-  /** The workers that were given up, in order. */
+  /** The workers that claimed the task and were then lost, in order. */
   lost: string[];
 }
 
+/** The activities that every worker registers. Workflow histories store these names. */
 export interface Activities {
+  /** Claims a task and follows it to its result. Returns `null` if the claim is refused. */
   carry(offer: number, request: PackedJson): Promise<ChunkedResult | null>;
-  deliver(letter: PackedJson, to: { id: string; offer: number }): Promise<void>;
+  /** Hands a `MessageToWorker` to the worker that runs the task. */
+  deliver(message: PackedJson, to: { id: string; offer: number }): Promise<void>;
+  /** Publishes the worker's status in heartbeats, for as long as the worker runs. */
   attend(): Promise<void>;
 }
 

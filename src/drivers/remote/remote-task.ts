@@ -6,173 +6,197 @@ import { formatDuration } from '../../core/text.ts';
 import { connectToTemporal, rootCause, type TemporalConnection, unpack, type WorkflowState } from './connection.ts';
 import { recentWorkers } from './directory.ts';
 import { HEARTBEAT_MS, type PackedJson, type TaskHeartbeat, type WorkflowResult } from './protocol.ts';
-import { ending, lostWorker, Outbox, readConclusion, startWorkflow, wasClaimed } from './task-workflow.ts';
+import { endWithoutOutcome, endWithLostWorker, MessageOutbox, readWorkflowResult, startWorkflow, wasClaimed } from './task-workflow.ts';
 
-/** How long a stopped task's partial work is waited for. */
-const STOP_PATIENCE_MS = 15_000;
-/** A receipt costs history, so one is sent only for this much transcript. */
-const RECEIPT_CHARACTERS = 32_000;
+/** How long the caller waits for a stopped task's partial outcome. */
+const STOP_TIMEOUT_MS = 15_000;
+/** Each receipt adds to the workflow's history, so a receipt is sent only for at least this much transcript. */
+const MIN_RECEIPT_CHARACTERS = 32_000;
 
-/** One task's way through the cluster, seen from its caller: a round each second, until one of them ends it. */
+/** States that end the task if they last too long: the server is unreachable, no worker serves it, a stop is pending. */
+type Condition = 'unreachable' | 'unserved' | 'stopping';
+
+/** The caller's side of a task that runs on a worker. Starts the task's workflow, and polls it each second to its end. */
 export class TemporalRemoteTask implements RemoteTask {
   readonly ended: Promise<RemoteTaskEnd>;
   readonly #context: RemoteTaskContext;
   readonly #connection: TemporalConnection;
-  readonly #outbox = new Outbox();
-  readonly #over = new AbortController();
-  #stage: 'unsent' | 'maybe sent' | 'sent' | 'cancelled';
+  readonly #outbox = new MessageOutbox();
+  readonly #finished = new AbortController();
+  /** `maybe sent` means that the workflow's start was attempted, but the server has not confirmed it. */
+  #stage: 'unsent' | 'maybe sent' | 'sent' | 'cancelled' = 'unsent';
+  /** The worker that last reported progress. */
   #worker: string | undefined;
-  #lastBeatAt = 0;
-  #hasLooked = false;
-  #conclusion: WorkflowResult | undefined;
-  #awaiting: Promise<void> | undefined;
+  #lastHeartbeatAt = 0;
+  #hasPolled = false;
+  #workflowResult: WorkflowResult | undefined;
+  #resultWatch: Promise<void> | undefined;
+  /** Aborting this ends the pause between two polls early. */
   #pause = new AbortController();
-  /** Since when each of these has held. */
-  readonly #since: { unreachable?: number; unserved?: number; stopped?: number } = {};
+  readonly #conditionSince: Partial<Record<Condition, number>> = {};
 
   constructor(context: RemoteTaskContext) {
     const { destination, recovered, signal } = context;
     this.#context = context;
     this.#connection = connectToTemporal(destination.cluster, context);
-    this.#stage = recovered?.earlier ? 'sent' : recovered ? 'maybe sent' : 'unsent';
+    if (recovered) this.#stage = recovered.earlier ? 'sent' : 'maybe sent';
     this.#worker = recovered?.earlier?.worker;
-    signal.addEventListener('abort', () => this.#pause.abort(), { signal: this.#over.signal });
-    this.ended = this.#follow().finally(() => this.#over.abort());
+    signal.addEventListener('abort', () => this.#pause.abort(), { signal: this.#finished.signal });
+    this.ended = this.#pollUntilEnded().finally(() => this.#finished.abort());
   }
 
   steer(text: string, id: number): void {
-    if (this.#outbox.post(`steer ${id}`, { steer: text })) this.#pause.abort();
+    if (this.#outbox.add(`steer ${id}`, { steer: text })) this.#pause.abort();
     else this.#context.warn('a steer was too large to be sent to another machine');
   }
 
-  async #follow(): Promise<RemoteTaskEnd> {
+  async #pollUntilEnded(): Promise<RemoteTaskEnd> {
     for (;;) {
       this.#pause = new AbortController();
-      const end = (await this.#round().catch((error: unknown) => this.#failed(error))) ?? this.#overdueStop();
+      const polledEnd = await this.#poll().catch((error: unknown) => this.#onPollFailed(error));
+      const end = polledEnd ?? this.#endIfStopTimedOut();
       if (end) return end;
       await sleep(HEARTBEAT_MS, undefined, { signal: this.#pause.signal }).catch(() => {});
     }
   }
 
-  async #round(): Promise<RemoteTaskEnd | undefined> {
-    const [connection, context] = [this.#connection, this.#context];
-    if (this.#conclusion) return this.#conclude(this.#conclusion);
-    if (context.signal.aborted && this.#stage === 'unsent') return ending('stopped', 'it was never sent');
-    if (context.signal.aborted) await this.#cancel();
-    else if (this.#stage !== 'sent') await this.#send();
+  /** Sends whatever is due and reads the workflow's state. Returns undefined while the task has not ended. */
+  async #poll(): Promise<RemoteTaskEnd | undefined> {
+    const { id, signal } = this.#context;
+    if (this.#workflowResult) return this.#endWith(this.#workflowResult);
+    if (signal.aborted) {
+      if (this.#stage === 'unsent') return endWithoutOutcome('stopped', 'it was never sent');
+      await this.#cancelWorkflow();
+    } else if (this.#stage !== 'sent') {
+      await this.#startWorkflow();
+    }
 
-    const seen = await connection.look(context.id, 'carry');
-    this.#since.unreachable = undefined;
-    if (!seen) return ending('runner_lost', 'the Temporal server no longer has its workflow');
-    if (!seen.isOpen) return this.#conclude(await connection.result(context.id, this.#over.signal));
-    this.#awaitConclusion();
-    if (seen.beat) await this.#read(seen.beat);
-    await this.#outbox.flush(connection, context.id, seen);
-    return this.#whileAway(seen);
+    const state = await this.#connection.workflowState(id, 'carry');
+    this.#conditionSince.unreachable = undefined;
+    if (!state) return endWithoutOutcome('runner_lost', 'the Temporal server no longer has its workflow');
+    if (!state.isOpen) return this.#endWith(await this.#connection.result(id, this.#finished.signal));
+    this.#watchForResult();
+    if (state.lastHeartbeat) await this.#readHeartbeat(state.lastHeartbeat);
+    await this.#outbox.flush(this.#connection, id, state);
+    return this.#endIfUnserved(state);
   }
 
-  async #send(): Promise<void> {
+  async #startWorkflow(): Promise<void> {
     this.#stage = 'maybe sent';
     await startWorkflow(this.#connection, this.#context);
     this.#stage = 'sent';
     await this.#context.onAccepted();
   }
 
-  async #cancel(): Promise<void> {
+  async #cancelWorkflow(): Promise<void> {
     if (this.#stage === 'cancelled') return;
-    await this.#connection
-      .call((workflows) => workflows.getHandle(this.#context.id).cancel())
-      .catch((error: unknown) => {
-        if (!this.#connection.is(error, 'WorkflowNotFoundError')) throw error;
-      });
+    try {
+      await this.#connection.call((workflows) => workflows.getHandle(this.#context.id).cancel());
+    } catch (error) {
+      if (!this.#connection.isError(error, 'WorkflowNotFoundError')) throw error;
+    }
     this.#stage = 'cancelled';
   }
 
-  /** So that an outcome does not wait for the next round. If this fails, a round finds it all the same. */
-  #awaitConclusion(): void {
-    this.#awaiting ??= this.#connection.result<WorkflowResult>(this.#context.id, this.#over.signal).then(
-      (conclusion) => {
-        this.#conclusion = conclusion;
+  /** Keeps a request for the result open, so that the result need not wait for the next poll. A poll also finds it. */
+  #watchForResult(): void {
+    this.#resultWatch ??= this.#connection.result<WorkflowResult>(this.#context.id, this.#finished.signal).then(
+      (result) => {
+        this.#workflowResult = result;
         this.#pause.abort();
       },
       () => {
-        this.#awaiting = undefined;
+        this.#resultWatch = undefined;
       },
     );
   }
 
-  #conclude(conclusion: WorkflowResult): Promise<RemoteTaskEnd> {
-    const began = this.#worker !== undefined;
-    return readConclusion(conclusion, { connection: this.#connection, context: this.#context, began });
+  #endWith(result: WorkflowResult): Promise<RemoteTaskEnd> {
+    const hasStarted = this.#worker !== undefined;
+    return readWorkflowResult(this.#connection, this.#context, result, hasStarted);
   }
 
-  async #read(parcel: PackedJson): Promise<void> {
-    const beat = unpack<TaskHeartbeat>(parcel);
-    if (beat.at === this.#lastBeatAt) return;
-    this.#lastBeatAt = beat.at;
-    this.#worker = beat.seat.worker;
-    const stored = await this.#context.onProgress(beat);
-    if (JSON.stringify(beat.entries).length < RECEIPT_CHARACTERS) return;
-    // A worker that was restarted has forgotten its receipts, which `since` tells.
-    this.#outbox.post(`stored ${beat.since} ${beat.after}`, { task: beat.seat.task, stored });
+  async #readHeartbeat(packed: PackedJson): Promise<void> {
+    const heartbeat = unpack<TaskHeartbeat>(packed);
+    if (heartbeat.at === this.#lastHeartbeatAt) return;
+    this.#lastHeartbeatAt = heartbeat.at;
+    const placement = heartbeat.seat;
+    this.#worker = placement.worker;
+    const stored = await this.#context.onProgress(heartbeat);
+    if (JSON.stringify(heartbeat.entries).length < MIN_RECEIPT_CHARACTERS) return;
+    // A restarted worker has forgotten its receipts. `since` changes then, so the receipt gets a new id and is sent again.
+    this.#outbox.add(`stored ${heartbeat.since} ${heartbeat.after}`, { task: placement.task, stored });
   }
 
-  /** A workflow moves only while some worker runs it. With none left to take the task, the caller must give up. */
-  async #whileAway({ isAttended }: WorkflowState): Promise<RemoteTaskEnd | undefined> {
-    const [connection, context, worker] = [this.#connection, this.#context, this.#worker];
+  /**
+   * A workflow's code runs only on workers, so a workflow cannot end itself once they are all gone. The caller therefore
+   * terminates the workflow when no worker has served its destination for `lost_after`.
+   */
+  async #endIfUnserved({ hasWorker }: WorkflowState): Promise<RemoteTaskEnd | undefined> {
+    const context = this.#context;
+    const worker = this.#worker;
     const { destination, id } = context;
-    if (!isAttended && worker) context.onWaiting('backoff', `the worker ${worker} is out of touch`);
-    else if (!isAttended)
-      context.onWaiting('queued', `waiting for a worker of ${destination.pool ?? destination.project}`);
-    // The first look comes before any worker could have answered.
-    const isFirst = !this.#hasLooked;
-    this.#hasLooked = true;
-    if (
-      isAttended ||
-      isFirst ||
-      (await recentWorkers(connection)).some((it) => it.present && serves(it, destination))
-    ) {
-      this.#since.unserved = undefined;
+    const poolOrProject = destination.pool ?? destination.project;
+    if (!hasWorker) {
+      if (worker) context.onWaiting('backoff', `the worker ${worker} is out of touch`);
+      else context.onWaiting('queued', `waiting for a worker of ${poolOrProject}`);
+    }
+    // The first poll comes before any worker could have taken the task, so the directory is not worth reading yet.
+    const isFirstPoll = !this.#hasPolled;
+    this.#hasPolled = true;
+    if (hasWorker || isFirstPoll || (await this.#isDestinationServed())) {
+      this.#conditionSince.unserved = undefined;
       return undefined;
     }
-    if (this.#lasted('unserved') < destination.cluster.lost_after) return undefined;
-    await connection.call((workflows) => workflows.getHandle(id).terminate('nobody serves it'));
-    if (worker) return lostWorker(worker, context);
-    if (await wasClaimed(connection, id))
-      return ending('runner_lost', 'its worker was lost, so what it did is unknown');
-    return ending('launch_error', `nobody serves ${destination.pool ?? destination.project} any more`);
-  }
+    if (this.#timeSpent('unserved') < destination.cluster.lost_after) return undefined;
 
-  /** The task may well be at work while the server is away, so that is borne for as long as it could be. */
-  #failed(error: unknown): RemoteTaskEnd | undefined {
-    const [connection, context] = [this.#connection, this.#context];
-    if (error instanceof ErrandError) return ending('launch_error', error.message);
-    if (connection.is(error, 'WorkflowFailedError')) {
-      return ending('runner_lost', `its workflow was ended from outside: ${rootCause(error)}`);
+    await this.#connection.call((workflows) => workflows.getHandle(id).terminate('nobody serves it'));
+    if (worker) return endWithLostWorker(worker, context);
+    if (await wasClaimed(this.#connection, id)) {
+      return endWithoutOutcome('runner_lost', 'its worker was lost, so what it did is unknown');
     }
-    const { startup, ceiling } = context.spec.settings;
-    const patience = this.#stage === 'maybe sent' ? startup : ceiling;
-    this.#since.unserved = undefined;
-    context.onWaiting('backoff', `cannot reach ${connection.explain(error)}`);
-    if (this.#lasted('unreachable') < patience) return undefined;
-    const detail = `for ${formatDuration(patience)} it could not reach ${connection.explain(error)}`;
-    return ending('runner_lost', `${detail}; a worker may have it all the same`);
+    return endWithoutOutcome('launch_error', `nobody serves ${poolOrProject} any more`);
   }
 
-  #overdueStop(): RemoteTaskEnd | undefined {
-    if (!this.#context.signal.aborted || this.#lasted('stopped') < STOP_PATIENCE_MS) return undefined;
+  async #isDestinationServed(): Promise<boolean> {
+    const workers = await recentWorkers(this.#connection);
+    return workers.some((worker) => worker.present && serves(worker, this.#context.destination));
+  }
+
+  #onPollFailed(error: unknown): RemoteTaskEnd | undefined {
+    if (error instanceof ErrandError) return endWithoutOutcome('launch_error', error.message);
+    if (this.#connection.isError(error, 'WorkflowFailedError')) {
+      return endWithoutOutcome('runner_lost', `its workflow was ended from outside: ${rootCause(error)}`);
+    }
+    // A task keeps running on its worker while the server is unreachable, so the caller waits for as long as the task
+    // may run. A task that the server never confirmed gets only its start-up time.
+    const { startup, ceiling } = this.#context.spec.settings;
+    const timeoutMs = this.#stage === 'maybe sent' ? startup : ceiling;
+    const failure = this.#connection.describeFailure(error);
+    this.#conditionSince.unserved = undefined;
+    this.#context.onWaiting('backoff', `cannot reach ${failure}`);
+    if (this.#timeSpent('unreachable') < timeoutMs) return undefined;
+    const detail = `for ${formatDuration(timeoutMs)} it could not reach ${failure}`;
+    return endWithoutOutcome('runner_lost', `${detail}; a worker may have it all the same`);
+  }
+
+  #endIfStopTimedOut(): RemoteTaskEnd | undefined {
+    if (!this.#context.signal.aborted || this.#timeSpent('stopping') < STOP_TIMEOUT_MS) return undefined;
     this.#context.warn(
       this.#stage === 'cancelled'
         ? 'its worker has not confirmed the stop, and obeys it once it is back in touch'
         : 'the stop could not reach the cluster, so the task may go on there; stop it on its worker',
     );
-    return ending('stopped', 'the stop was not confirmed');
+    return endWithoutOutcome('stopped', 'the stop was not confirmed');
   }
 
-  #lasted(what: 'unreachable' | 'unserved' | 'stopped'): number {
-    this.#since[what] ??= performance.now();
-    return performance.now() - this.#since[what];
+  /** How many milliseconds a condition has lasted. The first call starts the count. */
+  #timeSpent(condition: Condition): number {
+    this.#conditionSince[condition] ??= performance.now();
+    return performance.now() - this.#conditionSince[condition];
   }
 }
+
+// FORWARD
 
 export { TemporalRemoteTask as Dispatch }; // FORWARD

@@ -18,20 +18,31 @@ import {
 } from './protocol.ts';
 import { queueOf, requestOf } from './request.ts';
 
-/** Starts the task's workflow, unless it has been started before. */
+// What a caller does with a task's workflow: start it, signal it, and read its result. The workflow itself is in
+// `cluster/workflows.ts`.
+
+const MAX_MESSAGE_BYTES = 1_000_000;
+/** Temporal terminates a workflow whose history passes 50 MB or 51,200 events, and the result still needs room. */
+const HISTORY_LIMIT = { bytes: 20_000_000, events: 20_000 };
+/** A message adds a signal, an activity and their workflow tasks to the history. */
+const EVENTS_PER_MESSAGE = 10;
+
+/** Starts the task's workflow, unless an earlier attempt has started it. */
 export async function startWorkflow(connection: TemporalConnection, context: RemoteTaskContext): Promise<void> {
   const { id, destination } = context;
   const request = requestOf(context);
-  const parcel = pack(request);
-  if (parcel.length > LARGEST_REQUEST_BYTES) {
+  const packedRequest = pack(request);
+  if (packedRequest.length > LARGEST_REQUEST_BYTES) {
     throw new ErrandError('limit_exceeded', 'with the reports of earlier tasks, it is too large to be sent');
   }
-  const isThere = async (name: string) =>
-    (await readDirectory(connection)).some((each) => each.name === name && each.present && serves(each, destination));
-  const last = request.seat?.worker;
-  const route: Routing = {
+  const isAvailable = async (name: string) => {
+    const workers = await readDirectory(connection);
+    return workers.some((worker) => worker.name === name && worker.present && serves(worker, destination));
+  };
+  const lastWorker = request.seat?.worker;
+  const routing: Routing = {
     queue: queueOf(destination),
-    preferred: last !== undefined && (await isThere(last)) ? last : undefined,
+    preferred: lastWorker !== undefined && (await isAvailable(lastWorker)) ? lastWorker : undefined,
     isRepeatable: destination.pool !== undefined && request.access === 'read',
     lostAfterMs: destination.cluster.lost_after,
   };
@@ -41,93 +52,97 @@ export async function startWorkflow(connection: TemporalConnection, context: Rem
         workflowId: id,
         taskQueue: WORKFLOW_QUEUE,
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        args: [route, parcel],
+        args: [routing, packedRequest],
       }),
     );
   } catch (error) {
-    if (!connection.is(error, 'WorkflowExecutionAlreadyStartedError')) throw error;
+    if (!connection.isError(error, 'WorkflowExecutionAlreadyStartedError')) throw error;
   }
 }
 
-const LARGEST_LETTER_BYTES = 1_000_000;
-/** Temporal ends a workflow whose history passes 50 MB or 51,200 events, and the result needs its room. */
-const FULLEST_HISTORY = { bytes: 20_000_000, events: 20_000 };
-/** A signal, an activity and their workflow tasks. */
-const EVENTS_PER_LETTER = 10;
+/**
+ * Keeps the messages for a task's worker, in order, until the server has accepted them. Sending a message again does no
+ * harm, because the workflow ignores an id that it has seen.
+ */
+export class MessageOutbox {
+  readonly #unsent = new Map<string, PackedJson>();
+  readonly #knownIds = new Set<string>();
 
-/** Letters for a task's worker, kept in order until the server has them. The workflow takes each id once. */
-export class Outbox {
-  readonly #waiting = new Map<string, PackedJson>();
-  readonly #posted = new Set<string>();
-
-  /** False if it can never be sent. */
-  post(id: string, letter: MessageToWorker): boolean {
-    if (this.#posted.has(id)) return true;
-    const parcel = pack(letter);
-    if (parcel.length > LARGEST_LETTER_BYTES) return false;
-    this.#posted.add(id);
-    this.#waiting.set(id, parcel);
+  /** Returns false if the message is too large ever to be sent. */
+  add(id: string, message: MessageToWorker): boolean {
+    if (this.#knownIds.has(id)) return true;
+    const packed = pack(message);
+    if (packed.length > MAX_MESSAGE_BYTES) return false;
+    this.#knownIds.add(id);
+    this.#unsent.set(id, packed);
     return true;
   }
 
-  async flush(connection: TemporalConnection, workflowId: string, seen: WorkflowState): Promise<void> {
-    let { historyBytes: bytes, historyEvents: events } = seen;
-    for (const [id, parcel] of this.#waiting) {
-      // It is stored twice: as a signal, and as an activity's input.
-      bytes += 2 * parcel.length;
-      events += EVENTS_PER_LETTER;
-      if (bytes > FULLEST_HISTORY.bytes || events > FULLEST_HISTORY.events) return;
-      await connection.call((workflows) => workflows.getHandle(workflowId).signal('letter', id, parcel));
-      this.#waiting.delete(id);
+  /** Sends as many messages as the workflow's history has room for. */
+  async flush(connection: TemporalConnection, workflowId: string, state: WorkflowState): Promise<void> {
+    let { historyBytes, historyEvents } = state;
+    for (const [id, packed] of this.#unsent) {
+      // The history stores each message twice: as a signal, and as an activity's input.
+      historyBytes += 2 * packed.length;
+      historyEvents += EVENTS_PER_MESSAGE;
+      if (historyBytes > HISTORY_LIMIT.bytes || historyEvents > HISTORY_LIMIT.events) return;
+      await connection.call((workflows) => workflows.getHandle(workflowId).signal('letter', id, packed));
+      this.#unsent.delete(id);
     }
   }
 }
 
-export function ending(reason: ExitReason, error: string): RemoteTaskEnd {
-  return { type: 'ending', ending: { reason, error } };
-}
-
-export function lostWorker(worker: string, { destination }: RemoteTaskContext): RemoteTaskEnd {
-  const away = formatDuration(destination.cluster.lost_after);
-  return ending('runner_lost', `the worker ${worker} was out of touch for over ${away}, so what it did is unknown`);
-}
-
-/** What a workflow's conclusion means for its task. `began` says whether a worker is known to have started it. */
-export async function readConclusion(
-  { delivery, lost }: WorkflowResult,
-  { connection, context, began }: { connection: TemporalConnection; context: RemoteTaskContext; began: boolean },
+/** Turns a workflow's result into the end of its task. `hasStarted` says whether a worker is known to have started it. */
+export async function readWorkflowResult(
+  connection: TemporalConnection,
+  context: RemoteTaskContext,
+  { delivery: chunks, lost: lostWorkers }: WorkflowResult,
+  hasStarted: boolean,
 ): Promise<RemoteTaskEnd> {
-  const last = lost.at(-1);
-  if (!delivery) return last ? lostWorker(last, context) : ending('launch_error', 'no worker took it');
-  const result = unpack<TaskResult>(await assemble(delivery, connection, context.id));
-  for (const worker of lost) context.warn(`the worker ${worker} was lost, so the task was begun again`);
+  if (!chunks) {
+    const lastWorker = lostWorkers.at(-1);
+    return lastWorker ? endWithLostWorker(lastWorker, context) : endWithoutOutcome('launch_error', 'no worker took it');
+  }
+  const result = unpack<TaskResult>(await joinChunks(connection, context.id, chunks));
+  for (const worker of lostWorkers) context.warn(`the worker ${worker} was lost, so the task was begun again`);
   if ('refusal' in result) {
     const error = `the worker ${result.worker} refused it: ${result.refusal.message}`;
-    return ending(began ? 'runner_lost' : 'launch_error', error);
+    return endWithoutOutcome(hasStarted ? 'runner_lost' : 'launch_error', error);
   }
   await context.onProgress(result.news);
   return { type: 'outcome', outcome: result.outcome, shipment: result.shipment };
 }
 
-/** A worker starts nothing before its claim is in the history. */
-export async function wasClaimed(connection: TemporalConnection, id: string): Promise<boolean> {
-  for (const event of await connection.history(id))
+/** Reads the earlier chunks of a result from the `piece` signals in the workflow's history, and adds the last chunk. */
+async function joinChunks(connection: TemporalConnection, workflowId: string, result: ChunkedResult): Promise<Buffer> {
+  const events = result.pieces > 1 ? await connection.history(workflowId) : [];
+  const chunks: Uint8Array[] = [];
+  for (const event of events) {
+    const { signalName, input } = event.workflowExecutionSignaledEventAttributes ?? {};
+    if (signalName !== 'piece') continue;
+    const [header, chunk] = input?.payloads ?? [];
+    if (!header?.data || !chunk?.data) continue;
+    const [label, index]: [string, number] = JSON.parse(Buffer.from(header.data).toString());
+    // A worker that was interrupted while it sent a result has left chunks with another label.
+    if (label === result.label) chunks[index] = chunk.data;
+  }
+  return Buffer.concat([...chunks, Buffer.from(result.last, 'base64')]);
+}
+
+/** Whether any worker may have started the task. A worker starts nothing until its claim is in the history. */
+export async function wasClaimed(connection: TemporalConnection, workflowId: string): Promise<boolean> {
+  for (const event of await connection.history(workflowId)) {
     if (event.workflowExecutionUpdateAcceptedEventAttributes) return true;
+  }
   return false;
 }
 
-async function assemble(
-  { label, pieces, last }: ChunkedResult,
-  connection: TemporalConnection,
-  id: string,
-): Promise<Buffer> {
-  const ahead: Uint8Array[] = [];
-  for (const event of pieces > 1 ? await connection.history(id) : []) {
-    const { signalName, input } = event.workflowExecutionSignaledEventAttributes ?? {};
-    const [header, piece] = signalName === 'piece' ? (input?.payloads ?? []) : [];
-    if (!header?.data || !piece?.data) continue;
-    const [of, index]: [string, number] = JSON.parse(Buffer.from(header.data).toString());
-    if (of === label) ahead[index] = piece.data;
-  }
-  return Buffer.concat([...ahead, Buffer.from(last, 'base64')]);
+export function endWithLostWorker(worker: string, { destination }: RemoteTaskContext): RemoteTaskEnd {
+  const lostAfter = formatDuration(destination.cluster.lost_after);
+  const error = `the worker ${worker} was out of touch for over ${lostAfter}, so what it did is unknown`;
+  return endWithoutOutcome('runner_lost', error);
+}
+
+export function endWithoutOutcome(reason: ExitReason, error: string): RemoteTaskEnd {
+  return { type: 'ending', ending: { reason, error } };
 }

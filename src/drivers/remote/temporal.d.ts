@@ -1,8 +1,8 @@
 // Temporal's packages are optional peers, so a plain clone has no types for them.
-// `npm run test:cluster` checks every use against the real ones.
+// `npm run test:cluster` checks every use against the real types.
 declare module '@temporalio/*';
 
-// Spelled out, because a call with type arguments cannot be left untyped.
+// This module is declared in full, because TypeScript allows no type arguments in a call of an untyped function.
 declare module '@temporalio/workflow' {
   export const ActivityCancellationType: { WAIT_CANCELLATION_COMPLETED: string };
   export const CancellationScope: { current(): { consideredCancelled: boolean } };

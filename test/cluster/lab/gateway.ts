@@ -17,7 +17,7 @@ export function certify(folder, name) {
   return { cert, key };
 }
 
-/** The development server has no TLS, so this stands before it and demands a client certificate and an API key. */
+/** The development server has no TLS, so this proxy in front of it demands a client certificate and an API key. */
 export async function startGateway({ temporal, server, client, apiKey }) {
   const upstream = connect(`http://127.0.0.1:${temporal.port}`).on('error', () => {});
   const [cert, key, ca] = [server.cert, server.key, client.cert].map((file) => readFileSync(file));

@@ -3,7 +3,7 @@ import { connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
 import { startModel } from '../../support/model.ts';
 import { buildMachine } from './machine.ts';
-import { Temporal } from './temporal.ts';
+import { TemporalServer } from './temporal.ts';
 
 /** A Temporal server, a scripted model and the machines that use them. Tests add their steps to `script`. */
 export async function openLab({ lostAfter = '1m' } = {}) {
@@ -14,7 +14,7 @@ export async function openLab({ lostAfter = '1m' } = {}) {
     pipeline(socket, connect({ host: '127.0.0.1', port: new URL(model.url).port, noDelay: true }), socket, () => {});
   });
   await once(forwarder.listen(0, '0.0.0.0'), 'listening');
-  const temporal = new Temporal();
+  const temporal = new TemporalServer();
   const machines = [];
 
   const lab = {

@@ -1,12 +1,12 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildWorld } from '../../support/world.ts';
-import { Host } from './host.ts';
+import { NetworkHost } from './network-host.ts';
 import { SDK } from './programs.ts';
 
 /** A world on a host of its own, set up for the lab's cluster. Its model is called by the machine's name. */
 export async function buildMachine(name, lab, { projects = {}, settings = {}, env } = {}) {
-  const host = new Host();
+  const host = new NetworkHost();
   await host.boot();
   const world = buildWorld({ env, through: (folder) => host.entry(folder) });
   mkdirSync(world.errandHome, { mode: 0o700 });
@@ -35,8 +35,8 @@ export async function buildMachine(name, lab, { projects = {}, settings = {}, en
     async serve(...flags) {
       const worker = world.start(['worker', ...flags, '--json']);
       const died = worker.done.then(({ stdout, stderr }) => Promise.reject(new Error(stdout + stderr)));
-      const offer = await Promise.race([died, new Promise((resolve) => worker.child.stdout.once('data', resolve))]);
-      return Object.assign(machine, { worker, name: JSON.parse(offer).worker });
+      const info = await Promise.race([died, new Promise((resolve) => worker.child.stdout.once('data', resolve))]);
+      return Object.assign(machine, { worker, name: JSON.parse(info).worker });
     },
     /** Ends the worker's own process, and nothing else here. */
     signalWorker(signal) {

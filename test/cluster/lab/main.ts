@@ -1,4 +1,4 @@
-// Installs Temporal's packages, then runs a command in a network of its own, where it may build what it likes.
+// Installs Temporal's packages, then runs a command in a new network namespace, where the tests may add links.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

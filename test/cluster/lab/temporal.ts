@@ -10,7 +10,7 @@ const { Client, Connection } = createRequire(join(SDK, 'package.json'))('@tempor
 let servers = 0;
 
 /** A real Temporal server, whose data outlast a restart. */
-export class Temporal {
+export class TemporalServer {
   #folder = mkdtempSync(join(tmpdir(), 'errand-temporal-'));
   #process;
   port = 7000 + 100 * (process.env.VITEST_POOL_ID ?? 0) + ++servers;

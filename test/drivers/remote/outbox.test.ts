@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { Outbox } from '../../../src/drivers/remote/task-workflow.ts';
+import { MessageOutbox } from '../../../src/drivers/remote/task-workflow.ts';
 
-/** Flushes to a workflow with this much history, and gives the ids of the letters that were sent. */
+/** Flushes to a workflow with this much history, and gives the ids of the messages that were sent. */
 async function flush(outbox, history) {
   const sent = [];
   const workflows = { getHandle: () => ({ signal: async (_name, id) => sent.push(id) }) };
@@ -10,15 +10,15 @@ async function flush(outbox, history) {
   return sent;
 }
 
-test('letters go once and in order, and never into a history that is nearly full', async () => {
-  const outbox = new Outbox();
-  for (const id of ['first', 'second', 'first']) outbox.post(id, { steer: id });
+test('messages go once and in order, and never into a history that is nearly full', async () => {
+  const outbox = new MessageOutbox();
+  for (const id of ['first', 'second', 'first']) outbox.add(id, { steer: id });
   expect(await flush(outbox, { historyBytes: 20_000_000 })).toEqual([]);
   expect(await flush(outbox, { historyEvents: 20_000 })).toEqual([]);
   expect(await flush(outbox)).toEqual(['first', 'second']);
   expect(await flush(outbox)).toEqual([]);
 });
 
-test('a letter past the size of a payload is turned down', () => {
-  expect(new Outbox().post('large', { steer: randomBytes(1_100_000).toString('base64') })).toBe(false);
+test('a message past the size of a payload is turned down', () => {
+  expect(new MessageOutbox().add('large', { steer: randomBytes(1_100_000).toString('base64') })).toBe(false);
 });

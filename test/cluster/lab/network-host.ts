@@ -6,14 +6,14 @@ const ip = (...args) => execFileSync(program('ip'), args);
 let hosts = 0;
 
 /**
- * A computer with its own network and processes. Two cables lead from it to the tests' network, one for Temporal and
- * one for the model, so that the first can be cut while its agents work on.
+ * A simulated computer, with its own network and process namespaces. It has two links to the tests' network, one for
+ * Temporal and one for the model, so that a test can cut off Temporal while the agents keep working.
  */
-export class Host {
+export class NetworkHost {
   #subnet = `10.${process.env.VITEST_POOL_ID ?? 0}.${++hosts}`;
   #name = `v${process.pid}-${hosts}`;
   #init;
-  /** Where it finds the tests' servers. */
+  /** The addresses at which this host reaches the tests' servers. */
   temporalIp = `${this.#subnet}.1`;
   modelIp = `${this.#subnet}.5`;
 
@@ -26,18 +26,18 @@ export class Host {
     });
     await once(this.#init.stdout, 'readable');
     this.run('ip', 'link', 'set', 'lo', 'up');
-    this.#plug('t', 1);
-    this.#plug('m', 5);
+    this.#addLink('t', 1);
+    this.#addLink('m', 5);
   }
 
   get isOn() {
     return this.#init !== undefined;
   }
 
-  /** The command that runs another one here, in `folder`. */
+  /** The prefix that makes a command run on this host, in `folder`. */
   entry(folder = '/') {
-    const of = `/proc/${this.#init.pid}/ns`;
-    const namespaces = [`--net=${of}/net`, `--mount=${of}/mnt`, `--pid=${of}/pid_for_children`];
+    const nsFolder = `/proc/${this.#init.pid}/ns`;
+    const namespaces = [`--net=${nsFolder}/net`, `--mount=${nsFolder}/mnt`, `--pid=${nsFolder}/pid_for_children`];
     return [program('nsenter'), ...namespaces, program('env'), '-C', folder];
   }
 
@@ -46,7 +46,7 @@ export class Host {
     execFileSync(command, [...rest, program(name), ...args]);
   }
 
-  /** Packets are dropped, and nobody is told. */
+  /** Drops the packets to and from Temporal, without closing any connection. */
   cutOff() {
     ip('link', 'set', `${this.#name}t`, 'down');
   }
@@ -55,18 +55,18 @@ export class Host {
     ip('link', 'set', `${this.#name}t`, 'up');
   }
 
-  /** The cables go first, so that no connection is closed in good order. */
+  /** The links are deleted before the processes end, so that no connection is closed cleanly. */
   async powerOff() {
     const init = this.#init;
     this.#init = undefined;
     if (!init) return;
-    for (const cable of 'tm') ip('link', 'delete', `${this.#name}${cable}`);
+    for (const link of 'tm') ip('link', 'delete', `${this.#name}${link}`);
     init.stdin.end();
     await once(init, 'exit');
   }
 
-  #plug(cable, near) {
-    const name = `${this.#name}${cable}`;
+  #addLink(link, near) {
+    const name = `${this.#name}${link}`;
     ip('link', 'add', 'name', name, 'type', 'veth', 'peer', 'name', `eth${near}`, 'netns', String(this.#init.pid));
     ip('address', 'add', `${this.#subnet}.${near}/30`, 'dev', name);
     ip('link', 'set', name, 'up');
