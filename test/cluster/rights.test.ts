@@ -100,9 +100,9 @@ describe.concurrent('a request that errand did not write', () => {
       ...{ sender: { isAgent: false }, machine: 'other', lineage: { depth: 1, asked: [] } },
       ...{ access: 'write', needsSandbox: false, limits: {}, checks: {} },
     };
-    const route = { queue: queueOf(request), isRepeatable: false, lostAfterMs: 60_000 };
-    const parcel = changes instanceof Uint8Array ? changes : pack({ ...request, ...changes });
-    const start = { workflowId: newId(), taskQueue: WORKFLOW_QUEUE, args: [route, parcel] };
+    const routing = { queue: queueOf(request), isRepeatable: false, lostAfterMs: 60_000 };
+    const packed = changes instanceof Uint8Array ? changes : pack({ ...request, ...changes });
+    const start = { workflowId: newId(), taskQueue: WORKFLOW_QUEUE, args: [routing, packed] };
     const { delivery } = await lab.temporal.client.workflow.execute(TASK_WORKFLOW, start);
     return unpack(Buffer.from(delivery.last, 'base64'));
   }
@@ -117,7 +117,7 @@ describe.concurrent('a request that errand did not write', () => {
     ['a link out of the project', { folder: 'way-out' }, 'outside the project Shop'],
     ['a program as its agent', { kind: 'ask', ask: { agent: '/bin/sh', from: 'x', fresh: true } }, 'no agent at'],
     ['a newer protocol', { protocol: PROTOCOL + 1 }, 'upgrade this worker'],
-    ['nothing readable', Buffer.from('not a parcel'), 'cannot be read'],
+    ['nothing readable', Buffer.from('not gzip'), 'cannot be read'],
   ])('is refused if it names %s', async ([, changes, words]) => {
     expect((await send(changes)).refusal?.message).toContain(words);
     expect(lab.requests('Never run')).toEqual([]);
