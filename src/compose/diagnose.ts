@@ -246,8 +246,4 @@ async function openAndClose(driver: Driver, context: DriverContext): Promise<voi
 
 // FORWARD
 
-export type { AgentFinding as AgentCheck }; // FORWARD
-
 // FORWARD
-
-export type { Finding as Check }; // FORWARD

@@ -130,14 +130,8 @@ export async function recoverMergesOutsideTask(env: Environment, onNotice: (noti
 
 // FORWARD
 
-export type { ErrandHandle as Entrance }; // FORWARD
-
 // FORWARD
 
-export { openErrand as enter }; // FORWARD
-
 // FORWARD
-
-export { recoverMergesOutsideTask as settleMerges }; // FORWARD
 
 export { recoverMergesOutsideTask as recoverInterruptedMerges }; // FORWARD

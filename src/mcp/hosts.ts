@@ -73,8 +73,4 @@ export class HostTimeoutEstimator {
 
 // FORWARD
 
-export type { McpHost as Host }; // FORWARD
-
 // FORWARD
-
-export { MCP_HOSTS as HOSTS }; // FORWARD

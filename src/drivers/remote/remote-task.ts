@@ -6,7 +6,14 @@ import { formatDuration } from '../../core/text.ts';
 import { connectToTemporal, rootCause, type TemporalConnection, unpack, type WorkflowState } from './connection.ts';
 import { recentWorkers } from './directory.ts';
 import { HEARTBEAT_MS, type PackedJson, type TaskHeartbeat, type WorkflowResult } from './protocol.ts';
-import { endWithoutOutcome, endWithLostWorker, MessageOutbox, readWorkflowResult, startWorkflow, wasClaimed } from './task-workflow.ts';
+import {
+  endWithLostWorker,
+  endWithoutOutcome,
+  MessageOutbox,
+  readWorkflowResult,
+  startWorkflow,
+  wasClaimed,
+} from './task-workflow.ts';
 
 /** How long the caller waits for a stopped task's partial outcome. */
 const STOP_TIMEOUT_MS = 15_000;
@@ -198,5 +205,3 @@ export class TemporalRemoteTask implements RemoteTask {
 }
 
 // FORWARD
-
-export { TemporalRemoteTask as Dispatch }; // FORWARD
