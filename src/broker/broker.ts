@@ -3,101 +3,116 @@ import type { Launcher } from '../core/launcher.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { Environment } from '../core/settings.ts';
 import { type Caller, mayAsk, mayDelegate, type Planner } from '../core/task.ts';
-import { RunnerPatrol } from '../recovery/lost-runners.ts';
-import { requireUnhindered } from '../recovery/vital-signs.ts';
-import { LIST } from '../store/database.ts';
+import { DeadRunnerDetector } from '../recovery/dead-runners.ts';
+import { requireNoFault } from '../recovery/runner-health.ts';
+import { untilEnded } from '../store/changes.ts';
+import { latestTaskOfPiece } from '../store/piece-of-work.ts';
 import type { Store } from '../store/store.ts';
-import { findTask, type TaskRow } from '../store/task-rows.ts';
-import { untilEnded } from '../store/waiting.ts';
-import { settleInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
+import { unfetchedTasks } from '../store/task-lists.ts';
+import { findTask, markFetched, type TaskRow } from '../store/tasks.ts';
+import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
 import { steerTasks, stopTasks } from './control.ts';
-import { listEvents, listTasks, unfetchedTasks } from './listing.ts';
+import { listEvents, listTasks, summarizer, workstateOf } from './listing.ts';
 import { batchOutcomeOf, detailOf } from './outcomes.ts';
 import { planResume } from './resume.ts';
-import { requireAuthority, resolveIds, resolveTask } from './scope.ts';
-import { type Order, submit } from './submit.ts';
-import { summarizer } from './summaries.ts';
-import { workstateOf } from './workstates.ts';
+import { isOutsideAgent, requireAuthority, resolveId, resolveIds, resolveTask } from './scope.ts';
+import { type SubmissionPlan, submit } from './submit.ts';
 import { actOnWorktrees } from './worktrees.ts';
 
 export interface BrokerOptions {
   store: Store;
   env: Environment;
   launcher: Launcher;
-  /** Called only when something is to be planned, so that a look at the store loads none of it. */
+  /** Called only when something is to be planned, so that a command that only reads never loads the planner. */
   planner(): Promise<Planner>;
 }
 
-/** The one API, for any caller. It records work and reads outcomes; runners do the rest. */
+/**
+ * Implements `Delegation` for any caller. The broker stores tasks, steers and stops, and reads outcomes. It never runs
+ * a task: runners do that.
+ */
 export function createBroker({ store, env, launcher, planner }: BrokerOptions): (caller: Caller) => Delegation {
   const { db } = store;
-  const patrol = new RunnerPatrol(store);
+  const deadRunners = new DeadRunnerDetector(store);
 
-  const settleMerges = () => settleInterruptedMerges(env, (notice) => console.error(`errand: ${notice}`));
+  const recoverMerges = () => recoverInterruptedMerges(env, (notice) => console.error(`errand: ${notice}`));
 
-  /** No task of a dead runner is ever shown as live, and no checkout is left with half a merge. */
-  async function truthfully<T>(read: () => T | Promise<T>): Promise<T> {
-    await Promise.all([patrol.round(), settleMerges()]);
-    return read();
+  /** Cleans up after crashes first, so that no dead runner's task shows as live and no checkout has half a merge. */
+  async function afterRecovery<T>(act: () => T | Promise<T>): Promise<T> {
+    await Promise.all([deadRunners.detect(), recoverMerges()]);
+    return act();
   }
 
-  /** What a waiter does each second, so that it never waits for a runner that cannot deliver. */
-  function watchOver(tasks: TaskRow[]): () => Promise<void> {
+  /** The check that a waiter makes each second, so that it never waits for a runner that cannot store an outcome. */
+  function runnerCheckFor(tasks: TaskRow[]): () => Promise<void> {
     const runnerIds = new Set(tasks.filter((task) => task.ended_at === null).map((task) => task.runner_id));
-    return () => truthfully(() => requireUnhindered(store, runnerIds));
+    return () => afterRecovery(() => requireNoFault(store, runnerIds));
   }
 
   async function fetchOutcomes(tasks: TaskRow[]): Promise<BatchOutcome> {
     const current = tasks.map((task) => (task.ended_at === null ? (findTask(db, task.id) ?? task) : task));
     const outcome = batchOutcomeOf(db, current, Date.now());
-    const fresh = current.filter((task) => task.ended_at !== null && !task.fetched).map((task) => task.seq);
+    const unfetched = current.filter((task) => task.ended_at !== null && !task.fetched);
     // A store that cannot be written just now is no reason to withhold an outcome.
-    const mark = () => db.run(`UPDATE tasks SET fetched = 1 WHERE seq IN ${LIST}`, JSON.stringify(fresh));
-    if (fresh.length > 0) await store.write(mark, { hasty: true }).catch(() => {});
+    if (unfetched.length > 0)
+      await store.write(() => markFetched(db, unfetched), { giveUpEarly: true }).catch(() => {});
     return outcome;
   }
 
   return (caller) => {
-    const start = (request: unknown, options: SubmitOptions | undefined, plan: (using: Planner) => Promise<Order>) =>
-      submit(store, launcher, caller, { ...options, request, plan: () => settleMerges().then(planner).then(plan) });
-    const summaries = (tasks: TaskRow[]) => tasks.map(summarizer(db, Date.now()));
-    const direct = <T>(id: string, act: () => Promise<T>) =>
-      requireAuthority(db, planner, caller, id).then(() => truthfully(act));
+    function start(
+      request: unknown,
+      options: SubmitOptions | undefined,
+      plan: (using: Planner) => Promise<SubmissionPlan>,
+    ) {
+      return submit(store, launcher, caller, {
+        ...options,
+        request,
+        plan: () => recoverMerges().then(planner).then(plan),
+      });
+    }
+
+    /** Acts only if the caller may direct the tasks that `id` names, and also the tasks that have continued them. */
+    async function ifAuthorized<T>(id: string, act: () => Promise<T>): Promise<T> {
+      if (isOutsideAgent(caller)) {
+        const tasks = resolveId(db, caller, id).tasks.flatMap((task) => [task, latestTaskOfPiece(db, task)]);
+        await requireAuthority(db, planner, caller, tasks);
+      }
+      return afterRecovery(act);
+    }
 
     return {
       delegate: (request, options) => start(['delegate', request], options, (using) => using.delegate(request, caller)),
       run: (request, options) => start(['run', request], options, (using) => using.run(request, caller)),
       ask: (request, options) => start(['ask', request], options, (using) => using.ask(request, caller)),
       resume: (request, options) =>
-        start(['resume', request], options, (using) =>
-          direct(request?.id, () => planResume(db, using, caller, request)),
-        ),
+        start(['resume', request], options, (using) => afterRecovery(() => planResume(db, using, caller, request))),
 
       async wait(ids, options = {}) {
-        const tasks = await truthfully(() => resolveIds(db, caller, ids));
+        const tasks = await afterRecovery(() => resolveIds(db, caller, ids));
         // An outcome that was fetched before is no news, so `any` waits for one of the others.
         const awaited = tasks.filter((task) => task.ended_at === null || !task.fetched).map((task) => task.id);
-        // A task shares its runner with its children, and is held along with them, so it has nothing to look out for.
-        await untilEnded(store, awaited, options, caller.task ? undefined : watchOver(tasks));
-        // Whoever gave up waiting may never read this, so it does not count as fetched.
+        // A calling task runs in the same runner as its children, so whatever holds them up holds it up too.
+        await untilEnded(store, awaited, options, caller.task ? undefined : runnerCheckFor(tasks));
+        // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
         if (!options.signal?.aborted) return fetchOutcomes(tasks);
         return batchOutcomeOf(db, resolveIds(db, caller, ids), Date.now());
       },
-      show: (ids) => truthfully(() => fetchOutcomes(resolveIds(db, caller, ids))),
-      list: (query = {}) => truthfully(() => summaries(listTasks(db, caller, query))),
-      detail: (id) => truthfully(() => detailOf(db, resolveTask(db, caller, id))),
+      show: (ids) => afterRecovery(() => fetchOutcomes(resolveIds(db, caller, ids))),
+      list: (query = {}) => afterRecovery(() => listTasks(db, caller, query)),
+      detail: (id) => afterRecovery(() => detailOf(db, resolveTask(db, caller, id))),
       logs: async (query) => listEvents(db, caller, query),
-      unfetched: async () => summaries(unfetchedTasks(db, caller)),
+      unfetched: async () => unfetchedTasks(db, caller.id).map(summarizer(db, Date.now())),
       async agents() {
         const addresses = await (await planner()).addresses(caller);
-        return truthfully(() => addresses.map((address) => workstateOf(db, address)));
+        return afterRecovery(() => addresses.map((address) => workstateOf(db, address)));
       },
 
-      steer: (id, text) => direct(id, () => steerTasks(store, caller, id, text)),
-      stop: (ids) => truthfully(() => stopTasks(store, caller, ids)),
-      diff: (id) => truthfully(() => actOnWorktrees(db, env, caller, 'diff', id)),
-      merge: (id) => direct(id, () => actOnWorktrees(db, env, caller, 'merge', id)),
-      discard: (id) => direct(id, () => actOnWorktrees(db, env, caller, 'discard', id)),
+      steer: (id, text) => ifAuthorized(id, () => steerTasks(store, caller, id, text)),
+      stop: (ids) => afterRecovery(() => stopTasks(store, caller, ids)),
+      diff: (id) => afterRecovery(() => actOnWorktrees(db, env, caller, 'diff', id)),
+      merge: (id) => ifAuthorized(id, () => actOnWorktrees(db, env, caller, 'merge', id)),
+      discard: (id) => ifAuthorized(id, () => actOnWorktrees(db, env, caller, 'discard', id)),
 
       async rights() {
         const spec = caller.task?.spec;

@@ -4,14 +4,15 @@ import type { Caller } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
 import { addControl } from '../store/controls.ts';
 import type { Store } from '../store/store.ts';
-import { liveTasks, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
+import { liveTasks, recordOf, specOf, type TaskRow } from '../store/tasks.ts';
 import { canControl, requireControl, resolveId, resolveIds } from './scope.ts';
 
 const LONGEST_STEER_BYTES = 2 * 1024 * 1024;
 
+/** Stores a steer for each live task that `id` names. The task's runner delivers it. */
 export function steerTasks(store: Store, caller: Caller, id: string, text: string): Promise<{ task_ids: string[] }> {
   const { db } = store;
-  return control(store, 'steer', text, () => {
+  return storeControls(store, 'steer', text, () => {
     if (typeof text !== 'string' || text.trim() === '')
       throw new ErrandError('invalid_input', 'A steer needs some text.');
     if (Buffer.byteLength(text) > LONGEST_STEER_BYTES)
@@ -39,14 +40,10 @@ export function steerTasks(store: Store, caller: Caller, id: string, text: strin
   });
 }
 
+/** Stores a stop for each live task that `ids` name. The task's runner carries it out. */
 export function stopTasks(store: Store, caller: Caller, ids: string[] | 'all'): Promise<{ task_ids: string[] }> {
   const { db } = store;
-  const by = caller.task
-    ? `task ${shortId(caller.task.id)}`
-    : caller.kind === 'agent'
-      ? 'the calling agent'
-      : 'the user';
-  return control(store, 'stop', `stopped by ${by}`, () => {
+  return storeControls(store, 'stop', `stopped by ${describeCaller(caller)}`, () => {
     if (ids === 'all') return liveTasks(db).filter((task) => canControl(caller, task));
     const live = resolveIds(db, caller, ids).filter((task) => task.ended_at === null);
     requireControl(caller, live);
@@ -54,8 +51,13 @@ export function stopTasks(store: Store, caller: Caller, ids: string[] | 'all'): 
   });
 }
 
+function describeCaller(caller: Caller): string {
+  if (caller.task) return `task ${shortId(caller.task.id)}`;
+  return caller.kind === 'agent' ? 'the calling agent' : 'the user';
+}
+
 /** `choose` runs in the same transaction, so a control is never stored for a task that has ended. */
-function control(store: Store, kind: 'steer' | 'stop', text: string, choose: () => TaskRow[]) {
+function storeControls(store: Store, kind: 'steer' | 'stop', text: string, choose: () => TaskRow[]) {
   const add = () => {
     const tasks = choose();
     for (const task of tasks) addControl(store.db, task, kind, text);

@@ -1,104 +1,195 @@
-import type { RemoteRecord } from '../core/cluster.ts';
 import type { ListQuery, LogQuery } from '../core/delegation.ts';
 import type { LogEntry } from '../core/events.ts';
-import type { Stretch } from '../core/signs.ts';
-import type { Caller } from '../core/task.ts';
-import { type Database, LIST } from '../store/database.ts';
+import type { Tokens } from '../core/outcome.ts';
+import type { AddressListing, Caller } from '../core/task.ts';
+import { formatDuration, plural, shortId } from '../core/text.ts';
+import type { TaskSummary, Workstate } from '../core/views.ts';
+import type { Database } from '../store/database.ts';
 import { readEvents } from '../store/events.ts';
-import type { SqlValue } from '../store/sqlite.ts';
-import { descendantsOf, findTask, selectTasks, type TaskRow } from '../store/task-rows.ts';
+import { exhaustedQuotas } from '../store/quotas.ts';
+import { openRunners } from '../store/runners.ts';
+import {
+  descendantsOfAll,
+  lastEndedRoots,
+  lastEndedTaskOfAddress,
+  liveTasksOfAddress,
+  searchHistory,
+  tasksOfLiveBatches,
+  timelineFieldsOf,
+} from '../store/task-lists.ts';
+import { descendantsOf, findTask, liveTasksWithLocks, type TaskRow, ticketOf } from '../store/tasks.ts';
+import { remoteSummaryFields, withRemoteState } from './remote.ts';
 import { canSee, resolveIds, resolveTask, unique } from './scope.ts';
-import type { ListedTask } from './summaries.ts';
+
+// What `errand ps`, `errand logs` and `errand agents` show.
 
 const DEFAULT_TASKS = 200;
 const DEFAULT_ENTRIES = 1000;
 
-export function listTasks(db: Database, caller: Caller, query: ListQuery): ListedTask[] {
-  const tasks = query.ids
-    ? withDescendants(db, resolveIds(db, caller, query.ids))
-    : query.all
-      ? history(db, caller, query)
-      : present(db, query.recent ?? 0).filter((task) => canSee(caller, task));
-  return query.signs ? withRecorded(db, tasks) : tasks;
+export function listTasks(db: Database, caller: Caller, query: ListQuery): TaskSummary[] {
+  const tasks = matchingTasks(db, caller, query);
+  const summarize = summarizer(db, Date.now());
+  if (!query.signs) return tasks.map(summarize);
+  const timelineFields = timelineFieldsOf(db, tasks);
+  return tasks.map((task) => {
+    const fields = timelineFields.get(task.seq);
+    return Object.assign(summarize(task), { signs: fields?.signs ?? [] }, remoteSummaryFields(fields?.remote));
+  });
+}
+
+function matchingTasks(db: Database, caller: Caller, query: ListQuery): TaskRow[] {
+  if (query.ids) return withDescendants(db, resolveIds(db, caller, query.ids));
+  if (query.all) {
+    const beforeSeq = query.before ? resolveTask(db, caller, query.before).seq : undefined;
+    return searchHistory(db, { ...query, ancestorId: caller.task?.id, beforeSeq, limit: query.limit ?? DEFAULT_TASKS });
+  }
+  // A task's descendants end with it, so every live task is under a live root.
+  const roots = [...tasksOfLiveBatches(db), ...lastEndedRoots(db, query.recent ?? 0)];
+  return withDescendants(db, roots).filter((task) => canSee(caller, task));
+}
+
+function withDescendants(db: Database, tasks: TaskRow[]): TaskRow[] {
+  return unique([...tasks, ...descendantsOfAll(db, tasks)]).sort((a, b) => a.seq - b.seq);
 }
 
 export function listEvents(db: Database, caller: Caller, query: LogQuery): LogEntry[] {
-  const named = query.ids && resolveIds(db, caller, query.ids);
-  const own = caller.task && findTask(db, caller.task.id);
-  const tasks = named ? (query.descendants ? withDescendants(db, named) : named) : own && descendantsOf(db, own);
   return readEvents(db, {
-    taskSeqs: tasks?.map((task) => task.seq),
+    taskSeqs: loggedTasks(db, caller, query)?.map((task) => task.seq),
     after: query.after ?? 0,
     limit: query.limit ?? DEFAULT_ENTRIES,
     tail: query.tail ?? false,
   });
 }
 
-export function unfetchedTasks(db: Database, caller: Caller): TaskRow[] {
-  return selectTasks(
-    db,
-    'WHERE batch_id IN (SELECT id FROM batches WHERE caller_id = ?) AND ended_at IS NOT NULL AND NOT fetched ORDER BY seq',
-    caller.id,
-  );
-}
-
-function present(db: Database, recent: number): TaskRow[] {
-  // A task's descendants end with it, so every live task is under a live root.
-  const live = selectTasks(
-    db,
-    `WHERE batch_id IN (SELECT batch_id FROM tasks INDEXED BY live_tasks WHERE ended_at IS NULL AND parent_id IS NULL)`,
-  );
-  const ended = selectTasks(
-    db,
-    'WHERE ended_at IS NOT NULL AND parent_id IS NULL ORDER BY ended_at DESC LIMIT ?',
-    recent,
-  );
-  return withDescendants(db, [...live, ...ended]);
-}
-
-function withRecorded(db: Database, tasks: TaskRow[]): ListedTask[] {
-  const rows = db.all<{ task_seq: number; parts: string }>(
-    `SELECT task_seq, json_extract(record, '$.signs', '$.relay') AS parts FROM records WHERE task_seq IN ${LIST}`,
-    JSON.stringify(tasks.map((task) => task.seq)),
-  );
-  const bySeq = new Map(rows.map(({ task_seq, parts }) => [task_seq, parts]));
-  return tasks.map((task) => {
-    const [signs, relay]: [Stretch[] | null, RemoteRecord | null] = JSON.parse(bySeq.get(task.seq) ?? '[null, null]');
-    const remote = relay && { worker: relay.worker, remote_descendants: relay.descendants };
-    return Object.assign(task, { recorded: { signs: signs ?? [], ...remote } });
-  });
-}
-
-function withDescendants(db: Database, tasks: TaskRow[]): TaskRow[] {
-  const tops = new Set(tasks.map((task) => task.id));
-  const roots = JSON.stringify([...new Set(tasks.map((task) => task.root_id ?? task.id))]);
-  const below = selectTasks(db, `WHERE root_id IN ${LIST}`, roots).filter((task) =>
-    task.ancestors.split(' ').some((id) => tops.has(id)),
-  );
-  return unique([...tasks, ...below]).sort((a, b) => a.seq - b.seq);
-}
-
-function history(
-  db: Database,
-  caller: Caller,
-  { before, status, agent, project, search, limit }: ListQuery,
-): TaskRow[] {
-  const conditions: [string, ...SqlValue[]][] = [['true']];
-  if (caller.task) conditions.push(['instr(ancestors, ?)', caller.task.id]);
-  if (before) conditions.push(['seq < ?', resolveTask(db, caller, before).seq]);
-  if (status?.length) conditions.push([`status IN ${LIST}`, JSON.stringify(status)]);
-  if (agent) conditions.push(['agent = ? COLLATE NOCASE', agent]);
-  if (project) conditions.push(['project = ? COLLATE NOCASE', project]);
-  if (search) {
-    const literal = search.trim().replace(/[\\%_]/g, '\\$&');
-    const like = (column: string) => `${column} LIKE ? ESCAPE '\\'`;
-    const anywhere = ['goal', 'name', 'error'];
-    conditions.push([
-      `(${[...anywhere, 'id', 'batch_id'].map(like).join(' OR ')})`,
-      ...[...anywhere.map(() => `%${literal}%`), `${literal}%`, `${literal}%`],
-    ]);
+/** `undefined` stands for every task. */
+function loggedTasks(db: Database, caller: Caller, query: LogQuery): TaskRow[] | undefined {
+  if (query.ids) {
+    const named = resolveIds(db, caller, query.ids);
+    return query.descendants ? withDescendants(db, named) : named;
   }
-  const where = conditions.map(([sql]) => sql).join(' AND ');
-  const values = conditions.flatMap(([, ...rest]) => rest);
-  return selectTasks(db, `WHERE ${where} ORDER BY seq DESC LIMIT ?`, ...values, limit ?? DEFAULT_TASKS).reverse();
+  const callingTask = caller.task && findTask(db, caller.task.id);
+  return callingTask && descendantsOf(db, callingTask);
+}
+
+/** Gives a function that summarizes tasks. What they have in common, such as their runners, is read only once. */
+export function summarizer(db: Database, now: number): (task: TaskRow) => TaskSummary {
+  const whyQueued = queueReasons(db, now);
+  const pids = new Map(openRunners(db).map((runner) => [runner.id, runner.process?.pid]));
+  return (task) => {
+    // A task that runs but is in the phase `queued` has not reached its agent, so its silence means nothing yet.
+    const isWatched = task.status === 'running' && task.phase !== 'queued';
+    return {
+      task_id: task.id,
+      parent_id: task.parent_id,
+      batch_id: task.batch_id,
+      task_index: task.task_index,
+      kind: task.kind,
+      name: task.name,
+      status: task.status,
+      exit_reason: task.exit_reason,
+      error: task.error,
+      goal: task.goal,
+      agent: task.agent,
+      project: task.project,
+      address: task.kind === 'ask' ? task.address : null,
+      cwd: task.cwd,
+      phase: task.phase,
+      step: task.status === 'queued' ? whyQueued(task) : task.step,
+      last_sign: task.last_sign,
+      quiet_seconds: isWatched ? Math.round(quietMs(task, now) / 100) / 10 : null,
+      window_seconds: isWatched && task.window_ms !== null ? task.window_ms / 1000 : null,
+      runner_pid: task.ended_at === null ? (pids.get(task.runner_id) ?? null) : null,
+      tokens: tokensOf(task),
+      cost_usd: task.cost_usd,
+      created_at: task.created_at,
+      started_at: task.started_at,
+      ended_at: task.ended_at,
+    };
+  };
+}
+
+/** What a live task is doing, in one line. */
+export function activityOf(db: Database, task: TaskRow, now: number): string {
+  if (task.status === 'queued') return queueReasons(db, now)(task);
+  return `${task.step ?? task.phase}; last sign of life ${formatDuration(quietMs(task, now))} ago`;
+}
+
+export function tokensOf({
+  input_tokens,
+  output_tokens,
+}: Pick<TaskRow, 'input_tokens' | 'output_tokens'>): Tokens | null {
+  return input_tokens === null ? null : { input: input_tokens, output: output_tokens ?? 0 };
+}
+
+function quietMs(task: TaskRow, now: number): number {
+  return task.phase === 'waiting' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
+}
+
+/** Gives a function that says what a queued task is waiting for. The queue is read once, however many tasks are asked about. */
+function queueReasons(db: Database, now: number): (task: TaskRow) => string {
+  let quotas: Map<string, number> | undefined;
+  let claimants: Map<string, TaskRow[]> | undefined;
+  return (task) => {
+    const { after, locks, quota } = ticketOf(task);
+    const awaited = after.flatMap((id) => findTask(db, id) ?? []).filter((earlier) => earlier.ended_at === null);
+    if (awaited.length > 0) return `after ${awaited.map((earlier) => earlier.name ?? shortId(earlier.id)).join(', ')}`;
+
+    quotas ??= exhaustedQuotas(db, now);
+    const resetsAt = quota === undefined ? undefined : quotas.get(quota);
+    if (resetsAt) return `${task.agent} is out of quota for another ${formatDuration(resetsAt - now)}`;
+
+    if (locks.length > 0) claimants ??= claimantsByLock(db);
+    const rivals = locks.flatMap((lock) => claimants?.get(lock) ?? []);
+    const ahead = [...new Set(rivals.filter((other) => other.status === 'running' || other.seq < task.seq))];
+    const next = ahead.find((other) => other.status === 'running') ?? ahead[0];
+    return next
+      ? `behind ${plural(ahead.length, next.kind === 'ask' ? 'ask' : 'task')}, first ${shortId(next.id)}: ${next.goal}`
+      : 'waiting for a slot';
+  };
+}
+
+function claimantsByLock(db: Database): Map<string, TaskRow[]> {
+  const claimants = new Map<string, TaskRow[]>();
+  for (const task of liveTasksWithLocks(db)) {
+    for (const lock of ticketOf(task).locks) {
+      const tasks = claimants.get(lock) ?? [];
+      tasks.push(task);
+      claimants.set(lock, tasks);
+    }
+  }
+  return claimants;
+}
+
+export function workstateOf(db: Database, listing: AddressListing): Workstate {
+  const local = localWorkstate(db, listing);
+  if (listing.problem && local.state !== 'working') {
+    return { ...local, state: 'failed', kind: null, task_id: null, message: listing.problem };
+  }
+  return withRemoteState(local, listing);
+}
+
+/** How a named agent stands: by what it is doing, or else by how its last task ended. */
+function localWorkstate(db: Database, { address, description }: AddressListing): Workstate {
+  const live = liveTasksOfAddress(db, address);
+  const running = live.filter((task) => task.status === 'running');
+  const runningAsk = running.find(({ kind }) => kind === 'ask');
+  const task = runningAsk ?? running[0] ?? live[0] ?? lastEndedTaskOfAddress(db, address);
+  const state = stateOf(task);
+  const shown = state === 'idle' ? undefined : task;
+  const kind = shown?.kind === 'ask' ? 'ask' : 'delegate';
+  return {
+    address,
+    description,
+    state,
+    kind: shown ? kind : null,
+    task_id: shown?.id ?? null,
+    message: shown?.error ?? null,
+    queued: live.length - running.length,
+  };
+}
+
+function stateOf(task: TaskRow | undefined): Workstate['state'] {
+  if (!task || task.exit_reason === 'completed' || task.exit_reason === 'stopped') return 'idle';
+  if (task.status === 'queued' || task.phase === 'waiting' || task.exit_reason === 'needs_input') return 'waiting';
+  return task.status === 'running' ? 'working' : 'failed';
 }

@@ -5,9 +5,12 @@ import { readReport } from '../core/report.ts';
 import { oneLine, shortId } from '../core/text.ts';
 import type { TaskDetail } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
-import { descendantsOf, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
-import { activityOf, summarizer, tokensOf } from './summaries.ts';
+import { latestTaskOfPiece } from '../store/piece-of-work.ts';
+import { descendantsOf, recordOf, specOf, type TaskRow, worktreesOfDescendants } from '../store/tasks.ts';
+import { activityOf, summarizer, tokensOf } from './listing.ts';
+import { remoteOutcomeFields } from './remote.ts';
 
+/** The results of `tasks` as they stand. The tasks need not be of one batch. */
 export function batchOutcomeOf(db: Database, tasks: TaskRow[], now: number): BatchOutcome {
   const batches = new Set(tasks.map((task) => task.batch_id));
   const start = tasks.reduce((earliest, task) => Math.min(earliest, task.created_at), now);
@@ -37,6 +40,7 @@ function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
   const { did, found, issues } = readReport(record.text);
   const { worktree, filesMaybeModified, missedSteers } = record;
   const descendants = descendantsOf(db, task);
+  const latest = latestTaskOfPiece(db, task);
   return {
     task_index: task.task_index,
     task_id: task.id,
@@ -44,14 +48,15 @@ function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
     status: task.status,
     exit_reason: task.exit_reason,
     error: task.error,
+    ...(task.resumes_id !== null && { continues: task.resumes_id }),
+    ...(latest !== task && { latest: { task_id: latest.id, status: latest.status, exit_reason: latest.exit_reason } }),
     summary: record.text,
     report: { did, found, issues },
     files_modified: record.filesModified,
     ...(filesMaybeModified.length > 0 && { files_maybe_modified: filesMaybeModified }),
-    warnings: descendants.length > 0 ? [...record.warnings, ...workLeftBelow(db, task)] : record.warnings,
+    warnings: descendants.length > 0 ? [...record.warnings, ...unmergedWorkWarning(db, task)] : record.warnings,
     denied: record.denied,
     agent: task.agent,
-    ...(record.relay?.worker && { worker: record.relay.worker }),
     model: record.model,
     api_calls: record.apiCalls,
     tool_calls: record.toolCalls,
@@ -60,7 +65,7 @@ function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
     duration_seconds: task.started_at === null ? null : seconds((task.ended_at ?? now) - task.started_at),
     ...(isLive(task.status) && { activity: activityOf(db, task, now) }),
     ...(descendants.length > 0 && { descendants: totalsOf(descendants) }),
-    ...(record.relay?.descendants && { descendants: record.relay.descendants }),
+    ...remoteOutcomeFields(record),
     ...(record.output !== undefined && { output: record.output }),
     ...(record.verify && { verify: record.verify }),
     ...(worktree && existsSync(worktree.path) && { worktree: { path: worktree.path, branch: worktree.branch } }),
@@ -69,17 +74,13 @@ function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
 }
 
 /** A parent can report success while its children's work still lies in their worktrees. */
-function workLeftBelow(db: Database, task: TaskRow): string[] {
-  const kept = db.all<{ id: string; path: string }>(
-    `SELECT id, record ->> '$.worktree.path' AS path FROM tasks JOIN records ON task_seq = seq
-     WHERE root_id = ? AND instr(ancestors, ?) AND ended_at IS NOT NULL AND path IS NOT NULL ORDER BY seq`,
-    ...[task.root_id ?? task.id, task.id],
-  );
-  const ids = kept.filter(({ path }) => existsSync(path)).map(({ id }) => shortId(id));
+function unmergedWorkWarning(db: Database, task: TaskRow): string[] {
+  const kept = worktreesOfDescendants(db, task).filter(({ path }) => existsSync(path));
+  const ids = kept.map(({ id }) => shortId(id));
   return ids.length > 0 ? [`work of its subagents waits for \`errand merge\`: ${oneLine(ids.join(', '), 400)}`] : [];
 }
 
-/** Of what is known. The cost is unknown as soon as one task used tokens of unknown price. */
+/** Adds up the figures that are known. The total cost is unknown if any task used tokens of unknown price. */
 function totalsOf(tasks: TaskRow[]): NonNullable<Outcome['descendants']> {
   const counts: NonNullable<Outcome['descendants']>['counts'] = {};
   for (const { status } of tasks) counts[status] = (counts[status] ?? 0) + 1;

@@ -1,103 +1,114 @@
 import { ErrandError } from '../core/errors.ts';
-import { isLive } from '../core/outcome.ts';
 import { newRecord } from '../core/record.ts';
 import type { ResumeRequest } from '../core/requests.ts';
 import type { Caller, Planner, TaskSpec } from '../core/task.ts';
-import { clipMiddle, shortId } from '../core/text.ts';
+import { shortId } from '../core/text.ts';
 import { budgetOfBatch } from '../store/batches.ts';
-import { kindOf } from '../store/conversations.ts';
+import { agentKindOf } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';
-import { findTask, latestResume, recordOf, specOf, type TaskRow, ticketOf } from '../store/task-rows.ts';
-import { requireControl, resolveId, type Target, unique } from './scope.ts';
-import type { Order } from './submit.ts';
+import { latestTaskOfPiece, PieceOfWork } from '../store/piece-of-work.ts';
+import { findTask, specOf, type TaskRow } from '../store/tasks.ts';
+import { requireAuthority, requireControl, resolveId, type Target } from './scope.ts';
+import type { Continuation, SubmissionPlan } from './submit.ts';
 
-const KEPT_TEXT = 20_000;
-const NO_ANSWER =
-  'Nobody has answered your question. Go on only if you can do so safely without the answer; else ask again.';
-
-/** Plans new tasks that go on from ended ones, in their conversations and worktrees. */
+/**
+ * Plans a new task for the piece of work that the request names, or for each unfinished piece of a batch. The new task
+ * continues the piece's latest task, with its settings, and waits for any task of the piece that is still live.
+ */
 export async function planResume(
   db: Database,
   planner: Planner,
   caller: Caller,
   request: ResumeRequest,
-): Promise<Order> {
+): Promise<SubmissionPlan> {
   if (request?.message !== undefined && typeof request.message !== 'string') {
     throw new ErrandError('invalid_input', 'The message of a resume must be text.');
   }
+  const message = request?.message?.trim() || undefined;
   const target = resolveId(db, caller, request?.id);
-  const ended = resumable(db, target).map((task) => ({ task, spec: specOf(db, task), record: recordOf(db, task) }));
-  requireControl(
-    caller,
-    ended.map(({ task }) => task),
-  );
-  const plan = await planner.resume(
-    request,
-    ended.map(({ spec }) => spec),
-    caller,
-  );
+  const named = target.tasks.map((task) => PieceOfWork.containing(db, task));
+  await requireAuthority(db, async () => planner, caller, [...target.tasks, ...latestTasksOf(named)]);
 
-  const tasks = ended.map(({ task, spec: before, record }, index): TaskSpec => {
-    const spec = plan.tasks[index] ?? before;
-    const warnings = [...spec.warnings];
-    if (task.started_at !== null && !spec.agent.can.resume && kindOf(spec.agent) === kindOf(before.agent)) {
-      const reason = `${spec.agent.name} keeps no conversation, so task ${shortId(task.id)} cannot be continued`;
-      if (target.kind === 'task')
-        throw new ErrandError('unsupported', `${reason}. Delegate it again, or choose another agent.`);
-      warnings.push(`${reason}; it was run again from the start`);
-    }
-    // What the ended task never got to say to its agent is still to be said.
-    const unsaid =
-      record.heard || record.answered ? undefined : (before.resumes ?? { goalUnheard: true, message: undefined });
-    const given = request.message?.trim();
-    const isUnanswered = !given && task.exit_reason === 'needs_input';
-    if (isUnanswered) warnings.push(`it was resumed with no answer to its question: ${task.error}`);
-    const resumes = {
-      taskId: task.id,
-      message: given || (isUnanswered ? NO_ANSWER : unsaid?.message),
-      lastText: clipMiddle(record.text, KEPT_TEXT),
-      goalUnheard: unsaid?.goalUnheard ?? false,
-    };
-    return { ...spec, warnings, resumes };
-  });
+  const pieces = target.kind === 'task' ? resumableAlone(named) : resumableOfBatch(target, named, message);
+  requireControl(caller, latestTasksOf(pieces));
+  const earlierSpecs = pieces.map(({ latest }) => specOf(db, latest));
+  const plan = await planner.resume(request, earlierSpecs, caller);
 
-  const continuing = ended.map(({ task, record }, index) => ({
-    conversationId: task.conversation_id,
-    after: ticketOf(task).after.map((id) => {
-      const earlier = findTask(db, id);
-      const latest = earlier ? latestResume(db, earlier).id : id;
-      const position = ended.findIndex((other) => other.task.id === latest);
-      return position >= 0 ? position : latest;
-    }),
-    record: { ...newRecord(tasks[index] ?? specOf(db, task)), worktree: record.worktree },
-  }));
+  const positions = new Map(pieces.map(({ latest }, index) => [latest.id, index]));
+  const tasks: TaskSpec[] = [];
+  const continuations: Continuation[] = [];
+  for (const [index, piece] of pieces.entries()) {
+    const earlier = earlierSpecs[index] ?? specOf(db, piece.latest);
+    const planned = plan.tasks[index] ?? earlier;
+    const { resumes, worktree, warnings } = piece.resumption(message);
+    const restart = restartWarning(piece.latest, earlier, planned, target.kind);
+    const spec = { ...planned, resumes, warnings: [...planned.warnings, ...(restart ? [restart] : []), ...warnings] };
+    tasks.push(spec);
+    continuations.push({
+      previous: piece.latest,
+      after: [
+        ...piece.dependencyIds().map((id) => currentDependency(db, id, positions)),
+        ...piece.liveTasks.map((task) => task.id),
+      ],
+      record: { ...newRecord(spec), worktree },
+    });
+  }
+
   const budget = target.kind === 'batch' ? budgetOfBatch(db, target.tasks[0].batch_id) : {};
   return {
     ...plan,
     tasks,
-    continuing,
+    continuations,
     max_tokens: plan.max_tokens ?? budget.max_tokens,
     max_cost_usd: plan.max_cost_usd ?? budget.max_cost_usd,
   };
 }
 
-function resumable(db: Database, { kind, tasks }: Target): TaskRow[] {
-  const [first] = tasks;
-  if (kind === 'task') {
-    if (!isLive(first.status)) return [first];
-    throw new ErrandError(
-      'wrong_state',
-      `Task ${shortId(first.id)} is still ${first.status}. Steer it, or stop it first.`,
-    );
-  }
-  const latest = unique(tasks.map((task) => latestResume(db, task)));
-  const unfinished = latest.filter(({ status }) => status !== 'completed' && !isLive(status));
+function latestTasksOf(pieces: PieceOfWork[]): TaskRow[] {
+  return pieces.map((piece) => piece.latest);
+}
+
+/** A piece can be resumed once its first task has ended, even while an earlier resume is under way. */
+function resumableAlone(pieces: PieceOfWork[]): PieceOfWork[] {
+  const unended = latestTasksOf(pieces).find((task) => task.ended_at === null && task.resumes_id === null);
+  if (!unended) return pieces;
+  throw new ErrandError(
+    'wrong_state',
+    `Task ${shortId(unended.id)} is still ${unended.status}. Steer it, or stop it first.`,
+  );
+}
+
+/**
+ * The pieces that have ended without completing. If there are none because another resume has just taken them, a
+ * request with a message of its own goes on from that resume, so that the message is not lost.
+ */
+function resumableOfBatch({ tasks: [first] }: Target, pieces: PieceOfWork[], message?: string): PieceOfWork[] {
+  const unfinished = pieces.filter((piece) => piece.liveTasks.length === 0 && piece.latest.status !== 'completed');
   if (unfinished.length > 0) return unfinished;
-  const live = latest.find(({ status }) => isLive(status));
+  const beingResumed = pieces.filter((piece) => piece.liveTasks.length > 0 && piece.latest.resumes_id !== null);
+  if (message && beingResumed.length > 0) return beingResumed;
+
+  const [live] = pieces.flatMap((piece) => piece.liveTasks);
   throw new ErrandError(
     'wrong_state',
     live
       ? `What has not completed is still running, queued or paused. To give it new settings, first stop batch ${shortId(live.batch_id)}.`
       : `Every task of batch ${shortId(first.batch_id)} has completed. To go on with one, give its id, such as ${shortId(first.id)}.`,
   );
+}
+
+/** An agent that keeps no conversation can only start over. In a batch that is a warning, and alone it is refused. */
+function restartWarning(task: TaskRow, earlier: TaskSpec, { agent }: TaskSpec, named: Target['kind']) {
+  const neverRan = task.started_at === null && task.ended_at !== null;
+  if (neverRan || agent.can.resume || agentKindOf(agent) !== agentKindOf(earlier.agent)) return undefined;
+  const reason = `${agent.name} keeps no conversation, so task ${shortId(task.id)} cannot be continued`;
+  if (named === 'task') throw new ErrandError('unsupported', `${reason}. Delegate it again, or choose another agent.`);
+  return `${reason}; it was run again from the start`;
+}
+
+/** A dependency may have been resumed since, or may be resumed by this very request. See `Continuation.after`. */
+function currentDependency(db: Database, id: string, positions: Map<string, number>): number | string {
+  const dependency = findTask(db, id);
+  const latestId = dependency ? latestTaskOfPiece(db, dependency).id : id;
+  return positions.get(latestId) ?? latestId;
 }

@@ -2,9 +2,12 @@ import { allows } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { Caller, Planner } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
-import { callerOfBatch } from '../store/batches.ts';
+import { batchIdsWithPrefix, callerOfBatch } from '../store/batches.ts';
 import type { Database } from '../store/database.ts';
-import { ancestorsOf, latestResume, selectTasks, specOf, type TaskRow, tasksOfBatch } from '../store/task-rows.ts';
+import { ancestorsOf, specOf, type TaskRow, tasksOfBatch, tasksWithIdPrefix } from '../store/tasks.ts';
+import { isRemoteCaller } from './remote.ts';
+
+// Which tasks an id names for a caller, and which tasks that caller may see and control.
 
 export interface Target {
   kind: 'task' | 'batch';
@@ -18,19 +21,12 @@ const LISTED_MATCHES = 5;
 export function resolveId(db: Database, caller: Caller, id: string): Target {
   const prefix = typeof id === 'string' ? id.trim().toLowerCase() : '';
   if (prefix === '') throw new ErrandError('invalid_input', 'Expected the id of a task or a batch.');
-  const range = [prefix, `${prefix}~`];
-  const batches = db.all<{ id: string }>(
-    `SELECT id FROM batches WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`,
-    ...range,
-  );
+  const tasks = tasksWithIdPrefix(db, prefix, LISTED_MATCHES);
+  const batchIds = batchIdsWithPrefix(db, prefix, LISTED_MATCHES);
   const candidates = [
-    ...selectTasks(db, `WHERE id >= ? AND id < ? LIMIT ${LISTED_MATCHES}`, ...range).map((task) => ({
-      id: task.id,
-      kind: 'task' as const,
-      tasks: [task],
-    })),
-    ...batches.map((batch) => ({ id: batch.id, kind: 'batch' as const, tasks: tasksOfBatch(db, batch.id) })),
-  ].filter(({ tasks }) => tasks.some((task) => canSee(caller, task)));
+    ...tasks.map((task) => ({ id: task.id, kind: 'task' as const, tasks: [task] })),
+    ...batchIds.map((batchId) => ({ id: batchId, kind: 'batch' as const, tasks: tasksOfBatch(db, batchId) })),
+  ].filter((candidate) => candidate.tasks.some((task) => canSee(caller, task)));
 
   const [match, ...others] = candidates;
   const [first, ...rest] = match?.tasks ?? [];
@@ -64,6 +60,7 @@ export function unique(tasks: TaskRow[]): TaskRow[] {
   return [...new Map(tasks.map((task) => [task.id, task])).values()];
 }
 
+/** A caller that is a task sees only its own descendants. Any other caller sees every task. */
 export function canSee(caller: Caller, task: TaskRow): boolean {
   return !caller.task || ancestorsOf(task).includes(caller.task.id);
 }
@@ -74,19 +71,29 @@ export function canControl(caller: Caller, task: TaskRow): boolean {
 }
 
 /** An agent outside errand sees every task, so the settings decide which of other callers' tasks it may direct. */
-export async function requireAuthority(db: Database, planner: () => Promise<Planner>, caller: Caller, id: string) {
-  if (caller.kind !== 'agent' || caller.task || caller.remote) return;
-  const { tasks } = resolveId(db, caller, id);
-  const foreign = unique(tasks.flatMap((task) => [task, latestResume(db, task)])).filter(
-    (task) => callerOfBatch(db, task.batch_id) !== caller.id,
-  );
+export async function requireAuthority(
+  db: Database,
+  planner: () => Promise<Planner>,
+  caller: Caller,
+  tasks: TaskRow[],
+): Promise<void> {
+  if (!isOutsideAgent(caller)) return;
+  const foreign = unique(tasks).filter((task) => callerOfBatch(db, task.batch_id) !== caller.id);
   const specs = foreign.map((task) => specOf(db, task));
   if (specs.length > 0) await (await planner()).authorize(specs, caller);
+}
+
+export function isOutsideAgent(caller: Caller): boolean {
+  return caller.kind === 'agent' && !caller.task && !isRemoteCaller(caller);
 }
 
 export function requireControl(caller: Caller, tasks: TaskRow[]): void {
   const task = tasks.find((candidate) => !canControl(caller, candidate));
   if (!task) return;
+  if (!canSee(caller, task)) {
+    const message = `That work has gone on as task ${shortId(task.id)}, which this task did not start and so cannot control.`;
+    throw new ErrandError('access_denied', message);
+  }
   throw new ErrandError(
     'access_denied',
     `Task ${shortId(task.id)} has ${task.access} access, so a caller with ${caller.access} access cannot control it.`,

@@ -1,27 +1,36 @@
 import { existsSync } from 'node:fs';
-import { readFile, rm } from 'node:fs/promises';
 import { allows } from '../core/access.ts';
 import { ErrandError, messageOf } from '../core/errors.ts';
 import { agentOf, type TaskRecord } from '../core/record.ts';
 import type { Agent, Environment } from '../core/settings.ts';
 import type { Caller } from '../core/task.ts';
-import { shellQuote, shortId } from '../core/text.ts';
-import type { WorktreeResult } from '../core/views.ts';
+import { shortId } from '../core/text.ts';
+import type { WorktreeAction, WorktreeResult } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
-import { latestResume, liveTasks, recordOf, specOf, type TaskRow } from '../store/task-rows.ts';
-import { requireControl, resolveId, type Target } from './scope.ts';
+import { latestTaskOfPiece, PieceOfWork } from '../store/piece-of-work.ts';
+import { liveTasksOfConversation, recordOf, specOf, type TaskRow } from '../store/tasks.ts';
+import { actOnPatchFile, patchFileOf, worksOnThisMachine } from './remote.ts';
+import { requireControl, resolveId } from './scope.ts';
 
-type Action = 'diff' | 'merge' | 'discard';
 /** `request` is what the task's agent can be told in order to resolve a conflict. */
 type Result = Omit<WorktreeResult, 'task_id'> & { request?: string };
 
-/** Acts on the worktree of a task, or on each of a batch's in order. */
-export async function actOnWorktrees(db: Database, env: Environment, caller: Caller, action: Action, id: string) {
+/**
+ * Diffs, merges or discards the worktree of the piece of work that a task belongs to. For a batch, it does so for each
+ * task in order. Each result carries the id of its piece's latest task.
+ */
+export async function actOnWorktrees(
+  db: Database,
+  env: Environment,
+  caller: Caller,
+  action: WorktreeAction,
+  id: string,
+): Promise<WorktreeResult[]> {
   if (action !== 'diff' && !allows(caller.access ?? 'full', 'write')) {
     throw new ErrandError('access_denied', `A ${action} changes files, which needs \`access: write\`.`);
   }
   const { kind, tasks } = resolveId(db, caller, id);
-  const chosen = tasks.filter((task) => specOf(db, task).worktree);
+  const chosen = tasks.flatMap((task) => taskWithWorktree(db, task) ?? []);
   if (chosen.length === 0) {
     throw new ErrandError(
       'wrong_state',
@@ -31,73 +40,73 @@ export async function actOnWorktrees(db: Database, env: Environment, caller: Cal
   if (action !== 'diff') requireControl(caller, chosen);
 
   const results: WorktreeResult[] = [];
-  for (const original of chosen) {
-    // A resume goes on in the same worktree, so the newest task speaks for it.
-    const task = latestResume(db, original);
-    const record = recordOf(db, task);
-    const message =
-      action === 'diff' ? undefined : (stillInUse(db, task, record) ?? unfinished(task, record, action, kind));
-    const result = message
-      ? skipped(message)
-      : await actOn(record, action, env).catch((error) => failure(error, chosen));
-    results.push({ task_id: task.id, ...withNext(result, task, agentOf(specOf(db, task), record)) });
+  for (const task of chosen) {
+    // Each piece is read when its turn comes, since it may have been resumed while the earlier ones were merged.
+    const piece = PieceOfWork.containing(db, task);
+    const record = piece.currentRecord();
+    let reasonToSkip = action === 'diff' ? undefined : whyInUse(db, piece, record);
+    if (action === 'merge' && kind === 'batch') reasonToSkip ??= whyUnfinished(piece.latest, record);
+
+    let result: Result = { state: 'skipped', files: [], message: reasonToSkip };
+    try {
+      if (!reasonToSkip) result = await actOn(record, action, env);
+    } catch (error) {
+      // In a batch, one broken worktree must not hide what has been done with the others.
+      if (chosen.length === 1) throw error;
+      result = { state: 'failed', files: [], message: messageOf(error) };
+    }
+    const { latest } = piece;
+    const agent = agentOf(specOf(db, latest), recordOf(db, latest));
+    results.push({ task_id: latest.id, ...withNextCommand(result, latest, agent) });
   }
   return results;
 }
 
-async function actOn(
-  { worktree, relay, filesModified }: TaskRecord,
-  action: Action,
-  env: Environment,
-): Promise<Result> {
-  if (relay?.patchFile) return actOnPatch(action, relay.patchFile, filesModified);
+/**
+ * The task through which the piece has a worktree, and which the caller must therefore be allowed to control. That is
+ * the named task, unless it was only a resume that asked for a worktree.
+ */
+function taskWithWorktree(db: Database, named: TaskRow): TaskRow | undefined {
+  if (specOf(db, named).worktree) return named;
+  const latest = latestTaskOfPiece(db, named);
+  return latest !== named && specOf(db, latest).worktree ? latest : undefined;
+}
+
+function whyInUse(db: Database, piece: PieceOfWork, { worktree }: TaskRecord): string | undefined {
+  const [live] = piece.liveTasks;
+  if (live) return `It is still ${live.status}.`;
+  // An ask that answers a question takes over the worktree, although it is not a resume.
+  const user = liveTasksOfConversation(db, piece.conversationId).find(
+    (other) => worktree && recordOf(db, other).worktree?.path === worktree.path,
+  );
+  return user && `Task ${shortId(user.id)} is going on in this worktree.`;
+}
+
+/** A batch's merge takes only completed work. */
+function whyUnfinished(latest: TaskRow, record: TaskRecord): string | undefined {
+  if (latest.status === 'completed') return undefined;
+  const ending = `It ended as ${latest.exit_reason}.`;
+  const hasChanges = patchFileOf(record) || (record.worktree && existsSync(record.worktree.path));
+  return hasChanges ? `${ending} To take its work all the same, merge ${shortId(latest.id)} by itself.` : ending;
+}
+
+async function actOn(record: TaskRecord, action: WorktreeAction, env: Environment): Promise<Result> {
+  const { worktree, filesModified } = record;
+  const patchFile = patchFileOf(record);
+  if (patchFile) return actOnPatchFile(action, patchFile, filesModified);
   if (!worktree) return { state: 'unchanged', files: [] };
   const git = await import('../workspace/worktree/index.ts');
   if (action === 'merge') return git.mergeWorktree(worktree, env, filesModified);
   return action === 'diff' ? git.diffWorktree(worktree, env) : git.discardWorktree(worktree, env);
 }
 
-/** A conflict goes back to its agent if that can go on in this worktree. Otherwise it is for a person to resolve. */
-function withNext({ request, ...result }: Result, task: TaskRow, { can, remote }: Agent): Result {
+/** A conflict goes back to the agent if it can continue in this worktree. Otherwise a person must resolve it. */
+function withNextCommand({ request, ...result }: Result, task: TaskRow, agent: Agent): Result {
   if (result.state !== 'conflict' || result.next) return result;
   const id = shortId(task.id);
-  if (request && can.resume && !remote) return { ...result, next: `errand resume ${id} "${request}"` };
+  if (request && agent.can.resume && worksOnThisMachine(agent)) {
+    return { ...result, next: `errand resume ${id} "${request}"` };
+  }
   const advice = request && 'Edit these files, in your checkout or in the worktree, so that they agree.';
   return { ...result, message: [result.message, advice].filter(Boolean).join(' '), next: `errand merge ${id}` };
-}
-
-/** In a batch, one broken worktree must not hide what has been done with the others. */
-function failure(error: unknown, among: TaskRow[]): Result {
-  if (among.length === 1) throw error;
-  return { state: 'failed', files: [], message: messageOf(error) };
-}
-
-/** Work from another machine that fitted no checkout here. */
-async function actOnPatch(action: Action, file: string, files: string[]): Promise<Result> {
-  if (!existsSync(file)) return skipped('It was discarded.');
-  if (action === 'diff') return { state: 'changed', files, diff: await readFile(file, 'utf8') };
-  if (action === 'merge') {
-    const message = `It fits no checkout here. In one that is up to date, run \`git apply --3way ${file}\`.`;
-    return { state: 'conflict', files, message, next: `git apply --3way ${shellQuote(file)}` };
-  }
-  await rm(file);
-  return { state: 'discarded', files };
-}
-
-function stillInUse(db: Database, task: TaskRow, { worktree }: TaskRecord): string | undefined {
-  if (task.ended_at === null) return `It is still ${task.status}.`;
-  const user = liveTasks(db, 'conversation_id = ?', task.conversation_id).find(
-    (other) => worktree && recordOf(db, other).worktree?.path === worktree.path,
-  );
-  return user && `Task ${shortId(user.id)} is going on in this worktree.`;
-}
-
-function unfinished(task: TaskRow, { worktree, relay }: TaskRecord, action: Action, named: Target['kind']) {
-  if (action !== 'merge' || named !== 'batch' || task.status === 'completed') return undefined;
-  const hasWork = relay?.patchFile || (worktree && existsSync(worktree.path));
-  return `It ended as ${task.exit_reason}.${hasWork ? ` To take its work all the same, merge ${shortId(task.id)} by itself.` : ''}`;
-}
-
-function skipped(message: string): Result {
-  return { state: 'skipped', files: [], message };
 }

@@ -4,7 +4,7 @@ import type { AskRequest, DelegateRequest, ResumeRequest, RunRequest } from './r
 import type { TaskDetail, TaskSummary, Workstate, WorktreeResult } from './views.ts';
 
 /**
- * Everything that errand does, for one caller. Every front door is a view of this. Arguments and results are plain
+ * Everything that errand does, for one caller. Every entry point is a view of this. Arguments and results are plain
  * JSON, apart from `signal`, so the same calls work through a task's socket.
  *
  * An id is a task's or a batch's, or a unique prefix. A caller that is a task sees only its own descendants.
@@ -15,6 +15,7 @@ export interface Delegation {
   delegate(request: DelegateRequest, options?: SubmitOptions): Promise<Receipt>;
   run(request: RunRequest, options?: SubmitOptions): Promise<Receipt>;
   ask(request: AskRequest, options?: SubmitOptions): Promise<Receipt>;
+  /** Continues the piece of work that the id belongs to, from its latest task. */
   resume(request: ResumeRequest, options?: SubmitOptions): Promise<Receipt>;
 
   /** A timeout or an abort ends the wait, never the work, and gives the outcomes as they stand. */
@@ -29,16 +30,17 @@ export interface Delegation {
   unfetched(): Promise<TaskSummary[]>;
   agents(): Promise<Workstate[]>;
 
-  /** Resolves once the text is stored. It is then delivered, or comes back as `missed_steer`. */
+  /** Resolves once the text is stored. The text is then delivered, or comes back as `missed_steer`. */
   steer(id: string, text: string): Promise<{ task_ids: string[] }>;
   /** Resolves once the stop is stored, with the tasks that were live. Their descendants end too. */
   stop(ids: string[] | 'all'): Promise<{ task_ids: string[] }>;
 
+  /** These three act on the piece of work that the id belongs to, as it now stands. */
   diff(id: string): Promise<WorktreeResult[]>;
   merge(id: string): Promise<WorktreeResult[]>;
   discard(id: string): Promise<WorktreeResult[]>;
 
-  /** What this caller may start, so that a front door offers nothing that would be refused. */
+  /** What this caller may start, so that an entry point offers nothing that would be refused. */
   rights(): Promise<{ delegate: boolean; ask: boolean }>;
 }
 
@@ -52,7 +54,7 @@ export interface SubmitOptions {
 export interface Receipt {
   batch_id: string;
   task_ids: string[];
-  /** Nothing new was started. */
+  /** The request repeated an earlier one, so nothing new was started. */
   joined: boolean;
 }
 

@@ -1,5 +1,6 @@
 import type { Json } from './json.ts';
 
+/** Every way in which a task can end, with the status that it then has. */
 export const STATUS_OF_REASON = {
   completed: 'completed',
   needs_input: 'blocked',
@@ -35,6 +36,7 @@ export interface Ending {
   error: string | null;
 }
 
+/** The items under the headings of an agent's answer. */
 export interface Report {
   did: string[];
   found: string[];
@@ -54,17 +56,21 @@ export interface Outcome {
   status: Status;
   exit_reason: ExitReason | null;
   error: string | null;
+  /** The id of the task that this one resumed. */
+  continues?: string;
+  /** Once this task has been resumed: how the newest task of its piece of work stands. No other field follows that task. */
+  latest?: { task_id: string; status: Status; exit_reason: ExitReason | null };
   /** The final answer, whole; the last text so far if the task did not complete. */
   summary: string;
   report: Report;
-  /** Measured, relative to the task's folder. */
+  /** The files that errand saw the task change, relative to the task's folder. */
   files_modified: string[];
-  /** Changed while this task's tools ran, but so did another task's. */
+  /** Files that changed while both this task's tools and another task's were running. */
   files_maybe_modified?: string[];
   warnings: string[];
   denied: string[];
   agent: string;
-  /** The worker of the cluster that ran it. */
+  /** The worker of the cluster that ran the task. */
   worker?: string;
   model: string | null;
   api_calls: number | null;
@@ -72,7 +78,7 @@ export interface Outcome {
   tokens: Tokens | null;
   cost_usd: number | null;
   duration_seconds: number | null;
-  /** While it is live: what it is doing, or what it is queued behind. */
+  /** While the task is live: what it is doing, or what it is queued behind. */
   activity?: string;
   descendants?: { counts: Partial<Record<Status, number>>; tokens: Tokens | null; cost_usd: number | null };
   /** The value that matched `output_schema`. */

@@ -29,11 +29,11 @@ export interface TaskSummary {
   status: Status;
   exit_reason: ExitReason | null;
   error: string | null;
-  /** On one line, and cut if it is long. */
+  /** The goal on one line, cut short if it is long. */
   goal: string;
   agent: string;
   project: string | null;
-  /** Who was asked. */
+  /** For an ask: the address of the agent that was asked. */
   address: string | null;
   cwd: string;
   phase: Phase;
@@ -41,9 +41,9 @@ export interface TaskSummary {
   step: string | null;
   /** The last sign of life, such as `text` or `its transcript grew`. */
   last_sign: string | null;
-  /** Time since that sign; `null` unless it is running. */
+  /** The time since the last sign of life. `null` unless the task is running. */
   quiet_seconds: number | null;
-  /** The silence that would end it now. */
+  /** How long a silence would end the task in its current phase. */
   window_seconds: number | null;
   runner_pid: number | null;
   tokens: Tokens | null;
@@ -51,16 +51,16 @@ export interface TaskSummary {
   created_at: number;
   started_at: number | null;
   ended_at: number | null;
-  /** When it showed signs of life. This and the next two come only when a listing asks for signs. */
+  /** When the task showed signs of life. This field and the next two are set only if the query has `signs`. */
   signs?: Stretch[];
-  /** The worker of the cluster that has it. */
+  /** The worker of the cluster that runs or ran the task. */
   worker?: string;
-  /** What it started on that worker. Those tasks are listed only there. */
+  /** The tasks that it started on that worker. They are listed only there. */
   remote_descendants?: Outcome['descendants'];
 }
 
 export interface TaskDetail extends TaskSummary {
-  /** Whole. */
+  /** The whole goal. */
   goal: string;
   context: string | null;
   access: Access;
@@ -68,6 +68,7 @@ export interface TaskDetail extends TaskSummary {
   outcome: Outcome;
 }
 
+/** How a named agent stands: one line of `errand agents`. */
 export interface Workstate {
   address: string;
   description: string | null;
@@ -80,8 +81,11 @@ export interface Workstate {
   queued: number;
 }
 
-/** What `diff`, `merge` or `discard` did with one task's worktree. */
+export type WorktreeAction = 'diff' | 'merge' | 'discard';
+
+/** What `diff`, `merge` or `discard` did with the worktree of one piece of work. */
 export interface WorktreeResult {
+  /** The piece's latest task, whichever of its ids was given. */
   task_id: string;
   state: 'changed' | 'unchanged' | 'merged' | 'conflict' | 'discarded' | 'skipped' | 'failed';
   /** The changed files; for a conflict, those that conflict. */
@@ -93,6 +97,6 @@ export interface WorktreeResult {
   hunks?: string;
   /** For a conflict: the command that deals with it. */
   next?: string;
-  /** Why it was skipped, or what else there is to know. */
+  /** Why the worktree was skipped, or what else there is to know. */
   message?: string;
 }

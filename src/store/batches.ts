@@ -5,14 +5,16 @@ import type { TaskSpec } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import type { Database } from './database.ts';
 import { appendEvents } from './events.ts';
-import { ancestorsOf, saveRecord, type TaskRow } from './task-rows.ts';
+import { ancestorsOf, saveRecord, saveSpec, type TaskRow } from './tasks.ts';
 
 export interface NewBatch extends BudgetLimits {
   id: string;
   callerId: string;
   runnerId: string;
   parent: TaskRow | undefined;
+  /** The caller's idempotency key. */
   key: string | undefined;
+  /** A hash of the request, by which a repeat of it is recognised. */
   fingerprint: string | undefined;
   tasks: NewTask[];
 }
@@ -22,7 +24,7 @@ export interface NewTask {
   spec: TaskSpec;
   needs: Needs;
   conversationId: string;
-  /** What it takes over from the task that it resumes. */
+  /** Set if the task takes over the worktree of an earlier one. */
   record?: TaskRecord;
 }
 
@@ -38,7 +40,7 @@ export function insertBatch(db: Database, batch: NewBatch, now: number): void {
     ...[id, batch.callerId, batch.key ?? null, batch.fingerprint ?? null],
     ...[batch.max_tokens ?? null, batch.max_cost_usd ?? null, JSON.stringify([...keyVariables])],
   );
-  const family = parent
+  const treeColumns = parent
     ? [parent.id, parent.root_id ?? parent.id, [...ancestorsOf(parent), parent.id].join(' ')]
     : [null, null, ''];
 
@@ -48,22 +50,27 @@ export function insertBatch(db: Database, batch: NewBatch, now: number): void {
       `INSERT INTO tasks (id, batch_id, task_index, parent_id, root_id, ancestors, resumes_id, conversation_id, runner_id,
          needs, kind, name, goal, agent, project, address, cwd, access, created_at)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq`,
-      ...[task.id, id, index, ...family, spec.resumes?.taskId ?? null, task.conversationId, batch.runnerId],
+      ...[task.id, id, index, ...treeColumns, spec.resumes?.taskId ?? null, task.conversationId, batch.runnerId],
       ...[JSON.stringify(task.needs), spec.kind, db.text(spec.name), oneLine(spec.goal, LISTED_GOAL_LENGTH)],
       ...[spec.agent.name, spec.project ?? null, address, spec.cwd, spec.settings.access, now],
     );
     if (!row) throw new Error(`Task ${task.id} was not stored.`);
-    db.run('INSERT INTO specs (task_seq, spec) VALUES (?, ?)', row.seq, JSON.stringify(spec));
+    saveSpec(db, row, spec);
     if (task.record) saveRecord(db, row, task.record);
     appendEvents(db, row, [{ at: now, event: { type: 'queued' } }]);
   }
+}
+
+export function batchIdsWithPrefix(db: Database, prefix: string, limit: number): string[] {
+  const sql = 'SELECT id FROM batches WHERE id >= ? AND id < ? LIMIT ?';
+  return db.all<{ id: string }>(sql, prefix, `${prefix}~`, limit).map((row) => row.id);
 }
 
 export function batchWithKey(db: Database, key: string): { id: string; fingerprint: string } | undefined {
   return db.get('SELECT id, fingerprint FROM batches WHERE key = ?', key);
 }
 
-/** The caller's identical earlier batch, while it has outcomes that the caller has yet to see. */
+/** The id of an identical earlier batch of the caller's, if it has a task that is neither fetched nor stopped. */
 export function joinableBatch(db: Database, callerId: string, fingerprint: string): string | undefined {
   return db.get<{ id: string }>(
     `SELECT batches.id FROM batches JOIN tasks ON batch_id = batches.id
@@ -87,7 +94,7 @@ export function budgetOfBatch(db: Database, batchId: string): BudgetLimits {
   return { max_tokens: row?.max_tokens ?? undefined, max_cost_usd: row?.max_cost_usd ?? undefined };
 }
 
-/** The variables that hold the keys of a batch's agents. One task must not see another's either. */
+/** The environment variables that hold the API keys of all of a batch's agents. No task of it may see any of them. */
 export function keyVariablesOfBatch(db: Database, batchId: string): string[] {
   return db.allJson<string[]>('SELECT key_variables AS json FROM batches WHERE id = ?', batchId).flat();
 }

@@ -1,12 +1,12 @@
 import type { Database } from './database.ts';
-import type { TaskRow } from './task-rows.ts';
+import type { TaskRow } from './tasks.ts';
 
 /** A stop or a steer on its way to a task's runner. It stays until it is delivered or the task ends. */
 export interface Control {
   seq: number;
   task_id: string;
   kind: 'stop' | 'steer';
-  /** The steer, or who stopped the task. */
+  /** The text of a steer. For a stop, the task's `error`, which says who stopped it. */
   text: string;
 }
 
@@ -15,6 +15,7 @@ export function addControl(db: Database, task: TaskRow, kind: Control['kind'], t
   db.run('INSERT INTO controls (task_id, runner_id, kind, text) VALUES (?, ?, ?, ?)', ...values);
 }
 
+/** The controls for a runner's tasks whose `seq` is greater than `after`, oldest first. */
 export function controlsFor(db: Database, runnerId: string, after: number): Control[] {
   const sql = 'SELECT seq, task_id, kind, text FROM controls WHERE seq > ? AND runner_id = ? ORDER BY seq';
   return db.all(sql, after, runnerId);

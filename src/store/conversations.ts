@@ -2,7 +2,10 @@ import type { Json } from '../core/json.ts';
 import type { Agent } from '../core/settings.ts';
 import type { Database } from './database.ts';
 
-/** A named agent's lasting conversation under `key`. `candidate` becomes it if there is none, or if `fresh`. */
+/**
+ * The id of the conversation that a named agent keeps under `key`. If it has none, or `fresh` is set, a new
+ * conversation begins with the id `candidate`.
+ */
 export function namedConversation(db: Database, key: string, candidate: string, fresh: boolean): string {
   const sql = `INSERT OR ${fresh ? 'REPLACE' : 'IGNORE'} INTO named_conversations (key, conversation_id) VALUES (?, ?)`;
   db.run(sql, key, candidate);
@@ -11,11 +14,12 @@ export function namedConversation(db: Database, key: string, candidate: string, 
   );
 }
 
-/** One agent cannot read another's conversation, so each kind that has taken part has its own session. */
-export function kindOf(agent: Agent): string {
+/** One kind of agent cannot read another's history, so a conversation keeps a session for each kind. */
+export function agentKindOf(agent: Agent): string {
   return agent.preset ?? (agent.driver === 'acp' ? agent.name : agent.driver);
 }
 
+/** What each kind of agent needs in order to continue the conversation. */
 export function sessionsOf(db: Database, conversationId: string): Map<string, Json> {
   const sql = 'SELECT agent_kind, session FROM sessions WHERE conversation_id = ?';
   const rows = db.all<{ agent_kind: string; session: string }>(sql, conversationId);
@@ -24,9 +28,10 @@ export function sessionsOf(db: Database, conversationId: string): Map<string, Js
 
 export function saveSession(db: Database, conversationId: string, agent: Agent, session: Json): void {
   const sql = 'INSERT OR REPLACE INTO sessions (conversation_id, agent_kind, session) VALUES (?, ?, ?)';
-  db.run(sql, conversationId, kindOf(agent), db.json(session));
+  db.run(sql, conversationId, agentKindOf(agent), db.json(session));
 }
 
+/** A journal is the history of a conversation whose agent keeps none itself, such as the builtin one. */
 export function readJournal(db: Database, conversationId: string): Json[] {
   return db.allJson('SELECT entry AS json FROM journal WHERE conversation_id = ? ORDER BY seq', conversationId);
 }
@@ -36,3 +41,5 @@ export function appendJournal(db: Database, conversationId: string, entries: Jso
     db.run('INSERT INTO journal (conversation_id, entry) VALUES (?, ?)', conversationId, db.json(entry));
   }
 }
+
+export { agentKindOf as kindOf }; // FORWARD

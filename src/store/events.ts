@@ -12,7 +12,7 @@ export function appendEvents(db: Database, task: { seq: number }, events: TimedE
   }
 }
 
-/** With no `taskSeqs`, the events of every task. */
+/** The first `limit` events after `after`, or the last if `tail`. With no `taskSeqs`, it reads those of every task. */
 export function readEvents(
   db: Database,
   query: { taskSeqs: number[] | undefined; after: number; limit: number; tail: boolean },

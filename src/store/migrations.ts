@@ -3,7 +3,7 @@ import type { Database } from './database.ts';
 
 /**
  * Entry N takes a store from version N to N + 1. A released entry never changes, and a new one only adds, because
- * runners of older builds go on writing. One that older builds could not live with must raise `oldest_writer`.
+ * runners of older builds go on writing. A migration that would break them must raise `oldest_writer`.
  */
 const MIGRATIONS = [
   `
@@ -128,7 +128,7 @@ const MIGRATIONS = [
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 
-/** Brings a store up to this build's version. One that needs a newer build is refused before anything is written. */
+/** Brings a store up to this build's version. A store that needs a newer build is refused, and left as it is. */
 export function migrate(db: Database): void {
   const { connection } = db;
   if (requireWritableVersion(db) >= SCHEMA_VERSION) return;
@@ -143,7 +143,10 @@ export function migrate(db: Database): void {
   }
 }
 
-/** Gives the store's version. Every transaction asks, since a newer build may migrate the store at any time. */
+/**
+ * Gives the store's version, or throws if this build is too old to write to it. Every transaction checks, since a newer
+ * build may migrate the store at any time.
+ */
 export function requireWritableVersion(db: Database): number {
   const version = db.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
   if (version <= SCHEMA_VERSION) return version;

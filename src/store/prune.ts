@@ -2,16 +2,17 @@ import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Database, LIST } from './database.ts';
+import { resumedTask, resumesOf } from './piece-of-work.ts';
 import { openRunners } from './runners.ts';
 import type { Store } from './store.ts';
-import { descendantsOf, recordOf, type TaskRow, tasksOfBatch } from './task-rows.ts';
+import { descendantsOf, findTask, recordOf, type TaskRow, tasksOfBatch } from './tasks.ts';
 
 export interface Retention {
   maxAgeMs: number;
   maxBytes: number;
 }
 
-/** Little enough that other writers never wait long. */
+/** These two keep each commit small enough that other writers never wait long. */
 const BATCHES_PER_COMMIT = 200;
 const PAGES_PER_COMMIT = 2000;
 /** SQLite's lock has no queue, so other writers get their turn only in a gap. */
@@ -21,7 +22,8 @@ export const PRUNE_EVERY_MS = 3_600_000;
 
 /**
  * Removes top-level batches, oldest first and each with its descendants, that are too old or make the store too big.
- * A batch stays while any of it is live, unfetched or has a worktree; a named agent's conversation always does.
+ * A batch stays while any task of it is live, is unfetched or has a worktree. Batches that share a piece of work are
+ * removed together, when the newest of them is. A named agent's conversation is never removed.
  */
 export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
   const { db } = store;
@@ -32,15 +34,21 @@ export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
   );
   const isDue = (batch?: { ended_at: number }) =>
     batch !== undefined && (batch.ended_at <= now - maxAgeMs || usedBytes(db) > maxBytes);
+  const positions = new Map(candidates.map(({ id }, position) => [id, position]));
   let removed = 0;
   for (let start = 0; isDue(candidates[start]); start += BATCHES_PER_COMMIT) {
-    const batches = candidates.slice(start, start + BATCHES_PER_COMMIT);
-    removed += await store.write(() =>
-      batches.reduce((sum, batch) => sum + (isDue(batch) ? removeBatch(db, batch.id) : 0), 0),
-    );
+    removed += await store.write(() => {
+      let count = 0;
+      for (const [offset, batch] of candidates.slice(start, start + BATCHES_PER_COMMIT).entries()) {
+        if (!isDue(batch)) continue;
+        const isOldEnough = (batchId: string) => (positions.get(batchId) ?? Infinity) <= start + offset;
+        count += removeTasks(db, removableTasks(db, batch.id, isOldEnough));
+      }
+      return count;
+    });
     await sleep(GAP_MS);
   }
-  // A front door learns from its runner's row that the runner has closed, so that row outlives any short retention.
+  // An entry point learns from its runner's row that the runner has closed, so that row outlives any short retention.
   const runnersBefore = now - Math.max(maxAgeMs, DAY_MS);
   await store.write(() => removeLeftovers(db, now, runnersBefore));
   removeRunnerFiles(store, runnersBefore);
@@ -48,7 +56,7 @@ export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
   return { tasks_removed: removed, bytes: usedBytes(db) };
 }
 
-/** True at most once an hour for each store, so that runners prune on their own without all doing so. */
+/** True at most once an hour for each store. Every runner asks, and only the one that gets true prunes. */
 export function claimPrune(db: Database, now: number): boolean {
   const sql = `INSERT INTO meta VALUES ('pruned_at', ?)
     ON CONFLICT DO UPDATE SET value = excluded.value WHERE abs(value - excluded.value) >= ${PRUNE_EVERY_MS}`;
@@ -64,9 +72,35 @@ export function knownWorktrees(db: Database): Set<string> {
   return new Set(rows.map(({ path }) => basename(path)));
 }
 
-function removeBatch(db: Database, batchId: string): number {
-  const tasks = tasksOfBatch(db, batchId).flatMap((task) => [task, ...descendantsOf(db, task)]);
-  if (tasks.some((task) => task.ended_at === null || hasWorktree(db, task))) return 0;
+/**
+ * The tasks of a top-level batch with their descendants, and those of every batch that shares a piece of work with
+ * them. It is empty if any of these must stay, because a piece with a task missing would fall apart.
+ */
+function removableTasks(db: Database, batchId: string, isOldEnough: (batchId: string) => boolean): TaskRow[] {
+  const batchIds = new Set([batchId]);
+  const tasks: TaskRow[] = [];
+  // The loop also visits the ids that it adds.
+  for (const id of batchIds) {
+    for (const task of tasksOfBatch(db, id).flatMap((root) => [root, ...descendantsOf(db, root)])) {
+      if (task.ended_at === null || hasWorktree(db, task)) return [];
+      for (const neighbour of [resumedTask(db, task) ?? [], resumesOf(db, task)].flat()) {
+        const linkedId = topLevelBatchOf(db, neighbour);
+        if (!isOldEnough(linkedId)) return [];
+        batchIds.add(linkedId);
+      }
+      tasks.push(task);
+    }
+  }
+  return tasks;
+}
+
+function topLevelBatchOf(db: Database, task: TaskRow): string {
+  const root = task.root_id === null ? undefined : findTask(db, task.root_id);
+  return (root ?? task).batch_id;
+}
+
+function removeTasks(db: Database, tasks: TaskRow[]): number {
+  if (tasks.length === 0) return 0;
   const listOf = (column: keyof TaskRow) => JSON.stringify(tasks.map((task) => task[column]));
   for (const table of ['specs', 'records', 'events'])
     db.run(`DELETE FROM ${table} WHERE task_seq IN ${LIST}`, listOf('seq'));
@@ -97,14 +131,14 @@ function removeLeftovers(db: Database, now: number, runnersBefore: number): void
   db.run('DELETE FROM modified_files WHERE task_seq NOT IN (SELECT seq FROM tasks)');
   db.run('DELETE FROM exhausted_quotas WHERE resets_at < ?', now);
   db.run('DELETE FROM runners WHERE closed_at < ?', runnersBefore);
-  // Such as a named agent's, which outlived its tasks and was then started over.
+  // A named agent's conversation outlives its tasks, and is left over once the agent has begun a new one.
   const taskless = db.all<{ id: string }>(
     'SELECT conversation_id AS id FROM sessions EXCEPT SELECT conversation_id FROM tasks',
   );
   removeUnusedConversations(db, JSON.stringify(taskless.map(({ id }) => id)));
 }
 
-/** By their own age, since a runner that never got to write has no row. */
+/** Goes by the age of the files, since a runner that never managed to write has no row. */
 function removeRunnerFiles({ home, db }: Store, before: number): void {
   const open = openRunners(db).map(({ id }) => id);
   const folder = join(home, 'runners');

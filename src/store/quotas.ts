@@ -1,6 +1,6 @@
 import type { Database } from './database.ts';
 
-/** No quota runs for longer than a month, and a reset that is stated wrongly must not close an agent for good. */
+/** No quota runs for longer than a month, and a provider that states a wrong reset must not block an agent for good. */
 const LONGEST_PAUSE_MS = 32 * 86_400_000;
 
 export function exhaustQuota(db: Database, quota: string, statedReset: number): void {
@@ -8,6 +8,7 @@ export function exhaustQuota(db: Database, quota: string, statedReset: number): 
   db.run('INSERT OR REPLACE INTO exhausted_quotas (quota, resets_at) VALUES (?, ?)', quota, resetsAt);
 }
 
+/** Forgets that these quotas were used up, so that the tasks that wait for them try again. */
 export function retryQuotas(db: Database, quotas: Iterable<string>): void {
   for (const quota of quotas) db.run('DELETE FROM exhausted_quotas WHERE quota = ?', quota);
 }

@@ -5,7 +5,7 @@ import { type Database, LIST } from './database.ts';
 
 export interface RunnerRow extends RunnerRef {
   process: ProcessIdentity | null;
-  /** Its front door will send it no more work. */
+  /** The entry point that started the runner will send it no more work. */
   released: boolean;
 }
 
@@ -14,14 +14,17 @@ export function runnerLog(home: string, runnerId: string): string {
   return join(home, 'runners', `${runnerId}.log`);
 }
 
-/** False if the runner has closed, and so takes no work. */
-export function enrolRunner(db: Database, { id, keeper }: RunnerRef): boolean {
+/** Makes sure that the runner has a row, before tasks are stored for it. False if it has closed and takes no work. */
+export function registerRunner(db: Database, { id, keeper }: RunnerRef): boolean {
   const sql = `INSERT INTO runners (id, keeper) VALUES (?, ?)
     ON CONFLICT DO UPDATE SET keeper = excluded.keeper WHERE closed_at IS NULL`;
   return db.run(sql, id, keeper && JSON.stringify(keeper)) > 0;
 }
 
-/** Records the process that now is this runner. Gives its crashes since a step last finished, unless it has closed. */
+/**
+ * Records which process now acts as this runner. Gives the number of times that the runner has crashed since a task
+ * last finished a step, or `undefined` if the runner has closed.
+ */
 export function claimRunner(db: Database, id: string, process: ProcessIdentity): number | undefined {
   const sql = `INSERT INTO runners (id, process) VALUES (?, ?)
     ON CONFLICT DO UPDATE SET crashes = crashes + (process IS NOT NULL), process = excluded.process WHERE closed_at IS NULL
@@ -29,7 +32,7 @@ export function claimRunner(db: Database, id: string, process: ProcessIdentity):
   return db.get<{ crashes: number }>(sql, id, JSON.stringify(process))?.crashes;
 }
 
-export function forgiveCrashes(db: Database, id: string): void {
+export function resetCrashCount(db: Database, id: string): void {
   db.run('UPDATE runners SET crashes = 0 WHERE id = ?', id);
 }
 
@@ -57,6 +60,7 @@ export function openRunners(db: Database): RunnerRow[] {
     }));
 }
 
+/** Remembers a process that a task started, so that it can be ended even if the task's runner dies. */
 export function recordProcess(db: Database, taskId: string, identity: ProcessIdentity): void {
   db.run('INSERT OR IGNORE INTO processes (task_id, identity) VALUES (?, ?)', taskId, JSON.stringify(identity));
 }
@@ -64,3 +68,5 @@ export function recordProcess(db: Database, taskId: string, identity: ProcessIde
 export function processesOf(db: Database, taskIds: string[]): ProcessIdentity[] {
   return db.allJson(`SELECT identity AS json FROM processes WHERE task_id IN ${LIST}`, JSON.stringify(taskIds));
 }
+
+export { resetCrashCount as forgiveCrashes }; // FORWARD

@@ -16,13 +16,13 @@ export interface Connection {
   close(): void;
 }
 
-/** Older versions can lose commits when several processes write. */
+/** Older versions of SQLite can lose commits when several processes write. */
 const OLDEST_SAFE_SQLITE = 3_051_003;
 
 /** Opens with Node's own SQLite where that is new enough, else with the packaged one. */
 export function connect(file: string, options: { readOnly?: boolean } = {}): Connection {
-  const builtin = (process.versions.sqlite ?? '0').split('.').reduce((sum, part) => sum * 1000 + Number(part), 0);
-  const isSafe = builtin >= OLDEST_SAFE_SQLITE;
+  const [major = 0, minor = 0, patch = 0] = (process.versions.sqlite ?? '0').split('.').map(Number);
+  const isSafe = major * 1_000_000 + minor * 1000 + patch >= OLDEST_SAFE_SQLITE;
   const sqlite: { DatabaseSync: new (file: string, options: object) => Connection } = withoutWarnings(() =>
     createRequire(import.meta.url)(isSafe ? 'node:sqlite' : '@photostructure/sqlite'),
   );

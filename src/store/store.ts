@@ -5,24 +5,23 @@ import { ErrandError } from '../core/errors.ts';
 import { Redactor } from '../core/secrets.ts';
 import type { Environment } from '../core/settings.ts';
 import { makeFolders } from '../disk/folders.ts';
-import { Bell } from './bell.ts';
-import { Database } from './database.ts';
-import { explain, faultOf } from './failures.ts';
+import { ChangeNotifier, notificationFolder } from './changes.ts';
+import { Database, explainFault, faultOf } from './database.ts';
 import { migrate } from './migrations.ts';
 import { connect } from './sqlite.ts';
-import { LOCK_PATIENCE_MS, type Stall, type WriteOptions, Writer } from './writer.ts';
+import { LOCK_TIMEOUT_MS, type Stall, type WriteOptions, WriteQueue } from './write-queue.ts';
 
-/** Where errand's processes meet. Read through `db` at any time; change it only inside `write`. */
+/** The SQLite database that all of errand's processes share. Read it at any time, but change it only in `write`. */
 export interface Store {
   home: string;
   db: Database;
-  changes: Bell;
+  changes: ChangeNotifier;
   write<T>(change: () => T, options?: WriteOptions): Promise<T>;
   /** Set while writes are held back, by a full disk for example. */
   stall(): Stall | undefined;
-  /** All the time for which they have been held back so far. */
+  /** The total time for which this process's writes have been held back. */
   stalledMs(): number;
-  /** Finishes the writes so far. */
+  /** Commits the writes that are queued, then closes the connection. */
   close(): Promise<void>;
 }
 
@@ -34,32 +33,35 @@ const KEPT_LOG_BYTES = 16 << 20;
 /** Opens the store in `home`, making or migrating it if need be. The secrets of `env` never reach it. */
 export async function openStore(home: string, env: Environment): Promise<Store> {
   const file = join(home, 'store.db');
-  const db = await openDatabase(home, file, new Redactor(env)).catch((error) => Promise.reject(explain(error, file)));
-  const bell = new Bell(join(home, 'bell'));
-  const writer = new Writer(db, bell);
+  const db = await openDatabase(home, file, new Redactor(env)).catch((error) =>
+    Promise.reject(explainFault(error, file)),
+  );
+  const changes = new ChangeNotifier(home);
+  const writes = new WriteQueue(db, changes);
   let closing: Promise<void> | undefined;
   return {
     home,
     db,
-    changes: bell,
+    changes,
     write: (change, options) =>
       closing
         ? Promise.reject(new ErrandError('closed', 'This errand instance has been closed.'))
-        : writer.write(change, options),
-    stall: () => writer.stall,
-    stalledMs: () => writer.stalledMs,
+        : writes.write(change, options),
+    stall: () => writes.stall,
+    stalledMs: () => writes.stalledMs,
     close() {
-      closing ??= writer.drained().then(() => db.connection.close());
+      closing ??= writes.drained().then(() => db.connection.close());
       return closing;
     },
   };
 }
 
 async function openDatabase(home: string, file: string, redactor: Redactor): Promise<Database> {
-  for (const folder of ['bell', 'runners']) makeFolders(join(home, folder), 0o700);
-  // Closing any descriptor of a file drops this process's locks on it, so an existing store is never opened here.
+  for (const folder of [notificationFolder(home), join(home, 'runners')]) makeFolders(folder, 0o700);
+  // A new store is made here so that only its owner can read it. An existing one must not be opened here, because
+  // closing any descriptor of a file drops all of this process's locks on that file.
   if (!existsSync(file)) closeSync(openSync(file, 'a', 0o600));
-  const deadline = performance.now() + LOCK_PATIENCE_MS;
+  const deadline = performance.now() + LOCK_TIMEOUT_MS;
   for (;;) {
     const connection = connect(file);
     try {

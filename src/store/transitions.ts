@@ -7,9 +7,11 @@ import type { Phase } from '../core/views.ts';
 import { addControl, takeUndeliveredSteers } from './controls.ts';
 import type { Database } from './database.ts';
 import { appendEvents } from './events.ts';
-import { closeFootprints } from './footprints.ts';
-import { noteOverlaps } from './overlaps.ts';
-import { findTask, saveRecord, selectTasks, type TaskRow } from './task-rows.ts';
+import { closeFootprints, noteOverlaps } from './modified-files.ts';
+import { catchUpWithPiece } from './piece-of-work.ts';
+import { findTask, liveChildrenOf, saveNeeds, saveRecord, type TaskRow } from './tasks.ts';
+
+// The writes that take a task from the queue to its outcome. core/lifecycle.ts decides which of them are allowed.
 
 /** What `errand ps` shows of a running task. */
 export interface Activity {
@@ -23,7 +25,10 @@ export interface Activity {
 
 const LONGEST_ERROR = 8000;
 
-/** The row as its new attempt holds it, or `undefined` if the task is past that. */
+/**
+ * Starts a queued task, or takes a running one over from a runner that died. Gives the row with the new attempt's
+ * number, or `undefined` if the task is no longer in that state. Read the task's spec and record only after this.
+ */
 export function beginAttempt(db: Database, id: string, type: 'start' | 'recover', now: number): TaskRow | undefined {
   if (!move(db, id, { type })) return undefined;
   db.run(
@@ -31,6 +36,9 @@ export function beginAttempt(db: Database, id: string, type: 'start' | 'recover'
        started_at = coalesce(started_at, ?) WHERE id = ?`,
     ...[now, now, id],
   );
+  const task = findTask(db, id);
+  if (!task?.resumes_id) return task;
+  catchUpWithPiece(db, task);
   return findTask(db, id);
 }
 
@@ -50,14 +58,16 @@ export function saveActivity(db: Database, task: TaskRow, activity: Activity, re
   );
 }
 
+/** Puts a running task back in the queue. Gives its new row, or `undefined` if another attempt holds the task. */
 export function requeueTask(db: Database, task: TaskRow, needs: Needs, record: TaskRecord): TaskRow | undefined {
   if (!move(db, task.id, { type: 'requeue', attempt: task.attempt })) return undefined;
-  db.run("UPDATE tasks SET phase = 'queued', step = NULL, needs = ? WHERE seq = ?", JSON.stringify(needs), task.seq);
+  db.run("UPDATE tasks SET phase = 'queued', step = NULL WHERE seq = ?", task.seq);
+  saveNeeds(db, task, needs);
   saveRecord(db, task, record);
   return findTask(db, task.id);
 }
 
-/** Stores a task's one outcome. False, with nothing changed, if it has one already or another attempt holds it. */
+/** Stores a task's outcome. Gives false and changes nothing if the task has ended or another attempt holds it. */
 export function endTask(db: Database, task: TaskRow, ending: Ending, record: TaskRecord, now: number): boolean {
   const state = move(db, task.id, { type: 'end', attempt: task.attempt, reason: ending.reason });
   if (!state) return false;
@@ -78,14 +88,9 @@ export function endTask(db: Database, task: TaskRow, ending: Ending, record: Tas
   return true;
 }
 
-/** Asks a task's live children to stop, and gives their ids. Each of them does the same for its own. */
+/** Asks a task's live children to stop, and gives their ids. Each child stops its own children as it ends. */
 export function stopChildren(db: Database, task: TaskRow): string[] {
-  const live = selectTasks(
-    db,
-    'WHERE root_id = ? AND parent_id = ? AND ended_at IS NULL',
-    task.root_id ?? task.id,
-    task.id,
-  );
+  const live = liveChildrenOf(db, task);
   for (const child of live) addControl(db, child, 'stop', 'stopped because the task that started it ended');
   return live.map((child) => child.id);
 }

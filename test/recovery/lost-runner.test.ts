@@ -1,21 +1,21 @@
 import { expect, onTestFinished } from 'vitest';
 import { identify, isAlive, signalProcess } from '../../src/processes/identity.ts';
-import { RunnerPatrol } from '../../src/recovery/lost-runners.ts';
+import { DeadRunnerDetector } from '../../src/recovery/dead-runners.ts';
 import { openStore } from '../../src/store/store.ts';
 import { gate } from '../support/gate.ts';
 import { freeze, lines, processesIn, query, statuses } from '../support/inspect.ts';
 import { test } from '../support/test.ts';
 import { allQuiet, appears, detach, kill, outcomes, runnerOf } from './support.ts';
 
-/** A patrol whose time passes only when the test says so. */
-async function patrolOf(world) {
+/** A detector whose time passes only when the test says so. */
+async function detectorOf(world) {
   const store = await openStore(world.errandHome, {});
   onTestFinished(() => store.close());
   let now = 0;
-  const patrol = new RunnerPatrol(store, { now: () => now });
+  const detector = new DeadRunnerDetector(store, { now: () => now });
   return (ms) => {
     now += ms;
-    return patrol.round();
+    return detector.detect();
   };
 }
 
@@ -65,7 +65,7 @@ test('a runner that is frozen for a minute, with its keeper, is replaced', async
   const { tasks } = await detach(world, { goal: 'Work' });
   await answer.reached;
   const { keeper, runner } = await runnerOf(world, tasks[0]);
-  const after = await patrolOf(world);
+  const after = await detectorOf(world);
   freeze(world, keeper, runner);
   await world.errand(['ps']);
   answer.open();

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { readEvents } from '../../src/store/events.ts';
-import { findTask, recordOf } from '../../src/store/task-rows.ts';
+import { findTask, recordOf } from '../../src/store/tasks.ts';
 import { beginAttempt, endTask, requeueTask } from '../../src/store/transitions.ts';
 import { test } from '../support/test.ts';
 import { queueTask, storeOf } from './support.ts';

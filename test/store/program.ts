@@ -16,7 +16,7 @@ function countUp({ db }) {
 say('ready');
 for await (const home of createInterface({ input: process.stdin })) {
   const store = await openStore(home, {});
-  do say(await store.write(() => countUp(store), { patient: true }));
+  do say(await store.write(() => countUp(store), { retryForever: true }));
   while (process.argv[2] === 'count');
   await store.close();
 }

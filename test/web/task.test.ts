@@ -92,6 +92,32 @@ test('work in a worktree is reviewed with its check, then merged or discarded', 
   expect(world.exists(worktree.path)).toBe(false);
 });
 
+test('a task that was resumed shows its piece of work as it now stands', async ({ page, world, model }) => {
+  await model([write('a.txt', 'first\n'), 'Did: wrote it.', write('a.txt', 'second\n'), 'Did: changed it.']);
+  world.repository();
+  const ui = await open(page, world);
+  const old = await ui.start({ goal: 'Write', worktree: true, verify: 'grep first a.txt', verify_rounds: 1 });
+  const { worktree } = await ui.outcome(old);
+  const [{ task_id }] = (await world.errand(['resume', old, 'Change it', '--json'])).json.results;
+  const [oldId, newId] = [old.slice(0, 8), task_id.slice(0, 8)];
+  expect(await ui.outcome(old)).toMatchObject({ latest: { task_id, exit_reason: 'verify_failed' } });
+
+  await page.goto(`${ui.url}/tasks/${task_id}`);
+  await page.getByRole('link', { name: `Continues task ${oldId}` }).click();
+  await verdictOf(page).toContain('Completed');
+  const files = region(page, 'Files');
+  await textOf(files).toMatch(new RegExp(`as of task ${newId}\\. Merge and Discard act on all of it.* \\+ second$`));
+  await textOf(region(page, 'Check')).toContain(`Check as of task ${newId} Failed grep first a.txt`);
+
+  await button(page, 'Discard').click();
+  await textOf(page.getByRole('dialog')).toContain('of every task that resumed it');
+  await button(page, 'Discard for good').click();
+  await textOf(files).toContain('The worktree was discarded');
+  expect(world.exists(worktree.path)).toBe(false);
+  await page.getByRole('link', { name: `The latest task is ${newId}: failed` }).click();
+  await verdictOf(page).toContain('Failed Its check did not pass');
+});
+
 test('an agent is asked from its project, a lead is started, and a batch is stopped', async ({
   page,
   world,

@@ -38,7 +38,9 @@ export function Composer({ task }: { task: TaskDetail }) {
     setText('');
   });
 
-  if (!(steers ? task.can.steer : task.can.resume || task.started_at === null)) {
+  const canResume = task.can.resume || task.started_at === null;
+  const canSend = steers ? task.can.steer : canResume;
+  if (!canSend) {
     const limit = steers ? 'cannot be steered while it works' : 'keeps no conversation, so this cannot be resumed';
     return (
       <p className="composer hint">
@@ -52,11 +54,10 @@ export function Composer({ task }: { task: TaskDetail }) {
     if (!send.isPending) send.mutate(undefined);
   }
 
-  const prompt = steers
-    ? 'Redirect it while it works'
-    : task.status === 'blocked'
-      ? 'Answer it'
-      : 'Tell it how to go on';
+  // A resume goes on from the latest task of the piece of work, which may not be this one.
+  const { status } = task.outcome.latest ?? task;
+  const resumePrompt = status === 'blocked' ? 'Answer it' : 'Tell it how to go on';
+  const prompt = steers ? 'Redirect it while it works' : resumePrompt;
   return (
     <form className="composer" onSubmit={onSubmit} onKeyDown={submitOnControlEnter}>
       <Problem error={send.error} />
@@ -64,7 +65,7 @@ export function Composer({ task }: { task: TaskDetail }) {
         aria-label={prompt}
         placeholder={prompt}
         rows={1}
-        required={steers || task.status === 'completed'}
+        required={steers || status === 'completed' || isLive(status)}
         value={text}
         onChange={({ target }) => setText(target.value)}
       />

@@ -1,10 +1,12 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import { isLive, type Outcome } from '../../src/core/outcome.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
-import { headlineOf } from '../model/words.ts';
+import { taskPath } from '../api/client.ts';
+import { costText, dateTimeText, formatWholeSeconds, headlineOf, runningTime, tokenText } from '../model/format.ts';
 import { Markdown, Output, PlainText } from '../parts/markdown.tsx';
 import { Message } from '../parts/notices.tsx';
-import { PulseIcon } from '../parts/pulse.tsx';
+import { StateIcon } from '../parts/task-labels.tsx';
 
 export function Section({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }) {
   return (
@@ -18,7 +20,7 @@ export function Section({ title, aside, children }: { title: string; aside?: Rea
   );
 }
 
-/** A goal that the headline gives whole is not repeated. */
+/** The task's goal and context. The goal is left out if the headline already shows all of it. */
 export function Brief({ task }: { task: TaskDetail }) {
   const { kind, goal, context } = task;
   const parts = { [kind === 'ask' ? 'Message' : 'Goal']: goal !== headlineOf(task) && goal, Context: context };
@@ -34,7 +36,7 @@ export function Brief({ task }: { task: TaskDetail }) {
   );
 }
 
-/** Only a final answer is called a report. */
+/** The agent's last text. It is called a report only if it is a final answer. */
 export function Report({ task: { status, outcome } }: { task: TaskDetail }) {
   if (isLive(status) || !outcome.summary) return null;
   return (
@@ -68,14 +70,15 @@ export function Notes({ outcome: { warnings, denied, missed_steer } }: { outcome
   );
 }
 
-export function Check({ outcome: { verify } }: { outcome: Outcome }) {
+/** `asOf` is the short id of the task that ran the check, if that is not the task whose page this is. */
+export function Check({ outcome: { verify }, asOf }: { outcome: Outcome; asOf?: string }) {
   if (!verify) return null;
-  const pulse = verify.passed ? 'completed' : 'failed';
+  const state = verify.passed ? 'completed' : 'failed';
   return (
-    <Section title="Check">
+    <Section title="Check" aside={asOf && <span className="hint">as of task {asOf}</span>}>
       <p className="check-result">
-        <PulseIcon pulse={pulse} />
-        <span className="pulse" data-pulse={pulse}>
+        <StateIcon pulse={state} />
+        <span className="pulse" data-pulse={state}>
           {verify.passed ? 'Passed' : 'Failed'}
         </span>
         <code>{verify.command}</code>
@@ -83,4 +86,53 @@ export function Check({ outcome: { verify } }: { outcome: Outcome }) {
       {verify.output.trim() && <Output text={verify.output} />}
     </Section>
   );
+}
+
+export function Facts({ task, now }: { task: TaskDetail; now: number }) {
+  const { outcome, created_at, started_at, ended_at } = task;
+  const { tokens, cost_usd, api_calls, tool_calls } = outcome;
+  const facts: [name: string, value: ReactNode][] = [
+    ['Agent', task.address ?? task.agent],
+    ['Model', outcome.model],
+    ['Worker', outcome.worker],
+    ['Started there', outcome.worker && countsOf(outcome.descendants)],
+    ['Access', task.access],
+    ['Project', task.project],
+    ['Submitted', dateTimeText(created_at)],
+    ['Queued for', formatWholeSeconds((started_at ?? ended_at ?? now) - created_at)],
+    ['Ran for', started_at && runningTime(task, now)],
+    ['Calls', api_calls !== null && `${api_calls} to the model, ${tool_calls ?? 0} to tools`],
+    ['Own tokens', tokens && `${tokenText(tokens.input)} in, ${tokenText(tokens.output)} out`],
+    ['Own cost', cost_usd !== null && costText({ cost: cost_usd, partial: false })],
+    ['Task', task.task_id],
+    [
+      'Batch',
+      <Link key="batch" href={taskPath(task.batch_id)}>
+        {task.batch_id}
+      </Link>,
+    ],
+    ['Folder', !outcome.worker && task.cwd],
+    ['Worktree', outcome.worktree?.path],
+    ['Branch', outcome.worktree?.branch],
+  ];
+  return (
+    <Section title="Details">
+      <dl className="facts">
+        {facts
+          .filter(([, value]) => value)
+          .map(([name, value]) => (
+            <div key={name} data-fact={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ))}
+      </dl>
+    </Section>
+  );
+}
+
+function countsOf(descendants: Outcome['descendants']): string {
+  return Object.entries(descendants?.counts ?? {})
+    .map(([status, count]) => `${count} ${status}`)
+    .join(', ');
 }

@@ -1,44 +1,49 @@
-import { CornerLeftUp } from 'lucide-react';
+import { CornerDownRight, CornerLeftUp } from 'lucide-react';
 import { Link } from 'wouter';
 import { codeOf } from '../../src/core/errors.ts';
 import { isLive } from '../../src/core/outcome.ts';
 import { plural, shortId } from '../../src/core/text.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
-import { type Timeline as Snapshot, useDetail, useTree } from '../api/queries.ts';
+import { type TaskSnapshot, useDetail, useTree } from '../api/queries.ts';
 import { axisOver } from '../model/axis.ts';
-import { pulseOf } from '../model/pulse.ts';
-import { growTrees } from '../model/tree.ts';
-import { activityOf, headlineOf, WHY_ENDED } from '../model/words.ts';
+import { displayStateOf } from '../model/display-state.ts';
+import { activityOf, headlineOf, WHY_ENDED } from '../model/format.ts';
+import { buildTrees } from '../model/tree.ts';
 import { Empty, Message, Pending } from '../parts/notices.tsx';
-import { PulseIcon, PulseWord } from '../parts/pulse.tsx';
-import { Timeline } from '../timeline/timeline.tsx';
+import { StateIcon, StateLabel } from '../parts/task-labels.tsx';
+import { Timeline } from '../parts/timeline.tsx';
+import { Changes } from './changes.tsx';
 import { Composer, StopButton } from './controls.tsx';
-import { Facts } from './facts.tsx';
-import { Files } from './files.tsx';
-import { Brief, Check, Notes, Report } from './sections.tsx';
+import { Brief, Facts, Notes, Report } from './sections.tsx';
 import { Transcript } from './transcript.tsx';
 
 /** The page of a task or a batch. `id` may be a prefix. */
 export function Task({ id }: { id: string }) {
   const { data, error } = useTree(id);
   const roots = data?.tasks.filter(({ batch_id }) => batch_id === data.tasks[0]?.batch_id) ?? [];
-  const [only] = roots;
-  if (data && only && roots.length === 1) return <OneTask id={only.task_id} tree={data} />;
+  const [first] = roots;
+  if (!data || !first) return <NoTask id={id} error={error} />;
+  if (roots.length === 1) return <OneTask id={first.task_id} tree={data} />;
   return (
     <main className="board">
-      {!only && <h1 className="unseen">Task</h1>}
-      {data && only ? (
-        <>
-          <div className="toolbar batch">
-            <h1>
-              Batch {shortId(only.batch_id)} of {plural(roots.length, 'task')}
-            </h1>
-            {roots.some(({ status }) => isLive(status)) && <StopButton id={only.batch_id} />}
-          </div>
-          <Tree {...data} />
-        </>
-      ) : codeOf(error) === 'not_found' ? (
+      <div className="toolbar batch">
+        <h1>
+          Batch {shortId(first.batch_id)} of {plural(roots.length, 'task')}
+        </h1>
+        {roots.some(({ status }) => isLive(status)) && <StopButton id={first.batch_id} />}
+      </div>
+      <Tree {...data} />
+    </main>
+  );
+}
+
+/** Shown while the task is loading, and if it cannot be loaded. */
+function NoTask({ id, error }: { id: string; error: Error | null }) {
+  return (
+    <main className="board">
+      <h1 className="unseen">Task</h1>
+      {codeOf(error) === 'not_found' ? (
         <Empty title="There is no such task">
           <p>
             No task or batch has the id <code>{id}</code>. It may have been pruned.
@@ -52,7 +57,7 @@ export function Task({ id }: { id: string }) {
   );
 }
 
-function OneTask({ id, tree }: { id: string; tree: Snapshot }) {
+function OneTask({ id, tree }: { id: string; tree: TaskSnapshot }) {
   const { data: task, error } = useDetail(id);
   if (!task) return <Pending what="the task" error={error} />;
   return (
@@ -65,8 +70,7 @@ function OneTask({ id, tree }: { id: string; tree: Snapshot }) {
         <Brief task={task} />
         <Report task={task} />
         <Notes outcome={task.outcome} />
-        <Files task={task} />
-        <Check outcome={task.outcome} />
+        <Changes task={task} />
         <Facts task={task} now={tree.now} />
       </div>
       <section className="conversation" aria-label="Transcript">
@@ -79,18 +83,24 @@ function OneTask({ id, tree }: { id: string; tree: Snapshot }) {
 
 function Head({ task }: { task: TaskDetail }) {
   const { task_id, parent_id, status, exit_reason, error } = task;
-  const pulse = pulseOf(task);
+  const { continues, latest } = task.outcome;
+  const state = displayStateOf(task);
   return (
     <div className="task-head">
       {parent_id && <Parent id={parent_id} verb={task.kind === 'ask' ? 'Asked' : 'Delegated'} />}
+      {continues && (
+        <Link className="parent" href={taskPath(continues)}>
+          <CornerLeftUp /> Continues task {shortId(continues)}
+        </Link>
+      )}
       <div className="headline">
         <h1>{headlineOf(task)}</h1>
         {isLive(status) && <StopButton id={task_id} />}
       </div>
-      <div className="verdict" data-pulse={pulse}>
-        <PulseIcon pulse={pulse} />
+      <div className="verdict" data-pulse={state}>
+        <StateIcon pulse={state} />
         <p>
-          <PulseWord pulse={pulse} /> {exit_reason ? WHY_ENDED[exit_reason] : activityOf(task)}
+          <StateLabel pulse={state} /> {exit_reason ? WHY_ENDED[exit_reason] : activityOf(task)}
           {exit_reason && exit_reason !== status && <code>{exit_reason}</code>}
         </p>
         {error && (
@@ -99,6 +109,11 @@ function Head({ task }: { task: TaskDetail }) {
           </p>
         )}
       </div>
+      {latest && (
+        <Link className="parent" href={taskPath(latest.task_id)}>
+          <CornerDownRight /> Resumed since. The latest task is {shortId(latest.task_id)}: {latest.status}
+        </Link>
+      )}
     </div>
   );
 }
@@ -115,7 +130,7 @@ function Parent({ id, verb }: { id: string; verb: string }) {
   );
 }
 
-function Tree({ tasks, now }: Snapshot) {
+function Tree({ tasks, now }: TaskSnapshot) {
   const axis = axisOver(tasks, tasks.some(({ status }) => isLive(status)) ? now : undefined);
-  return <Timeline trees={growTrees(tasks)} axis={axis} />;
+  return <Timeline trees={buildTrees(tasks)} axis={axis} />;
 }

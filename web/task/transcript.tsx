@@ -1,13 +1,13 @@
 import { ArrowDown } from 'lucide-react';
 import { memo, type ReactNode, useLayoutEffect, useRef, useState } from 'react';
-import { safeText } from '../../src/cli/terminal/safe-text.ts';
 import { isRecord } from '../../src/core/json.ts';
+import { safeText } from '../../src/core/safe-text.ts';
 import { formatDuration, oneLine } from '../../src/core/text.ts';
 import { useTranscript } from '../api/transcript.ts';
 import { type Block, SUBMITTED, type ToolCall } from '../model/blocks.ts';
-import { moment } from '../model/words.ts';
+import { dateTimeText } from '../model/format.ts';
 import { Markdown, Output, PlainText } from '../parts/markdown.tsx';
-import { PulseIcon } from '../parts/pulse.tsx';
+import { StateIcon } from '../parts/task-labels.tsx';
 
 const TAIL_ENTRIES = 2000;
 const NEAR_END_PIXELS = 40;
@@ -22,7 +22,7 @@ export function Transcript(props: Props) {
   return <Blocks key={String(isWhole)} {...props} showAll={isWhole ? undefined : () => setWhole(true)} />;
 }
 
-/** Follows the end, unless the reader has scrolled away from it. */
+/** Keeps the end of the transcript in view, unless the reader has scrolled away from it. */
 function Blocks({ id, isLive, showAll }: Props & { showAll?(): void }) {
   const blocks = useTranscript(id, showAll && TAIL_ENTRIES);
   const scroller = useRef<HTMLDivElement>(null);
@@ -63,7 +63,7 @@ function Blocks({ id, isLive, showAll }: Props & { showAll?(): void }) {
 const BlockView = memo(({ block, isLive }: { block: Block; isLive: boolean }) => {
   switch (block.type) {
     case 'tool':
-      return <Call call={block} isLive={isLive} />;
+      return <ToolCallView call={block} isLive={isLive} />;
     case 'text':
       return <Markdown text={block.text} />;
     case 'reasoning':
@@ -83,29 +83,17 @@ const BlockView = memo(({ block, isLive }: { block: Block; isLive: boolean }) =>
     default:
       return (
         <p className={block.type}>
-          <span>{safeText(block.text)}</span> <time>{moment(block.at)}</time>
+          <span>{safeText(block.text)}</span> <time>{dateTimeText(block.at)}</time>
         </p>
       );
   }
 });
 
-function Call({ call: { name, input, output, at, end }, isLive }: { call: ToolCall; isLive: boolean }) {
+function ToolCallView({ call, isLive }: { call: ToolCall; isLive: boolean }) {
+  const { name, input, output } = call;
   const fields = isRecord(input) ? Object.entries(input) : [['input', input] as const];
-  const state = end ? (
-    <>
-      {end.failed && <PulseIcon pulse="failed" />}
-      {end.failed && 'failed, '}
-      {formatDuration(end.at - at)}
-    </>
-  ) : isLive ? (
-    <>
-      <PulseIcon pulse="working" /> running
-    </>
-  ) : (
-    'no result'
-  );
   return (
-    <Folded name={name} gist={gistOf(input)} state={state}>
+    <Folded name={name} gist={gistOf(input)} state={<ToolCallState call={call} isLive={isLive} />}>
       <dl className="arguments" tabIndex={0}>
         {fields.map(([field, value]) => (
           <div key={field}>
@@ -119,6 +107,23 @@ function Call({ call: { name, input, output, at, end }, isLive }: { call: ToolCa
   );
 }
 
+function ToolCallState({ call: { at, end }, isLive }: { call: ToolCall; isLive: boolean }) {
+  if (!end && !isLive) return 'no result';
+  if (!end)
+    return (
+      <>
+        <StateIcon pulse="working" /> running
+      </>
+    );
+  return (
+    <>
+      {end.failed && <StateIcon pulse="failed" />}
+      {end.failed && 'failed, '}
+      {formatDuration(end.at - at)}
+    </>
+  );
+}
+
 /** A call's first text argument is nearly always the one that matters: its command, its path, or each task's goal. */
 function gistOf(input: unknown): string {
   if (Array.isArray(input)) return input.map(gistOf).join('; ');
@@ -127,7 +132,7 @@ function gistOf(input: unknown): string {
   return gistOf(values.find((value) => typeof value === 'string') ?? values[0]);
 }
 
-/** Its content is drawn only while it is open. */
+/** A row that can be unfolded. Its content is drawn only while it is open, which keeps long transcripts fast. */
 function Folded({
   name,
   gist,

@@ -1,8 +1,8 @@
 import { type BatchOutcome, isLive, type Outcome } from '../../core/outcome.ts';
 import { clipMiddle, formatDuration, oneLine, plural, shortId } from '../../core/text.ts';
-import type { Style } from '../terminal/paint.ts';
-import { fit, paragraph, type Screen } from '../terminal/screen.ts';
-import { countStatuses, dollars, facts, LOOK, tally, tokenCount, verdict } from './words.ts';
+import type { Style } from '../terminal.ts';
+import { paragraph, type Screen, truncate } from '../terminal.ts';
+import { costText, countStatuses, countsText, joinFacts, STATUS_LOOK, statusText, tokensText } from './format.ts';
 
 export interface OutcomeReport extends BatchOutcome {
   /** What each task was asked to do, by id. An outcome does not repeat it. */
@@ -15,22 +15,21 @@ type Detail = [label: string, text: string | null | undefined, style?: Style];
 const INDENT = '  ';
 const LABEL_WIDTH = 11;
 
-/** Only errand's own lines start at the margin, so an agent's text cannot pass for a status. */
+/** The text of `errand show`. Only errand's own lines start at the margin, so an agent's text cannot pass for a status. */
 export function outcomeReport(report: OutcomeReport, screen: Screen): string[] {
   const blocks = report.results.map((outcome) => outcomeBlock(outcome, report.titles[outcome.task_id], screen));
   const closing = [
     ...(report.results.length > 1 ? [screen.paint('bold', totalsOf(report))] : []),
     ...(report.next ? [`${screen.paint('dim', 'Next:')} ${report.next}`] : []),
   ];
-  return [...blocks, closing]
-    .filter(({ length }) => length > 0)
-    .flatMap((block, index) => (index ? ['', ...block] : block));
+  const sections = [...blocks, closing].filter((lines) => lines.length > 0);
+  return sections.flatMap((lines, index) => (index === 0 ? lines : ['', ...lines]));
 }
 
 function outcomeBlock(outcome: Outcome, title: string | undefined, screen: Screen): string[] {
-  const { mark, style } = LOOK[outcome.status];
-  const status = `${mark} ${verdict(outcome)}`;
-  const heading = fit(title ?? '', screen.columns - status.length - 2, screen);
+  const { mark, style } = STATUS_LOOK[outcome.status];
+  const status = `${mark} ${statusText(outcome)}`;
+  const heading = truncate(title ?? '', screen.columns - status.length - 2, screen);
   const summary = outcome.summary.trimEnd().replace(/^\n+/, '');
   return [
     `${screen.paint(style, status)}  ${screen.paint('bold', heading)}`.trimEnd(),
@@ -42,21 +41,27 @@ function outcomeBlock(outcome: Outcome, title: string | undefined, screen: Scree
 
 function figuresOf(outcome: Outcome): string {
   const { duration_seconds, tool_calls } = outcome;
-  return facts(
+  return joinFacts(
     shortId(outcome.task_id),
     oneLine(outcome.model ? `${outcome.agent} (${outcome.model})` : outcome.agent, 80),
     duration_seconds !== null && formatDuration(duration_seconds * 1000),
     tool_calls !== null && outcome.status !== 'queued' && plural(tool_calls, 'tool call'),
-    tokenCount(outcome.tokens),
-    dollars(outcome.cost_usd),
+    tokensText(outcome.tokens),
+    costText(outcome.cost_usd),
   );
 }
 
 function detailsOf(outcome: Outcome): Detail[] {
-  const { verify, worktree, descendants, output } = outcome;
+  const { verify, worktree, descendants, output, continues, latest } = outcome;
   return [
     ['Now', isLive(outcome.status) ? outcome.activity : undefined, 'cyan'],
     ['Error', outcome.error, 'red'],
+    ['Continues', continues && shortId(continues)],
+    [
+      'Latest',
+      latest && joinFacts(shortId(latest.task_id), statusText(latest)),
+      latest && STATUS_LOOK[latest.status].style,
+    ],
     ['Modified', outcome.files_modified.join(', '), 'green'],
     ['Maybe', outcome.files_maybe_modified?.join(', '), 'yellow'],
     ['Output', output === undefined ? undefined : JSON.stringify(output)],
@@ -65,7 +70,8 @@ function detailsOf(outcome: Outcome): Detail[] {
     ['Worktree', worktree && `${worktree.path} (${worktree.branch})`],
     [
       'Subtasks',
-      descendants && facts(tally(descendants.counts), tokenCount(descendants.tokens), dollars(descendants.cost_usd)),
+      descendants &&
+        joinFacts(countsText(descendants.counts), tokensText(descendants.tokens), costText(descendants.cost_usd)),
     ],
     ...outcome.warnings.map((text): Detail => ['Warning', text, 'yellow']),
     ...outcome.denied.map((text): Detail => ['Denied', text, 'yellow']),
@@ -84,10 +90,10 @@ function detailLines([label, text, style = 'dim']: Detail, screen: Screen): stri
 }
 
 function totalsOf({ batch_id, results, total_duration_seconds }: BatchOutcome): string {
-  return facts(
-    tally(countStatuses(results)),
+  return joinFacts(
+    countsText(countStatuses(results)),
     formatDuration(total_duration_seconds * 1000),
-    tokenCount(...results.flatMap(({ tokens, descendants }) => [tokens, descendants?.tokens])),
+    tokensText(...results.flatMap(({ tokens, descendants }) => [tokens, descendants?.tokens])),
     batch_id && `batch ${shortId(batch_id)}`,
   );
 }

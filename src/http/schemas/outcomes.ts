@@ -22,6 +22,11 @@ export const Outcome = z
     status: Status,
     exit_reason: ExitReason.nullable(),
     error: textOrNull,
+    continues: z.string().describe('The id of the task that this one resumed.').optional(),
+    latest: z
+      .object({ task_id: z.string(), status: Status, exit_reason: ExitReason.nullable() })
+      .describe('Once this task has been resumed: how the newest task of its piece of work stands.')
+      .optional(),
     summary: z.string().describe('The final answer, whole; the last text so far if the task did not complete.'),
     report: z.object({ did: texts, found: texts, issues: texts }),
     files_modified: texts.describe("Measured, relative to the task's folder."),

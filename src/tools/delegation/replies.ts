@@ -1,23 +1,22 @@
-import type { JsonObject } from '../../core/json.ts';
-import type { BatchOutcome } from '../../core/outcome.ts';
+import type { Json, JsonObject } from '../../core/json.ts';
+import type { BatchOutcome, Outcome } from '../../core/outcome.ts';
 import type { Collected, Door, NextCall } from './door.ts';
-import { bytesOf } from './encode.ts';
-import { countBy, entryOf, withoutFigures } from './entries.ts';
-import { pageOf } from './page.ts';
-import { shortenEntries } from './shorten.ts';
+import { bytesOf, pageOf, shortenEntries } from './shorten.ts';
+
+// The results that the delegation tools give to a model. Each must fit the size that the model's host allows.
 
 type Format = Pick<Door, 'maxBytes' | 'more'>;
 
 /** Kept free for what is known only once the entries are chosen: `next`, `omitted` and a note. */
 const RESERVED_BYTES = 400;
 
-/** Below this much room for each task, its words matter more than its figures. */
+/** With less room than this for each task, the figures are dropped so that more of the text fits. */
 const ROOMY_ENTRY_BYTES = 1000;
 
 const JOINED = 'You had made this call already, so it joined that work and started nothing new.';
 const RUNNING = 'The work goes on. Make the call in `next` to wait for it; do not start it again.';
 
-/** Outcomes in one reply, however many and however long they are. */
+/** Puts any number of outcomes into one reply, and shortens them if they do not fit. */
 export function outcomeReply({ outcome, next }: Collected, format: Format, joined = false): JsonObject {
   const notes = [joined && JOINED, next && RUNNING].filter(Boolean);
   const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, next };
@@ -56,7 +55,7 @@ export function pagedReply(
   return { ...head, next: nextOffset === undefined ? head.next : more(nextOffset), [key]: entries };
 }
 
-/** For a list that cannot be fetched again page by page. */
+/** Shortens a list that cannot be fetched again page by page, such as the results of a merge. */
 export function shortenedReply(head: JsonObject, key: string, all: JsonObject[], maxBytes: number): JsonObject {
   const entries = shortenEntries(all, maxBytes - bytesOf(head) - RESERVED_BYTES, urgencyOf);
   return { ...head, omitted: all.length - entries.length || undefined, [key]: entries };
@@ -66,17 +65,84 @@ function headOf({ batch_id, total_duration_seconds, results }: BatchOutcome): Js
   return { counts: countBy(results, ({ status }) => status), batch_id: batch_id ?? undefined, total_duration_seconds };
 }
 
-const CALM = ['completed', 'merged', 'discarded', 'unchanged', 'running', 'queued'];
+/** The states in which nothing has gone wrong, most urgent first. */
+const ORDINARY_STATES = ['completed', 'merged', 'discarded', 'unchanged', 'running', 'queued'];
 
-/** What went wrong comes first, then what is finished, then what has nothing to say yet. */
+/** Lower is more urgent. An entry that went wrong gets -1, and so comes before the finished and the live ones. */
 function urgencyOf({ status, state }: JsonObject): number {
-  return CALM.indexOf(String(status ?? state));
+  return ORDINARY_STATES.indexOf(String(status ?? state));
 }
 
-/** The only task that was cut, or else the whole batch. */
+/** The id to suggest reading in full: the task's if only one was cut, and otherwise the batch's. */
 function firstToRead({ batch_id, results }: BatchOutcome, shown: JsonObject[]): string {
   const complete = new Set(shown.filter(({ cut }) => !cut).map(({ task_id }) => task_id));
   const lacking = results.filter(({ task_id }) => !complete.has(task_id));
   const { task_id = '' } = lacking[0] ?? results[0] ?? {};
   return lacking.length === 1 ? task_id : (batch_id ?? task_id);
+}
+
+/**
+ * An outcome as a model sees it. The fields that matter most come first, because the last are the first to be cut.
+ * `report` is left out, since it only repeats `summary`.
+ */
+function entryOf(outcome: Outcome): JsonObject {
+  const { output, summary, verify, worktree, descendants, tokens } = outcome;
+  const entry = withoutEmpty({
+    task_index: outcome.task_index,
+    task_id: outcome.task_id,
+    status: outcome.status,
+    exit_reason: outcome.exit_reason,
+    error: outcome.error,
+    latest: outcome.latest && withoutEmpty(outcome.latest),
+    activity: outcome.activity,
+    summary: output !== undefined && isJsonOf(output, summary) ? undefined : summary,
+    // This holds the field's place in the order. Its value is set below.
+    output: undefined,
+    name: outcome.name,
+    continues: outcome.continues,
+    warnings: outcome.warnings,
+    files_modified: outcome.files_modified,
+    files_maybe_modified: outcome.files_maybe_modified,
+    verify: verify && withoutEmpty(verify),
+    denied: outcome.denied,
+    missed_steer: outcome.missed_steer,
+    worktree,
+    descendants:
+      descendants && withoutEmpty({ ...descendants, tokens: descendants.tokens && { ...descendants.tokens } }),
+    agent: outcome.agent,
+    model: outcome.model,
+    api_calls: outcome.api_calls,
+    tool_calls: outcome.tool_calls,
+    tokens: tokens && { ...tokens },
+    cost_usd: outcome.cost_usd,
+    duration_seconds: outcome.duration_seconds,
+  });
+  // `output` is kept even if it is empty, since that may be the right answer.
+  return Object.assign(entry, { output });
+}
+
+const FIGURES = new Set(['agent', 'model', 'api_calls', 'tool_calls', 'tokens', 'cost_usd', 'duration_seconds']);
+
+function withoutFigures(entry: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(entry).filter(([key]) => !FIGURES.has(key)));
+}
+
+export function withoutEmpty(fields: JsonObject): JsonObject {
+  const isEmpty = (value: Json | undefined) =>
+    value === null || value === '' || (Array.isArray(value) && !value.length);
+  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, isEmpty(value) ? undefined : value]));
+}
+
+export function countBy<Item>(items: Item[], keyOf: (item: Item) => string): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const key of items.map(keyOf)) counts[key] = (counts[key] ?? 0) + 1;
+  return counts;
+}
+
+function isJsonOf(value: Json, text: string): boolean {
+  try {
+    return JSON.stringify(JSON.parse(text)) === JSON.stringify(value);
+  } catch {
+    return false;
+  }
 }

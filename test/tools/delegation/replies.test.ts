@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { encode } from '../../../src/tools/delegation/encode.ts';
 import { outcomePage, outcomeReply } from '../../../src/tools/delegation/replies.ts';
+import { encode } from '../../../src/tools/delegation/shorten.ts';
 import { BATCH, batchOf, FAILED, outcomeOf } from './outcomes.ts';
 
 const FORMAT = { maxBytes: 9000, more: (_, id, offset) => ({ tool: 'read_task', arguments: { id, offset } }) };

@@ -28,7 +28,9 @@ test('when space runs out, new work is refused, and accepted work is held in ord
 }) => {
   const store = await storeOf(world);
   store.db.connection.exec('PRAGMA max_page_count = 1');
-  const held = ['x'.repeat(100_000), 'next'].map((entry) => store.write(() => add(store, entry), { patient: true }));
+  const held = ['x'.repeat(100_000), 'next'].map((entry) =>
+    store.write(() => add(store, entry), { retryForever: true }),
+  );
   await expect(store.write(() => add(store, 'refused'))).rejects.toMatchObject(unavailable('the disk is full'));
   expect([entries(store), store.stall()]).toEqual([[], expect.anything()]);
 
@@ -43,9 +45,9 @@ test("another's lock holds up writes but not reads, and closing waits for them",
   const other = connect(store.db.file);
   other.exec('BEGIN IMMEDIATE');
   const held = store.write(() => add(store, 'held'));
-  const hasty = store.write(() => add(store, 'hasty'), { hasty: true });
+  const brief = store.write(() => add(store, 'brief'), { giveUpEarly: true });
   const closed = store.close();
-  await expect(hasty).rejects.toMatchObject(unavailable('is locked'));
+  await expect(brief).rejects.toMatchObject(unavailable('is locked'));
   expect(entries(store)).toEqual([]);
 
   other.close();
