@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { isLive, type Outcome } from '../../src/core/outcome.ts';
+import { formatWholeSeconds } from '../../src/core/text.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
-import { costText, dateTimeText, formatWholeSeconds, headlineOf, runningTime, tokenText } from '../model/format.ts';
+import { costText, dateTimeText, headlineOf, runningTime, tokenText } from '../model/format.ts';
 import { Markdown, Output, PlainText } from '../parts/markdown.tsx';
 import { Message } from '../parts/notices.tsx';
 import { StateIcon } from '../parts/task-labels.tsx';
