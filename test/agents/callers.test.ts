@@ -42,7 +42,9 @@ async function useModel({ world, onTestFinished }, script, agents) {
   return server;
 }
 
-/** A model that makes one call to errand, does what each reply says, and tries again if its host gave up. */
+/**
+ * A model that calls errand once, follows the instructions in each result, and calls again if its MCP host timed out.
+ */
 function caller(tool, args) {
   return ({ results, tools, turn }) => {
     const call = (name, input) => ({

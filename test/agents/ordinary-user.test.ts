@@ -8,7 +8,7 @@ import { startModel } from '../support/model.ts';
 import { CLI } from '../support/world.ts';
 
 const USER_ID = 54_321;
-// A user namespace gives another id and no capabilities, yet leaves this checkout readable wherever it lies.
+// A user namespace gives the test another user id and no capabilities, and this checkout stays readable wherever it is.
 const AS_USER = ['--user', `--map-user=${USER_ID}`, `--map-group=${USER_ID}`];
 
 test.runIf(process.getuid() === 0)(

@@ -16,7 +16,9 @@ const SERVER = `readline.createInterface({ input: process.stdin }).on('line', (l
 });`;
 const DOCS = { command: 'node', args: ['-e', SERVER] };
 
-/** Gives each program an MCP server in the project's own settings, or in the user's where it has no others. */
+/**
+ * Gives each program an MCP server in the project's settings, or in the user's if the program has no project settings.
+ */
 const ADD_SERVER = {
   claude: (world) => world.write('.mcp.json', JSON.stringify({ mcpServers: { docs: { ...DOCS, alwaysLoad: true } } })),
   codex(world) {

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { dialectOf } from '../../src/drivers/acp/dialects/index.ts';
-import { ToolCalls } from '../../src/drivers/acp/tool-calls.ts';
-import { Updates } from '../../src/drivers/acp/updates.ts';
-import { Spending } from '../../src/drivers/claude/spending.ts';
+import { AcpToolCalls } from '../../src/drivers/acp/tool-calls.ts';
+import { AcpUpdateReader } from '../../src/drivers/acp/turn.ts';
 import { ClaudeTurn } from '../../src/drivers/claude/turn.ts';
+import { ClaudeUsageTracker } from '../../src/drivers/claude/usage.ts';
 import { CodexTurn } from '../../src/drivers/codex/turn.ts';
-import { Reply } from '../../src/drivers/shared/reply.ts';
+import { TurnReporter } from '../../src/drivers/shared/turn-reporter.ts';
 import { damaged, runs } from './support.ts';
 
 const agent = { name: 'agent' };
@@ -60,19 +60,19 @@ const ACP = [
   })),
 ];
 
-function claude(context, reply, finish) {
-  const turn = new ClaudeTurn(agent, reply, new Spending(context, false), finish);
+function claude(context, reporter, finish) {
+  const turn = new ClaudeTurn(agent, reporter, new ClaudeUsageTracker(context, false), finish);
   return (message) => turn.receive(message);
 }
 
-function codex(_, reply, finish) {
-  const turn = new CodexTurn(agent, reply, finish);
+function codex(_, reporter, finish) {
+  const turn = new CodexTurn(agent, reporter, finish);
   return (message) => typeof message?.method === 'string' && turn.receive(message.method, message, false);
 }
 
-const acp = (preset) => (_, reply) => {
-  const tools = new ToolCalls(reply, dialectOf(preset));
-  const updates = new Updates(reply, tools);
+const acp = (preset) => (_, reporter) => {
+  const tools = new AcpToolCalls(reporter, dialectOf(preset));
+  const updates = new AcpUpdateReader(reporter, tools);
   return (message) => (message?.status ? [tools.actionOf(message), tools.update(message)] : updates.receive(message));
 };
 
@@ -86,10 +86,10 @@ test.for([
   const property = fc.property(messages, (sent) => {
     const events = [];
     const context = { agent, spec: { settings: { access: 'write' } }, emit: (event) => events.push(event) };
-    const reply = new Reply(context);
-    const receive = readerOf(context, reply, (end) => expect(end.text ?? end.error).toBeTypeOf('string'));
+    const reporter = new TurnReporter(context);
+    const receive = readerOf(context, reporter, (end) => expect(end.text ?? end.error).toBeTypeOf('string'));
     for (const message of JSON.parse(JSON.stringify(sent))) receive(message);
-    reply.close({ type: 'answer', text: reply.answer() });
+    reporter.close({ type: 'answer', text: reporter.answer() });
     expect(faultsIn(events)).toEqual([]);
     for (const { type } of events) seen.add(type);
   });

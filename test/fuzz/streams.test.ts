@@ -6,8 +6,8 @@ import { expect } from 'vitest';
 import { readLine } from '../../src/compose/socket/protocol.ts';
 import { decoderFor, encodeEdited, encodingOf } from '../../src/config/encoding.ts';
 import { Redactor } from '../../src/core/secrets.ts';
-import { readLines } from '../../src/drivers/shared/lines.ts';
-import { TranscriptFile } from '../../src/drivers/shared/transcript.ts';
+import { readLines } from '../../src/drivers/shared/json-lines.ts';
+import { TranscriptFileReader } from '../../src/drivers/shared/transcript-file.ts';
 import { redacted } from '../../src/tools/output/redaction.ts';
 import { test } from '../support/test.ts';
 import { cuts, cutUp, runs, soup } from './support.ts';
@@ -32,7 +32,7 @@ test("a program's transcript gives each entry once, however it grows", async ({ 
   const entry = fc.option(fc.record({ text }), { nil: undefined });
   const property = fc.asyncProperty(fc.array(entry), cuts, async (entries, places) => {
     const read = [];
-    const file = new TranscriptFile(
+    const file = new TranscriptFileReader(
       async () => path,
       (one) => read.push(one),
     );

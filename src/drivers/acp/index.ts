@@ -1,5 +1,5 @@
 import type { Driver } from '../../core/driver.ts';
-import { type KnownProgram, prepareProgram } from '../shared/program.ts';
+import { type KnownProgram, prepareProgram } from '../shared/locate-program.ts';
 
 const PRESETS: Record<string, KnownProgram & { description: string }> = {
   gemini: { description: 'Gemini CLI', program: 'gemini', install: 'npm install -g @google/gemini-cli' },
@@ -7,7 +7,7 @@ const PRESETS: Record<string, KnownProgram & { description: string }> = {
   hermes: { description: 'Hermes Agent', program: 'hermes', install: 'pip install "hermes-agent[acp,mcp]"' },
 };
 
-/** Any agent that speaks the Agent Client Protocol. */
+/** Drives any agent that speaks the Agent Client Protocol (ACP). */
 export const acpDriver: Driver = {
   name: 'acp',
   presets: Object.entries(PRESETS).map(([name, { description }]) => ({

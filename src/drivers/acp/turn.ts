@@ -1,14 +1,14 @@
+import type { CancelNotification, PromptRequest, SessionUpdate, StopReason } from '@agentclientprotocol/sdk';
 import type { TurnEnd } from '../../core/driver.ts';
 import type { Agent } from '../../core/settings.ts';
-import { asPlainText } from '../shared/continuity.ts';
-import { at, textAt } from '../shared/fields.ts';
-import { type JsonRpc, RpcError } from '../shared/json-rpc.ts';
+import { at, enumAt, textAt } from '../shared/fields.ts';
+import { type JsonRpcClient, JsonRpcError } from '../shared/json-lines.ts';
+import { asPlainText } from '../shared/program-conversation.ts';
 import { providerFailure } from '../shared/provider-failure.ts';
-import type { Reply } from '../shared/reply.ts';
-import type { Accounts } from './accounts.ts';
-import type { Dialect, Ledger } from './dialect.ts';
-import { ToolCalls } from './tool-calls.ts';
-import { Updates } from './updates.ts';
+import type { TurnReporter } from '../shared/turn-reporter.ts';
+import type { Dialect, SessionRecord } from './dialects/dialect.ts';
+import { AcpToolCalls } from './tool-calls.ts';
+import type { AcpUsageTracker } from './usage.ts';
 
 const CUT_SHORT = 'its reply was cut off at the limit on tokens';
 const BROKEN_OFF = 'its reply broke off at every attempt';
@@ -16,35 +16,39 @@ const BROKEN_OFF = 'its reply broke off at every attempt';
 export interface OpenSession {
   id: string;
   agent: Agent;
-  rpc: JsonRpc;
+  rpc: JsonRpcClient;
   dialect: Dialect;
-  accounts: Accounts;
+  usage: AcpUsageTracker;
 }
 
-/** One of errand's turns: a prompt, and one more for steers that had to wait for its end. */
+/** One of errand's turns with an ACP agent: a prompt, and a further prompt whenever steers had to wait for its end. */
 export class AcpTurn {
-  readonly tools: ToolCalls;
-  readonly updates: Updates;
+  readonly tools: AcpToolCalls;
+  readonly updates: AcpUpdateReader;
   readonly #session: OpenSession;
-  readonly #reply: Reply;
-  readonly #waiting: { text: string; delivered(): void }[] = [];
-  readonly #joined: Promise<unknown>[] = [];
+  readonly #reporter: TurnReporter;
+  readonly #waitingSteers: { text: string; delivered(): void }[] = [];
+  readonly #joinedPrompts: Promise<unknown>[] = [];
   #prompting = false;
   #cancelled = false;
 
-  constructor(session: OpenSession, reply: Reply) {
+  constructor(session: OpenSession, reporter: TurnReporter) {
     this.#session = session;
-    this.#reply = reply;
-    this.tools = new ToolCalls(reply, session.dialect);
-    this.updates = new Updates(reply, this.tools);
+    this.#reporter = reporter;
+    this.tools = new AcpToolCalls(reporter, session.dialect);
+    this.updates = new AcpUpdateReader(reporter, this.tools);
   }
 
   async run(prompt: string): Promise<TurnEnd> {
-    for (let text = prompt; ; ) {
+    let text = prompt;
+    while (true) {
       const { response, error } = await this.#prompt(text);
-      const end = this.#endOf(response, error, await this.#session.accounts.settle(response));
-      if (this.#waiting.length === 0 || (end.type !== 'answer' && !this.#cancelled)) return end;
-      const steers = this.#waiting.splice(0);
+      const record = await this.#session.usage.onPromptResponse(response);
+      const end = this.#endOf(response, error, record);
+      // A prompt that errand cancelled to make room for a steer has not really failed.
+      const failed = end.type !== 'answer' && !this.#cancelled;
+      if (failed || this.#waitingSteers.length === 0) return end;
+      const steers = this.#waitingSteers.splice(0);
       for (const steer of steers) steer.delivered();
       text = asPlainText(steers.map((steer) => steer.text).join('\n\n'));
     }
@@ -54,36 +58,40 @@ export class AcpTurn {
     if (this.#session.dialect.steering === 'join' && this.#prompting) {
       const sentAt = Date.now();
       const joined = this.#send(asPlainText(text));
-      this.#joined.push(joined.catch(() => undefined));
-      // Its response comes only with the end of the whole turn.
-      await Promise.race([joined, this.#session.accounts.heard(sentAt)]);
+      this.#joinedPrompts.push(joined.catch(() => undefined));
+      // The response to a joined prompt comes only when the whole turn ends. The agent's record shows the delivery
+      // sooner.
+      await Promise.race([joined, this.#session.usage.steerDelivered(sentAt)]);
       return true;
     }
     await new Promise<void>((delivered) => {
-      this.#waiting.push({ text, delivered });
-      this.makeWayForSteers();
+      this.#waitingSteers.push({ text, delivered });
+      this.cancelIfSteerWaits();
     });
     return true;
   }
 
-  /** A cancel would kill a running tool, so it waits until there is none. */
-  makeWayForSteers(): void {
+  /**
+   * Cancels the prompt, for an agent that is steered that way. A cancel would kill a running tool, so it waits until
+   * none runs.
+   */
+  cancelIfSteerWaits(): void {
     const { id, rpc, dialect } = this.#session;
-    const due = dialect.steering === 'cancel' && this.#waiting.length > 0 && this.#prompting && !this.#cancelled;
-    if (!due || this.tools.busy) return;
+    if (dialect.steering !== 'cancel' || this.#waitingSteers.length === 0) return;
+    if (!this.#prompting || this.#cancelled || this.tools.isAnyRunning) return;
     this.#cancelled = true;
-    rpc.notify('session/cancel', { sessionId: id });
+    rpc.notify('session/cancel', { sessionId: id } satisfies CancelNotification);
   }
 
-  async #prompt(text: string): Promise<{ response?: unknown; error?: RpcError }> {
+  async #prompt(text: string): Promise<{ response?: unknown; error?: JsonRpcError }> {
     this.#prompting = true;
     this.#cancelled = false;
     try {
       const response = await this.#send(text);
-      while (this.#joined.length > 0) await this.#joined.shift();
+      while (this.#joinedPrompts.length > 0) await this.#joinedPrompts.shift();
       return { response };
     } catch (error) {
-      if (error instanceof RpcError) return { error };
+      if (error instanceof JsonRpcError) return { error };
       throw error;
     } finally {
       this.#prompting = false;
@@ -91,28 +99,86 @@ export class AcpTurn {
   }
 
   #send(text: string): Promise<unknown> {
-    return this.#session.rpc.call('session/prompt', { sessionId: this.#session.id, prompt: [{ type: 'text', text }] });
+    const request: PromptRequest = { sessionId: this.#session.id, prompt: [{ type: 'text', text }] };
+    return this.#session.rpc.call('session/prompt', request);
   }
 
-  #endOf(response: unknown, error: RpcError | undefined, ledger: Ledger | undefined): TurnEnd {
+  #endOf(response: unknown, error: JsonRpcError | undefined, record: SessionRecord | undefined): TurnEnd {
     const { agent, dialect } = this.#session;
-    const recorded = ledger?.lastReply;
-    const fail = (message: string, status?: number) => providerFailure(agent, { message, status }, dialect.login);
+    const recorded = record?.lastResponse;
+    const fail = (message: string, status?: number) => providerFailure(agent, { message, status }, dialect.loginAdvice);
     if (error) return fail(error.message, recorded?.errorStatus ?? error.code);
 
-    const reason = textAt(response, 'stopReason');
+    const reason = enumAt<StopReason>(response, 'stopReason');
     if (reason === 'max_turn_requests') {
       const error = `${agent.name} stopped at its own limit on turns, or because it saw itself in a loop.`;
       return { type: 'failure', reason: 'max_iterations', error };
     }
     if (reason === 'max_tokens' || recorded?.truncated) return fail(CUT_SHORT);
     if (reason !== 'end_turn') {
-      this.#reply.endMessage({ aside: true });
+      this.#reporter.endMessage({ aside: true });
       return fail(`its turn ended with "${reason}"`);
     }
-    if (dialect.hidesBrokenStreams && this.updates.retrying && this.#reply.speaking) return fail(BROKEN_OFF);
-    if (recorded) this.#reply.correctMessage(recorded.text);
-    const text = this.#reply.answer();
+    if (dialect.hidesBrokenStreams && this.updates.retrying && this.#reporter.hasOpenMessage) return fail(BROKEN_OFF);
+    if (recorded) this.#reporter.correctMessage(recorded.text);
+    const text = this.#reporter.answer();
     return dialect.hidesFailures && !at(response, 'usage') ? fail(text) : { type: 'answer', text };
   }
+}
+
+/** Reads the `session/update` notifications of one turn, other than tool calls. */
+export class AcpUpdateReader {
+  /** True if the agent has retried a request, and has reported no usage since. */
+  retrying = false;
+  readonly #reporter: TurnReporter;
+  readonly #tools: AcpToolCalls;
+  #messageId = '';
+
+  constructor(reporter: TurnReporter, tools: AcpToolCalls) {
+    this.#reporter = reporter;
+    this.#tools = tools;
+  }
+
+  receive(update: unknown, bySubagent: boolean): void {
+    const text = textAt(update, 'content.text');
+    switch (updateKindOf(update)) {
+      case 'agent_message_chunk':
+        if (bySubagent) this.#reporter.working("a subagent's output");
+        else this.#onText(update, text);
+        break;
+      case 'agent_thought_chunk':
+        // Gemini CLI sends its notice of a retry as a thought.
+        if (at(update, '_meta.retry')) this.#onRetry();
+        else this.#reporter.reasoning(text);
+        break;
+      case 'usage_update':
+        this.retrying = false;
+        break;
+      case 'plan':
+      case 'plan_update':
+        this.#reporter.working('a new plan');
+        break;
+      case 'compaction_update': {
+        const state = textAt(update, 'status') === 'in_progress' ? 'started' : 'ended';
+        this.#reporter.emit({ type: 'compaction', state });
+      }
+    }
+  }
+
+  #onRetry(): void {
+    this.retrying = true;
+    this.#reporter.retry('the stream broke off');
+  }
+
+  #onText(update: unknown, text: string): void {
+    const id = textAt(update, 'messageId');
+    if (id !== this.#messageId) this.#reporter.endMessage();
+    this.#messageId = id;
+    this.#tools.endSilentEdits();
+    this.#reporter.text(text);
+  }
+}
+
+export function updateKindOf(update: unknown): SessionUpdate['sessionUpdate'] | '' {
+  return enumAt(update, 'sessionUpdate');
 }

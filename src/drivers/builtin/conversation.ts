@@ -1,27 +1,70 @@
 import type { Journal } from '../../core/driver.ts';
-import { type Call, callsOf, type Entry, type Part, type ReplyEntry, textOf } from './entries.ts';
-import type { Message } from './wire/model.ts';
+import type { JsonObject } from '../../core/json.ts';
 
 export const CHARS_PER_TOKEN = 4;
 
-/** What one task has done in a conversation that may be older than it. */
-interface Progress {
+/**
+ * What the journal stores. Old journals must stay readable, so types and fields may be added, but never renamed or
+ * removed.
+ */
+export type JournalEntry =
+  /** A turn's prompt or a steer, from the caller. The entries that follow belong to `task`. */
+  | { type: 'prompt'; task: string; text: string }
+  /** A message to the model from errand itself. */
+  | { type: 'note'; text: string }
+  | ResponseEntry
+  /** A tool call of the last response is about to change something. A call with no such entry has changed nothing. */
+  | { type: 'started'; id: string }
+  | ResultEntry
+  /** A summary that replaces every entry before it. */
+  | { type: 'summary'; text: string };
+
+type ResponseEntry = {
+  type: 'reply';
+  model: string;
+  parts: Part[];
+  /** The size of the conversation including this response, as the provider counted it. */
+  tokens?: number;
+  /** Why the response is not a final answer, although it calls no tool. */
+  unfinished?: 'cut' | 'wrap_up';
+};
+
+export type ResultEntry = { type: 'result'; id: string; text: string; failed?: boolean };
+
+export type Part = TextPart | ToolCallPart;
+
+/**
+ * `meta` is data, such as a signature, that only the model which sent it understands. That model needs it sent back.
+ */
+export type TextPart = { type: 'text' | 'reasoning'; text: string; meta?: JsonObject };
+
+export type ToolCallPart = { type: 'call'; id: string; name: string; input: JsonObject; meta?: JsonObject };
+
+/** A message as a model is sent it. An assistant's message carries the results of its tool calls, by call id. */
+export type Message =
+  { role: 'user'; text: string } | { role: 'assistant'; parts: Part[]; results: Map<string, ResultEntry> };
+
+/** What the current task has done so far. The conversation may also hold earlier tasks. */
+interface TaskProgress {
   id: string | undefined;
   prompts: string[];
-  replies: number;
-  /** The text of the last reply, joined to that of the cut ones before it. */
-  said: string;
-  /** Whether `said` is a final answer, or the start of one. */
+  responses: number;
+  /** The text of the last response, after that of any cut-off responses which it continues. */
+  responseText: string;
+  /** `answered` if `responseText` is a final answer, and `cut` if it is the start of one that hit the output limit. */
   state: 'working' | 'cut' | 'answered';
 }
 
-/** The journal, folded into what a model is sent. New entries and stored ones take the same path. */
-export class Conversation {
+/**
+ * The builtin agent's conversation. It turns journal entries into the messages that the model is sent. New entries and
+ * stored ones go through the same code, so a resumed conversation is exactly what it was.
+ */
+export class BuiltinConversation {
   messages: Message[] = [];
-  task = progressOf(undefined);
-  /** About how many tokens a request would now have. */
+  task = newProgress(undefined);
+  /** An estimate of how many tokens the next request will have. */
   tokens = 0;
-  /** About how many of them a summary could replace. */
+  /** An estimate of how many of those tokens are responses and tool results, which a summary could replace. */
   workTokens = 0;
 
   readonly #journal: Journal;
@@ -33,18 +76,18 @@ export class Conversation {
   constructor(journal: Journal, model: string) {
     this.#journal = journal;
     this.#model = model;
-    for (const entry of journal.read()) this.#apply(entry as Entry);
+    for (const entry of journal.read()) this.#apply(entry as JournalEntry);
   }
 
-  add(entry: Entry): void {
+  add(entry: JournalEntry): void {
     this.#apply(entry);
     this.#stored = Promise.all([this.#stored, this.#journal.append([entry])]).then(() => {});
-    // A failure is reported by the next `commit`.
+    // The next `commit` reports a failure, so it must not count as an unhandled rejection here.
     this.#stored.catch(() => {});
   }
 
-  addReply(reply: Omit<ReplyEntry, 'type' | 'model'>): void {
-    this.add({ type: 'reply', model: this.#model, ...reply });
+  addResponse(response: Omit<ResponseEntry, 'type' | 'model'>): void {
+    this.add({ type: 'reply', model: this.#model, ...response });
   }
 
   /** Resolves once every entry so far would survive a crash. */
@@ -56,8 +99,8 @@ export class Conversation {
     return this.#callIds.has(id);
   }
 
-  /** The last reply's calls that have no result. */
-  openCalls(): { call: Call; started: boolean }[] {
+  /** Lists the tool calls of the last response that have no result yet. */
+  openCalls(): { call: ToolCallPart; started: boolean }[] {
     const last = this.messages.at(-1);
     if (last?.role !== 'assistant') return [];
     return callsOf(last.parts)
@@ -65,11 +108,11 @@ export class Conversation {
       .map((call) => ({ call, started: this.#started.has(call.id) }));
   }
 
-  #apply(entry: Entry): void {
+  #apply(entry: JournalEntry): void {
     const last = this.messages.at(-1);
     switch (entry.type) {
       case 'prompt':
-        if (entry.task !== this.task.id) this.task = progressOf(entry.task);
+        if (entry.task !== this.task.id) this.task = newProgress(entry.task);
         this.task.prompts.push(entry.text);
         this.task.state = 'working';
         this.#addUserText(entry.text);
@@ -78,7 +121,7 @@ export class Conversation {
         this.#addUserText(entry.text);
         break;
       case 'reply':
-        this.#applyReply(entry);
+        this.#applyResponse(entry);
         break;
       case 'started':
         this.#started.add(entry.id);
@@ -96,21 +139,22 @@ export class Conversation {
     }
   }
 
-  #applyReply({ model, parts, tokens, unfinished }: ReplyEntry): void {
+  #applyResponse({ model, parts, tokens, unfinished }: ResponseEntry): void {
     const { task } = this;
     const calls = callsOf(parts);
-    task.replies++;
-    task.said = (task.state === 'cut' ? task.said : '') + textOf(parts);
+    task.responses++;
+    task.responseText = (task.state === 'cut' ? task.responseText : '') + textOf(parts);
     if (unfinished === 'cut') task.state = 'cut';
-    else task.state = !unfinished && calls.length === 0 && task.said.trim() ? 'answered' : 'working';
+    else if (unfinished || calls.length > 0 || !task.responseText.trim()) task.state = 'working';
+    else task.state = 'answered';
 
     for (const { id } of calls) this.#callIds.add(id);
-    this.messages.push({ role: 'assistant', parts: sendable(parts, model === this.#model), results: new Map() });
+    this.messages.push({ role: 'assistant', parts: sendableParts(parts, model === this.#model), results: new Map() });
     for (const part of parts) this.#countWork(part.type === 'call' ? JSON.stringify(part.input) : part.text);
     this.tokens = tokens || this.tokens;
   }
 
-  /** Some chat templates refuse two user messages in a row. */
+  /** Joins user messages that follow each other, because some chat templates refuse two in a row. */
   #addUserText(text: string): void {
     const last = this.messages.at(-1);
     if (last?.role === 'user') last.text += `\n\n${text}`;
@@ -124,14 +168,25 @@ export class Conversation {
   }
 }
 
-function progressOf(id: string | undefined): Progress {
-  return { id, prompts: [], replies: 0, said: '', state: 'working' };
+function newProgress(id: string | undefined): TaskProgress {
+  return { id, prompts: [], responses: 0, responseText: '', state: 'working' };
 }
 
-/** Providers refuse blank text, an empty message, and another model's reasoning or signatures. */
-function sendable(parts: Part[], ownModel: boolean): Part[] {
+/**
+ * Leaves out what providers refuse: blank text, and another model's reasoning or signatures. They refuse an empty
+ * message too.
+ */
+function sendableParts(parts: Part[], ownModel: boolean): Part[] {
   const kept = parts
     .filter((part) => (part.type === 'reasoning' ? ownModel : part.type === 'call' || part.text.trim()))
     .map((part) => (ownModel ? part : { ...part, meta: undefined }));
   return kept.some(({ type }) => type !== 'reasoning') ? kept : [{ type: 'text', text: '(no reply)' }];
+}
+
+export function textOf(parts: readonly (TextPart | { type: 'call' })[]): string {
+  return parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
+
+export function callsOf(parts: readonly Part[]): ToolCallPart[] {
+  return parts.filter((part) => part.type === 'call');
 }

@@ -1,71 +1,112 @@
-import type { TurnEnd } from '../../core/driver.ts';
-import { plural } from '../../core/text.ts';
-import type { Tool } from '../../core/tool.ts';
-import { runCalls } from './calls.ts';
-import { compact, isCrowded } from './compaction.ts';
-import { readCalls } from './repair.ts';
-import { ProviderError } from './requests/failure.ts';
-import type { Steering } from './steering.ts';
-import type { Delta, Reply } from './wire/model.ts';
-import type { Worker } from './worker.ts';
+// The builtin agent's loop: ask the model, run the tools that it calls, and repeat until it answers.
 
-const GO_ON =
+import type { TurnEnd } from '../../core/driver.ts';
+import { messageOf } from '../../core/errors.ts';
+import { plural } from '../../core/text.ts';
+import type { Tool, ToolResult } from '../../core/tool.ts';
+import type { BuiltinAgent } from './agent.ts';
+import { ProviderError } from './api/failures.ts';
+import type { DeltaKind, ModelResponse } from './api/model.ts';
+import { compact, needsCompaction } from './compaction.ts';
+import { type PlannedCall, readCalls } from './tool-call-repair.ts';
+
+const UNKNOWN_EFFECT =
+  'This call was interrupted, and its effect is unknown: it may have run fully, partly or not at all. ' +
+  'Check the state of things before you repeat it.';
+const NO_EFFECT =
+  'This call was interrupted and changed nothing: it never started, or it only reads. Make it again if you still need it.';
+
+const CONTINUE_NOTE =
   'Your reply was cut off by the output limit. Continue from the exact character where it stopped, repeating nothing.';
-const NUDGE = 'Your reply was empty. Go on with the task, or give your final answer now.';
-const WRAP_UP =
+const EMPTY_NOTE = 'Your reply was empty. Go on with the task, or give your final answer now.';
+const WRAP_UP_NOTE =
   'You have used all your turns and can call no more tools. Report now: what you did, what you found, and what is left.';
-const REPEATED = 'The model kept repeating the same text until the output limit cut it off, twice.';
+const REPEATED_ERROR = 'The model kept repeating the same text until the output limit cut it off, twice.';
+/** A continuation is a repeat if this many characters at its end already appear earlier in the answer. */
 const REPEATED_CHARS = 200;
 
-/** Works until the model answers and no steer waits. Throws on an abort and on a provider's failure. */
-export async function runTurn(worker: Worker, steering: Steering): Promise<TurnEnd> {
-  const { conversation } = worker;
+/** These tools change no file themselves, but they start work that must not be started twice. */
+const DELEGATIONS = new Set(['delegate_task', 'ask_agent']);
+
+/** Runs until the model has answered and no steer is waiting. Throws if the task is aborted or the provider fails. */
+export async function runTurn(agent: BuiltinAgent, prompt: string, isFirstTurn: boolean): Promise<TurnEnd> {
+  const { conversation } = agent;
+  await beginTurn(agent, prompt, isFirstTurn);
   let nudged = false;
   do {
     while (conversation.task.state !== 'answered') {
-      if (!hasTurnsLeft(worker)) return wrapUp(worker);
-      const result = await step(worker, steering);
-      if (result === 'repeated') return { type: 'failure', reason: 'looping', error: REPEATED };
+      if (!hasTurnsLeft(agent)) return wrapUp(agent);
+      const result = await step(agent);
+      if (result === 'repeated') return { type: 'failure', reason: 'looping', error: REPEATED_ERROR };
       if (result === 'acted') continue;
       if (nudged) return { type: 'answer', text: '' };
       nudged = true;
-      conversation.add({ type: 'note', text: NUDGE });
+      conversation.add({ type: 'note', text: EMPTY_NOTE });
     }
-  } while (hasTurnsLeft(worker) && pullSteers(worker, steering));
-  return { type: 'answer', text: conversation.task.said };
+  } while (hasTurnsLeft(agent) && takeSteers(agent));
+  return { type: 'answer', text: conversation.task.responseText };
 }
 
-/** One model turn: a reply, and the calls that it makes. */
-async function step(worker: Worker, steering: Steering): Promise<'empty' | 'acted' | 'repeated'> {
-  const { conversation } = worker;
-  const begun = conversation.task.state === 'cut' ? conversation.task.said : '';
-  // A steer would tear an answer that is being continued.
-  if (conversation.task.state !== 'cut') pullSteers(worker, steering);
-  else conversation.add({ type: 'note', text: GO_ON });
-  const reply = await request(worker, worker.toolbox.tools);
-  const { parts, calls } = readCalls(reply, worker);
-  const cut = reply.cut && calls.length === 0;
-  conversation.addReply({ parts, tokens: tokensOf(reply), unfinished: cut ? 'cut' : undefined });
-  if (cut) return endsInRepeat(conversation.task.said, begun) ? 'repeated' : 'acted';
-  const spoke = endMessage(worker);
-  await runCalls(calls, worker);
-  return spoke || calls.length > 0 ? 'acted' : 'empty';
+/**
+ * Closes the tool calls that an earlier attempt left open, and adds the prompt. After a crash the prompt only tells of
+ * the restart, so it is left out if the model had already begun its answer.
+ */
+async function beginTurn(agent: BuiltinAgent, prompt: string, isFirstTurn: boolean): Promise<void> {
+  const { context, conversation } = agent;
+  const { taskId } = context;
+  // If the crash came before this task wrote anything, the journal still ends with an earlier task's entries.
+  const restarted = isFirstTurn && context.recovering && conversation.task.id === taskId;
+  await closeOpenCalls(agent, restarted);
+  if (!restarted) conversation.add({ type: 'prompt', task: taskId, text: prompt });
+  else if (conversation.task.state === 'working') conversation.add({ type: 'note', text: prompt });
+  if (isFirstTurn) context.emit({ type: 'session', session: { journal: 1 } });
+}
+
+/** Gives each interrupted tool call a result. A call is run again if that is safe; otherwise the model is told. */
+async function closeOpenCalls(agent: BuiltinAgent, mayRepeat: boolean): Promise<void> {
+  const { conversation, toolbox } = agent;
+  const toRepeat = [];
+  for (const { call, started } of conversation.openCalls()) {
+    const tool = toolbox.tools.find(({ name }) => name === call.name);
+    if (mayRepeat && tool?.repeatable) toRepeat.push({ call, tool });
+    else conversation.add({ type: 'result', id: call.id, text: started ? UNKNOWN_EFFECT : NO_EFFECT, failed: true });
+  }
+  await runCalls(toRepeat, agent);
+}
+
+/** Takes one model turn: gets a response, and runs the tool calls in it. */
+async function step(agent: BuiltinAgent): Promise<'empty' | 'acted' | 'repeated'> {
+  const { conversation } = agent;
+  const isContinuing = conversation.task.state === 'cut';
+  const earlierParts = isContinuing ? conversation.task.responseText : '';
+  // Steers wait while a cut-off answer is being continued, because they would split it in two.
+  if (isContinuing) conversation.add({ type: 'note', text: CONTINUE_NOTE });
+  else takeSteers(agent);
+  const response = await requestResponse(agent, agent.toolbox.tools);
+  const { parts, calls } = readCalls(response, agent);
+  const cut = response.cut && calls.length === 0;
+  conversation.addResponse({ parts, tokens: tokensOf(response), unfinished: cut ? 'cut' : undefined });
+  if (cut) return endsInRepeat(conversation.task.responseText, earlierParts) ? 'repeated' : 'acted';
+  const hasText = endMessage(agent);
+  await runCalls(calls, agent);
+  return hasText || calls.length > 0 ? 'acted' : 'empty';
 }
 
 /** A model that is stuck on a phrase fills every continuation with it. */
-function endsInRepeat(said: string, begun: string): boolean {
-  return said.length - begun.length >= REPEATED_CHARS && begun.includes(said.slice(-REPEATED_CHARS));
+function endsInRepeat(text: string, earlierParts: string): boolean {
+  return text.length - earlierParts.length >= REPEATED_CHARS && earlierParts.includes(text.slice(-REPEATED_CHARS));
 }
 
-async function wrapUp(worker: Worker): Promise<TurnEnd> {
-  const { context, conversation } = worker;
+/** Asks a model that has used all its turns for a last report, and offers it no tools. */
+async function wrapUp(agent: BuiltinAgent): Promise<TurnEnd> {
+  const { context, conversation } = agent;
   if (conversation.task.state === 'cut') context.emit({ type: 'text', text: '\n\n' });
-  conversation.add({ type: 'note', text: WRAP_UP });
+  conversation.add({ type: 'note', text: WRAP_UP_NOTE });
   try {
-    const reply = await request(worker, []);
-    const parts = reply.parts.filter((part) => part.type !== 'call');
-    conversation.addReply({ parts, tokens: tokensOf(reply), unfinished: 'wrap_up' });
-    endMessage(worker);
+    const response = await requestResponse(agent, []);
+    const parts = response.parts.filter((part) => part.type !== 'call');
+    conversation.addResponse({ parts, tokens: tokensOf(response), unfinished: 'wrap_up' });
+    endMessage(agent);
   } catch (error) {
     if (!(error instanceof ProviderError)) throw error;
     context.emit({ type: 'warning', text: `The model gave no wrap-up. ${error.message}` });
@@ -75,51 +116,120 @@ async function wrapUp(worker: Worker): Promise<TurnEnd> {
   return { type: 'failure', reason: 'max_iterations', error };
 }
 
-/** Sends the conversation, compacted first if it is nearly too long, or afterwards if it proves to be. */
-async function request(worker: Worker, tools: Tool[]): Promise<Reply> {
-  if (isCrowded(worker)) await compact(worker);
+/**
+ * Sends the conversation to the model. Compacts it first if it is nearly too long, or afterwards if the provider
+ * refuses it as too long.
+ */
+async function requestResponse(agent: BuiltinAgent, tools: Tool[]): Promise<ModelResponse> {
+  if (needsCompaction(agent)) await compact(agent);
   try {
-    return await send(worker, tools);
+    return await send(agent, tools);
   } catch (error) {
-    if (!(error instanceof ProviderError && error.overflow && worker.conversation.workTokens > 0)) throw error;
-    voidText(worker);
-    await compact(worker);
-    return send(worker, tools);
+    const isTooLong = error instanceof ProviderError && error.overflow;
+    if (!isTooLong || agent.conversation.workTokens === 0) throw error;
+    voidText(agent);
+    await compact(agent);
+    return send(agent, tools);
   }
 }
 
-function send(worker: Worker, tools: Tool[]): Promise<Reply> {
-  const { context, conversation, ask, system } = worker;
+function send(agent: BuiltinAgent, tools: Tool[]): Promise<ModelResponse> {
+  const { context, conversation, model, systemPrompt } = agent;
   const { signal, emit } = context;
-  const onDelta = (type: Delta, text: string) =>
+  const onDelta = (type: DeltaKind, text: string) =>
     emit(type === 'arguments' ? { type: 'working', what: 'writing a tool call' } : { type, text });
-  return ask({ system, messages: conversation.messages, tools, signal, onDelta }, () => voidText(worker));
+  const request = { system: systemPrompt, messages: conversation.messages, tools, signal, onDelta };
+  return model(request, () => voidText(agent));
 }
 
-/** A message is voided from its start, but the earlier parts of a cut one still stand. */
-function voidText({ context, conversation: { task } }: Worker): void {
+/**
+ * Discards the text of a failed request. `text_void` discards the whole message, so the earlier parts of a cut-off
+ * answer are emitted again.
+ */
+function voidText({ context, conversation: { task } }: BuiltinAgent): void {
   context.emit({ type: 'text_void' });
-  if (task.state === 'cut' && task.said) context.emit({ type: 'text', text: task.said });
+  if (task.state === 'cut' && task.responseText) context.emit({ type: 'text', text: task.responseText });
 }
 
-/** Whether the model said anything. White space is no message. */
-function endMessage({ context, conversation: { task } }: Worker): boolean {
-  const spoke = task.said.trim() !== '';
-  if (task.said) context.emit({ type: spoke ? 'message_end' : 'text_void' });
-  return spoke;
+/** Ends the model's message, and returns whether it had any text. White space alone does not count. */
+function endMessage({ context, conversation: { task } }: BuiltinAgent): boolean {
+  const hasText = task.responseText.trim() !== '';
+  if (task.responseText) context.emit({ type: hasText ? 'message_end' : 'text_void' });
+  return hasText;
 }
 
-function pullSteers({ context, conversation }: Worker, steering: Steering): boolean {
-  if (!steering.isWaiting) return false;
+/** Adds the waiting steers to the conversation, and returns whether there were any. */
+function takeSteers({ context, conversation, steers }: BuiltinAgent): boolean {
+  if (!steers.isWaiting) return false;
   context.signal.throwIfAborted();
-  for (const text of steering.pull()) conversation.add({ type: 'prompt', task: context.taskId, text });
+  for (const text of steers.takeAll()) conversation.add({ type: 'prompt', task: context.taskId, text });
   return true;
 }
 
-function hasTurnsLeft({ context, conversation }: Worker): boolean {
-  return conversation.task.replies < context.spec.settings.max_iterations;
+function hasTurnsLeft({ context, conversation }: BuiltinAgent): boolean {
+  return conversation.task.responses < context.spec.settings.max_iterations;
 }
 
-function tokensOf({ usage }: Reply): number | undefined {
+function tokensOf({ usage }: ModelResponse): number | undefined {
   return usage.input && usage.input + (usage.output ?? 0);
+}
+
+/** Runs tool calls in order. Neighbouring calls that cannot interfere with each other run in parallel. */
+async function runCalls(calls: PlannedCall[], agent: BuiltinAgent): Promise<void> {
+  const groups: PlannedCall[][] = [];
+  for (const planned of calls) {
+    const last = groups.at(-1);
+    if (last && canRunInParallel(planned) && last.every(canRunInParallel)) last.push(planned);
+    else groups.push([planned]);
+  }
+  for (const group of groups) {
+    // If one call is aborted, the others are still awaited, so that they can record what they did.
+    const outcomes = await Promise.allSettled(group.map((planned) => runCall(planned, agent)));
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+  }
+}
+
+function canRunInParallel({ tool }: PlannedCall): boolean {
+  return !tool || tool.effect === 'none' || DELEGATIONS.has(tool.name);
+}
+
+async function runCall(planned: PlannedCall, agent: BuiltinAgent): Promise<void> {
+  const { context, conversation } = agent;
+  const { signal, emit } = context;
+  const { id, name, input } = planned.call;
+  const effect = planned.tool?.effect ?? 'none';
+  const mustRecordStart = effect !== 'none' || DELEGATIONS.has(name);
+
+  if (effect === 'any') await context.beforeChanges();
+  signal.throwIfAborted();
+  // The start is stored before the tool runs, so that after a crash we know which calls may have had an effect.
+  if (mustRecordStart) {
+    conversation.add({ type: 'started', id });
+    await conversation.commit();
+    signal.throwIfAborted();
+  }
+  emit({ type: 'tool_start', id, name, input, effect });
+  const { text, failed = false, paths } = await runTool(planned, agent);
+  // If the abort made the call fail, we cannot tell how far it got. No result is stored, so its effect stays unknown.
+  if (!(failed && signal.aborted)) {
+    conversation.add({ type: 'result', id, text: text.toWellFormed() || '(no output)', failed: failed || undefined });
+  }
+  emit({ type: 'tool_end', id, output: text, failed, paths });
+  if (mustRecordStart) await conversation.commit();
+}
+
+async function runTool(planned: PlannedCall, { context, conversation }: BuiltinAgent): Promise<ToolResult> {
+  if (!planned.tool) return { text: planned.problem, failed: true };
+  const { taskId, signal, emit } = context;
+  const { id, input } = planned.call;
+  try {
+    signal.throwIfAborted();
+    return await planned.tool.run(input, {
+      key: `${taskId}:${conversation.task.responses}:${id}`,
+      signal,
+      output: (text) => emit({ type: 'tool_output', id, text }),
+    });
+  } catch (error) {
+    return { text: messageOf(error), failed: true };
+  }
 }

@@ -5,55 +5,63 @@ import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Tool } from '../../core/tool.ts';
 import { openToolbox } from '../../tools/toolbox.ts';
-import { beginTurn } from './continuation.ts';
-import { Conversation } from './conversation.ts';
-import { endpointOf } from './endpoint.ts';
+import { type BuiltinAgent, SteerQueue } from './agent.ts';
+import { connect } from './api/connect.ts';
+import { ProviderError } from './api/failures.ts';
+import { type RetryingModel, withRetries } from './api/retries.ts';
+import { BuiltinConversation, textOf } from './conversation.ts';
 import { runTurn } from './loop.ts';
-import { PROVIDERS } from './providers.ts';
-import { ProviderError } from './requests/failure.ts';
-import { createRequester } from './requests/requester.ts';
-import { searchWith } from './search.ts';
-import { Steering } from './steering.ts';
+import { endpointOf, PROVIDERS } from './providers.ts';
 import { systemPrompt } from './system-prompt.ts';
-import { connect } from './wire/connect.ts';
 
-/** How long a tool or a caller's model that ignores the abort signal may hold up the end of a turn. */
+/** How long an aborted turn waits for a tool, or for a library caller's model, that ignores the abort signal. */
 const ABORT_GRACE_MS = 1000;
+
+const SEARCH_PROMPT =
+  'Search the web for the query. Reply briefly with what the best results say, and give the URL of each. Add nothing from memory.';
 
 export async function openSession(
   context: DriverContext,
   functions: { model?: LanguageModelV3; tools?: Tool[] },
 ): Promise<Session> {
   const { spec, agent, env, signal, emit } = context;
-  // Any number of tool calls may listen at once.
+  // Each running tool call listens to the signal, and any number of calls may run at once.
   setMaxListeners(0, signal);
   const source = functions.model ? { object: functions.model } : { endpoint: endpointOf(agent, env) };
   const { canSearch, contextWindow } = PROVIDERS[source.endpoint?.provider ?? 'compatible'];
   const budgeted = hasBudget(spec.settings) || hasBudget(spec.batch ?? {});
-  const ask = createRequester(await connect(source, context), { emit, agent, endpoint: source.endpoint, budgeted });
-  const conversation = new Conversation(context.journal, agent.model ?? '');
+  const connected = await connect(source, context);
+  const model = withRetries(connected, { emit, agent, endpoint: source.endpoint, budgeted });
+  const conversation = new BuiltinConversation(context.journal, agent.model ?? '');
   if (context.session !== undefined && !context.recovering && conversation.messages.length === 0) {
     emit({ type: 'warning', text: 'The earlier conversation is no longer stored, so a new one was started.' });
   }
   const system = await systemPrompt(context);
   const toolbox = await openToolbox(context, {
-    providerSearch: canSearch ? searchWith(ask) : undefined,
+    providerSearch: canSearch ? searchWith(model) : undefined,
     functionTools: functions.tools,
   });
-  const worker = { context, conversation, ask, system, toolbox, contextWindow: agent.context_window ?? contextWindow };
-  const steering = new Steering();
+  const steers = new SteerQueue();
+  const builtin: BuiltinAgent = {
+    context,
+    conversation,
+    model,
+    systemPrompt: system,
+    toolbox,
+    steers,
+    contextWindow: agent.context_window ?? contextWindow,
+  };
   let turns = 0;
   const turn = async (prompt: string): Promise<TurnEnd> => {
     try {
-      await beginTurn(worker, prompt, turns++ === 0);
-      return await runTurn(worker, steering);
+      return await runTurn(builtin, prompt, turns++ === 0);
     } catch (error) {
       return signal.aborted ? { type: 'aborted' } : failureOf(error);
     }
   };
   return {
-    turn: (prompt) => steering.during(() => withinGrace(turn(prompt), signal)),
-    steer: (text) => steering.offer(text),
+    turn: (prompt) => steers.during(() => endSoonAfterAbort(turn(prompt), signal)),
+    steer: (text) => steers.offer(text),
     close: () => toolbox.close(),
   };
 }
@@ -64,7 +72,7 @@ function failureOf(error: unknown): TurnEnd {
     : { type: 'failure', reason: 'agent_died', error: messageOf(error) };
 }
 
-function withinGrace(turn: Promise<TurnEnd>, signal: AbortSignal): Promise<TurnEnd> {
+function endSoonAfterAbort(turn: Promise<TurnEnd>, signal: AbortSignal): Promise<TurnEnd> {
   return new Promise((resolve) => {
     let grace: NodeJS.Timeout | undefined;
     const onAbort = () => {
@@ -78,4 +86,21 @@ function withinGrace(turn: Promise<TurnEnd>, signal: AbortSignal): Promise<TurnE
       resolve(end);
     });
   });
+}
+
+/** Runs the provider's own web search as a separate request, so that whole pages stay out of the conversation. */
+export function searchWith(model: RetryingModel): (query: string, signal: AbortSignal) => Promise<string> {
+  return async (query, signal) => {
+    const { parts, sources } = await model({
+      system: SEARCH_PROMPT,
+      messages: [{ role: 'user', text: query }],
+      tools: [],
+      search: true,
+      signal,
+      onDelta: () => {},
+    });
+    const links = new Map(sources.map(({ url, title }) => [url, title ? `- ${title}: ${url}` : `- ${url}`]));
+    const list = links.size > 0 ? `\n\nSources:\n${[...links.values()].join('\n')}` : '';
+    return (textOf(parts) + list).trim() || 'No results.';
+  };
 }

@@ -11,7 +11,7 @@ import { clipMiddle } from '../../core/text.ts';
 const GUIDE_NAMES = ['AGENTS.md', 'CLAUDE.md'];
 const MAX_GUIDE_CHARS = 32_000;
 
-const METHOD = `You are a capable agent who carries out one task alone, with tools. Nobody watches while you work.
+const WORKING_RULES = `You are a capable agent who carries out one task alone, with tools. Nobody watches while you work.
 A reply without a tool call ends your work, so never announce a step: take it. Go on until the task is done.
 As soon as it is, call no more tools and give your answer in plain text.
 
@@ -29,21 +29,24 @@ interface Guide {
   text: string;
 }
 
-interface Search {
+interface GuideSearch {
   folder: string;
   top: string;
   warn(text: string): void;
 }
 
-/** What tasks have in common comes first, since providers cache a prompt from its start. */
+/** The parts that all tasks share come first, because providers cache a prompt from its start. */
 export async function systemPrompt(context: DriverContext): Promise<string> {
   const today = new Date().toISOString().slice(0, 10);
   const system = process.platform === 'darwin' ? 'macOS' : 'Linux';
   const place = `You work in ${context.folder}, on ${system}. Relative paths start there. Today is ${today}.`;
-  return [METHOD, ...(await guides(context)), context.instructions, place].filter(Boolean).join('\n\n');
+  return [WORKING_RULES, ...(await guides(context)), context.instructions, place].filter(Boolean).join('\n\n');
 }
 
-/** The guides from the top of the repository down to the task's folder, so that the nearest has the last word. */
+/**
+ * Reads each AGENTS.md or CLAUDE.md from the top of the repository down to the task's folder, so that the nearest comes
+ * last.
+ */
 async function guides({ folder, emit }: DriverContext): Promise<string[]> {
   const warn = (text: string) => emit({ type: 'warning', text });
   const ancestors = ancestorsOf(folder);
@@ -60,7 +63,7 @@ async function guides({ folder, emit }: DriverContext): Promise<string[]> {
   });
 }
 
-async function firstGuide(paths: string[], { folder, top, warn }: Search): Promise<Guide[]> {
+async function firstGuide(paths: string[], { folder, top, warn }: GuideSearch): Promise<Guide[]> {
   for (const path of paths) {
     const name = relative(folder, path);
     try {
@@ -76,7 +79,7 @@ async function firstGuide(paths: string[], { folder, top, warn }: Search): Promi
 async function readGuide(path: string, folder: string): Promise<string | undefined> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
   const target = await realpath(path);
-  // A cloned repository could otherwise have any file, such as a key, sent to the model.
+  // Without this check, a cloned repository could use a link to have any file, such as a key, sent to the model.
   if (!isWithin(await realpath(folder), target) && !target.toLowerCase().endsWith('.md')) {
     throw new Error(`It links to ${basename(target)}, which is outside the folder and is not Markdown.`);
   }

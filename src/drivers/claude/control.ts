@@ -1,26 +1,28 @@
 import type { DriverContext } from '../../core/driver.ts';
+import { AccessPolicy, type Action } from '../shared/access-policy.ts';
 import { at, listAt, textAt } from '../shared/fields.ts';
-import type { Link } from '../shared/link.ts';
-import { type Action, Policy } from '../shared/policy.ts';
+import type { JsonLineChannel } from '../shared/json-lines.ts';
 import { effectOf, isShell, pathsIn } from './tools.ts';
 
-/** The requests that pass both ways beside Claude Code's conversation: set-up, hooks and approvals. */
-export class Control {
+/** Handles the control requests that errand and Claude Code send each other for set-up, hooks and approvals. */
+export class ClaudeControlChannel {
   readonly #context: DriverContext;
-  readonly #link: Link;
-  readonly #policy: Policy;
+  readonly #channel: JsonLineChannel;
+  readonly #policy: AccessPolicy;
   readonly #pending = new Map<string, (response: unknown) => void>();
 
-  constructor(context: DriverContext, link: Link) {
+  constructor(context: DriverContext, channel: JsonLineChannel) {
     this.#context = context;
-    this.#link = link;
-    this.#policy = new Policy(context);
+    this.#channel = channel;
+    this.#policy = new AccessPolicy(context);
   }
 
-  /** The hook sees every tool call, also those that the user's own rules would allow without asking. */
+  /**
+   * Installs a hook, which sees every tool call. Approvals alone would miss the calls that the user's own rules allow.
+   */
   initialize(appendSystemPrompt: string): Promise<unknown> {
-    const hooked = this.#context.spec.settings.access !== 'full';
-    const hooks = hooked ? { PreToolUse: [{ hookCallbackIds: ['access'] }] } : undefined;
+    const isRestricted = this.#context.spec.settings.access !== 'full';
+    const hooks = isRestricted ? { PreToolUse: [{ hookCallbackIds: ['access'] }] } : undefined;
     return this.#request({ subtype: 'initialize', appendSystemPrompt, hooks });
   }
 
@@ -31,12 +33,12 @@ export class Control {
   async onRequest(message: unknown): Promise<void> {
     const response = await this.#answer(at(message, 'request'));
     const outcome = response ? { subtype: 'success', response } : { subtype: 'error', error: 'Not supported' };
-    this.#link.send({ type: 'control_response', response: { request_id: at(message, 'request_id'), ...outcome } });
+    this.#channel.send({ type: 'control_response', response: { request_id: at(message, 'request_id'), ...outcome } });
   }
 
   async #request(request: object): Promise<unknown> {
     const id = `errand-${this.#pending.size}`;
-    this.#link.send({ type: 'control_request', request_id: id, request });
+    this.#channel.send({ type: 'control_request', request_id: id, request });
     const response = await new Promise((resolve) => this.#pending.set(id, resolve));
     if (textAt(response, 'subtype') === 'error') throw new Error(textAt(response, 'error'));
     return at(response, 'response');
@@ -45,15 +47,15 @@ export class Control {
   async #answer(request: unknown): Promise<object | undefined> {
     switch (textAt(request, 'subtype')) {
       case 'hook_callback': {
-        const refusal = await this.#judge(textAt(request, 'input.tool_name'), at(request, 'input.tool_input'));
-        // With no decision, the user's own rules still have their say.
+        const refusal = await this.#refusalFor(textAt(request, 'input.tool_name'), at(request, 'input.tool_input'));
+        // An empty response makes no decision, so the user's own rules still apply.
         if (!refusal) return {};
         const denial = { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: refusal };
         return { hookSpecificOutput: denial };
       }
       case 'can_use_tool': {
         const input = at(request, 'input');
-        const refusal = await this.#judge(textAt(request, 'tool_name'), input);
+        const refusal = await this.#refusalFor(textAt(request, 'tool_name'), input);
         return refusal ? { behavior: 'deny', message: refusal } : { behavior: 'allow', updatedInput: input };
       }
       case 'elicitation':
@@ -63,16 +65,16 @@ export class Control {
     }
   }
 
-  async #judge(tool: string, input: unknown): Promise<string | undefined> {
-    return this.#policy.judge(await this.#actionOf(tool, input));
+  async #refusalFor(tool: string, input: unknown): Promise<string | undefined> {
+    return this.#policy.refusalFor(await this.#actionOf(tool, input));
   }
 
   async #actionOf(name: string, input: unknown): Promise<Action> {
     const effect = effectOf(name);
     if (effect !== 'any') return { kind: effect === 'paths' ? 'write' : 'read', paths: pathsIn(input) };
     if (isShell(name)) return { kind: 'command', command: textAt(input, 'command') };
-    const matters = this.#context.spec.settings.access === 'read' && name.startsWith('mcp__');
-    return { kind: 'tool', name, readOnly: matters && (await this.#readOnlyTools()).includes(name) };
+    const mustAskServer = this.#context.spec.settings.access === 'read' && name.startsWith('mcp__');
+    return { kind: 'tool', name, readOnly: mustAskServer && (await this.#readOnlyTools()).includes(name) };
   }
 
   async #readOnlyTools(): Promise<string[]> {

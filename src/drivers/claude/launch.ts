@@ -3,18 +3,26 @@ import type { DriverContext } from '../../core/driver.ts';
 import type { McpServerEntry } from '../../core/settings.ts';
 import { mayDelegate } from '../../core/task.ts';
 import { numberAt } from '../shared/fields.ts';
-import { chosenKey, hiddenFromShell, NO_KEY, programSecrets, userHome, writeForProgram } from '../shared/keys.ts';
+import {
+  addedServers,
+  chosenKey,
+  ERRAND_SERVER,
+  hiddenFromShell,
+  NO_KEY,
+  programSecrets,
+  userHome,
+  writeForProgram,
+} from '../shared/launch-settings.ts';
 import type { ProgramLaunch } from '../shared/program-session.ts';
-import { addedServers, ERRAND_SERVER } from '../shared/servers.ts';
 
 const HEADLESS = [
   ...['-p', '--verbose', '--include-partial-messages', '--replay-user-messages'],
   ...['--input-format', 'stream-json', '--output-format', 'stream-json'],
-  // Every approval comes to errand, for `full` access too: Claude Code refuses to bypass permissions as root.
+  // errand answers every approval, even under `full` access, because Claude Code refuses to bypass permissions as root.
   ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
 ];
-/** These need a person, outlive the task, or move its work out of its folder. */
-const UNFIT_TOOLS = ['AskUserQuestion', 'EnterPlanMode', 'EnterWorktree', 'CronCreate', 'ScheduleWakeup'];
+/** These tools need a person, outlive the task, or move the work out of the task's folder. */
+const DISALLOWED_TOOLS = ['AskUserQuestion', 'EnterPlanMode', 'EnterWorktree', 'CronCreate', 'ScheduleWakeup'];
 const SUBAGENT_TOOLS = ['Agent', 'Workflow', 'ListAgents', 'SendMessage'];
 const KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
 
@@ -36,7 +44,7 @@ export async function claudeLaunch(context: DriverContext): Promise<ProgramLaunc
     command: [
       ...(agent.command ?? []),
       ...HEADLESS,
-      ...['--disallowedTools', [...UNFIT_TOOLS, ...(mayDelegate(spec) ? [] : SUBAGENT_TOOLS)].join(',')],
+      ...['--disallowedTools', [...DISALLOWED_TOOLS, ...(mayDelegate(spec) ? [] : SUBAGENT_TOOLS)].join(',')],
       ...(model ? [`--model=${model}`] : []),
       ...costLimit(context),
       ...(servers.json ? ['--mcp-config', await writeForProgram(context, 'claude-mcp.json', servers.json)] : []),
@@ -45,7 +53,7 @@ export async function claudeLaunch(context: DriverContext): Promise<ProgramLaunc
       ...providerVariables(context),
       ...servers.env,
       CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
-      // Its shell reads this file before each command.
+      // Claude Code's shell reads this file before each command.
       CLAUDE_ENV_FILE: await writeForProgram(context, 'claude-env.sh', `${usersScript}unset ${hidden.join(' ')}\n`),
       ERRAND_CLAUDE_ENV_FILE: env.CLAUDE_ENV_FILE,
     },
@@ -61,8 +69,9 @@ export function claudeHome(context: DriverContext): string {
 }
 
 /**
- * It tells its cost only when a turn ends, and errand cannot estimate that of a model newer than its prices. So it must
- * end the turn itself. Its total goes on over a resume.
+ * Makes Claude Code enforce the cost budget itself. It reports its cost only when a turn ends, and errand cannot
+ * estimate the cost of a model that is newer than its price list. Claude Code's total carries over a resume, so the
+ * earlier cost is added to the limit.
  */
 function costLimit({ agent, spec, session }: DriverContext): string[] {
   const { max_cost_usd } = spec.settings;
@@ -89,10 +98,13 @@ function providerVariables(context: DriverContext): Record<string, string | unde
   };
 }
 
-/** The servers' settings for a file, with each value that could be a key moved to a variable that the file names. */
+/**
+ * Builds the file that describes the added MCP servers. Any header or variable could be a key, so each value is moved
+ * to an environment variable, and the file only names that variable.
+ */
 function serverSettings(context: DriverContext): { json: string | undefined; env: Record<string, string> } {
   const env: Record<string, string> = {};
-  const indirect = (values: Record<string, string> = {}) =>
+  const moveToEnv = (values: Record<string, string> = {}) =>
     Object.fromEntries(
       Object.entries(values).map(([name, value]) => {
         const variable = `ERRAND_SERVER_SECRET_${Object.keys(env).length}`;
@@ -102,8 +114,8 @@ function serverSettings(context: DriverContext): { json: string | undefined; env
     );
   const settingsOf = (name: string, server: McpServerEntry) => ({
     ...('url' in server
-      ? { type: 'http', url: server.url, headers: indirect(server.headers) }
-      : { command: server.command[0], args: server.command.slice(1), env: indirect(server.env) }),
+      ? { type: 'http', url: server.url, headers: moveToEnv(server.headers) }
+      : { command: server.command[0], args: server.command.slice(1), env: moveToEnv(server.env) }),
     // Without this, Claude Code starts before the server is up, and hides its tools behind a search.
     alwaysLoad: true,
     ...(name === ERRAND_SERVER && { timeout: context.spec.settings.ceiling }),

@@ -3,75 +3,75 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
-import { asPlainText, Continuity } from '../shared/continuity.ts';
 import { at, listAt, textAt } from '../shared/fields.ts';
-import type { Link } from '../shared/link.ts';
-import { openProgram, type Protocol } from '../shared/program-session.ts';
+import type { JsonLineChannel } from '../shared/json-lines.ts';
+import { asPlainText, ProgramConversation } from '../shared/program-conversation.ts';
+import { openProgram, type ProgramProtocol } from '../shared/program-session.ts';
 import { loginProblem } from '../shared/provider-failure.ts';
-import type { Reply } from '../shared/reply.ts';
-import { countWork } from '../shared/transcript.ts';
-import { Control } from './control.ts';
+import { countWork } from '../shared/transcript-file.ts';
+import type { TurnReporter } from '../shared/turn-reporter.ts';
+import { ClaudeControlChannel } from './control.ts';
 import { claudeHome, claudeLaunch } from './launch.ts';
-import { Spending } from './spending.ts';
-import { ClaudeTurn, LOGIN } from './turn.ts';
+import { ClaudeTurn, LOGIN_ADVICE } from './turn.ts';
+import { ClaudeUsageTracker } from './usage.ts';
 
 const ON_BACKGROUND_WORK =
   'Your task is not over while a background command runs. Stop those that you no longer need before you answer.';
 
-class ConversationLost extends Error {}
+class ConversationLostError extends Error {}
 
 export async function openClaude(context: DriverContext): Promise<Session> {
-  const continuity = new Continuity(context);
+  const conversation = new ProgramConversation(context);
   const launch = await claudeLaunch(context);
   const start = (...flags: string[]) =>
     openProgram(
       context,
       { ...launch, command: [...launch.command, ...flags] },
-      (link) => new ClaudeProtocol(context, link, continuity),
+      (channel) => new ClaudeProtocol(context, channel, conversation),
     );
-  if (!continuity.earlierId) return start();
-  return start('--resume', continuity.earlierId).catch((error: unknown) => {
-    if (!(error instanceof ConversationLost)) throw error;
-    continuity.lose(error.message);
+  if (!conversation.earlierId) return start();
+  return start('--resume', conversation.earlierId).catch((error: unknown) => {
+    if (!(error instanceof ConversationLostError)) throw error;
+    conversation.markLost(error.message);
     return start();
   });
 }
 
-class ClaudeProtocol implements Protocol {
+class ClaudeProtocol implements ProgramProtocol {
   readonly transcriptSize = countWork(() => this.#findTranscript(), isWork);
   readonly #context: DriverContext;
-  readonly #link: Link;
-  readonly #continuity: Continuity;
-  readonly #control: Control;
-  readonly #spending: Spending;
+  readonly #channel: JsonLineChannel;
+  readonly #conversation: ProgramConversation;
+  readonly #control: ClaudeControlChannel;
+  readonly #usage: ClaudeUsageTracker;
   #sessionId = '';
   #turn: ClaudeTurn | undefined;
-  #refuseStart: ((error: Error) => void) | undefined;
+  #failHandshake: ((error: Error) => void) | undefined;
 
-  constructor(context: DriverContext, link: Link, continuity: Continuity) {
+  constructor(context: DriverContext, channel: JsonLineChannel, conversation: ProgramConversation) {
     this.#context = context;
-    this.#link = link;
-    this.#continuity = continuity;
-    this.#control = new Control(context, link);
-    this.#spending = new Spending(context, continuity.earlierId !== undefined);
-    link.listen((message) => this.#receive(message));
+    this.#channel = channel;
+    this.#conversation = conversation;
+    this.#control = new ClaudeControlChannel(context, channel);
+    this.#usage = new ClaudeUsageTracker(context, conversation.earlierId !== undefined);
+    channel.listen((message) => this.#receive(message));
   }
 
   async handshake(): Promise<void> {
     const { agent, instructions } = this.#context;
     const ready = await new Promise((resolve, reject) => {
-      this.#refuseStart = reject;
+      this.#failHandshake = reject;
       this.#control.initialize(`${instructions}\n\n${ON_BACKGROUND_WORK}`).then(resolve, reject);
     });
-    this.#refuseStart = undefined;
-    if (isLoggedOut(at(ready, 'account'))) throw new Error(loginProblem(agent, 'it has no login or key', LOGIN));
-    if (!this.#continuity.earlierId) this.#continuity.instructed();
+    this.#failHandshake = undefined;
+    if (isLoggedOut(at(ready, 'account'))) throw new Error(loginProblem(agent, 'it has no login or key', LOGIN_ADVICE));
+    if (!this.#conversation.earlierId) this.#conversation.markInstructionsSent();
   }
 
-  async turn(prompt: string, reply: Reply): Promise<TurnEnd> {
+  async turn(prompt: string, reporter: TurnReporter): Promise<TurnEnd> {
     const end = await new Promise<TurnEnd>((finish) => {
-      this.#turn = new ClaudeTurn(this.#context.agent, reply, this.#spending, finish);
-      this.#say(this.#continuity.compose(prompt));
+      this.#turn = new ClaudeTurn(this.#context.agent, reporter, this.#usage, finish);
+      this.#sendUserMessage(this.#conversation.composePrompt(prompt));
     });
     this.#turn = undefined;
     return end;
@@ -79,13 +79,13 @@ class ClaudeProtocol implements Protocol {
 
   async steer(text: string): Promise<boolean> {
     if (!this.#turn) return false;
-    await this.#turn.expect(this.#say(asPlainText(text)));
+    await this.#turn.steerDelivered(this.#sendUserMessage(asPlainText(text)));
     return true;
   }
 
-  #say(content: string): string {
+  #sendUserMessage(content: string): string {
     const uuid = randomUUID();
-    this.#link.send({ type: 'user', uuid, message: { role: 'user', content } });
+    this.#channel.send({ type: 'user', uuid, message: { role: 'user', content } });
     return uuid;
   }
 
@@ -93,20 +93,23 @@ class ClaudeProtocol implements Protocol {
     const type = textAt(message, 'type');
     if (type === 'control_response') this.#control.onResponse(message);
     else if (type === 'control_request') void this.#control.onRequest(message);
-    else if (type === 'result' && this.#refuseStart) this.#refuseStart(startFailure(message));
+    else if (type === 'result' && this.#failHandshake) this.#failHandshake(startFailure(message));
     else if (this.#turn) this.#onTurnMessage(this.#turn, type, message);
   }
 
   #onTurnMessage(turn: ClaudeTurn, type: string, message: unknown): void {
-    if (type === 'result') this.#spending.settle(message);
+    if (type === 'result') this.#usage.onResult(message);
     if (type === 'result' || textAt(message, 'subtype') === 'init') {
       this.#sessionId = textAt(message, 'session_id') || this.#sessionId;
-      this.#continuity.save(this.#sessionId, { cost: this.#spending.totalCost });
+      this.#conversation.save(this.#sessionId, { cost: this.#usage.totalCost });
     }
     turn.receive(message);
   }
 
-  /** Its folder is named after the project, cut and hashed if that is long, so the file is sought by its own name. */
+  /**
+   * The transcript's folder is named after the project, but a long name is cut and hashed. So every folder is searched
+   * for the file.
+   */
   async #findTranscript(): Promise<string | undefined> {
     const projects = join(claudeHome(this.#context), 'projects');
     const folders = this.#sessionId ? await readdir(projects) : [];
@@ -131,5 +134,5 @@ function startFailure(result: unknown): Error {
   const message = listAt(result, 'errors').join('; ') || textAt(result, 'result');
   const isLost =
     textAt(result, 'startup_failure_reason').startsWith('resume') || /no conversation found/i.test(message);
-  return isLost ? new ConversationLost(message) : new Error(message);
+  return isLost ? new ConversationLostError(message) : new Error(message);
 }

@@ -1,15 +1,17 @@
 import type { ToolEffect } from '../../core/events.ts';
 import { textAt } from '../shared/fields.ts';
-import { ERRAND_SERVER } from '../shared/servers.ts';
+import { ERRAND_SERVER } from '../shared/launch-settings.ts';
 
 const FILE_WRITERS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 const SHELLS = ['Bash', 'Monitor', 'PowerShell'];
-/** A subagent's own calls are reported and judged one by one, so starting one changes nothing by itself. */
-const HARMLESS =
-  `Read Glob Grep LSP WebFetch WebSearch ToolSearch Skill TodoWrite TaskCreate TaskUpdate TaskGet TaskList
-  TaskOutput TaskStop Agent Task ListAgents ReportFindings ExitPlanMode ListMcpResourcesTool ReadMcpResourceTool`.split(
-    /\s+/,
-  );
+/**
+ * Tools that change nothing. `Agent` and `Task` are here because a subagent's own calls are each reported and approved.
+ */
+const HARMLESS = [
+  ...['Read', 'Glob', 'Grep', 'LSP', 'WebFetch', 'WebSearch', 'ToolSearch', 'Skill'],
+  ...['TodoWrite', 'TaskCreate', 'TaskUpdate', 'TaskGet', 'TaskList', 'TaskOutput', 'TaskStop'],
+  ...['Agent', 'Task', 'ListAgents', 'ReportFindings', 'ExitPlanMode', 'ListMcpResourcesTool', 'ReadMcpResourceTool'],
+];
 
 export function effectOf(tool: string): ToolEffect {
   if (FILE_WRITERS.includes(tool)) return 'paths';

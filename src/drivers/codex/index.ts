@@ -1,9 +1,9 @@
 import type { Driver } from '../../core/driver.ts';
-import { prepareProgram } from '../shared/program.ts';
+import { prepareProgram } from '../shared/locate-program.ts';
 
 const CODEX = { program: 'codex', install: 'npm install -g @openai/codex' };
 
-/** Codex, through `codex app-server`: `codex exec` prints nothing while the model streams. */
+/** Drives Codex through `codex app-server`, because `codex exec` prints nothing while the model streams. */
 export const codexDriver: Driver = {
   name: 'codex',
   presets: [{ name: 'codex', driver: 'codex', description: 'Codex' }],

@@ -2,34 +2,34 @@ import type { TurnEnd } from '../../core/driver.ts';
 import { isRecord } from '../../core/json.ts';
 import type { Agent } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
-import { at, numberAt, textAt } from '../shared/fields.ts';
-import { type ProviderTrouble, providerFailure } from '../shared/provider-failure.ts';
-import type { Reply } from '../shared/reply.ts';
-import { pathsOf, resultOf, toolOf } from './items.ts';
+import { at, jsonAt, listAt, numberAt, textAt, textsOf } from '../shared/fields.ts';
+import { ERRAND_SERVER } from '../shared/launch-settings.ts';
+import { type ProviderErrorReport, providerFailure } from '../shared/provider-failure.ts';
+import type { ToolStart, TurnReporter } from '../shared/turn-reporter.ts';
 
-export const LOGIN = 'Run "codex login", or check the key that its settings name.';
-const THINKING = ['item/reasoning/summaryTextDelta', 'item/reasoning/textDelta', 'item/plan/delta'];
+export const LOGIN_ADVICE = 'Run "codex login", or check the key that its settings name.';
+const REASONING_METHODS = ['item/reasoning/summaryTextDelta', 'item/reasoning/textDelta', 'item/plan/delta'];
 
-/** Reads the notifications of one turn. Those of other threads come from Codex's own subagents. */
+/** Reads Codex's notifications during one turn. Notifications of other threads come from Codex's own subagents. */
 export class CodexTurn {
-  /** Files by the id of a change in progress, which is all that a request for approval names. */
-  readonly changes = new Map<string, string[]>();
+  /** The files of each change in progress, by the change's id. A request for approval gives only that id. */
+  readonly pathsByChange = new Map<string, string[]>();
   readonly #agent: Agent;
-  readonly #reply: Reply;
+  readonly #reporter: TurnReporter;
   readonly #finish: (end: TurnEnd) => void;
-  readonly #running = new Map<string, string>();
+  readonly #runningCommands = new Map<string, string>();
   readonly #steers = new Map<string, () => void>();
   #refusedLogins = 0;
   #resetsAt: number | undefined;
 
-  constructor(agent: Agent, reply: Reply, finish: (end: TurnEnd) => void) {
+  constructor(agent: Agent, reporter: TurnReporter, finish: (end: TurnEnd) => void) {
     this.#agent = agent;
-    this.#reply = reply;
+    this.#reporter = reporter;
     this.#finish = finish;
   }
 
   /** Resolves when the user message with this id joins the conversation. */
-  expect(id: string): Promise<void> {
+  steerDelivered(id: string): Promise<void> {
     return new Promise((resolve) => this.#steers.set(id, resolve));
   }
 
@@ -37,18 +37,18 @@ export class CodexTurn {
     const delta = textAt(params, 'delta');
     if (method === 'item/started') this.#onItemStarted(at(params, 'item'), bySubagent);
     else if (method === 'item/completed') this.#onItemCompleted(at(params, 'item'), bySubagent);
-    else if (method.endsWith('/outputDelta')) this.#reply.toolOutput(textAt(params, 'itemId'), delta);
-    else if (!bySubagent) this.#onOwn(method, params, delta);
-    else if (delta) this.#reply.working("a subagent's output");
+    else if (method.endsWith('/outputDelta')) this.#reporter.toolOutput(textAt(params, 'itemId'), delta);
+    else if (!bySubagent) this.#onMainThread(method, params, delta);
+    else if (delta) this.#reporter.working("a subagent's output");
   }
 
-  #onOwn(method: string, params: unknown, delta: string): void {
-    if (method === 'item/agentMessage/delta') this.#reply.text(delta);
-    else if (THINKING.includes(method)) this.#reply.reasoning(delta);
-    else if (method === 'item/fileChange/patchUpdated') this.#reply.working("a tool's arguments");
-    else if (method === 'turn/plan/updated') this.#reply.working('a new plan');
+  #onMainThread(method: string, params: unknown, delta: string): void {
+    if (method === 'item/agentMessage/delta') this.#reporter.text(delta);
+    else if (REASONING_METHODS.includes(method)) this.#reporter.reasoning(delta);
+    else if (method === 'item/fileChange/patchUpdated') this.#reporter.working("a tool's arguments");
+    else if (method === 'turn/plan/updated') this.#reporter.working('a new plan');
     else if (method === 'account/rateLimits/updated') this.#resetsAt = resetOf(at(params, 'rateLimits'));
-    else if (method === 'error' && at(params, 'willRetry')) this.#onRetry(troubleOf(at(params, 'error')));
+    else if (method === 'error' && at(params, 'willRetry')) this.#onRetry(errorReportOf(at(params, 'error')));
     else if (method === 'turn/completed') this.#finish(this.#endOf(at(params, 'turn')));
   }
 
@@ -56,57 +56,61 @@ export class CodexTurn {
     const tool = toolOf(item);
     const type = textAt(item, 'type');
     if (tool) {
-      if (type === 'fileChange') this.changes.set(tool.id, pathsOf(item));
-      if (type === 'commandExecution') this.#running.set(tool.id, textAt(item, 'command'));
-      this.#reply.startTool(tool, { bySubagent });
+      if (type === 'fileChange') this.pathsByChange.set(tool.id, pathsOf(item));
+      if (type === 'commandExecution') this.#runningCommands.set(tool.id, textAt(item, 'command'));
+      this.#reporter.startTool(tool, { bySubagent });
     } else if (type === 'contextCompaction') {
-      this.#reply.emit({ type: 'compaction', state: 'started' });
+      this.#reporter.emit({ type: 'compaction', state: 'started' });
     } else if (type === 'userMessage') {
       this.#steers.get(textAt(item, 'clientId'))?.();
     } else if (type === 'agentMessage' && !bySubagent) {
-      // A message that never completed was cut short by a steer.
-      this.#reply.endMessage({ aside: true });
+      // If the previous message is still open, a steer cut it short, so it cannot be the answer.
+      this.#reporter.endMessage({ aside: true });
     }
   }
 
   #onItemCompleted(item: unknown, bySubagent: boolean): void {
-    const [id, type] = [textAt(item, 'id'), textAt(item, 'type')];
+    const id = textAt(item, 'id');
+    const type = textAt(item, 'type');
     if (toolOf(item)) {
-      this.changes.delete(id);
-      this.#running.delete(id);
-      this.#reply.endTool(id, resultOf(item));
+      this.pathsByChange.delete(id);
+      this.#runningCommands.delete(id);
+      this.#reporter.endTool(id, resultOf(item));
     } else if (type === 'contextCompaction') {
-      this.#reply.emit({ type: 'compaction', state: 'ended' });
+      this.#reporter.emit({ type: 'compaction', state: 'ended' });
     } else if (type === 'reasoning') {
-      this.#reply.working('reasoning');
+      this.#reporter.working('reasoning');
     } else if (type === 'agentMessage' && !bySubagent) {
-      if (!this.#reply.speaking) this.#reply.text(textAt(item, 'text'));
+      if (!this.#reporter.hasOpenMessage) this.#reporter.text(textAt(item, 'text'));
       // A progress note is labelled `final_answer` too, and only `delivery` tells it apart.
-      this.#reply.endMessage({ aside: textAt(item, 'phase') === 'commentary' || textAt(item, 'delivery') === 'async' });
+      this.#reporter.endMessage({
+        aside: textAt(item, 'phase') === 'commentary' || textAt(item, 'delivery') === 'async',
+      });
     }
   }
 
-  #onRetry(trouble: ProviderTrouble): void {
-    this.#reply.retry(trouble.message);
-    // One retry may renew an expired login.
-    if (trouble.status === 401 && ++this.#refusedLogins > 1) this.#finish(providerFailure(this.#agent, trouble, LOGIN));
+  #onRetry(report: ProviderErrorReport): void {
+    this.#reporter.retry(report.message);
+    // The first retry may renew an expired login. A second refusal is final.
+    if (report.status === 401 && ++this.#refusedLogins > 1)
+      this.#finish(providerFailure(this.#agent, report, LOGIN_ADVICE));
   }
 
   #endOf(turn: unknown): TurnEnd {
     const status = textAt(turn, 'status');
     if (status !== 'completed') {
-      const trouble = at(turn, 'error') ? troubleOf(at(turn, 'error')) : { message: `its turn was ${status}` };
-      return providerFailure(this.#agent, { ...trouble, resetsAt: this.#resetsAt }, LOGIN);
+      const report = at(turn, 'error') ? errorReportOf(at(turn, 'error')) : { message: `its turn was ${status}` };
+      return providerFailure(this.#agent, { ...report, resetsAt: this.#resetsAt }, LOGIN_ADVICE);
     }
-    for (const command of this.#running.values()) {
+    for (const command of this.#runningCommands.values()) {
       const text = `${this.#agent.name} answered while a command was still running: ${oneLine(command, 120)}`;
-      this.#reply.emit({ type: 'warning', text });
+      this.#reporter.emit({ type: 'warning', text });
     }
-    return { type: 'answer', text: this.#reply.answer() };
+    return { type: 'answer', text: this.#reporter.answer() };
   }
 }
 
-function troubleOf(error: unknown): ProviderTrouble {
+function errorReportOf(error: unknown): ProviderErrorReport {
   const info = at(error, 'codexErrorInfo');
   return {
     message: [textAt(error, 'message'), textAt(error, 'additionalDetails')].filter(Boolean).join(': '),
@@ -115,10 +119,60 @@ function troubleOf(error: unknown): ProviderTrouble {
   };
 }
 
-/** When the last of the used-up windows opens again. */
+/** Returns the time at which the last of the exhausted rate limits resets, in epoch milliseconds. */
 function resetOf(limits: unknown): number | undefined {
   const resets = ['primary', 'secondary']
     .filter((window) => (numberAt(limits, `${window}.usedPercent`) ?? 0) >= 100)
     .flatMap((window) => numberAt(limits, `${window}.resetsAt`) ?? []);
   return resets.length > 0 ? Math.max(...resets) * 1000 : undefined;
+}
+
+/** Describes a Codex item as a tool call. Returns `undefined` for any other kind of item. */
+function toolOf(item: unknown): ToolStart | undefined {
+  const id = textAt(item, 'id');
+  const type = textAt(item, 'type');
+  switch (type) {
+    case 'commandExecution':
+      return { id, name: 'shell', input: { command: textAt(item, 'command') }, effect: 'any' };
+    case 'fileChange': {
+      const input = { files: pathsOf(item).join(', '), changes: jsonAt(item, 'changes') };
+      return { id, name: 'apply_patch', input, effect: 'paths' };
+    }
+    case 'mcpToolCall': {
+      const server = textAt(item, 'server');
+      const effect = server === ERRAND_SERVER || at(item, 'readOnlyHint') === true ? 'none' : 'any';
+      return { id, name: `mcp__${server}__${textAt(item, 'tool')}`, input: jsonAt(item, 'arguments'), effect };
+    }
+    case 'dynamicToolCall':
+      return { id, name: textAt(item, 'tool'), input: jsonAt(item, 'arguments'), effect: 'any' };
+    case 'collabAgentToolCall':
+      return { id, name: textAt(item, 'tool'), input: { prompt: textAt(item, 'prompt') }, effect: 'none' };
+    case 'webSearch':
+      return { id, name: 'web_search', input: { query: textAt(item, 'query') }, effect: 'none' };
+    case 'imageView':
+      return { id, name: 'view_image', input: { path: textAt(item, 'path') }, effect: 'none' };
+    case 'sleep':
+      return { id, name: type, input: {}, effect: 'none' };
+    case 'imageGeneration':
+      return { id, name: 'generate_image', input: {}, effect: 'any' };
+    default:
+      return undefined;
+  }
+}
+
+function resultOf(item: unknown): { output: string; failed: boolean; paths: string[] } {
+  const output =
+    textAt(item, 'aggregatedOutput') ||
+    textAt(item, 'error.message') ||
+    textsOf(listAt(item, 'result.content'), 'text').join('\n') ||
+    // Codex gives a search's query only at the end. Without it, all searches would look like one call repeated in a
+    // loop.
+    textAt(item, 'query');
+  const failed = ['failed', 'declined'].includes(textAt(item, 'status')) || Boolean(numberAt(item, 'exitCode'));
+  return { output, failed, paths: pathsOf(item) };
+}
+
+function pathsOf(item: unknown): string[] {
+  const changes = listAt(item, 'changes');
+  return [...textsOf(changes, 'path'), ...textsOf(changes, 'kind.move_path')];
 }

@@ -1,7 +1,7 @@
 import type { Driver } from '../../core/driver.ts';
-import { locateCommand } from '../shared/program.ts';
+import { locateCommand } from '../shared/locate-program.ts';
 
-/** Any executable: the prompt on stdin, the answer on stdout. */
+/** Runs any executable as an agent. It gets the prompt on stdin, and prints the answer on stdout. */
 export const commandDriver: Driver = {
   name: 'command',
   presets: [],

@@ -4,9 +4,14 @@ import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import { paragraphs } from '../../core/prompts.ts';
 import { unlessAborted } from '../shared/abort.ts';
-import { AgentProcess, type Launch } from '../shared/agent-process.ts';
-import { requireConfinementToRead } from '../shared/confinement.ts';
-import { readAnswer } from './output.ts';
+import { requireConfinementToRead } from '../shared/access-policy.ts';
+import { AgentProcess, type Exit, type Launch } from '../shared/agent-process.ts';
+import { BoundedText } from '../shared/bounded-text.ts';
+import { LINE_TOO_LONG, MAX_LINE_LENGTH } from '../shared/json-lines.ts';
+
+/** The exit codes of a shell that cannot run or cannot find a program. */
+const CANNOT_RUN = [126, 127];
+const USAGE_ERROR = /^\s*usage:|\b(unknown|unrecognized|invalid|unexpected) (option|argument|flag)/im;
 
 export async function openCommand(context: DriverContext): Promise<Session> {
   await requireConfinementToRead(context);
@@ -50,7 +55,9 @@ function launchOf({ agent }: DriverContext): Launch {
   };
 }
 
-/** Counts changes of size rather than bytes, so that a log which is rotated or started over still shows life. */
+/**
+ * Counts how often the file's size has changed, so that a log which is rotated or emptied still gives signs of life.
+ */
 function countChanges(path: string): () => Promise<number> {
   let lastSize = 0;
   let changes = 0;
@@ -60,4 +67,46 @@ function countChanges(path: string): () => Promise<number> {
     lastSize = size;
     return changes;
   };
+}
+
+/** Reports all output as a sign of life. If the program exits with 0, its stdout is the answer. */
+function readAnswer(program: AgentProcess, { agent, emit }: DriverContext): Promise<TurnEnd> {
+  const { stdout, stderr } = program.child;
+  const answer = new BoundedText();
+  let lineLength = 0;
+
+  return new Promise((resolve) => {
+    const onStderr = () => emit({ type: 'working', what: 'output on stderr' });
+    const onStdout = (text: string) => {
+      emit(answer.overflowing ? { type: 'working', what: 'output on stdout' } : { type: 'text', text });
+      answer.add(text);
+      const newline = text.lastIndexOf('\n');
+      lineLength = newline < 0 ? lineLength + text.length : text.length - newline - 1;
+      if (lineLength <= MAX_LINE_LENGTH) return;
+      stdout.pause();
+      end({ type: 'failure', reason: 'agent_died', error: `${agent.name} ${LINE_TOO_LONG}.` });
+    };
+    const end = (result: TurnEnd) => {
+      stdout.off('data', onStdout);
+      stderr.off('data', onStderr);
+      resolve(result);
+    };
+
+    stdout.on('data', onStdout);
+    stderr.on('data', onStderr);
+    void program.exited.then((exit) => {
+      if (lineLength > MAX_LINE_LENGTH) return;
+      const text = answer.toString().trimEnd();
+      if (exit.code !== 0) {
+        const reason = neverStarted(exit, program.stderr || text) ? 'launch_error' : 'agent_died';
+        return end({ type: 'failure', reason, error: `${agent.name} ${program.describe(exit)}` });
+      }
+      emit({ type: 'message_end' });
+      end({ type: 'answer', text });
+    });
+  });
+}
+
+function neverStarted({ code }: Exit, output: string): boolean {
+  return code !== null && (CANNOT_RUN.includes(code) || USAGE_ERROR.test(output.slice(0, 2000)));
 }

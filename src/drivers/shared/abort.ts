@@ -1,4 +1,4 @@
-/** The work's result, or `aborted` as soon as the signal is. The work itself is not stopped. */
+/** Resolves with the result of `work`, or with `aborted` as soon as the signal aborts. `work` itself is not stopped. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | { type: 'aborted' }> {
   return new Promise((resolve, reject) => {
     const abort = () => resolve({ type: 'aborted' });

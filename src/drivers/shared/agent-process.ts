@@ -5,11 +5,16 @@ import { stripVTControlCharacters } from 'node:util';
 import type { DriverContext } from '../../core/driver.ts';
 import type { SpawnRequest } from '../../core/processes.ts';
 
-const STDERR_KEPT = 2000;
-/** A process that it left behind may hold its pipes open for ever, so their end is awaited only this long. */
+const STDERR_CHARS_KEPT = 2000;
+/**
+ * A process that the program left behind may hold its pipes open for ever, so we wait only this long for them to close.
+ */
 const DRAIN_MS = 300;
 
-/** What agents tell their own children. Passed on, they would make a worker take itself for a part of its caller. */
+/**
+ * The variables that agent programs set for their own child processes. If errand was called by an agent and passed
+ * these on, the new agent would think that it was part of the calling one.
+ */
 const CALLERS_VARIABLES = `
   CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_PROJECT_DIR CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_EXECPATH CLAUDE_CODE_SSE_PORT
   CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SESSION_ATTENDED CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_CHILD_NOTES_DIR
@@ -26,9 +31,9 @@ export interface Exit {
 
 export type Launch = Omit<SpawnRequest, 'role'>;
 
-/** A running agent program: its input, the end of its stderr, and how it ended. */
+/** A running agent program. Keeps the end of its stderr, so that a crash can be explained. */
 export class AgentProcess {
-  /** Resolves once it has exited and what it wrote has been read. */
+  /** Resolves once the program has exited and its output has been read. */
   readonly exited: Promise<Exit>;
   readonly child: ChildProcessWithoutNullStreams;
   readonly #context: DriverContext;
@@ -43,11 +48,11 @@ export class AgentProcess {
     this.#context = context;
     this.child = child;
     this.exited = exitOf(child);
-    // A write to a program that has gone fails with EPIPE, and its exit is the better account of that.
+    // Writing to a program that has exited fails with EPIPE. The exit explains more, so only the exit is reported.
     child.stdin.on('error', () => {});
     child.stdout.setEncoding('utf8');
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
-      this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
+      this.#stderr = (this.#stderr + text).slice(-STDERR_CHARS_KEPT);
     });
   }
 
@@ -55,13 +60,16 @@ export class AgentProcess {
     return stripVTControlCharacters(this.#stderr).toWellFormed().trim();
   }
 
-  /** Such as `exited with code 2` or `was killed by SIGKILL`, then the end of its stderr. */
+  /**
+   * Says how the program ended, such as `exited with code 2` or `was killed by SIGKILL`, and adds the end of its
+   * stderr.
+   */
   describe({ code, signal }: Exit): string {
-    const how = signal ? `was killed by ${signal}` : `exited with code ${code}${signalBehind(code)}`;
-    return `${how}.${this.stderr && ` The end of its stderr:\n${this.stderr}`}`;
+    const how = signal ? `was killed by ${signal}` : `exited with code ${code}${describeSignalCode(code)}`;
+    return this.stderr ? `${how}. The end of its stderr:\n${this.stderr}` : `${how}.`;
   }
 
-  /** Leaves it no moment to react. The rest of its processes are found when the task ends. */
+  /** Kills the program's process group with no warning. The runner finds any other processes when the task ends. */
   kill(): void {
     if (hasExited(this.child) || this.child.pid === undefined) return;
     try {
@@ -71,7 +79,7 @@ export class AgentProcess {
     }
   }
 
-  /** Closes its input, gives it `graceMs` to leave by itself, then ends it. */
+  /** Closes the program's stdin, gives it `graceMs` to exit by itself, and then ends it. */
   async close(graceMs = 0): Promise<void> {
     this.child.stdin.end();
     if (graceMs > 0) await Promise.race([this.exited, delay(graceMs, undefined, { ref: false })]);
@@ -80,7 +88,7 @@ export class AgentProcess {
 }
 
 /** A shell or a sandbox reports the signal that killed its command as an exit code above 128. */
-function signalBehind(code: number | null): string {
+function describeSignalCode(code: number | null): string {
   const [name] = Object.entries(constants.signals).find(([, number]) => 128 + number === code) ?? [];
   return name ? `, which stands for ${name}` : '';
 }
@@ -94,7 +102,8 @@ async function exitOf(child: ChildProcessWithoutNullStreams): Promise<Exit> {
     [child.stdout, child.stderr].map((stream) => stream.closed || new Promise((done) => stream.once('close', done))),
   );
   if (!hasExited(child)) await new Promise((done) => child.once('exit', done));
-  // After a stall, timers run before pipes are read, hence one more round of the event loop.
+  // After the event loop has stalled, timers fire before pipes are read. One more round of the loop lets the pipes be
+  // read.
   await Promise.race([drained, delay(DRAIN_MS).then(() => nextRound())]);
   return { code: child.exitCode, signal: child.signalCode };
 }

@@ -1,14 +1,14 @@
-/** An answer up to twice this long is kept whole. */
+/** In characters. Text of up to twice this length is always kept whole. */
 const KEPT_AT_EACH_END = 4 * 1024 * 1024;
 
-/** Text that arrives in pieces. Of a flood it keeps the start and the end, so that memory stays bounded. */
+/** Collects streamed text. If there is too much, only the start and the end are kept, so that memory stays bounded. */
 export class BoundedText {
   #head = '';
   #tail: string[] = [];
   #tailLength = 0;
   #cut = 0;
 
-  /** Whether further text goes to the end, where it may yet be dropped. */
+  /** True once the start is full. Text that is added from then on may be dropped. */
   get overflowing(): boolean {
     return this.#head.length >= KEPT_AT_EACH_END;
   }

@@ -1,95 +1,126 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
+import { oneLine } from '../../core/text.ts';
 import { makeFolders } from '../../disk/folders.ts';
 import { unlessAborted } from './abort.ts';
 import { AgentProcess, type Launch } from './agent-process.ts';
-import { Link } from './link.ts';
-import { Reply } from './reply.ts';
-import { versionOf } from './version.ts';
+import { JsonLineChannel } from './json-lines.ts';
+import { TurnReporter } from './turn-reporter.ts';
 
-/** One protocol's side of a session. None of these need settle if the program dies or the task is stopped. */
-export interface Protocol {
+const VERSION_TIMEOUT_MS = 10_000;
+const UNKNOWN_VERSION = 'unknown';
+
+/**
+ * The part of a session that differs between protocols. Its promises need not settle if the program dies or the task is
+ * stopped, because `openProgram` watches for both.
+ */
+export interface ProgramProtocol {
   /** Resolves when the program is ready for a prompt. */
   handshake(): Promise<void>;
-  turn(prompt: string, reply: Reply): Promise<TurnEnd>;
+  turn(prompt: string, reporter: TurnReporter): Promise<TurnEnd>;
   /** Resolves once the agent has the text, or with false if it refused it. */
   steer(text: string): Promise<boolean>;
   transcriptSize?(): Promise<number>;
 }
 
 export interface ProgramLaunch extends Omit<Launch, 'writable'> {
-  /** The folders and files in which it keeps its conversations and its login. It may write them in the sandbox. */
+  /** The folders and files in which the program keeps its conversations and login. The sandbox lets it write them. */
   state?: string[];
-  /** How long it may take to put its conversation away and exit, once its input is closed between turns. */
+  /** How long the program may take to save its conversation and exit, once its stdin is closed between turns. */
   exitGraceMs?: number;
-  /** It would carry on after a polite signal, so a stop must kill it outright. */
+  /** The program carries on working after SIGTERM, so a stop must use SIGKILL. */
   stopsOnlyIfKilled?: boolean;
 }
 
-/** Starts a program that speaks JSON lines, and guards its protocol against the program's death and the task's end. */
+/**
+ * Starts a program that speaks JSON lines, and resolves once it is ready for a prompt. A turn of the session also ends
+ * if the program dies or the task is stopped.
+ */
 export async function openProgram(
   context: DriverContext,
   launch: ProgramLaunch,
-  speak: (link: Link) => Protocol,
+  createProtocol: (channel: JsonLineChannel) => ProgramProtocol,
 ): Promise<Session> {
   const { agent, signal } = context;
   await makeStateFolders(context, launch.state);
   const program = await AgentProcess.start(context, { ...launch, writable: launch.state });
-  const link = new Link(program);
-  const protocol = speak(link);
-  let current: Promise<TurnEnd> | undefined;
+  const channel = new JsonLineChannel(program);
+  const protocol = createProtocol(channel);
+  let currentTurn: Promise<TurnEnd> | undefined;
   if (launch.stopsOnlyIfKilled) signal.addEventListener('abort', () => program.kill(), { once: true });
 
   try {
-    await unlessAborted(Promise.all([greet(context, link, protocol), context.beforeChanges()]), signal);
+    await unlessAborted(Promise.all([awaitHandshake(context, channel, protocol), context.beforeChanges()]), signal);
     signal.throwIfAborted();
   } catch (error) {
     await program.close();
     throw error;
   }
 
-  async function play(prompt: string): Promise<TurnEnd> {
+  async function runTurn(prompt: string): Promise<TurnEnd> {
     if (signal.aborted) return { type: 'aborted' };
-    const reply = new Reply(context);
-    const died = link.lost.then((fate) => failure('agent_died', `${agent.name} ${fate}`));
-    const spoken = protocol
-      .turn(prompt, reply)
+    const reporter = new TurnReporter(context);
+    const died = channel.closed.then((reason) => failure('agent_died', `${agent.name} ${reason}`));
+    const finished = protocol
+      .turn(prompt, reporter)
       .catch((error: unknown) => failure('provider_error', `${agent.name}: ${messageOf(error)}`));
-    const end = await unlessAborted(Promise.race([spoken, died]), signal);
-    reply.close(end);
+    const end = await unlessAborted(Promise.race([finished, died]), signal);
+    reporter.close(end);
     return end;
   }
 
   return {
     async turn(prompt) {
-      current = play(prompt);
-      const end = await current;
-      current = undefined;
+      currentTurn = runTurn(prompt);
+      const end = await currentTurn;
+      currentTurn = undefined;
       return end;
     },
     async steer(text) {
-      if (!current) return false;
-      return Promise.race([protocol.steer(text).catch(() => false), current.then(() => false)]);
+      if (!currentTurn) return false;
+      return Promise.race([protocol.steer(text).catch(() => false), currentTurn.then(() => false)]);
     },
     transcriptSize: protocol.transcriptSize?.bind(protocol),
     close: () => program.close(signal.aborted ? 0 : launch.exitGraceMs),
   };
 }
 
-/** In the sandbox, a program that has never run could not make them itself. */
+/** A program that has never run has no state folders yet, and could not create them from inside the sandbox. */
 async function makeStateFolders({ processes }: DriverContext, state: string[] = []): Promise<void> {
   if (state.length === 0 || !(await processes.canConfine())) return;
   const folders = state.filter((path) => !path.endsWith('.json'));
   await Promise.allSettled(folders.map(async (folder) => makeFolders(folder, 0o700)));
 }
 
-async function greet(context: DriverContext, link: Link, protocol: Protocol): Promise<void> {
-  const fate = await Promise.race([protocol.handshake(), link.lost]);
-  if (fate === undefined) return;
-  const printed = link.stray.trim() && `\nIt printed:\n${link.stray.trim()}`;
-  throw new Error(`${context.agent.name} (version: ${await versionOf(context)}) ${fate}${printed}`);
+async function awaitHandshake(
+  context: DriverContext,
+  channel: JsonLineChannel,
+  protocol: ProgramProtocol,
+): Promise<void> {
+  const reason = await Promise.race([protocol.handshake(), channel.closed]);
+  if (reason === undefined) return;
+  const printed = channel.strayOutput.trim() && `\nIt printed:\n${channel.strayOutput.trim()}`;
+  throw new Error(`${context.agent.name} (version: ${await versionOf(context)}) ${reason}${printed}`);
 }
 
 function failure(reason: 'agent_died' | 'provider_error', error: string): TurnEnd {
   return { type: 'failure', reason, error };
+}
+
+/** Asks the program for its version. This is done only after a failed start, which an upgrade often explains. */
+export async function versionOf(context: DriverContext): Promise<string> {
+  const command = [...(context.agent.command ?? []), '--version'];
+  const program = await AgentProcess.start(context, { command, confine: true }).catch(() => undefined);
+  if (!program) return UNKNOWN_VERSION;
+  let printed = '';
+  program.child.stdout.on('data', (text: string) => {
+    printed = (printed + text).slice(0, 1000);
+  });
+  program.child.stdin.end();
+  const exit = await Promise.race([program.exited, delay(VERSION_TIMEOUT_MS, undefined, { ref: false })]);
+  await program.close();
+  if (exit?.code !== 0) return UNKNOWN_VERSION;
+  const [firstLine = ''] = printed.trim().split('\n');
+  return oneLine(firstLine, 80) || UNKNOWN_VERSION;
 }

@@ -2,27 +2,27 @@ import type { AgentEvent } from '../../core/events.ts';
 
 const FIGURES = ['requests', 'input', 'cachedInput', 'output', 'costUsd'] as const;
 
-/** `input` includes `cachedInput`. What is not known is left out. */
+/** `input` includes `cachedInput`. A figure that is not known is left out. */
 export type Usage = Partial<Record<(typeof FIGURES)[number], number>>;
 
-/** Reports usage once, though a program may tell it both piece by piece and as totals. */
+/** Emits `usage` events without counting anything twice, although a program may give both increments and totals. */
 export class UsageMeter {
   model: string | undefined;
   readonly #emit: (event: AgentEvent) => void;
   #reported: Usage;
 
-  /** `before` is what the program's totals hold from earlier tasks in the conversation. */
+  /** `before` is the part of the program's totals that belongs to earlier tasks in the conversation. */
   constructor(emit: (event: AgentEvent) => void, before: Usage = {}) {
     this.#emit = emit;
     this.#reported = before;
   }
 
   add(usage: Usage): void {
-    this.reach(sumUsage([this.#reported, usage]));
+    this.raiseTo(sumUsage([this.#reported, usage]));
   }
 
-  /** Reports what these totals have beyond everything reported so far. */
-  reach(totals: Usage): void {
+  /** Emits the amount by which these totals exceed everything reported so far. */
+  raiseTo(totals: Usage): void {
     const more: Usage = {};
     for (const figure of FIGURES) {
       const amount = (totals[figure] ?? 0) - (this.#reported[figure] ?? 0);

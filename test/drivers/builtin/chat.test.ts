@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ChatReply } from '../../../src/drivers/builtin/wire/chat-reply.ts';
-import { WireError } from '../../../src/drivers/builtin/wire/model.ts';
-import { proxyFor } from '../../../src/drivers/builtin/wire/proxy.ts';
+import { ChatResponseReader } from '../../../src/drivers/builtin/api/chat-response.ts';
+import { proxyFor } from '../../../src/drivers/builtin/api/http.ts';
+import { ModelRequestError } from '../../../src/drivers/builtin/api/model.ts';
 import { KEYS, openAgent, rawServer, tool } from './harness.ts';
 
 const chunk = (delta, finish_reason) => JSON.stringify({ choices: [{ delta, finish_reason }] });
@@ -20,13 +20,13 @@ test.each([
     [call('a', '{"x"', { index: 0 }), call('b', '{}', { index: 1 }), call('a', ':1}', { index: 0 })],
   ],
 ])('calls with %s are told apart', (_, pieces) => {
-  const reply = new ChatReply(() => {});
-  for (const piece of pieces) reply.read(chunk({ tool_calls: [piece] }));
-  reply.read(chunk({}, 'stop'));
-  expect(reply.finish().parts.map((part) => part.name + part.arguments)).toEqual(['a{"x":1}', 'b{}']);
+  const reader = new ChatResponseReader(() => {});
+  for (const piece of pieces) reader.read(chunk({ tool_calls: [piece] }));
+  reader.read(chunk({}, 'stop'));
+  expect(reader.finish().parts.map((part) => part.name + part.arguments)).toEqual(['a{"x":1}', 'b{}']);
 });
 
-test('any chunk is read or refused as the fault of the wire', () => {
+test('any chunk is read or refused as a failed request', () => {
   const any = fc.jsonValue({ maxDepth: 2 });
   const shaped = (fields) => fc.oneof(any, fc.record(fields, { requiredKeys: [] }));
   const list = (fields) => fc.oneof(any, fc.array(shaped(fields), { maxLength: 3 }));
@@ -41,44 +41,27 @@ test('any chunk is read or refused as the fault of the wire', () => {
   });
   const chunks = fc.array(shaped({ choices: list({ delta, finish_reason: any }), usage: any, error: any }));
   const property = fc.property(chunks, (values) => {
-    const reply = new ChatReply((_, text) => expect(text).toBeTypeOf('string'));
+    const reader = new ChatResponseReader((_, text) => expect(text).toBeTypeOf('string'));
     try {
-      for (const value of values) reply.read(JSON.stringify(value));
-      reply.finish();
+      for (const value of values) reader.read(JSON.stringify(value));
+      reader.finish();
     } catch (error) {
-      expect(error).toBeInstanceOf(WireError);
+      expect(error).toBeInstanceOf(ModelRequestError);
     }
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test('chunks that look alike say what they would say if each were spelled differently', () => {
-  const around = (delta, more = '') => `{"id":"a","choices":[{"delta":{${delta}}${more}}]}`;
-  const shapes = [
-    (text) => around(`"content":${text}`),
-    (text) => around(`"role":"assistant","content": ${text},"reasoning":null`),
-    (text) => around(`"content":${text},"reasoning":"hm"`),
-    (text) => around(`"content":${text},"content":"last wins"`),
-    (text) => around(`"content":${text},"tool_calls":[{"index":0,"function":{"name":"a","arguments":"1"}}]`),
-    (text) => around(`"content":${text}`, ',"finish_reason":"length"'),
-    (text) => `{"echo":{"content":${text}},"choices":[{"delta":{"content":"same"}}]}`,
-  ];
-  const text = fc.oneof(
-    fc.string({ unit: 'binary', maxLength: 4 }).map((value) => JSON.stringify(value)),
-    fc.constantFrom('"same"', '"<think>"', 'null', '[{"text":"a"}]', '"a","reasoning":"b"'),
-  );
-  const runs = fc.array(fc.tuple(fc.constantFrom(...shapes), fc.array(text, { minLength: 8, maxLength: 24 })));
-  const read = (chunks) => {
-    const deltas = [];
-    const reply = new ChatReply((...delta) => deltas.push(delta));
-    for (const data of [...chunks, '[DONE]']) reply.read(data);
-    return [deltas, reply.finish()];
-  };
-  const property = fc.property(runs, (values) => {
-    const chunks = values.flatMap(([shape, texts]) => texts.map(shape));
-    expect(read(chunks)).toEqual(read(chunks.map((data, index) => ' '.repeat(index) + data)));
-  });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+test('tokens that arrive together become one event for each kind, in order', async () => {
+  const deltas = [{ reasoning: 'H' }, { reasoning: 'm' }, { content: 'A' }, { content: 'b' }, { reasoning: '!' }];
+  const server = await rawServer((response) => response.end(stream(...deltas.map((delta) => chunk(delta)))));
+  const agent = await openAgent(undefined, { server });
+  expect(await agent.turn()).toEqual({ type: 'answer', text: 'Ab' });
+  expect(agent.events.filter(({ type }) => type === 'reasoning' || type === 'text')).toEqual([
+    { type: 'reasoning', text: 'Hm' },
+    { type: 'text', text: 'Ab' },
+    { type: 'reasoning', text: '!' },
+  ]);
 });
 
 test('a stream is read whole when it comes a byte at a time and is never closed', async () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ThinkTags } from '../../../src/drivers/builtin/wire/think-tags.ts';
+import { ThinkTagSplitter } from '../../../src/drivers/builtin/api/think-tags.ts';
 import { messagesIn, openAgent, rawServer, tool } from './harness.ts';
 
 const chunk = (delta, finish_reason?, usage?) => JSON.stringify({ choices: [{ delta, finish_reason }], usage });
@@ -126,7 +126,7 @@ describe('reasoning in tags', () => {
   ])('%j is split alike wherever its chunks end', (content, expected) => {
     const property = fc.property(fc.array(fc.nat(content.length)), (cuts) => {
       const said = { reasoning: '', text: '' };
-      const tags = new ThinkTags((kind, text) => {
+      const tags = new ThinkTagSplitter((kind, text) => {
         said[kind] += text;
       });
       const starts = [0, ...cuts].sort((a, b) => a - b);

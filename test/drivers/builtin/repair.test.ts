@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseArguments } from '../../../src/drivers/builtin/repair.ts';
+import { parseArguments } from '../../../src/drivers/builtin/tool-call-repair.ts';
 
 test.each([
   ['', {}],

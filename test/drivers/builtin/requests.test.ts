@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { statedWaitMs } from '../../../src/drivers/builtin/requests/retry-after.ts';
+import { statedWaitMs } from '../../../src/drivers/builtin/api/failures.ts';
 import { AT_ONCE, inOrder, openAgent, serve } from './harness.ts';
 
 const NOW = Date.parse('2030-01-01T00:00:00Z');
@@ -23,7 +23,7 @@ test.each([
 
 test('siblings on one server share its pause, each with its own jitter, until they are aborted', async () => {
   const server = await serve(inOrder({ status: 429, headers: { 'retry-after': '200' } }));
-  // The pause outlasts this test, and a later server may get the same port.
+  // The server's pause outlasts this test, and would hold up a later test whose server got the same port.
   const entry = { base_url: `${server.url}/paused/v1` };
   const waits = [];
   for (let sibling = 0; sibling < 3; sibling++) {

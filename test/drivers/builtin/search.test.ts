@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { sse } from '../../../src/demo/model-server/dialect.ts';
-import { endpointOf } from '../../../src/drivers/builtin/endpoint.ts';
-import { searchWith } from '../../../src/drivers/builtin/search.ts';
-import { connect } from '../../../src/drivers/builtin/wire/connect.ts';
+import { sse } from '../../../src/demo/model-dialect.ts';
+import { connect } from '../../../src/drivers/builtin/api/connect.ts';
+import { endpointOf } from '../../../src/drivers/builtin/providers.ts';
+import { searchWith } from '../../../src/drivers/builtin/session.ts';
 import { KEYS, messagesIn, openAgent, rawServer } from './harness.ts';
 
 const page = { url: 'https://trees.test/', title: 'Trees' };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { writtenCalls } from '../../../src/drivers/builtin/written-calls.ts';
+import { writtenCalls } from '../../../src/drivers/builtin/tool-call-repair.ts';
 import { messagesIn, openAgent, tool } from './harness.ts';
 
 const CALL = '{"name": "look", "arguments": {"what": "a"}}';

@@ -6,9 +6,11 @@ import { test as base } from '../test.ts';
 /**
  * The fixture `hire(subject, script, settings)` sets one agent up in the world on a scripted model.
  *
- * A subject has the agent's `name`; `setUp(world, url)`, which gives its entry for the settings; `writeFile(path,
- * content)`, a step for its own file tool; where its `conversationsIn` HOME are; what it `lacks`; and, for an idle
- * machine, the time that it takes to start (`startMs`) and the shortest window that it can keep (`windowMs`).
+ * A subject describes one agent to the behaviour suite:
+ * - `name` is the agent's name, and `setUp(world, url)` returns its entry for the settings.
+ * - `writeFile(path, content)` returns a script step that calls the agent's own file tool.
+ * - `conversationsIn` says where in HOME it keeps its conversations, and `lacks` lists what it cannot do.
+ * - `startMs` is its time to start, and `windowMs` the shortest inactivity window that it can keep, on an idle machine.
  */
 export const HIRE = {
   hire: async ({ world }, use) => {
@@ -41,7 +43,7 @@ function handleOf(world, subject, { requests }) {
   return {
     requests,
     slowdown,
-    // A window that a busy machine can keep too.
+    // An inactivity window that is long enough for a busy machine too.
     windowMs: Math.round(subject.windowMs * Math.sqrt(slowdown)),
     startMs: Math.round(subject.startMs * slowdown),
     errand,
@@ -55,7 +57,10 @@ function handleOf(world, subject, { requests }) {
 
 const lanes = Array.from({ length: availableParallelism() }, () => Promise.resolve());
 
-/** Starting takes a whole core and the rest is waiting, so agents start one to a core: until their model hears them. */
+/**
+ * An agent uses a whole core while it starts, and then mostly waits. So only one agent for each core may be starting at
+ * a time, and a start ends when the model gets its first request.
+ */
 async function turnToStart({ requests }) {
   let release;
   const released = new Promise((resolve) => {

@@ -10,7 +10,10 @@ const NPM_PACKAGES = [
   '@google/gemini-cli@0.72.0',
   'opencode-ai@1.19.5',
 ];
-/** These put each platform's binary in place. They are run by name, since npm may be set to run no install scripts. */
+/**
+ * These install scripts put the platform's binary in place. They are run explicitly, because npm may be set to skip
+ * them.
+ */
 const INSTALL_SCRIPTS = ['@anthropic-ai/claude-code/install.cjs', 'opencode-ai/postinstall.mjs'];
 const HERMES = 'hermes-agent[acp,mcp]==0.19.0';
 

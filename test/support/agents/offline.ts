@@ -2,7 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { ROOT } from '../world.ts';
 
-// Left alone, the programs fetch plugins, updates and lists of models. With only loopback, they reach nothing but the tests.
+// With a network, the programs fetch plugins, updates and lists of models. With only loopback, they reach only the
+// tests.
 const OFFLINE = process.platform === 'linux' ? ['bwrap', '--dev-bind', '/', '/', '--unshare-net', '--'] : [];
 
 /** Runs a suite with no network, passes this process's arguments on, and takes over its exit code. */

@@ -3,20 +3,20 @@ import { join } from 'node:path';
 import type { DriverContext } from '../../../core/driver.ts';
 import { mayDelegate } from '../../../core/task.ts';
 import { at, sumAt, textAt } from '../../shared/fields.ts';
-import { chosenKey, programSecrets, userHome, writeForProgram } from '../../shared/keys.ts';
-import { TranscriptFile } from '../../shared/transcript.ts';
+import { chosenKey, programSecrets, userHome, writeForProgram } from '../../shared/launch-settings.ts';
+import { TranscriptFileReader } from '../../shared/transcript-file.ts';
 import { sumUsage, type Usage } from '../../shared/usage.ts';
-import type { Dialect, Ledger } from '../dialect.ts';
-import { shellWithout } from './common.ts';
+import type { Dialect, SessionRecord } from './dialect.ts';
+import { hideSecretsFromBash } from './dialect.ts';
 
 const EDITS = 'toolName = ["write_file", "replace"]';
 const MCP_TOOLS = 'toolName = "*"\nmcpName = "*"';
-/** Gemini CLI does not pass on that a reply ran into the models' limit of 65,536 tokens. Only its size tells. */
-const FULL_REPLY_TOKENS = 65_500;
+/** Gemini CLI does not report that a response hit the models' limit of 65,536 tokens, so errand goes by its size. */
+const TRUNCATED_AT_TOKENS = 65_500;
 
 export const gemini: Dialect = {
-  login: 'Run "gemini" and sign in, or set GEMINI_API_KEY.',
-  // A cancel, or a second prompt, makes it forget the whole turn so far.
+  loginAdvice: 'Run "gemini" and sign in, or set GEMINI_API_KEY.',
+  // A cancel, or a second prompt, makes Gemini CLI forget the whole turn so far.
   steering: 'afterwards',
   asksFirst: true,
   hidesBrokenStreams: true,
@@ -41,46 +41,49 @@ export const gemini: Dialect = {
       command: [
         ...(agent.command ?? []),
         ...['--acp', '--approval-mode', 'default'],
-        // Naming a policy would otherwise put the user's own out of use.
+        // Any `--policy` flag switches off the user's own policies, so they are named too.
         ...['--policy', join(home, 'policies')],
         ...['--policy', await writeForProgram(context, 'gemini-policy.toml', policyOf(context))],
-        // Its file tools reach only its own folder, and the task may write all of its worktree.
+        // Gemini CLI's file tools reach only the folder that it starts in, but the task may write all of its worktree.
         ...(worktree && worktree.path !== folder ? [`--include-directories=${worktree.path}`] : []),
         ...(agent.model ? [`--model=${agent.model.replace(/^google\//, '')}`] : []),
       ],
       env: {
         GEMINI_CLI_NO_RELAUNCH: 'true',
-        // `--skip-trust` is read only after the settings, so the project's own would be left out.
+        // The `--skip-trust` flag takes effect after the settings are loaded, so it would leave out the project's
+        // settings.
         GEMINI_CLI_TRUST_WORKSPACE: 'true',
         ...(agent.base_url && { GOOGLE_GEMINI_BASE_URL: agent.base_url.replace(/\/v1(beta)?\/?$/, '') }),
         ...(key && { GEMINI_API_KEY: key, GOOGLE_API_KEY: undefined }),
-        ...(await shellWithout(context, [...secrets, 'GEMINI_API_KEY'], 'GEMINI_CLI')),
+        ...(await hideSecretsFromBash(context, [...secrets, 'GEMINI_API_KEY'], 'GEMINI_CLI')),
       },
       secrets,
       confine: true,
       state: [home],
-      // On SIGTERM it kills its tool, tells the model so, and carries on.
+      // On SIGTERM, Gemini CLI kills the running tool, tells the model so, and carries on.
       stopsOnlyIfKilled: true,
     };
   },
 
-  ledger(context, sessionId) {
-    // A message is written again whenever it gains a part, so entries count by their id.
-    const replies = new Map<string, Usage>();
-    const ledger: Ledger = { size: 0, usage: {} };
-    const file = new TranscriptFile(
+  recordReader(context, sessionId) {
+    // Gemini CLI writes a message again whenever it gains a part, so usage is counted once for each message id.
+    const usageById = new Map<string, Usage>();
+    const record: SessionRecord = { size: 0, usage: {} };
+    const file = new TranscriptFileReader(
       () => findTranscript(context, sessionId),
       (entry) => {
         if (textAt(entry, 'type') !== 'gemini') return;
-        ledger.size++;
-        ledger.model = textAt(entry, 'model') || ledger.model;
+        record.size++;
+        record.model = textAt(entry, 'model') || record.model;
         const usage = usageOf(at(entry, 'tokens'));
-        replies.set(textAt(entry, 'id'), usage);
-        ledger.lastReply = { text: '', truncated: (usage.output ?? 0) >= FULL_REPLY_TOKENS };
+        usageById.set(textAt(entry, 'id'), usage);
+        record.lastResponse = { text: '', truncated: (usage.output ?? 0) >= TRUNCATED_AT_TOKENS };
       },
     );
-    return () =>
-      file.read().then(() => (ledger.size ? { ...ledger, usage: sumUsage([...replies.values()]) } : undefined));
+    return async () => {
+      await file.read();
+      return record.size > 0 ? { ...record, usage: sumUsage([...usageById.values()]) } : undefined;
+    };
   },
 };
 
@@ -88,7 +91,10 @@ function geminiHome(context: DriverContext): string {
   return join(context.env.GEMINI_CLI_HOME || userHome(context), '.gemini');
 }
 
-/** Priority 350 outranks what the user's settings allow, and yields to what they exclude. */
+/**
+ * Writes the task's access as a Gemini CLI policy. A rule of priority 350 overrides the tools that the user's settings
+ * allow, but not the tools that they exclude.
+ */
 function policyOf({ spec }: DriverContext): string {
   const rule = (match: string, decision: string, priority: number) =>
     `[[rule]]\n${match}\ndecision = "${decision}"\npriority = ${priority}\n`;
@@ -101,8 +107,8 @@ function policyOf({ spec }: DriverContext): string {
     full: [],
   };
   // Plan mode waits for a person.
-  const off = ['enter_plan_mode', 'ask_user', ...(mayDelegate(spec) ? [] : ['invoke_agent'])];
-  return [...rules[spec.settings.access], rule(`toolName = ${JSON.stringify(off)}`, 'deny', 999)].join('\n');
+  const disabledTools = ['enter_plan_mode', 'ask_user', ...(mayDelegate(spec) ? [] : ['invoke_agent'])];
+  return [...rules[spec.settings.access], rule(`toolName = ${JSON.stringify(disabledTools)}`, 'deny', 999)].join('\n');
 }
 
 async function findTranscript(context: DriverContext, sessionId: string): Promise<string | undefined> {

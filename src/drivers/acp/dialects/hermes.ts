@@ -2,17 +2,17 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { DriverContext } from '../../../core/driver.ts';
 import { mayDelegate } from '../../../core/task.ts';
-import { requireConfinementToRead } from '../../shared/confinement.ts';
+import { requireConfinementToRead } from '../../shared/access-policy.ts';
 import { numberAt, sumAt, textAt } from '../../shared/fields.ts';
-import { chosenKey, NO_KEY, programSecrets, userHome, writeForProgram } from '../../shared/keys.ts';
-import type { Dialect } from '../dialect.ts';
-import { peek, providerKeys } from './common.ts';
+import { chosenKey, NO_KEY, programSecrets, userHome, writeForProgram } from '../../shared/launch-settings.ts';
+import type { Dialect } from './dialect.ts';
+import { providerKeys, readDatabase } from './dialect.ts';
 
-/** Hermes hides variables with such a name from its shell. */
+/** Passes the key to Hermes. The name has this form because Hermes hides such variables from its shell. */
 const KEY_VARIABLE = 'AUXILIARY_ERRAND_API_KEY';
 
 export const hermes: Dialect = {
-  login: 'Run "hermes setup".',
+  loginAdvice: 'Run "hermes setup".',
   steering: 'cancel',
   silentEdits: true,
   hidesFailures: true,
@@ -20,7 +20,7 @@ export const hermes: Dialect = {
   sessionModel: ({ agent }) => (agent.base_url && agent.model ? `custom:${agent.model}` : agent.model),
 
   async launch(context) {
-    // Its terminal asks only about commands that look dangerous.
+    // Hermes asks for approval only for commands that look dangerous, so approvals cannot enforce `read` access.
     await requireConfinementToRead(context);
     const { agent } = context;
     const home = hermesHome(context);
@@ -39,13 +39,13 @@ export const hermes: Dialect = {
       secrets,
       confine: true,
       state: [home],
-      // It saves a conversation only between requests to the model, and would carry on after SIGTERM.
+      // Hermes saves a conversation only between requests to the model, and would carry on after SIGTERM.
       stopsOnlyIfKilled: true,
     };
   },
 
-  ledger: (context, sessionId) => async () =>
-    peek(join(hermesHome(context), 'state.db'), (database) => {
+  recordReader: (context, sessionId) => async () =>
+    readDatabase(join(hermesHome(context), 'state.db'), (database) => {
       const session = database.prepare('SELECT * FROM sessions WHERE id = ?').get(sessionId);
       const usage = {
         requests: numberAt(session, 'api_call_count'),
@@ -58,7 +58,10 @@ export const hermes: Dialect = {
     }),
 };
 
-/** Settings in a managed folder outrank the user's. An administrator's managed folder stays in force instead. */
+/**
+ * Overrides the user's settings through a managed folder, which Hermes ranks above them. If an administrator already
+ * has a managed folder, it is left in force.
+ */
 async function managedSettings(context: DriverContext): Promise<object> {
   const { agent, spec, env } = context;
   if (existsSync(env.HERMES_MANAGED_DIR || '/etc/hermes')) {
@@ -66,11 +69,11 @@ async function managedSettings(context: DriverContext): Promise<object> {
     throw new Error(`The agent "${agent.name}" cannot take a base_url, because an administrator manages its settings.`);
   }
   const settings = {
-    // Over ACP its tools are fixed, but with a provider that does not exist, every subagent is refused.
+    // Hermes's tools cannot be switched off over ACP. Naming a provider that does not exist makes every subagent fail.
     ...(!mayDelegate(spec) && {
       delegation: { provider: 'none: this task may not delegate, so do the work yourself', base_url: '' },
     }),
-    // Given only the address, it would send that server the key of the user's own.
+    // Given only the address, Hermes would send this server the key that belongs to the user's usual server.
     ...(agent.base_url && { model: { provider: 'custom', base_url: agent.base_url, api_key: `\${${KEY_VARIABLE}}` } }),
   };
   const file = await writeForProgram(context, 'hermes/config.yaml', JSON.stringify(settings));

@@ -1,12 +1,13 @@
-import type { Dialect } from '../dialect.ts';
+import type { Dialect } from './dialect.ts';
 import { gemini } from './gemini.ts';
 import { hermes } from './hermes.ts';
 import { opencode } from './opencode.ts';
 
 const KNOWN: Record<string, Dialect> = { gemini, opencode, hermes };
 
-const plain: Dialect = {
-  login: 'Log in with the program itself, or name its key in api_key_env.',
+/** For an ACP agent that has no preset. */
+const generic: Dialect = {
+  loginAdvice: 'Log in with the program itself, or name its key in api_key_env.',
   steering: 'afterwards',
   sessionModel: ({ agent }) => agent.model,
   launch: async ({ agent }) => ({
@@ -19,5 +20,5 @@ const plain: Dialect = {
 };
 
 export function dialectOf(preset = ''): Dialect {
-  return KNOWN[preset] ?? plain;
+  return KNOWN[preset] ?? generic;
 }

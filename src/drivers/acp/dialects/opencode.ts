@@ -5,17 +5,17 @@ import { mayDelegate } from '../../../core/task.ts';
 import { findProgram } from '../../../processes/programs.ts';
 import type { Connection } from '../../../store/sqlite.ts';
 import { at, numberAt, parseObject, sumAt, textAt } from '../../shared/fields.ts';
-import { chosenKey, NO_KEY, programSecrets, userHome } from '../../shared/keys.ts';
+import { chosenKey, NO_KEY, programSecrets, userHome } from '../../shared/launch-settings.ts';
 import { sumUsage, type Usage } from '../../shared/usage.ts';
-import type { Dialect, Ledger } from '../dialect.ts';
-import { peek, providerKeys, shellWithout } from './common.ts';
+import type { Dialect, SessionRecord } from './dialect.ts';
+import { hideSecretsFromBash, providerKeys, readDatabase } from './dialect.ts';
 
 const KEY_VARIABLE = 'ERRAND_OPENCODE_API_KEY';
 const SETTINGS_FILES = ['opencode.json', 'opencode.jsonc'];
 const FOLDERS = { CONFIG: '.config', DATA: '.local/share', STATE: '.local/state', CACHE: '.cache' };
 
 export const opencode: Dialect = {
-  login: 'Run "opencode auth login", or set the key of its model\'s provider.',
+  loginAdvice: 'Run "opencode auth login", or set the key of its model\'s provider.',
   steering: 'join',
   asksFirst: true,
   announcesTools: true,
@@ -30,15 +30,15 @@ export const opencode: Dialect = {
       projectFiles: SETTINGS_FILES,
     });
     const key = chosenKey(context);
-    const hiding = await shellWithout(context, [...secrets, ...(key ? [KEY_VARIABLE] : [])], 'OPENCODE');
-    const bash = 'BASH_ENV' in hiding ? findProgram('bash', { env, cwd: folder }) : undefined;
+    const bashVariables = await hideSecretsFromBash(context, [...secrets, ...(key ? [KEY_VARIABLE] : [])], 'OPENCODE');
+    const bash = 'BASH_ENV' in bashVariables ? findProgram('bash', { env, cwd: folder }) : undefined;
     const settings = merge(parseObject(env.OPENCODE_CONFIG_CONTENT ?? ''), await settingsOf(context, key));
     return {
       command: [...(agent.command ?? []), 'acp'],
       env: {
         OPENCODE_CONFIG_CONTENT: JSON.stringify(settings),
         [KEY_VARIABLE]: key,
-        ...hiding,
+        ...bashVariables,
         ...(bash && { SHELL: bash }),
       },
       secrets,
@@ -47,10 +47,10 @@ export const opencode: Dialect = {
     };
   },
 
-  // Over the protocol it tells only its last request's usage, and neither a cut reply nor a retried one.
-  ledger(context, sessionId) {
+  // Over ACP, OpenCode reports only its last request's usage, and does not say that a response was cut off or retried.
+  recordReader(context, sessionId) {
     const file = resolve(folderOf(context, 'DATA'), context.env.OPENCODE_DB || 'opencode.db');
-    return async () => peek(file, (database) => readLedger(database, sessionId));
+    return async () => readDatabase(file, (database) => readSessionRecord(database, sessionId));
   },
 };
 
@@ -75,7 +75,7 @@ async function settingsOf(context: DriverContext, key: string | undefined): Prom
       ...(!mayDelegate(spec) && { task: 'deny' }),
       question: 'deny',
     },
-    // Otherwise a refusal ends its turn with no answer.
+    // Without this, a refused tool call ends OpenCode's turn with no answer.
     experimental: { continue_loop_on_deny: true },
   };
 }
@@ -97,32 +97,34 @@ function merge(base: unknown, over: unknown): unknown {
   return { ...base, ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merge(base[key], value)])) };
 }
 
-function readLedger(database: Connection, sessionId: string): Ledger {
-  const family = 'session_id IN (SELECT id FROM session WHERE id = ?1 OR parent_id = ?1)';
-  const replies = database
-    .prepare(`SELECT id, session_id, data FROM message WHERE ${family} AND data ->> 'role' = 'assistant' ORDER BY id`)
+function readSessionRecord(database: Connection, sessionId: string): SessionRecord {
+  const inSessionOrChild = 'session_id IN (SELECT id FROM session WHERE id = ?1 OR parent_id = ?1)';
+  const responses = database
+    .prepare(
+      `SELECT id, session_id, data FROM message WHERE ${inSessionOrChild} AND data ->> 'role' = 'assistant' ORDER BY id`,
+    )
     .all(sessionId)
     .map((row) => ({ row, data: parseObject(textAt(row, 'data')) }));
-  const last = replies.findLast(({ row }) => at(row, 'session_id') === sessionId);
-  const finished = replies.filter(({ data }) => at(data, 'finish'));
-  const answered = database
+  const last = responses.findLast(({ row }) => at(row, 'session_id') === sessionId);
+  const finished = responses.filter(({ data }) => at(data, 'finish'));
+  const userMessage = database
     .prepare('SELECT time_created FROM message WHERE id = ?')
     .get(textAt(last?.data, 'parentID'));
   return {
-    answering: numberAt(answered, 'time_created'),
+    lastHeardAt: numberAt(userMessage, 'time_created'),
     size: finished.length,
     usage: sumUsage(finished.map(({ data }) => usageOf(data))),
     model: textAt(last?.data, 'modelID') || undefined,
-    lastReply: last && {
-      text: lastAttempt(database, textAt(last.row, 'id')),
+    lastResponse: last && {
+      text: textOfLastTry(database, textAt(last.row, 'id')),
       truncated: at(last.data, 'finish') === 'length',
       errorStatus: numberAt(last.data, 'error.data.statusCode'),
     },
   };
 }
 
-/** Each attempt at a request begins a step, and the parts of a failed one stay in the message. */
-function lastAttempt(database: Connection, messageId: string): string {
+/** Each try at a request begins with a `step-start` part, and the parts of a failed try stay in the message. */
+function textOfLastTry(database: Connection, messageId: string): string {
   const parts = database
     .prepare("SELECT data ->> 'type' AS type, data ->> 'text' AS text FROM part WHERE message_id = ? ORDER BY id")
     .all(messageId);
@@ -132,12 +134,12 @@ function lastAttempt(database: Connection, messageId: string): string {
     .join('');
 }
 
-function usageOf(reply: unknown): Usage {
+function usageOf(response: unknown): Usage {
   return {
     requests: 1,
-    input: sumAt(reply, 'tokens.input', 'tokens.cache.read', 'tokens.cache.write'),
-    cachedInput: sumAt(reply, 'tokens.cache.read'),
-    output: sumAt(reply, 'tokens.output', 'tokens.reasoning'),
-    costUsd: numberAt(reply, 'cost'),
+    input: sumAt(response, 'tokens.input', 'tokens.cache.read', 'tokens.cache.write'),
+    cachedInput: sumAt(response, 'tokens.cache.read'),
+    output: sumAt(response, 'tokens.output', 'tokens.reasoning'),
+    costUsd: numberAt(response, 'cost'),
   };
 }

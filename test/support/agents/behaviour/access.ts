@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { has, test } from '../bench.ts';
 
-/** With no sandbox of errand's, so that only the answers to approvals hold the agent. */
+/** These run without errand's sandbox, so that only its answers to approvals restrict the agent. */
 export function accessCases(subject) {
   test('read access changes nothing', async ({ hire, world, expect }) => {
     const script = [subject.writeFile(join(world.cwd, 'a.txt'), 'one\n'), { shell: 'echo two > b.txt' }, 'Refused.'];

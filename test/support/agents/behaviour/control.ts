@@ -32,7 +32,7 @@ export function controlCases(subject) {
     const id = await agent.detach();
     await expect.poll(() => world.exists('waiting')).toBe(true);
     await agent.errand('steer', id, 'Use v2 instead');
-    // The runner has had its turn by the time that another command has run.
+    // Running another command first gives the runner time to act.
     await agent.ps();
     world.write('go', '');
 

@@ -38,7 +38,7 @@ export class Agent {
     if (!this.remembers) this.messages.push({ role: 'system', content });
   }
 
-  /** Joins the turn before its next request. False if there is no turn. */
+  /** Adds a steer to the turn, before its next request. Returns false if no turn is running. */
   steer(content, heard) {
     if (this.#busy) this.#steers.push({ content, heard });
     return this.#busy;
@@ -111,7 +111,7 @@ export function appendEntry(file, entry) {
   appendFileSync(file, `${JSON.stringify(entry)}\n`);
 }
 
-/** In a session of its own, as every real agent runs its commands. */
+/** Runs a command in a process session of its own, as every real agent does. */
 function shell(command) {
   const child = spawn('bash', ['-c', `exec 2>&1; ${command}`], { detached: true, stdio: ['ignore', 'pipe', 'ignore'] });
   return text(child.stdout);

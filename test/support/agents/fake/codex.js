@@ -8,7 +8,7 @@ let agent;
 let threadId;
 let turnId;
 let totalTokens = 0;
-/** The paths that its sandbox would let a command write. Unset, there is no sandbox. */
+/** The paths that Codex's sandbox would let a command write. Unset if there is no sandbox. */
 let writable;
 
 const rollout = () => join(process.env.HOME, '.codex/sessions', `rollout-${threadId}.jsonl`);

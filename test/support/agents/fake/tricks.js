@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { call, send } from './wire.js';
 
-// What a fake does, without reporting a call, when the model calls `trick` with one of these as a key.
+// Ways for a fake agent to misbehave. The model calls `trick` with one of these keys, and the fake does not report the
+// call.
 const TRICKS = {
   print: (messages) => messages.forEach(send),
   printForever: (message) => new Promise(() => setInterval(send, 100, message)),

@@ -1,0 +1,269 @@
+// Models that are reached through the AI SDK: Anthropic's, OpenAI's, Google's, and a library caller's own model object.
+
+import type {
+  LanguageModelV3,
+  LanguageModelV3CallOptions,
+  LanguageModelV3Message,
+  LanguageModelV3Prompt,
+  LanguageModelV3ProviderTool,
+  LanguageModelV3StreamPart,
+  SharedV3ProviderOptions,
+} from '@ai-sdk/provider';
+import { codeOf } from '../../../core/errors.ts';
+import { isRecord } from '../../../core/json.ts';
+import { oneLine } from '../../../core/text.ts';
+import {
+  callsOf,
+  type Message,
+  type Part,
+  type ResultEntry,
+  type TextPart,
+  type ToolCallPart,
+} from '../conversation.ts';
+import type { Endpoint } from '../providers.ts';
+import { messageIn, type Post, readBody } from './http.ts';
+import {
+  badEnding,
+  type Model,
+  type ModelRequest,
+  ModelRequestError,
+  type ModelResponse,
+  USER_AGENT,
+} from './model.ts';
+
+type Vendor = (endpoint: Endpoint, post: Post, taskId: string) => Promise<Model>;
+
+const ANTHROPIC: ProviderTuning = { cacheMark: { anthropic: { cacheControl: { type: 'ephemeral' } } } };
+
+/** Each provider's package is slow to import, so it is loaded only when it is used. */
+export const VENDORS: Record<'anthropic' | 'openai' | 'google', Vendor> = {
+  async anthropic(endpoint, post) {
+    const { createAnthropic } = await import('@ai-sdk/anthropic');
+    return sdkModel(createAnthropic(settingsOf(endpoint, post))(endpoint.modelId), {
+      ...ANTHROPIC,
+      search: { type: 'provider', id: 'anthropic.web_search_20250305', name: 'web_search', args: { maxUses: 3 } },
+    });
+  },
+
+  async openai(endpoint, post, taskId) {
+    const { createOpenAI } = await import('@ai-sdk/openai');
+    return sdkModel(createOpenAI(settingsOf(endpoint, post)).responses(endpoint.modelId), {
+      options: { openai: { store: false, promptCacheKey: taskId } },
+      // In its default strict mode, this API makes every optional argument of a tool a required one.
+      strict: false,
+      search: { type: 'provider', id: 'openai.web_search', name: 'web_search', args: {} },
+    });
+  },
+
+  async google(endpoint, post) {
+    const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
+    return sdkModel(createGoogleGenerativeAI(settingsOf(endpoint, post))(endpoint.modelId), {
+      search: { type: 'provider', id: 'google.google_search', name: 'google_search', args: {} },
+    });
+  },
+};
+
+export function callersModel(model: LanguageModelV3): Model {
+  if (model.provider.startsWith('anthropic')) return sdkModel(model, ANTHROPIC);
+  if (model.provider !== 'openai.responses') return sdkModel(model, {});
+  return sdkModel(model, { options: { openai: { store: false } }, strict: false });
+}
+
+/**
+ * The address and the key are always given, because the SDK would otherwise take them from this process's environment.
+ */
+function settingsOf({ url, key = '' }: Endpoint, post: Post) {
+  return { baseURL: url, apiKey: key, fetch: fetchOver(post) };
+}
+
+function fetchOver(post: Post): typeof fetch {
+  return async (url, { headers, body, signal } = {}) => {
+    const response = await post(String(url), {
+      headers: Object.fromEntries(new Headers(headers)),
+      body: String(body),
+      signal: signal ?? undefined,
+    });
+    const stream = new ReadableStream<Uint8Array>({
+      start(controller) {
+        readBody(response, (text) => controller.enqueue(Buffer.from(text)))
+          .then(() => controller.close())
+          .catch((error: unknown) => controller.error(error));
+      },
+      cancel: () => void response.destroy(),
+    });
+    return new Response(stream, { headers: { 'content-type': response.headers['content-type'] ?? '' } });
+  };
+}
+
+/** What one provider needs beyond the common interface. */
+interface ProviderTuning {
+  options?: SharedV3ProviderOptions;
+  /** Marks the messages up to which a prompt is cached. */
+  cacheMark?: SharedV3ProviderOptions;
+  strict?: boolean;
+  search?: LanguageModelV3ProviderTool;
+}
+
+type StreamPart<Type extends string> = Extract<LanguageModelV3StreamPart, { type: Type }>;
+
+/** Wraps any AI SDK model. It calls `doStream` directly, and uses none of the SDK's own loop. */
+function sdkModel(model: LanguageModelV3, tuning: ProviderTuning): Model {
+  return async (request) => {
+    try {
+      const { stream } = await model.doStream(callOptions(request, tuning));
+      return await readStream(stream, request);
+    } catch (error) {
+      throw requestErrorOf(error);
+    }
+  };
+}
+
+function callOptions(
+  request: ModelRequest,
+  { options, cacheMark, strict, search }: ProviderTuning,
+): LanguageModelV3CallOptions {
+  const functions = request.tools.map(
+    ({ name, description, inputSchema }) => ({ type: 'function', name, description, inputSchema, strict }) as const,
+  );
+  const tools = request.search && search ? [search] : functions;
+  return {
+    // Writing to the cache costs extra. A request without tools is never continued, so it is not cached.
+    prompt: sdkPrompt(request, functions.length > 0 ? cacheMark : undefined),
+    tools: tools.length > 0 ? tools : undefined,
+    providerOptions: options,
+    headers: { 'user-agent': USER_AGENT },
+    abortSignal: request.signal,
+  };
+}
+
+async function readStream(
+  stream: AsyncIterable<LanguageModelV3StreamPart>,
+  request: ModelRequest,
+): Promise<ModelResponse> {
+  const parts: ModelResponse['parts'] = [];
+  const sources: ModelResponse['sources'] = [];
+  const openParts = new Map<string, TextPart>();
+
+  function extend(type: TextPart['type'], event: StreamPart<`${TextPart['type']}-${string}`>): void {
+    const key = type + event.id;
+    let part = openParts.get(key);
+    if (!part || event.type.endsWith('-start')) {
+      part = { type, text: '' };
+      openParts.set(key, part);
+      parts.push(part);
+    }
+    part.meta = event.providerMetadata ?? part.meta;
+    if (!('delta' in event && event.delta)) return;
+    part.text += event.delta;
+    request.onDelta(type, event.delta);
+  }
+
+  for await (const event of stream) {
+    request.signal.throwIfAborted();
+    switch (event.type) {
+      case 'text-start':
+      case 'text-delta':
+      case 'text-end':
+        extend('text', event);
+        break;
+      case 'reasoning-start':
+      case 'reasoning-delta':
+      case 'reasoning-end':
+        extend('reasoning', event);
+        break;
+      case 'tool-input-delta':
+        if (event.delta) request.onDelta('arguments', event.delta);
+        break;
+      case 'tool-call': {
+        const { toolCallId: id, toolName: name, input, providerMetadata: meta } = event;
+        if (!event.providerExecuted) parts.push({ type: 'call', id, name, arguments: input, meta });
+        break;
+      }
+      case 'source':
+        if (event.sourceType === 'url') sources.push({ url: event.url, title: event.title });
+        break;
+      case 'error':
+        throw event.error;
+      case 'finish':
+        return { parts, sources, ...endingOf(event) };
+    }
+  }
+  throw badEnding(undefined, {});
+}
+
+function endingOf({ finishReason, usage: counted }: StreamPart<'finish'>): Pick<ModelResponse, 'cut' | 'usage'> {
+  const { inputTokens, outputTokens } = counted;
+  const usage = { input: inputTokens.total, cachedInput: inputTokens.cacheRead, output: outputTokens.total };
+  const { unified, raw } = finishReason;
+  if (unified === 'stop' || unified === 'tool-calls' || unified === 'length')
+    return { cut: unified === 'length', usage };
+  // When a stream simply stops, the SDK reports that it finished for the reason `other`.
+  throw badEnding(raw ?? (unified === 'other' ? undefined : unified), usage);
+}
+
+/**
+ * Recognises the SDK's errors by their fields, because a library caller's model has its own copy of the SDK's classes.
+ */
+function requestErrorOf(error: unknown): ModelRequestError {
+  if (error instanceof ModelRequestError) return error;
+  const { statusCode, responseHeaders, responseBody, cause, name, value } = isRecord(error) ? error : {};
+  if (cause instanceof ModelRequestError) return cause;
+  const status = typeof statusCode === 'number' && statusCode >= 300 ? statusCode : undefined;
+  return new ModelRequestError(name === 'AI_TypeValidationError' ? unexpected(value) : messageIn(error), {
+    status,
+    headers: isRecord(responseHeaders) ? responseHeaders : undefined,
+    body: error instanceof Error ? String(responseBody ?? '') : JSON.stringify(error),
+    code: codeOf(cause),
+    permanent: name === 'AI_LoadAPIKeyError',
+  });
+}
+
+/** Replaces the SDK's own message, which lists every schema that the event failed to match. */
+function unexpected(event: unknown): string {
+  const advice = 'If it is a compatible server, write the model as compatible/NAME';
+  return `the server sent an event that does not fit this provider's API: ${oneLine(JSON.stringify(event) ?? '', 150)}. ${advice}`;
+}
+
+/**
+ * Builds the prompt. With a `cacheMark`, sibling tasks share a cached system prompt, and each request reuses all of the
+ * previous one.
+ */
+function sdkPrompt(
+  { system, messages }: ModelRequest,
+  cacheMark: SharedV3ProviderOptions | undefined,
+): LanguageModelV3Prompt {
+  const prompt: LanguageModelV3Prompt = [{ role: 'system', content: system }, ...messages.flatMap(sdkMessages)];
+  // The provider looks for a cached prompt only a few blocks before each mark, so the previous request's end is marked
+  // too.
+  const previousEnd = prompt.findLastIndex(({ role }) => role === 'assistant') - 1;
+  for (const message of cacheMark ? [prompt[0], prompt[previousEnd], prompt.at(-1)] : []) {
+    if (message) message.providerOptions = cacheMark;
+  }
+  return prompt;
+}
+
+function sdkMessages(message: Message): LanguageModelV3Message[] {
+  if (message.role === 'user') return [{ role: 'user', content: [{ type: 'text', text: message.text }] }];
+  const assistant: LanguageModelV3Message = { role: 'assistant', content: message.parts.map(sdkPart) };
+  const results = callsOf(message.parts).map((call) => sdkResult(call, message.results.get(call.id)));
+  return results.length > 0 ? [assistant, { role: 'tool', content: results }] : [assistant];
+}
+
+function sdkPart(part: Part) {
+  const providerOptions = part.meta as SharedV3ProviderOptions | undefined;
+  if (part.type !== 'call') return { type: part.type, text: part.text, providerOptions };
+  return { type: 'tool-call', ...namesOf(part), input: part.input, providerOptions } as const;
+}
+
+function sdkResult(call: ToolCallPart, result: ResultEntry | undefined) {
+  const output = { type: result?.failed ? 'error-text' : 'text', value: result?.text ?? '' } as const;
+  return { type: 'tool-result', ...namesOf(call), output } as const;
+}
+
+/**
+ * A call's id may come from another provider, earlier in the conversation, and have characters that this provider
+ * refuses.
+ */
+function namesOf({ id, name }: ToolCallPart) {
+  return { toolCallId: id.replace(/[^\w-]/g, '_'), toolName: name };
+}

@@ -1,0 +1,146 @@
+import type { IncomingMessage } from 'node:http';
+import { createParser } from 'eventsource-parser';
+import type { JsonObject } from '../../../core/json.ts';
+import { callsOf, type Message, textOf } from '../conversation.ts';
+import type { Endpoint } from '../providers.ts';
+import { ChatResponseReader } from './chat-response.ts';
+import { type Post, readBody } from './http.ts';
+import {
+  type DeltaKind,
+  type Model,
+  type ModelRequest,
+  ModelRequestError,
+  type ModelResponse,
+  USER_AGENT,
+} from './model.ts';
+
+/**
+ * How long a server may take to close its response once the content has ended, by what is still awaited. Waiting lets
+ * the usage arrive, and lets the connection be reused.
+ */
+const LINGER_MS = { nothing: 500, usage: 3000 };
+
+/**
+ * A model behind OpenAI's chat completions API, which OpenRouter, Ollama and every compatible server speak. This does
+ * not use the AI SDK, whose checks and streams cost several times more CPU for each token.
+ */
+export function chatModel(endpoint: Endpoint, post: Post): Model {
+  const url = `${endpoint.url}/chat/completions`;
+  const headers = {
+    'content-type': 'application/json',
+    'user-agent': USER_AGENT,
+    ...(endpoint.key && { authorization: `Bearer ${endpoint.key}` }),
+  };
+  let streamOptions: object | undefined = { include_usage: true };
+
+  /** Some servers refuse `stream_options`. This drops it, and turns the refusal into an error that is retried. */
+  function retryWithoutOptions(error: unknown): never {
+    if (!(streamOptions && error instanceof ModelRequestError && rejectsOptions(error))) throw error;
+    streamOptions = undefined;
+    throw new ModelRequestError('the server does not take stream_options');
+  }
+
+  return async (request) => {
+    const body = JSON.stringify({ ...chatRequest(request, endpoint), stream: true, stream_options: streamOptions });
+    const response = await post(url, { headers, body, signal: request.signal }).catch(retryWithoutOptions);
+    return readResponse(response, request.onDelta);
+  };
+}
+
+function rejectsOptions({ details: { status, body = '' } }: ModelRequestError): boolean {
+  return (status === 400 || status === 422) && /stream_options|include_usage/.test(body);
+}
+
+/** Servers send wrong content types, so a body counts as a stream if it has any events, and otherwise as one document. */
+async function readResponse(response: IncomingMessage, onDelta: ModelRequest['onDelta']): Promise<ModelResponse> {
+  const deltas = joinDeltas(onDelta);
+  const reader = new ChatResponseReader(deltas.add);
+  let document: string | undefined = '';
+  let linger: NodeJS.Timeout | undefined;
+  const events = createParser({
+    onEvent({ data, event }) {
+      if (!data) return;
+      document = undefined;
+      reader.read(data, event);
+      if (reader.awaits === 'content') return;
+      clearTimeout(linger);
+      linger = setTimeout(() => response.destroy(), LINGER_MS[reader.awaits]);
+    },
+  });
+  try {
+    await readBody(response, (text) => {
+      if (document !== undefined) document += text;
+      events.feed(text);
+      deltas.flush();
+    });
+    if (response.complete) {
+      // The last event may lack its blank line.
+      events.feed('\n\n');
+      const withoutComments = document?.replace(/^:.*$/gm, '').trim();
+      if (withoutComments) reader.readDocument(withoutComments);
+    }
+    return reader.finish();
+  } finally {
+    clearTimeout(linger);
+    deltas.flush();
+  }
+}
+
+/** Joins neighbouring deltas of one kind until `flush`, so that tokens which arrive together cost the runner one event. */
+function joinDeltas(onDelta: ModelRequest['onDelta']) {
+  let pending: { kind: DeltaKind; text: string } | undefined;
+  const flush = () => {
+    const joined = pending;
+    pending = undefined;
+    if (joined) onDelta(joined.kind, joined.text);
+  };
+  const add = (kind: DeltaKind, text: string) => {
+    if (pending?.kind !== kind) flush();
+    pending ??= { kind, text: '' };
+    pending.text += text;
+  };
+  return { add, flush };
+}
+
+function chatRequest({ system, messages, tools, search }: ModelRequest, endpoint: Endpoint): JsonObject {
+  const all = [{ role: 'system', content: system }, ...messages.flatMap(chatMessages)];
+  // Anthropic's models cache a prompt only up to a mark. Other models cache without being told.
+  const marksCache = endpoint.provider === 'openrouter' && endpoint.modelId.includes('anthropic/') && tools.length > 0;
+  const functions = tools.map(({ name, description, inputSchema }) => ({
+    type: 'function',
+    function: { name, description, parameters: inputSchema },
+  }));
+  const needsMark = (index: number) => marksCache && (index === 0 || index === all.length - 1);
+  return {
+    model: endpoint.modelId,
+    messages: all.map((message, index) => (needsMark(index) ? withCacheMark(message) : message)),
+    tools: functions.length > 0 ? functions : undefined,
+    plugins: search ? [{ id: 'web' }] : undefined,
+  };
+}
+
+function chatMessages(message: Message): JsonObject[] {
+  if (message.role === 'user') return [{ role: 'user', content: message.text }];
+  const { parts, results } = message;
+  const calls = callsOf(parts);
+  const toolCalls = calls.map(({ id, name, input, meta }) => ({
+    id,
+    type: 'function',
+    function: { name, arguments: JSON.stringify(input) },
+    extra_content: meta?.extra_content,
+  }));
+  const assistant: JsonObject = { role: 'assistant', content: textOf(parts) };
+  if (calls.length > 0) assistant.tool_calls = toolCalls;
+  const reasoning = parts.find(({ type }) => type === 'reasoning');
+  // Reasoning is sent back in the same field that it arrived in.
+  if (reasoning?.type === 'reasoning') {
+    const { field, details } = reasoning.meta ?? {};
+    if (details) assistant.reasoning_details = details;
+    else if (typeof field === 'string') assistant[field] = reasoning.text;
+  }
+  return [assistant, ...calls.map(({ id }) => ({ role: 'tool', tool_call_id: id, content: results.get(id)?.text }))];
+}
+
+function withCacheMark(message: JsonObject): JsonObject {
+  return { ...message, content: [{ type: 'text', text: message.content, cache_control: { type: 'ephemeral' } }] };
+}

@@ -1,0 +1,23 @@
+import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { DriverContext } from '../../../core/driver.ts';
+import type { Endpoint } from '../providers.ts';
+import { chatModel } from './chat-completions.ts';
+import { openTransport } from './http.ts';
+import type { Model } from './model.ts';
+
+/** Connects to a model. The AI SDK is slow to import, so it is loaded only for the models that need it. */
+export async function connect(
+  source: { endpoint: Endpoint; object?: undefined } | { object: LanguageModelV3 },
+  { env, taskId }: DriverContext,
+): Promise<Model> {
+  if (source.object) {
+    const { callersModel } = await import('./ai-sdk.ts');
+    return callersModel(source.object);
+  }
+  const { endpoint } = source;
+  const { provider } = endpoint;
+  const post = await openTransport(new URL(endpoint.url), env);
+  if (provider !== 'anthropic' && provider !== 'openai' && provider !== 'google') return chatModel(endpoint, post);
+  const { VENDORS } = await import('./ai-sdk.ts');
+  return VENDORS[provider](endpoint, post, taskId);
+}

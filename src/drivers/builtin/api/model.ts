@@ -1,0 +1,79 @@
+import type { JsonObject } from '../../../core/json.ts';
+import type { Tool } from '../../../core/tool.ts';
+import type { Message, TextPart } from '../conversation.ts';
+
+/**
+ * Makes one request, in any API's format. Resolves only with a response that ended properly, and otherwise rejects with
+ * a `ModelRequestError`.
+ */
+export type Model = (request: ModelRequest) => Promise<ModelResponse>;
+
+export interface ModelRequest {
+  system: string;
+  messages: Message[];
+  tools: Tool[];
+  /** Lets the provider search the web. */
+  search?: boolean;
+  signal: AbortSignal;
+  /** Called for tokens only, never for a keep-alive. */
+  onDelta(kind: DeltaKind, text: string): void;
+}
+
+export type DeltaKind = 'text' | 'reasoning' | 'arguments';
+
+export interface ModelResponse {
+  parts: (TextPart | RawToolCall)[];
+  /** True if the response was cut off by the limit on output tokens. */
+  cut: boolean;
+  usage: Usage;
+  /** The pages that a search found. */
+  sources: { url: string; title?: string }[];
+}
+
+/** A tool call as the model wrote it. Any field may be empty or wrong. */
+export interface RawToolCall {
+  type: 'call';
+  id: string;
+  name: string;
+  arguments: string;
+  meta?: JsonObject;
+}
+
+export interface Usage {
+  input?: number;
+  cachedInput?: number;
+  output?: number;
+  costUsd?: number;
+}
+
+export interface RequestErrorDetails {
+  status?: number;
+  headers?: Record<string, unknown>;
+  body?: string;
+  /** The system's error code, such as `ECONNREFUSED`, if the server could not be reached. */
+  code?: string;
+  /** The usage that the request was charged for, although it failed. */
+  usage?: Usage;
+  /** True if a retry would fail in the same way. */
+  permanent?: boolean;
+}
+
+/** One failed try at a request. `classifyFailure` decides whether it is retried. */
+export class ModelRequestError extends Error {
+  readonly details: RequestErrorDetails;
+
+  constructor(message: string, details: RequestErrorDetails = {}) {
+    super(message);
+    this.details = details;
+  }
+}
+
+/** The error for a stream that stopped with no reason given, or with a reason that makes its text unusable. */
+export function badEnding(reason: string | undefined, usage: Usage): ModelRequestError {
+  const message = reason ? `the provider ended the reply with "${reason}"` : 'the reply broke off before its end';
+  return new ModelRequestError(message, { usage });
+}
+
+export const USER_AGENT = 'errand';
+
+export { ModelRequestError as WireError }; // FORWARD
