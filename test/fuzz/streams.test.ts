@@ -3,12 +3,12 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { readLine } from '../../src/compose/socket/protocol.ts';
+import { readLine } from '../../src/compose/task-socket.ts';
 import { decoderFor, encodeEdited, encodingOf } from '../../src/config/encoding.ts';
 import { Redactor } from '../../src/core/secrets.ts';
 import { readLines } from '../../src/drivers/shared/json-lines.ts';
 import { TranscriptFileReader } from '../../src/drivers/shared/transcript-file.ts';
-import { redacted } from '../../src/tools/output/redaction.ts';
+import { redacted } from '../../src/tools/secrets.ts';
 import { test } from '../support/test.ts';
 import { cuts, cutUp, runs, soup } from './support.ts';
 
