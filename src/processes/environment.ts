@@ -13,7 +13,7 @@ export function withoutTaskVariables(env: Environment): Record<string, string> {
   return pick(env, (name) => !TASK_VARIABLES.includes(name));
 }
 
-/** A trailing `*` in an allowed name matches any ending. `alsoSecret` names secrets that do not look it. */
+/** A trailing `*` in an allowed name matches any ending. `alsoSecret` lists secrets that have ordinary names. */
 export function withoutSecrets(
   env: Environment,
   allowed: string[],

@@ -1,11 +1,11 @@
 import { codeOf, ErrandError } from '../core/errors.ts';
 import type { ProcessIdentity } from '../core/processes.ts';
-import { processTable } from './table/index.ts';
-import type { ProcessEntry } from './table/types.ts';
+import type { ProcessEntry } from './process-table.ts';
+import { processTable } from './process-table.ts';
 
 let own: ProcessIdentity | undefined;
 
-/** The live process that has this pid now. A zombie is dead. */
+/** The live process that has this pid now. A zombie counts as dead. */
 export function identify(pid: number): ProcessIdentity | undefined {
   const entry = processTable.read(pid);
   return entry && !entry.zombie ? identityOf(entry) : undefined;
@@ -22,7 +22,7 @@ export function isAlive({ bootId, pid, startTime }: ProcessIdentity): boolean {
   return current?.startTime === startTime && current.bootId === bootId;
 }
 
-/** Signals that very process, never a later one with its pid. False if it is gone or another user's. */
+/** Signals exactly that process, never a later one with its pid. Returns false if it is gone or is another user's. */
 export function signalProcess(identity: ProcessIdentity, signal: NodeJS.Signals): boolean {
   if (!isAlive(identity)) return false;
   try {
@@ -37,7 +37,7 @@ export function identityOf({ pid, startTime }: ProcessEntry): ProcessIdentity {
   return { bootId: processTable.bootId(), pid, startTime };
 }
 
-/** Tells the processes of one boot apart. */
+/** A key that is unique among the processes of one boot. */
 export function keyOf({ pid, startTime }: { pid: number; startTime: string }): string {
   return `${pid}.${startTime}`;
 }

@@ -8,20 +8,21 @@ import { pick, withoutTaskVariables } from './environment.ts';
 import { identify } from './identity.ts';
 import { withTag } from './marks.ts';
 
-/** Carries, as JSON, the variables that `sh` would drop or change. */
-const CARRIER = 'ERRAND_KEPT_VARIABLES';
+/** This variable carries, as JSON, the variables that `sh` would drop or change. */
+const PACKED_VARIABLES = 'ERRAND_KEPT_VARIABLES';
 const SHELL_VARIABLE = /^(IFS|OLDPWD|OPTIND|PPID|PS[124]|PWD|SHELLOPTS|SHLVL|_|errand_\w+)$/;
 
 /*
- * The subshell is orphaned at once, so no walk down from the caller finds it. It then waits for the caller to close
- * descriptor 3, so that it is still there to be identified however soon the command ends.
+ * The keeper is the subshell in this script. Its parent exits at once, so a program that kills the caller's process
+ * tree does not find it. It first waits for the caller to close descriptor 3, so that the caller can identify it even
+ * if the command ends immediately.
  *
- * A run is an immediate failure if the command ended by itself within a second or two. SIGHUP, SIGINT, SIGKILL and
- * SIGTERM come from outside and say less about the command, so it takes many more of those to give up.
- * From the second immediate failure on it pauses, to outlast an upgrade that has taken the command's files away.
- * `command -p` finds `date` whatever the PATH is.
+ * The keeper gives up at 50 strikes, and a run that lasts more than two seconds clears the count. A command that fails
+ * by itself gets 10 strikes. SIGHUP, SIGINT, SIGKILL and SIGTERM come from outside and say less about the command, so
+ * each gets 1. From the second quick failure on, the keeper pauses before a restart, because an upgrade may have taken
+ * the command's files away for a moment. `command -p` finds `date` and `sleep` whatever the PATH is.
  */
-const KEEPER = `
+const KEEPER_SCRIPT = `
 (
   read -r errand_go <&3
   exec 3<&-
@@ -43,17 +44,17 @@ const KEEPER = `
 echo $!
 `;
 
-/** Runs the command under a keeper that outlives the caller and restarts it until it exits 0. Gives the keeper. */
+/** Starts and returns a keeper, which outlives the caller and restarts the command until the command exits with 0. */
 export async function startKept(
   command: string[],
   { env, logFile }: { env: Environment; logFile: string },
 ): Promise<ProcessIdentity> {
   const log = openSync(logFile, 'a', 0o600);
-  const launcher = spawn('/bin/sh', ['-c', KEEPER, 'errand-keeper', ...command], {
+  const launcher = spawn('/bin/sh', ['-c', KEEPER_SCRIPT, 'errand-keeper', ...command], {
     cwd: '/',
     env: packVariables(withoutTaskVariables(env)),
     detached: true,
-    // The log also takes the place of any tag that this process has inherited.
+    // The log also replaces any tag that this process inherited, so that the keeper does not count as part of a task.
     stdio: withTag(['ignore', 'pipe', log, 'pipe'], log),
   });
   closeSync(log);
@@ -68,14 +69,17 @@ export async function startKept(
   }
 }
 
-/** The kept command calls this first, to get back the variables that did not survive the shell. */
+/** The keeper's command calls this first, to get back the variables that did not survive the shell. */
 export function restoreKeptVariables(env: NodeJS.ProcessEnv = process.env): void {
-  const packed = env[CARRIER];
-  delete env[CARRIER];
+  const packed = env[PACKED_VARIABLES];
+  delete env[PACKED_VARIABLES];
   if (packed) Object.assign(env, JSON.parse(packed));
 }
 
 function packVariables(env: Environment): Record<string, string> {
-  const isFragile = (name: string) => !/^[A-Za-z_]\w*$/.test(name) || SHELL_VARIABLE.test(name);
-  return { ...pick(env, (name) => !isFragile(name)), [CARRIER]: JSON.stringify(pick(env, isFragile)) };
+  const isChangedByShell = (name: string) => !/^[A-Za-z_]\w*$/.test(name) || SHELL_VARIABLE.test(name);
+  return {
+    ...pick(env, (name) => !isChangedByShell(name)),
+    [PACKED_VARIABLES]: JSON.stringify(pick(env, isChangedByShell)),
+  };
 }

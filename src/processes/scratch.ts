@@ -1,14 +1,17 @@
 import { chmodSync, lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ErrandError } from '../core/errors.ts';
-import { deleteAll } from '../disk/folders.ts';
+import { deleteAll } from './folders.ts';
 
 const USER_ID = process.getuid?.();
 
-/** Not TMPDIR: every process of the user must agree on it, and a socket's path holds only about 100 bytes. */
+/**
+ * This ignores TMPDIR, because all the user's processes must agree on it and a socket's path is limited to about
+ * 100 bytes.
+ */
 export const SCRATCH_ROOT = `${process.platform === 'darwin' ? '/private/tmp' : '/tmp'}/errand-${USER_ID}`;
 
-/** Exists only inside a sandbox, from where no ancestor can be seen: a link whose target is the id of the task. */
+/** A link whose target is the task's id. It exists only inside a sandbox, where a process cannot see its ancestors. */
 export const SANDBOXED_TASK = join(SCRATCH_ROOT, '.task');
 
 export function scratchOf(taskId: string): string {
@@ -20,7 +23,10 @@ export function socketOf(taskId: string): string {
   return join(scratchOf(taskId), 'socket');
 }
 
-/** The temporary folder of the task's confined processes. Not in the scratch, where they could swap it for a link. */
+/**
+ * The temporary folder of the task's confined processes. It lies outside the scratch folder, where those processes
+ * could replace it with a link.
+ */
 export function tempOf(taskId: string): string {
   return `${scratchOf(taskId)}.tmp`;
 }

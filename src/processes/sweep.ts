@@ -1,47 +1,67 @@
-import { setTimeout } from 'node:timers/promises';
+// Finds every process that belongs to a task, and ends it.
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { ProcessIdentity } from '../core/processes.ts';
 import { identityOf, keyOf, signalProcess } from './identity.ts';
-import { type Clues, nextScan } from './scan.ts';
-import { forgetSessions, notedSessions } from './sessions.ts';
-import { processTable } from './table/index.ts';
-import type { ProcessEntry } from './table/types.ts';
+import { lockLimitFor, markReader } from './marks.ts';
+import { type ProcessEntry, type ProcessTable, processTable } from './process-table.ts';
+import { forgetSessions, isSameSession, recordedSessions, type Session } from './sessions.ts';
 
 const GRACE_MS = 1000;
-/** Shorter, because recovery waits for it, and nobody is left to hear what these processes have to say. */
+/** A dead runner's processes get less time, because recovery waits for them and nobody reads their output. */
 const ORPHAN_GRACE_MS = 500;
-/** A process that is stuck in the kernel outlasts SIGKILL. It will run no more code, so it is not waited for. */
+/** A process that is stuck in the kernel survives SIGKILL. It will run no more code, so a sweep gives up after this. */
 const KILL_ROUNDS = 100;
 const ROUND_MS = 25;
 
+/** How to recognise a group of processes. Every process that one of them started belongs to the group too. */
+interface SearchCriteria {
+  marks: string[];
+  sessions: Session[];
+  /** The keys of processes that were found earlier. Once its parent has died, a process may match nothing else. */
+  known?: Iterable<string>;
+}
+
 interface SweepOptions {
   graceMs?: number;
-  /** Pids that are spared SIGTERM: they would die of it at once, and hide how the process that they wrap ended. */
+  /**
+   * The pids of sandbox processes. They get no SIGTERM, since they would die at once and hide how their command
+   * ended.
+   */
   wrappers?: number[];
 }
 
-/** Ends what tasks left running when their runner died. */
-export async function endProcesses(of: { taskIds: string[]; recorded: ProcessIdentity[] }): Promise<void> {
-  if (of.taskIds.length === 0 && of.recorded.length === 0) return;
-  const taskIds = new Set(of.taskIds);
-  const known = new Set(of.recorded.filter(({ bootId }) => bootId === processTable.bootId()).map(keyOf));
-  const sessions = notedSessions((session) => taskIds.has(session.taskId) || known.has(keyOf(session)));
-  await sweep({ marks: of.taskIds, sessions, known }, { graceMs: ORPHAN_GRACE_MS });
+/** Ends the processes that tasks left running when their runner died. */
+export async function endProcesses(tasks: { taskIds: string[]; recorded: ProcessIdentity[] }): Promise<void> {
+  if (tasks.taskIds.length === 0 && tasks.recorded.length === 0) return;
+  const taskIds = new Set(tasks.taskIds);
+  const known = new Set(tasks.recorded.filter(({ bootId }) => bootId === processTable.bootId()).map(keyOf));
+  const sessions = recordedSessions((session) => taskIds.has(session.taskId) || known.has(keyOf(session)));
+  await sweep({ marks: tasks.taskIds, sessions, known }, { graceMs: ORPHAN_GRACE_MS });
   forgetSessions(sessions);
 }
 
-/** SIGTERM, then SIGKILL after the grace, until a scan finds nothing. Each round lists before it signals. */
-export async function sweep(clues: Clues, { graceMs = GRACE_MS, wrappers = [] }: SweepOptions): Promise<void> {
-  const known = new Set(clues.known);
-  async function look(): Promise<ProcessEntry[]> {
-    const found = (await nextScan()).find({ ...clues, known });
+/**
+ * Sends SIGTERM, and SIGKILL after the grace period, until a scan finds no process. Each round scans before it
+ * signals.
+ */
+export async function sweep(
+  criteria: SearchCriteria,
+  { graceMs = GRACE_MS, wrappers = [] }: SweepOptions,
+): Promise<void> {
+  const known = new Set(criteria.known);
+  async function findLive(): Promise<ProcessEntry[]> {
+    const found = (await nextScan()).find({ ...criteria, known });
     for (const entry of found) known.add(keyOf(entry));
     return found.filter(({ zombie }) => !zombie);
   }
 
-  // One scan misses a process that forks and exits just as it passes.
-  const survivors = () => look().then((found) => (found.length > 0 ? found : look()));
+  // A single scan misses a process that forks and exits during the scan, so an empty result is checked again.
+  async function survivors(): Promise<ProcessEntry[]> {
+    const found = await findLive();
+    return found.length > 0 ? found : findLive();
+  }
 
-  // What starts after this may be part of cleaning up, so it is left alone until the grace is over.
+  // A process that starts after this point may be cleaning up, so it gets no signal until the grace period is over.
   let left = await survivors();
   if (left.length === 0) return;
   const wrapped = left.filter(({ pid }) => !wrappers.includes(pid));
@@ -60,16 +80,85 @@ export async function sweep(clues: Clues, { graceMs = GRACE_MS, wrappers = [] }:
   }
 }
 
+/** Returns how many of the processes were still there to be signalled. */
 function signalAll(entries: ProcessEntry[], signal: NodeJS.Signals): number {
   return entries.filter((entry) => signalProcess(identityOf(entry), signal)).length;
 }
 
 let upcomingRound: Promise<void> | undefined;
 
-/** Sweeps wake together, so that they share their scans. */
+/** All sweeps wait on one timer, so that they wake together and share their scans. */
 function nextRound(): Promise<void> {
   upcomingRound ??= setTimeout(ROUND_MS).then(() => {
     upcomingRound = undefined;
   });
   return upcomingRound;
+}
+
+let upcomingScan: Promise<Scan> | undefined;
+
+/** A scan that is taken after this call. Every caller that asks before then shares the same scan. */
+export function nextScan(): Promise<Scan> {
+  upcomingScan ??= setImmediate().then(() => {
+    upcomingScan = undefined;
+    return new Scan(processTable);
+  });
+  return upcomingScan;
+}
+
+/**
+ * The machine's processes at one moment. The current process is left out, so no search finds it or passes
+ * through it.
+ */
+export class Scan {
+  readonly #byKey = new Map<string, ProcessEntry>();
+  readonly #byParent = new Map<number, ProcessEntry[]>();
+  readonly #bySession = new Map<number, ProcessEntry[]>();
+  readonly #byMark = new Map<string, ProcessEntry[]>();
+  readonly #byLockLimit = new Map<string | undefined, ProcessEntry[]>();
+
+  constructor(table: ProcessTable) {
+    const entries = table.list();
+    const marksOf = markReader(table);
+    for (const entry of entries) {
+      // Session 0 holds the kernel's many threads, and no process that errand has started.
+      if (entry.pid === process.pid || entry.session === 0) continue;
+      this.#byKey.set(keyOf(entry), entry);
+      addToIndex(this.#byParent, entry.parent, entry);
+      addToIndex(this.#bySession, entry.session, entry);
+      const marks = marksOf(entry.pid);
+      for (const mark of marks) addToIndex(this.#byMark, mark, entry);
+      if (marks.length === 0) addToIndex(this.#byLockLimit, table.lockLimit(entry.pid)?.soft, entry);
+    }
+  }
+
+  find({ marks, sessions, known = [] }: SearchCriteria): ProcessEntry[] {
+    const found = new Set([
+      ...marks.flatMap((mark) => this.#byMark.get(mark) ?? []),
+      ...marks.flatMap((mark) => this.#byLockLimit.get(lockLimitFor(mark)) ?? []),
+      ...sessions.flatMap((session) => this.membersOf(session)),
+      ...[...known].flatMap((key) => this.#byKey.get(key) ?? []),
+    ]);
+    // The loop also visits the entries that it adds to the set, so it reaches every descendant.
+    for (const { pid } of found) {
+      for (const child of this.childrenOf(pid)) found.add(child);
+      for (const member of this.#bySession.get(pid) ?? []) found.add(member);
+    }
+    return [...found];
+  }
+
+  membersOf(session: Session): ProcessEntry[] {
+    const members = this.#bySession.get(session.pid) ?? [];
+    return isSameSession(session, members) ? members : [];
+  }
+
+  childrenOf(pid: number): ProcessEntry[] {
+    return this.#byParent.get(pid) ?? [];
+  }
+}
+
+function addToIndex<Key>(index: Map<Key, ProcessEntry[]>, key: Key, entry: ProcessEntry): void {
+  const entries = index.get(key);
+  if (entries) entries.push(entry);
+  else index.set(key, [entry]);
 }

@@ -1,24 +1,22 @@
-import type { ChildProcess, ChildProcessWithoutNullStreams } from 'node:child_process';
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { statSync } from 'node:fs';
 import { ErrandError, messageOf } from '../core/errors.ts';
 import type { ProcessIdentity, SpawnRequest, TaskProcesses } from '../core/processes.ts';
 import type { Settings } from '../core/settings.ts';
-import { branded } from './brand.ts';
-import { CpuMeter } from './cpu-meter.ts';
 import { taskVariables, withoutSecrets } from './environment.ts';
-import { identityOf } from './identity.ts';
-import { hasStarted, type Launch, launch, requireLaunchable } from './launch.ts';
-import { markerOf } from './marks.ts';
+import { identityOf, keyOf } from './identity.ts';
+import { markerOf, usingTag, withLockLimit, withTag } from './marks.ts';
+import { type ProcessEntry, processTable } from './process-table.ts';
+import { findProgram } from './programs.ts';
 import { type ConfinedTask, Confinement } from './sandbox/confinement.ts';
-import { nextScan, type Scan } from './scan.ts';
+import type { Launch } from './sandbox/os-sandbox.ts';
 import { makeScratch } from './scratch.ts';
-import { forgetSessions, noteSession, type Session } from './sessions.ts';
-import { sweep } from './sweep.ts';
-import { processTable } from './table/index.ts';
-import type { ProcessEntry } from './table/types.ts';
+import { forgetSessions, recordSession, type Session } from './sessions.ts';
+import { nextScan, type Scan, sweep } from './sweep.ts';
 
 export interface TaskProcessesOptions extends ConfinedTask {
-  /** The ids of the tasks above it. Ending one of them ends this task's processes too. */
+  /** The ids of the tasks above this one. Ending one of them ends this task's processes too. */
   ancestors: string[];
   settings: Pick<Settings, 'access' | 'sandbox' | 'env_allow'>;
   /** Variables that hold a model's key, whatever they are called. */
@@ -28,7 +26,7 @@ export interface TaskProcessesOptions extends ConfinedTask {
   record(identity: ProcessIdentity): Promise<void>;
 }
 
-interface Spawned extends Pick<SpawnRequest, 'role' | 'opaque'> {
+interface SpawnedProcess extends Pick<SpawnRequest, 'role' | 'opaque'> {
   mark: string;
   session: Session;
   /** How many of the sandbox's processes stand between errand and the command. */
@@ -36,16 +34,16 @@ interface Spawned extends Pick<SpawnRequest, 'role' | 'opaque'> {
   recorded: Promise<void>;
 }
 
-/** Touches nothing until the first spawn: most builtin tasks never start a process. */
+/** Does no work until the first spawn, because most builtin tasks never start a process. */
 export function createTaskProcesses(options: TaskProcessesOptions): TaskProcesses {
-  return new Processes(options);
+  return new TrackedProcesses(options);
 }
 
-class Processes implements TaskProcesses {
+class TrackedProcesses implements TaskProcesses {
   readonly #task: TaskProcessesOptions;
   readonly #confinement: Confinement;
   readonly #meter = new CpuMeter();
-  readonly #spawned = new Map<ChildProcess, Spawned>();
+  readonly #spawned = new Map<ChildProcess, SpawnedProcess>();
   #spawnCount = 0;
   #ended = false;
 
@@ -65,11 +63,13 @@ class Processes implements TaskProcesses {
     await this.#task.beforeSpawn();
     this.#refuseIfEnded();
 
-    // Nothing is awaited from here on. `endAll` must see the child, and the caller must not miss its events.
-    const confined = sandbox && this.#confinement.wrap(sandbox, plain, request.writable);
-    const child = launch(confined ?? (request.role === 'agent' ? branded(plain, taskId) : plain), [taskId, mark]);
+    // Nothing is awaited after a child has started, so `endAll` sees it and the caller misses none of its events.
+    let wrapped = plain;
+    if (sandbox) wrapped = this.#confinement.wrap(sandbox, plain, request.writable);
+    else if (request.role === 'agent') wrapped = { ...plain, command: withLockLimit(plain.command, taskId) };
+    const child = launch(wrapped, [taskId, mark]);
     if (!hasStarted(child)) throw (await once(child, 'error'))[0];
-    // Writing to a child that has exited fails, and its exit is the better account of that.
+    // Writing to a child that has exited fails. That error is ignored, because the child's exit explains more.
     child.stdin.on('error', () => {});
     const { role, opaque } = request;
     this.#spawned.set(child, { role, opaque, mark, wrappers: sandbox?.wrappers ?? 0, ...this.#register(child) });
@@ -90,7 +90,7 @@ class Processes implements TaskProcesses {
     const scan = await nextScan();
     const all = [...this.#spawned.values()];
     const found = scan.find({ marks: all.map(({ mark }) => mark), sessions: all.map(({ session }) => session) });
-    return this.#meter.read(found, new Set(all.flatMap((spawned) => agentItself(spawned, scan))));
+    return this.#meter.read(found, new Set(all.flatMap((spawned) => agentOwnProcesses(spawned, scan))));
   }
 
   async endAll(): Promise<void> {
@@ -105,21 +105,21 @@ class Processes implements TaskProcesses {
   #launchOf({ command, cwd, env: added, secrets = [] }: SpawnRequest, marks: string[]): Launch {
     const { taskId, folder, env, settings, keyVariables } = this.#task;
     const inherited = withoutSecrets(env, [...settings.env_allow, ...secrets], keyVariables);
-    const place = cwd ?? folder;
+    const workingFolder = cwd ?? folder;
     return {
       command,
-      cwd: place,
-      env: { ...inherited, PWD: place, ...added, ...taskVariables(taskId, markerOf(marks)) },
+      cwd: workingFolder,
+      env: { ...inherited, PWD: workingFolder, ...added, ...taskVariables(taskId, markerOf(marks)) },
     };
   }
 
-  #register(child: ChildProcess & { pid: number }): Pick<Spawned, 'session' | 'recorded'> {
+  #register(child: ChildProcess & { pid: number }): Pick<SpawnedProcess, 'session' | 'recorded'> {
     try {
-      // Node has not waited for it yet, so it is in the table even if it has already exited.
+      // Node has not waited for the child yet, so the child is in the table even if it has already exited.
       const entry = processTable.read(child.pid);
       if (!entry) throw new ErrandError('unsupported', 'errand cannot see the process that it has just started.');
       const identity = identityOf(entry);
-      const session = noteSession(this.#task.taskId, identity, child);
+      const session = recordSession(this.#task.taskId, identity, child);
       const recorded = this.#task.record(identity).catch((error: unknown) => {
         this.#task.warn(`A process of this task could not be recorded: ${messageOf(error)}`);
       });
@@ -135,13 +135,16 @@ class Processes implements TaskProcesses {
   }
 }
 
-function endSpawned(spawned: Spawned[], mark: string): Promise<void> {
+function endSpawned(spawned: SpawnedProcess[], mark: string): Promise<void> {
   const wrappers = spawned.filter(({ wrappers }) => wrappers > 0).map(({ session }) => session.pid);
   return sweep({ marks: [mark], sessions: spawned.map(({ session }) => session) }, { wrappers });
 }
 
-/** An agent program is often several processes, a launcher and the real one. Its tools get new sessions. */
-function agentItself({ role, opaque, session, wrappers }: Spawned, scan: Scan): ProcessEntry[] {
+/**
+ * The processes that are the agent program and not its tools. An agent program is often several processes, such as a
+ * launcher and the real program, and they share a session. It starts its tools in new sessions.
+ */
+function agentOwnProcesses({ role, opaque, session, wrappers }: SpawnedProcess, scan: Scan): ProcessEntry[] {
   if (role !== 'agent') return [];
   const members = scan.membersOf(session);
   if (!opaque) return members;
@@ -150,4 +153,53 @@ function agentItself({ role, opaque, session, wrappers }: Spawned, scan: Scan): 
     agent = scan.childrenOf(agent.pid).toSorted((a, b) => a.startedAt - b.startedAt)[0];
   }
   return agent ? [agent] : [];
+}
+
+/**
+ * Checked beforehand, because ENOENT does not say whether the folder or the program is missing, and a sandbox
+ * hides it.
+ */
+function requireLaunchable({ command: [name = ''], cwd, env }: Launch): void {
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new ErrandError('not_found', `Cannot start ${name}: the folder ${cwd} does not exist.`);
+  }
+  if (!findProgram(name, { env, cwd })) {
+    const problem = name.includes('/') ? 'it does not exist or is not executable' : 'it is not on the PATH';
+    throw new ErrandError('not_found', `Cannot start ${name}: ${problem}.`);
+  }
+}
+
+/** Starts the command in a new session. A child that could not start has no pid, and emits `error`. */
+function launch({ command: [program = '', ...args], cwd, env }: Launch, marks: string[]): ChildProcess {
+  return usingTag(marks, (tag) =>
+    spawn(program, args, { cwd, env, detached: true, stdio: withTag(['pipe', 'pipe', 'pipe'], tag) }),
+  );
+}
+
+function hasStarted(child: ChildProcess): child is ChildProcessWithoutNullStreams & { pid: number } {
+  return child.pid !== undefined;
+}
+
+/** Adds up the CPU time of a changing group of processes, in a total that never falls. */
+class CpuMeter {
+  #totalMs = 0;
+  #last = new Map<string, ProcessEntry>();
+
+  /** `agents` is a subset of `entries`. An agent's own time is not counted, but that of its exited children is. */
+  read(entries: ProcessEntry[], agents: ReadonlySet<ProcessEntry>): number {
+    const current = new Map(entries.map((entry) => [keyOf(entry), entry]));
+    // An exited child's time moves into its parent's `reapedCpuMs`. The part that was counted earlier must
+    // not count twice.
+    const alreadyCounted = new Map<number, number>();
+    for (const [key, { parent, cpuMs, reapedCpuMs }] of this.#last) {
+      if (!current.has(key)) alreadyCounted.set(parent, (alreadyCounted.get(parent) ?? 0) + cpuMs + reapedCpuMs);
+    }
+    for (const [key, entry] of current) {
+      const { cpuMs = 0, reapedCpuMs = 0 } = this.#last.get(key) ?? {};
+      if (!agents.has(entry)) this.#totalMs += Math.max(0, entry.cpuMs - cpuMs);
+      this.#totalMs += Math.max(0, entry.reapedCpuMs - reapedCpuMs - (alreadyCounted.get(entry.pid) ?? 0));
+    }
+    this.#last = current;
+    return this.#totalMs;
+  }
 }

@@ -4,8 +4,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { identify, isAlive, ownIdentity, signalProcess } from '../../src/processes/identity.ts';
-import { processTable } from '../../src/processes/table/index.ts';
-import { psTable } from '../../src/processes/table/ps.ts';
+import { processTable, psTable } from '../../src/processes/process-table.ts';
 import { burn, test } from './support.ts';
 
 function start(program, args, options = {}) {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { identify } from '../../src/processes/identity.ts';
 import { findProgram } from '../../src/processes/programs.ts';
-import { sandboxStatus } from '../../src/processes/sandbox/status.ts';
+import { sandboxStatus } from '../../src/processes/sandbox/os-sandbox.ts';
 import { scratchOf, socketOf } from '../../src/processes/scratch.ts';
 import { finished, sleeper, test } from './support.ts';
 

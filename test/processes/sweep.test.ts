@@ -3,12 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { expect, onTestFinished, vi } from 'vitest';
 import { identify, signalProcess } from '../../src/processes/identity.ts';
-import { Scan } from '../../src/processes/scan.ts';
+import { processTable, psTable } from '../../src/processes/process-table.ts';
 import { removeScratch } from '../../src/processes/scratch.ts';
-import { notedSessions } from '../../src/processes/sessions.ts';
-import { endProcesses, sweep } from '../../src/processes/sweep.ts';
-import { processTable } from '../../src/processes/table/index.ts';
-import { psTable } from '../../src/processes/table/ps.ts';
+import { recordedSessions } from '../../src/processes/sessions.ts';
+import { endProcesses, Scan, sweep } from '../../src/processes/sweep.ts';
 import { finished, inNewSession, sleeper, test } from './support.ts';
 
 const UNCONFINED = { settings: { sandbox: 'off' } };
@@ -31,7 +29,7 @@ test.for([
   await sleep.started();
   await processes.endAll();
   expect(sleep.pids()).toEqual([]);
-  expect(notedSessions(({ taskId }) => taskId === id)).toEqual([]);
+  expect(recordedSessions(({ taskId }) => taskId === id)).toEqual([]);
 });
 
 // Only Linux tells what files a process has open.
@@ -145,7 +143,7 @@ test('what a killed runner left is ended from another process', async ({ world, 
 
   await endProcesses({ taskIds: [taskId], recorded: [recorded] });
   expect(sleep.pids()).toEqual([]);
-  expect(notedSessions((session) => session.taskId === taskId)).toEqual([]);
+  expect(recordedSessions((session) => session.taskId === taskId)).toEqual([]);
 });
 
 test('a scan through ps finds processes by mark and by descent', async ({ task }) => {

@@ -1,4 +1,4 @@
-import { sandboxStatus } from '../../src/processes/sandbox/status.ts';
+import { sandboxStatus } from '../../src/processes/sandbox/os-sandbox.ts';
 
 export async function setup() {
   const { available, detail } = await sandboxStatus(process.env);

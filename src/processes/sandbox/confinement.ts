@@ -1,17 +1,16 @@
 import { ErrandError } from '../../core/errors.ts';
 import type { SpawnRequest } from '../../core/processes.ts';
 import type { Settings } from '../../core/settings.ts';
-import type { Launch } from '../launch.ts';
+import type { Launch, Sandbox } from './os-sandbox.ts';
+import { type Availability, findSandbox } from './os-sandbox.ts';
 import { type PolicySubject, policyFor } from './policy.ts';
-import { type Availability, findSandbox } from './status.ts';
-import type { Sandbox } from './types.ts';
 
 export interface ConfinedTask extends PolicySubject {
   settings: Pick<Settings, 'access' | 'sandbox'>;
   warn(text: string): void;
 }
 
-/** Decides, for one task, which processes run in the sandbox and what happens where there is none. */
+/** Decides, for one task, which processes run in the sandbox, and what happens on a machine that has no sandbox. */
 export class Confinement {
   readonly #task: ConfinedTask;
   #hasWarned = false;
@@ -24,7 +23,7 @@ export class Confinement {
     return this.#task.settings.access !== 'full' && (await this.#availability()).sandbox !== undefined;
   }
 
-  /** Undefined if the process is to run unconfined. Throws if it must not. */
+  /** Returns undefined if the process is to run unconfined. Throws if it needs a sandbox and there is none. */
   async sandboxFor({ confine, role }: SpawnRequest): Promise<Sandbox | undefined> {
     const { access, sandbox: wanted } = this.#task.settings;
     if (!confine || access === 'full') return undefined;

@@ -1,13 +1,15 @@
-import { basename, dirname, join } from 'node:path';
+// Which paths a task's confined processes may write, may only read, and cannot see.
+
+import { existsSync, mkdirSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { ErrandError } from '../../core/errors.ts';
 import type { Environment, Settings } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
-import { defaultRoot, supportFolderOf, worktreeAround, worktreePlaces } from '../../disk/worktree-roots.ts';
+import { realPath } from '../folders.ts';
 import { makePrivateFolder, SCRATCH_ROOT, scratchOf, tempOf } from '../scratch.ts';
+import { defaultRoot, supportFolderOf, worktreeAround, worktreePlaces } from '../worktree-roots.ts';
 import { findGitData } from './git-data.ts';
-import { makeWherePossible, realPath } from './paths.ts';
-import { commandServices, packageCaches } from './places.ts';
-import type { Policy, Rule } from './types.ts';
+import type { Policy, Rule } from './os-sandbox.ts';
 
 export interface PolicySubject {
   taskId: string;
@@ -21,37 +23,69 @@ export interface PolicySubject {
   brief?: string;
 }
 
+/**
+ * Package caches under the user's home. A tool's whole folder is never listed, as it holds programs and settings
+ * too.
+ */
+const CACHES = [
+  '.cache',
+  '.npm',
+  '.bun/install/cache',
+  '.gradle/caches',
+  '.gradle/daemon',
+  '.gradle/native',
+  '.gradle/wrapper',
+  '.local/share/pnpm/store',
+  '.m2/repository',
+  '.nuget/packages',
+  '.yarn/berry',
+  'Library/Caches',
+  'Library/pnpm/store',
+];
+
+const CACHE_VARIABLES = [
+  'XDG_CACHE_HOME',
+  'npm_config_cache',
+  'NPM_CONFIG_CACHE',
+  'YARN_CACHE_FOLDER',
+  'PIP_CACHE_DIR',
+  'UV_CACHE_DIR',
+  'GOCACHE',
+  'GOMODCACHE',
+];
+
 type Modes = Map<string, Rule['mode']>;
 
-/** What one confined process of the task may touch. `alsoWritable` holds under `read` access too. */
+/** What one confined process of the task may touch. `alsoWritable` applies even under `read` access. */
 export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Policy {
   const { taskId, worktree, settings, env, home, brief = '' } = task;
   const folder = realFolder(task);
-  const own = (worktree && realPath(worktree.path)) ?? folder;
-  const git = findGitData(own) ?? { top: own, writable: [], guarded: [] };
-  const around = worktreeAround(folder, task);
-  const support = around ? [supportFolderOf(around)] : [];
+  const ownFolder = (worktree && realPath(worktree.path)) ?? folder;
+  const git = findGitData(ownFolder) ?? { top: ownFolder, writable: [], guarded: [] };
+  const enclosingWorktree = worktreeAround(folder, task);
+  const support = enclosingWorktree ? [supportFolderOf(enclosingWorktree)] : [];
+  const worktreeFolders = enclosingWorktree ? [enclosingWorktree, ...support] : [];
   const modes: Modes = new Map();
 
-  // These may lie inside something hidden.
-  grant(modes, 'read', [git.top, own, ...(around ? [around] : []), ...support, ...git.writable, scratchOf(taskId)]);
+  // Everything is readable by default, but these paths may lie inside a hidden folder.
+  setMode(modes, 'read', [git.top, ownFolder, ...worktreeFolders, ...git.writable, scratchOf(taskId)]);
   if (settings.access !== 'read') {
     const caches = packageCaches(env);
     makeWherePossible([...caches, ...git.guarded.filter((path) => basename(path) === 'hooks')]);
-    grant(modes, 'write', [own, ...support, ...git.writable, ...caches]);
+    setMode(modes, 'write', [ownFolder, ...support, ...git.writable, ...caches]);
   }
-  grant(modes, 'write', alsoWritable);
+  setMode(modes, 'write', alsoWritable);
   // Only what exists can be hidden, and another task may make the first worktree while this one runs.
   makeWherePossible([defaultRoot(task)], 0o700);
-  grant(modes, 'hide', [
+  setMode(modes, 'hide', [
     home,
-    ...worktreePlaces(task).filter((path) => path !== around && !support.includes(path)),
+    ...worktreePlaces(task).filter((path) => !worktreeFolders.includes(path)),
     SCRATCH_ROOT,
-    ...commandServices(env),
+    ...commandServiceSockets(env),
   ]);
   // config.yaml may be a link into a repository of dotfiles.
   const settingsFiles = [join(folder, 'errand.yaml'), join(git.top, 'errand.yaml'), join(home, 'config.yaml')];
-  guard(modes, [...git.guarded, ...settingsFiles]);
+  makeReadOnly(modes, [...git.guarded, ...settingsFiles]);
   pinFoldersAbove(modes);
 
   const temp = tempOf(taskId);
@@ -60,27 +94,41 @@ export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Pol
   return { taskId, rules, temp, brief };
 }
 
-/** Replaces any earlier mode. `/` gets none, since a rule for it would cover the sandbox's own /dev and /proc. */
-function grant(modes: Modes, mode: Rule['mode'], paths: string[]): void {
+/** Only a path that exists can have a rule. A folder whose parent is missing or read-only is not made. */
+function makeWherePossible(folders: string[], mode?: number): void {
+  for (const folder of folders.filter((path) => !realPath(path))) {
+    try {
+      mkdirSync(folder, { mode });
+    } catch {
+      // A command could not make the folder from inside the sandbox either.
+    }
+  }
+}
+
+/** Replaces any earlier mode. `/` gets no rule, since a rule for it would cover the sandbox's own /dev and /proc. */
+function setMode(modes: Modes, mode: Rule['mode'], paths: string[]): void {
   for (const path of paths.map(realPath)) {
     if (path && path !== '/') modes.set(path, mode);
   }
 }
 
-/** Only takes away: if the task has made one of these a link to something hidden, that must not come into view. */
-function guard(modes: Modes, paths: string[]): void {
+/** Changes only writable paths. If the task has made one a link to something hidden, the target must stay hidden. */
+function makeReadOnly(modes: Modes, paths: string[]): void {
   const exposed = paths.filter((path) => modeOf(realPath(path), modes) === 'write');
-  grant(modes, 'read', exposed);
+  setMode(modes, 'read', exposed);
 }
 
-/** Renaming a folder would carry off what is protected below it. One with a rule of its own cannot be renamed. */
+/**
+ * Renaming a folder would move protected paths away from their rules. A folder with a rule of its own cannot be
+ * renamed.
+ */
 function pinFoldersAbove(modes: Modes): void {
   const above = [...modes].flatMap(([path, mode]) => (mode === 'write' ? [] : foldersAbove(path)));
   const movable = above.filter((path) => modeOf(path, modes) === 'write');
-  grant(modes, 'write', movable);
+  setMode(modes, 'write', movable);
 }
 
-/** Another task may have replaced the folder with a link since this one was accepted. */
+/** Another task may have replaced the folder with a link since this task was accepted. */
 function realFolder({ folder, worktree, settings }: PolicySubject): string {
   const real = realPath(folder) ?? folder;
   // The path of a worktree may pass through a link to errand's home.
@@ -101,4 +149,41 @@ function modeOf(path: string | undefined, modes: Modes): Rule['mode'] | undefine
 
 function foldersAbove(path: string): string[] {
   return path === '/' ? [] : [dirname(path), ...foldersAbove(dirname(path))];
+}
+
+/** The folders that package managers write to. */
+function packageCaches(env: Environment): string[] {
+  const underHome = CACHES.map((cache) => join(env.HOME ?? '', cache));
+  return [
+    ...underHome,
+    ...cargoCaches(env),
+    ...goCaches(env),
+    ...CACHE_VARIABLES.flatMap((name) => env[name] ?? []),
+  ].filter(isAbsolute);
+}
+
+/** Cargo's caches, and the lock files that it needs in order to use them. */
+function cargoCaches(env: Environment): string[] {
+  const home = env.CARGO_HOME || join(env.HOME ?? '', '.cargo');
+  const locks = ['.package-cache', '.package-cache-mutate'].map((name) => join(home, name)).filter(existsSync);
+  return [join(home, 'git'), join(home, 'registry'), ...locks];
+}
+
+function goCaches(env: Environment): string[] {
+  const workspace = env.GOPATH?.split(delimiter)[0] || join(env.HOME ?? '', 'go');
+  return [join(workspace, 'pkg')];
+}
+
+/** The sockets of services that run any command for whoever connects. A read-only mount does not stop a connection. */
+function commandServiceSockets(env: Environment): string[] {
+  const user = process.getuid?.();
+  const runtime = env.XDG_RUNTIME_DIR ?? `/run/user/${user}`;
+  return [
+    ...['bus', 'systemd', 'docker.sock', 'podman'].map((name) => join(runtime, name)),
+    ...['dbus', 'systemd/private', 'docker.sock', 'podman', 'containerd', 'screen'].map((name) => join('/run', name)),
+    ...['.docker/run', '.docker/desktop'].map((name) => join(env.HOME ?? '', name)),
+    '/var/run/docker.sock',
+    '/tmp/.X11-unix',
+    join(env.TMUX_TMPDIR ?? '/tmp', `tmux-${user}`),
+  ].filter(isAbsolute);
 }

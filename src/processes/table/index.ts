@@ -1,5 +1,2 @@
-import { procTable } from './proc.ts';
-import { psTable } from './ps.ts';
-import type { ProcessTable } from './types.ts';
-
-export const processTable: ProcessTable = process.platform === 'linux' ? procTable : psTable;
+// FORWARD
+export * from '../process-table.ts';

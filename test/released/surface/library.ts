@@ -109,7 +109,10 @@ class TypeLister {
     }
   }
 
-  /** Arguments travel the other way from their function: a program sends those of a method, and receives a callback's. */
+  /**
+   * Arguments travel the other way from their function: a program sends those of a method, and receives a
+   * callback's.
+   */
   #addSignature(subject: string, signature: ts.Signature, direction: Direction) {
     const opposite = direction === 'input' ? 'output' : 'input';
     add(this.#surface, subject);
