@@ -71,6 +71,30 @@ test('a fallback takes over from an agent that is out of quota or cannot start',
   }
 });
 
+test("errand's own failure after the agent has worked starts no fallback, and says whose it is", async ({
+  world,
+  model,
+}) => {
+  const server = await model(() => 'Done by the spare.');
+  // With its folder gone, errand cannot start the check.
+  world.write('agent.sh', '#!/bin/sh\nrm -r "$PWD"\necho Done.\n', 0o755);
+  world.write('part/file.txt', '');
+  world.write(
+    `${world.errandHome}/config.yaml`,
+    `agents:
+       first: { driver: command, command: [${world.cwd}/agent.sh], fallback: spare }
+       spare: { driver: builtin, model: spare, base_url: ${server.url}/v1 }`,
+  );
+  const flags = ['--agent', 'first', '--cwd', 'part', '--verify', 'true', '--access', 'full', '--json'];
+  const { json } = await world.errand(['delegate', 'Do the work', ...flags]);
+  expect(json.results[0]).toMatchObject({
+    exit_reason: 'runner_lost',
+    agent: 'first',
+    summary: 'Done.',
+    error: expect.stringContaining('errand itself failed after first had begun its work'),
+  });
+});
+
 test('one resume continues whatever of 40 tasks did not complete, with new settings', async ({ world, model }) => {
   let allowance = 10;
   const server = await model((request) => (request.model === 'other' || allowance-- > 0 ? 'Done.' : outOfQuota()));

@@ -1,6 +1,6 @@
 // The three things that watch a running task and can have it ended: for silence, for a loop, and for what it spends.
 import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises';
-import { costOf, priceOf } from '../../config/prices.ts';
+import { costOf, priceOf } from '../../config/models.ts';
 import type { Spending } from '../../core/budget.ts';
 import type { AwakeTimeClock } from '../../core/clock.ts';
 import type { AgentEvent } from '../../core/events.ts';

@@ -1,0 +1,139 @@
+import { expect, test } from 'vitest';
+import { initialState } from '../../src/core/attempt/state.ts';
+import { step } from '../../src/core/attempt/step.ts';
+import { newRecord } from '../../src/core/record.ts';
+
+const agent = (name, more) => ({ name, driver: 'builtin', can: { resume: true }, ...more });
+const SPEC = {
+  kind: 'delegate',
+  goal: 'Fix it',
+  cwd: '/project',
+  agent: agent('first'),
+  fallbacks: [],
+  settings: { verify_rounds: 1 },
+  chosen: {},
+  warnings: [],
+};
+const STOP = { type: 'interrupted', ending: { reason: 'stopped', error: 'stopped by the user' } };
+const CLEANED_UP = { type: 'cleaned_up' };
+const answer = (text) => ({ type: 'turn_ended', end: { type: 'answer', text }, now: 0 });
+const failure = (fields) => ({ type: 'turn_ended', end: { type: 'failure', error: 'no', ...fields }, now: 0 });
+const checked = (passed) => ({ type: 'verify_ended', command: 'check', result: { passed, output: 'its output' } });
+
+/** Each state is frozen, so a transition that changed its input would throw. */
+function begin({ record, isRecovering = false, ...fields } = {}) {
+  const spec = { ...SPEC, ...fields };
+  const attempt = {
+    state: initialState(spec, { ...newRecord(spec), ...record }, isRecovering),
+    /** Gives the effects of the last event. */
+    send(...events) {
+      return events.reduce((_, event) => {
+        const { state, effects } = step(deepFreeze(attempt.state), event);
+        attempt.state = state;
+        return effects;
+      }, []);
+    },
+    /** The events up to the first prompt, when there is no worktree to make. */
+    prepare(agentRemembers = false) {
+      return attempt.send(
+        { type: 'started', worktreeExists: false },
+        { type: 'inspected', dependencies: [], folderExists: true, isOutOfQuota: false },
+        { type: 'conversation_loaded', agentRemembers, children: [], verify: spec.verify },
+      );
+    },
+  };
+  return attempt;
+}
+
+function deepFreeze(value) {
+  if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
+  return value;
+}
+
+const types = (effects) => effects.map(({ type }) => type);
+
+test('a failed check goes back to the agent as often as verify_rounds allows', () => {
+  const attempt = begin({ verify: 'check' });
+  attempt.prepare();
+  expect(types(attempt.send(answer('Done.')))).toEqual(['save', 'run_verify']);
+  expect(attempt.send(checked(false))[1]).toEqual({
+    type: 'send_prompt',
+    prompt: expect.stringContaining('its output'),
+  });
+  attempt.send(answer('Done now.'), checked(false));
+  expect(attempt.send(CLEANED_UP)).toMatchObject([
+    { type: 'store_outcome', ending: { reason: 'verify_failed' }, record: { text: 'Done now.' } },
+  ]);
+});
+
+test('an agent that remembers nothing is told the task again with the objection', () => {
+  const attempt = begin({ verify: 'check', agent: agent('script', { can: { resume: false } }) });
+  attempt.prepare();
+  expect(attempt.send(answer('Done.'), checked(false))[1].prompt).toMatch(/^Fix it.*its output$/s);
+});
+
+test('a check that passes after a stop is recorded, and the task is still stopped', () => {
+  const attempt = begin({ verify: 'check' });
+  attempt.prepare();
+  expect(types(attempt.send(answer('Done.'), STOP))).toEqual(['abort', 'save', 'clean_up']);
+  expect(attempt.send(checked(true))).toEqual([]);
+  expect(attempt.send(CLEANED_UP)).toMatchObject([{ ending: STOP.ending, record: { verify: { passed: true } } }]);
+});
+
+test('after a crash, a stored answer is checked again and the agent is not asked again', () => {
+  const attempt = begin({
+    verify: 'check',
+    isRecovering: true,
+    record: { heard: true, answered: true, text: 'Done.' },
+  });
+  expect(types(attempt.prepare(true))).toEqual(['save', 'run_verify']);
+});
+
+test('after a crash, a stored ending stands, and the folder is opened so that its files are measured', () => {
+  const attempt = begin({ isRecovering: true, record: { ending: STOP.ending } });
+  expect(types(attempt.send({ type: 'started', worktreeExists: false }))).toContain('reopen_folder');
+  expect(attempt.send(CLEANED_UP)).toMatchObject([{ type: 'store_outcome', ending: STOP.ending }]);
+});
+
+test('a new worktree is ready only once its set-up has passed', () => {
+  const worktree = { path: '/worktree' };
+  const attempt = begin({ worktree: true, settings: { worktree_setup: 'make' } });
+  const effects = attempt.send(
+    { type: 'started', worktreeExists: false },
+    { type: 'inspected', dependencies: [], folderExists: true, isOutOfQuota: false },
+    { type: 'worktree_created', worktree },
+    { type: 'worktree_ready' },
+  );
+  expect(effects).toEqual([{ type: 'run_setup', command: 'make', worktree, isNew: true }]);
+  expect(attempt.state.record.settingUp).toBe(true);
+  attempt.send({ type: 'setup_ended', result: { passed: true, output: '' }, worktree });
+  expect(attempt.state.record.settingUp).toBe(false);
+});
+
+const toolCall = { type: 'agent', event: { type: 'tool_start', id: '1', name: 'terminal', effect: 'any' } };
+const ownFailure = { type: 'effect_failed', error: 'a bug' };
+
+test.for([
+  ['cannot start', [failure({ reason: 'launch_error' })], 'requeue'],
+  ['fails at its provider before doing anything', [failure({ reason: 'provider_error' })], 'requeue'],
+  ['runs out of quota after working', [toolCall, failure({ reason: 'provider_error', quota: {} })], 'requeue'],
+  ['fails at its provider after working', [toolCall, failure({ reason: 'provider_error' })], 'store_outcome'],
+  ['has answered when errand itself fails', [answer('Done.'), ownFailure], 'store_outcome'],
+])('with a fallback, an agent that %s', ([, events, expected]) => {
+  const attempt = begin({ verify: 'check', fallbacks: [agent('spare')] });
+  attempt.prepare();
+  const agentIndex = expected === 'requeue' ? 1 : 0;
+  expect(attempt.send(...events, CLEANED_UP)).toMatchObject([{ type: expected, record: { agentIndex } }]);
+});
+
+test("a withdrawn message gives way to the one before it as the task's text", () => {
+  const attempt = begin();
+  attempt.prepare();
+  const say = (event) => attempt.send({ type: 'agent', event });
+  expect(types(say({ type: 'text', text: ' First.' }))).toEqual(['save']);
+  say({ type: 'message_end' });
+  expect(say({ type: 'text', text: 'Sec' })).toEqual([]);
+  expect(attempt.state.record.text).toBe('Sec');
+  say({ type: 'text_void' });
+  expect(attempt.state.record.text).toBe('First.');
+});
