@@ -6,8 +6,7 @@ import type { WorktreeResult } from '../../core/views.ts';
 import type { ToolArguments } from './arguments.ts';
 import type { DelegationToolContext } from './context.ts';
 import { ACTIONS, type Action } from './definitions.ts';
-import { countBy, withoutEmpty } from './entries.ts';
-import { outcomePage, outcomeReply, pagedReply, shortenedReply } from './replies.ts';
+import { countBy, outcomePage, outcomeReply, pagedReply, shortenedReply, withoutEmpty } from './replies.ts';
 
 const MAX_IDS_SHOWN = 50;
 

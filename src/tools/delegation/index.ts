@@ -13,7 +13,7 @@ import {
   text,
   withFields,
 } from './definitions.ts';
-import { encode } from './encode.ts';
+import { encode } from './shorten.ts';
 
 /**
  * About 25,000 tokens, which holds the whole reports of an ordinary batch and is still a fraction of a model's context.
