@@ -5,7 +5,7 @@ import { readReport } from '../core/report.ts';
 import { oneLine, shortId } from '../core/text.ts';
 import type { TaskDetail } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
-import { latestTaskOfPiece } from '../store/piece-of-work.ts';
+import { latestTasksOfResumed } from '../store/piece-of-work.ts';
 import { descendantsOf, recordOf, specOf, type TaskRow, worktreesOfDescendants } from '../store/tasks.ts';
 import { activityOf, summarizer, tokensOf } from './listing.ts';
 import { remoteOutcomeFields } from './remote.ts';
@@ -15,10 +15,11 @@ export function batchOutcomeOf(db: Database, tasks: TaskRow[], now: number): Bat
   const batches = new Set(tasks.map((task) => task.batch_id));
   const start = tasks.reduce((earliest, task) => Math.min(earliest, task.created_at), now);
   const end = tasks.reduce((latest, task) => Math.max(latest, task.ended_at ?? now), start);
+  const latestTasks = latestTasksOfResumed(db, tasks);
   return {
     batch_id: batches.size === 1 ? (tasks[0]?.batch_id ?? null) : null,
     total_duration_seconds: seconds(end - start),
-    results: tasks.map((task) => outcomeOf(db, task, now)),
+    results: tasks.map((task) => outcomeOf(db, task, latestTasks.get(task.id), now)),
   };
 }
 
@@ -31,16 +32,15 @@ export function detailOf(db: Database, task: TaskRow): TaskDetail {
     context: spec.context ?? null,
     access: task.access,
     can: agentOf(spec, recordOf(db, task, spec)).can,
-    outcome: outcomeOf(db, task, now),
+    outcome: outcomeOf(db, task, latestTasksOfResumed(db, [task]).get(task.id), now),
   };
 }
 
-function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
+function outcomeOf(db: Database, task: TaskRow, latest: TaskRow | undefined, now: number): Outcome {
   const record = recordOf(db, task);
   const { did, found, issues } = readReport(record.text);
   const { worktree, filesMaybeModified, missedSteers } = record;
   const descendants = descendantsOf(db, task);
-  const latest = latestTaskOfPiece(db, task);
   return {
     task_index: task.task_index,
     task_id: task.id,
@@ -49,7 +49,7 @@ function outcomeOf(db: Database, task: TaskRow, now: number): Outcome {
     exit_reason: task.exit_reason,
     error: task.error,
     ...(task.resumes_id !== null && { continues: task.resumes_id }),
-    ...(latest !== task && { latest: { task_id: latest.id, status: latest.status, exit_reason: latest.exit_reason } }),
+    ...(latest && { latest: { task_id: latest.id, status: latest.status, exit_reason: latest.exit_reason } }),
     summary: record.text,
     report: { did, found, issues },
     files_modified: record.filesModified,

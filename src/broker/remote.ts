@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
-import type { RemoteRecord } from '../core/cluster.ts';
+import type { RemoteRecord } from '../core/cluster/types.ts';
 import type { Outcome } from '../core/outcome.ts';
 import type { TaskRecord } from '../core/record.ts';
 import type { Agent } from '../core/settings.ts';

@@ -1,14 +1,13 @@
-import { needsOfAgent, quotaOf } from '../core/admission.ts';
 import type { Receipt, SubmitOptions } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { Launcher, RunnerRef } from '../core/launcher.ts';
 import { paragraphs } from '../core/prompts.ts';
 import { newRecord, type TaskRecord } from '../core/record.ts';
+import { findWaitCycle, needsOfAgent, quotaOf } from '../core/scheduling.ts';
 import type { Redactor } from '../core/secrets.ts';
 import type { BatchPlan, Caller, TaskSpec } from '../core/task.ts';
 import { clipMiddle, shortId } from '../core/text.ts';
-import { findWaitCycle } from '../core/wait-cycle.ts';
 import { batchWithKey, insertBatch, joinableBatch, type NewBatch, type NewTask } from '../store/batches.ts';
 import { namedConversation } from '../store/conversations.ts';
 import type { Database } from '../store/database.ts';

@@ -1,6 +1,6 @@
 import type { Access } from './access.ts';
 import type { ExitReason, Outcome, Status, Tokens } from './outcome.ts';
-import type { Stretch } from './signs.ts';
+import type { TimeSpan } from './signs.ts';
 import type { TaskKind } from './task.ts';
 
 export const PHASES = [
@@ -52,7 +52,7 @@ export interface TaskSummary {
   started_at: number | null;
   ended_at: number | null;
   /** When the task showed signs of life. This field and the next two are set only if the query has `signs`. */
-  signs?: Stretch[];
+  signs?: TimeSpan[];
   /** The worker of the cluster that runs or ran the task. */
   worker?: string;
   /** The tasks that it started on that worker. They are listed only there. */

@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import { WakingClock } from '../core/clock.ts';
+import { AwakeTimeClock } from '../core/clock.ts';
 import { addNote } from '../core/record.ts';
 import { shortId } from '../core/text.ts';
 import { isAlive, signalProcess } from '../processes/identity.ts';
@@ -22,11 +22,11 @@ const FROZEN_MS = 60_000;
  */
 export class DeadRunnerDetector {
   readonly #store: Store;
-  readonly #clock: Pick<WakingClock, 'now'>;
+  readonly #clock: Pick<AwakeTimeClock, 'now'>;
   readonly #heartbeats = new Map<string, { beat: string; since: number }>();
   #inspection: Promise<void> | undefined;
 
-  constructor(store: Store, clock: Pick<WakingClock, 'now'> = new WakingClock(() => performance.now())) {
+  constructor(store: Store, clock: Pick<AwakeTimeClock, 'now'> = new AwakeTimeClock(() => performance.now())) {
     this.#store = store;
     this.#clock = clock;
   }

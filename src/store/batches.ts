@@ -1,6 +1,6 @@
-import type { Needs } from '../core/admission.ts';
 import type { BudgetLimits } from '../core/budget.ts';
 import type { TaskRecord } from '../core/record.ts';
+import type { Needs } from '../core/scheduling.ts';
 import type { TaskSpec } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import type { Database } from './database.ts';

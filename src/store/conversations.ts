@@ -41,5 +41,3 @@ export function appendJournal(db: Database, conversationId: string, entries: Jso
     db.run('INSERT INTO journal (conversation_id, entry) VALUES (?, ?)', conversationId, db.json(entry));
   }
 }
-
-export { agentKindOf as kindOf }; // FORWARD

@@ -2,7 +2,7 @@ import { addNote, type TaskRecord } from '../core/record.ts';
 import type { TaskSpec } from '../core/task.ts';
 import { clipMiddle } from '../core/text.ts';
 import type { Worktree } from '../core/worktree.ts';
-import type { Database } from './database.ts';
+import { type Database, LIST } from './database.ts';
 import {
   findTask,
   recordOf,
@@ -140,6 +140,15 @@ export function latestTaskOfPiece(db: Database, task: TaskRow): TaskRow {
   let latest = task;
   for (let next = resumesOf(db, task).at(-1); next; next = resumesOf(db, next).at(-1)) latest = next;
   return latest;
+}
+
+/** For each of `tasks` that has been resumed, by its id, the newest task of its piece. The others share one query. */
+export function latestTasksOfResumed(db: Database, tasks: TaskRow[]): Map<string, TaskRow> {
+  const ids = JSON.stringify(tasks.map((task) => task.id));
+  const resumes = selectTasks(db, `WHERE resumes_id IN ${LIST}`, ids);
+  const resumedIds = new Set(resumes.map((task) => task.resumes_id));
+  const resumed = tasks.filter((task) => resumedIds.has(task.id));
+  return new Map(resumed.map((task) => [task.id, latestTaskOfPiece(db, task)]));
 }
 
 /** The tasks that resume `task` directly, oldest first. There is more than one only where an older build forked. */

@@ -1,6 +1,6 @@
-import type { RemoteRecord } from '../core/cluster.ts';
+import type { RemoteRecord } from '../core/cluster/types.ts';
 import type { ListQuery } from '../core/delegation.ts';
-import type { Stretch } from '../core/signs.ts';
+import type { TimeSpan } from '../core/signs.ts';
 import { type Database, LIST } from './database.ts';
 import type { SqlValue } from './sqlite.ts';
 import { ancestorsOf, selectTasks, type TaskRow } from './tasks.ts';
@@ -87,7 +87,7 @@ export function timelineFieldsOf(db: Database, tasks: TaskRow[]) {
   );
   return new Map(
     rows.map(({ task_seq, parts }) => {
-      const [signs, remote]: [Stretch[] | null, RemoteRecord | null] = JSON.parse(parts);
+      const [signs, remote]: [TimeSpan[] | null, RemoteRecord | null] = JSON.parse(parts);
       return [task_seq, { signs, remote }];
     }),
   );

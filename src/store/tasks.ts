@@ -1,7 +1,7 @@
 import type { Access } from '../core/access.ts';
-import type { Needs, Ticket } from '../core/admission.ts';
 import type { ExitReason, Status } from '../core/outcome.ts';
 import { newRecord, type TaskRecord } from '../core/record.ts';
+import type { Needs, Ticket } from '../core/scheduling.ts';
 import type { TaskKind, TaskSpec } from '../core/task.ts';
 import type { Phase } from '../core/views.ts';
 import { type Database, LIST } from './database.ts';

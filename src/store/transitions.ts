@@ -1,7 +1,7 @@
-import type { Needs } from '../core/admission.ts';
-import { advance, holds, type Move, type TaskState } from '../core/lifecycle.ts';
+import { advance, mayWrite, type StatusChange, type TaskState } from '../core/lifecycle.ts';
 import type { Ending } from '../core/outcome.ts';
 import { addNote, type TaskRecord } from '../core/record.ts';
+import type { Needs } from '../core/scheduling.ts';
 import { clipMiddle } from '../core/text.ts';
 import type { Phase } from '../core/views.ts';
 import { addControl, takeUndeliveredSteers } from './controls.ts';
@@ -45,7 +45,7 @@ export function beginAttempt(db: Database, id: string, type: 'start' | 'recover'
 /** Whether the attempt that holds this row may still write. */
 export function isCurrent(db: Database, task: TaskRow): boolean {
   const state = stateOf(db, task.id);
-  return state !== undefined && holds(state, task.attempt);
+  return state !== undefined && mayWrite(state, task.attempt);
 }
 
 export function saveActivity(db: Database, task: TaskRow, activity: Activity, record: TaskRecord): void {
@@ -95,7 +95,7 @@ export function stopChildren(db: Database, task: TaskRow): string[] {
   return live.map((child) => child.id);
 }
 
-function move(db: Database, id: string, change: Move): TaskState | undefined {
+function move(db: Database, id: string, change: StatusChange): TaskState | undefined {
   const before = stateOf(db, id);
   const after = before && advance(before, change);
   if (after) db.run('UPDATE tasks SET status = ?, attempt = ? WHERE id = ?', after.status, after.attempt, id);

@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../../core/json.ts';
 import type { BatchOutcome, Outcome } from '../../core/outcome.ts';
-import type { Collected, Door, NextCall } from './door.ts';
+import type { Collected, Door, NextCall } from './context.ts';
 import { bytesOf, pageOf, shortenEntries } from './shorten.ts';
 
 // The results that the delegation tools give to a model. Each must fit the size that the model's host allows.
