@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrandError } from '../core/errors.ts';
 import { Redactor } from '../core/secrets.ts';
 import type { Environment } from '../core/settings.ts';
-import { makeFolders } from '../disk/folders.ts';
+import { makeFolders } from '../processes/folders.ts';
 import { ChangeNotifier, notificationFolder } from './changes.ts';
 import { Database, explainFault, faultOf } from './database.ts';
 import { migrate } from './migrations.ts';
