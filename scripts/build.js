@@ -1,8 +1,8 @@
 import { bundle } from './lib/bundle.js';
-import { exclusively } from './lib/lock.js';
+import { withBuildLock } from './lib/checkout.js';
 
 try {
-  await exclusively(bundle);
+  await withBuildLock(bundle);
 } catch (error) {
   console.error(error.message);
   process.exitCode = 1;

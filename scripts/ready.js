@@ -1,20 +1,20 @@
-// Installs and builds whatever is missing or stale. It needs only Node, and leaves stdout to the command that follows.
+// Installs and builds whatever is missing or stale. It needs only Node, and prints nothing on stdout, which belongs to
+// the command that follows.
 import { spawnSync } from 'node:child_process';
-import { isBuilt, isInstalled, ROOT } from './lib/checkout.js';
-import { exclusively } from './lib/lock.js';
+import { isBuilt, isInstalled, ROOT, withBuildLock } from './lib/checkout.js';
 
-// An outer npm hands its own flags down in the environment, so the ones that would spoil this install are undone.
 const INSTALL = ['install', '--no-save', '--ignore-scripts', '--include=dev', '--no-audit', '--no-fund'];
-const UNDO = ['--global=false', '--location=project', '--dry-run=false', '--loglevel=error', '--prefix', ROOT];
+// An outer npm passes its own flags down in the environment. These override the flags that would spoil this install.
+const OVERRIDES = ['--global=false', '--location=project', '--dry-run=false', '--loglevel=error', '--prefix', ROOT];
 
 try {
-  if (!isInstalled() || !isBuilt()) await exclusively(catchUp);
+  if (!isInstalled() || !isBuilt()) await withBuildLock(installAndBuild);
 } catch (error) {
   console.error(error.message);
   process.exit(1);
 }
 
-async function catchUp() {
+async function installAndBuild() {
   if (!isInstalled()) install();
   if (isBuilt()) return;
   console.error('Building errand…');
@@ -24,6 +24,6 @@ async function catchUp() {
 
 function install() {
   console.error("Installing errand's dependencies…");
-  const { status, error } = spawnSync('npm', [...INSTALL, ...UNDO], { cwd: ROOT, stdio: ['ignore', 'ignore', 2] });
+  const { status, error } = spawnSync('npm', [...INSTALL, ...OVERRIDES], { cwd: ROOT, stdio: ['ignore', 'ignore', 2] });
   if (status !== 0) throw new Error(`npm install failed${error ? `: ${error.message}` : '.'}`);
 }

@@ -1,4 +1,4 @@
-// `npm start -- ARGS` is `errand ARGS`. errand runs in this very process, so signals and the exit code are its own.
+// `npm start -- ARGS` is `errand ARGS`. errand runs in this process, so it gets the signals and sets the exit code.
 import './ready.js';
 
 process.chdir(process.env.INIT_CWD ?? '.');

@@ -1,14 +1,17 @@
 import { chmodSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'tsdown';
+import { build as buildWithVite } from 'vite';
 import { DIST, hashFiles, hashSources, ROOT } from './checkout.js';
-import { licenceNotices } from './notices.js';
-import { buildPage } from './page.js';
+import { writeNotices } from './notices.js';
 import { singleFile } from './single-file.js';
 
 const DEPS = { neverBundle: [/^@temporalio\//], onlyBundle: false };
 
-/** Everything but `dependencies` and peers is bundled, and every file lies flat, so that code can find its siblings. */
+/**
+ * Every package but `dependencies` and peers is bundled. All files go in one folder, so each can find the others
+ * by name.
+ */
 const COMMON = {
   config: false,
   cwd: ROOT,
@@ -20,13 +23,16 @@ const COMMON = {
   dts: false,
   report: false,
   logLevel: 'error',
-  // This one is a dependency only for its types.
+  // @ai-sdk/provider is a dependency only for the sake of its types, so its code is bundled.
   deps: { ...DEPS, alwaysBundle: ['@ai-sdk/provider'] },
   // The `main` of some packages is a UMD file whose `require` calls no bundler can follow.
   inputOptions: { resolve: { mainFields: ['module', 'main'] } },
 };
 
-/** CommonJS on the inside, so there can be no top-level await. Names are kept, for stack traces and profiles. */
+/**
+ * The chunks in such a file are CommonJS, so they cannot use top-level await. Names are kept for stack traces
+ * and profiles.
+ */
 const SINGLE_FILE = {
   format: 'cjs',
   outExtensions: () => ({ js: '.js' }),
@@ -35,27 +41,31 @@ const SINGLE_FILE = {
   plugins: [singleFile()],
 };
 
-/** Node takes about a millisecond to load a file, so what every command needs is kept in one. */
+/** Node takes about a millisecond to load a file, so the code that every command needs is kept in one file. */
 const SHARED = { name: 'shared', tags: ['$initial'], test: /\/src\/(?!cli\/|library\/|index\.ts)/ };
 
 const BUNDLES = [
-  // Split, so that a command loads only what it uses.
+  // The command line and the library are split into chunks, so that a command loads only the code that it uses.
   {
     entry: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
     outputOptions: { codeSplitting: { groups: [SHARED] } },
   },
-  // One file each, so that an upgrade takes nothing from under a running runner or server.
+  // Each long-lived process is a single file, so that an upgrade cannot delete a chunk that the process loads later.
   { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, ...SINGLE_FILE },
   { entry: { 'http-server': 'src/http/server.ts' }, ...SINGLE_FILE },
   { entry: { runner: 'src/compose/runner-main.ts' }, ...SINGLE_FILE },
   { entry: { 'cluster-worker': 'src/cluster/worker.ts' }, ...SINGLE_FILE },
-  // Temporal bundles this again, for its sandbox.
+  // Temporal bundles the workflows again, for its sandbox.
   { entry: { workflows: 'src/cluster/workflows.ts' } },
-  // tsc would take ten times as long. In return, whatever the library's types reach must have its type written out.
+  // oxc writes the declarations ten times as fast as tsc, but it infers no types. So every declaration that the
+  // library's types reach must have its type written out.
   { entry: { index: 'src/index.ts' }, dts: { emitDtsOnly: true, oxc: true }, deps: DEPS },
 ];
 
-/** Builds into a fresh folder and swaps it in, so that dist/ is never half made. The caller holds the lock. */
+/**
+ * Builds into a new folder and swaps that in, so that dist/ is never half made. The caller must hold the build
+ * lock.
+ */
 export async function bundle() {
   const sources = hashSources();
   const outDir = mkdtempSync(join(ROOT, '.dist-'));
@@ -67,7 +77,7 @@ export async function bundle() {
       ...BUNDLES.map((options) => build({ ...COMMON, ...options, outDir, plugins: [listModules, options.plugins] })),
       buildPage(join(outDir, 'page'), [listModules]),
     ]);
-    writeFileSync(join(outDir, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(modules));
+    writeNotices(outDir, modules);
     writeFileSync(join(outDir, 'build.json'), `${JSON.stringify({ id: hashFiles(outDir, ['.']), sources })}\n`);
     if (existsSync(DIST)) renameSync(DIST, `${outDir}-old`);
     renameSync(outDir, DIST);
@@ -76,4 +86,28 @@ export async function bundle() {
       rmSync(join(ROOT, name), { recursive: true, force: true });
     }
   }
+}
+
+/** Builds web/ into one flat folder. */
+function buildPage(outDir, plugins) {
+  // Vite would otherwise take the development build of React from a test runner's NODE_ENV.
+  process.env.NODE_ENV = 'production';
+  return buildWithVite({
+    configFile: false,
+    root: join(ROOT, 'web'),
+    logLevel: 'error',
+    plugins,
+    // The page's content security policy forbids innerHTML. Under the `worker` condition, the Markdown parser decodes
+    // entities from a table instead.
+    resolve: { conditions: ['worker', 'module', 'browser', 'production'] },
+    build: {
+      outDir,
+      assetsDir: '',
+      // The content security policy also forbids files that are inlined as data URLs.
+      assetsInlineLimit: 0,
+      target: ['chrome123', 'firefox128', 'safari17.5'],
+      modulePreload: false,
+      reportCompressedSize: false,
+    },
+  });
 }

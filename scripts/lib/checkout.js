@@ -1,16 +1,23 @@
+// Whether this checkout is installed and built, and a lock for changing that. This file runs before `npm
+// install`, so it
+// may import only Node's own modules.
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const DIST = join(ROOT, 'dist');
+/** The file in dist/ that lists the packages which are bundled there. */
+export const BUNDLED_PACKAGES = 'bundled-packages.json';
 
+const LOCK = join(ROOT, '.cache/build.lock');
 const BUILD_INPUTS = ['src', 'web', 'scripts', 'package.json', 'package-lock.json', 'tsconfig.json'];
 
-/** Whether node_modules holds every package of the lock, at its version. */
+/** Whether node_modules holds every package of package-lock.json, at its version. */
 export function isInstalled() {
-  // npm writes this file last, so an install that was cut short has none.
+  // npm writes this file last, so the file is missing after an install that was cut short.
   if (!existsSync(join(ROOT, 'node_modules/.package-lock.json'))) return false;
   const { packages } = JSON.parse(readFileSync(join(ROOT, 'package-lock.json'), 'utf8'));
   return Object.entries(packages).every(([folder, locked]) => {
@@ -56,5 +63,47 @@ function filesUnder(folder, path) {
     if (error.code === 'ENOTDIR') return [path];
     if (error.code === 'ENOENT') return [];
     throw error;
+  }
+}
+
+/**
+ * Runs `work` while no other process installs or builds in this checkout.
+ * The lock is a folder that holds one file, named after the holder's pid. A process takes the lock by renaming its own
+ * such folder onto it, which succeeds only while the lock is empty.
+ */
+export async function withBuildLock(work) {
+  const claim = `${LOCK}.${process.pid}`;
+  mkdirSync(claim, { recursive: true });
+  writeFileSync(join(claim, String(process.pid)), '');
+  while (!tryLock(claim)) await sleep(100);
+  try {
+    return await work();
+  } finally {
+    unlock(process.pid);
+  }
+}
+
+function tryLock(claim) {
+  try {
+    renameSync(claim, LOCK);
+    return true;
+  } catch (error) {
+    if (error.code !== 'ENOTEMPTY' && error.code !== 'EEXIST') throw error;
+    for (const holder of readdirSync(LOCK)) if (isGone(Number(holder))) unlock(holder);
+    return false;
+  }
+}
+
+function unlock(pid) {
+  rmSync(join(LOCK, String(pid)), { force: true });
+}
+
+function isGone(pid) {
+  try {
+    process.kill(pid, 0);
+    // This process does not hold the lock yet, so its own pid was left there by an earlier process.
+    return pid === process.pid;
+  } catch (error) {
+    return error.code !== 'EPERM';
   }
 }

@@ -1,7 +1,8 @@
 /**
  * A bundler plugin that packs split CommonJS chunks into their entry's file, as strings that are compiled on first
- * use. The result needs no other file of the build, so an upgrade can take nothing from under a running process; yet
- * it starts about as fast as its first chunk. Inlining the chunks as code would have Node parse them all at each start.
+ * use. The result needs no other file of the build, so an upgrade cannot break a running process. It still starts
+ * about as fast as its first chunk would alone. If the chunks were inlined as code, Node would parse them
+ * all at each start.
  */
 export function singleFile() {
   return {
@@ -10,13 +11,15 @@ export function singleFile() {
       const chunks = Object.values(files).filter(({ type }) => type === 'chunk');
       const entry = chunks.find(({ isEntry }) => isEntry);
       const [shebang = ''] = /^#!.*\n/.exec(entry.code) ?? [];
-      const sources = chunks.map(({ fileName, code }) => `'./${fileName}': ${literal(code.replace(shebang, ''))},`);
+      const sources = chunks.map(
+        ({ fileName, code }) => `'./${fileName}': ${asciiLiteral(code.replace(shebang, ''))},`,
+      );
       entry.code = [
         `${shebang}import { createRequire } from 'node:module';`,
-        `const loaded = (${start})('./${entry.fileName}', import.meta.filename, createRequire(import.meta.url), {`,
+        `const loaded = (${loadChunks})('./${entry.fileName}', import.meta.filename, createRequire(import.meta.url), {`,
         ...sources,
         '});',
-        // A minified export may be called `in` or `do`, which no variable can be.
+        // A minified export may be called `in` or `do`, which is not a valid variable name.
         ...entry.exports.map((name) => `const _${name} = loaded.${name}; export { _${name} as ${name} };`),
         '',
       ].join('\n');
@@ -25,8 +28,8 @@ export function singleFile() {
   };
 }
 
-/** Runs in the built file, so it may use nothing from this one. */
-function start(entry, filename, requireOutside, sources) {
+/** This function's source is copied into the built file, so it may not refer to anything else in this module. */
+function loadChunks(entry, filename, requireOutside, sources) {
   const modules = new Map();
   const require = Object.assign(
     (name) => (Object.hasOwn(sources, name) ? load(name) : requireOutside(name)),
@@ -36,7 +39,7 @@ function start(entry, filename, requireOutside, sources) {
     if (!modules.has(name)) {
       const module = { exports: {} };
       modules.set(name, module);
-      // Unlike `node:vm`, this leaves `import()` working, and relative to the built file.
+      // Unlike `node:vm`, `new Function` keeps `import()` working, with paths relative to the built file.
       const evaluate = new Function(
         'exports',
         'module',
@@ -56,7 +59,7 @@ function start(entry, filename, requireOutside, sources) {
   return load(entry);
 }
 
-/** In ASCII, since one wider character would double the memory and the time that the whole file takes. */
-function literal(code) {
+/** Escapes all but ASCII, because a single wider character would double the whole file's memory and load time. */
+function asciiLiteral(code) {
   return JSON.stringify(code).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

@@ -23,7 +23,8 @@ async function installGlobally(args, cwd, world) {
 
 test("from npm pack's file", async ({ world, model }) => {
   const { tarball, files } = await pack(world.root);
-  expect(files).toEqual(expect.arrayContaining(['LICENSE', 'dist/index.d.ts', 'dist/THIRD-PARTY-NOTICES.txt']));
+  const notices = ['LICENSE', 'dist/THIRD-PARTY-NOTICES.txt', 'dist/bundled-packages.json'];
+  expect(files).toEqual(expect.arrayContaining([...notices, 'dist/index.d.ts']));
   expect(files.filter((file) => /^(src|test|scripts)\//.test(file))).toEqual([]);
   await expectWorkingInstall(await installGlobally([tarball], world.root, world), { world, model });
 
