@@ -90,10 +90,8 @@ function ConnectionStatus() {
   const { data, error, dataUpdatedAt } = useNow({ inBackground: true });
   const running = data?.tasks.filter(({ status }) => status === 'running') ?? [];
   const stuck = running.filter((task) => displayStateOf(task) === 'stuck');
-  const titleParts = error
-    ? ['not live']
-    : [stuck.length && `${stuck.length} stuck`, running.length && `${running.length} running`];
-  const title = [...titleParts, 'errand'].filter(Boolean).join(' · ');
+  const counts = [stuck.length && `${stuck.length} stuck`, running.length && `${running.length} running`];
+  const title = [...(error ? ['not live'] : counts), 'errand'].filter(Boolean).join(' · ');
   useEffect(() => {
     document.title = title;
   }, [title]);

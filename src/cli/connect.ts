@@ -1,5 +1,4 @@
-import type { ErrandHandle } from '../compose/open-errand.ts';
-import { openErrand } from '../compose/open-errand.ts';
+import { type ErrandHandle, openErrand } from '../compose/open-errand.ts';
 import type { Delegation } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
@@ -10,14 +9,14 @@ import { enclosingTask } from '../processes/enclosing-task.ts';
  * runs inside a task: then the caller is that task.
  */
 export async function withDelegation<Result>(
-  use: (delegation: Delegation, entrance: ErrandHandle) => Promise<Result>,
+  use: (delegation: Delegation, handle: ErrandHandle) => Promise<Result>,
   { env = process.env, cwd = currentFolder(), trust }: { env?: Environment; cwd?: string; trust?: boolean } = {},
 ): Promise<Result> {
-  const entrance = await openErrand({ env });
+  const handle = await openErrand({ env });
   try {
-    return await use(entrance.as({ kind: 'user', cwd, trust }), entrance);
+    return await use(handle.as({ kind: 'user', cwd, trust }), handle);
   } finally {
-    await entrance.close();
+    await handle.close();
   }
 }
 

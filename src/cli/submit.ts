@@ -34,8 +34,8 @@ export function submitAndReport<Request>(flags: WorkFlags, submission: Submissio
   }
 
   return withDelegation(
-    async (delegation, entrance) => {
-      entrance.warmUp();
+    async (delegation, handle) => {
+      handle.warmUp();
       const ready = await unlessInterrupted(Promise.all([readRequest(), openProgress()]), interrupted);
       // Returning would not be enough, because an unfinished read of stdin keeps the process alive.
       if (!ready) process.exit(EXIT.interrupted);

@@ -174,7 +174,8 @@ const LOG_OPERATIONS = [
     },
     async ({ delegation, query: { tail, ...query }, context }) => {
       const lastEventId = validate(wholeNumber(0), context.req.header('Last-Event-ID'), 'Last-Event-ID');
-      // This read comes before the stream opens, even without `tail`, so that a wrong id is refused with an HTTP status.
+      // This read comes before the stream opens, even without `tail`, so that a wrong id is refused with an HTTP
+      // status.
       const [oldest, ...newer] = await delegation.logs({ ...query, tail: true, limit: (tail ?? 0) + 1 });
       const beforeTail = newer.length === tail ? oldest?.seq : undefined;
       const after = lastEventId ?? beforeTail ?? query.after ?? 0;

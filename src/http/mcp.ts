@@ -23,13 +23,13 @@ const Query = z.strictObject({
  * Serves MCP over Streamable HTTP. There are no MCP sessions: a caller is identified by the query in its URL and by its
  * client name.
  */
-export function mcpRoute(entrance: ErrandHandle, folder: string): Handler {
+export function mcpRoute(handle: ErrandHandle, folder: string): Handler {
   const handlers = new Map<string, McpHttpHandler>();
 
-  function handlerFor(id: string, { cwd, wait, ...visitor }: z.infer<typeof Query>): McpHttpHandler {
+  function handlerFor(id: string, { cwd, wait, ...caller }: z.infer<typeof Query>): McpHttpHandler {
     const factory = mcpServerFactory({
-      withEntrance: (use) => use(entrance),
-      visitor: { ...visitor, id, cwd: requireFolder(resolve(folder, cwd), 'cwd') },
+      withEntrance: (use) => use(handle),
+      visitor: { ...caller, id, cwd: requireFolder(resolve(folder, cwd), 'cwd') },
       waitMs: wait === undefined ? undefined : parseDuration(wait, 'wait'),
     });
     return createMcpHandler(factory, { maxRequestBodySize: MAX_BODY_BYTES });

@@ -33,8 +33,8 @@ interface ServerOptions {
 /** Serves the page, the API and MCP on loopback. Closing the server affects no task. */
 export async function startServer(options: ServerOptions) {
   const token = chooseToken(options.env);
-  const entrance = await openErrand({ env: options.env });
-  const app = createApp(entrance, token, options);
+  const handle = await openErrand({ env: options.env });
+  const app = createApp(handle, token, options);
   const inFlight = new Set<Promise<unknown>>();
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer((request, response) => {
@@ -49,19 +49,19 @@ export async function startServer(options: ServerOptions) {
     async close(): Promise<void> {
       server.close().closeAllConnections();
       await Promise.allSettled(inFlight);
-      await entrance.close();
+      await handle.close();
     },
   };
 }
 
-function createApp(entrance: ErrandHandle, token: string, { env, cwd, page }: ServerOptions): Hono {
-  const serverContext = () => ({ delegation: entrance.as({ kind: 'user', cwd }), env, cwd });
+function createApp(handle: ErrandHandle, token: string, { env, cwd, page }: ServerOptions): Hono {
+  const serverContext = () => ({ delegation: handle.as({ kind: 'user', cwd }), env, cwd });
   return new Hono()
     .use(strictHeaders, ownOriginOnly)
     .route('/', pageRoutes(page))
     .use(requireToken(token), limitBodySize)
     .route('/api', apiRoutes(serverContext))
-    .all('/mcp', mcpRoute(entrance, cwd))
+    .all('/mcp', mcpRoute(handle, cwd))
     .notFound(({ req }) => refusalResponse(new ErrandError('not_found', `There is nothing at ${req.path}.`)))
     .onError((error) => refusalResponse(error));
 }

@@ -31,11 +31,8 @@ export function addWaitCommand(program: Command): void {
 function runWait(ids: string[], flags: { wait?: number }): Promise<void> {
   const interrupted = trapInterrupts();
   return withDelegation(async (delegation) => {
-    const outcome = await waitWithProgress(delegation, ids, {
-      timeoutMs: flags.wait,
-      interrupted,
-      progress: await openProgress(),
-    });
+    const progress = await openProgress();
+    const outcome = await waitWithProgress(delegation, ids, { timeoutMs: flags.wait, interrupted, progress });
     process.exitCode = interrupted.aborted ? EXIT.interrupted : exitCodeOf(outcome);
     await printOutcomes(delegation, outcome);
   });
@@ -93,9 +90,8 @@ async function printLogs(delegation: Delegation, ids: string[], flags: LogsFlags
   const tasks = await delegation.list({ ids });
   // The list has descendants too. The tasks that were asked for are those in the batch of the first task.
   const shown = flags.descendants ? tasks : tasks.filter(({ batch_id }) => batch_id === tasks[0]?.batch_id);
-  const transcript = new TranscriptFormatter(painterFor(process.stdout), {
-    showIds: flags.descendants || shown.length > 1,
-  });
+  const showIds = flags.descendants || shown.length > 1;
+  const transcript = new TranscriptFormatter(painterFor(process.stdout), { showIds });
   const format = (entry: LogEntry) => (wantsJson ? `${safeJson(entry)}\n` : transcript.add(entry));
 
   for await (const page of readLogPages(delegation, ids, flags, interrupted)) {

@@ -68,8 +68,8 @@ export function addGcCommand(program: Command): void {
     .option('--max-age <duration>', 'remove what is older than this', toMilliseconds('--max-age'))
     .option('--max-size <size>', 'remove the oldest until the store is this small, such as 500MB', toBytes)
     .action(async (flags: { maxAge?: number; maxSize?: number }) => {
-      const pruned = await withDelegation((_, entrance) =>
-        entrance.gc({ maxAgeMs: flags.maxAge, maxBytes: flags.maxSize }),
+      const pruned = await withDelegation((_, handle) =>
+        handle.gc({ maxAgeMs: flags.maxAge, maxBytes: flags.maxSize }),
       );
       await print(pruned, ({ tasks_removed, bytes: size }) => [
         `Removed ${plural(tasks_removed, 'task')}. The store now takes ${(size / 1024 ** 2).toFixed(1)} MB.`,
