@@ -3,7 +3,7 @@
 
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { recoverInterruptedMerges } from '../compose/open-errand.ts';
+import { recoverMergesOutsideTask } from '../compose/open-errand.ts';
 import { ErrandError } from '../core/errors.ts';
 import { addSteerCommand, addStopCommand } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
@@ -77,7 +77,7 @@ function buildProgram(firstArgument = ''): Command {
     .option('--json', 'print one JSON document on stdout')
     .option('-V, --version', "print errand's version")
     .on('option:version', printVersion)
-    .hook('preAction', () => recoverInterruptedMerges(process.env, printNote))
+    .hook('preAction', () => recoverMergesOutsideTask(process.env, printNote))
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (help) => printTextOrJson('help', help), outputError: () => {} });

@@ -1,4 +1,4 @@
-import { codeOf, refusalOf } from '../core/errors.ts';
+import { codeOf, describeError } from '../core/errors.ts';
 import { safeJson, safeText, safeValue } from '../core/safe-text.ts';
 import { EXIT } from './exit.ts';
 import { openScreen, painterFor, type Screen } from './terminal.ts';
@@ -26,7 +26,7 @@ export function printJson(value: unknown): void {
 }
 
 export function printRefusal(error: unknown): void {
-  const refusal = refusalOf(error);
+  const refusal = describeError(error);
   if (wantsJson) printJson({ error: refusal });
   else process.stderr.write(`${painterFor(process.stderr)('red', 'errand:')} ${safeText(refusal.message)}\n`);
 }

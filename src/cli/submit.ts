@@ -3,7 +3,7 @@
 import { parseDocuments } from '../config/documents/parse.ts';
 import { nameOfFile, readTextFile } from '../config/text-file.ts';
 import type { Delegation, Receipt, SubmitOptions } from '../core/delegation.ts';
-import { ErrandError, refusalOf } from '../core/errors.ts';
+import { describeError, ErrandError } from '../core/errors.ts';
 import { isRecord, type JsonObject } from '../core/json.ts';
 import type { CallOptions } from '../core/requests.ts';
 import { plural, shortId } from '../core/text.ts';
@@ -47,7 +47,7 @@ export function submitAndReport<Request>(flags: WorkFlags, submission: Submissio
       try {
         await waitAndPrint(delegation, receipt, { detach, timeoutMs: wait, interrupted, progress });
       } catch (error) {
-        const { code, message } = refusalOf(error);
+        const { code, message } = describeError(error);
         throw new ErrandError(code, `${message}\nThe work was accepted: errand wait ${receipt.batch_id}`);
       }
     },

@@ -91,8 +91,6 @@ function wrap(line: string, room: number, screen: Screen): string[] {
   return [...lines, current];
 }
 
-export { truncate as fit }; // FORWARD
-
 export type Span = [text: string, style?: Style];
 export type Cell = Span[];
 

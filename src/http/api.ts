@@ -7,7 +7,7 @@ import { errandHome } from '../config/home.ts';
 import { listProjects } from '../config/projects.ts';
 import type { Delegation, LogQuery } from '../core/delegation.ts';
 import { parseDuration } from '../core/duration.ts';
-import { codeOf, ErrandError, refusalOf } from '../core/errors.ts';
+import { codeOf, describeError, ErrandError } from '../core/errors.ts';
 import type * as Core from '../core/events.ts';
 import { isLive } from '../core/outcome.ts';
 import { diffUncommitted } from '../workspace/git/patches.ts';
@@ -181,7 +181,7 @@ const LOG_OPERATIONS = [
       const after = lastEventId ?? beforeTail ?? query.after ?? 0;
       return streamSSE(context, (stream) =>
         streamEntries(delegation, { ...query, after }, stream).catch((error: unknown) =>
-          stream.writeSSE({ event: 'refusal', data: JSON.stringify({ error: refusalOf(error) }) }),
+          stream.writeSSE({ event: 'refusal', data: JSON.stringify({ error: describeError(error) }) }),
         ),
       );
     },

@@ -3,7 +3,7 @@
 import type { Context } from 'hono';
 import { z } from 'zod';
 import type { Delegation } from '../core/delegation.ts';
-import { ErrandError, type ErrorCode, messageOf, refusalOf } from '../core/errors.ts';
+import { describeError, ErrandError, type ErrorCode, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 
 /** The HTTP status of each error code. A code that is not listed gives 400. */
@@ -109,6 +109,6 @@ async function readJsonBody({ req }: Context): Promise<unknown> {
 
 /** Turns a thrown value into a response, with the body that `--json` would print. */
 export function refusalResponse(error: unknown, init?: ResponseInit): Response {
-  const refusal = refusalOf(error);
+  const refusal = describeError(error);
   return Response.json({ error: refusal }, { status: STATUS_OF_CODE[refusal.code] ?? 400, ...init });
 }

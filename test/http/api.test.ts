@@ -8,7 +8,7 @@ import { serve } from './serve.ts';
 
 const write = (path, content) => ({ tool: 'write_file', args: { path, content } });
 
-/** Calls the API by the names in its own OpenAPI document, and holds each request and reply to that document. */
+/** Calls the API by the names in its OpenAPI document, and checks each request and response against that document. */
 async function clientOf(ui) {
   const { body: document } = await ui.get('/openapi.json');
   const ajv = new Ajv2020({ strict: false });

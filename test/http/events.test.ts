@@ -19,7 +19,7 @@ test('a stream resumes from an id with nothing missed or repeated, even on anoth
   const id = await first.start({ goal: 'Count' });
   const before = await collect(first.events(`ids=${id}`), ({ data }) => data.type === 'tool_end');
 
-  // Neither an open stream nor an open wait keeps the server, and its end is not the task's.
+  // An open stream or wait does not keep the server from closing, and closing the server does not end the task.
   const waiting = first.outcome(id).catch(() => 'hung up');
   await first.events('').next();
   expect(await first.close()).toMatchObject({ code: 0, stderr: '' });

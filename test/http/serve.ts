@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 
-/** Starts `errand ui` in the world, which also ends it. `get` and `post` give `{ status, headers, body }`. */
+/** Starts `errand ui`, which ends with the test's world. `get` and `post` return `{ status, headers, body }`. */
 export async function serve(world, { port = 0, ...options } = {}) {
   const { child, output, done } = world.start(['ui', '--json', '--port', String(port)], options);
   await Promise.race([once(child.stdout, 'data'), done]);
@@ -25,14 +25,14 @@ export async function serve(world, { port = 0, ...options } = {}) {
     port: Number(new URL(url).port),
     get: (path) => call(path),
     post,
-    /** Gives the id of the first task. */
+    /** Returns the id of the first task. */
     async start(request, path = '/tasks') {
       const { body } = await post(path, request);
       if (body.error) throw new Error(body.error.message);
       return body.task_ids[0];
     },
     outcome: async (id) => (await call(`/tasks/${id}/outcome?wait=60s`)).body.results[0],
-    /** Yields `{ id, event, data }`. Leaving the loop hangs up. */
+    /** Yields `{ id, event, data }`. Leaving the loop closes the connection. */
     async *events(query, headers = {}) {
       const { body } = await send(`/events?${query}`, { headers });
       for await (const message of body

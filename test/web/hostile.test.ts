@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { addProjects } from '../support/projects.ts';
 import { open, region, row, test, textOf } from './page.ts';
 
-/** Another origin, which notes who comes. */
+/** A server at another origin, which records every request that reaches it. */
 async function startElsewhere() {
   const visits = [];
   const server = createServer((request, response) => {

@@ -16,14 +16,14 @@ const LOOKS = [
   { look: 'phone', colorScheme: 'light', size: PHONE },
 ];
 
-/** Holds the page as it stands to axe's rules and to the screen's width, and leaves pictures in .cache/shots. */
+/** Checks the page against axe's rules and the screen's width, and saves screenshots in .cache/shots. */
 async function inspect(page, name) {
   if (!(await page.evaluate('"axe" in window'))) await page.evaluate(axe.source);
   for (const { look, colorScheme, size } of LOOKS) {
     await page.setViewportSize(size);
     await page.emulateMedia({ colorScheme });
     await page.screenshot({ path: join(ROOT, `.cache/shots/${name}-${look}.png`) });
-    // The dark look differs in its colours alone.
+    // The dark theme differs only in its colours.
     const rules = look === 'dark' ? { runOnly: ['color-contrast'] } : {};
     expect.soft(await page.evaluate(violations, rules), `${name}, ${look}`).toEqual([]);
     expect.soft(await page.evaluate(tooWide), `${name}, ${look}`).toEqual([]);

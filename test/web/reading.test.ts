@@ -54,6 +54,6 @@ test.for([
   ['backoff', 49, 'waiting'],
   ['waiting', 99, 'waiting'],
   ['queued', 99, 'queued'],
-])('a running task in the phase %s, silent for %d percent of its window, is %s', ([phase, quiet_seconds, pulse]) => {
-  expect(displayStateOf({ status: 'running', phase, quiet_seconds, window_seconds: 100 })).toBe(pulse);
+])('a running task in the phase %s, silent for %d percent of its window, is %s', ([phase, quiet_seconds, state]) => {
+  expect(displayStateOf({ status: 'running', phase, quiet_seconds, window_seconds: 100 })).toBe(state);
 });

@@ -1,7 +1,7 @@
 import { openStore } from '../../src/store/store.ts';
-import { findTask, recordOf, saveRecord } from '../../src/store/task-rows.ts';
+import { findTask, recordOf, saveRecord } from '../../src/store/tasks.ts';
 
-/** Gives an ended task the record of one that a worker carried. Real workers are the business of test/cluster. */
+/** Makes an ended task look as if a worker had run it. Real workers are tested in test/cluster. */
 export async function placeOnWorker(world, id, worker, descendants) {
   const store = await openStore(world.errandHome, {});
   await store.write(() => {

@@ -25,13 +25,13 @@ const say = (text, everyMs = 120, input = 9000) => ({
 const call = (text, tool, args) => ({ ...say(text), tool, args });
 const shell = (text, command) => ({ ...say(text), shell: command });
 
-/** Works for as long as it is watched, with a pause of some seconds in each command. */
+/** Makes an agent run commands for as long as the scene lasts, each of which takes a few seconds. */
 const steadily =
   (script, pauseSeconds) =>
   ({ turn }) =>
     shell('That part holds up, so on to the next one in the list.', `./${script} ${turn + 1} ${pauseSeconds}`);
 
-/** What the model of a busy afternoon does. Everything else in the scene is real. */
+/** The model's script for a scene with many kinds of tasks. Everything else in the scene is real. */
 export function sceneScript(windowSeconds) {
   const inactivity = windowSeconds;
   const tasks = [

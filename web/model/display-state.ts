@@ -40,5 +40,3 @@ export type StateGroup = (typeof LIVE_STATES)[number] | 'ended';
 export function stateGroupOf(task: TaskSummary): StateGroup {
   return isLive(task.status) ? (displayStateOf(task) as StateGroup) : 'ended';
 }
-
-export { displayStateOf as pulseOf }; // FORWARD

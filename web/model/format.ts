@@ -90,5 +90,3 @@ export function dateTimeText(at: number): string {
 export function capitalized(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1);
 }
-
-export { dateTimeText as moment }; // FORWARD

@@ -102,5 +102,3 @@ function spendingOf({ tokens, cost_usd }: Pick<TaskSummary, 'tokens' | 'cost_usd
     partial: tokens !== null && cost_usd === null,
   };
 }
-
-export { buildTrees as growTrees }; // FORWARD

@@ -44,8 +44,6 @@ export function StateIcon({ pulse }: { pulse: State }) {
   return <Icon className="pulse" data-pulse={pulse} />;
 }
 
-export { StateIcon as PulseIcon }; // FORWARD
-
 export function StateLabel({ pulse }: { pulse: State }) {
   return (
     <span className="pulse" data-pulse={pulse}>
@@ -53,8 +51,6 @@ export function StateLabel({ pulse }: { pulse: State }) {
     </span>
   );
 }
-
-export { StateLabel as PulseWord }; // FORWARD
 
 /** The link to a task's own page. The style sheet stretches the link over the task's whole row. */
 export function TaskTitle({ task }: { task: TaskSummary }) {

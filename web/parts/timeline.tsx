@@ -53,18 +53,18 @@ interface RowProps {
 
 const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
   const { task, parent, children, guides, totals } = row;
-  const pulse = displayStateOf(task);
+  const state = displayStateOf(task);
   const activity = activityOf(task);
-  const stuckBelow = totals.stuck - (pulse === 'stuck' ? 1 : 0);
+  const stuckBelow = totals.stuck - (state === 'stuck' ? 1 : 0);
   const figure = totals.tasks > 1 ? 'figure total' : 'figure';
   return (
-    <div className="row timeline-row" data-pulse={pulse}>
+    <div className="row timeline-row" data-pulse={state}>
       <div className="task-cell">
         {guides.map((continues, level) => (
           <span key={level} className="guide" data-continues={continues} data-joins={connectorKind(row, level)} />
         ))}
         <span className="node" data-branches={children.length > 0 && !isFolded}>
-          <StateIcon pulse={pulse} />
+          <StateIcon pulse={state} />
         </span>
         <div className="task-lines">
           <div>
@@ -84,7 +84,7 @@ const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
             )}
           </div>
           <div className="second-line">
-            <StateLabel pulse={pulse} />
+            <StateLabel pulse={state} />
             <span className="activity">{activity}</span>
             <AgentLabel task={task} parent={parent} />
           </div>

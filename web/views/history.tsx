@@ -116,13 +116,13 @@ function Header() {
 }
 
 const PastTask = memo(({ task }: { task: TaskSummary }) => {
-  const pulse = displayStateOf(task);
+  const state = displayStateOf(task);
   const totals = ownTotals(task);
   return (
     <div className="row history-row">
       <span className="status">
-        <StateIcon pulse={pulse} />
-        <StateLabel pulse={pulse} />
+        <StateIcon pulse={state} />
+        <StateLabel pulse={state} />
       </span>
       <span className="subject">
         <TaskTitle task={task} />

@@ -73,11 +73,11 @@ function ProjectHead({ name, local, tasks }: { name: string; local: Project | un
           {!local && <Server aria-label="on another machine" />}
         </button>
         <span className="tally">
-          {COUNTED_STATES.filter((pulse) => tasksByState.has(pulse)).map((pulse) => (
-            <Fragment key={pulse}>
-              <StateIcon pulse={pulse} />
-              {tasksByState.get(pulse)?.length}
-              <span className="unseen"> {pulse} </span>
+          {COUNTED_STATES.filter((state) => tasksByState.has(state)).map((state) => (
+            <Fragment key={state}>
+              <StateIcon pulse={state} />
+              {tasksByState.get(state)?.length}
+              <span className="unseen"> {state} </span>
             </Fragment>
           ))}
         </span>
@@ -94,20 +94,20 @@ function ProjectHead({ name, local, tasks }: { name: string; local: Project | un
 function AgentRow({ agent, tasks, onAsk }: Props & { agent: Workstate }) {
   const { address, description, task_id, message, queued } = agent;
   const task = tasks.find((each) => each.task_id === task_id);
-  const pulse = task?.status === 'running' ? displayStateOf(task) : agent.state;
+  const state = task?.status === 'running' ? displayStateOf(task) : agent.state;
   const name = address.slice(address.indexOf('/') + 1);
   const about = message ?? task?.goal ?? description;
   return (
     <div className="agent">
       <span className="node" data-anchor={address}>
-        <StateIcon pulse={pulse} />
+        <StateIcon pulse={state} />
       </span>
       <div className="task-lines">
         <div>
           <span className="agent-name" title={description ?? undefined}>
             {name}
           </span>
-          <StateLabel pulse={pulse} />
+          <StateLabel pulse={state} />
           {queued > 0 && <span className="hint">{queued} queued</span>}
         </div>
         <div className="second-line" title={about ?? undefined}>

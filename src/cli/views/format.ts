@@ -15,14 +15,10 @@ export const STATUS_LOOK: Record<Status, { mark: string; style: Style }> = {
   failed: { mark: '✗', style: 'red' },
 };
 
-export { STATUS_LOOK as LOOK }; // FORWARD
-
 /** Formats a status with its exit reason, if that adds anything: `completed`, or `timeout (inactivity)`. */
 export function statusText({ status, exit_reason }: { status: Status; exit_reason: ExitReason | null }): string {
   return exit_reason && exit_reason !== status ? `${status} (${exit_reason})` : status;
 }
-
-export { statusText as verdict }; // FORWARD
 
 export function titleOf({ name, address, goal }: TaskSummary): string {
   return oneLine(name ?? (address ? `${address}: ${goal}` : goal), 80);
@@ -32,8 +28,6 @@ export function titleOf({ name, address, goal }: TaskSummary): string {
 export function countsText(counts: Partial<Record<Status, number>>): string {
   return STATUSES.flatMap((status) => (counts[status] ? `${counts[status]} ${status}` : [])).join(', ');
 }
-
-export { countsText as tally }; // FORWARD
 
 export function countStatuses(tasks: { status: Status }[]): Partial<Record<Status, number>> {
   const counts: Partial<Record<Status, number>> = {};
@@ -49,17 +43,11 @@ export function tokensText(...amounts: (Tokens | null | undefined)[]): string {
   return total < 999_950 ? `${(total / 1000).toFixed(1)}k tokens` : `${(total / 1_000_000).toFixed(1)}M tokens`;
 }
 
-export { tokensText as tokenCount }; // FORWARD
-
 export function costText(amount: number | null): string {
   return amount ? `$${amount.toFixed(amount < 0.1 ? 4 : 2)}` : '';
 }
-
-export { costText as dollars }; // FORWARD
 
 /** Joins the parts that are not empty into one line. */
 export function joinFacts(...parts: (string | null | undefined | false)[]): string {
   return parts.filter(Boolean).join(' · ');
 }
-
-export { joinFacts as facts }; // FORWARD
