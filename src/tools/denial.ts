@@ -17,5 +17,3 @@ export function recordDenial({ message }: AccessDeniedError, context: DriverCont
   context.emit({ type: 'denied', text: message });
   return `Denied: ${message} You cannot change that setting, so say in your report what you could not do.`;
 }
-
-export { AccessDeniedError as Refusal }; // FORWARD

@@ -3,7 +3,7 @@ import { existsSync, linkSync, readdirSync, readFileSync, renameSync, rmSync, wr
 import { join } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
-import { makeFolders } from '../../disk/folders.ts';
+import { makeFolders } from '../../processes/folders.ts';
 import { foldName } from '../names.ts';
 
 /** A registered project. Each is a JSON file under `projects/` in errand's home, so fields may only ever be added. */

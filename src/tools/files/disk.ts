@@ -3,7 +3,7 @@ import { constants, readlinkSync, type Stats } from 'node:fs';
 import { access, type FileHandle, open, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
-import { makeFolders } from '../../disk/folders.ts';
+import { makeFolders } from '../../processes/folders.ts';
 
 /** Returns undefined if there is nothing at the path. */
 export async function statOf(path: string): Promise<Stats | undefined> {

@@ -4,8 +4,8 @@ import { expandHome } from '../../config/home.ts';
 import type { DriverContext } from '../../core/driver.ts';
 import { codeOf } from '../../core/errors.ts';
 import { isWithin } from '../../core/paths.ts';
-import { supportFolderOf, worktreeAround, worktreePlaces } from '../../disk/worktree-roots.ts';
 import { scratchOf, tempOf } from '../../processes/scratch.ts';
+import { supportFolderOf, worktreeAround, worktreePlaces } from '../../processes/worktree-roots.ts';
 import { AccessDeniedError } from '../denial.ts';
 import { statOf } from './disk.ts';
 
@@ -158,5 +158,3 @@ async function realPathOf(path: string, links = 0): Promise<string> {
 function joinKeepingDots(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path;
 }
-
-export { joinKeepingDots as from }; // FORWARD
