@@ -190,17 +190,17 @@ async function reopen(
 
 async function chooseModel(rpc: JsonRpcClient, sessionId: string, model: string, opened: unknown): Promise<void> {
   const option = listAt(opened, 'configOptions').find((one) => textAt(one, 'category') === 'model');
-  const request = option
-    ? rpc.call('session/set_config_option', {
-        sessionId,
-        configId: textAt(option, 'id'),
-        value: model,
-      } satisfies SetSessionConfigOptionRequest)
-    : // Agents that have no option for the model use this older method, which the SDK does not describe.
-      rpc.call('session/set_model', { sessionId, modelId: model });
-  await request.catch((error: unknown) => {
+  try {
+    if (option) {
+      const request: SetSessionConfigOptionRequest = { sessionId, configId: textAt(option, 'id'), value: model };
+      await rpc.call('session/set_config_option', request);
+    } else {
+      // An agent with no option for the model uses this older method, which the SDK does not describe.
+      await rpc.call('session/set_model', { sessionId, modelId: model });
+    }
+  } catch (error) {
     throw new Error(`it would not take the model "${model}": ${messageOf(error)}`);
-  });
+  }
 }
 
 function serversFor(context: DriverContext, capabilities: unknown): McpServer[] {
@@ -224,10 +224,7 @@ function isLoginFailure(error: unknown): boolean {
   return error instanceof JsonRpcError && (error.code === AUTH_REQUIRED || NO_PROVIDER.test(error.message));
 }
 
-/**
- * Answers a request for permission, whichever session it names, because an agent's subagents have sessions of their
- * own.
- */
+/** Answers a request for permission for any session, because an agent's subagents have sessions of their own. */
 async function answerPermission(
   params: unknown,
   action: Action,

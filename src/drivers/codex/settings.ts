@@ -8,7 +8,7 @@ import type { McpServerEntry } from '../../core/settings.ts';
 import { mayDelegate } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { taskVariables } from '../../processes/environment.ts';
-import { isFolder } from '../../processes/sandbox/paths.ts';
+import { isFolder } from '../../processes/folders.ts';
 import { policyFor } from '../../processes/sandbox/policy.ts';
 import { at, listAt, numberAt, textAt } from '../shared/fields.ts';
 import type { JsonRpcClient } from '../shared/json-lines.ts';

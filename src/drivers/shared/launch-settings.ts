@@ -7,8 +7,8 @@ import type { DriverContext } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import { looksSecret } from '../../core/secrets.ts';
 import type { McpServerEntry } from '../../core/settings.ts';
-import { makeFolders } from '../../disk/folders.ts';
 import { withoutSecrets } from '../../processes/environment.ts';
+import { makeFolders } from '../../processes/folders.ts';
 import { expandVariables } from '../../tools/secrets.ts';
 
 /** Matches the ways in which settings files refer to a variable: `$NAME`, `${NAME}`, `{env:NAME}` and `"NAME"`. */

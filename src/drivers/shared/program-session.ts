@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import { makeFolders } from '../../disk/folders.ts';
+import { makeFolders } from '../../processes/folders.ts';
 import { unlessAborted } from './abort.ts';
 import { AgentProcess, type Launch } from './agent-process.ts';
 import { JsonLineChannel } from './json-lines.ts';

@@ -15,8 +15,8 @@ import {
 } from './model.ts';
 
 /**
- * How long a server may take to close its response once the content has ended, by what is still awaited. Waiting lets
- * the usage arrive, and lets the connection be reused.
+ * How long a server may keep its response open after the content has ended. Waiting lets the connection be reused. The
+ * wait is longer if the usage has yet to arrive.
  */
 const LINGER_MS = { nothing: 500, usage: 3000 };
 
