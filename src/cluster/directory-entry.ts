@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { WorkerStatus } from '../core/cluster.ts';
+import type { WorkerStatus } from '../core/cluster/types.ts';
 import { oneLine } from '../core/text.ts';
 import { pack } from '../drivers/remote/connection.ts';
 import { readDirectory } from '../drivers/remote/directory.ts';

@@ -1,7 +1,7 @@
+import type { RemoteProgress } from '../core/cluster/remote-task.ts';
 import { messageOf } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { Outcome } from '../core/outcome.ts';
-import type { RemoteProgress } from '../core/relay.ts';
 import { clipMiddle, shortId } from '../core/text.ts';
 import { pack, type TemporalConnection } from '../drivers/remote/connection.ts';
 import type { ChunkedResult, PackedJson, TaskResult } from '../drivers/remote/protocol.ts';

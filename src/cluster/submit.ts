@@ -78,8 +78,8 @@ function delegationForRemoteCaller(
 }
 
 /**
- * Returns the id of the task that the request resumes, if this machine has that task. The caller already treats the task
- * as ended, so if it is still running here, it is stopped first.
+ * Returns the id of the task that the request resumes, if this machine has that task. The caller already treats the
+ * task as ended, so if it is still running here, it is stopped first.
  */
 async function prepareTaskToResume(
   { seat: lastPlacement }: RemoteRequest,

@@ -1,8 +1,8 @@
 import { pick } from '../config/objects.ts';
-import { ErrandError, refusalOf } from '../core/errors.ts';
+import type { RemoteProgress } from '../core/cluster/remote-task.ts';
+import { describeError, ErrandError } from '../core/errors.ts';
 import type { LogEntry } from '../core/events.ts';
 import { isLive, type Outcome } from '../core/outcome.ts';
-import type { RemoteProgress } from '../core/relay.ts';
 import { shortId } from '../core/text.ts';
 import { pack, unpack } from '../drivers/remote/connection.ts';
 import {
@@ -92,7 +92,7 @@ export class RemoteTaskExecutor {
       submitted = await submitRemoteRequest(readRequest(request), offer, worker);
     } catch (error) {
       throwIfRetryable(error);
-      const refusal = refusalOf(error);
+      const refusal = describeError(error);
       worker.log(`${shortId(offer.id)} refused: ${refusal.message}`);
       return { worker: worker.name, refusal };
     }

@@ -39,7 +39,9 @@ export interface TaskOffer {
   offer: number;
 }
 
-/** The name of the local task that runs an offer. It is also the submission's key, so a repeat starts no second task. */
+/**
+ * The name of the local task that runs an offer. It is also the submission's key, so a repeat starts no second task.
+ */
 export function taskNameOf({ id, offer }: TaskOffer): string {
   return `cluster:${id}:${offer}`;
 }

@@ -4,7 +4,7 @@ import type { Launcher, RunnerRef } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
 import { isAlive, ownIdentity } from '../processes/identity.ts';
 import { startKept } from '../processes/keeper.ts';
-import { explain } from '../store/failures.ts';
+import { explainFault } from '../store/database.ts';
 import { releaseRunner, runnerLog } from '../store/runners.ts';
 import type { Store } from '../store/store.ts';
 import { installedBuild, RUNNER_COMMAND } from './installation.ts';
@@ -65,7 +65,7 @@ export class DetachedLauncher implements Launcher {
     try {
       writeFileSync(logFile, '', { mode: 0o600 });
     } catch (error) {
-      throw explain(error, db.file);
+      throw explainFault(error, db.file);
     }
     return { id, keeper: await startKept(command, { env: this.#env, logFile }) };
   }
@@ -75,6 +75,6 @@ export class DetachedLauncher implements Launcher {
    * entry point's process is gone.
    */
   async #release({ id }: RunnerRef): Promise<void> {
-    await this.#store.write(() => releaseRunner(this.#store.db, id), { notify: true, hasty: true }).catch(() => {});
+    await this.#store.write(() => releaseRunner(this.#store.db, id), { notify: true, giveUpEarly: true }).catch(() => {});
   }
 }

@@ -12,7 +12,7 @@ import type { Caller, TaskSpec } from '../core/task.ts';
 import { formatDuration } from '../core/text.ts';
 import { type Machine, openPlanningContext } from '../planner/context.ts';
 import { createPlanner } from '../planner/index.ts';
-import { sandboxStatus } from '../processes/sandbox/status.ts';
+import { sandboxStatus } from '../processes/sandbox/os-sandbox.ts';
 import { makeScratch, removeScratch } from '../processes/scratch.ts';
 import { createTaskProcesses } from '../processes/task-processes.ts';
 import { DRIVERS } from './drivers.ts';
@@ -243,7 +243,3 @@ async function openAndClose(driver: Driver, context: DriverContext): Promise<voi
   const session = await driver.open(context);
   await session.close();
 }
-
-// FORWARD
-
-// FORWARD

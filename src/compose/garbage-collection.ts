@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { readMachineSettings } from '../config/machine.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
-import { allRoots } from '../disk/worktree-roots.ts';
+import { allRoots } from '../processes/worktree-roots.ts';
 import { claimPrune, knownWorktrees, PRUNE_EVERY_MS, prune, type Retention } from '../store/prune.ts';
 import type { Store } from '../store/store.ts';
 import { recordsFolder } from '../workspace/worktree/records.ts';
 
-/** Prunes old tasks and the records of their worktrees. A limit that is not given comes from the `retention` setting. */
+/**
+ * Prunes old tasks and the records of their worktrees. A limit that is not given comes from the `retention` setting.
+ */
 export async function collectGarbage(store: Store, env: Environment, limits: Partial<Retention> = {}) {
   const { retention } = await readMachineSettings({ home: store.home });
   const pruned = await prune(store, {
@@ -35,7 +37,7 @@ export function startPeriodicPruning(store: Store, env: Environment): () => Prom
 
 async function pruneIfDue(store: Store, env: Environment): Promise<void> {
   try {
-    const isDue = await store.write(() => claimPrune(store.db, Date.now()), { hasty: true });
+    const isDue = await store.write(() => claimPrune(store.db, Date.now()), { giveUpEarly: true });
     if (isDue) await collectGarbage(store, env);
   } catch (error) {
     console.error(`errand could not prune its store: ${messageOf(error)}`);

@@ -1,4 +1,4 @@
-import type { Cluster } from '../core/cluster.ts';
+import type { Cluster } from '../core/cluster/types.ts';
 import type { Driver } from '../core/driver.ts';
 import type { Environment } from '../core/settings.ts';
 import type { Planner } from '../core/task.ts';

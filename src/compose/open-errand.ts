@@ -127,11 +127,3 @@ async function openInsideTask({ taskId, socket }: EnclosingTask): Promise<Errand
 export async function recoverMergesOutsideTask(env: Environment, onNotice: (notice: string) => void): Promise<void> {
   if (!enclosingTask(env)) await recoverInterruptedMerges(env, onNotice);
 }
-
-// FORWARD
-
-// FORWARD
-
-// FORWARD
-
-export { recoverMergesOutsideTask as recoverInterruptedMerges }; // FORWARD

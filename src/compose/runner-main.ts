@@ -3,13 +3,13 @@ import { codeOf } from '../core/errors.ts';
 import type { ProcessIdentity } from '../core/processes.ts';
 import { isAlive } from '../processes/identity.ts';
 import { restoreKeptVariables } from '../processes/keeper.ts';
-import { endProcessesOf } from '../recovery/lost-runners.ts';
-import { beat } from '../recovery/vital-signs.ts';
-import { logError } from '../runner/lookout.ts';
+import { endProcessesOf } from '../recovery/dead-runners.ts';
+import { recordHeartbeat } from '../recovery/runner-health.ts';
+import { logError } from '../runner/health.ts';
 import type { Runner } from '../runner/runner.ts';
 import { closeIdleRunner, openRunners } from '../store/runners.ts';
 import { openStore, type Store } from '../store/store.ts';
-import { liveTasksOfRunner } from '../store/task-rows.ts';
+import { liveTasksOfRunner } from '../store/tasks.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
 import { startPeriodicPruning } from './garbage-collection.ts';
@@ -29,7 +29,7 @@ restoreKeptVariables();
 void main().then(() => process.exit(0), crash);
 
 async function main(): Promise<void> {
-  const homeExists = beat(home, id);
+  const homeExists = recordHeartbeat(home, id);
   if (!homeExists) return;
   const { env } = process;
   const store = await openStore(home, env);
@@ -61,14 +61,14 @@ async function runUntilUnneeded(runner: Runner, store: Store): Promise<void> {
     const isReleased = openRunners(db).some((row) => row.id === id && row.released);
     const expectsMoreTasks = !isReleased && idleMs < MAX_IDLE_MS && isAlive(entryPointProcess);
     if (expectsMoreTasks) continue;
-    if (await store.write(() => closeIdleRunner(db, id, Date.now()), { patient: true })) break;
+    if (await store.write(() => closeIdleRunner(db, id, Date.now()), { retryForever: true })) break;
   }
   await finishPruning();
 }
 
 /** Shows other processes that the runner is not frozen, and exits if the store has become unusable for good. */
 function onHeartbeat(store: Store, runner: Runner): void {
-  const homeExists = beat(home, id);
+  const homeExists = recordHeartbeat(home, id);
   if (!homeExists) void endTasksAndExit(store);
 
   const writeError = store.stall()?.error;

@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { ACCESS_LEVELS } from '../core/access.ts';
 import type { Delegation } from '../core/delegation.ts';
-import { codeOf, ErrandError, type ErrorCode, messageOf, refusalOf } from '../core/errors.ts';
+import { codeOf, describeError, ErrandError, type ErrorCode, messageOf } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
 import type { Caller } from '../core/task.ts';
 
@@ -117,7 +117,7 @@ export async function serveDelegation(
     });
     const response: SocketResponse = await handleRequest(socket, delegationFor, disconnected.signal).then(
       (result) => ({ result }),
-      (error) => ({ error: refusalOf(error) }),
+      (error) => ({ error: describeError(error) }),
     );
     socket.end(`${JSON.stringify(response)}\n`);
   });

@@ -70,7 +70,3 @@ export class HostTimeoutEstimator {
     return Math.min(longestMs, this.#estimatedTimeoutMs / 2);
   }
 }
-
-// FORWARD
-
-// FORWARD

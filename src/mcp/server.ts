@@ -30,8 +30,8 @@ export interface McpOptions {
 const ALL_RIGHTS = { delegate: true, ask: true };
 
 /**
- * errand's MCP server, for the SDK's `serveStdio` or `createMcpHandler`, in both the 2025 and the 2026 protocol. The SDK
- * creates a server for each connection or even each request, so the factory keeps the state that must last longer.
+ * errand's MCP server, for the SDK's `serveStdio` or `createMcpHandler`, in both the 2025 and the 2026 protocol. The
+ * SDK creates a server for each connection or even each request, so the factory keeps the state that must last longer.
  */
 export function mcpServerFactory({ withEntrance: withErrand, visitor: caller, waitMs }: McpOptions): McpServerFactory {
   const handlersByClientName = new Map<string, McpToolHandler>();

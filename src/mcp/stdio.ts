@@ -44,7 +44,9 @@ export async function serveHost({ visitor: caller, waitMs, env }: StdioOptions):
   await errand.close();
 }
 
-/** Opens errand for the first request that needs it. After a failure, such as a locked store, the next request retries. */
+/**
+ * Opens errand for the first request that needs it. After a failure, such as a locked store, the next request retries.
+ */
 function openErrandOnDemand(env: Environment) {
   const requestsInFlight = new Set<Promise<unknown>>();
   let opening: Promise<ErrandHandle> | undefined;

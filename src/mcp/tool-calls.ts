@@ -1,18 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Delegation } from '../core/delegation.ts';
-import { ErrandError, refusalOf } from '../core/errors.ts';
+import { describeError, ErrandError } from '../core/errors.ts';
 import type { JsonObject } from '../core/json.ts';
 import { type BatchOutcome, isLive } from '../core/outcome.ts';
 import { oneLine } from '../core/text.ts';
 import type { TaskSummary } from '../core/views.ts';
 import { ToolArguments } from '../tools/delegation/arguments.ts';
 import { askAgent, control, delegateTask, listAgents } from '../tools/delegation/calls.ts';
-import type { Collected, Door, NextCall } from '../tools/delegation/context.ts';
+import type { WaitResult, DelegationToolContext, NextCall } from '../tools/delegation/context.ts';
 import { ACTIONS } from '../tools/delegation/definitions.ts';
-import { encode, startOf } from '../tools/delegation/encode.ts';
-import { countBy } from '../tools/delegation/entries.ts';
-import { outcomeReply } from '../tools/delegation/replies.ts';
+import { countBy, outcomeReply } from '../tools/delegation/replies.ts';
+import { encode, startOf } from '../tools/delegation/shorten.ts';
 import { UNTIL } from './definitions.ts';
 import { defaultLongestWait, HostTimeoutEstimator, type McpHost } from './hosts.ts';
 
@@ -48,8 +47,8 @@ interface McpToolResult {
 
 type Until = (typeof UNTIL)[number];
 
-interface McpToolContext extends Door {
-  wait(ids: string[], until: Until): Promise<Collected>;
+interface McpToolContext extends DelegationToolContext {
+  wait(ids: string[], until: Until): Promise<WaitResult>;
 }
 
 interface HandlerOptions {
@@ -143,7 +142,7 @@ export class McpToolHandler {
 }
 
 export function errorResult(error: unknown): McpToolResult {
-  const { code, message } = refusalOf(error);
+  const { code, message } = describeError(error);
   const start = startOf(message, MAX_RESULT_BYTES / 2);
   return {
     text: encode({ error: { code, message: start === message ? message : `${start} [… cut …]` } }),
@@ -163,7 +162,7 @@ async function waitWithinCall(
   call: McpToolCall,
   delegation: Delegation,
   { ids, until, limitMs }: { ids: string[]; until: Until; limitMs: number },
-): Promise<Collected> {
+): Promise<WaitResult> {
   const waitEnded = new AbortController();
   void reportProgress(call, () => delegation.list({ ids }), waitEnded.signal);
   try {

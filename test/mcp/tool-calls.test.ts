@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { STATUSES } from '../../src/core/outcome.ts';
 import { OutcomeReminders, REMINDER_BYTES } from '../../src/mcp/tool-calls.ts';
-import { bytesOf } from '../../src/tools/delegation/encode.ts';
+import { bytesOf } from '../../src/tools/delegation/shorten.ts';
 
 const ended = (batch_id = randomUUID(), status = 'interrupted') => ({
   task_id: randomUUID(),

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import manifest from '../../../package.json' with { type: 'json' };
-import type { Cluster } from '../../core/cluster.ts';
+import type { Cluster } from '../../core/cluster/types.ts';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';

@@ -1,10 +1,10 @@
-import type { Cluster, WorkerStatus } from '../../core/cluster.ts';
+import type { Cluster, WorkerStatus } from '../../core/cluster/types.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { type ConnectOptions, connectToTemporal, type TemporalConnection, unpack } from './connection.ts';
 import { WORKER_WORKFLOW } from './protocol.ts';
 
-// The directory is the list of a cluster's workers. Each worker keeps one workflow open, and publishes its status in the
-// heartbeats of that workflow's activity.
+// The directory is the list of a cluster's workers. Each worker keeps one workflow open, and publishes its status in
+// the heartbeats of that workflow's activity.
 
 const OPEN_WORKER_WORKFLOWS = `WorkflowType = '${WORKER_WORKFLOW}' AND ExecutionStatus = 'Running'`;
 const CACHE_MS = 3000;

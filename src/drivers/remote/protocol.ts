@@ -1,9 +1,9 @@
 import type { Access } from '../../core/access.ts';
-import type { Sender } from '../../core/cluster.ts';
+import type { Placement, RemoteProgress, WorktreePatch } from '../../core/cluster/remote-task.ts';
+import type { Sender } from '../../core/cluster/types.ts';
 import type { ErrorCode } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/json.ts';
 import type { Outcome } from '../../core/outcome.ts';
-import type { Placement, RemoteProgress, WorktreePatch } from '../../core/relay.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import type { Lineage, TaskKind } from '../../core/task.ts';
 
@@ -23,7 +23,10 @@ export const WORKER_WORKFLOW = 'errandWorker';
 export const workerQueue = (worker: string) => `errand/worker/${worker}`;
 export const workerWorkflowId = (worker: string) => `errand-worker-${worker}`;
 
-/** How often a worker sends a heartbeat, and a caller reads it. A stop reaches the worker in the response to a heartbeat. */
+/**
+ * How often a worker sends a heartbeat, and a caller reads it. A stop reaches the worker in the response to a
+ * heartbeat.
+ */
 export const HEARTBEAT_MS = 1000;
 
 /** Compressed JSON, as `pack` writes it. A workflow passes these bytes on without reading them. */
@@ -39,7 +42,10 @@ export interface Routing {
   lostAfterMs: number;
 }
 
-/** A task as it is sent to a worker. It names no program, server, key or absolute path, because the worker chooses those. */
+/**
+ * A task as it is sent to a worker. It names no program, server, key or absolute path, because the worker chooses
+ * those.
+ */
 export interface RemoteRequest {
   protocol: number;
   kind: TaskKind;
@@ -64,18 +70,22 @@ export interface RemoteRequest {
   resumes?: { message?: string; lastText: string };
 }
 
-/** A worker's bid to run a task. A workflow may offer its task several times, and only its latest offer can be claimed. */
+/**
+ * A worker's bid to run a task. A workflow may offer its task several times, and only its latest offer can be claimed.
+ */
 export interface Claim {
   worker: string;
   offer: number;
 }
 
-/** Sent by the caller while the task runs: a steer, or a receipt that acknowledges the transcript up to entry `stored`. */
+/**
+ * Sent by the caller while the task runs: a steer, or a receipt that acknowledges the transcript up to entry `stored`.
+ */
 export type MessageToWorker = { steer: string } | { task: string; stored: number };
 
 /**
- * The progress that a worker attaches to a heartbeat. Each heartbeat replaces the previous one, so `entries` repeats the
- * transcript until the caller acknowledges it.
+ * The progress that a worker attaches to a heartbeat. Each heartbeat replaces the previous one, so `entries` repeats
+ * the transcript until the caller acknowledges it.
  */
 export interface TaskHeartbeat extends RemoteProgress {
   /** The last transcript entry that the caller has acknowledged. */
@@ -91,7 +101,9 @@ export type TaskResult =
   | { news: RemoteProgress; outcome: Outcome; shipment?: WorktreePatch }
   | { worker: string; refusal: { code: ErrorCode; message: string } };
 
-/** A packed `TaskResult`, cut into chunks. All but the last chunk were sent earlier, as `piece` signals with this label. */
+/**
+ * A packed `TaskResult`, cut into chunks. All but the last chunk were sent earlier, as `piece` signals with this label.
+ */
 export interface ChunkedResult {
   label: string;
   /** The number of chunks, including the last. */

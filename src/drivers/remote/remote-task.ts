@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serves } from '../../config/cluster.ts';
+import type { RemoteTask, RemoteTaskContext, RemoteTaskEnd } from '../../core/cluster/remote-task.ts';
 import { ErrandError } from '../../core/errors.ts';
-import type { RemoteTask, RemoteTaskContext, RemoteTaskEnd } from '../../core/relay.ts';
 import { formatDuration } from '../../core/text.ts';
 import { connectToTemporal, rootCause, type TemporalConnection, unpack, type WorkflowState } from './connection.ts';
 import { recentWorkers } from './directory.ts';
@@ -20,10 +20,14 @@ const STOP_TIMEOUT_MS = 15_000;
 /** Each receipt adds to the workflow's history, so a receipt is sent only for at least this much transcript. */
 const MIN_RECEIPT_CHARACTERS = 32_000;
 
-/** States that end the task if they last too long: the server is unreachable, no worker serves it, a stop is pending. */
+/**
+ * States that end the task if they last too long: the server is unreachable, no worker serves it, a stop is pending.
+ */
 type Condition = 'unreachable' | 'unserved' | 'stopping';
 
-/** The caller's side of a task that runs on a worker. Starts the task's workflow, and polls it each second to its end. */
+/**
+ * The caller's side of a task that runs on a worker. Starts the task's workflow, and polls it each second to its end.
+ */
 export class TemporalRemoteTask implements RemoteTask {
   readonly ended: Promise<RemoteTaskEnd>;
   readonly #context: RemoteTaskContext;
@@ -131,13 +135,14 @@ export class TemporalRemoteTask implements RemoteTask {
     this.#worker = placement.worker;
     const stored = await this.#context.onProgress(heartbeat);
     if (JSON.stringify(heartbeat.entries).length < MIN_RECEIPT_CHARACTERS) return;
-    // A restarted worker has forgotten its receipts. `since` changes then, so the receipt gets a new id and is sent again.
+    // A restarted worker has forgotten its receipts. `since` changes then, so the receipt gets a new id and is sent
+    // again.
     this.#outbox.add(`stored ${heartbeat.since} ${heartbeat.after}`, { task: placement.task, stored });
   }
 
   /**
-   * A workflow's code runs only on workers, so a workflow cannot end itself once they are all gone. The caller therefore
-   * terminates the workflow when no worker has served its destination for `lost_after`.
+   * A workflow's code runs only on workers, so a workflow cannot end itself once they are all gone. The caller
+   * therefore terminates the workflow when no worker has served its destination for `lost_after`.
    */
   async #endIfUnserved({ hasWorker }: WorkflowState): Promise<RemoteTaskEnd | undefined> {
     const context = this.#context;
@@ -203,5 +208,3 @@ export class TemporalRemoteTask implements RemoteTask {
     return performance.now() - this.#conditionSince[condition];
   }
 }
-
-// FORWARD

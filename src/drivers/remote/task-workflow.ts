@@ -1,8 +1,8 @@
 import { serves } from '../../config/cluster.ts';
-import { LARGEST_REQUEST_BYTES } from '../../core/cluster.ts';
+import type { RemoteTaskContext, RemoteTaskEnd } from '../../core/cluster/remote-task.ts';
+import { LARGEST_REQUEST_BYTES } from '../../core/cluster/types.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { ExitReason } from '../../core/outcome.ts';
-import type { RemoteTaskContext, RemoteTaskEnd } from '../../core/relay.ts';
 import { formatDuration } from '../../core/text.ts';
 import { pack, type TemporalConnection, unpack, type WorkflowState } from './connection.ts';
 import { readDirectory } from './directory.ts';
@@ -92,7 +92,9 @@ export class MessageOutbox {
   }
 }
 
-/** Turns a workflow's result into the end of its task. `hasStarted` says whether a worker is known to have started it. */
+/**
+ * Turns a workflow's result into the end of its task. `hasStarted` says whether a worker is known to have started it.
+ */
 export async function readWorkflowResult(
   connection: TemporalConnection,
   context: RemoteTaskContext,

@@ -35,7 +35,9 @@ export interface FileChange {
   change: 'added' | 'updated' | 'removed' | 'unchanged';
   /** Where in the file, such as `mcpServers.errand`. */
   setting: string;
-  /** What errand writes there. Whatever the user added to the entry is kept, but left out here, as it may hold a key. */
+  /**
+   * What errand writes there. Whatever the user added to the entry is kept, but left out here, as it may hold a key.
+   */
   value?: Json;
 }
 
@@ -99,7 +101,10 @@ function changeOf(document: SettingsDocument, existed: boolean, value: Json | un
   return existed ? 'updated' : 'added';
 }
 
-/** The flags for `errand mcp`. Existing flags are kept, so that a second setup never lifts a cap such as `--access read`. */
+/**
+ * The flags for `errand mcp`. Existing flags are kept, so that a second setup never lifts a cap such as `--access
+ * read`.
+ */
 function flagsFor(host: McpHost, { command, args }: JsonObject, access: Access | undefined): string[] {
   const words = [command, args].flat().filter((word) => typeof word === 'string');
   const flags = words.includes('mcp') ? words.slice(words.indexOf('mcp') + 1) : [];

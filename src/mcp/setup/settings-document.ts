@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
 import { isRecord, type Json } from '../../core/json.ts';
-import { makeFolders } from '../../disk/folders.ts';
+import { makeFolders } from '../../processes/folders.ts';
 import type { Format, KeyPath } from './formats/format.ts';
 
 const BOM = '\uFEFF';

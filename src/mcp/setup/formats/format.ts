@@ -95,7 +95,9 @@ export function appendMember(text: string, brackets: Brackets, key: string | und
   return splice(splice(text, at, at, member), last.end, last.end, ',');
 }
 
-/** Removes a member and one comma: the comma after the member, or for a last member without one, the comma before it. */
+/**
+ * Removes a member and one comma: the comma after the member, or for a last member without one, the comma before it.
+ */
 export function removeMember(text: string, brackets: Brackets, member: Span): string {
   const start = text.slice(0, member.start).trimEnd().length;
   const previous = brackets.members.findLast(({ end }) => end <= member.start);

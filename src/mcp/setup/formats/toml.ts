@@ -63,7 +63,9 @@ function spanOf({ range: [start, end] }: AST.TOMLNode): Span {
   return { start, end };
 }
 
-/** The parts of `node` that define something at or below `path`. A table may be spread over sub-tables and dotted keys. */
+/**
+ * The parts of `node` that define something at or below `path`. A table may be spread over sub-tables and dotted keys.
+ */
 function partsUnder(path: KeyPath, node: AST.TOMLTable | AST.TOMLKeyValue, prefix: KeyPath = []): (typeof node)[] {
   const own = [...prefix, ...getStaticTOMLValue(node.key)];
   if (path.every((key, index) => own[index] === key)) return [node];

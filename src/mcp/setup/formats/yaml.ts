@@ -80,7 +80,9 @@ function spanOf(node: unknown): Span {
   return { start, end };
 }
 
-/** From a pair's key to the end of its value. The parser's range for a block also covers the comments that follow it. */
+/**
+ * From a pair's key to the end of its value. The parser's range for a block also covers the comments that follow it.
+ */
 function pairSpan(text: string, pair: Pair | undefined): Span {
   const key = spanOf(pair?.key);
   if (isMap(pair?.value) && !pair.value.flow) return { ...key, end: pairSpan(text, pair.value.items.at(-1)).end };
