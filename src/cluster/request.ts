@@ -1,13 +1,34 @@
 import { z } from 'zod';
 import { ACCESS_LEVELS } from '../core/access.ts';
 import { ErrandError, messageOf } from '../core/errors.ts';
-import { unpack } from '../drivers/remote/parcel.ts';
-import { type Parcel, PROTOCOL, type Request } from '../drivers/remote/protocol.ts';
+import {
+  byName,
+  type JsonForm,
+  jsonFormOf,
+  type NamedSetting,
+  TRAVELLING_CHECKS,
+  TRAVELLING_LIMITS,
+} from '../core/settings/lists.ts';
+import { unpack } from '../drivers/remote/connection.ts';
+import { type PackedJson, PROTOCOL, type RemoteRequest } from '../drivers/remote/protocol.ts';
 
-const [text, number] = [z.string().optional(), z.number().optional()];
+const text = z.string().optional();
+
+/** A sender has already read its settings, so each arrives in one form. The planner checks the values again. */
+const SETTING_SCHEMAS: Record<JsonForm, z.ZodType> = {
+  string: z.string(),
+  choice: z.string(),
+  duration: z.string(),
+  strings: z.array(z.string()),
+  'string or strings': z.array(z.string()),
+  boolean: z.boolean(),
+  integer: z.number(),
+  number: z.number(),
+  object: z.record(z.string(), z.json()),
+};
 
 /** Keys that are not named here are dropped, so no request can reach a setting that chooses a program or a server. */
-const schema: z.ZodType<Request> = z.object({
+const schema: z.ZodType<RemoteRequest> = z.object({
   protocol: z.number().max(PROTOCOL, 'it comes from a newer errand, so upgrade this worker'),
   kind: z.enum(['lead', 'delegate', 'ask']),
   project: z.string(),
@@ -21,37 +42,21 @@ const schema: z.ZodType<Request> = z.object({
   lineage: z.object({ depth: z.int().min(0), asked: z.array(z.string()) }),
   access: z.enum(ACCESS_LEVELS),
   needsSandbox: z.boolean(),
-  limits: z.object({
-    inactivity: text,
-    tool_inactivity: text,
-    ceiling: text,
-    startup: text,
-    concurrency: number,
-    max_iterations: number,
-    verify_rounds: number,
-    max_depth: number,
-    max_hops: number,
-    max_tree_tasks: number,
-    max_tokens: number,
-    max_cost_usd: number,
-  }),
-  checks: z.object({
-    worktree: z.boolean().optional(),
-    worktree_dependencies: z.array(z.string()).optional(),
-    worktree_include: z.array(z.string()).optional(),
-    worktree_setup: text,
-    verify: text,
-    output_schema: z.record(z.string(), z.json()).optional(),
-  }),
+  limits: settingsObject(TRAVELLING_LIMITS),
+  checks: settingsObject(TRAVELLING_CHECKS),
   seat: z.object({ worker: z.string(), task: z.string() }).optional(),
   resumes: z.object({ message: text, lastText: z.string() }).optional(),
 });
 
-export function readRequest(parcel: Parcel): Request {
+export function readRequest(parcel: PackedJson): RemoteRequest {
   try {
     return schema.parse(unpack(parcel));
   } catch (error) {
     const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw new ErrandError('invalid_input', `The request cannot be read: ${problem}`);
   }
+}
+
+function settingsObject(settings: NamedSetting[]) {
+  return z.object(byName(settings, (setting) => SETTING_SCHEMAS[jsonFormOf(setting)].optional()));
 }

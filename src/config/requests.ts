@@ -1,3 +1,5 @@
+// Reads requests, as programs, tasks files and models write them.
+
 import { isRecord } from '../core/json.ts';
 import type {
   AskRequest,
@@ -7,154 +9,148 @@ import type {
   RunRequest,
   TaskRequest,
 } from '../core/requests.ts';
+import { byName, CALL_SETTINGS, settingsAt, USER_ONLY } from '../core/settings/lists.ts';
 import { BATCH_TEXT, requireBatchSize, requireWithin, TASK_TEXT } from './limits.ts';
 import { foldName, suggest } from './names.ts';
-import { ALIASES, BATCH_OPTIONS, CALL_OPTIONS, TASK_OPTIONS, USER_ONLY } from './options.ts';
-import { isOmitted, record } from './reading/records.ts';
-import { embeddedJson, flag, InputPosition, listOf, plainJson, type Reader, text, word } from './reading/values.ts';
+import { isOmitted } from './reading/records.ts';
+import { prose, settingsRecord } from './reading/settings.ts';
+import { embeddedJson, flag, InputPosition, type Reader, word } from './reading/values.ts';
 
 export const DELEGATE_SHAPE =
   'Give one task as {"goal": "…", "context": "…"}, or several as {"tasks": [{"goal": "…", "context": "…"}, {"goal": "…"}]}.';
-export const ASK_SHAPE = 'An ask is {"address": "Project/Agent", "message": "…"}.';
+const ASK_SHAPE = 'An ask is {"address": "Project/Agent", "message": "…"}.';
 
-const SPELLING = {
-  aliases: ALIASES,
-  // Hermes Agent's fields. Here the tools follow from `access`, and the role from `max_depth`.
-  ignored: ['toolsets', 'role'],
-  mayBeEmpty: ['env_allow', 'worktree_dependencies', 'worktree_include'],
-  zeroIsUnset: ['inactivity', 'ceiling', 'max_iterations', 'max_tokens', 'max_cost_usd', 'concurrency'],
-};
+/** The arguments of a tool call, which a model wrote and which therefore cannot hold a setting that only users may set. */
+export const TOOL_CALL = new InputPosition({
+  code: 'invalid_input',
+  fromModel: true,
+  hidden: USER_ONLY.map(({ name }) => name),
+});
 
-/** Models often send their context as a list or an object. */
-const prose: Reader<string> = (value, place) => {
-  if (!place.origin.sloppy || typeof value !== 'object') return text(value, place);
-  const isLines = Array.isArray(value) && value.every((line) => typeof line === 'string');
-  return isLines ? value.join('\n') : JSON.stringify(plainJson(value, place));
-};
+/** These are Hermes Agent's fields. In errand the tools follow from `access`, and the role from `max_depth`. */
+const ignored = ['toolsets', 'role'];
 
-const names: Reader<string[]> = (value, place) =>
-  listOf(word)(typeof value === 'string' && value.startsWith('["') ? embeddedJson(value, place) : value, place);
+const WORK = settingsAt('work');
+const BATCH_ONLY = CALL_SETTINGS.filter(({ where }) => !where.includes('task'));
 
-const WORK = { goal: prose, context: prose, name: word };
+/** A task as it was written, perhaps without a goal of its own, and its position in the input. */
+type Draft = { task: Partial<TaskRequest>; position: InputPosition };
 
-const taskFields = record<TaskRequest>(
-  { ...WORK, after: names, ...TASK_OPTIONS },
+/** The planner reads a request a second time, so the tasks of a file remember their lines here. */
+const filePositions = new WeakMap<object, InputPosition>();
+
+const taskFields = settingsRecord<TaskRequest>([...WORK, ...settingsAt('task')], {
+  ignored,
+  misplaced: byName(BATCH_ONLY, () => 'is for the whole batch. Put it beside "tasks".'),
+});
+const delegateFields = settingsRecord<Omit<DelegateRequest, 'tasks'> & { tasks: Draft[] }>(
+  [...WORK, ...CALL_SETTINGS],
   {
-    ...SPELLING,
-    misplaced: Object.fromEntries(
-      Object.keys(BATCH_OPTIONS).map((key) => [key, 'is for the whole batch. Put it beside "tasks".']),
-    ),
+    ignored,
+    other: { tasks: drafts },
   },
 );
+const runFields = settingsRecord<RunRequest>([...WORK.filter(({ name }) => name !== 'after'), ...CALL_SETTINGS], {
+  ignored,
+});
+const askFields = settingsRecord<AskRequest>(CALL_SETTINGS, {
+  ignored,
+  other: { address: word, message: prose, context: prose, new: flag },
+});
+const resumeFields = settingsRecord<ResumeRequest>(CALL_SETTINGS, { ignored, other: { id: word, message: prose } });
 
-/** A task as it was written, with where it stands. */
-type Draft = { task: Partial<TaskRequest>; place: InputPosition };
-
-const filePlaces = new WeakMap<object, InputPosition>();
-
-const drafts: Reader<Draft[]> = (value, place) => {
-  const isJson = typeof value === 'string' && /^\s*([[{]|```)/.test(value);
-  const given = isJson ? embeddedJson(value, place, DELEGATE_SHAPE) : value;
-  const list: unknown[] = Array.isArray(given) ? given : [given];
-  requireBatchSize(list.length);
-  return list.flatMap((item, index) => (isOmitted(item) ? [] : draft(item, place.at(index))));
-};
-
-const delegateFields = record<Omit<DelegateRequest, 'tasks'> & { tasks: Draft[] }>(
-  { ...WORK, after: names, tasks: drafts, ...CALL_OPTIONS },
-  SPELLING,
-);
-const runFields = record<RunRequest>({ ...WORK, ...CALL_OPTIONS }, SPELLING);
-const askFields = record<AskRequest>(
-  { address: word, message: prose, context: prose, new: flag, ...CALL_OPTIONS },
-  SPELLING,
-);
-const resumeFields = record<ResumeRequest>({ id: word, message: prose, ...CALL_OPTIONS }, SPELLING);
-
-export const readCallOptions: Reader<CallOptions> = record<CallOptions>(CALL_OPTIONS, SPELLING);
+export const readCallOptions: Reader<CallOptions> = settingsRecord<CallOptions>(CALL_SETTINGS, { ignored });
 
 /** One task, an object with `tasks`, or a bare list of tasks. */
-export const readDelegateRequest: Reader<DelegateRequest> = (value, place) => {
-  const { tasks, ...call } = Array.isArray(value) ? { tasks: drafts(value, place) } : delegateFields(value, place);
+export const readDelegateRequest: Reader<DelegateRequest> = (value, position) => {
+  const { tasks, ...call } = Array.isArray(value)
+    ? { tasks: drafts(value, position) }
+    : delegateFields(value, position);
   if (tasks?.length) return { ...call, tasks: completeBatch(tasks, call) };
-  const goal = call.goal ?? place.fail(`There is no goal and there are no tasks. ${DELEGATE_SHAPE}`);
-  completeBatch([{ task: { ...call, goal }, place }], {});
+  const goal = call.goal ?? position.fail(`There is no goal and there are no tasks. ${DELEGATE_SHAPE}`);
+  completeBatch([{ task: { ...call, goal }, position }], {});
   return call;
 };
 
-export const readRunRequest: Reader<RunRequest> = (value, place) => {
-  const { goal, ...rest } = runFields(value, place);
-  if (goal === undefined) return place.fail('There is no goal. Say what the lead agent should do.');
+export const readRunRequest: Reader<RunRequest> = (value, position) => {
+  const { goal, ...rest } = runFields(value, position);
+  if (goal === undefined) return position.fail('There is no goal. Say what the lead agent should do.');
   requireWithin(TASK_TEXT, sizeOf(goal, rest.context), 'The prompt');
   return { goal, ...rest };
 };
 
-export const readAskRequest: Reader<AskRequest> = (value, place) => {
-  const { address, message, ...rest } = askFields(value, place);
-  if (address === undefined) return place.fail(`There is no address. ${ASK_SHAPE}`);
-  if (message === undefined) return place.fail(`There is no message. ${ASK_SHAPE}`);
+export const readAskRequest: Reader<AskRequest> = (value, position) => {
+  const { address, message, ...rest } = askFields(value, position);
+  if (address === undefined) return position.fail(`There is no address. ${ASK_SHAPE}`);
+  if (message === undefined) return position.fail(`There is no message. ${ASK_SHAPE}`);
   requireWithin(TASK_TEXT, sizeOf(message, rest.context), 'The message');
   return { address, message, ...rest };
 };
 
-export const readResumeRequest: Reader<ResumeRequest> = (value, place) => {
-  const { id = place.fail('There is no id of a task or batch to resume.'), ...rest } = resumeFields(value, place);
+export const readResumeRequest: Reader<ResumeRequest> = (value, position) => {
+  const { id = position.fail('There is no id of a task or batch to resume.'), ...rest } = resumeFields(value, position);
   requireWithin(TASK_TEXT, sizeOf(rest.message), 'The message');
   return { id, ...rest };
 };
 
-/** Where a task of a tasks file stands, for the mistakes that only planning finds. */
-export function placeInFile(task: TaskRequest): InputPosition | undefined {
-  return filePlaces.get(task);
+/** The arguments of a `delegate_task` call, as models really write them. */
+export function readDelegateCall(raw: unknown): DelegateRequest {
+  return readDelegateRequest(argumentsOf(raw, DELEGATE_SHAPE), TOOL_CALL);
 }
 
-function draft(value: unknown, place: InputPosition): Draft {
+/** The arguments of an `ask_agent` call. */
+export function readAskCall(raw: unknown): AskRequest {
+  return readAskRequest(argumentsOf(raw, ASK_SHAPE), TOOL_CALL);
+}
+
+/** The line of a tasks file that a task came from, for reporting a mistake that only the planner finds. */
+export function positionInFile(task: TaskRequest): InputPosition | undefined {
+  return filePositions.get(task);
+}
+
+function argumentsOf(raw: unknown, shape: string): unknown {
+  const value = typeof raw === 'string' ? embeddedJson(raw, TOOL_CALL, shape) : raw;
+  return isRecord(value) || Array.isArray(value) ? value : {};
+}
+
+function drafts(value: unknown, position: InputPosition): Draft[] {
+  const isJson = typeof value === 'string' && /^\s*([[{]|```)/.test(value);
+  const given = isJson ? embeddedJson(value, position, DELEGATE_SHAPE) : value;
+  const list: unknown[] = Array.isArray(given) ? given : [given];
+  requireBatchSize(list.length);
+  return list.flatMap((item, index) => (isOmitted(item) ? [] : draft(item, position.at(index))));
+}
+
+function draft(value: unknown, position: InputPosition): Draft {
   if (typeof value === 'string') {
-    return /^\s*\{\s*"/.test(value)
-      ? draft(embeddedJson(value, place, DELEGATE_SHAPE), place)
-      : { task: { goal: value }, place };
+    const isJson = /^\s*\{\s*"/.test(value);
+    if (isJson) return draft(embeddedJson(value, position, DELEGATE_SHAPE), position);
+    return { task: { goal: value }, position };
   }
-  if (!isRecord(value)) return place.expected('a goal, or an object with a goal', value);
-  return { task: taskFields(value, place), place: filePlaces.get(value) ?? place };
+  if (!isRecord(value)) return position.expected('a goal, or an object with a goal', value);
+  return { task: taskFields(value, position), position: filePositions.get(value) ?? position };
 }
 
 /** Gives every task its goal, and checks what only the batch as a whole can show. */
 function completeBatch(written: Draft[], shared: Partial<TaskRequest>): TaskRequest[] {
   const sharedSize = sizeOf(shared.context);
   let total = 0;
-  const tasks = written.map(({ task, place }, index) => {
-    const goal = task.goal ?? shared.goal ?? place.fail(`${place.name} has no goal. ${DELEGATE_SHAPE}`);
+  const tasks = written.map(({ task, position }, index) => {
+    const goal = task.goal ?? shared.goal ?? position.fail(`${position.name} has no goal. ${DELEGATE_SHAPE}`);
     const size = sizeOf(goal, task.context) + sharedSize;
     requireWithin(TASK_TEXT, size, written.length === 1 ? 'The task' : `tasks[${index}]`);
     total += size;
     requireWithin(BATCH_TEXT, total, 'The batch');
     const complete = { ...task, goal };
-    if (place.origin.file) filePlaces.set(complete, place);
+    if (position.origin.file) filePositions.set(complete, position);
     return complete;
   });
-  dependenciesOf(tasks, shared.after, (index) => written[index]?.place);
+  dependenciesOf(tasks, shared.after, (index) => written[index]?.position);
   return tasks;
 }
 
 function sizeOf(...texts: (string | undefined)[]): number {
   return texts.reduce((sum, each) => sum + Buffer.byteLength(each ?? ''), 0);
-}
-
-const CALL = new InputPosition({ code: 'invalid_input', sloppy: true, hidden: USER_ONLY });
-
-/** The arguments of a `delegate_task` call, as models really write them. */
-export function readDelegateCall(raw: unknown): DelegateRequest {
-  return readDelegateRequest(argumentsOf(raw, DELEGATE_SHAPE), CALL);
-}
-
-/** The arguments of an `ask_agent` call. */
-export function readAskCall(raw: unknown): AskRequest {
-  return readAskRequest(argumentsOf(raw, ASK_SHAPE), CALL);
-}
-
-function argumentsOf(raw: unknown, shape: string): unknown {
-  const value = typeof raw === 'string' ? embeddedJson(raw, CALL, shape) : raw;
-  return isRecord(value) || Array.isArray(value) ? value : {};
 }
 
 /**
@@ -164,9 +160,9 @@ function argumentsOf(raw: unknown, shape: string): unknown {
 export function dependenciesOf(
   tasks: TaskRequest[],
   shared: TaskRequest['after'],
-  placeOf?: (index: number) => InputPosition | undefined,
+  positionOf?: (index: number) => InputPosition | undefined,
 ): number[][] {
-  const at = (index: number): InputPosition => placeOf?.(index) ?? new InputPosition({ code: 'invalid_input' });
+  const at = (index: number): InputPosition => positionOf?.(index) ?? new InputPosition({ code: 'invalid_input' });
   const indexOf = new Map<string, number>();
   for (const [index, { name }] of tasks.entries()) {
     if (name === undefined) continue;
@@ -192,7 +188,7 @@ export function dependenciesOf(
   return at(cycle[0]).at('after').fail(`"after" makes a cycle, so none of these could start: ${names}.`, 'cycle');
 }
 
-/** A depth-first search with its own stack, since a chain may be 10,000 tasks long. */
+/** Searches depth first with a stack of its own, because a chain of 10,000 tasks would overflow the call stack. */
 function findCycle(dependencies: number[][]): number[] {
   const unvisited = dependencies.map((indexes) => [...indexes]);
   for (const start of dependencies.keys()) {

@@ -15,14 +15,14 @@ const LONGEST_TEXT = 60;
 
 export const DURATION_FORMS = 'a duration such as 500ms, 90s, 10m or 4h, or plain seconds';
 
-/** A duration in milliseconds. `name` is what the error calls it. */
+/** A duration in milliseconds. An error refers to the value as `name`. */
 export function parseDuration(value: string | number, name: string): number {
   const ms = millisecondsOf(value);
   if (ms !== undefined) return ms;
   throw new ErrandError('invalid_input', `${name} must be ${DURATION_FORMS}, not "${oneLine(String(value), 40)}".`);
 }
 
-/** Also reads `1h 30m` and `10 minutes`. Gives `undefined` for what is no duration. */
+/** Also reads `1h 30m` and `10 minutes`. Returns `undefined` if the value is not a duration. */
 export function millisecondsOf(value: string | number): number | undefined {
   const ms = Math.round(typeof value === 'number' ? value * 1000 : sumOfParts(value.trim().toLowerCase()));
   return ms >= 0 && Number.isSafeInteger(ms) ? ms : undefined;

@@ -1,43 +1,48 @@
-import type { Access } from './access.ts';
-import type { Destination } from './cluster.ts';
+// The types of settings, as users write them and as a task holds them. They follow from `settings/table.ts`.
+
+import type { Cluster, Destination } from './cluster.ts';
+import type { JsonObject } from './json.ts';
+import type { Duration } from './requests.ts';
+import type { SettingPlace } from './settings/entry.ts';
+import type { SETTINGS } from './settings/table.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-/** The settings of one task, with every layer applied. Durations are milliseconds. Holds no secret. */
-export interface Settings {
-  concurrency: number;
+/** The settings of one task, with every layer applied. Durations are in milliseconds. No setting holds a secret. */
+export interface Settings extends WithDefault, WithoutDefault {
   max_processes: number;
-  inactivity: number;
-  tool_inactivity: number;
-  ceiling: number;
-  startup: number;
-  max_iterations: number;
-  max_depth: number;
-  max_hops: number;
-  max_tree_tasks: number;
-  /** Budgets count the task together with its descendants. */
-  max_tokens?: number;
-  max_cost_usd?: number;
-  access: Access;
-  sandbox: 'auto' | 'required' | 'off';
-  /** Secret-looking variables that the agent may see. */
-  env_allow: string[];
-  /** How often a failed `verify` goes back to the agent. */
-  verify_rounds: number;
-  /** Private hosts that `web_fetch` may reach: all of them, or those listed. */
-  web_allow_private: boolean | string[];
-  /** A SearXNG server for `web_search`. */
-  search_url?: string;
-  /** A shell command that prepares a new worktree. */
-  worktree_setup?: string;
-  /** Ignored files that a new worktree gets a copy of, as git pathspecs. */
-  worktree_include: string[];
-  /** The ignored folders that a worktree gets a copy of. `auto` stands for those that errand finds, and is the default. */
-  worktree_dependencies?: string[];
-  /** The absolute path of the folder in which worktrees are made, unless it is the default one. */
-  worktree_root?: string;
-  /** Overrides of the price table, by model name. */
-  prices: Record<string, Price>;
+}
+
+/** What may be written in one place, such as an agent's entry or the user's file. */
+export type OptionsAt<Place extends SettingPlace> = {
+  -readonly [Key in keyof Table as Place extends Table[Key]['where'][number] ? NameOf<Key> : never]?: Written<Key>;
+};
+
+/** What one layer of settings says about a task. A layer is a call, an agent's entry, the environment or a file. */
+export type Options = OptionsAt<'call' | 'env'>;
+
+/** One entry under `agents`: what the agent is, and any settings for its tasks. */
+export interface AgentSettings extends OptionsAt<'entry'> {}
+
+/** An agent as the settings describe it. */
+export interface AgentEntry extends StoredInAgent {
+  name: string;
+  driver: string;
+  /** The agent that needs no configuration and that this agent is based on, such as `gemini`. */
+  preset?: string;
+}
+
+/** An agent that its driver has found able to start, with its program and model decided. */
+export interface Agent extends AgentEntry {
+  can: { steer: boolean; resume: boolean };
+  /** Whether the agent counts against `max_processes`. */
+  isProcess: boolean;
+  /** The agent reports no tool calls, so its whole turn counts as one tool call when files are measured. */
+  opaque?: boolean;
+  /** The agent reports its own cost, so a cost budget needs no price. */
+  reportsCost?: boolean;
+  /** Set when the agent works on another machine. */
+  remote?: Destination;
 }
 
 /** US dollars for a million tokens. */
@@ -51,38 +56,60 @@ export interface Price {
 export type McpServerEntry =
   { command: string[]; env?: Record<string, string> } | { url: string; headers?: Record<string, string> };
 
-/** An agent as the settings describe it. */
-export interface AgentEntry {
+/** The `cluster` setting, as it is written. */
+export type ClusterSettings = Pick<Cluster, 'address' | 'tls' | 'api_key_env'> & {
+  namespace?: string;
+  lost_after?: Duration;
+};
+
+/** What a value of each of the table's types looks like in a request or a file. */
+export interface WrittenValues {
   name: string;
-  driver: string;
-  /** The agent that needs no configuration and that this one is based on, such as `gemini`. */
-  preset?: string;
-  command?: string[];
-  model?: string;
-  base_url?: string;
-  api_key_env?: string;
-  /** The model's context size in tokens, where errand cannot know it. */
-  context_window?: number;
-  description?: string;
-  instructions?: string;
-  mcp_servers?: Record<string, McpServerEntry>;
-  /** A file that grows while a `command` agent works. */
-  transcript?: string;
-  /** The cluster's pool of workers that a `remote` agent stands for. */
-  pool?: string;
-  /** The workers' project that it works in, if that is not the caller's own. */
-  project?: string;
+  text: string;
+  prose: string;
+  url: string;
+  variable: string;
+  path: string;
+  'address part': string;
+  choice: string;
+  check: string | false;
+  boolean: boolean;
+  count: number;
+  dollars: number;
+  duration: Duration;
+  names: string[];
+  command: string[];
+  list: string | string[];
+  folders: string | string[];
+  'task names': string | string[];
+  hosts: boolean | string[];
+  schema: JsonObject;
+  prices: Record<string, Price>;
+  servers: Record<string, McpServerEntry>;
+  agents: Record<string, AgentSettings>;
+  cluster: ClusterSettings;
+  retention: { age?: Duration; size?: number };
 }
 
-/** An agent that its driver has found able to start, with its program and model settled. */
-export interface Agent extends AgentEntry {
-  can: { steer: boolean; resume: boolean };
-  /** Whether it counts against `max_processes`. */
-  isProcess: boolean;
-  /** It reports no tool calls, so its whole turn counts as one when files are measured. */
-  opaque?: boolean;
-  /** It reports its own cost, so a cost budget needs no price. */
-  reportsCost?: boolean;
-  /** Set when it works on another machine. */
-  remote?: Destination;
-}
+type Table = typeof SETTINGS;
+
+type NameOf<Key extends keyof Table> = Table[Key] extends { name: infer Name extends string } ? Name : Key;
+
+type Written<Key extends keyof Table> = Table[Key] extends { choices: readonly (infer Choice)[] }
+  ? Choice
+  : WrittenValues[Table[Key]['type']];
+
+/** The types whose values a task holds in another form than they are written in. */
+type StoredValues = { duration: number; list: string[]; folders: string[] };
+
+type Stored<Key extends keyof Table> = Table[Key] extends { type: infer Type extends keyof StoredValues }
+  ? StoredValues[Type]
+  : Written<Key>;
+
+/** The keys of the entries that have this shape. */
+type KeysLike<Shape> = { [Key in keyof Table]: Table[Key] extends Shape ? Key : never }[keyof Table];
+
+type InSettings = Exclude<keyof Table, KeysLike<{ storedIn: 'agent' | 'elsewhere' }>>;
+type WithDefault = { [Key in Extract<InSettings, KeysLike<{ default: unknown }>>]: Stored<Key> };
+type WithoutDefault = { [Key in Exclude<InSettings, KeysLike<{ default: unknown }>>]?: Stored<Key> };
+type StoredInAgent = { [Key in KeysLike<{ storedIn: 'agent' }>]?: Written<Key> };

@@ -6,7 +6,7 @@ import type { Agent, Settings } from './settings.ts';
 
 export type TaskKind = 'lead' | 'delegate' | 'ask';
 
-/** Everything about a task that is settled at submission. It is stored as JSON, so fields are only ever added. */
+/** Everything about a task that is decided at submission. It is stored as JSON, so fields are only ever added. */
 export interface TaskSpec {
   kind: TaskKind;
   goal: string;
@@ -23,9 +23,9 @@ export interface TaskSpec {
   lineage: Lineage;
   /** What the call that started this task chose, for the planning of its children and of a resume. */
   chosen: CallOptions;
-  /** Digests of the project keys that `--trust` accepted. Its children inherit trust in these and no others. */
+  /** Digests of the project keys that `--trust` accepted. The task's children trust these keys and no others. */
   trusted?: Record<string, string>;
-  /** What its call set for the batch as a whole, which a resume keeps. */
+  /** What the task's call set for the batch as a whole. A resume keeps these values. */
   batch?: Pick<CallOptions, 'concurrency' | 'max_tokens' | 'max_cost_usd'>;
   /** Indexes of the tasks in its batch that must complete first. */
   after: number[];
@@ -33,18 +33,19 @@ export interface TaskSpec {
   verify?: string;
   outputSchema?: JsonObject;
   ask?: Ask;
-  /** Set when it needs the library caller's functions, and so runs in that process. */
+  /** Set when the task needs a library caller's functions, and so must run in that caller's process. */
   functions?: CallerFunctions;
-  /** Set when it continues an ended task's conversation. */
+  /** Set when the task continues an ended task's conversation. `goalUnheard` means that no agent got the goal. */
   resumes?: { taskId: string; message?: string; lastText: string; goalUnheard: boolean };
-  /** The limits that travel with it to a worker, with its share of each budget. */
+  /** The limits that are sent to a worker with the task, including its share of each budget. */
   limits?: CallOptions;
-  /** Set for work from another machine: the only projects that it and its descendants may reach. */
+  /** Set for work from another machine: the only projects that the task and its descendants may reach. */
   projects?: string[];
-  /** Noticed at submission; they open the outcome's `warnings`. */
+  /** What the planner noticed. These come first in the outcome's `warnings`. */
   warnings: string[];
 }
 
+/** A task's place in its tree. */
 export interface Lineage {
   /** Levels of delegation below the nearest lead or asked agent, which is at 0. */
   depth: number;
@@ -62,6 +63,7 @@ export interface Ask {
   fresh: boolean;
 }
 
+/** What a program that uses the library offers its tasks. The functions themselves cannot be stored. */
 export interface CallerFunctions {
   /** The id of the caller's model object, if it gave one. */
   model?: string;
@@ -76,13 +78,13 @@ export interface Caller {
   /** A person or a program chooses freely; an agent is held to its access. */
   kind: 'user' | 'agent';
   cwd: string;
-  /** The most that it may hand on. A task's own access, when `task` is set. */
+  /** The most access that the caller may hand on. For a task, this is the task's own access. */
   access?: Access;
   /** The kind of agent that is calling from outside errand, such as `claude`. */
   host?: string;
   /** Accept the project file's sensitive keys without `errand project add`. */
   trust?: boolean;
-  /** Defaults from the front door, below each call's own fields. */
+  /** The entry point's defaults, which each request's own fields overrule. */
   defaults?: CallOptions;
   functions?: CallerFunctions;
   /** Set when a worker calls for somebody on another machine. */
@@ -100,9 +102,9 @@ export interface RemoteCaller extends Sender {
   name: string;
   lineage: Lineage;
   needsSandbox: boolean;
-  /** The worker's: the only projects that the task and its descendants may reach. */
+  /** The projects that the worker serves. The task and its descendants may reach no others. */
   projects: string[];
-  /** The worker's: how many guests' tasks run at once. */
+  /** How many remote tasks the worker runs at once. */
   slots: number;
 }
 
@@ -122,8 +124,8 @@ export interface Planner {
   run(request: RunRequest, caller: Caller): Promise<BatchPlan>;
   ask(request: AskRequest, caller: Caller): Promise<BatchPlan>;
   /**
-   * One spec for each ended one, in order, with the request's settings applied. Goal, context and `after` stay as they
-   * were: the broker adds the message and ties each to its conversation.
+   * Plans one new spec for each ended spec, in order, with the request's settings applied. Goal, context and `after`
+   * stay as they were. The broker adds the message and ties each task to its conversation.
    */
   resume(request: ResumeRequest, ended: TaskSpec[], caller: Caller): Promise<BatchPlan>;
   /** Refuses an agent outside errand that wants to direct tasks which it could not have started. */
@@ -132,14 +134,15 @@ export interface Planner {
   addresses(caller: Caller): Promise<AddressListing[]>;
 }
 
+/** An agent that a caller may ask. */
 export interface AddressListing {
   address: string;
   description: string | null;
-  /** How the cluster says that a remote agent stands. */
+  /** The state of a remote agent, as its worker reports it. */
   remoteState?: Omit<RemoteAgent, 'address' | 'description'>;
   /** No worker is there to take an ask. */
   unserved?: boolean;
-  /** Why its project cannot be used. */
+  /** Why the agent's project cannot be used. */
   problem?: string;
 }
 

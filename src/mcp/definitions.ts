@@ -61,20 +61,20 @@ const CONTROL_TASK: ToolDefinition = {
   },
 };
 
-/** The tools for a caller with these rights. One that may start nothing has nothing to wait for or control either. */
+/** The tools for a caller with these rights. A caller that may start nothing has nothing to wait for or control. */
 export function toolsFor({ delegate, ask }: { delegate: boolean; ask: boolean }): Tool[] {
   return [
-    ...(delegate ? [acting(withFields(DELEGATE_TASK, BACKGROUND))] : []),
-    ...(ask ? [acting(withFields(ASK_AGENT, BACKGROUND)), reading(LIST_AGENTS)] : []),
-    ...(delegate || ask ? [reading(WAIT_TASK), reading(READ_TASK), acting(CONTROL_TASK)] : []),
+    ...(delegate ? [writingTool(withFields(DELEGATE_TASK, BACKGROUND))] : []),
+    ...(ask ? [writingTool(withFields(ASK_AGENT, BACKGROUND)), readOnlyTool(LIST_AGENTS)] : []),
+    ...(delegate || ask ? [readOnlyTool(WAIT_TASK), readOnlyTool(READ_TASK), writingTool(CONTROL_TASK)] : []),
   ];
 }
 
-/** With no annotations a tool counts as one that may change anything. Claude Code hides a tool without this mark. */
-function acting(definition: ToolDefinition): Tool {
+/** Hosts assume that a tool without annotations may change anything. Claude Code hides a tool without `alwaysLoad`. */
+function writingTool(definition: ToolDefinition): Tool {
   return { ...definition, _meta: { 'anthropic/alwaysLoad': true } };
 }
 
-function reading(definition: ToolDefinition): Tool {
-  return { ...acting(definition), annotations: { readOnlyHint: true } };
+function readOnlyTool(definition: ToolDefinition): Tool {
+  return { ...writingTool(definition), annotations: { readOnlyHint: true } };
 }

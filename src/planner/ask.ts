@@ -6,48 +6,55 @@ import { allows } from '../core/access.ts';
 import { ErrandError, messageOf } from '../core/errors.ts';
 import type { AskRequest } from '../core/requests.ts';
 import type { AddressListing, Ask, BatchPlan } from '../core/task.ts';
-import { planOf } from './batch.ts';
-import { REMOTE, remoteAddresses } from './cluster/remote-agent.ts';
+import { completePlan } from './batch.ts';
+import { remoteAddresses, remoteAgentAt } from './cluster/remote-agent.ts';
 import type { PlanningContext } from './context.ts';
-import { firstOf, type TaskInput } from './layers.ts';
+import { firstOf } from './layers.ts';
 import { lineageOfAsk } from './lineage.ts';
 import { refusalBy, requireAccepted } from './reach.ts';
 import { resolveTaskConfig, type TaskConfig } from './task-config.ts';
 
-export async function planAsk(request: AskRequest, scope: PlanningContext): Promise<BatchPlan> {
+/** The agent that an address points to. */
+interface AskedAgent {
+  /** Spelled as registered. */
+  address: string;
+  /** Undefined for an agent on another machine. */
+  local?: { project: Registration; agent: string };
+}
+
+export async function planAsk(request: AskRequest, planning: PlanningContext): Promise<BatchPlan> {
   const { address: written, message, context, new: fresh = false, ...call } = request;
+  const { own, requester, parent } = planning;
   if (call.cwd !== undefined) {
     throw new ErrandError('invalid_input', "An asked agent works in its own project's folder. Leave cwd out.");
   }
-  const { address, project, agent } = await findAddressee(written, scope);
-  const lineage = lineageOfAsk(address, scope.parent);
-  if (project) await requireAccepted(project, scope);
-  const where: Pick<TaskInput, 'cwd' | 'afar'> = project
-    ? { cwd: project.folder }
-    : { cwd: scope.own.folder, afar: { name: agent, driver: REMOTE, project: address.split('/')[0] } };
-  const order: TaskInput = { kind: 'ask', ...where, calls: [call], addressee: agent };
-  const { terms, agentAccess } = await resolveTaskConfig(order, scope);
-  const { access } = terms.settings;
-  if (call.verify && project && (scope.caller.remote?.isAgent ?? scope.isAgent))
-    refuseCheckWithSecrets(address, terms, scope);
+  const { address, local } = await findAskedAgent(written, planning);
+  const lineage = lineageOfAsk(address, parent);
+  if (local) await requireAccepted(local.project, planning);
+  const target = local
+    ? { cwd: local.project.folder, askedAgent: local.agent }
+    : { cwd: own.folder, remoteAgent: remoteAgentAt(address) };
+  const { config, agentAccess } = await resolveTaskConfig({ kind: 'ask', calls: [call], ...target }, planning);
+  if (call.verify && local && requester.isAgent) refuseCheckWithSecrets(address, config, planning);
 
-  // What a caller with little access has said must not steer the agent when it later has more.
-  const parts = [
-    address,
-    scope.own.project ?? scope.caller.remote?.machine ?? '',
-    allows(access, agentAccess) ? '' : access,
-  ];
-  const ask = { address, from: whoAsks(scope), conversationKey: JSON.stringify(parts.map(foldName)), fresh };
-  const spec = { ...terms, goal: message, context, lineage, after: [], ask };
-  return planOf([spec], { concurrency: call.concurrency }, scope);
+  // An ask with less access than the agent normally has gets a separate conversation. Otherwise, what such a caller
+  // said could steer the agent later, when it has more access.
+  const { access } = config.settings;
+  const reducedAccess = allows(access, agentAccess) ? '' : access;
+  const asker = own.project ?? requester.machine ?? '';
+  const conversationKey = JSON.stringify([address, asker, reducedAccess].map(foldName));
+  const ask = { address, from: whoAsks(planning), conversationKey, fresh };
+  const spec = { ...config, goal: message, context, lineage, after: [], ask };
+  return completePlan([spec], { concurrency: call.concurrency }, planning);
 }
 
+/** Whether an ask belongs to a conversation that this project has with the asked agent. */
 export function isConversationOf(project: string | undefined, { conversationKey }: Ask): boolean {
   const [, asker]: string[] = JSON.parse(conversationKey);
   return project !== undefined && asker === foldName(project);
 }
 
-/** The asker's command would run with the target's variables, and not even its agent would have a say. */
+/** The asker's `verify` command would run with the asked project's secret variables, and could read them out. */
 function refuseCheckWithSecrets(
   address: string,
   { settings }: TaskConfig,
@@ -61,51 +68,43 @@ function refuseCheckWithSecrets(
   );
 }
 
-function whoAsks({ isAgent, parent, caller, own }: PlanningContext): string {
-  if (caller.remote?.from) return caller.remote.from;
+function whoAsks({ isAgent, parent, caller, own, requester }: PlanningContext): string {
+  if (requester.from) return requester.from;
   if (parent?.ask) return parent.ask.address;
   const kind = parent?.agent.name ?? caller.host;
-  const who = isAgent ? `an agent${kind ? ` (${kind})` : ''}` : 'the user';
+  const agent = kind ? `an agent (${kind})` : 'an agent';
+  const who = isAgent ? agent : 'the user';
   return own.project === undefined ? who : `${who} in the project ${own.project}`;
 }
 
-/** A named agent. */
-export interface Addressee {
-  /** Spelled as registered. */
-  address: string;
-  /** Absent for a project on another machine. */
-  project?: Registration;
-  agent: string;
-}
-
-/** `Project/Agent` in any letter case, or a bare project for its `Main`. */
-export async function findAddressee(written: string, scope: PlanningContext): Promise<Addressee> {
+/** Reads `Project/Agent` in any letter case. A project's name alone means its `Main`. */
+async function findAskedAgent(written: string, planning: PlanningContext): Promise<AskedAgent> {
   const [projectName = '', ...rest] = written.split('/');
   const agentName = rest.join('/').trim() || MAIN;
-  const project = scope.projects.find(({ name }) => sameName(name, projectName));
+  const project = planning.projects.find(({ name }) => sameName(name, projectName));
   if (project) {
     requireProjectFolder(project);
     const agent = agentNamesOf(await readProjectSettings(project.folder)).find((name) => sameName(name, agentName));
-    if (agent !== undefined) return { address: `${project.name}/${agent}`, project, agent };
+    if (agent !== undefined) return { address: `${project.name}/${agent}`, local: { project, agent } };
   }
-  const remote = project ? [] : await remoteAddresses(scope);
-  const afar = remote.find(({ address }) => sameName(address, `${projectName.trim()}/${agentName}`));
-  if (afar) return { address: afar.address, agent: afar.address.split('/')[1] ?? MAIN };
+  const remote = project ? [] : await remoteAddresses(planning);
+  const listed = remote.find(({ address }) => sameName(address, `${projectName.trim()}/${agentName}`));
+  if (listed) return { address: listed.address };
 
-  const known = [...(await listAddresses(scope)), ...remote].map(({ address }) => address);
-  const nearby = known.filter((address) => (project ? address.startsWith(`${project.name}/`) : true));
+  const known = [...(await listAddresses(planning)), ...remote].map(({ address }) => address);
+  const nearby = project ? known.filter((address) => address.startsWith(`${project.name}/`)) : known;
   const byAgentName = known.filter((address) => sameName(address.split('/')[1] ?? '', written));
-  const advice =
-    (byAgentName.length > 0 ? suggest(written, byAgentName) : suggest(`${projectName}/${agentName}`, nearby)) ||
-    'Projects are registered with `errand project add`.';
+  const suggestion =
+    byAgentName.length > 0 ? suggest(written, byAgentName) : suggest(`${projectName}/${agentName}`, nearby);
+  const advice = suggestion || 'Projects are registered with `errand project add`.';
   throw new ErrandError('unknown_agent', `There is no agent at "${written}". ${advice}`);
 }
 
 /** Every address of this machine that the caller may ask. A broken project is listed with its problem. */
-export async function listAddresses(scope: PlanningContext): Promise<AddressListing[]> {
-  const lists = scope.projects.map(async (project) => {
-    const { settings = {}, problem } = await inspect(project);
-    if (refusalBy(project, settings, scope)) return [];
+export async function listAddresses(planning: PlanningContext): Promise<AddressListing[]> {
+  const lists = planning.projects.map(async (project) => {
+    const { settings = {}, problem } = await readProject(project);
+    if (refusalBy(project, settings, planning)) return [];
     return agentNamesOf(settings).map((name) => ({
       address: `${project.name}/${name}`,
       description: settings.agents?.[name]?.description ?? null,
@@ -115,7 +114,7 @@ export async function listAddresses(scope: PlanningContext): Promise<AddressList
   return (await Promise.all(lists)).flat();
 }
 
-async function inspect(project: Registration): Promise<{ settings?: ProjectSettings; problem?: string }> {
+async function readProject(project: Registration): Promise<{ settings?: ProjectSettings; problem?: string }> {
   try {
     requireProjectFolder(project);
     return { settings: await readProjectSettings(project.folder) };

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { clusterOf } from '../config/cluster.ts';
 import { defaultMaxProcesses } from '../config/machine.ts';
 import { memoize, once } from '../config/objects.ts';
-import type { Options } from '../config/options.ts';
 import { type Location, locate } from '../config/projects/locate.ts';
 import { type Registration, readRegistry } from '../config/projects/registry.ts';
 import { untrustedKeys } from '../config/projects/trust.ts';
@@ -21,53 +20,73 @@ import type { Cluster, WorkerStatus } from '../core/cluster.ts';
 import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions } from '../core/requests.ts';
-import type { Agent, AgentEntry, Environment } from '../core/settings.ts';
+import type { Agent, AgentEntry, Environment, Options } from '../core/settings.ts';
 import type { Caller, TaskSpec } from '../core/task.ts';
+import { servedProjects } from './cluster/remote-caller.ts';
 
+/** What the planner is given about the machine that it plans for. */
 export interface Machine {
   home: string;
   env: Environment;
   drivers: Driver[];
-  /** An agent that is not available is refused, though it has a fallback that is. */
+  /** Refuse an agent that cannot start, even if one of its fallbacks could. */
   withoutStandIns?: boolean;
   /** Asks a cluster who its workers are. */
   directory?(cluster: Cluster): Promise<WorkerStatus[]>;
 }
 
-/** All that one call's planning knows. Whatever touches the machine is done once, however many tasks ask for it. */
+/** What the planning of one request knows. Each look at the machine happens once, however many tasks need it. */
 export interface PlanningContext extends Machine {
   caller: Caller;
   /** The caller's own spec, when it is a task. */
   parent: TaskSpec | undefined;
   isAgent: boolean;
+  requester: Requester;
+  /** The entry point's defaults. */
   defaults: CallOptions;
+  /** The settings from `ERRAND_*` variables. */
   environment: Options;
+  /** The settings from `config.yaml`. */
   user: UserSettings;
   maxProcesses: number;
+  /** The registered projects that the caller can reach. */
   projects: Registration[];
   cluster: Cluster | undefined;
-  /** None without a cluster, and none for a guest, whose task has arrived and is not sent on. */
+  /** Empty if no cluster is configured. Also empty for a task from another machine, which must not be sent on. */
   workers(): Promise<WorkerStatus[]>;
   /** The caller's folder as a real path, and its project. */
   own: { folder: string; project: string | undefined };
   locate(folder: string): Location;
-  /** The `errand.yaml` that holds for a folder. Refuses one with sensitive keys that are not trusted. */
+  /** The `errand.yaml` that applies to a folder. Throws if the file has sensitive keys that are not trusted. */
   projectSettings(folder: string): Promise<ProjectSettings>;
+  /** Asks the agent's driver whether the agent can start. */
   prepare(where: { entry: AgentEntry; cwd: string }): Promise<Agent>;
   sandbox(): Promise<{ available: boolean; detail: string }>;
   requireRepository(cwd: string): Promise<void>;
+}
+
+/** Whose request this is. That is the caller itself, unless a worker submits it for someone on another machine. */
+interface Requester {
+  isAgent: boolean;
+  /** Set only for another machine. */
+  machine?: string;
+  /** The words in which an asked agent is told who asks, if the other machine gave any. */
+  from?: string;
 }
 
 export async function openPlanningContext(machine: Machine, caller: Caller): Promise<PlanningContext> {
   const { home, env, drivers } = machine;
   const parent = caller.task?.spec;
   const { remote } = caller;
-  const served = remote?.projects ?? parent?.projects;
+  const isAgent = caller.kind === 'agent' || parent !== undefined;
+  const served = servedProjects(caller);
   const projects = readRegistry(home).filter(({ name }) => served?.includes(name) ?? true);
   const user = await readUserSettings(home);
   const cluster = clusterOf(user.cluster, home, env);
   const locateOnce = memoize((folder: string) => locate(folder, projects));
   const folder = existsSync(caller.cwd) ? realpathSync.native(caller.cwd) : caller.cwd;
+  // A task may work in a worktree, and a remote caller is elsewhere, so their folder does not tell their project.
+  const origin = parent ?? remote;
   const readOnce = memoize(
     (location: Location) => trustedSettings(location, user, caller),
     (location) => location.settingsFolder,
@@ -77,15 +96,16 @@ export async function openPlanningContext(machine: Machine, caller: Caller): Pro
     ...machine,
     caller,
     parent,
-    isAgent: caller.kind === 'agent' || parent !== undefined,
+    isAgent,
+    requester: remote ?? { isAgent },
     defaults: readCallOptions(caller.defaults ?? {}, new InputPosition({ code: 'invalid_input' })),
     environment: readEnvironment(env),
     user,
     maxProcesses: user.max_processes ?? defaultMaxProcesses(),
     projects,
     cluster,
-    workers: once(async () => (cluster && !remote && (await machine.directory?.(cluster))) || []),
-    own: { folder, project: parent || remote ? (parent ?? remote)?.project : locateOnce(folder).project?.name },
+    workers: once(async () => (cluster && !remote && machine.directory ? machine.directory(cluster) : [])),
+    own: { folder, project: origin ? origin.project : locateOnce(folder).project?.name },
     locate: locateOnce,
     projectSettings: (cwd) => readOnce(locateOnce(cwd)),
     prepare: memoize(
@@ -103,7 +123,7 @@ async function trustedSettings(location: Location, user: UserSettings, caller: C
   const { project, settingsFolder } = location;
   if (settingsFolder === undefined) return {};
   const settings = await readProjectSettings(settingsFolder);
-  // A task cannot vouch for a file, since it may have written it. It has only the trust that it was started with.
+  // A task cannot grant trust, because it may have written the file. It has only the trust that it was started with.
   if (caller.trust && !caller.task) return settings;
   const keys = untrustedKeys(settings, [project?.trusted, caller.task?.spec.trusted], user);
   if (keys.length === 0) return settings;

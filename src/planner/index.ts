@@ -3,30 +3,41 @@ import { readAskRequest, readDelegateRequest, readResumeRequest, readRunRequest 
 import type { BatchPlan, Caller, Planner } from '../core/task.ts';
 import { listAddresses, planAsk } from './ask.ts';
 import { planBatch } from './batch.ts';
-import { listableAddresses } from './cluster/remote-agent.ts';
-import { seated } from './cluster/remote-caller.ts';
+import { listRemoteAddresses } from './cluster/remote-agent.ts';
+import { placeRemoteTask } from './cluster/remote-caller.ts';
 import { type Machine, openPlanningContext, type PlanningContext } from './context.ts';
 import { planResume, requireAuthority } from './resume.ts';
 
 const REQUEST = new InputPosition({ code: 'invalid_input' });
 
-/** Settings and projects are read anew for each call, so a long-lived front door never goes stale. */
+/** Settings and projects are read again for each request, so a long-lived entry point never goes stale. */
 export function createPlanner(machine: Machine): Planner {
-  const plan = async (caller: Caller, draw: (scope: PlanningContext) => Promise<BatchPlan>) =>
-    seated(await draw(await openPlanningContext(machine, caller)), caller.remote);
+  async function plan(caller: Caller, makePlan: (planning: PlanningContext) => Promise<BatchPlan>) {
+    const batch = await makePlan(await openPlanningContext(machine, caller));
+    return caller.remote ? placeRemoteTask(batch, caller.remote) : batch;
+  }
+
   return {
-    delegate: (request, caller) =>
-      plan(caller, (scope) => planBatch('delegate', readDelegateRequest(request, REQUEST), scope)),
-    // A lead starts at depth 0, so a task that could start one would never reach the depth limit.
-    run: (request, caller) =>
-      plan(caller, (scope) => planBatch(caller.task ? 'delegate' : 'lead', readRunRequest(request, REQUEST), scope)),
-    ask: (request, caller) => plan(caller, (scope) => planAsk(readAskRequest(request, REQUEST), scope)),
-    resume: (request, ended, caller) =>
-      plan(caller, (scope) => planResume(readResumeRequest(request, REQUEST), ended, scope)),
-    authorize: async (specs, caller) => requireAuthority(specs, await openPlanningContext(machine, caller)),
+    delegate(request, caller) {
+      return plan(caller, (planning) => planBatch('delegate', readDelegateRequest(request, REQUEST), planning));
+    },
+    run(request, caller) {
+      // A lead starts at depth 0, so a task that could start a lead would never reach the depth limit.
+      const kind = caller.task ? 'delegate' : 'lead';
+      return plan(caller, (planning) => planBatch(kind, readRunRequest(request, REQUEST), planning));
+    },
+    ask(request, caller) {
+      return plan(caller, (planning) => planAsk(readAskRequest(request, REQUEST), planning));
+    },
+    resume(request, ended, caller) {
+      return plan(caller, (planning) => planResume(readResumeRequest(request, REQUEST), ended, planning));
+    },
+    async authorize(specs, caller) {
+      await requireAuthority(specs, await openPlanningContext(machine, caller));
+    },
     async addresses(caller) {
-      const scope = await openPlanningContext(machine, caller);
-      return [...(await listAddresses(scope)), ...(await listableAddresses(scope))];
+      const planning = await openPlanningContext(machine, caller);
+      return [...(await listAddresses(planning)), ...(await listRemoteAddresses(planning))];
     },
   };
 }

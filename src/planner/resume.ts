@@ -1,3 +1,5 @@
+// Planning for tasks that already exist: resuming them, and deciding who may direct them.
+
 import { requireFolder } from '../config/folders.ts';
 import { memoize, omit } from '../config/objects.ts';
 import { allows } from '../core/access.ts';
@@ -5,52 +7,55 @@ import { ErrandError } from '../core/errors.ts';
 import type { CallOptions, ResumeRequest } from '../core/requests.ts';
 import type { BatchPlan, TaskSpec } from '../core/task.ts';
 import { isConversationOf } from './ask.ts';
-import { planOf } from './batch.ts';
+import { completePlan } from './batch.ts';
 import type { PlanningContext } from './context.ts';
 import { firstOf } from './layers.ts';
 import { chosenFolder, requireReach } from './reach.ts';
 import { heldAccess } from './rights.ts';
 import { resolveTaskConfig, type TaskConfig } from './task-config.ts';
 
-/** Each task goes on as it was started, apart from what the request changes. */
+/** Each task continues as it was started, apart from what the request changes. */
 export async function planResume(
   request: ResumeRequest,
   ended: TaskSpec[],
-  scope: PlanningContext,
+  planning: PlanningContext,
 ): Promise<BatchPlan> {
   const call = omit(request, ['id', 'message']);
-  const termsOf = memoize(
-    (previous: TaskSpec) => resumedTerms(previous, call, scope),
+  // Tasks that differ only in their text share one config.
+  const configOf = memoize(
+    (previous: TaskSpec) => resumedConfig(previous, call, planning),
     (previous) => JSON.stringify(omit(previous, ['goal', 'context', 'name', 'after', 'warnings', 'resumes'])),
   );
   const specs: TaskSpec[] = [];
-  for (const previous of ended) specs.push({ ...previous, ...(await termsOf(previous)) });
-  return planOf(specs, { ...ended[0]?.batch, ...call }, scope);
+  for (const previous of ended) specs.push({ ...previous, ...(await configOf(previous)) });
+  return completePlan(specs, { ...ended[0]?.batch, ...call }, planning);
 }
 
-async function resumedTerms(previous: TaskSpec, call: CallOptions, scope: PlanningContext): Promise<TaskConfig> {
+async function resumedConfig(previous: TaskSpec, call: CallOptions, planning: PlanningContext): Promise<TaskConfig> {
   const { kind, functions } = previous;
-  const needsFunctions = functions && (call.agent ?? (functions.tools ? undefined : call.model)) === undefined;
-  if (needsFunctions && !(scope.parent?.functions ?? scope.caller.functions)) {
+  // Another agent replaces the library caller's tools and model. Another model replaces only the model.
+  const replacesFunctions = call.agent !== undefined || (call.model !== undefined && !functions?.tools);
+  const needsFunctions = functions && !replacesFunctions;
+  if (needsFunctions && !(planning.parent?.functions ?? planning.caller.functions)) {
     const advice = 'Resume it from that program, or name an agent to go on without them.';
     throw new ErrandError('unsupported', `This task used the functions of the program that started it. ${advice}`);
   }
   const moves = call.cwd !== undefined && kind !== 'ask';
-  const cwd = moves ? await chosenFolder(call.cwd, scope) : requireFolder(previous.cwd, "The task's folder");
+  const cwd = moves ? await chosenFolder(call.cwd, planning) : requireFolder(previous.cwd, "The task's folder");
   if (previous.worktree && cwd !== previous.cwd) {
     throw new ErrandError('invalid_input', 'This task goes on in its worktree, so it cannot move. Leave cwd out.');
   }
-  await requireReach(cwd, scope);
-  const addressee = scope.isAgent ? undefined : call.agent;
-  const afar = kind === 'ask' && previous.agent.remote ? previous.agent : undefined;
-  return (await resolveTaskConfig({ kind, cwd, calls: [call], addressee, afar, previous }, scope)).terms;
+  await requireReach(cwd, planning);
+  const askedAgent = planning.isAgent ? undefined : call.agent;
+  const remoteAgent = kind === 'ask' && previous.agent.remote ? previous.agent : undefined;
+  return (await resolveTaskConfig({ kind, cwd, calls: [call], askedAgent, remoteAgent, previous }, planning)).config;
 }
 
 /** An agent may direct somebody else's task only if it could have started that task itself. */
-export async function requireAuthority(specs: TaskSpec[], scope: PlanningContext): Promise<void> {
-  const { defaults, environment, user, own } = scope;
-  const configured = firstOf([defaults, environment, await scope.projectSettings(own.folder), user], 'access');
-  const held = heldAccess(scope) ?? configured ?? 'write';
+export async function requireAuthority(specs: TaskSpec[], planning: PlanningContext): Promise<void> {
+  const { defaults, environment, user, own } = planning;
+  const configured = firstOf([defaults, environment, await planning.projectSettings(own.folder), user], 'access');
+  const held = heldAccess(planning) ?? configured ?? 'write';
   for (const { settings, cwd, ask } of specs) {
     if (!allows(held, settings.access)) {
       throw denied(`Somebody else started this task, with ${settings.access} access, and the caller has ${held}.`);
@@ -58,7 +63,7 @@ export async function requireAuthority(specs: TaskSpec[], scope: PlanningContext
     if (ask && !isConversationOf(own.project, ask)) {
       throw denied(`This task is part of another caller's conversation with ${ask.address}.`);
     }
-    await requireReach(cwd, scope);
+    await requireReach(cwd, planning);
   }
 }
 

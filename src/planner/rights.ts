@@ -1,112 +1,125 @@
-import { pick } from '../config/objects.ts';
-import { type Options, SANDBOX_MODES, USER_ONLY } from '../config/options.ts';
+// Rights only narrow. A person gets the settings that they ask for, and an agent gets no more than it holds.
+
 import { type Access, allows, narrower } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
-import type { Settings } from '../core/settings.ts';
+import { LIMITS, NARROWED, type NamedSetting, narrowingOf, only, USER_ONLY, valueIn } from '../core/settings/lists.ts';
+import { exceeds, narrowTo, resolveSettings } from '../core/settings/values.ts';
+import type { Options, Settings } from '../core/settings.ts';
 import type { TaskKind } from '../core/task.ts';
 import { formatDuration } from '../core/text.ts';
+import { boundsForRemoteCaller } from './cluster/remote-caller.ts';
 import type { PlanningContext } from './context.ts';
-import { firstOf, TREE_LIMITS } from './layers.ts';
+import { firstOf } from './layers.ts';
 import { requireFirstStep } from './lineage.ts';
-import { DURATIONS, LIMITS, resolveSettings } from './settings.ts';
 
-type Limit = (typeof LIMITS)[number];
+/** The settings in which the asker still bounds an agent that it asks in another project. */
+const BOUND_ACROSS_ASKS = NARROWED.filter((setting) => narrowingOf(setting)?.ask !== 'own');
 
-/** The caller's own words, and below them what the user's settings give. */
-export interface Claim {
+/** A task's layers, sorted by who is behind them. */
+interface SettingSources {
   kind: TaskKind;
+  /** What the caller asks for. */
   asked: Options[];
+  /** What the task gets where the caller asks for nothing. */
   granted: Options[];
-  /** The part of that which the user has written, without what carries over from another task. */
-  configured: Options[];
+  /** The part of `granted` that the user wrote, without what carries over from another task. */
+  written: Options[];
 }
 
-/** A person gets what they ask for. An agent gets no more than it holds, and is told where it was held back. */
-export function settingsWithinRights(claim: Claim, scope: PlanningContext): { settings: Settings; warnings: string[] } {
-  const { asked, granted } = claim;
-  const settings = resolveSettings([...asked, ...granted], scope.maxProcesses);
-  const given = resolveSettings(granted, scope.maxProcesses);
-  const most = mostAccess(claim, given, scope);
-  settings.access = scope.caller.remote ? most : accessWithin(most, firstOf(asked, 'access'), settings.access);
-  if (!scope.isAgent) return { settings, warnings: [] };
+interface Bounds {
+  /** These values replace whatever the layers say. */
+  fixed: Partial<Settings>;
+  /** No setting may be wider than it is in any of these. */
+  ceilings: Partial<Settings>[];
+}
 
-  if (scope.caller.remote?.needsSandbox) settings.sandbox = 'required';
-  if (!scope.parent) requireFirstStep(claim.kind, given);
+/** Resolves a task's settings, with a warning for each limit that an agent asked to raise. */
+export function settingsWithinRights(
+  sources: SettingSources,
+  planning: PlanningContext,
+): { settings: Settings; warnings: string[] } {
+  const { kind, asked, granted, written } = sources;
+  const { caller, isAgent, parent, maxProcesses } = planning;
+  const wanted = resolveSettings([...asked, ...granted], maxProcesses);
+  const given = resolveSettings(granted, maxProcesses);
+  const { fixed, ceilings } = caller.remote
+    ? boundsForRemoteCaller(caller.remote, heldAccess(planning), written)
+    : boundsOf(sources, { wanted, given }, planning);
+  if (isAgent && !parent) requireFirstStep(kind, given);
+
+  const settings = { ...wanted, ...fixed };
   const warnings: string[] = [];
-  for (const ceiling of ceilingsOf(claim, given, scope)) {
-    for (const key of LIMITS) {
-      const most = ceiling[key];
-      if (most === undefined || (settings[key] ?? Number.POSITIVE_INFINITY) <= most) continue;
-      settings[key] = most;
-      if (firstOf(asked, key) !== undefined) warnings.push(heldBack(key, most));
+  for (const ceiling of ceilings) {
+    for (const setting of NARROWED) {
+      const value = valueIn([settings], setting);
+      const limit = valueIn([ceiling], setting);
+      if (!exceeds(setting, value, limit)) continue;
+      Reflect.set(settings, setting.name, narrowTo(setting, value, limit));
+      if (valueIn(asked, setting) !== undefined) warnings.push(heldBackWarning(setting, limit));
     }
   }
-  return { settings: scope.parent ? confinedLike(scope.parent.settings, settings, claim.kind) : settings, warnings };
+  return { settings, warnings };
 }
 
-/** The most access that the caller has to hand on, if anything says so. */
+/** The most access that the caller can hand on. Undefined if neither a parent nor the entry point limits it. */
 export function heldAccess({ caller, parent }: PlanningContext): Access | undefined {
   return parent ? narrower(parent.settings.access, caller.access ?? 'full') : caller.access;
 }
 
 export function refuseUserOnlyKeys(calls: Options[], { isAgent, parent, defaults }: PlanningContext): void {
-  // Inside a task, even the front door's defaults are the agent's own words.
-  const words = parent ? [...calls, defaults] : calls;
-  const key = isAgent ? USER_ONLY.find((each) => firstOf(words, each) !== undefined) : undefined;
-  if (key === undefined) return;
-  throw new ErrandError('access_denied', `An agent cannot set ${key}. Leave it out; only the user's settings may.`);
+  if (!isAgent) return;
+  // An entry point inside a task was started by the agent, so its defaults are the agent's too.
+  const fromAgent = parent ? [...calls, defaults] : calls;
+  const setting = USER_ONLY.find((each) => valueIn(fromAgent, each) !== undefined);
+  if (!setting) return;
+  throw new ErrandError(
+    'access_denied',
+    `An agent cannot set ${setting.name}. Leave it out; only the user's settings may.`,
+  );
 }
 
-function mostAccess({ kind, configured }: Claim, given: Settings, scope: PlanningContext): Access {
-  const held = heldAccess(scope);
-  if (!scope.isAgent) return held ?? 'full';
-  const allowed = firstOf(configured, 'access');
-  if (scope.caller.remote) return narrower(held ?? 'write', allowed ?? 'full');
-  return kind === 'ask' ? narrower(held ?? 'write', given.access) : (held ?? allowed ?? 'write');
+/** `wanted` are the settings with what the caller asks for, and `given` are the settings without it. */
+function boundsOf(
+  sources: SettingSources,
+  { wanted, given }: Record<'wanted' | 'given', Settings>,
+  planning: PlanningContext,
+): Bounds {
+  const { kind, asked, granted } = sources;
+  const { isAgent, parent } = planning;
+  const most = mostAccess(sources, given, planning);
+  refuseMoreAccess(firstOf(asked, 'access'), most);
+  const fixed = { access: narrower(wanted.access, most) };
+  if (!isAgent) return { fixed, ceilings: [] };
+
+  const usersLimits = only(given, LIMITS);
+  // The default concurrency is one that any batch may change. It is a limit only where the user has set it.
+  if (!parent) return { fixed, ceilings: [{ ...usersLimits, concurrency: firstOf(granted, 'concurrency') }] };
+  const parentsLimits = ceilingFromParent(parent.settings, kind, wanted);
+  return { fixed, ceilings: kind === 'ask' ? [usersLimits, parentsLimits] : [parentsLimits] };
 }
 
-function accessWithin(most: Access, asked: Access | undefined, wanted: Access): Access {
-  if (asked === undefined || allows(most, asked)) return narrower(wanted, most);
+function mostAccess({ kind, written }: SettingSources, given: Settings, planning: PlanningContext): Access {
+  const held = heldAccess(planning);
+  if (!planning.isAgent) return held ?? 'full';
+  if (kind === 'ask') return narrower(held ?? 'write', given.access);
+  return held ?? firstOf(written, 'access') ?? 'write';
+}
+
+function refuseMoreAccess(asked: Access | undefined, most: Access): void {
+  if (asked === undefined || allows(most, asked)) return;
   const advice = `Ask for ${most}, or leave access out.`;
   throw new ErrandError('access_denied', `This call may have ${most} access at most, not ${asked}. ${advice}`);
 }
 
-function ceilingsOf(
-  claim: Claim,
-  given: Settings,
-  { parent, caller }: PlanningContext,
-): Partial<Pick<Settings, Limit>>[] {
-  const { kind, granted, configured } = claim;
-  // A guest's own machine has held it to its limits. This one adds those that its user has set, and no default.
-  const set = LIMITS.filter((key) => firstOf(configured, key) !== undefined);
-  if (caller.remote) return [pick(resolveSettings(configured, given.max_processes), set)];
-  if (parent) return kind === 'ask' ? [given, pick(parent.settings, TREE_LIMITS)] : [parent.settings];
-  // Three at once is a default that any batch may change. It is a limit only where the user has set it.
-  return [{ ...given, concurrency: firstOf(granted, 'concurrency') }];
+function ceilingFromParent(parent: Settings, kind: TaskKind, wanted: Settings): Partial<Settings> {
+  const { prices, ...ceiling } = only(parent, kind === 'ask' ? BOUND_ACROSS_ASKS : NARROWED);
+  if (parent.max_cost_usd === undefined) return ceiling;
+  // Under a cost budget the parent's prices hold, because prices from a file that a task can edit would let the task
+  // spend past its budget. An asked project may still add prices for models that the parent has none for.
+  return { ...ceiling, prices: kind === 'ask' ? { ...wanted.prices, ...prices } : prices };
 }
 
-/** An asked agent keeps the variables and hosts that its own project gives it. */
-function confinedLike(parent: Settings, settings: Settings, kind: TaskKind): Settings {
-  const isLooser = SANDBOX_MODES.indexOf(settings.sandbox) < SANDBOX_MODES.indexOf(parent.sandbox);
-  const sandbox = isLooser ? parent.sandbox : settings.sandbox;
-  // Prices from a file that the task can edit would let it spend past its budget.
-  const prices = parent.max_cost_usd === undefined ? settings.prices : parent.prices;
-  if (kind === 'ask') return { ...settings, sandbox, prices: { ...settings.prices, ...prices } };
-  return {
-    ...settings,
-    sandbox,
-    prices,
-    env_allow: settings.env_allow.filter((name) => parent.env_allow.includes(name)),
-    web_allow_private: commonHosts(settings.web_allow_private, parent.web_allow_private),
-  };
-}
-
-function commonHosts(first: boolean | string[], second: boolean | string[]): boolean | string[] {
-  if (typeof first === 'boolean') return first && second;
-  return typeof second === 'boolean' ? second && first : first.filter((host) => second.includes(host));
-}
-
-function heldBack(key: Limit, most: number): string {
-  const limit = DURATIONS.some((each) => each === key) ? formatDuration(most) : most;
-  return `${key} stays at ${limit}: an agent may narrow its limits, never raise them.`;
+function heldBackWarning({ name, type }: NamedSetting, limit: unknown): string {
+  const shown = type === 'duration' ? formatDuration(Number(limit)) : limit;
+  return `${name} stays at ${shown}: an agent may narrow its limits, never raise them.`;
 }

@@ -1,93 +1,121 @@
 import { expandHome } from '../config/home.ts';
-import { omit, pick } from '../config/objects.ts';
-import { type Options, WORKTREE_CONTENTS } from '../config/options.ts';
+import { priceOf } from '../config/models.ts';
 import { requireValidSchema } from '../config/output-schema.ts';
-import { priceOf } from '../config/prices.ts';
 import { digestsOf } from '../config/projects/trust.ts';
 import { type Access, allows, narrower } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
 import { isWithin } from '../core/paths.ts';
 import type { CallOptions } from '../core/requests.ts';
-import type { Agent, Settings } from '../core/settings.ts';
+import { COPIED, DROPPED, only, without } from '../core/settings/lists.ts';
+import { asLayer, ownWorkLayer } from '../core/settings/values.ts';
+import type { Agent, Options, Settings } from '../core/settings.ts';
 import type { TaskSpec } from '../core/task.ts';
 import { resolveLinks } from '../disk/folders.ts';
 import { chooseAgent, type ReadyAgent } from './agent/choose.ts';
 import type { PlanningContext } from './context.ts';
-import { BUDGETS, firstOf, layersOf, type TaskInput } from './layers.ts';
+import { BUDGETS, firstOf, type Layers, layersOf, type TaskInput } from './layers.ts';
 import { refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
-import { layerOf } from './settings.ts';
 
-/** The part of a spec that follows from the settings, and that the like tasks of a batch share. */
+/** The part of a spec that follows from the settings. The tasks of a batch that set the same things share one. */
 export type TaskConfig = Omit<TaskSpec, 'goal' | 'context' | 'name' | 'lineage' | 'after' | 'ask'>;
 
-const WORKTREE_CHOICES = [...WORKTREE_CONTENTS, 'worktree_root'] as const;
+const PER_REPOSITORY = COPIED.filter((setting) => setting.perRepository);
 
-/** Applies every layer to an order, and refuses what could not be kept. */
+/**
+ * Chooses a task's agent and applies every layer of settings. Refuses a task whose settings could not be enforced.
+ * `agentAccess` is the access that the settings give the agent when no caller narrows it.
+ */
 export async function resolveTaskConfig(
-  order: TaskInput,
-  scope: PlanningContext,
-): Promise<{ terms: TaskConfig; agentAccess: Access }> {
-  const { kind, cwd, previous } = order;
-  refuseUserOnlyKeys(order.calls, scope);
-  const layers = await layersOf(order, scope);
-  const { calls, defaults, inherited, standing } = layers;
-  const staff = await chooseAgent(order, layers, scope);
+  input: TaskInput,
+  planning: PlanningContext,
+): Promise<{ config: TaskConfig; agentAccess: Access }> {
+  const { kind, cwd, previous } = input;
+  refuseUserOnlyKeys(input.calls, planning);
+  const layers = await layersOf(input, planning);
+  const { calls, defaults, inherited, configured } = layers;
+  const { agent, entries, ...choice } = await chooseAgent(input, layers, planning);
 
-  // A resume keeps the limits that the task had, whoever goes on with it. A child's own entry comes first.
-  const inheritedChoices = inherited ? choicesFor(cwd, inherited, scope) : {};
-  const carried = inherited ? [layerOf(inherited.settings), pick(inheritedChoices, WORKTREE_CHOICES)] : [];
-  const below: Options[] = previous ? [...carried, ...staff.entries] : [...staff.entries, ...carried];
-  const asked = scope.parent ? [...calls, defaults] : calls;
-  const granted = [...(scope.parent ? [] : [defaults]), ...below, ...standing];
-  const configured = [defaults, ...staff.entries, ...standing];
-  const { settings, warnings } = settingsWithinRights({ kind, asked, granted, configured }, scope);
+  const inheritedChoices = inherited ? choicesThatFit(cwd, inherited, planning) : {};
+  const lower = layersBelowTheCall(layers, { entries, inheritedChoices, previous });
+  // An entry point inside a task was started by the agent, so its defaults count as the agent's request.
+  const asked = planning.parent ? [...calls, defaults] : calls;
+  const granted = planning.parent ? lower : [defaults, ...lower];
+  const written = [defaults, ...entries, ...configured];
+  const { settings, warnings } = settingsWithinRights({ kind, asked, granted, written }, planning);
+  // A resume may hand the task to another agent, whose entry may allow less access than the task had.
   if (previous && firstOf(calls, 'access') === undefined) {
-    settings.access = narrower(settings.access, firstOf(staff.entries, 'access') ?? 'full');
+    settings.access = narrower(settings.access, firstOf(entries, 'access') ?? 'full');
   }
   // No task can spend more than its batch, and its children must know that a budget holds.
   for (const key of BUDGETS) {
-    const cap = order.budgets?.[key];
+    const cap = input.budgets?.[key];
     if (cap !== undefined) settings[key] = Math.min(cap, settings[key] ?? cap);
   }
 
-  // A check belongs to one piece of work: it carries over to a resume, never to a child.
-  const work: Options[] = previous ? [...calls, workOf(previous)] : [...asked, ...granted];
-  const terms: TaskConfig = {
+  const all = [...asked, ...granted];
+  const config: TaskConfig = {
     kind,
     cwd,
-    project: staff.agent.remote?.project ?? scope.locate(cwd).project?.name,
-    projects: scope.parent?.projects,
-    agent: staff.agent,
+    project: agent.remote?.project ?? planning.locate(cwd).project?.name,
+    projects: planning.parent?.projects,
+    agent,
     fallbacks: [],
     settings,
-    chosen: choicesOf([...calls, defaults, { subagent: firstOf(staff.entries, 'subagent') }, inheritedChoices]),
-    trusted: await trustOf(cwd, scope),
-    ...checksOf(work),
-    functions: staff.functions,
-    warnings: [...staff.warnings, ...warnings],
+    chosen: mergeChoices([...calls, defaults, { subagent: firstOf(entries, 'subagent') }, inheritedChoices]),
+    trusted: await trustOf(cwd, planning),
+    worktree: firstOf(all, 'worktree') ?? false,
+    verify: firstOf(all, 'verify') || undefined,
+    outputSchema: firstOf(all, 'output_schema'),
+    functions: choice.functions,
+    warnings: [...choice.warnings, ...warnings],
   };
 
-  settings.worktree_root = checkedRoot(terms, scope);
-  if (terms.outputSchema) await requireValidSchema(terms.outputSchema);
-  // What a remote task needs of its machine is for that machine's planner to say.
-  if (!terms.agent.remote) {
-    if (terms.worktree) await scope.requireRepository(cwd);
-    await requireFeasible(terms, scope);
-  }
-  const usable = await usableFallbacks(staff.fallbacks, terms, scope);
+  settings.worktree_root = checkedWorktreeRoot(config, planning);
+  if (config.outputSchema) await requireValidSchema(config.outputSchema);
+  // The planner of the worker checks what a remote task needs from that machine.
+  if (!agent.remote) await requireFeasible(config, planning);
+  const usable = await usableFallbacks(choice.fallbacks, config, planning);
   return {
-    terms: { ...terms, fallbacks: usable.agents, warnings: [...terms.warnings, ...usable.warnings] },
-    agentAccess: firstOf([...staff.entries, ...standing], 'access') ?? 'write',
+    config: { ...config, fallbacks: usable.agents, warnings: [...config.warnings, ...usable.warnings] },
+    agentAccess: firstOf([...entries, ...configured], 'access') ?? 'write',
   };
 }
 
 /** What a call chose for the contents of one repository's worktrees does not fit another repository. */
-function choicesFor(cwd: string, { chosen, cwd: earlier }: TaskSpec, { locate }: PlanningContext): CallOptions {
-  return locate(cwd).repository === locate(earlier).repository ? chosen : omit(chosen, WORKTREE_CONTENTS);
+function choicesThatFit(cwd: string, earlier: TaskSpec, { locate }: PlanningContext): CallOptions {
+  const isSameRepository = locate(cwd).repository === locate(earlier.cwd).repository;
+  return isSameRepository ? earlier.chosen : without(earlier.chosen, PER_REPOSITORY);
 }
 
-/** Node and many other tools search the folders above a project, and would find the checkout's own files there. */
-function checkedRoot({ worktree, cwd, settings }: TaskConfig, { env, locate }: PlanningContext): string | undefined {
+/** Orders the agent's entries, what carries over from another task, the environment and the files. */
+function layersBelowTheCall(
+  { inherited, configured }: Layers,
+  { entries, inheritedChoices, previous }: { entries: Options[]; inheritedChoices: CallOptions; previous?: TaskSpec },
+): Options[] {
+  const carried = inherited ? [asLayer(inherited.settings), only(inheritedChoices, COPIED)] : [];
+  if (!previous) return [...entries, ...carried, ...configured];
+  // A resume keeps the limits that the task had, whichever agent continues it. It also keeps the task's checks, and
+  // gets none that the settings have gained since.
+  const current = [...entries, ...configured].map((layer) => without(layer, DROPPED));
+  return [ownWorkLayer(previous), ...carried, ...current];
+}
+
+/** Merges what calls chose into one layer for the task's children. The first layer wins. */
+function mergeChoices(layers: CallOptions[]): CallOptions {
+  const set = layers.toReversed().flatMap((layer) => Object.entries(layer).filter(([, value]) => value !== undefined));
+  return without<CallOptions>(Object.fromEntries(set), DROPPED);
+}
+
+async function trustOf(cwd: string, planning: PlanningContext): Promise<TaskSpec['trusted']> {
+  if (planning.parent) return planning.parent.trusted;
+  return planning.caller.trust ? digestsOf(await planning.projectSettings(cwd)) : undefined;
+}
+
+/** Refuses a root inside the checkout. Node and other tools search parent folders, and would find the checkout's files. */
+function checkedWorktreeRoot(
+  { worktree, cwd, settings }: TaskConfig,
+  { env, locate }: PlanningContext,
+): string | undefined {
   if (settings.worktree_root === undefined) return undefined;
   const root = resolveLinks(expandHome(settings.worktree_root, env.HOME));
   const { repository } = locate(cwd);
@@ -98,57 +126,29 @@ function checkedRoot({ worktree, cwd, settings }: TaskConfig, { env, locate }: P
   );
 }
 
-function checksOf(layers: Options[]): Pick<TaskSpec, 'worktree' | 'verify' | 'outputSchema'> {
-  return {
-    worktree: firstOf(layers, 'worktree') ?? false,
-    verify: firstOf(layers, 'verify') || undefined,
-    outputSchema: firstOf(layers, 'output_schema'),
-  };
-}
-
-function workOf({ worktree, verify, outputSchema }: TaskSpec): Options {
-  return { worktree, verify, output_schema: outputSchema };
-}
-
-async function trustOf(
-  cwd: string,
-  { caller, parent, projectSettings }: PlanningContext,
-): Promise<TaskSpec['trusted']> {
-  if (parent) return parent.trusted;
-  return caller.trust ? digestsOf(await projectSettings(cwd)) : undefined;
-}
-
-function choicesOf(layers: CallOptions[]): CallOptions {
-  const set = layers.toReversed().flatMap((layer) => Object.entries(layer).filter(([, value]) => value !== undefined));
-  const all: CallOptions = Object.fromEntries(set);
-  return omit(all, ['cwd', 'worktree', 'verify', 'output_schema']);
-}
-
-/** Refuses a task whose sandbox or budget could not be enforced. */
-export async function requireFeasible(
-  task: { agent: Agent; settings: Settings; verify?: string },
-  scope: PlanningContext,
-): Promise<void> {
-  const { agent, settings, verify } = task;
-  const problem =
-    (settings.sandbox === 'required' && (await lackOfSandbox('sandbox is set to required', scope))) ||
-    (verify !== undefined && (await unconfinedReading('its verify command', settings, scope))) ||
-    (await obstacleTo(agent, settings, scope));
+/** Refuses a task whose worktree could not be made, or whose sandbox or budget could not be enforced. */
+async function requireFeasible(config: TaskConfig, planning: PlanningContext): Promise<void> {
+  const { agent, settings, verify, worktree, cwd } = config;
+  if (worktree) await planning.requireRepository(cwd);
+  let problem: string | undefined;
+  if (settings.sandbox === 'required') problem = await missingSandbox('sandbox is set to required', planning);
+  if (verify !== undefined) problem ??= await unenforcedReadAccess('its verify command', settings, planning);
+  problem ??= await problemWithAgent(agent, settings, planning);
   if (problem) throw new ErrandError('unsupported', problem);
 }
 
-/** The fallbacks that could take this task over on the same terms. The others are left out with a warning. */
-export async function usableFallbacks(
+/** The fallbacks that could take this task over with the same settings. The others are left out with a warning. */
+async function usableFallbacks(
   fallbacks: ReadyAgent[],
   { settings }: { settings: Settings },
-  scope: PlanningContext,
+  planning: PlanningContext,
 ): Promise<{ agents: Agent[]; warnings: string[] }> {
   const agents: Agent[] = [];
   const warnings: string[] = [];
   for (const { agent, entries } of fallbacks) {
     const most = firstOf(entries, 'access') ?? 'full';
     const problem = allows(most, settings.access)
-      ? await obstacleTo(agent, settings, scope)
+      ? await problemWithAgent(agent, settings, planning)
       : `It has ${most} access, and this task has ${settings.access}.`;
     if (problem) warnings.push(`The fallback ${agent.name} cannot take this task over. ${problem}`);
     else agents.push(agent);
@@ -156,7 +156,11 @@ export async function usableFallbacks(
   return { agents, warnings };
 }
 
-async function obstacleTo(agent: Agent, settings: Settings, scope: PlanningContext): Promise<string | undefined> {
+async function problemWithAgent(
+  agent: Agent,
+  settings: Settings,
+  planning: PlanningContext,
+): Promise<string | undefined> {
   if (agent.remote) return undefined;
   const { max_tokens, max_cost_usd, prices } = settings;
   if (agent.opaque && (max_tokens ?? max_cost_usd) !== undefined) {
@@ -168,20 +172,22 @@ async function obstacleTo(agent: Agent, settings: Settings, scope: PlanningConte
       ? `max_cost_usd needs a known price, and ${agent.name} was given no model. Set model, or use max_tokens.`
       : `max_cost_usd needs a known price, and ${agent.model} has none. Add it under prices, or use max_tokens.`;
   }
-  return agent.driver === 'command' ? unconfinedReading(`the program of ${agent.name}`, settings, scope) : undefined;
+  return agent.driver === 'command'
+    ? unenforcedReadAccess(`the program of ${agent.name}`, settings, planning)
+    : undefined;
 }
 
-async function unconfinedReading(
+async function unenforcedReadAccess(
   what: string,
   settings: Settings,
-  scope: PlanningContext,
+  planning: PlanningContext,
 ): Promise<string | undefined> {
   if (settings.access !== 'read') return undefined;
   const need = `A read task needs a sandbox to keep ${what} from writing (access: write needs none)`;
-  return settings.sandbox === 'off' ? `${need}, but sandbox is off.` : lackOfSandbox(need, scope);
+  return settings.sandbox === 'off' ? `${need}, but sandbox is off.` : missingSandbox(need, planning);
 }
 
-async function lackOfSandbox(need: string, scope: PlanningContext): Promise<string | undefined> {
-  const { available, detail } = await scope.sandbox();
+async function missingSandbox(need: string, planning: PlanningContext): Promise<string | undefined> {
+  const { available, detail } = await planning.sandbox();
   return available ? undefined : `${need}, but this machine has no sandbox: ${detail}`;
 }

@@ -1,10 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { jsonCandidates } from '../../src/config/documents/candidates.ts';
-import { parseJson } from '../../src/config/documents/json.ts';
-import { parseDocuments } from '../../src/config/documents/parse.ts';
+import { parseDocuments, parseJson } from '../../src/config/documents/parse.ts';
+import { jsonCandidates } from '../../src/config/output-schema.ts';
 import { decodeDocument } from '../../src/config/encoding.ts';
-import { CALL_OPTIONS, STANDING_OPTIONS } from '../../src/config/options.ts';
+import { ALL_SETTINGS } from '../../src/core/settings/lists.ts';
 import { InputPosition } from '../../src/config/reading/values.ts';
 import { readAskCall, readDelegateCall, readDelegateRequest } from '../../src/config/requests.ts';
 import { projectSettings, userSettings } from '../../src/config/settings-file.ts';
@@ -14,7 +13,7 @@ import { ErrandError } from '../../src/core/errors.ts';
 const RUNS = { seed: 20_240_229, numRuns: Number(process.env.FUZZ_RUNS ?? 600) };
 const STRICT = new InputPosition({ code: 'invalid_input' });
 const KEYS = [
-  ...Object.keys({ ...CALL_OPTIONS, ...STANDING_OPTIONS }),
+  ...ALL_SETTINGS.filter(({ group }) => !['work', 'agent', 'file'].includes(group)).map(({ name }) => name),
   ...'goal tasks after name context address message agents command mcp_servers url env __proto__ toString'.split(' '),
 ];
 

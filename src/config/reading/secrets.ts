@@ -3,60 +3,61 @@ import { looksSecret } from '../../core/secrets.ts';
 import { namedMap } from './records.ts';
 import { type InputPosition, listOf, type Reader, text, word } from './values.ts';
 
-// Settings are stored with every task, so these readers let no key into them, and never repeat one in an error.
+// Settings are stored with every task, so these readers refuse a secret, and never repeat it in their error.
 
 const REFERENCE = /\$\{[^}]+\}/g;
 const KNOWN_KEY =
   /\b(sk-[\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[a-z]-|AKIA[A-Z\d]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.)/;
-/** Such as AUTH_MODE and --token-file, which are about a secret without being one. */
+/** Matches names such as AUTH_MODE and --token-file, whose values describe a secret but are not secret. */
 const ABOUT_A_SECRET = /[_-](mode|type|method|provider|url|file|path|dir|env|name)$/i;
 const HARMLESS_VALUE = /^(true|false|none|\d{0,7}|[~.]?\/[\w.-]+\/[\w./-]+)$/i;
 // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the form that the user should write
 const USE_A_VARIABLE = 'Put it in an environment variable and write ${NAME} in its place.';
 
-export const variableName: Reader<string> = (value, place) => {
-  const name = word(value, place).replace(/^\$\{?(\w+)\}?$/, '$1');
+export const variableName: Reader<string> = (value, position) => {
+  const name = word(value, position).replace(/^\$\{?(\w+)\}?$/, '$1');
   if (/^[a-z_]\w*$/i.test(name) && !KNOWN_KEY.test(name)) return name;
-  return place.fail(
-    `${place.name} must be the name of an environment variable, such as MY_API_KEY, not the key itself.`,
+  return position.fail(
+    `${position.name} must be the name of an environment variable, such as MY_API_KEY, not the key itself.`,
   );
 };
 
-/** The address of a server whose key is given apart from it. */
-export const serverUrl: Reader<string> = (value, place) =>
-  urlWithoutSecret(word(value, place), place, 'Leave it out; a model server gets its key through api_key_env.');
+/** The address of a server whose key is given in a separate setting. */
+export const serverUrl: Reader<string> = (value, position) =>
+  urlWithoutSecret(word(value, position), position, 'Leave it out; a model server gets its key through api_key_env.');
 
 /** An address in which `${NAME}` is filled in later. */
-export const urlTemplate: Reader<string> = (value, place) => {
-  const url = word(value, place);
-  return url.startsWith('${') ? url : urlWithoutSecret(url, place, USE_A_VARIABLE);
+export const urlTemplate: Reader<string> = (value, position) => {
+  const url = word(value, position);
+  return url.startsWith('${') ? url : urlWithoutSecret(url, position, USE_A_VARIABLE);
 };
 
 /** Environment variables or headers. */
-export const variables: Reader<Record<string, string>> = (value, place) => {
-  const values = namedMap(text, (name) => name)(value, place);
+export const variables: Reader<Record<string, string>> = (value, position) => {
+  const values = namedMap(text, (name) => name)(value, position);
   for (const [name, each] of Object.entries(values)) {
-    if (isLiteralSecret(name, each)) refuse(place.at(name), USE_A_VARIABLE);
+    if (isLiteralSecret(name, each)) refuse(position.at(name), USE_A_VARIABLE);
   }
   return values;
 };
 
 /** A program's arguments. */
-export const commandWords: Reader<string[]> = (value, place) => {
-  const words = listOf(text)(value, place);
+export const commandWords: Reader<string[]> = (value, position) => {
+  const words = listOf(text)(value, position);
   for (const [index, each] of words.entries()) {
     const [, flag = '', given = words[index + 1] ?? ''] = /^--(?!no-)([\w-]+)(?:=(.*))?$/.exec(each) ?? [];
     const isKey = /^[^-\s]\S{7,}$/.test(given) && isLiteralSecret(flag, given);
-    if (isKey || isLiteralSecret('', each)) refuse(place, 'Pass it in an environment variable instead.');
+    if (isKey || isLiteralSecret('', each)) refuse(position, 'Pass it in an environment variable instead.');
   }
   return words;
 };
 
-function urlWithoutSecret(url: string, place: InputPosition, advice: string): string {
+function urlWithoutSecret(url: string, position: InputPosition, advice: string): string {
   const parameters = [...new URLSearchParams(url.split('?')[1])];
-  if (isLiteralSecret('', url) || parameters.some(([name, each]) => isLiteralSecret(name, each))) refuse(place, advice);
+  if (isLiteralSecret('', url) || parameters.some(([name, each]) => isLiteralSecret(name, each)))
+    refuse(position, advice);
   const isWebAddress = /^https?:\/\//i.test(url) && URL.canParse(url.replace(REFERENCE, '1'));
-  return isWebAddress ? url : place.expected('an address that starts with http:// or https://', url);
+  return isWebAddress ? url : position.expected('an address that starts with http:// or https://', url);
 }
 
 function isLiteralSecret(name: string, value: string): boolean {
@@ -66,21 +67,21 @@ function isLiteralSecret(name: string, value: string): boolean {
   return !isHarmless && (looksSecret(name) || /^(Bearer|Basic) \S+$/.test(value));
 }
 
-function refuse(place: InputPosition, advice: string): never {
-  place.fail(`${place.name} seems to hold a secret, which would be stored with every task. ${advice}`);
+function refuse(position: InputPosition, advice: string): never {
+  position.fail(`${position.name} seems to hold a secret, which would be stored with every task. ${advice}`);
 }
 
-/** A program with its arguments. A relative path to the program counts from the file that names it. */
-export const commandLine: Reader<string[]> = (value, place) => {
-  const [program, ...args] = commandWords(typeof value === 'string' ? split(value, place) : value, place);
-  if (!program) return place.expected('a program with its arguments', value);
-  const { file } = place.origin;
+/** A program with its arguments. A relative path to the program starts at the folder of the settings file. */
+export const commandLine: Reader<string[]> = (value, position) => {
+  const [program, ...args] = commandWords(typeof value === 'string' ? split(value, position) : value, position);
+  if (!program) return position.expected('a program with its arguments', value);
+  const { file } = position.origin;
   const isRelative = /^[^/~$].*\//.test(program);
   return [file && isRelative ? resolve(dirname(file.name), program) : program, ...args];
 };
 
-/** No shell runs the command, so a line that needs one is refused rather than misread. */
-function split(line: string, place: InputPosition): string[] {
+/** No shell runs the command, so a line that needs a shell is refused rather than misread. */
+function split(line: string, position: InputPosition): string[] {
   if (!/["'\\|&;<>$*`]/.test(line)) return line.trim().split(/\s+/);
-  return place.fail(`${place.name} is not run by a shell. Write it as a list, such as [sh, -c, "…"].`);
+  return position.fail(`${position.name} is not run by a shell. Write it as a list, such as [sh, -c, "…"].`);
 }

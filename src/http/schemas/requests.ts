@@ -1,51 +1,43 @@
+// These schemas check only types. The planner refuses wrong values and unknown keys, as it does for every caller.
+
 import { z } from 'zod';
-import { SANDBOX_MODES } from '../../config/options.ts';
-import { ACCESS_LEVELS } from '../../core/access.ts';
 import { DURATION_FORMS } from '../../core/duration.ts';
 import type * as Core from '../../core/requests.ts';
+import {
+  byName,
+  choicesOf,
+  type JsonForm,
+  jsonFormOf,
+  type NamedSetting,
+  settingsAt,
+} from '../../core/settings/lists.ts';
 import { anyJson, type Shape } from './shape.ts';
 
-// These check types only. Values and unknown keys are left to the planner, which refuses them as it does everywhere.
+const SCHEMAS: Record<Exclude<JsonForm, 'choice'>, z.ZodType> = {
+  string: z.string(),
+  strings: z.array(z.string()),
+  'string or strings': z.union([z.string(), z.array(z.string())], 'expected a text, or a list of texts'),
+  boolean: z.boolean(),
+  integer: z.int(),
+  number: z.number(),
+  duration: z.union([z.string(), z.number()], `expected ${DURATION_FORMS}`).describe(DURATION_FORMS),
+  object: z.record(z.string(), anyJson),
+};
+
+/** What the OpenAPI document says about the settings whose names do not explain them. */
+const DESCRIPTIONS: Record<string, string> = {
+  cwd: "The task's folder. A relative one starts where `errand ui` was started.",
+  worktree_dependencies: '`auto`, `none`, or the ignored folders that a worktree gets a copy of.',
+  worktree_include: 'Ignored files that a worktree gets a copy of, as git pathspecs.',
+  worktree_setup: 'A shell command that prepares a new worktree.',
+  worktree_root: 'The folder in which worktrees are made.',
+  verify: 'A command that must succeed before the task counts as completed.',
+} satisfies Partial<Record<keyof Core.CallOptions, string>>;
+
+const TASK_OPTIONS = byName(settingsAt('task'), schemaOf) as Shape<Core.TaskOptions>;
+const CALL_OPTIONS = byName(settingsAt('call'), schemaOf) as Shape<Core.CallOptions>;
 
 const text = z.string().optional();
-const texts = z.union([z.string(), z.array(z.string())], 'expected a text, or a list of texts').optional();
-const count = z.int().optional();
-const duration = z.union([z.string(), z.number()], `expected ${DURATION_FORMS}`).describe(DURATION_FORMS).optional();
-
-const TASK_OPTIONS = {
-  agent: text,
-  model: text,
-  base_url: text,
-  api_key_env: text,
-  cwd: text.describe("The task's folder. A relative one starts where `errand ui` was started."),
-  access: z.enum(ACCESS_LEVELS).optional(),
-  worktree: z.boolean().optional(),
-  worktree_dependencies: texts.describe('`auto`, `none`, or the ignored folders that a worktree gets a copy of.'),
-  worktree_include: texts.describe('Ignored files that a worktree gets a copy of, as git pathspecs.'),
-  worktree_setup: text.describe('A shell command that prepares a new worktree.'),
-  worktree_root: text.describe('The folder in which worktrees are made.'),
-  verify: text.describe('A command that must succeed before the task counts as completed.'),
-  verify_rounds: count,
-  output_schema: z.record(z.string(), anyJson).optional(),
-  inactivity: duration,
-  tool_inactivity: duration,
-  ceiling: duration,
-  startup: duration,
-  max_iterations: count,
-  max_tokens: count,
-  max_cost_usd: z.number().optional(),
-} satisfies Shape<Core.TaskOptions>;
-
-const CALL_OPTIONS = {
-  ...TASK_OPTIONS,
-  concurrency: count,
-  subagent: text,
-  max_depth: count,
-  max_hops: count,
-  max_tree_tasks: count,
-  sandbox: z.enum(SANDBOX_MODES).optional(),
-  env_allow: z.array(z.string()).optional(),
-} satisfies Shape<Core.CallOptions>;
 
 const WORK = { goal: z.string(), context: text, name: text };
 
@@ -87,3 +79,10 @@ export const ResumeRequest = z
   .meta({ id: 'ResumeRequest' });
 
 export const SteerRequest = z.strictObject({ text: z.string() }).meta({ id: 'SteerRequest' });
+
+function schemaOf(setting: NamedSetting): z.ZodType {
+  const form = jsonFormOf(setting);
+  const schema = (form === 'choice' ? z.enum(choicesOf(setting)) : SCHEMAS[form]).optional();
+  const description = DESCRIPTIONS[setting.name];
+  return description ? schema.describe(description) : schema;
+}

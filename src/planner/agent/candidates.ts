@@ -1,12 +1,12 @@
 import { sameName, suggest } from '../../config/names.ts';
 import { MAIN } from '../../config/projects.ts';
-import type { AgentSettings } from '../../config/settings-file.ts';
 import type { Driver } from '../../core/driver.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { CallOptions } from '../../core/requests.ts';
-import type { AgentEntry } from '../../core/settings.ts';
+import type { AgentEntry, AgentSettings } from '../../core/settings.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { REMOTE } from '../cluster/remote-agent.ts';
+import { servedProjects } from '../cluster/remote-caller.ts';
 import type { PlanningContext } from '../context.ts';
 import { firstOf, type Layers, type TaskInput } from '../layers.ts';
 import { BUILTIN, isHosted } from './model.ts';
@@ -14,90 +14,100 @@ import { BUILTIN, isHosted } from './model.ts';
 /** Tried in this order when nothing names an agent. */
 const PROGRAMS = ['claude', 'codex', 'gemini', 'opencode'];
 
-export interface Candidate {
-  name: string;
+/** An agent that may get a task, before its driver has said whether it can start. */
+export interface Candidate extends AgentDefinition {
   base: AgentEntry;
-  entries: AgentSettings[];
-  /** Set when it is the very agent of the parent, or of the task that is resumed. */
+  /** Set when the candidate is the agent of this task, which is the parent or the task that is resumed. */
   from?: TaskSpec;
 }
 
+/** What the search for one task's agent knows. */
 export interface AgentSearch {
-  order: TaskInput;
+  input: TaskInput;
   layers: Layers;
-  roster: AgentCatalog;
-  scope: PlanningContext;
+  catalog: AgentCatalog;
+  planning: PlanningContext;
 }
 
-/** Who may do the work. The first that can start gets it; there are several only where nobody chose. */
-export function candidatesFor(situation: AgentSearch): Candidate[] {
-  const { order, scope } = situation;
-  if (order.afar) return [{ name: order.afar.name, base: order.afar, entries: [] }];
-  const candidates = chosenCandidates(situation);
-  // A project's file is the same on every machine. A worker that obeyed it would pass a task on for ever, or queue its
-  // children for the slots that their parents hold.
-  if (!(scope.caller.remote || scope.parent?.projects) || candidates.every(isLocal)) return candidates;
-  if (scope.parent && order.kind === 'delegate') return [sameAgent(scope.parent, situation)];
-  const local = defaultCandidates(situation).filter(isLocal);
-  return local.length > 0 ? local : automatic([], situation).flatMap(({ name }) => candidatesNamed(name, situation));
+/** The first candidate that can start gets the task. There are several only if nobody chose an agent. */
+export function candidatesFor(search: AgentSearch): Candidate[] {
+  const { input, planning } = search;
+  if (input.remoteAgent) return [{ name: input.remoteAgent.name, base: input.remoteAgent, entries: [] }];
+  const candidates = chosenCandidates(search);
+  const mustStayHere = servedProjects(planning.caller) !== undefined;
+  return mustStayHere && !candidates.every(isLocal) ? localCandidates(search) : candidates;
+}
+
+/**
+ * Work from another machine is never sent on. A project's file is the same on every machine, so a worker that obeyed
+ * it would pass a task on for ever, or queue the task's children for the slots that their parents hold.
+ */
+function localCandidates(search: AgentSearch): Candidate[] {
+  const { parent } = search.planning;
+  if (parent && search.input.kind === 'delegate') return [sameAgent(parent, search)];
+  const local = defaultCandidates(search).filter(isLocal);
+  return local.length > 0 ? local : automaticAgents([], search).flatMap(({ name }) => candidatesNamed(name, search));
 }
 
 function isLocal({ base }: Candidate): boolean {
   return base.driver !== REMOTE;
 }
 
-function chosenCandidates(situation: AgentSearch): Candidate[] {
-  const { order, layers, roster, scope } = situation;
-  const called = order.kind === 'ask' ? order.addressee : nameInCall(order, layers);
-  if (called !== undefined) return candidatesNamed(called, situation);
-  if (order.previous) return [sameAgent(order.previous, situation)];
-  if (scope.caller.functions && !scope.parent) return candidatesNamed(BUILTIN, situation);
-  if (order.kind !== 'delegate') return defaultCandidates(situation);
+function chosenCandidates(search: AgentSearch): Candidate[] {
+  const { input, layers, catalog, planning } = search;
+  const called = input.kind === 'ask' ? input.askedAgent : nameInCall(input, layers);
+  if (called !== undefined) return candidatesNamed(called, search);
+  if (input.previous) return [sameAgent(input.previous, search)];
+  if (planning.caller.functions && !planning.parent) return candidatesNamed(BUILTIN, search);
+  if (input.kind !== 'delegate') return defaultCandidates(search);
 
-  const subagent = scope.parent?.functions ? undefined : firstOf(layers.standing, 'subagent');
-  if (subagent !== undefined) return candidatesNamed(subagent, situation);
-  if (scope.parent) return [sameAgent(scope.parent, situation)];
-  const { host } = scope.caller;
-  const ownKind = host && roster.find(host) && !callNeedsBuiltin(layers) ? candidatesNamed(host, situation) : [];
-  return [...ownKind, ...defaultCandidates(situation)];
+  // The children of a task that uses a library caller's functions use them too, so they stay with the builtin agent.
+  const subagent = planning.parent?.functions ? undefined : firstOf(layers.configured, 'subagent');
+  if (subagent !== undefined) return candidatesNamed(subagent, search);
+  if (planning.parent) return [sameAgent(planning.parent, search)];
+  // By default, an agent outside errand delegates to its own kind.
+  const { host } = planning.caller;
+  const ownKind = host && catalog.find(host) && !callNeedsBuiltin(layers) ? candidatesNamed(host, search) : [];
+  return [...ownKind, ...defaultCandidates(search)];
 }
 
-export function candidatesNamed(name: string, situation: AgentSearch): Candidate[] {
-  const definition = situation.roster.require(name);
-  return definition.base ? [{ ...definition, base: definition.base }] : defaultCandidates(situation, definition);
+export function candidatesNamed(name: string, search: AgentSearch): Candidate[] {
+  const definition = search.catalog.require(name);
+  return definition.base ? [{ ...definition, base: definition.base }] : defaultCandidates(search, definition);
 }
 
 /** The agent of the `agent` setting, or else whatever is installed. `own` is an entry that names no driver. */
-function defaultCandidates(situation: AgentSearch, own?: AgentDefinition): Candidate[] {
-  const { layers, roster } = situation;
-  const settings = [...layers.calls, ...layers.standing].flatMap(({ agent }) => (agent ? roster.require(agent) : []));
-  const standing = settings.find(({ name }) => name !== own?.name);
-  const needsBuiltin = own
-    ? own.entries.some(isHosted)
-    : callNeedsBuiltin(layers) && standing?.base?.driver !== BUILTIN;
-  const chosen = needsBuiltin ? undefined : standing;
-  const named = [own, chosen].flatMap((definition) => (definition?.entries.length ? definition : []));
-  const entries = named.flatMap((definition) => definition.entries);
-  const on = (base: AgentEntry, name: string, below: AgentSettings[] = []) => ({
-    name: named[0]?.name ?? name,
-    base,
-    entries: [...entries, ...below],
-  });
-  if (chosen?.base) return [on(chosen.base, chosen.name)];
-  return automatic(entries, situation).flatMap((each) => (each.base ? on(each.base, each.name, each.entries) : []));
+function defaultCandidates(search: AgentSearch, own?: AgentDefinition): Candidate[] {
+  const { layers, catalog } = search;
+  const namedByLayers = [...layers.calls, ...layers.configured].flatMap(({ agent }) =>
+    agent ? catalog.require(agent) : [],
+  );
+  const setting = namedByLayers.find(({ name }) => name !== own?.name);
+  const needsBuiltin = own ? own.entries.some(isHosted) : callNeedsBuiltin(layers) && setting?.base?.driver !== BUILTIN;
+  const chosen = needsBuiltin ? undefined : setting;
+
+  // Entries that name no driver lie on top of whichever agent is found, and give that agent their name.
+  const overlays = [own, chosen].flatMap((definition) => (definition?.entries.length ? definition : []));
+  const entries = overlays.flatMap((definition) => definition.entries);
+  const overlayName = overlays[0]?.name;
+  if (chosen?.base) return [{ name: overlayName ?? chosen.name, base: chosen.base, entries }];
+  return automaticAgents(entries, search).flatMap(({ name, base, entries: below }) =>
+    base ? { name: overlayName ?? name, base, entries: [...entries, ...below] } : [],
+  );
 }
 
 function nameInCall({ kind, previous }: TaskInput, { calls, defaults, inherited }: Layers): string | undefined {
   const namesIn = ({ agent, subagent }: CallOptions) =>
     kind === 'delegate' && !previous ? [agent, subagent] : [agent];
-  // A front door's `agent` is the setting, which its `subagent` overrules; a call's `agent` is the worker itself.
+  // In a call, `agent` names who does this task, so it wins. In an entry point's defaults, `subagent` wins.
   const names = [...calls.flatMap(namesIn), ...namesIn(defaults).reverse()];
   return [...names, previous ? undefined : inherited?.chosen.subagent].find((name) => name !== undefined);
 }
 
-function sameAgent(spec: TaskSpec, situation: AgentSearch): Candidate {
-  const changesKind = spec.agent.driver !== BUILTIN && callNeedsBuiltin(situation.layers);
-  const [builtin] = changesKind ? candidatesNamed(BUILTIN, situation) : [];
+/** The agent of an earlier task, unless the call names a model that only the builtin agent can reach. */
+function sameAgent(spec: TaskSpec, search: AgentSearch): Candidate {
+  const changesKind = spec.agent.driver !== BUILTIN && callNeedsBuiltin(search.layers);
+  const [builtin] = changesKind ? candidatesNamed(BUILTIN, search) : [];
   return builtin ?? { name: spec.agent.name, base: spec.agent, entries: [], from: spec };
 }
 
@@ -105,17 +115,18 @@ function callNeedsBuiltin({ calls, defaults }: Layers): boolean {
   return [...calls, defaults].some(isHosted);
 }
 
-function automatic(entries: AgentSettings[], { layers, roster }: AgentSearch): AgentDefinition[] {
-  const all = [...layers.calls, layers.defaults, ...entries, ...layers.standing];
+/** The agents to try when nothing names one. */
+function automaticAgents(entries: AgentSettings[], { layers, catalog }: AgentSearch): AgentDefinition[] {
+  const all = [...layers.calls, layers.defaults, ...entries, ...layers.configured];
   const needsBuiltin = isHosted({ model: firstOf(all, 'model'), base_url: firstOf(all, 'base_url') });
-  return [...(needsBuiltin ? [] : PROGRAMS), BUILTIN].flatMap((name) => roster.find(name) ?? []);
+  return [...(needsBuiltin ? [] : PROGRAMS), BUILTIN].flatMap((name) => catalog.find(name) ?? []);
 }
 
-/** What a name means. With no `base`, it is the default agent with these entries on top. */
-export interface AgentDefinition {
+/** What an agent's name means. Without a `base`, it means the default agent with these entries on top. */
+interface AgentDefinition {
   name: string;
   base: AgentEntry | undefined;
-  /** The most specific first: its own entry, then what the settings say about the agent that it is based on. */
+  /** The agent's own entry, followed by the entries of the agent that it is based on. */
   entries: AgentSettings[];
 }
 
@@ -125,10 +136,10 @@ export class AgentCatalog {
   readonly #presets: AgentEntry[];
   readonly #entries: [name: string, entry: AgentSettings][];
 
-  constructor(standing: Layers['standing'], drivers: Driver[]) {
+  constructor(configured: Layers['configured'], drivers: Driver[]) {
     this.#drivers = drivers;
     this.#presets = drivers.flatMap((driver) => driver.presets);
-    this.#entries = standing.flatMap((layer) => Object.entries(layer.agents ?? {}));
+    this.#entries = configured.flatMap((layer) => Object.entries(layer.agents ?? {}));
   }
 
   find(name: string): AgentDefinition | undefined {
@@ -138,8 +149,9 @@ export class AgentCatalog {
       if (preset) return { name: preset.name, base: preset, entries: [] };
       return sameName(name, MAIN) ? { name: MAIN, base: undefined, entries: [] } : undefined;
     }
-    const driver = entry.driver ?? (entry.pool && REMOTE) ?? preset?.name ?? (entry.command && 'command');
+    const driver = entry.driver ?? impliedDriver(entry, preset);
     if (driver === undefined) return { name: spelled, base: undefined, entries: [entry] };
+    // For `driver: codex`, an entry named codex applies too, unless that entry gives the name to another driver.
     const inherited = this.#entries
       .filter(([each, other]) => other !== entry && sameName(each, driver) && sameName(other.driver ?? each, driver))
       .map(([, other]) => other);
@@ -174,4 +186,11 @@ export class AgentCatalog {
   #preset(name: string): AgentEntry | undefined {
     return this.#presets.find((preset) => sameName(preset.name, name));
   }
+}
+
+/** The driver of an entry that names none. */
+function impliedDriver({ pool, command }: AgentSettings, preset: AgentEntry | undefined): string | undefined {
+  if (pool) return REMOTE;
+  if (preset) return preset.name;
+  return command && 'command';
 }

@@ -1,25 +1,20 @@
 import { foldName } from '../../config/names.ts';
 import { omit, pick } from '../../config/objects.ts';
-import type { AgentSettings } from '../../config/settings-file.ts';
 import { ErrandError } from '../../core/errors.ts';
-import type { Agent, AgentEntry } from '../../core/settings.ts';
+import type { CallOptions } from '../../core/requests.ts';
+import { ALL_SETTINGS, only } from '../../core/settings/lists.ts';
+import type { Agent, AgentEntry, AgentSettings } from '../../core/settings.ts';
 import type { CallerFunctions } from '../../core/task.ts';
-import { destinationOf, REMOTE } from '../cluster/remote-agent.ts';
+import { prepareRemoteAgent, REMOTE } from '../cluster/remote-agent.ts';
 import type { PlanningContext } from '../context.ts';
 import { firstOf, type Layers, type TaskInput } from '../layers.ts';
 import { AgentCatalog, type AgentSearch, type Candidate, candidatesFor, candidatesNamed } from './candidates.ts';
 import { BUILTIN, MODEL_KEYS, type ModelLayer, modelFor } from './model.ts';
 
-const DESCRIBING = [
-  'command',
-  'context_window',
-  'description',
-  'instructions',
-  'mcp_servers',
-  'transcript',
-  'pool',
-  'project',
-] as const;
+/** The keys of an entry that say what an agent is. The model's keys have rules of their own, in `model.ts`. */
+const AGENT_KEYS = ALL_SETTINGS.filter(
+  ({ name, storedIn }) => storedIn === 'agent' && !MODEL_KEYS.some((key) => key === name),
+);
 
 /** An agent that can start, with what the settings say about its tasks. */
 export interface ReadyAgent {
@@ -28,117 +23,123 @@ export interface ReadyAgent {
   functions?: CallerFunctions;
 }
 
-export interface AgentChoice extends ReadyAgent {
+interface AgentChoice extends ReadyAgent {
   fallbacks: ReadyAgent[];
   warnings: string[];
 }
 
-/** The agent for a task, and those that stand by to take over. */
-export async function chooseAgent(order: TaskInput, layers: Layers, scope: PlanningContext): Promise<AgentChoice> {
-  const situation = { order, layers, scope, roster: new AgentCatalog(layers.standing, scope.drivers) };
+/** Chooses the agent for a task, and the fallbacks that could take the task over. */
+export async function chooseAgent(input: TaskInput, layers: Layers, planning: PlanningContext): Promise<AgentChoice> {
+  const search = { input, layers, planning, catalog: new AgentCatalog(layers.configured, planning.drivers) };
   let failure: unknown;
-  for (const candidate of candidatesFor(situation)) {
-    const worker = await unlessUnavailable(prepare(candidate, situation));
-    const { fallbacks, warnings } = await fallbacksOf(candidate, situation);
-    if (!(worker instanceof ErrandError)) return { ...worker, fallbacks, warnings };
-    const [standIn, ...rest] = fallbacks;
-    if (standIn && !scope.withoutStandIns) {
-      warnings.push(`${standIn.agent.name} took over because ${candidate.name} cannot start: ${worker.message}`);
-      return { ...standIn, entries: withAccessOf(standIn, candidate), fallbacks: rest, warnings };
+  for (const candidate of candidatesFor(search)) {
+    const ready = await unlessUnavailable(prepare(candidate, search));
+    const { fallbacks, warnings } = await fallbacksOf(candidate, search);
+    if (!(ready instanceof ErrandError)) return { ...ready, fallbacks, warnings };
+    const [fallback, ...rest] = fallbacks;
+    if (fallback && !planning.withoutStandIns) {
+      warnings.push(`${fallback.agent.name} took over because ${candidate.name} cannot start: ${ready.message}`);
+      return { ...fallback, entries: withAccessOf(fallback, candidate), fallbacks: rest, warnings };
     }
-    failure = worker;
+    failure = ready;
   }
   throw failure;
 }
 
-async function prepare(candidate: Candidate, situation: AgentSearch): Promise<ReadyAgent> {
+async function prepare(candidate: Candidate, search: AgentSearch): Promise<ReadyAgent> {
   const { name, base, entries } = candidate;
-  const described: Partial<AgentEntry> = Object.assign({}, ...entries.map((each) => pick(each, DESCRIBING)).reverse());
-  const entry = { ...pick(base, ['driver', 'preset', ...DESCRIBING]), ...described, name };
-  if (base.driver === REMOTE) return { agent: await prepareRemote(entry, situation), entries };
-  const functions = functionsFor(candidate, situation);
+  const { input, layers, catalog, planning } = search;
+  const described = only(Object.assign({}, base, ...entries.toReversed()), AGENT_KEYS);
+  const entry: AgentEntry = { ...pick(base, ['driver', 'preset']), ...described, name };
+  if (base.driver === REMOTE) {
+    return { agent: await prepareRemoteAgent(entry, { input, calls: callsForThisAgent(layers) }, planning), entries };
+  }
+  const functions = functionsFor(candidate, search);
   if (functions?.model !== undefined) {
     // The caller's own model object needs no key and no server, so there is nothing to find out.
     const agent = { ...entry, model: functions.model, can: { steer: true, resume: true }, isProcess: false };
     return { agent, entries, functions };
   }
-  const model = modelFor(situation.roster.kindOf(base), modelLayers(candidate, situation));
-  const agent = await situation.scope.prepare({ entry: { ...entry, ...model }, cwd: situation.order.cwd });
+  const model = modelFor(catalog.kindOf(base), modelLayers(candidate, search));
+  const agent = await planning.prepare({ entry: { ...entry, ...model }, cwd: input.cwd });
   return { agent, entries, functions };
 }
 
-async function prepareRemote(entry: AgentEntry, { order, layers, scope }: AgentSearch): Promise<Agent> {
-  // A batch's model was not chosen for a task that names an agent of its own.
-  const naming = layers.calls.findIndex((call) => call.agent !== undefined);
-  const calls = naming === -1 ? layers.calls : layers.calls.slice(0, naming + 1);
-  const key = MODEL_KEYS.find((each) => firstOf(calls, each) !== undefined);
-  if (key) {
-    const reason = `${entry.name} is on another machine, whose own settings choose its model and server`;
-    throw new ErrandError('invalid_input', `${reason}. Leave ${key} out.`);
-  }
-  const remote = await destinationOf(entry, order, scope);
-  return { ...(await scope.prepare({ entry, cwd: order.cwd })), remote };
+/** The calls whose model is meant for the chosen agent. A batch's model is not meant for a task that names an agent. */
+function callsForThisAgent({ calls }: Layers): CallOptions[] {
+  const naming = calls.findIndex((call) => call.agent !== undefined);
+  return naming === -1 ? calls : calls.slice(0, naming + 1);
 }
 
+/** The library caller's model object and tools, as far as this task uses them. Only the builtin agent can. */
 function functionsFor(
   { base, entries }: Candidate,
-  { order, layers, scope }: AgentSearch,
+  { input, layers, planning }: AgentSearch,
 ): CallerFunctions | undefined {
-  const { previous } = order;
-  const offered = scope.parent ? scope.parent.functions : scope.caller.functions;
-  if (!offered || base.driver !== BUILTIN || order.kind === 'ask' || (previous && !previous.functions))
-    return undefined;
+  const { previous } = input;
+  const offered = planning.parent ? planning.parent.functions : planning.caller.functions;
+  if (!offered || base.driver !== BUILTIN || input.kind === 'ask') return undefined;
+  if (previous && !previous.functions) return undefined;
   if (firstOf([...layers.calls, ...entries], 'model') === undefined) return offered;
   return offered.tools ? omit(offered, ['model']) : undefined;
 }
 
-function modelLayers({ base, entries, from }: Candidate, { layers, roster }: AgentSearch): ModelLayer[] {
-  const { calls, defaults, inherited, standing } = layers;
-  const kind = roster.kindOf(base);
+/** Every layer's choice of a model, each with the kind of agent that it was made for. */
+function modelLayers({ base, entries, from }: Candidate, { layers, catalog }: AgentSearch): ModelLayer[] {
+  const { calls, defaults, inherited, configured } = layers;
   const kindNamed = (name: string | undefined) => {
-    const named = name === undefined ? undefined : roster.find(name)?.base;
-    return named && roster.kindOf(named);
+    const named = name === undefined ? undefined : catalog.find(name)?.base;
+    return named && catalog.kindOf(named);
   };
-  const mine = (layer: ModelLayer) => ({ ...pick(layer, MODEL_KEYS), meantFor: kind });
-  const asWritten = (layer: Layers['defaults']) => ({ ...pick(layer, MODEL_KEYS), meantFor: kindNamed(layer.agent) });
-  // A batch's model was not chosen for a task that names an agent of its own.
-  const naming = calls.findIndex((call) => call.agent !== undefined);
-  const hasModel = inherited && inherited.functions?.model === undefined;
+  const forKind = (layer: ModelLayer, meantFor: string | undefined) => ({ ...pick(layer, MODEL_KEYS), meantFor });
+  const forThisAgent = (layer: ModelLayer) => forKind(layer, catalog.kindOf(base));
+  const asWritten = (layer: CallOptions) => forKind(layer, kindNamed(layer.agent));
+
+  const ownCalls = callsForThisAgent(layers);
+  // A library caller's model object has no name that could be inherited.
+  const inheritsModel = inherited && inherited.functions?.model === undefined;
+  const inheritedLayers = inheritsModel ? [forKind(inherited.agent, catalog.kindOf(inherited.agent))] : [];
+  // An agent that carries over from another task keeps its model, whatever the settings say by now.
+  const configuredLayers = (from && inheritsModel ? [] : configured).map((layer, index) => ({
+    ...asWritten(layer),
+    wouldReach: kindNamed(firstOf(configured.slice(index), 'agent')),
+  }));
   return [
-    ...calls.map((call, index) => (naming === -1 || index <= naming ? mine(call) : asWritten(call))),
+    ...ownCalls.map(forThisAgent),
+    ...calls.slice(ownCalls.length).map(asWritten),
     asWritten(defaults),
-    ...entries.map(mine),
-    ...(hasModel ? [{ ...pick(inherited.agent, MODEL_KEYS), meantFor: roster.kindOf(inherited.agent) }] : []),
-    ...(from && hasModel ? [] : standing).map((layer, index) => ({
-      ...asWritten(layer),
-      wouldReach: kindNamed(firstOf(standing.slice(index), 'agent')),
-    })),
+    ...entries.map(forThisAgent),
+    ...inheritedLayers,
+    ...configuredLayers,
   ];
 }
 
-/** Each fallback's own fallbacks follow it. The call's model was chosen for the first agent, so none of them gets it. */
+/** Includes the fallbacks of each fallback. None of them gets the call's model, which was chosen for the first agent. */
 async function fallbacksOf(first: Candidate, given: AgentSearch): Promise<Pick<AgentChoice, 'fallbacks' | 'warnings'>> {
-  const situation = { ...given, layers: { ...given.layers, calls: [], inherited: undefined } };
+  const search = { ...given, layers: { ...given.layers, calls: [], inherited: undefined } };
   const fallbacks: ReadyAgent[] = first.from?.fallbacks.map((agent) => ({ agent, entries: [] })) ?? [];
   const warnings: string[] = [];
   const names = new Set([first.name, ...(firstOf(first.entries, 'fallback') ?? [])].map(foldName));
+  // The loop also visits the names that it adds to the set.
   for (const name of names) {
-    const [candidate] = name === foldName(first.name) ? [] : candidatesNamed(name, situation);
+    const [candidate] = name === foldName(first.name) ? [] : candidatesNamed(name, search);
     if (!candidate) continue;
-    const worker = await unlessUnavailable(prepare(candidate, situation));
-    if (worker instanceof ErrandError) warnings.push(`The fallback ${candidate.name} cannot start: ${worker.message}`);
-    else fallbacks.push(worker);
+    const ready = await unlessUnavailable(prepare(candidate, search));
+    if (ready instanceof ErrandError) warnings.push(`The fallback ${candidate.name} cannot start: ${ready.message}`);
+    else fallbacks.push(ready);
     for (const next of firstOf(candidate.entries, 'fallback') ?? []) names.add(foldName(next));
   }
   return { fallbacks, warnings };
 }
 
-/** A stand-in works under the first agent's settings, but never with more access than its own entry gives it. */
-function withAccessOf(standIn: ReadyAgent, { entries }: Candidate): AgentSettings[] {
-  const [own, given] = [firstOf(standIn.entries, 'access'), firstOf(entries, 'access')];
-  return own === 'read' || (own === 'write' && given === 'full') ? [{ access: own }, ...entries] : entries;
+/** A fallback works under the first agent's settings, but never with more access than its own entry gives it. */
+function withAccessOf(fallback: ReadyAgent, { entries }: Candidate): AgentSettings[] {
+  const own = firstOf(fallback.entries, 'access');
+  const hasLess = own === 'read' || (own === 'write' && firstOf(entries, 'access') === 'full');
+  return hasLess ? [{ access: own }, ...entries] : entries;
 }
 
+/** Returns the error, rather than throwing it, if the agent cannot start. */
 function unlessUnavailable(preparing: Promise<ReadyAgent>): Promise<ReadyAgent | ErrandError> {
   return preparing.catch((error: unknown) => {
     if (error instanceof ErrandError && error.code === 'agent_unavailable') return error;

@@ -6,22 +6,22 @@ export const BUILTIN = 'builtin';
 export const MODEL_KEYS = ['model', 'base_url', 'api_key_env'] as const;
 
 /** A model, the server that has it, and that server's key. */
-export type ModelChoice = Pick<AgentEntry, (typeof MODEL_KEYS)[number]>;
+type ModelChoice = Pick<AgentEntry, (typeof MODEL_KEYS)[number]>;
 
-/** One layer's choice, with whom it was made for. */
+/** One layer's choice of a model, and the kind of agent that the choice was made for. */
 export interface ModelLayer extends ModelChoice {
-  /** The kind of agent that it was written for. */
+  /** The kind of agent that the layer itself names or belongs to. */
   meantFor?: string;
-  /** The kind of agent that a lower layer would pair it with. */
+  /** The kind of agent that this layer or a lower one makes the default. */
   wouldReach?: string;
 }
 
-/** Whether the builtin agent can reach it. Any other name means something only to an agent program. */
+/** Whether the builtin agent can reach the model. Any other model name means something only to an agent program. */
 export function isHosted({ model, base_url }: ModelChoice): boolean {
   return base_url !== undefined || providerOf(model) !== undefined;
 }
 
-/** The model for one kind of agent, from the layers that are its business. The first layer wins. */
+/** The model for one kind of agent, from the layers that apply to that kind. The first layer wins. */
 export function modelFor(kind: string, layers: ModelLayer[]): ModelChoice {
   const sharedServer = layers.find((layer) => layer.meantFor === undefined && layer.base_url)?.base_url;
   return combine(
@@ -29,13 +29,14 @@ export function modelFor(kind: string, layers: ModelLayer[]): ModelChoice {
       if (layer.meantFor === kind) return true;
       const server = layer.meantFor === undefined ? sharedServer : layer.base_url;
       if (isHosted({ model: layer.model, base_url: server })) return kind === BUILTIN;
+      // A key without a model is of use only to the builtin agent.
       if (layer.model === undefined) return kind === BUILTIN && layer.meantFor === undefined;
       return (layer.meantFor ?? layer.wouldReach ?? kind) === kind;
     }),
   );
 }
 
-/** A server belongs to the provider that it was set with, and a key to its server. Neither follows a change. */
+/** A layer that changes the provider or the server drops the server and key below it, so a key never goes astray. */
 function combine(layers: ModelChoice[]): ModelChoice {
   return layers.reduceRight<ModelChoice>((below, layer) => {
     const provider = providerOf(layer.model);

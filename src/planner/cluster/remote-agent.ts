@@ -1,38 +1,67 @@
+// What the planner does for an agent that works on another machine: it finds a worker's project, lists the workers'
+// addresses, and decides what a task takes along. Nothing here matters without a cluster.
+
 import { relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { serves } from '../../config/cluster.ts';
 import { foldName, sameName, suggest } from '../../config/names.ts';
+import { MAIN } from '../../config/projects.ts';
 import { type Cluster, type Destination, LARGEST_REQUEST_BYTES, type WorkerStatus } from '../../core/cluster.ts';
 import { ErrandError, messageOf } from '../../core/errors.ts';
 import type { CallOptions } from '../../core/requests.ts';
-import type { AgentEntry } from '../../core/settings.ts';
+import { only, TRAVELLING_LIMITS, TREE_LIMITS, valueIn } from '../../core/settings/lists.ts';
+import { asLayer, isDefault } from '../../core/settings/values.ts';
+import type { Agent, AgentEntry } from '../../core/settings.ts';
 import type { AddressListing, TaskSpec } from '../../core/task.ts';
+import { MODEL_KEYS } from '../agent/model.ts';
 import type { PlanningContext } from '../context.ts';
-import { BUDGETS, type TaskInput, TREE_LIMITS } from '../layers.ts';
-import { LIMITS, layerOf, resolveSettings } from '../settings.ts';
+import { BUDGETS, firstOf, type TaskInput } from '../layers.ts';
 
+/** The name of the driver that sends tasks to workers. */
 export const REMOTE = 'remote';
 
+/** Room for everything in a request apart from its text. */
+const ENVELOPE_BYTES = 20_000;
+
+/** A place in a worker's copy of a project. */
 type Site = Pick<Destination, 'project' | 'folder'>;
 
-/** Where a remote agent would work. Throws `agent_unavailable` unless a worker is there to take the task. */
-export async function destinationOf(entry: AgentEntry, order: TaskInput, scope: PlanningContext): Promise<Destination> {
+/** Throws `agent_unavailable` unless a worker is there to take the task. `calls` are those that chose this agent. */
+export async function prepareRemoteAgent(
+  entry: AgentEntry,
+  { input, calls }: { input: TaskInput; calls: CallOptions[] },
+  planning: PlanningContext,
+): Promise<Agent> {
+  const key = MODEL_KEYS.find((each) => firstOf(calls, each) !== undefined);
+  if (key) {
+    const reason = `${entry.name} is on another machine, whose own settings choose its model and server`;
+    throw new ErrandError('invalid_input', `${reason}. Leave ${key} out.`);
+  }
+  const remote = await destinationOf(entry, input, planning);
+  return { ...(await planning.prepare({ entry, cwd: input.cwd })), remote };
+}
+
+async function destinationOf(entry: AgentEntry, input: TaskInput, planning: PlanningContext): Promise<Destination> {
   const { name, pool } = entry;
-  if ((pool === undefined) !== (order.kind === 'ask')) {
+  if ((pool === undefined) !== (input.kind === 'ask')) {
     const problem = pool ? 'is a pool, which takes delegated tasks and no asks' : 'needs a pool';
     throw new ErrandError('invalid_settings', `The remote agent ${name} ${problem}.`);
   }
-  const cluster = requireCluster(scope);
-  const workers = await scope.workers();
-  const site = await siteOf(entry, order.cwd, workers, scope);
-  const sender = { project: scope.own.project, isAgent: scope.isAgent, holdsSlot: Boolean(scope.parent?.projects) };
+  const cluster = requireCluster(planning);
+  const workers = await planning.workers();
+  const site = await siteOf(entry, input.cwd, workers, planning);
+  const sender = {
+    project: planning.own.project,
+    isAgent: planning.isAgent,
+    holdsSlot: Boolean(planning.parent?.projects),
+  };
   const destination = { cluster, ...site, pool, sender };
   const serving = workers.filter((worker) => serves(worker, destination));
   if (serving.some(({ present }) => present)) return destination;
   throw new ErrandError('agent_unavailable', nobodyServes(destination, serving));
 }
 
-export function nobodyServes({ project, pool }: Pick<Destination, 'project' | 'pool'>, away: WorkerStatus[]): string {
+function nobodyServes({ project, pool }: Pick<Destination, 'project' | 'pool'>, away: WorkerStatus[]): string {
   const what = pool ? `${project} in the pool ${pool}` : project;
   const names = away.slice(0, 5).map(({ name }) => name);
   const known = names.length > 0 ? ` Out of touch: ${names.join(', ')}.` : '';
@@ -48,10 +77,15 @@ function requireCluster({ cluster }: PlanningContext): Cluster {
   );
 }
 
-/** The same place in the worker's copy of the caller's project, so that the wrong repository is never edited. */
-async function siteOf(entry: AgentEntry, cwd: string, workers: WorkerStatus[], scope: PlanningContext): Promise<Site> {
-  const { project: registered, top } = scope.locate(cwd);
-  const own = registered?.name ?? (await scope.projectSettings(cwd)).name;
+/** Finds the caller's folder in the worker's copy of the same project, so that the wrong repository is never edited. */
+async function siteOf(
+  entry: AgentEntry,
+  cwd: string,
+  workers: WorkerStatus[],
+  planning: PlanningContext,
+): Promise<Site> {
+  const { project: registered, top } = planning.locate(cwd);
+  const own = registered?.name ?? (await planning.projectSettings(cwd)).name;
   if (own !== undefined && sameName(own, entry.project ?? own)) {
     return { project: own, folder: entry.pool ? relative(top ?? cwd, cwd) : '' };
   }
@@ -72,13 +106,13 @@ async function siteOf(entry: AgentEntry, cwd: string, workers: WorkerStatus[], s
   );
 }
 
-/** The addresses that the cluster's workers offer. A project of this machine hides a remote one of its name. */
-export async function remoteAddresses(scope: PlanningContext): Promise<AddressListing[]> {
-  const workers = await scope.workers();
+/** The addresses that the cluster's workers offer. A project of this machine hides a remote project of the same name. */
+export async function remoteAddresses(planning: PlanningContext): Promise<AddressListing[]> {
+  const workers = await planning.workers();
   const listings = new Map<string, AddressListing>();
   for (const worker of workers.toSorted((a, b) => Number(b.present) - Number(a.present))) {
     for (const project of worker.projects) {
-      if (scope.projects.some(({ name }) => sameName(name, project.name))) continue;
+      if (planning.projects.some(({ name }) => sameName(name, project.name))) continue;
       for (const listing of listingsOf(worker, project)) {
         if (!listings.has(foldName(listing.address))) listings.set(foldName(listing.address), listing);
       }
@@ -87,20 +121,26 @@ export async function remoteAddresses(scope: PlanningContext): Promise<AddressLi
   return [...listings.values()].sort((a, b) => a.address.localeCompare(b.address));
 }
 
-/** A cluster that cannot be reached hides no local address: it is listed as one that has failed. */
-export function listableAddresses(scope: PlanningContext): Promise<AddressListing[]> {
-  return remoteAddresses(scope).catch((error: unknown) => [failed('cluster', null, messageOf(error))]);
+/** The entry of the agent at one of those addresses. */
+export function remoteAgentAt(address: string): AgentEntry {
+  const [project, name = MAIN] = address.split('/');
+  return { name, driver: REMOTE, project };
+}
+
+/** A cluster that cannot be reached is listed as one failed address, so that the local addresses are still shown. */
+export function listRemoteAddresses(planning: PlanningContext): Promise<AddressListing[]> {
+  return remoteAddresses(planning).catch((error: unknown) => [failedListing('cluster', null, messageOf(error))]);
 }
 
 function listingsOf(worker: WorkerStatus, { name, agents }: WorkerStatus['projects'][number]): AddressListing[] {
   return agents.map(({ address, description, ...state }) =>
     worker.present
       ? { address, description, remoteState: state }
-      : failed(address, description, nobodyServes({ project: name }, [worker])),
+      : failedListing(address, description, nobodyServes({ project: name }, [worker])),
   );
 }
 
-function failed(address: string, description: string | null, message: string): AddressListing {
+function failedListing(address: string, description: string | null, message: string): AddressListing {
   return {
     address,
     description,
@@ -109,16 +149,13 @@ function failed(address: string, description: string | null, message: string): A
   };
 }
 
-/** Room for all of a request that is not its text. */
-const ENVELOPE_BYTES = 20_000;
-
-/** Settles what the remote tasks of one call take along, and refuses those that could not travel. */
-export function withTravelTerms(specs: TaskSpec[], batch: CallOptions, parent: TaskSpec | undefined): TaskSpec[] {
+/** Adds the limits that each remote task of a batch takes to its worker. Refuses a task that is too large to send. */
+export function withLimitsForWorkers(specs: TaskSpec[], batch: CallOptions, parent: TaskSpec | undefined): TaskSpec[] {
   return specs.map((spec) => {
     if (![spec.agent, ...spec.fallbacks].some((agent) => agent.remote)) return spec;
     if (spec.agent.remote) requireSendable(spec);
-    const limits = chosenLimits(spec);
-    // Machines cannot draw on one account, so each task gets an equal part of every budget above it.
+    const limits = travellingLimits(spec);
+    // Machines cannot share a running total, so each task gets an equal part of its batch's and its parent's budget.
     for (const key of BUDGETS) {
       const shared = Math.min(batch[key] ?? Infinity, parent?.settings[key] ?? Infinity) / specs.length;
       const share = Math.min(spec.settings[key] ?? Infinity, shared);
@@ -128,23 +165,28 @@ export function withTravelTerms(specs: TaskSpec[], batch: CallOptions, parent: T
   });
 }
 
-/** A worktree takes over the work of the tasks that it comes after, and only this machine's worktrees can. */
-export function refuseInheritedWork(specs: TaskSpec[]): void {
-  const heir = specs.find((spec) => spec.agent.remote && spec.worktree && spec.after.some((at) => specs[at]?.worktree));
-  if (!heir) return;
+/** A worktree starts from the changes of the tasks that it comes after, which a worker's worktree cannot do. */
+export function refuseRemoteWorktreeChains(specs: TaskSpec[]): void {
+  const later = specs.find(
+    (spec) => spec.agent.remote && spec.worktree && spec.after.some((at) => specs[at]?.worktree),
+  );
+  if (!later) return;
   throw new ErrandError(
     'unsupported',
-    `A worktree of ${heir.agent.name} is made on another machine, so it cannot start from the work of an earlier task. ` +
+    `A worktree of ${later.agent.name} is made on another machine, so it cannot start from the work of an earlier task. ` +
       'Run the later task here, or make the two one task.',
   );
 }
 
-/** A limit that nobody here has set is left to the worker's settings. Those of the whole tree always travel. */
-function chosenLimits({ kind, settings, chosen }: TaskSpec): CallOptions {
-  const [own, usual] = [layerOf(settings), layerOf(resolveSettings([], settings.max_processes))];
-  const always: readonly string[] = kind === 'ask' ? TREE_LIMITS : [...TREE_LIMITS, 'max_depth'];
-  const keys = LIMITS.filter((key) => always.includes(key) || own[key] !== usual[key] || chosen[key] !== undefined);
-  return Object.fromEntries(keys.map((key) => [key, own[key]]));
+/** A limit that nobody here has set is left to the worker's settings. The limits of the whole tree always travel. */
+function travellingLimits({ kind, settings, chosen }: TaskSpec): CallOptions {
+  const own = asLayer(settings);
+  const travelling = TRAVELLING_LIMITS.filter((setting) => {
+    const boundsTheTree = TREE_LIMITS.includes(setting) || (setting.name === 'max_depth' && kind !== 'ask');
+    const isChosen = valueIn([chosen], setting) !== undefined || !isDefault(setting, valueIn([own], setting));
+    return boundsTheTree || isChosen;
+  });
+  return only(own, travelling);
 }
 
 function requireSendable({ goal, context, verify, outputSchema, resumes }: TaskSpec): void {

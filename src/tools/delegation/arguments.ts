@@ -1,12 +1,10 @@
-import { USER_ONLY } from '../../config/options.ts';
-import { flag, InputPosition } from '../../config/reading/values.ts';
-import { readCallOptions } from '../../config/requests.ts';
+import { flag } from '../../config/reading/values.ts';
+import { readCallOptions, TOOL_CALL } from '../../config/requests.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import { oneLine } from '../../core/text.ts';
 
-const CALL = new InputPosition({ code: 'invalid_input', sloppy: true, hidden: USER_ONLY });
 const ID_KEYS = ['id', 'ids', 'subagent_id', 'task_id', 'task_ids', 'batch_id'];
 
 /** The arguments of a tool call, read the way that models write them: `null`, `""` and `[]` mean omitted. */
@@ -28,7 +26,7 @@ export class ToolArguments {
   }
 
   flag(key: string): boolean {
-    return flag(this.#get(key) ?? false, CALL.at(key));
+    return flag(this.#get(key) ?? false, TOOL_CALL.at(key));
   }
 
   choice<Value extends string>(key: string, values: readonly Value[]): Value | undefined {
@@ -38,9 +36,9 @@ export class ToolArguments {
     return found;
   }
 
-  /** The settings among them that an agent may choose. */
+  /** The settings among the arguments, without those that an agent may not set. */
   options(): CallOptions {
-    return readCallOptions(this.#fields, CALL);
+    return readCallOptions(this.#fields, TOOL_CALL);
   }
 
   offset(): number {
@@ -49,7 +47,7 @@ export class ToolArguments {
     return Number(value);
   }
 
-  /** Under any of the names that a model may have seen an id by. `key` is the one that this tool documents. */
+  /** Reads ids from the documented argument `key`, or from any other name under which a model may have seen an id. */
   ids(key: string): [string, ...string[]] {
     const value = [key, ...ID_KEYS].map((name) => this.#get(name)).find((found) => found !== undefined);
     const list = typeof value === 'string' && value.trimStart().startsWith('[') ? parsed(value) : value;

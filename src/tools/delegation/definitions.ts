@@ -1,4 +1,11 @@
-import { ACCESS_LEVELS } from '../../core/access.ts';
+import {
+  byName,
+  CALL_SETTINGS,
+  choicesOf,
+  type JsonForm,
+  jsonFormOf,
+  type NamedSetting,
+} from '../../core/settings/lists.ts';
 
 type Schema = { [keyword: string]: string | string[] | Schema };
 
@@ -26,20 +33,27 @@ export const choice = (values: readonly string[], description?: string): Schema 
 
 export const OFFSET = { type: 'integer', description: 'Copy it from `next`.' };
 
-const WORK_FIELDS = {
-  access: choice(ACCESS_LEVELS, 'Default: write. Use read when nothing needs changing.'),
-  worktree: flag('Work in a git worktree of its own, to merge later. For parallel edits.'),
-  verify: text('A shell command that must pass afterwards, such as the tests.'),
+/** Where a setting accepts several forms, a model is told of one, because providers mangle unions. */
+const SCHEMAS: Record<Exclude<JsonForm, 'choice'>, Schema> = {
+  string: text(),
+  duration: text(),
+  strings: { type: 'array', items: text() },
+  'string or strings': { type: 'array', items: text() },
+  boolean: { type: 'boolean' },
+  integer: { type: 'integer' },
+  number: { type: 'number' },
+  object: { type: 'object' },
 };
+
+const LISTED_SETTINGS = CALL_SETTINGS.filter(({ tool }) => tool);
 
 const TASK = {
   type: 'object',
   properties: {
     goal: text(),
     context: text(),
-    agent: text(),
-    cwd: text(),
-    verify: text(),
+    // The same settings are described once, beside `tasks`.
+    ...byName(listedAlsoIn('task'), schemaOf),
     name: text(),
     after: { type: 'array', items: text(), description: 'Names of tasks whose reports it needs first.' },
   },
@@ -60,12 +74,7 @@ export const DELEGATE_TASK: ToolDefinition = {
       goal: text('What to achieve, complete in itself.'),
       context: text('All that it needs to know. Beside `tasks`, every task gets it.'),
       tasks: { type: 'array', items: TASK, description: 'A batch. The fields beside it are defaults for each task.' },
-      agent: text('Such as claude, codex, gemini, opencode or builtin. Default: your own kind.'),
-      model: text('Leave out for the default.'),
-      cwd: text('The folder to work in. Default: yours.'),
-      ...WORK_FIELDS,
-      output_schema: { type: 'object', description: 'A JSON Schema that the answer must match.' },
-      concurrency: { type: 'integer', description: 'Tasks at once. Default: 3; the rest queue.' },
+      ...byName(LISTED_SETTINGS, describedSchemaOf),
     },
   },
 };
@@ -82,7 +91,7 @@ export const ASK_AGENT: ToolDefinition = {
       address: text('Project/Agent, from list_agents.'),
       message: text('The request, complete in itself.'),
       new: flag('Start the conversation over.'),
-      ...WORK_FIELDS,
+      ...byName(listedAlsoIn('ask'), describedSchemaOf),
     },
     required: ['address', 'message'],
   },
@@ -98,6 +107,19 @@ export const LIST_AGENTS: ToolDefinition = {
 export function withFields(definition: ToolDefinition, fields: Record<string, Schema>): ToolDefinition {
   const { inputSchema } = definition;
   return { ...definition, inputSchema: { ...inputSchema, properties: { ...inputSchema.properties, ...fields } } };
+}
+
+function listedAlsoIn(schema: 'ask' | 'task'): NamedSetting[] {
+  return LISTED_SETTINGS.filter(({ tool }) => tool?.alsoIn?.includes(schema));
+}
+
+function schemaOf(setting: NamedSetting): Schema {
+  const form = jsonFormOf(setting);
+  return form === 'choice' ? choice(choicesOf(setting)) : SCHEMAS[form];
+}
+
+function describedSchemaOf(setting: NamedSetting): Schema {
+  return { ...schemaOf(setting), description: setting.tool?.description ?? setting.help };
 }
 
 export type { ToolDefinition as Definition }; // FORWARD
