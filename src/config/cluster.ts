@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Cluster, Destination, WorkerStatus } from '../core/cluster.ts';
+import type { Cluster, Destination, WorkerStatus } from '../core/cluster/types.ts';
 import { parseDuration } from '../core/duration.ts';
 import { isRecord } from '../core/json.ts';
 import { looksSecret } from '../core/secrets.ts';

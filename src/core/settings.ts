@@ -1,6 +1,6 @@
 // The types of settings, as users write them and as a task holds them. They follow from `settings/table.ts`.
 
-import type { Cluster, Destination } from './cluster.ts';
+import type { Cluster, Destination } from './cluster/types.ts';
 import type { JsonObject } from './json.ts';
 import type { Duration } from './requests.ts';
 import type { SettingPlace } from './settings/entry.ts';

@@ -1,5 +1,5 @@
 import type { Access } from './access.ts';
-import type { RemoteAgent, Sender } from './cluster.ts';
+import type { RemoteAgent, Sender } from './cluster/types.ts';
 import type { JsonObject } from './json.ts';
 import type { AskRequest, CallOptions, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
 import type { Agent, Settings } from './settings.ts';
@@ -155,5 +155,3 @@ export function mayAsk(spec: TaskSpec): boolean {
   const { lineage, settings } = spec;
   return lineage.asked.length < settings.max_hops && (lineage.depth === 0 || mayDelegate(spec));
 }
-
-export type { AddressListing as Listing }; // FORWARD

@@ -16,7 +16,7 @@ import {
   readUserSettings,
   type UserSettings,
 } from '../config/settings-file.ts';
-import type { Cluster, WorkerStatus } from '../core/cluster.ts';
+import type { Cluster, WorkerStatus } from '../core/cluster/types.ts';
 import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions } from '../core/requests.ts';
@@ -112,7 +112,7 @@ export async function openPlanningContext(machine: Machine, caller: Caller): Pro
       ({ entry, cwd }) => driverOf(entry, drivers).prepare(entry, { cwd, env }),
       ({ entry }) => JSON.stringify(entry),
     ),
-    sandbox: once(async () => (await import('../processes/sandbox/status.ts')).sandboxStatus(env)),
+    sandbox: once(async () => (await import('../processes/sandbox/os-sandbox.ts')).sandboxStatus(env)),
     requireRepository: memoize(async (cwd) =>
       (await import('../workspace/worktree/index.ts')).requireRepository(cwd, env),
     ),
@@ -140,5 +140,3 @@ function driverOf({ name, driver }: AgentEntry, drivers: Driver[]): Driver {
   if (found) return found;
   throw new ErrandError('unknown_agent', `The agent ${name} needs the driver "${driver}", which this build lacks.`);
 }
-
-export { openPlanningContext as openScope }; // FORWARD

@@ -10,7 +10,7 @@ import { COPIED, DROPPED, only, without } from '../core/settings/lists.ts';
 import { asLayer, ownWorkLayer } from '../core/settings/values.ts';
 import type { Agent, Options, Settings } from '../core/settings.ts';
 import type { TaskSpec } from '../core/task.ts';
-import { resolveLinks } from '../disk/folders.ts';
+import { resolveLinks } from '../processes/folders.ts';
 import { chooseAgent, type ReadyAgent } from './agent/choose.ts';
 import type { PlanningContext } from './context.ts';
 import { BUDGETS, firstOf, type Layers, layersOf, type TaskInput } from './layers.ts';

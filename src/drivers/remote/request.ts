@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
 import { foldName } from '../../config/names.ts';
-import type { Destination } from '../../core/cluster.ts';
+import type { Placement, RemoteTaskContext } from '../../core/cluster/remote-task.ts';
+import type { Destination } from '../../core/cluster/types.ts';
 import { isRecord } from '../../core/json.ts';
 import { paragraphs } from '../../core/prompts.ts';
-import type { Placement, RemoteTaskContext } from '../../core/relay.ts';
 import { byName, TRAVELLING_CHECKS, valueIn } from '../../core/settings/lists.ts';
 import { isDefault, ownWorkLayer } from '../../core/settings/values.ts';
 import type { TaskSpec } from '../../core/task.ts';

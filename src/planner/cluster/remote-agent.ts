@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { serves } from '../../config/cluster.ts';
 import { foldName, sameName, suggest } from '../../config/names.ts';
 import { MAIN } from '../../config/projects.ts';
-import { type Cluster, type Destination, LARGEST_REQUEST_BYTES, type WorkerStatus } from '../../core/cluster.ts';
+import { type Cluster, type Destination, LARGEST_REQUEST_BYTES, type WorkerStatus } from '../../core/cluster/types.ts';
 import { ErrandError, messageOf } from '../../core/errors.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import { only, TRAVELLING_LIMITS, TREE_LIMITS, valueIn } from '../../core/settings/lists.ts';

@@ -121,5 +121,3 @@ function schemaOf(setting: NamedSetting): Schema {
 function describedSchemaOf(setting: NamedSetting): Schema {
   return { ...schemaOf(setting), description: setting.tool?.description ?? setting.help };
 }
-
-export type { ToolDefinition as Definition }; // FORWARD
