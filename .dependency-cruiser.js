@@ -1,10 +1,9 @@
-// What each folder of src/ may import besides itself, core and disk: the picture in docs/architecture.md.
+// What each folder of src/ may import besides itself and core: the picture in docs/architecture.md.
 const MAY_IMPORT = {
   core: [],
-  disk: [],
-  store: [],
+  store: ['processes/folders'],
   processes: [],
-  config: [],
+  config: ['processes/folders'],
   workspace: ['config/home', 'processes'],
   tools: ['config', 'processes', 'workspace'],
   // Of the store, only the way to open SQLite: some agents keep their conversations in it.
@@ -67,7 +66,7 @@ export default {
       from: { path: `^src/${folder}/` },
       to: {
         path: '^src/',
-        pathNot: `^src/(${['core', folder, ...(folder === 'core' ? [] : ['disk']), ...below].join('|')})[/.]`,
+        pathNot: `^src/(${['core', folder, ...below].join('|')})[/.]`,
       },
     })),
   ],

@@ -102,5 +102,3 @@ export function useAction<Input, Result>(act: (input: Input) => Promise<Result>)
   const queries = useQueryClient();
   return useMutation({ mutationFn: act, onSettled: () => void queries.invalidateQueries() });
 }
-
-export type { TaskSnapshot as Timeline }; // FORWARD

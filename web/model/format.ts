@@ -57,8 +57,6 @@ export function runningTime({ started_at, ended_at }: TaskSummary, now: number):
   return ended_at === null ? formatWholeSeconds(now - started_at) : formatDuration(ended_at - started_at);
 }
 
-export { formatWholeSeconds as span }; // FORWARD
-
 const COMPACT_NUMBER = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
 export function tokenText(count: number | null | undefined): string {
