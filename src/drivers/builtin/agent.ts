@@ -10,13 +10,13 @@ export interface BuiltinAgent {
   readonly model: RetryingModel;
   readonly systemPrompt: string;
   readonly toolbox: Toolbox;
-  readonly steers: SteerQueue;
+  readonly steers: BuiltinSteerQueue;
   /** The size of the model's context window, in tokens. */
   readonly contextWindow: number;
 }
 
 /** Holds steers until the loop takes them, between two requests to the model. */
-export class SteerQueue {
+export class BuiltinSteerQueue {
   #waiting: { text: string; resolve(delivered: boolean): void }[] = [];
   #isOpen = false;
 

@@ -5,7 +5,7 @@ import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Tool } from '../../core/tool.ts';
 import { openToolbox } from '../../tools/toolbox.ts';
-import { type BuiltinAgent, SteerQueue } from './agent.ts';
+import { type BuiltinAgent, BuiltinSteerQueue } from './agent.ts';
 import { connect } from './api/connect.ts';
 import { ProviderError } from './api/failures.ts';
 import { type RetryingModel, withRetries } from './api/retries.ts';
@@ -41,7 +41,7 @@ export async function openSession(
     providerSearch: canSearch ? searchWith(model) : undefined,
     functionTools: functions.tools,
   });
-  const steers = new SteerQueue();
+  const steers = new BuiltinSteerQueue();
   const builtin: BuiltinAgent = {
     context,
     conversation,

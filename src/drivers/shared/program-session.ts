@@ -109,7 +109,7 @@ function failure(reason: 'agent_died' | 'provider_error', error: string): TurnEn
 }
 
 /** Asks the program for its version. This is done only after a failed start, which an upgrade often explains. */
-export async function versionOf(context: DriverContext): Promise<string> {
+async function versionOf(context: DriverContext): Promise<string> {
   const command = [...(context.agent.command ?? []), '--version'];
   const program = await AgentProcess.start(context, { command, confine: true }).catch(() => undefined);
   if (!program) return UNKNOWN_VERSION;
