@@ -20,7 +20,9 @@ export const DELEGATE_SHAPE =
   'Give one task as {"goal": "…", "context": "…"}, or several as {"tasks": [{"goal": "…", "context": "…"}, {"goal": "…"}]}.';
 const ASK_SHAPE = 'An ask is {"address": "Project/Agent", "message": "…"}.';
 
-/** The arguments of a tool call, which a model wrote and which therefore cannot hold a setting that only users may set. */
+/**
+ * The arguments of a tool call, which a model wrote and which therefore cannot hold a setting that only users may set.
+ */
 export const TOOL_CALL = new InputPosition({
   code: 'invalid_input',
   fromModel: true,

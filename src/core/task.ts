@@ -118,7 +118,9 @@ export interface BatchPlan {
   max_cost_usd?: number;
 }
 
-/** Turns requests into frozen specs, or refuses with an `ErrandError`. It checks all input and never opens the store. */
+/**
+ * Turns requests into frozen specs, or refuses with an `ErrandError`. It checks all input and never opens the store.
+ */
 export interface Planner {
   delegate(request: DelegateRequest, caller: Caller): Promise<BatchPlan>;
   run(request: RunRequest, caller: Caller): Promise<BatchPlan>;

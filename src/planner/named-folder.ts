@@ -1,4 +1,5 @@
-// A goal often names a repository by its path while the call gives no `cwd`. This file finds such paths and acts on them.
+// A goal often names a repository by its path while the call gives no `cwd`. This file finds such paths and acts on
+// them.
 
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
@@ -30,7 +31,8 @@ export function createFolderFinder(planning: PlanningContext): (text: string) =>
 
 /**
  * Places a task that has no `cwd`, so that the wrong repository is never edited. If the text names exactly one other
- * folder, a caller that is in no project has its task moved there, and a caller in a project must give a `cwd` to write.
+ * folder, a caller that is in no project has its task moved there, and a caller in a project must give a `cwd` to
+ * write.
  */
 export async function placeByNamedFolder(
   named: string[],
@@ -69,7 +71,9 @@ async function movedTo(
   }
 }
 
-/** The top of the repository or project that a path lies in. The path itself may be a file that is yet to be written. */
+/**
+ * The top of the repository or project that a path lies in. The path itself may be a file that is yet to be written.
+ */
 function topAround(path: string, planning: PlanningContext): string | undefined {
   const existing = ancestorsOf(path).find(existsSync);
   if (existing === undefined) return undefined;

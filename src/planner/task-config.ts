@@ -111,7 +111,9 @@ async function trustOf(cwd: string, planning: PlanningContext): Promise<TaskSpec
   return planning.caller.trust ? digestsOf(await planning.projectSettings(cwd)) : undefined;
 }
 
-/** Refuses a root inside the checkout. Node and other tools search parent folders, and would find the checkout's files. */
+/**
+ * Refuses a root inside the checkout. Node and other tools search parent folders, and would find the checkout's files.
+ */
 function checkedWorktreeRoot(
   { worktree, cwd, settings }: TaskConfig,
   { env, locate }: PlanningContext,

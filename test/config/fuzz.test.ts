@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDocuments, parseJson } from '../../src/config/documents/parse.ts';
-import { jsonCandidates } from '../../src/config/output-schema.ts';
 import { decodeDocument } from '../../src/config/encoding.ts';
-import { ALL_SETTINGS } from '../../src/core/settings/lists.ts';
+import { jsonCandidates } from '../../src/config/output-schema.ts';
 import { InputPosition } from '../../src/config/reading/values.ts';
 import { readAskCall, readDelegateCall, readDelegateRequest } from '../../src/config/requests.ts';
 import { projectSettings, userSettings } from '../../src/config/settings-file.ts';
 import { parseDuration } from '../../src/core/duration.ts';
 import { ErrandError } from '../../src/core/errors.ts';
+import { ALL_SETTINGS } from '../../src/core/settings/lists.ts';
 
 const RUNS = { seed: 20_240_229, numRuns: Number(process.env.FUZZ_RUNS ?? 600) };
 const STRICT = new InputPosition({ code: 'invalid_input' });

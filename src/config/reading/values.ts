@@ -143,7 +143,9 @@ export const plainJson: Reader<Json> = (value, position) => {
   }
 };
 
-/** Parses JSON that was sent as text. Several values make a list. An error ends with `shape`, an example of the input. */
+/**
+ * Parses JSON that was sent as text. Several values make a list. An error ends with `shape`, an example of the input.
+ */
 export function embeddedJson(json: string, position: InputPosition, shape = ''): unknown {
   try {
     const values = parseJson(json.trim().replace(/^```\w*|```$/g, '')).map(({ value }) => value);

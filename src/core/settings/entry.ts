@@ -1,6 +1,8 @@
 // What an entry of the settings table says. `table.ts` holds the entries.
 
-/** One setting or task field. `needsTrust`, `agentMaySet` and `child` have no default, so the compiler asks for them. */
+/**
+ * One setting or task field. `needsTrust`, `agentMaySet` and `child` have no default, so the compiler asks for them.
+ */
 export type Setting = Description & TypeAndInheritance;
 
 interface Description {

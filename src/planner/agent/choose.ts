@@ -114,7 +114,9 @@ function modelLayers({ base, entries, from }: Candidate, { layers, catalog }: Ag
   ];
 }
 
-/** Includes the fallbacks of each fallback. None of them gets the call's model, which was chosen for the first agent. */
+/**
+ * Includes the fallbacks of each fallback. None of them gets the call's model, which was chosen for the first agent.
+ */
 async function fallbacksOf(first: Candidate, given: AgentSearch): Promise<Pick<AgentChoice, 'fallbacks' | 'warnings'>> {
   const search = { ...given, layers: { ...given.layers, calls: [], inherited: undefined } };
   const fallbacks: ReadyAgent[] = first.from?.fallbacks.map((agent) => ({ agent, entries: [] })) ?? [];

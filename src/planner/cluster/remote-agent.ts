@@ -106,7 +106,9 @@ async function siteOf(
   );
 }
 
-/** The addresses that the cluster's workers offer. A project of this machine hides a remote project of the same name. */
+/**
+ * The addresses that the cluster's workers offer. A project of this machine hides a remote project of the same name.
+ */
 export async function remoteAddresses(planning: PlanningContext): Promise<AddressListing[]> {
   const workers = await planning.workers();
   const listings = new Map<string, AddressListing>();

@@ -12,8 +12,8 @@ export function servedProjects({ remote, task }: Caller): string[] | undefined {
 }
 
 /**
- * The caller's machine has already held the task to that machine's limits. A worker adds only the limits that its
- * own user has `written`, and none of errand's defaults. `held` is the access that the caller and the worker both allow.
+ * The caller's machine has already held the task to that machine's limits. A worker adds only the limits that its own
+ * user has `written`, and none of errand's defaults. `held` is the access that the caller and the worker both allow.
  */
 export function boundsForRemoteCaller({ needsSandbox }: RemoteCaller, held: Access | undefined, written: Options[]) {
   const allowed = written.find(({ access }) => access)?.access ?? 'full';
