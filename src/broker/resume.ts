@@ -4,7 +4,7 @@ import type { ResumeRequest } from '../core/requests.ts';
 import type { Caller, Planner, TaskSpec } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
 import { budgetOfBatch } from '../store/batches.ts';
-import { agentKindOf } from '../store/conversations.ts';
+import { conversationKindOf } from '../core/record.ts';
 import type { Database } from '../store/database.ts';
 import { latestTaskOfPiece, PieceOfWork } from '../store/piece-of-work.ts';
 import { findTask, specOf, type TaskRow } from '../store/tasks.ts';
@@ -100,7 +100,7 @@ function resumableOfBatch({ tasks: [first] }: Target, pieces: PieceOfWork[], mes
 /** An agent that keeps no conversation can only start over. In a batch that is a warning, and alone it is refused. */
 function restartWarning(task: TaskRow, earlier: TaskSpec, { agent }: TaskSpec, named: Target['kind']) {
   const neverRan = task.started_at === null && task.ended_at !== null;
-  if (neverRan || agent.can.resume || agentKindOf(agent) !== agentKindOf(earlier.agent)) return undefined;
+  if (neverRan || agent.can.resume || conversationKindOf(agent) !== conversationKindOf(earlier.agent)) return undefined;
   const reason = `${agent.name} keeps no conversation, so task ${shortId(task.id)} cannot be continued`;
   if (named === 'task') throw new ErrandError('unsupported', `${reason}. Delegate it again, or choose another agent.`);
   return `${reason}; it was run again from the start`;

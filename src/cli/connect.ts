@@ -14,7 +14,7 @@ export async function withDelegation<Result>(
 ): Promise<Result> {
   const handle = await openErrand({ env });
   try {
-    return await use(handle.as({ kind: 'user', cwd, trust }), handle);
+    return await use(handle.delegationFor({ kind: 'user', cwd, trust }), handle);
   } finally {
     await handle.close();
   }

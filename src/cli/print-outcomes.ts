@@ -28,7 +28,7 @@ function waitCommand({ batch_id, results }: BatchOutcome): string | undefined {
 
 /** Suggests answering a task's question, or else reviewing the changes in the worktrees. */
 function followUpCommand({ batch_id, results }: BatchOutcome): string | undefined {
-  const asking = results.find(({ exit_reason }) => exit_reason === 'needs_input');
+  const asking = results.find((result) => (result.latest ?? result).exit_reason === 'needs_input');
   if (asking) return `errand resume ${shortId(asking.task_id)} "YOUR ANSWER"`;
   const [first, ...others] = results.filter(({ worktree }) => worktree);
   const id = others.length > 0 ? batch_id : first?.task_id;

@@ -5,7 +5,7 @@ import type { Outcome } from '../core/outcome.ts';
 import { clipMiddle, shortId } from '../core/text.ts';
 import { pack, type TemporalConnection } from '../drivers/remote/connection.ts';
 import type { ChunkedResult, PackedJson, TaskResult } from '../drivers/remote/protocol.ts';
-import { shipWork } from '../workspace/worktree/index.ts';
+import { exportChanges } from '../workspace/worktree/index.ts';
 import type { WorkerContext } from './worker-context.ts';
 
 // Builds the result of a task that has ended on this worker, and sends it within Temporal's limits on size.
@@ -27,7 +27,7 @@ export async function resultWithChanges(
   const result = { news: progress, outcome };
   if (!outcome.worktree) return result;
   try {
-    const changes = await shipWork(outcome.worktree, env);
+    const changes = await exportChanges(outcome.worktree, env);
     if (changes.patch.length > MAX_PATCH_CHARACTERS) return withoutChanges(result, 'are too large to send');
     return changes.patch === '' ? result : { ...result, shipment: changes };
   } catch (error) {

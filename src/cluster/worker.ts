@@ -193,6 +193,5 @@ async function isStillClaimed({ id, offer }: TaskOffer, { connection }: WorkerCo
   return claim?.offer === offer;
 }
 
-// FORWARD
 
 export type { WorkerInfo as Offer }; // FORWARD

@@ -23,7 +23,6 @@ export interface ErrandHandle {
    */
   taskId: string | undefined;
   delegationFor(caller: CallerOptions): Delegation;
-  as(caller: CallerOptions): Delegation; // FORWARD to delegationFor
   /** Starts the runner process before the first submission, so that its start-up overlaps with the entry point's. */
   warmUp(): void;
   /** Prunes old records. Refused inside a task. */
@@ -76,7 +75,6 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
   return {
     taskId: undefined,
     delegationFor,
-    as: delegationFor, // FORWARD
     warmUp() {
       // Whatever fails here fails again at the first submission, which reports the error.
       detachedLauncher.runnerFor().catch(() => {});
@@ -112,7 +110,6 @@ async function openInsideTask({ taskId, socket }: EnclosingTask): Promise<Errand
   return {
     taskId,
     delegationFor,
-    as: delegationFor, // FORWARD
     warmUp() {},
     stopInProcess: async () => {},
     gc: () => Promise.reject(new ErrandError('access_denied', 'Records cannot be pruned from inside a task.')),

@@ -129,6 +129,8 @@ export function findWaitCycle<T extends WaitingTask>(live: T[], callerId: string
   return search(holdersOf(locks));
 }
 
-export type { QueueEntry as Ticket, TaskNeeds as Needs }; // FORWARD
+export type { QueueEntry as Ticket }; // FORWARD
+
+export type { TaskNeeds as Needs }; // FORWARD
 
 export { waitingForQuota as heldByQuota }; // FORWARD

@@ -18,7 +18,7 @@ export interface ToolActivity {
 /** Holds the tool activity of every task on the machine, so that tasks in one folder can tell their changes apart. */
 export interface ToolActivityStore {
   /** Saves a record, replacing an earlier record with the same task, `path` and `from`. */
-  leave(activity: ToolActivity): void;
+  save(activity: ToolActivity): void;
   /** The records of every task that works in, above or below `folder`, if they are open or ended after `since`. */
   near(folder: string, since: number): Promise<ToolActivity[]>;
 }

@@ -28,8 +28,8 @@ export function mcpRoute(handle: ErrandHandle, folder: string): Handler {
 
   function handlerFor(id: string, { cwd, wait, ...caller }: z.infer<typeof Query>): McpHttpHandler {
     const factory = mcpServerFactory({
-      withEntrance: (use) => use(handle),
-      visitor: { ...caller, id, cwd: requireFolder(resolve(folder, cwd), 'cwd') },
+      withErrand: (use) => use(handle),
+      caller: { ...caller, id, cwd: requireFolder(resolve(folder, cwd), 'cwd') },
       waitMs: wait === undefined ? undefined : parseDuration(wait, 'wait'),
     });
     return createMcpHandler(factory, { maxRequestBodySize: MAX_BODY_BYTES });

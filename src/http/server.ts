@@ -55,7 +55,7 @@ export async function startServer(options: ServerOptions) {
 }
 
 function createApp(handle: ErrandHandle, token: string, { env, cwd, page }: ServerOptions): Hono {
-  const serverContext = () => ({ delegation: handle.as({ kind: 'user', cwd }), env, cwd });
+  const serverContext = () => ({ delegation: handle.delegationFor({ kind: 'user', cwd }), env, cwd });
   return new Hono()
     .use(strictHeaders, ownOriginOnly)
     .route('/', pageRoutes(page))

@@ -17,12 +17,12 @@ import { errorResult, isToolName, McpToolHandler } from './tool-calls.ts';
 
 export interface McpOptions {
   /** Provides an open `ErrandHandle` for the length of one request. The handshake never needs one. */
-  withEntrance<Result>(use: (errand: ErrandHandle) => Promise<Result>): Promise<Result>;
+  withErrand<Result>(use: (errand: ErrandHandle) => Promise<Result>): Promise<Result>;
   /**
    * Describes the hosts as callers. Each host's caller id is `id` plus its client name. `host` overrides the kind of
    * host that the client name suggests.
    */
-  visitor: Pick<CallerOptions, 'cwd' | 'access' | 'defaults' | 'trust'> & { id: string; host?: McpHost };
+  caller: Pick<CallerOptions, 'cwd' | 'access' | 'defaults' | 'trust'> & { id: string; host?: McpHost };
   /** The longest that a tool call may wait. Default: a little under the host's default timeout. */
   waitMs?: number;
 }
@@ -33,7 +33,7 @@ const ALL_RIGHTS = { delegate: true, ask: true };
  * errand's MCP server, for the SDK's `serveStdio` or `createMcpHandler`, in both the 2025 and the 2026 protocol. The
  * SDK creates a server for each connection or even each request, so the factory keeps the state that must last longer.
  */
-export function mcpServerFactory({ withEntrance: withErrand, visitor: caller, waitMs }: McpOptions): McpServerFactory {
+export function mcpServerFactory({ withErrand, caller, waitMs }: McpOptions): McpServerFactory {
   const handlersByClientName = new Map<string, McpToolHandler>();
 
   function handlerFor(clientName: string, errand: ErrandHandle): McpToolHandler {

@@ -7,7 +7,7 @@ import { identify } from '../processes/identity.ts';
 import { type McpOptions, mcpServerFactory } from './server.ts';
 
 export interface StdioOptions extends Pick<McpOptions, 'waitMs'> {
-  visitor: Omit<McpOptions['visitor'], 'id'>;
+  caller: Omit<McpOptions['caller'], 'id'>;
   env: Environment;
 }
 
@@ -19,14 +19,14 @@ const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
  * after that. This module is bundled into a single file, so that an upgrade cannot remove code that a running server
  * has yet to load.
  */
-export async function serveHost({ visitor: caller, waitMs, env }: StdioOptions): Promise<void> {
+export async function serveHost({ caller, waitMs, env }: StdioOptions): Promise<void> {
   // Most hosts never restart a server, so the server logs an uncaught error and keeps running.
   process.removeAllListeners('uncaughtException').on('uncaughtException', logError);
 
   const errand = openErrandOnDemand(env);
   const factory = mcpServerFactory({
-    withEntrance: errand.withErrand,
-    visitor: { ...caller, id: callerIdOfHost(caller.cwd) },
+    withErrand: errand.withErrand,
+    caller: { ...caller, id: callerIdOfHost(caller.cwd) },
     waitMs,
   });
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });

@@ -39,11 +39,6 @@ export class DeadRunnerDetector {
     return this.#inspection;
   }
 
-  // FORWARD: detect
-  round(): Promise<void> {
-    return this.detect();
-  }
-
   async #inspect(): Promise<void> {
     const now = this.#clock.now();
     const runners = openRunners(this.#store.db);

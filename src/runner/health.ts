@@ -15,7 +15,7 @@ export class RunnerHealthMonitor {
   readonly #runnerId: string;
   readonly #deadRunners: RunnerPatrol;
   #timer: NodeJS.Timeout | undefined;
-  #round: Promise<unknown> | undefined;
+  #detecting: Promise<unknown> | undefined;
   #posted: Fault | undefined;
   #readError: unknown;
 
@@ -32,14 +32,14 @@ export class RunnerHealthMonitor {
       const fault = this.#lastingFault();
       if (fault !== this.#posted) this.#post(fault);
       if (!hasQueued() && !this.#store.stall()) return;
-      this.#round = this.#deadRunners.round().catch((error) => fault ?? logError(error));
+      this.#detecting = this.#deadRunners.detect().catch((error) => fault ?? logError(error));
     }, CHECK_EVERY_MS).unref();
   }
 
   async stop(): Promise<void> {
     clearInterval(this.#timer);
     if (this.#posted) this.#post(undefined);
-    await this.#round;
+    await this.#detecting;
   }
 
   /** Called after each pass of the runner over its queue, with the error if the pass failed. */

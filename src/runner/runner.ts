@@ -71,7 +71,7 @@ export class Runner {
   async start(): Promise<boolean> {
     const { store, id } = this.#services;
     this.#health.start(() => this.#queue.hasQueued);
-    const crashes = await store.write(() => claimRunner(store.db, id, ownIdentity()), { patient: true });
+    const crashes = await store.write(() => claimRunner(store.db, id, ownIdentity()), { retryForever: true });
     if (crashes === undefined) return false;
     this.#crashes = crashes;
     await this.#recover();
@@ -99,7 +99,7 @@ export class Runner {
     await endProcessesOf(store.db, interrupted);
     const recovered = await store.write(
       () => interrupted.flatMap((task) => beginAttempt(store.db, task.id, 'recover', Date.now()) ?? []),
-      { patient: true },
+      { retryForever: true },
     );
     const error = `its runner crashed ${MOST_CRASHES} times with no step finished in between; \`errand resume\` continues it`;
     const giveUp: Ending | undefined = this.#crashes >= MOST_CRASHES ? { reason: 'runner_lost', error } : undefined;
@@ -132,7 +132,7 @@ export class Runner {
     this.#lastControl = controls.at(-1)?.seq ?? this.#lastControl;
     await Promise.all(controls.map((control) => this.#obey(control)));
     if (!this.#queue.hasQueued) return;
-    const started = await store.write(() => this.#queue.admit(Date.now()), { patient: true });
+    const started = await store.write(() => this.#queue.admit(Date.now()), { retryForever: true });
     try {
       for (const task of started) this.#launch(task, false);
     } catch (error) {
@@ -158,7 +158,7 @@ export class Runner {
         const task = findTask(store.db, taskId);
         if (task) endTask(store.db, task, { reason: 'stopped', error: text }, recordOf(store.db, task), Date.now());
       },
-      { durable: true, notify: true, patient: true },
+      { durable: true, notify: true, retryForever: true },
     );
   }
 
@@ -208,7 +208,7 @@ export class Runner {
     if (this.#crashes === 0) return;
     this.#crashes = 0;
     const { store, id } = this.#services;
-    void store.write(() => forgiveCrashes(store.db, id), { patient: true });
+    void store.write(() => forgiveCrashes(store.db, id), { retryForever: true });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Json } from '../core/json.ts';
+import { conversationKindOf } from '../core/record.ts';
 import type { Agent } from '../core/settings.ts';
 import type { Database } from './database.ts';
 
@@ -14,11 +15,6 @@ export function namedConversation(db: Database, key: string, candidate: string, 
   );
 }
 
-/** One kind of agent cannot read another's history, so a conversation keeps a session for each kind. */
-export function agentKindOf(agent: Agent): string {
-  return agent.preset ?? (agent.driver === 'acp' ? agent.name : agent.driver);
-}
-
 /** What each kind of agent needs in order to continue the conversation. */
 export function sessionsOf(db: Database, conversationId: string): Map<string, Json> {
   const sql = 'SELECT agent_kind, session FROM sessions WHERE conversation_id = ?';
@@ -28,7 +24,7 @@ export function sessionsOf(db: Database, conversationId: string): Map<string, Js
 
 export function saveSession(db: Database, conversationId: string, agent: Agent, session: Json): void {
   const sql = 'INSERT OR REPLACE INTO sessions (conversation_id, agent_kind, session) VALUES (?, ?, ?)';
-  db.run(sql, conversationId, agentKindOf(agent), db.json(session));
+  db.run(sql, conversationId, conversationKindOf(agent), db.json(session));
 }
 
 /** A journal is the history of a conversation whose agent keeps none itself, such as the builtin one. */

@@ -5,23 +5,23 @@ import type { ToolActivity } from '../core/tool-activity.ts';
 import type { Database } from './database.ts';
 import { ancestorsOf, findTask, recordOf, saveRecord, selectTasks, type TaskRow, ticketOf } from './tasks.ts';
 
-// Which task modified which files. Footprints tell apart the tasks that work in one folder at the same time, and
+// Which task modified which files. Records of tool activity tell apart the tasks that work in one folder at the same time, and
 // `noteOverlaps` warns tasks that may have overwritten each other's edits.
 
 const NAMED_FILES = 10;
 /** If a hundred tasks append to one log, each need not be warned of all the others. */
 const NAMED_TASKS = 5;
 
-export function saveFootprint(db: Database, footprint: ToolActivity): void {
-  const { taskId, path, from, to, folder, input } = footprint;
+export function saveToolActivity(db: Database, activity: ToolActivity): void {
+  const { taskId, path, from, to, folder, input } = activity;
   db.run(
     'INSERT OR REPLACE INTO footprints (task_id, path, from_at, to_at, folder, footprint) VALUES (?, ?, ?, ?, ?, ?)',
-    ...[taskId, path ?? '', from, to, folder, JSON.stringify({ ...footprint, input: db.text(input) ?? undefined })],
+    ...[taskId, path ?? '', from, to, folder, JSON.stringify({ ...activity, input: db.text(input) ?? undefined })],
   );
 }
 
-/** The footprints that were open at `since` or later, in `folder` or in a folder above or below it. */
-export function footprintsNear(db: Database, folder: string, since: number): ToolActivity[] {
+/** The tool activity that was open at `since` or later, in `folder` or in a folder above or below it. */
+export function toolActivityNear(db: Database, folder: string, since: number): ToolActivity[] {
   return db
     .all<{ footprint: string; to_at: number | null }>(
       `SELECT footprint, to_at FROM footprints
@@ -38,7 +38,7 @@ export function filesWrittenBy(db: Database, taskId: string): string[] {
 }
 
 /** Marks a task's tools as finished when the task ends, even if its runner never reported their end. */
-export function closeFootprints(db: Database, taskId: string, now: number): void {
+export function closeToolActivity(db: Database, taskId: string, now: number): void {
   db.run('UPDATE footprints SET to_at = ? WHERE task_id = ? AND to_at IS NULL', now, taskId);
 }
 

@@ -82,32 +82,36 @@ export function tasksOfBatch(db: Database, batchId: string): TaskRow[] {
 }
 
 /** Every queued or running task, oldest first. */
-export function liveTasks(db: Database, condition = 'true', ...values: SqlValue[]): TaskRow[] {
+function selectLiveTasks(db: Database, condition: string, ...values: SqlValue[]): TaskRow[] {
   // Without the hint, SQLite would rather read every past task than sort the few live ones.
   return selectTasks(db, `INDEXED BY live_tasks WHERE ended_at IS NULL AND ${condition} ORDER BY seq`, ...values);
 }
 
+export function liveTasks(db: Database): TaskRow[] {
+  return selectLiveTasks(db, 'true');
+}
+
 export function liveTasksOfConversation(db: Database, conversationId: string): TaskRow[] {
-  return liveTasks(db, 'conversation_id = ?', conversationId);
+  return selectLiveTasks(db, 'conversation_id = ?', conversationId);
 }
 
 /** The live tasks that hold a lock or are queued for one. */
 export function liveTasksWithLocks(db: Database): TaskRow[] {
-  return liveTasks(db, "needs ->> 'locks' != '[]'");
+  return selectLiveTasks(db, "needs ->> 'locks' != '[]'");
 }
 
 /** A runner's queued and running tasks that were stored after the task with `afterSeq`, oldest first. */
 export function liveTasksOfRunner(db: Database, runnerId: string, afterSeq = 0): TaskRow[] {
-  return liveTasks(db, 'runner_id = ? AND seq > ?', runnerId, afterSeq);
+  return selectLiveTasks(db, 'runner_id = ? AND seq > ?', runnerId, afterSeq);
 }
 
 export function runningTasksOfRunner(db: Database, runnerId: string): TaskRow[] {
-  return liveTasks(db, "runner_id = ? AND status = 'running'", runnerId);
+  return selectLiveTasks(db, "runner_id = ? AND status = 'running'", runnerId);
 }
 
 /** Other runners' tasks that can keep this runner's tasks waiting: those that run, and those queued for a lock. */
 export function competingTasks(db: Database, runnerId: string): TaskRow[] {
-  return liveTasks(db, "runner_id != ? AND (status = 'running' OR needs ->> 'locks' != '[]')", runnerId);
+  return selectLiveTasks(db, "runner_id != ? AND (status = 'running' OR needs ->> 'locks' != '[]')", runnerId);
 }
 
 /** Whether the task is stored and has not ended. */

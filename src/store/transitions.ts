@@ -7,7 +7,7 @@ import type { Phase } from '../core/views.ts';
 import { addControl, takeUndeliveredSteers } from './controls.ts';
 import type { Database } from './database.ts';
 import { appendEvents } from './events.ts';
-import { closeFootprints, noteOverlaps } from './modified-files.ts';
+import { closeToolActivity, noteOverlaps } from './modified-files.ts';
 import { catchUpWithPiece } from './piece-of-work.ts';
 import { findTask, liveChildrenOf, saveNeeds, saveRecord, type TaskRow } from './tasks.ts';
 
@@ -83,7 +83,7 @@ export function endTask(db: Database, task: TaskRow, ending: Ending, record: Tas
     { at: now, event: { type: 'ended', status: state.status, exit_reason: ending.reason, error } },
   ]);
   stopChildren(db, task);
-  closeFootprints(db, task.id, now);
+  closeToolActivity(db, task.id, now);
   db.run('DELETE FROM processes WHERE task_id = ?', task.id);
   return true;
 }

@@ -12,8 +12,6 @@ export interface WriteOptions {
   retryForever?: boolean;
   /** Wait only briefly for a lock. This is for bookkeeping that is not worth keeping anybody waiting for. */
   giveUpEarly?: boolean;
-  patient?: boolean; // FORWARD: retryForever
-  hasty?: boolean; // FORWARD: giveUpEarly
 }
 
 /** Why writes are being held back, and for how long that has been so. */
@@ -68,8 +66,7 @@ export class WriteQueue {
         const result = change();
         return () => resolve(result);
       };
-      const { retryForever = options.patient, giveUpEarly = options.hasty } = options; // FORWARD
-      this.#queue.push({ ...options, retryForever, giveUpEarly, apply, reject, queuedAt: performance.now() });
+      this.#queue.push({ ...options, apply, reject, queuedAt: performance.now() });
       if (this.#scheduled) return;
       this.#scheduled = true;
       setImmediate(() => this.#flush());

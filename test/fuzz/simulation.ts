@@ -13,7 +13,7 @@ import { addControl, controlsFor, removeControl } from '../../src/store/controls
 import { Database } from '../../src/store/database.ts';
 import { migrate } from '../../src/store/migrations.ts';
 import { connect } from '../../src/store/sqlite.ts';
-import { findTask, liveTasks, recordOf, saveRecord, specOf } from '../../src/store/task-rows.ts';
+import { findTask, liveChildrenOf, liveTasks, recordOf, saveRecord, specOf } from '../../src/store/task-rows.ts';
 import { beginAttempt, endTask, stopChildren } from '../../src/store/transitions.ts';
 
 export const TICK_MS = 250;
@@ -50,7 +50,7 @@ export class Simulation {
   }
 
   isWaiting({ task }) {
-    return liveTasks(this.db, 'parent_id = ?', task.id).length > 0;
+    return liveChildrenOf(this.db, task).length > 0;
   }
 
   /** `from` picks the running task that calls; without it, a user does. `agent` makes it an ask. */

@@ -74,6 +74,7 @@ describe('web_fetch', () => {
       '/header': typed('text/plain; charset=windows-1252', Buffer.from([0x80, 0xe9])),
       '/meta': typed('text/html', Buffer.from('<meta charset="shift_jis"><p>\x93\xfa\x96\x7b', 'latin1')),
       '/marked': typed('text/plain; charset=latin1', Buffer.from('\ufeffé', 'utf16le')),
+      '/shifting': typed('text/plain; charset=iso-2022-jp', '\x1b$BF|K\\\x1b(B'),
       '/unknown': typed('text/plain; charset=nonsense', 'é'),
       '/commented': typed('text/html', '<!-- <meta charset="koi8-r"> --><p>é'),
       '/deep': typed('text/html', `<p>top</p>${'<div>'.repeat(500_000)}<script>track()</script>`),

@@ -9,11 +9,11 @@ import { shellOf } from './shell.ts';
 // Changes are told apart by their times, so what must not overlap is kept more than a clock tick apart.
 const tick = () => sleep(30);
 
-/** Starts tasks that share their footprints, as they do through the store. */
+/** Starts tasks that share their tool activity, as they do through the store. */
 function machine(world) {
   const left = new Map();
-  const footprints = {
-    leave: (footprint) => left.set(`${footprint.taskId} ${footprint.path} ${footprint.from}`, { ...footprint }),
+  const toolActivity = {
+    save: (activity) => left.set(`${activity.taskId} ${activity.path} ${activity.from}`, { ...activity }),
     near: async (_, since) => [...left.values()].filter(({ to }) => to === null || to >= since),
   };
   const sh = shellOf(world);
@@ -22,7 +22,7 @@ function machine(world) {
       mkdirSync(join(world.root, taskId), { recursive: true });
       return join(world.root, taskId);
     };
-    const watch = watchChanges({ taskId, folder, env: world.env, scratch, footprints, recovering });
+    const watch = watchChanges({ taskId, folder, env: world.env, scratch, toolActivity, recovering });
     const start = (command, effect = 'any') =>
       watch.observe({ type: 'tool_start', id: 'call', name: 'tool', input: { command }, effect });
     const end = (more = {}) => watch.observe({ type: 'tool_end', id: 'call', output: '', failed: false, ...more });

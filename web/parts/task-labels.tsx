@@ -39,15 +39,15 @@ const ICONS: Record<State, LucideIcon> = {
   failed: CircleX,
 };
 
-export function StateIcon({ pulse }: { pulse: State }) {
-  const Icon = ICONS[pulse];
-  return <Icon className="pulse" data-pulse={pulse} />;
+export function StateIcon({ state }: { state: State }) {
+  const Icon = ICONS[state];
+  return <Icon className="display-state" data-display-state={state} />;
 }
 
-export function StateLabel({ pulse }: { pulse: State }) {
+export function StateLabel({ state }: { state: State }) {
   return (
-    <span className="pulse" data-pulse={pulse}>
-      {capitalized(pulse)}
+    <span className="display-state" data-display-state={state}>
+      {capitalized(state)}
     </span>
   );
 }

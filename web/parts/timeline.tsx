@@ -58,13 +58,13 @@ const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
   const stuckBelow = totals.stuck - (state === 'stuck' ? 1 : 0);
   const figure = totals.tasks > 1 ? 'figure total' : 'figure';
   return (
-    <div className="row timeline-row" data-pulse={state}>
+    <div className="row timeline-row" data-display-state={state}>
       <div className="task-cell">
         {guides.map((continues, level) => (
           <span key={level} className="guide" data-continues={continues} data-joins={connectorKind(row, level)} />
         ))}
         <span className="node" data-branches={children.length > 0 && !isFolded}>
-          <StateIcon pulse={state} />
+          <StateIcon state={state} />
         </span>
         <div className="task-lines">
           <div>
@@ -79,12 +79,12 @@ const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
               >
                 {isFolded ? <ChevronRight /> : <ChevronDown />}
                 {totals.tasks - 1}
-                {isFolded && stuckBelow > 0 && <StateIcon pulse="stuck" />}
+                {isFolded && stuckBelow > 0 && <StateIcon state="stuck" />}
               </button>
             )}
           </div>
           <div className="second-line">
-            <StateLabel pulse={state} />
+            <StateLabel state={state} />
             <span className="activity">{activity}</span>
             <AgentLabel task={task} parent={parent} />
           </div>

@@ -78,8 +78,8 @@ export function Check({ outcome: { verify }, asOf }: { outcome: Outcome; asOf?: 
   return (
     <Section title="Check" aside={asOf && <span className="hint">as of task {asOf}</span>}>
       <p className="check-result">
-        <StateIcon pulse={state} />
-        <span className="pulse" data-pulse={state}>
+        <StateIcon state={state} />
+        <span className="display-state" data-display-state={state}>
           {verify.passed ? 'Passed' : 'Failed'}
         </span>
         <code>{verify.command}</code>

@@ -97,10 +97,10 @@ function Head({ task }: { task: TaskDetail }) {
         <h1>{headlineOf(task)}</h1>
         {isLive(status) && <StopButton id={task_id} />}
       </div>
-      <div className="verdict" data-pulse={state}>
-        <StateIcon pulse={state} />
+      <div className="verdict" data-display-state={state}>
+        <StateIcon state={state} />
         <p>
-          <StateLabel pulse={state} /> {exit_reason ? WHY_ENDED[exit_reason] : activityOf(task)}
+          <StateLabel state={state} /> {exit_reason ? WHY_ENDED[exit_reason] : activityOf(task)}
           {exit_reason && exit_reason !== status && <code>{exit_reason}</code>}
         </p>
         {error && (

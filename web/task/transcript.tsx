@@ -112,12 +112,12 @@ function ToolCallState({ call: { at, end }, isLive }: { call: ToolCall; isLive: 
   if (!end)
     return (
       <>
-        <StateIcon pulse="working" /> running
+        <StateIcon state="working" /> running
       </>
     );
   return (
     <>
-      {end.failed && <StateIcon pulse="failed" />}
+      {end.failed && <StateIcon state="failed" />}
       {end.failed && 'failed, '}
       {formatDuration(end.at - at)}
     </>

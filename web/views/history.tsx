@@ -121,8 +121,8 @@ const PastTask = memo(({ task }: { task: TaskSummary }) => {
   return (
     <div className="row history-row">
       <span className="status">
-        <StateIcon pulse={state} />
-        <StateLabel pulse={state} />
+        <StateIcon state={state} />
+        <StateLabel state={state} />
       </span>
       <span className="subject">
         <TaskTitle task={task} />

@@ -120,7 +120,7 @@ function Counts({
           aria-pressed={group === chosen}
           onClick={() => onChoose(group)}
         >
-          <StateIcon pulse={group === 'ended' ? 'idle' : group} />
+          <StateIcon state={group === 'ended' ? 'idle' : group} />
           <b>{groups.get(group)?.length.toLocaleString('en') ?? 0}</b> {capitalized(group)}
         </button>
       ))}
@@ -131,19 +131,19 @@ function Counts({
 function Legend() {
   return (
     <p className="legend" aria-hidden>
-      <span data-pulse="working">
+      <span data-display-state="working">
         <i className="bar-queue" /> queued
       </span>
-      <span data-pulse="working">
+      <span data-display-state="working">
         <i className="bar-run" /> running
       </span>
-      <span data-pulse="working">
+      <span data-display-state="working">
         <i className="bar-sign" /> signs of life
       </span>
-      <span data-pulse="quiet">
+      <span data-display-state="quiet">
         <i className="bar-silence" /> silent for a quarter of its window
       </span>
-      <span data-pulse="stuck">
+      <span data-display-state="stuck">
         <i className="bar-silence" /> for half of it
       </span>
     </p>

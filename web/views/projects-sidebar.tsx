@@ -75,7 +75,7 @@ function ProjectHead({ name, local, tasks }: { name: string; local: Project | un
         <span className="tally">
           {COUNTED_STATES.filter((state) => tasksByState.has(state)).map((state) => (
             <Fragment key={state}>
-              <StateIcon pulse={state} />
+              <StateIcon state={state} />
               {tasksByState.get(state)?.length}
               <span className="unseen"> {state} </span>
             </Fragment>
@@ -83,7 +83,7 @@ function ProjectHead({ name, local, tasks }: { name: string; local: Project | un
         </span>
       </h3>
       {local?.problem && (
-        <p className="hint pulse" data-pulse="quiet">
+        <p className="hint display-state" data-display-state="quiet">
           <Message text={local.problem} />
         </p>
       )}
@@ -100,14 +100,14 @@ function AgentRow({ agent, tasks, onAsk }: Props & { agent: Workstate }) {
   return (
     <div className="agent">
       <span className="node" data-anchor={address}>
-        <StateIcon pulse={state} />
+        <StateIcon state={state} />
       </span>
       <div className="task-lines">
         <div>
           <span className="agent-name" title={description ?? undefined}>
             {name}
           </span>
-          <StateLabel pulse={state} />
+          <StateLabel state={state} />
           {queued > 0 && <span className="hint">{queued} queued</span>}
         </div>
         <div className="second-line" title={about ?? undefined}>

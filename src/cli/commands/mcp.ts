@@ -47,7 +47,7 @@ async function serveMcp(flags: WorkFlags & { host?: McpHost }): Promise<void> {
   const waitMs = wait ?? (env.ERRAND_MCP_WAIT ? parseDuration(env.ERRAND_MCP_WAIT, 'ERRAND_MCP_WAIT') : undefined);
 
   const { serveHost }: typeof Stdio = await import(SERVER_BUNDLE);
-  await serveHost({ visitor: { cwd, host, access, trust, defaults }, waitMs, env });
+  await serveHost({ caller: { cwd, host, access, trust, defaults }, waitMs, env });
   process.exit();
 }
 

@@ -36,10 +36,10 @@ export function addWorkerCommand(program: Command): void {
 async function runWorker({ project: projects, pool: pools = [], slots, access }: WorkerFlags): Promise<void> {
   refuseInsideTask('serve a cluster');
   const { serveCluster }: typeof Cluster = await import(WORKER_BUNDLE);
-  const onReady = (offer: Cluster.Offer) => {
+  const onReady = (info: Cluster.WorkerInfo) => {
     // The worker has started, so a later error must not exit with the code that says nothing was started.
     process.exitCode = EXIT.failed;
-    return print(offer, offerLines);
+    return print(info, workerLines);
   };
   try {
     await serveCluster({
@@ -63,7 +63,7 @@ async function runWorker({ project: projects, pool: pools = [], slots, access }:
   process.exit();
 }
 
-function offerLines({ worker, address, projects, pools, slots, access }: Cluster.Offer): string[] {
+function workerLines({ worker, address, projects, pools, slots, access }: Cluster.WorkerInfo): string[] {
   const inPools =
     pools.length > 0 ? `, also for ${pools.length > 1 ? 'the pools' : 'the pool'} ${pools.join(', ')},` : '';
   return [

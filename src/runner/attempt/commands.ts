@@ -38,7 +38,7 @@ export async function runSetup(
     env: folder.worktree && setupVariables(folder.worktree, env),
   });
   // What the command wrote to a new worktree is part of the task's starting point, and not of its changes.
-  const prepared = result.passed && isNew ? await (await loadWorktrees()).markStart(worktree, env) : worktree;
+  const prepared = result.passed && isNew ? await (await loadWorktrees()).commitSetup(worktree, env) : worktree;
   return { result, worktree: { ...prepared, setup: command } };
 }
 

@@ -33,7 +33,7 @@ import { CostMeter, type Probes, WatchdogTimer, watchForLoops } from './monitors
 import { AttemptRecorder } from './recorder.ts';
 import { followRemoteTask } from './remote.ts';
 import { SteerQueue } from './steers.ts';
-import { prepareWorktree, relocateCheck, reviewWorktree, tidyWorktree } from './worktree.ts';
+import { prepareWorktree, checkForFolder, reviewWorktree, tidyWorktree } from './worktree.ts';
 
 /** How long an agent gets to wind down by itself. An agent that has gone silent gets less. */
 const GRACE_MS = 2500;
@@ -205,7 +205,7 @@ export class AttemptExecutor {
       case 'run_setup':
         return { type: 'setup_ended', ...(await runSetup(context, this.#openFolder(), effect)) };
       case 'load_conversation': {
-        const verify = await relocateCheck(context, this.#openFolder());
+        const verify = await checkForFolder(context, this.#openFolder());
         const { agentRemembers, childrenBeforeCrash: children } = this.#openConversation();
         return { type: 'conversation_loaded', agentRemembers, children, verify };
       }

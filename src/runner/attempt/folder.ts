@@ -8,7 +8,7 @@ import { agentOf } from '../../core/record.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { makeScratch } from '../../processes/scratch.ts';
 import { createTaskProcesses } from '../../processes/task-processes.ts';
-import { footprintsNear, saveFootprint } from '../../store/footprints.ts';
+import { toolActivityNear, saveToolActivity } from '../../store/footprints.ts';
 import { recordProcess } from '../../store/runners.ts';
 import { ancestorsOf, descendantsOf, recordOf } from '../../store/task-rows.ts';
 import { type ChangeWatch, watchChanges } from '../../workspace/changes/watch.ts';
@@ -67,10 +67,10 @@ export function openTaskFolder(context: AttemptContext): TaskFolder {
     env,
     recovering: isRecovering,
     scratch: () => makeScratch(task.id),
-    footprints: {
-      leave: (footprint) => void recorder.write(() => saveFootprint(db, footprint)),
-      // This read is queued as a write, so that it sees the footprints that this runner has not committed yet.
-      near: (near, since) => store.write(() => footprintsNear(db, near, since), { patient: true }),
+    toolActivity: {
+      save: (activity) => void recorder.write(() => saveToolActivity(db, activity)),
+      // This read is queued as a write, so that it sees the activity that this runner has not committed yet.
+      near: (near, since) => store.write(() => toolActivityNear(db, near, since), { retryForever: true }),
     },
   });
   return { spec, worktree, processes, changes, connection };

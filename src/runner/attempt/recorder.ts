@@ -109,7 +109,7 @@ export class AttemptRecorder {
   async write<T>(change: () => T, options?: WriteOptions): Promise<T | undefined> {
     const { store, task, onReplaced } = this.#options;
     const ifStillCurrent = () => (isCurrent(store.db, task) ? { result: change() } : undefined);
-    const written = await store.write(ifStillCurrent, { ...options, patient: true });
+    const written = await store.write(ifStillCurrent, { ...options, retryForever: true });
     if (!written) onReplaced();
     return written?.result;
   }

@@ -72,9 +72,9 @@ export async function followRemoteTask(context: AttemptContext, destination: Des
 /** Puts the worker's changes in a worktree here, where `diff` and `merge` find them, or else in a file. */
 async function receivePatch(context: AttemptContext, destination: Destination, patch: WorktreePatch): Promise<void> {
   const { services, task, spec, record, dispatch } = context;
-  const { receiveWork } = await loadWorktrees();
+  const { importChanges } = await loadWorktrees();
   try {
-    const worktree = await receiveWork(patch, {
+    const worktree = await importChanges(patch, {
       cwd: spec.cwd,
       taskId: task.id,
       root: spec.settings.worktree_root,

@@ -28,7 +28,7 @@ export function prepareWorktree(
   const report = (step: string) => recorder.currentStep.set('starting', `worktree: ${step}`);
 
   return showingProgress(context, async () => {
-    const { createWorktree, removeUnfinished, supplyWorktree } = await loadWorktrees();
+    const { createWorktree, removeUnfinished, copyDependencies } = await loadWorktrees();
     let { worktree } = record();
     if (isNew || !worktree) {
       if (spec.resumes) await removeUnfinished(spec.resumes.taskId, env);
@@ -48,7 +48,7 @@ export function prepareWorktree(
       await recorder.save();
     }
     const request = { settings: spec.settings, check: spec.verify, env, signal, report };
-    dispatch({ type: 'warnings', warnings: await supplyWorktree(worktree, request) });
+    dispatch({ type: 'warnings', warnings: await copyDependencies(worktree, request) });
     return worktree;
   });
 }
@@ -83,8 +83,8 @@ async function showingProgress(context: AttemptContext, prepare: () => Promise<W
 
 function snapshotFor({ services, task, spec, dispatch }: AttemptContext, dependencies: Dependency[]) {
   const take = async () => {
-    const { repositoryAround, snapshotCheckout, whileSettled } = await loadWorktrees();
-    return whileSettled(repositoryAround(spec.cwd), services.env, (warnings) => {
+    const { repositoryAround, snapshotCheckout, withMergeLock } = await loadWorktrees();
+    return withMergeLock(repositoryAround(spec.cwd), services.env, (warnings) => {
       dispatch({ type: 'warnings', warnings });
       return snapshotCheckout(spec.cwd, services.env);
     });
@@ -99,10 +99,10 @@ async function rejectOnAbort(signal: AbortSignal): Promise<never> {
 }
 
 /** The task's `verify` command. Where that names the user's checkout, the result names the worktree instead. */
-export async function relocateCheck(context: AttemptContext, { worktree }: TaskFolder): Promise<string | undefined> {
+export async function checkForFolder(context: AttemptContext, { worktree }: TaskFolder): Promise<string | undefined> {
   const { verify } = context.spec;
   if (!worktree || !verify) return verify;
-  const relocated = (await loadWorktrees()).checkIn(worktree, verify, context.services.env);
+  const relocated = (await loadWorktrees()).relocateCheck(worktree, verify, context.services.env);
   if (relocated !== verify) {
     context.dispatch({
       type: 'warnings',
@@ -116,18 +116,18 @@ export async function relocateCheck(context: AttemptContext, { worktree }: TaskF
 export async function reviewWorktree(context: AttemptContext, folder: TaskFolder, ending: Ending | undefined) {
   const { spec, worktree, processes, changes } = folder;
   if (!worktree) return;
-  const { checkoutMoves, explainFailure, isSupplied, staleExtensions } = await loadWorktrees();
+  const { checkoutMoveWarnings, explainCheckFailure, isCopiedFromCheckout, staleExtensionWarnings } = await loadWorktrees();
   const { filesModified, filesMaybeModified, verify } = context.record();
-  const isOwn = (file: string) => !isSupplied(worktree, relative(worktree.worktree.path, join(spec.cwd, file)));
+  const isOwn = (file: string) => !isCopiedFromCheckout(worktree, relative(worktree.worktree.path, join(spec.cwd, file)));
   const modified = filesModified.filter(isOwn);
   context.dispatch({ type: 'files_measured', modified, maybeModified: filesMaybeModified.filter(isOwn) });
 
   const watched = { runs: changes.runs(), isConfined: await processes.canConfine(), env: context.services.env };
-  const warnings = await checkoutMoves(worktree, watched).catch((error) => [
+  const warnings = await checkoutMoveWarnings(worktree, watched).catch((error) => [
     `your checkout could not be inspected: ${messageOf(error)}`,
   ]);
-  if (verify && ending?.reason === 'verify_failed') warnings.push(...explainFailure(worktree, verify));
-  if (verify) warnings.push(...staleExtensions(worktree, modified));
+  if (verify && ending?.reason === 'verify_failed') warnings.push(...explainCheckFailure(worktree, verify));
+  if (verify) warnings.push(...staleExtensionWarnings(worktree, modified));
   const editedCopies = filesModified.filter((file) => !isOwn(file) && changes.wasWritten(file));
   if (editedCopies.length > 0) {
     warnings.push(
@@ -142,10 +142,10 @@ export async function tidyWorktree({ services, task, spec, record, dispatch }: A
   const { worktree, settingUp } = record();
   if (!spec.worktree && !worktree) return;
   try {
-    const { discardWorktree, removeUnfinished, settleWorktree } = await loadWorktrees();
+    const { discardWorktree, removeUnfinished, keepIfChanged } = await loadWorktrees();
     await removeUnfinished(task.id, services.env);
     // No agent has been in a worktree that is half set up, and a resume must start it over.
-    if (worktree) await (settingUp ? discardWorktree : settleWorktree)(worktree, services.env);
+    if (worktree) await (settingUp ? discardWorktree : keepIfChanged)(worktree, services.env);
   } catch (error) {
     const warning = `its worktree was kept, because it could not be inspected: ${messageOf(error)}`;
     dispatch({ type: 'warnings', warnings: [warning] });

@@ -55,7 +55,9 @@ export async function readableText({ body, contentType, url }: Download): Promis
 
 /** Decodes as a browser does: by the byte order mark, the Content-Type header or a `<meta>` tag, in that order. */
 async function decode(body: Buffer, contentType: string): Promise<string> {
-  const { decodeBuffer } = await import('encoding-sniffer');
+  const { getEncoding } = await import('encoding-sniffer/sniffer');
   const transportLayerEncodingLabel = /charset=["']?([\w-]+)/i.exec(contentType)?.[1];
-  return decodeBuffer(body, { transportLayerEncodingLabel, defaultEncoding: 'utf-8', maxBytes: 2048 });
+  const encoding = getEncoding(body, { transportLayerEncodingLabel, defaultEncoding: 'utf-8', maxBytes: 2048 });
+  // Without `stream`, some versions of Node decode Windows-1252 as Latin-1.
+  return new TextDecoder(encoding).decode(body, { stream: true });
 }

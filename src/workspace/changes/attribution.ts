@@ -63,7 +63,7 @@ export class ToolActivityRecorder {
     const run = { ...activity, earliest: Math.max(from - REPORT_DELAY_MS, this.#releasedAt) };
     this.runs.push(run);
     this.#openRuns.set(id, run);
-    this.#store.leave(activity);
+    this.#store.save(activity);
   }
 
   /** Returns true if the tool was of the kind that can change any file. */
@@ -73,7 +73,7 @@ export class ToolActivityRecorder {
     this.#openWrites.delete(id);
     for (const path of failed ? [] : paths.map((named) => resolve(this.#owner.folder, named))) {
       this.written.add(path);
-      this.#store.leave({ ...this.#owner, path, from, to });
+      this.#store.save({ ...this.#owner, path, from, to });
     }
     const run = this.#openRuns.get(id);
     if (run) this.#close(run);
@@ -104,7 +104,7 @@ export class ToolActivityRecorder {
   #close(run: ToolRun): void {
     run.to = Math.max(run.from, Date.now());
     const { earliest: _, ...activity } = run;
-    this.#store.leave(activity);
+    this.#store.save(activity);
   }
 }
 

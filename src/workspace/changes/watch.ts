@@ -16,7 +16,7 @@ interface WatchOptions {
   scope?: string;
   env: Environment;
   scratch(): Promise<string>;
-  footprints: ToolActivityStore;
+  toolActivity: ToolActivityStore;
   recovering: boolean;
 }
 
@@ -50,8 +50,8 @@ const CLOCK_LAG_MS = 20;
 
 /** Scans of the folder tell what changed and when, and the recorded tool activity tells which task was working then. */
 export function watchChanges(options: WatchOptions): ChangeWatch {
-  const { taskId, folder, scope, env, scratch, footprints, recovering } = options;
-  const recorder = new ToolActivityRecorder({ taskId, folder }, footprints);
+  const { taskId, folder, scope, env, scratch, toolActivity, recovering } = options;
+  const recorder = new ToolActivityRecorder({ taskId, folder }, toolActivity);
   const warnings: string[] = [];
   const warn = (error: unknown) => void warnings.push(`files_modified may be incomplete: ${messageOf(error)}`);
   let history: FolderHistory | undefined;
@@ -81,7 +81,7 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
     warnings.push(...scanned.warnings);
     const files = scanned.netChanges();
     if (files.length === 0) return;
-    const others = (await footprints.near(scope ?? folder, firstRunStart())).filter(
+    const others = (await toolActivity.near(scope ?? folder, firstRunStart())).filter(
       (activity) => activity.taskId !== taskId,
     );
     for (const change of files.flat()) {

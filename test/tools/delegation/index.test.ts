@@ -18,12 +18,12 @@ test('only the tools on offer are made', () => {
 /** `delegate_task` over a real store and a runner in this process. */
 async function openTool(world) {
   const { env, cwd } = world;
-  const entrance = await openErrand({ env, inProcess: (store) => new InProcessLauncher(store, env, { tools: [] }) });
-  const delegation = entrance.as({ kind: 'user', cwd, functions: { tools: true, builtinTools: false } });
+  const handle = await openErrand({ env, inProcess: (store) => new InProcessLauncher(store, env, { tools: [] }) });
+  const delegation = handle.delegationFor({ kind: 'user', cwd, functions: { tools: true, builtinTools: false } });
   const [tool] = delegationTools(delegation, { delegate: true, ask: false });
   const run = async (input, key, signal = new AbortController().signal) =>
     JSON.parse((await tool.run(input, { key, signal })).text);
-  return { delegation, run, close: entrance.close };
+  return { delegation, run, close: handle.close };
 }
 
 test('a call that is run again under its key starts nothing, and a long report can be read on', async ({
