@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { procTable } from '../../src/processes/table/proc.ts';
+import { procTable } from '../../src/processes/process-table.ts';
 import { startModel } from '../../test/support/model.ts';
 import { ms, percent, table, target } from '../lib/markdown.ts';
 import { onStage, until } from '../lib/stage.ts';

@@ -192,6 +192,3 @@ async function isStillClaimed({ id, offer }: TaskOffer, { connection }: WorkerCo
   const claim: Claim | null = await connection.call((workflows) => workflows.getHandle(id).query('holder'));
   return claim?.offer === offer;
 }
-
-
-export type { WorkerInfo as Offer }; // FORWARD

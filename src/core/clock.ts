@@ -29,5 +29,3 @@ export class AwakeTimeClock {
     this.#isPaused = isPaused;
   }
 }
-
-export { AwakeTimeClock as WakingClock }; // FORWARD

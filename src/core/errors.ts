@@ -48,5 +48,3 @@ export function codeOf(error: unknown): string | undefined {
 export function describeError(error: unknown): { code: ErrorCode; message: string } {
   return { code: error instanceof ErrandError ? error.code : 'internal', message: messageOf(error) };
 }
-
-export { describeError as refusalOf }; // FORWARD

@@ -38,6 +38,3 @@ export function advance(state: TaskState, change: StatusChange): TaskState | und
 export function mayWrite(state: TaskState, attempt: number): boolean {
   return isLive(state.status) && state.attempt === attempt;
 }
-
-export type { StatusChange as Move }; // FORWARD
-export { mayWrite as holds }; // FORWARD

@@ -128,9 +128,3 @@ export function findWaitCycle<T extends WaitingTask>(live: T[], callerId: string
   };
   return search(holdersOf(locks));
 }
-
-export type { QueueEntry as Ticket }; // FORWARD
-
-export type { TaskNeeds as Needs }; // FORWARD
-
-export { waitingForQuota as heldByQuota }; // FORWARD

@@ -24,5 +24,3 @@ function withoutSmallestGap(spans: TimeSpan[], now: number): TimeSpan[] {
   const [from = 0, , , to = now] = spans.slice(index, index + 2).flat();
   return spans.toSpliced(index, 2, [from, to]);
 }
-
-export type { TimeSpan as Stretch }; // FORWARD

@@ -22,5 +22,3 @@ export interface ToolActivityStore {
   /** The records of every task that works in, above or below `folder`, if they are open or ended after `since`. */
   near(folder: string, since: number): Promise<ToolActivity[]>;
 }
-
-export type { ToolActivity as Footprint }; // FORWARD

@@ -120,5 +120,3 @@ function endLostTask(db: Database, task: TaskRow, cause: string): void {
   const error = `${cause}; \`errand resume ${shortId(task.id)}\` continues it`;
   endTask(db, task, { reason: 'runner_lost', error }, record, Date.now());
 }
-
-export { DeadRunnerDetector as RunnerPatrol }; // FORWARD

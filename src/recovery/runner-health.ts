@@ -34,8 +34,6 @@ export function reportFault(home: string, runnerId: string, fault: Fault | undef
   }
 }
 
-export { reportFault as postFault }; // FORWARD
-
 /** Throws if one of these runners cannot use the store, so that nobody waits for an outcome that cannot be stored. */
 export function requireNoFault({ home, db }: Store, runnerIds: Iterable<string>): void {
   for (const id of runnerIds) {
@@ -59,5 +57,3 @@ function reportedFault(home: string, runnerId: string): Fault | undefined {
 function faultLink(home: string, runnerId: string): string {
   return `${runnerLog(home, runnerId)}.fault`;
 }
-
-export { recordHeartbeat as beat }; // FORWARD

@@ -3,7 +3,7 @@ import type { Ending } from '../core/outcome.ts';
 import type { TaskSpec } from '../core/task.ts';
 import { budgetOfBatch } from '../store/batches.ts';
 import type { Database } from '../store/database.ts';
-import { descendantsOf, type TaskRow, tasksOfBatch } from '../store/task-rows.ts';
+import { descendantsOf, type TaskRow, tasksOfBatch } from '../store/tasks.ts';
 
 /** One budget, and what the tasks under it have spent. */
 export interface Budget {

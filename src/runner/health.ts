@@ -1,8 +1,8 @@
-import { RunnerPatrol } from '../recovery/lost-runners.ts';
-import { postFault } from '../recovery/vital-signs.ts';
-import { type Fault, faultOf } from '../store/failures.ts';
+import { DeadRunnerDetector } from '../recovery/dead-runners.ts';
+import { reportFault } from '../recovery/runner-health.ts';
+import { type Fault, faultOf } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
-import { LOCK_PATIENCE_MS } from '../store/writer.ts';
+import { LOCK_TIMEOUT_MS } from '../store/write-queue.ts';
 
 const CHECK_EVERY_MS = 1000;
 
@@ -13,7 +13,7 @@ const CHECK_EVERY_MS = 1000;
 export class RunnerHealthMonitor {
   readonly #store: Store;
   readonly #runnerId: string;
-  readonly #deadRunners: RunnerPatrol;
+  readonly #deadRunners: DeadRunnerDetector;
   #timer: NodeJS.Timeout | undefined;
   #detecting: Promise<unknown> | undefined;
   #posted: Fault | undefined;
@@ -22,7 +22,7 @@ export class RunnerHealthMonitor {
   constructor(store: Store, runnerId: string) {
     this.#store = store;
     this.#runnerId = runnerId;
-    this.#deadRunners = new RunnerPatrol(store);
+    this.#deadRunners = new DeadRunnerDetector(store);
   }
 
   /** Other runners are checked only while this runner has queued tasks, or cannot write: a frozen runner may hold the lock. */
@@ -52,12 +52,12 @@ export class RunnerHealthMonitor {
     const stall = this.#store.stall();
     if (!stall) return faultOf(this.#readError);
     const fault = faultOf(stall.error);
-    return fault === 'locked' && stall.ms < LOCK_PATIENCE_MS ? undefined : fault;
+    return fault === 'locked' && stall.ms < LOCK_TIMEOUT_MS ? undefined : fault;
   }
 
   #post(fault: Fault | undefined): void {
     this.#posted = fault;
-    postFault(this.#store.home, this.#runnerId, fault);
+    reportFault(this.#store.home, this.#runnerId, fault);
   }
 }
 

@@ -12,7 +12,7 @@ import {
   recordOf,
   type TaskRow,
   ticketOf,
-} from '../store/task-rows.ts';
+} from '../store/tasks.ts';
 import { beginAttempt } from '../store/transitions.ts';
 
 interface OrderedEntry extends QueueEntry {

@@ -1,10 +1,10 @@
 import { AwakeTimeClock } from '../core/clock.ts';
 import type { Ending } from '../core/outcome.ts';
 import { ownIdentity } from '../processes/identity.ts';
-import { endProcessesOf } from '../recovery/lost-runners.ts';
+import { endProcessesOf } from '../recovery/dead-runners.ts';
 import { type Control, controlsFor } from '../store/controls.ts';
-import { claimRunner, forgiveCrashes } from '../store/runners.ts';
-import { findTask, recordOf, runningTasksOfRunner, type TaskRow } from '../store/task-rows.ts';
+import { claimRunner, resetCrashCount } from '../store/runners.ts';
+import { findTask, recordOf, runningTasksOfRunner, type TaskRow } from '../store/tasks.ts';
 import { beginAttempt, endTask } from '../store/transitions.ts';
 import { AttemptExecutor } from './attempt/executor.ts';
 import { BudgetTracker } from './budgets.ts';
@@ -208,7 +208,7 @@ export class Runner {
     if (this.#crashes === 0) return;
     this.#crashes = 0;
     const { store, id } = this.#services;
-    void store.write(() => forgiveCrashes(store.db, id), { retryForever: true });
+    void store.write(() => resetCrashCount(store.db, id), { retryForever: true });
   }
 }
 

@@ -1,6 +1,6 @@
 import type { BudgetLimits } from '../core/budget.ts';
 import type { TaskRecord } from '../core/record.ts';
-import type { Needs } from '../core/scheduling.ts';
+import type { TaskNeeds } from '../core/scheduling.ts';
 import type { TaskSpec } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import type { Database } from './database.ts';
@@ -22,7 +22,7 @@ export interface NewBatch extends BudgetLimits {
 export interface NewTask {
   id: string;
   spec: TaskSpec;
-  needs: Needs;
+  needs: TaskNeeds;
   conversationId: string;
   /** Set if the task takes over the worktree of an earlier one. */
   record?: TaskRecord;

@@ -138,5 +138,3 @@ export function explainFault(error: unknown, file: string): unknown {
   if (!fault || error instanceof ErrandError) return error;
   return new ErrandError('store_unavailable', `${describeFault(fault, file)} (${messageOf(error)})`, { cause: error });
 }
-
-export { explainFault as explain }; // FORWARD

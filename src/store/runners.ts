@@ -68,5 +68,3 @@ export function recordProcess(db: Database, taskId: string, identity: ProcessIde
 export function processesOf(db: Database, taskIds: string[]): ProcessIdentity[] {
   return db.allJson(`SELECT identity AS json FROM processes WHERE task_id IN ${LIST}`, JSON.stringify(taskIds));
 }
-
-export { resetCrashCount as forgiveCrashes }; // FORWARD

@@ -1,7 +1,7 @@
 import type { Access } from '../core/access.ts';
 import type { ExitReason, Status } from '../core/outcome.ts';
 import { newRecord, type TaskRecord } from '../core/record.ts';
-import type { Needs, Ticket } from '../core/scheduling.ts';
+import type { QueueEntry, TaskNeeds } from '../core/scheduling.ts';
 import type { TaskKind, TaskSpec } from '../core/task.ts';
 import type { Phase } from '../core/views.ts';
 import { type Database, LIST } from './database.ts';
@@ -156,12 +156,12 @@ export function ancestorsOf(task: TaskRow): string[] {
 }
 
 /** The task as admission sees it. */
-export function ticketOf(task: Pick<TaskRow, 'id' | 'parent_id' | 'needs'>): Ticket {
-  const needs: Needs = JSON.parse(task.needs);
+export function ticketOf(task: Pick<TaskRow, 'id' | 'parent_id' | 'needs'>): QueueEntry {
+  const needs: TaskNeeds = JSON.parse(task.needs);
   return { ...needs, id: task.id, parentId: task.parent_id };
 }
 
-export function saveNeeds(db: Database, task: Pick<TaskRow, 'seq'>, needs: Needs): void {
+export function saveNeeds(db: Database, task: Pick<TaskRow, 'seq'>, needs: TaskNeeds): void {
   db.run('UPDATE tasks SET needs = ? WHERE seq = ?', JSON.stringify(needs), task.seq);
 }
 

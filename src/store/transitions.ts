@@ -1,7 +1,7 @@
 import { advance, mayWrite, type StatusChange, type TaskState } from '../core/lifecycle.ts';
 import type { Ending } from '../core/outcome.ts';
 import { addNote, type TaskRecord } from '../core/record.ts';
-import type { Needs } from '../core/scheduling.ts';
+import type { TaskNeeds } from '../core/scheduling.ts';
 import { clipMiddle } from '../core/text.ts';
 import type { Phase } from '../core/views.ts';
 import { addControl, takeUndeliveredSteers } from './controls.ts';
@@ -59,7 +59,7 @@ export function saveActivity(db: Database, task: TaskRow, activity: Activity, re
 }
 
 /** Puts a running task back in the queue. Gives its new row, or `undefined` if another attempt holds the task. */
-export function requeueTask(db: Database, task: TaskRow, needs: Needs, record: TaskRecord): TaskRow | undefined {
+export function requeueTask(db: Database, task: TaskRow, needs: TaskNeeds, record: TaskRecord): TaskRow | undefined {
   if (!move(db, task.id, { type: 'requeue', attempt: task.attempt })) return undefined;
   db.run("UPDATE tasks SET phase = 'queued', step = NULL WHERE seq = ?", task.seq);
   saveNeeds(db, task, needs);

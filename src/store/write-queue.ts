@@ -141,5 +141,3 @@ export class WriteQueue {
 function isTemporary(error: unknown): boolean {
   return faultOf(error) !== undefined || codeOf(error) === 'store_too_new';
 }
-
-export { LOCK_TIMEOUT_MS as LOCK_PATIENCE_MS }; // FORWARD

@@ -5,7 +5,7 @@ import { step } from '../../src/core/attempt/step.ts';
 import { advance } from '../../src/core/lifecycle.ts';
 import { findWaitCycle } from '../../src/core/scheduling.ts';
 import { readEvents } from '../../src/store/events.ts';
-import { findTask, liveTasks, recordOf, ticketOf } from '../../src/store/task-rows.ts';
+import { findTask, liveTasks, recordOf, ticketOf } from '../../src/store/tasks.ts';
 import { SETTINGS, Simulation, TICK_MS, TOO_LATE } from './simulation.ts';
 
 vi.mock('../../src/core/attempt/step.ts', { spy: true });

@@ -1,11 +1,11 @@
-import { refuseCycle } from '../../src/broker/tree-limits.ts';
+import { refuseCycle } from '../../src/broker/submit.ts';
 import { initialState, isDecided } from '../../src/core/attempt/state.ts';
 import { step } from '../../src/core/attempt/step.ts';
 import { AwakeTimeClock } from '../../src/core/clock.ts';
 import { needsOfAgent } from '../../src/core/scheduling.ts';
 import { Redactor } from '../../src/core/secrets.ts';
+import { resolveSettings } from '../../src/core/settings/values.ts';
 import { Watchdog } from '../../src/core/watchdog.ts';
-import { resolveSettings } from '../../src/planner/settings.ts';
 import { storeFinalEffect } from '../../src/runner/attempt/recorder.ts';
 import { dependenciesOf, RunnerQueue } from '../../src/runner/queue.ts';
 import { insertBatch } from '../../src/store/batches.ts';
@@ -13,7 +13,7 @@ import { addControl, controlsFor, removeControl } from '../../src/store/controls
 import { Database } from '../../src/store/database.ts';
 import { migrate } from '../../src/store/migrations.ts';
 import { connect } from '../../src/store/sqlite.ts';
-import { findTask, liveChildrenOf, liveTasks, recordOf, saveRecord, specOf } from '../../src/store/task-rows.ts';
+import { findTask, liveChildrenOf, liveTasks, recordOf, saveRecord, specOf } from '../../src/store/tasks.ts';
 import { beginAttempt, endTask, stopChildren } from '../../src/store/transitions.ts';
 
 export const TICK_MS = 250;

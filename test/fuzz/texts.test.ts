@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { judge, ProviderError } from '../../src/drivers/builtin/requests/failure.ts';
-import { WireError } from '../../src/drivers/builtin/wire/model.ts';
+import { classifyFailure, ProviderError } from '../../src/drivers/builtin/api/failures.ts';
+import { ModelRequestError } from '../../src/drivers/builtin/api/model.ts';
 import { providerFailure } from '../../src/drivers/shared/provider-failure.ts';
 import { exhaustedQuotas, exhaustQuota } from '../../src/store/quotas.ts';
-import { replaceText } from '../../src/tools/files/replace-text.ts';
-import { readableText } from '../../src/tools/web/readable.ts';
+import { replaceText } from '../../src/tools/files/edit-file.ts';
+import { readableText } from '../../src/tools/web/web-fetch.ts';
 import { storeOf } from '../store/support.ts';
 import { test } from '../support/test.ts';
 import { runs, soup } from './support.ts';
@@ -27,7 +27,9 @@ test("whatever wait a provider states, it is short, or becomes a quota's reset w
   const property = fc.asyncProperty(complaint, headers, async (message, headers) => {
     const quotas = [providerFailure({ name: 'agent' }, { message }, '').quota];
     try {
-      const { statedMs = 0 } = judge(new WireError(message, { status: 429, headers }), { model: 'model' });
+      const { statedMs = 0 } = classifyFailure(new ModelRequestError(message, { status: 429, headers }), {
+        model: 'model',
+      });
       expect(statedMs >= 0 && statedMs <= 300_000).toBe(true);
     } catch (error) {
       if (!(error instanceof ProviderError)) throw error;

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { heldByQuota } from '../../src/core/quota-hold.ts';
+import { waitingForQuota } from '../../src/core/scheduling.ts';
 import { test } from '../support/test.ts';
 
 test("a lead's ceiling stands still while its child waits for a quota, and then runs on", async ({ world, model }) => {
@@ -23,7 +23,7 @@ test.for([
   ['a task that does not wait is at work', { running: ['a', 'a/b'], paused: ['a/b/c'], working: 'a/b', held: [] }],
   ["another tree's pause holds nothing", { running: ['a'], paused: ['b'], queued: ['a/c'], held: [] }],
 ])('%s', ([, { running, paused, queued = [], working, held }]) => {
-  const found = heldByQuota({
+  const found = waitingForQuota({
     running: running.map((id) => ticket(id)),
     queued: [...paused.map((id) => ticket(id, 'used up')), ...queued.map((id) => ticket(id, 'plenty'))],
     exhaustedQuotas: new Set(['used up']),

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { identityOf, signalProcess } from '../../src/processes/identity.ts';
-import { processTable } from '../../src/processes/table/index.ts';
+import { processTable } from '../../src/processes/process-table.ts';
 import { connect } from '../../src/store/sqlite.ts';
 
 // Looks at a world from outside errand, so that no dead runner is noticed and no outcome is marked as fetched.

@@ -86,7 +86,7 @@ describe('web_fetch', () => {
     expect(await fetch('/docs/page')).toBe(`Guide\n\nSet up\n\nTom & more [${url}/next]\n\na\n  b\n\nk | v |\nx | 1 |`);
     expect(await fetch('/json')).toBe('{"a":"<b>"}');
     expect(await fetch('/header')).toBe('€é');
-    expect(await fetch('/meta')).toBe('日本');
+    for (const path of ['/meta', '/shifting']) expect(await fetch(path), path).toBe('日本');
     for (const path of ['/marked', '/unknown', '/commented']) expect(await fetch(path), path).toBe('é');
     expect(await fetch('/deep')).toBe('top');
     expect(await fetch('/pdf')).toContain('not text but application/pdf');

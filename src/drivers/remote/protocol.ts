@@ -131,8 +131,4 @@ export interface Activities {
 
 // FORWARD
 
-export type { PackedJson as Parcel }; // FORWARD
-
 // FORWARD
-
-export type { RemoteRequest as Request }; // FORWARD

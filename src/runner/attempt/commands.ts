@@ -5,7 +5,7 @@ import type { AgentEvent } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import type { SpawnRequest } from '../../core/processes.ts';
 import type { Worktree } from '../../core/worktree.ts';
-import { supportFolderOf } from '../../disk/worktree-roots.ts';
+import { supportFolderOf } from '../../processes/worktree-roots.ts';
 import { setupVariables } from '../../workspace/worktree/environment.ts';
 import type { AttemptContext } from './context.ts';
 import type { TaskFolder } from './folder.ts';

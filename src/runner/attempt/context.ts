@@ -1,7 +1,7 @@
 import type { AttemptEvent } from '../../core/attempt/state.ts';
 import type { TaskRecord } from '../../core/record.ts';
 import type { TaskSpec } from '../../core/task.ts';
-import type { TaskRow } from '../../store/task-rows.ts';
+import type { TaskRow } from '../../store/tasks.ts';
 import type { RunnerServices } from '../services.ts';
 import type { WatchdogTimer } from './monitors.ts';
 import type { AttemptRecorder } from './recorder.ts';

@@ -8,7 +8,7 @@ import { conversationKindOf } from '../../core/record.ts';
 import { clipMiddle } from '../../core/text.ts';
 import { makeScratch } from '../../processes/scratch.ts';
 import { appendJournal, readJournal, saveSession, sessionsOf } from '../../store/conversations.ts';
-import { descendantsOf } from '../../store/task-rows.ts';
+import { descendantsOf } from '../../store/tasks.ts';
 import type { AttemptContext } from './context.ts';
 import type { TaskFolder } from './folder.ts';
 import { loadWorktrees } from './worktree.ts';

@@ -18,11 +18,11 @@ import { agentOf, hasFallback } from '../../core/record.ts';
 import { quotaOf } from '../../core/scheduling.ts';
 import { removeScratch } from '../../processes/scratch.ts';
 import { keyVariablesOfBatch } from '../../store/batches.ts';
+import { untilEnded } from '../../store/changes.ts';
 import { type Control, removeControl } from '../../store/controls.ts';
 import { exhaustedQuotas } from '../../store/quotas.ts';
-import { descendantsOf, recordOf, specOf, type TaskRow } from '../../store/task-rows.ts';
+import { descendantsOf, recordOf, specOf, type TaskRow } from '../../store/tasks.ts';
 import { stopChildren } from '../../store/transitions.ts';
-import { untilEnded } from '../../store/waiting.ts';
 import { dependenciesOf } from '../queue.ts';
 import type { RunnerServices } from '../services.ts';
 import { runSetup, runVerify, waitAtMost } from './commands.ts';
@@ -33,7 +33,7 @@ import { CostMeter, type Probes, WatchdogTimer, watchForLoops } from './monitors
 import { AttemptRecorder } from './recorder.ts';
 import { followRemoteTask } from './remote.ts';
 import { SteerQueue } from './steers.ts';
-import { prepareWorktree, checkForFolder, reviewWorktree, tidyWorktree } from './worktree.ts';
+import { checkForFolder, prepareWorktree, reviewWorktree, tidyWorktree } from './worktree.ts';
 
 /** How long an agent gets to wind down by itself. An agent that has gone silent gets less. */
 const GRACE_MS = 2500;

@@ -11,9 +11,9 @@ import type { Database } from '../../store/database.ts';
 import { appendEvents } from '../../store/events.ts';
 import { exhaustQuota } from '../../store/quotas.ts';
 import type { Store } from '../../store/store.ts';
-import { saveRecord, type TaskRow, ticketOf } from '../../store/task-rows.ts';
+import { saveRecord, type TaskRow, ticketOf } from '../../store/tasks.ts';
 import { type Activity, endTask, isCurrent, requeueTask, saveActivity } from '../../store/transitions.ts';
-import type { WriteOptions } from '../../store/writer.ts';
+import type { WriteOptions } from '../../store/write-queue.ts';
 import type { WatchdogTimer } from './monitors.ts';
 import { TranscriptBuffer } from './transcript.ts';
 

@@ -17,12 +17,8 @@ export interface DelegationToolContext {
   more(action: 'read' | 'diff', id: string, offset: number): NextCall | undefined;
 }
 
-export type { DelegationToolContext as Door }; // FORWARD
-
 export interface WaitResult {
   outcome: BatchOutcome;
   /** The tool call that continues the wait. Present while a task is still running. */
   next?: NextCall;
 }
-
-export type { WaitResult as Collected }; // FORWARD

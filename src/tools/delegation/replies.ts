@@ -1,11 +1,11 @@
 import type { Json, JsonObject } from '../../core/json.ts';
 import type { BatchOutcome, Outcome } from '../../core/outcome.ts';
-import type { Collected, Door, NextCall } from './context.ts';
+import type { DelegationToolContext, NextCall, WaitResult } from './context.ts';
 import { bytesOf, pageOf, shortenEntries } from './shorten.ts';
 
 // The results that the delegation tools give to a model. Each must fit the size that the model's host allows.
 
-type Format = Pick<Door, 'maxBytes' | 'more'>;
+type Format = Pick<DelegationToolContext, 'maxBytes' | 'more'>;
 
 /** Kept free for what is known only once the entries are chosen: `next`, `omitted` and a note. */
 const RESERVED_BYTES = 400;
@@ -17,7 +17,7 @@ const JOINED = 'You had made this call already, so it joined that work and start
 const RUNNING = 'The work goes on. Make the call in `next` to wait for it; do not start it again.';
 
 /** Puts any number of outcomes into one reply, and shortens them if they do not fit. */
-export function outcomeReply({ outcome, next }: Collected, format: Format, joined = false): JsonObject {
+export function outcomeReply({ outcome, next }: WaitResult, format: Format, joined = false): JsonObject {
   const notes = [joined && JOINED, next && RUNNING].filter(Boolean);
   const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, next };
   const entries = outcome.results.map(entryOf);
@@ -39,7 +39,7 @@ export function outcomeReply({ outcome, next }: Collected, format: Format, joine
 }
 
 /** One page of outcomes, from which nothing is left out. */
-export function outcomePage({ outcome, next }: Collected, id: string, offset: number, format: Format): JsonObject {
+export function outcomePage({ outcome, next }: WaitResult, id: string, offset: number, format: Format): JsonObject {
   const head = { ...headOf(outcome), next };
   const more = (from: number) => format.more('read', id, from);
   return pagedReply(head, 'results', outcome.results.map(entryOf), { offset, maxBytes: format.maxBytes, more });

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
-import { resolveLinks } from '../../disk/folders.ts';
+import { resolveLinks } from '../../processes/folders.ts';
 import { CACHE_FOLDERS, statOf } from '../files.ts';
 import {
   type CapturedFiles,

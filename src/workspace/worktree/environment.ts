@@ -3,7 +3,7 @@ import { delimiter, join, relative } from 'node:path';
 import { errandHome } from '../../config/home.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
-import { supportFolderOf, worktreeAround } from '../../disk/worktree-roots.ts';
+import { supportFolderOf, worktreeAround } from '../../processes/worktree-roots.ts';
 import { isBuildOutput } from '../files.ts';
 import { taskGitVariables } from './filters.ts';
 import { type PathMapping, readRecord, type WorktreeRecord } from './records.ts';

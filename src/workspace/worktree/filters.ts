@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { expandHome } from '../../config/home.ts';
 import type { Environment } from '../../core/settings.ts';
 import { shellQuote } from '../../core/text.ts';
-import { supportFolderOf } from '../../disk/worktree-roots.ts';
+import { supportFolderOf } from '../../processes/worktree-roots.ts';
 import { filterNameIn, type GitFilters, requiredFilters } from '../git/filters.ts';
 import type { Git } from '../git/open.ts';
 import { filterRules } from '../git/plain-text.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isWithin } from '../../core/paths.ts';
 import { shellQuote } from '../../core/text.ts';
-import { resolveLinks } from '../../disk/folders.ts';
+import { resolveLinks } from '../../processes/folders.ts';
 import type { PathMapping } from './records.ts';
 
 // Turns paths that lead into the user's checkout into the same paths in a worktree.

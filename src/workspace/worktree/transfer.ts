@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
+import type { WorktreePatch } from '../../core/cluster/remote-task.ts';
 import { ErrandError } from '../../core/errors.ts';
-import type { WorktreePatch } from '../../core/relay.ts';
 import type { Environment } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { configuredFilters } from '../git/filters.ts';

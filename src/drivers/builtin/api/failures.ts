@@ -128,5 +128,3 @@ function until(date: string, now: number): number | undefined {
   const ms = Date.parse(date) - now;
   return Number.isNaN(ms) ? undefined : Math.max(0, ms);
 }
-
-export { classifyFailure as judge }; // FORWARD

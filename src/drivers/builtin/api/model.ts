@@ -75,5 +75,3 @@ export function badEnding(reason: string | undefined, usage: Usage): ModelReques
 }
 
 export const USER_AGENT = 'errand';
-
-export { ModelRequestError as WireError }; // FORWARD

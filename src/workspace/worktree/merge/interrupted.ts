@@ -19,5 +19,3 @@ export async function recoverInterruptedMerges(env: Environment, report: (notice
   alreadyReported.clear();
   for (const notice of notices) alreadyReported.add(notice);
 }
-
-export { recoverInterruptedMerges as settleInterruptedMerges }; // FORWARD

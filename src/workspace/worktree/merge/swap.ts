@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { isWritable } from '../../../disk/folders.ts';
+import { isWritable } from '../../../processes/folders.ts';
 import { statOf } from '../../files.ts';
 import { decodeRaw, foldersAbove, type RawPath, rawJoin, toStdin } from '../../git/capture.ts';
 import { ABSENT_MODE, SUBMODULE_MODE, type TreeChange, type TreeEntry, treeChanges } from '../../git/trees.ts';

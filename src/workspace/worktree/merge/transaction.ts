@@ -5,7 +5,7 @@ import { codeOf } from '../../../core/errors.ts';
 import { newId } from '../../../core/ids.ts';
 import type { ProcessIdentity } from '../../../core/processes.ts';
 import type { Environment } from '../../../core/settings.ts';
-import { deleteAll } from '../../../disk/folders.ts';
+import { deleteAll } from '../../../processes/folders.ts';
 import { ownIdentity } from '../../../processes/identity.ts';
 import { writeWhole } from '../../files.ts';
 import type { RawPath } from '../../git/capture.ts';

@@ -5,7 +5,7 @@ import { readdir } from 'node:fs/promises';
 import { dirname, relative, resolve } from 'node:path';
 import type { Environment } from '../../../core/settings.ts';
 import { oneLine } from '../../../core/text.ts';
-import { deleteAll } from '../../../disk/folders.ts';
+import { deleteAll } from '../../../processes/folders.ts';
 import { isPythonPrefix } from '../../files.ts';
 import type { PathMapping } from '../records.ts';
 import { relocatePath, relocateText } from '../relocate.ts';

@@ -5,7 +5,7 @@ import { errandHome } from '../../../config/home.ts';
 import type { Environment } from '../../../core/settings.ts';
 import { shortId } from '../../../core/text.ts';
 import type { Worktree } from '../../../core/worktree.ts';
-import { openRoot } from '../../../disk/worktree-roots.ts';
+import { openRoot } from '../../../processes/worktree-roots.ts';
 import { statOf } from '../../files.ts';
 import { captureFiles, copyIndex, makeIndexNewerThanFiles, toStdin, updateIndex } from '../../git/capture.ts';
 import { type Git, openGit } from '../../git/open.ts';

@@ -5,7 +5,7 @@ import { delimiter, dirname, isAbsolute, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { isWithin } from '../../../core/paths.ts';
 import type { Environment } from '../../../core/settings.ts';
-import { resolveLinks } from '../../../disk/folders.ts';
+import { resolveLinks } from '../../../processes/folders.ts';
 import { findProgram } from '../../../processes/programs.ts';
 import { isVirtualenv, statOf } from '../../files.ts';
 import { absoluteSearchPath, type Git } from '../../git/open.ts';

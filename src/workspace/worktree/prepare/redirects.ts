@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Environment } from '../../../core/settings.ts';
 import { shellQuote } from '../../../core/text.ts';
-import { resolveLinks } from '../../../disk/folders.ts';
+import { resolveLinks } from '../../../processes/folders.ts';
 import { findProgram } from '../../../processes/programs.ts';
 import { writeWhole } from '../../files.ts';
 import { redirectFolders } from '../environment.ts';
