@@ -70,6 +70,7 @@ async function useFinishedTasks(use) {
   await use('wait', [blocked], 'a task does not complete');
   await use('show', [blocked], 'a task does not complete');
   await use('resume', [blocked, 'The first']);
+  await use('show', [blocked], 'a task that did not complete was resumed');
   await use('wait', [written, led]);
   await use('show', [written, led]);
   await use('steer', [written, 'Too late'], 'it is refused');
