@@ -9,10 +9,10 @@ import type { CallOptions } from '../core/requests.ts';
 import { plural, shortId } from '../core/text.ts';
 import { currentFolder, withDelegation } from './connect.ts';
 import { EXIT, exitCodeOf, trapInterrupts, unlessInterrupted } from './exit.ts';
+import type { SubmitFlags } from './flags.ts';
 import { printNote } from './output.ts';
 import { printOutcomes } from './print-outcomes.ts';
 import { openProgress, type ProgressDisplay, stopAndWait, waitWithProgress } from './wait.ts';
-import type { WorkFlags } from './work/flags.ts';
 
 /** The two steps that differ between the commands that start tasks. */
 export interface Submission<Request> {
@@ -23,7 +23,7 @@ export interface Submission<Request> {
 }
 
 /** Submits a request, waits as the flags say, prints the outcomes and sets the exit code. */
-export function submitAndReport<Request>(flags: WorkFlags, submission: Submission<Request>): Promise<void> {
+export function submitAndReport<Request>(flags: SubmitFlags, submission: Submission<Request>): Promise<void> {
   const { detach, wait, trust, id: key, output_schema, ...settings } = flags;
   if (key === '') throw new ErrandError('invalid_input', '--id needs a key that is not empty.');
   const interrupted = trapInterrupts();

@@ -74,7 +74,7 @@ export async function diagnose(options: DiagnoseOptions, signal: AbortSignal): P
   const caller: Caller = { id: 'doctor', kind: 'user', cwd };
 
   async function planTask(agent?: string): Promise<TaskSpec> {
-    const planner = createPlanner({ ...machine, withoutStandIns: agent !== undefined });
+    const planner = createPlanner({ ...machine, withoutFallbacks: agent !== undefined });
     const [spec] = (await planner.run({ goal: 'Start, and do nothing.', agent }, caller)).tasks;
     if (!spec) throw new Error('Nothing was planned.');
     return spec;

@@ -5,8 +5,9 @@ import { requireFolder } from './folders.ts';
 import { sameName, suggest } from './names.ts';
 import { deleteRegistration, type Registration, readRegistry, writeRegistration } from './projects/registry.ts';
 import { digestsOf, untrustedKeys } from './projects/trust.ts';
+import { addressPart } from './reading/settings.ts';
 import { InputPosition } from './reading/values.ts';
-import { addressPart, type ProjectSettings, readProjectSettings, readUserSettings } from './settings-file.ts';
+import { type ProjectSettings, readProjectSettings, readUserSettings } from './settings-file.ts';
 
 /** Every project has this agent, whether or not its file describes it. */
 export const MAIN = 'Main';

@@ -87,6 +87,3 @@ function isPresent(path: string): boolean {
   if (stats && !stats.isFile()) throw new ErrandError('invalid_settings', `${path} is not a regular file.`);
   return stats !== undefined;
 }
-
-export type { AgentSettings } from '../core/settings.ts'; // FORWARD
-export { addressPart } from './reading/settings.ts'; // FORWARD

@@ -30,7 +30,7 @@ export interface Machine {
   env: Environment;
   drivers: Driver[];
   /** Refuse an agent that cannot start, even if one of its fallbacks could. */
-  withoutStandIns?: boolean;
+  withoutFallbacks?: boolean;
   /** Asks a cluster who its workers are. */
   directory?(cluster: Cluster): Promise<WorkerStatus[]>;
 }

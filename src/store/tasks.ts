@@ -2,6 +2,7 @@ import type { Access } from '../core/access.ts';
 import type { ExitReason, Status } from '../core/outcome.ts';
 import { newRecord, type TaskRecord } from '../core/record.ts';
 import type { QueueEntry, TaskNeeds } from '../core/scheduling.ts';
+import { withDefaultSettings } from '../core/settings/values.ts';
 import type { TaskKind, TaskSpec } from '../core/task.ts';
 import type { Phase } from '../core/views.ts';
 import { type Database, LIST } from './database.ts';
@@ -168,7 +169,7 @@ export function saveNeeds(db: Database, task: Pick<TaskRow, 'seq'>, needs: TaskN
 export function specOf(db: Database, task: Pick<TaskRow, 'seq' | 'id'>): TaskSpec {
   const [spec] = db.allJson<TaskSpec>('SELECT spec AS json FROM specs WHERE task_seq = ?', task.seq);
   if (!spec) throw new Error(`The store has no spec for task ${task.id}.`);
-  return spec;
+  return withDefaultSettings(spec);
 }
 
 /** The spec must already be free of secrets. */

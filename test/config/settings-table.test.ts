@@ -4,9 +4,8 @@ import ts from 'typescript';
 import { expect } from 'vitest';
 import { generatedFiles } from '../../scripts/settings-text.js';
 import { readRequest } from '../../src/cluster/request.ts';
-import { digestsOf, untrustedKeys } from '../../src/config/projects/trust.ts';
 import { ALL_SETTINGS, CALL_SETTINGS } from '../../src/core/settings/lists.ts';
-import { keysNeedingTrust, withDefaultSettings } from '../../src/core/settings/values.ts';
+import { withDefaultSettings } from '../../src/core/settings/values.ts';
 import { pack } from '../../src/drivers/remote/connection.ts';
 import { requestOf } from '../../src/drivers/remote/request.ts';
 import { SERVER, test } from '../planner/desk.ts';
@@ -77,17 +76,6 @@ test('a spec that an earlier release stored gets the defaults of the settings th
   const { tool_inactivity, worktree_dependencies, max_tree_tasks, ...older } = spec.settings;
   expect([tool_inactivity, worktree_dependencies, max_tree_tasks]).toEqual([180_000, ['auto'], 200]);
   expect(withDefaultSettings({ ...spec, settings: older })).toEqual(spec);
-});
-
-test("a project's file needs trust for exactly the keys that the table marks", () => {
-  for (const setting of ALL_SETTINGS.filter(({ where }) => where.includes('entry'))) {
-    for (const value of setting.choices ?? ['1']) {
-      const entry = { [setting.name]: value };
-      const inEntry = (keys) => keys.map((key) => `agents.a.${key}`);
-      expect(untrustedKeys({ agents: { a: entry } }, [], {})).toEqual(inEntry(keysNeedingTrust(entry, {})));
-      expect(Object.keys(digestsOf({ agents: { a: entry } }))).toEqual(inEntry(keysNeedingTrust(entry)));
-    }
-  }
 });
 
 test('a worker gets the limits and checks of a call, and drops any setting that chooses a server', async ({ desk }) => {

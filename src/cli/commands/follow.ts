@@ -9,13 +9,13 @@ import { isLive } from '../../core/outcome.ts';
 import { safeJson } from '../../core/safe-text.ts';
 import { withDelegation } from '../connect.ts';
 import { EXIT, exitCodeOf, trapInterrupts } from '../exit.ts';
+import { toCount, waitFlag } from '../flags.ts';
 import { print, wantsJson } from '../output.ts';
 import { printOutcomes } from '../print-outcomes.ts';
 import { painterFor } from '../terminal.ts';
 import { taskTable } from '../views/tasks.ts';
 import { TranscriptFormatter } from '../views/transcript.ts';
 import { openProgress, waitWithProgress } from '../wait.ts';
-import { toCount, waitFlag } from '../work/flags.ts';
 
 const LOGS_POLL_MS = 150;
 

@@ -6,10 +6,10 @@ import { bytes, InputPosition } from '../../config/reading/values.ts';
 import { plural } from '../../core/text.ts';
 import { currentFolder, withDelegation } from '../connect.ts';
 import { EXIT, trapInterrupts } from '../exit.ts';
+import { toMilliseconds } from '../flags.ts';
 import { print } from '../output.ts';
 import { paragraph, type Screen, type Style } from '../terminal.ts';
 import { joinFacts } from '../views/format.ts';
-import { toMilliseconds } from '../work/flags.ts';
 
 type DiagnosisRow = Omit<Finding, 'state'> & { state: Finding['state'] | 'absent' };
 

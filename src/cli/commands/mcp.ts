@@ -12,9 +12,9 @@ import type { SetupResult } from '../../mcp/setup/index.ts';
 import type * as Stdio from '../../mcp/stdio.ts';
 import { findProgram } from '../../processes/programs.ts';
 import { currentFolder } from '../connect.ts';
+import { addSubmitFlags, type SubmitFlags, toList } from '../flags.ts';
 import { print } from '../output.ts';
 import { readSchema } from '../submit.ts';
-import { addWorkFlags, toList, type WorkFlags } from '../work/flags.ts';
 
 /** The server is built as one file of its own, so that an upgrade cannot remove code that a running server needs. */
 const SERVER_BUNDLE = new URL('mcp-server.js', import.meta.url).href;
@@ -32,10 +32,10 @@ export function addMcpCommand(program: Command): void {
     )
     .addOption(new Option('--host <name>', 'the agent that calls, if its handshake does not tell').choices(MCP_HOSTS))
     .action(serveMcp);
-  addWorkFlags(command, { except: ['detach', 'id'] });
+  addSubmitFlags(command, { except: ['detach', 'id'] });
 }
 
-async function serveMcp(flags: WorkFlags & { host?: McpHost }): Promise<void> {
+async function serveMcp(flags: SubmitFlags & { host?: McpHost }): Promise<void> {
   const { host, wait, trust, access, cwd: folder = '.', output_schema, ...settings } = flags;
   const cwd = resolve(currentFolder(), folder);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {

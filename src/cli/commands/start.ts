@@ -4,10 +4,10 @@ import { type Command, Option } from 'commander';
 import { ErrandError } from '../../core/errors.ts';
 import type { DelegateRequest } from '../../core/requests.ts';
 import { currentFolder } from '../connect.ts';
+import { addContextFlags, addSubmitFlags, type ContextFlags, type SubmitFlags, toList } from '../flags.ts';
 import { readContext, readPrompt, refuseSecondStdinRead, submitAndReport } from '../submit.ts';
-import { addContextFlags, addWorkFlags, type ContextFlags, toList, type WorkFlags } from '../work/flags.ts';
 
-interface DelegateFlags extends WorkFlags, ContextFlags {
+interface DelegateFlags extends SubmitFlags, ContextFlags {
   goal?: string;
   tasks?: string;
 }
@@ -22,7 +22,7 @@ export function addDelegateCommand(program: Command): void {
     .addOption(new Option('--goal <text>').hideHelp())
     .addOption(new Option('--after <names>').argParser(toList).hideHelp())
     .action(runDelegate);
-  addWorkFlags(addContextFlags(command));
+  addSubmitFlags(addContextFlags(command));
 }
 
 function runDelegate(argument: string | undefined, { goal, tasks, context, context_file, ...flags }: DelegateFlags) {
@@ -59,7 +59,7 @@ export function addRunCommand(program: Command): void {
     .description('Start a lead agent that may delegate and ask, then combines the results')
     .argument('<prompt>', 'what the lead must get done')
     .option('--name <name>', 'a short name for the task')
-    .action((goal: string, { context, context_file, ...flags }: WorkFlags & ContextFlags) =>
+    .action((goal: string, { context, context_file, ...flags }: SubmitFlags & ContextFlags) =>
       submitAndReport(flags, {
         read: async (settings) => ({
           ...settings,
@@ -69,7 +69,7 @@ export function addRunCommand(program: Command): void {
         submit: (delegation, request, options) => delegation.run(request, options),
       }),
     );
-  addWorkFlags(addContextFlags(command));
+  addSubmitFlags(addContextFlags(command));
 }
 
 export function addAskCommand(program: Command): void {
@@ -79,7 +79,7 @@ export function addAskCommand(program: Command): void {
     .argument('<address>', 'Project/Agent; a bare project means its Main')
     .argument('<message>', 'the question or request')
     .option('--new', 'start the conversation over')
-    .action((address: string, message: string, { context, context_file, ...flags }: WorkFlags & ContextFlags) =>
+    .action((address: string, message: string, { context, context_file, ...flags }: SubmitFlags & ContextFlags) =>
       submitAndReport(flags, {
         read: async (settings) => ({
           ...settings,
@@ -90,7 +90,7 @@ export function addAskCommand(program: Command): void {
         submit: (delegation, request, options) => delegation.ask(request, options),
       }),
     );
-  addWorkFlags(addContextFlags(command));
+  addSubmitFlags(addContextFlags(command));
 }
 
 export function addResumeCommand(program: Command): void {
@@ -99,11 +99,11 @@ export function addResumeCommand(program: Command): void {
     .description("Continue an ended task's conversation, or all of a batch that did not complete")
     .argument('<id>', 'a task or a batch')
     .argument('[text]', 'an answer, or a further instruction')
-    .action((id: string, message: string | undefined, flags: WorkFlags) =>
+    .action((id: string, message: string | undefined, flags: SubmitFlags) =>
       submitAndReport(flags, {
         read: async (settings) => ({ ...settings, id, message: await readPrompt(message) }),
         submit: (delegation, request, options) => delegation.resume(request, options),
       }),
     );
-  addWorkFlags(command);
+  addSubmitFlags(command);
 }

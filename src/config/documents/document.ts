@@ -19,5 +19,3 @@ export class DocumentSyntaxError extends Error {
     this.line = line;
   }
 }
-
-export { DocumentSyntaxError as SyntaxProblem }; // FORWARD

@@ -2,7 +2,6 @@ import type { Access } from '../../core/access.ts';
 import type { Placement, RemoteProgress, WorktreePatch } from '../../core/cluster/remote-task.ts';
 import type { Sender } from '../../core/cluster/types.ts';
 import type { ErrorCode } from '../../core/errors.ts';
-import type { JsonObject } from '../../core/json.ts';
 import type { Outcome } from '../../core/outcome.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import type { Lineage, TaskKind } from '../../core/task.ts';
@@ -61,10 +60,8 @@ export interface RemoteRequest {
   access: Access;
   needsSandbox: boolean;
   limits: CallOptions;
-  checks: { worktree?: boolean; verify?: string; output_schema?: JsonObject } & Pick<
-    CallOptions,
-    'worktree_dependencies' | 'worktree_include' | 'worktree_setup'
-  >;
+  /** Every travelling setting that is not a limit. The settings table says which those are. */
+  checks: CallOptions;
   /** Where the last task of this conversation ran. */
   seat?: Placement;
   resumes?: { message?: string; lastText: string };
@@ -128,7 +125,3 @@ export interface Activities {
   /** Publishes the worker's status in heartbeats, for as long as the worker runs. */
   attend(): Promise<void>;
 }
-
-// FORWARD
-
-// FORWARD

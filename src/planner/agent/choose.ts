@@ -37,7 +37,7 @@ export async function chooseAgent(input: TaskInput, layers: Layers, planning: Pl
     const { fallbacks, warnings } = await fallbacksOf(candidate, search);
     if (!(ready instanceof ErrandError)) return { ...ready, fallbacks, warnings };
     const [fallback, ...rest] = fallbacks;
-    if (fallback && !planning.withoutStandIns) {
+    if (fallback && !planning.withoutFallbacks) {
       warnings.push(`${fallback.agent.name} took over because ${candidate.name} cannot start: ${ready.message}`);
       return { ...fallback, entries: withAccessOf(fallback, candidate), fallbacks: rest, warnings };
     }

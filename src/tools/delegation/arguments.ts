@@ -8,7 +8,7 @@ import { oneLine } from '../../core/text.ts';
 const ID_KEYS = ['id', 'ids', 'subagent_id', 'task_id', 'task_ids', 'batch_id'];
 
 /** The arguments of a tool call, read the way that models write them: `null`, `""` and `[]` mean omitted. */
-export class ToolArguments {
+export class DelegationArguments {
   readonly raw: unknown;
   readonly #fields: Record<string, unknown>;
 
@@ -85,4 +85,4 @@ function invalid(key: string, expected: string, value: unknown): ErrandError {
   return new ErrandError('invalid_input', `\`${key}\` must be ${expected}, but ${got}.`);
 }
 
-export { ToolArguments as Arguments }; // FORWARD
+export { DelegationArguments as ToolArguments }; // FORWARD

@@ -13,7 +13,7 @@ type Schema = { [keyword: string]: string | string[] | Schema };
  * What a model is told about a tool. Hosts and providers drop or mangle unions, references, defaults and bounds, so the
  * schemas hold only types, enums and descriptions, and the tools check their own input.
  */
-export interface ToolDefinition {
+export interface DelegationToolDefinition {
   name: string;
   description: string;
   inputSchema: { type: 'object'; properties: Record<string, Schema>; required?: string[] };
@@ -60,7 +60,7 @@ const TASK = {
   required: ['goal'],
 };
 
-export const DELEGATE_TASK: ToolDefinition = {
+export const DELEGATE_TASK: DelegationToolDefinition = {
   name: 'delegate_task',
   description:
     'Hand work to subagents and get back only their final reports. Give `goal` for one task, or `tasks` for several ' +
@@ -79,7 +79,7 @@ export const DELEGATE_TASK: ToolDefinition = {
   },
 };
 
-export const ASK_AGENT: ToolDefinition = {
+export const ASK_AGENT: DelegationToolDefinition = {
   name: 'ask_agent',
   description:
     'Ask the agent of another project a question, or for a change there, and get its final answer. It works in its ' +
@@ -97,14 +97,14 @@ export const ASK_AGENT: ToolDefinition = {
   },
 };
 
-export const LIST_AGENTS: ToolDefinition = {
+export const LIST_AGENTS: DelegationToolDefinition = {
   name: 'list_agents',
   description:
     'The addresses for ask_agent: what each agent knows, and whether it is idle, working, waiting or failed.',
   inputSchema: { type: 'object', properties: { offset: OFFSET } },
 };
 
-export function withFields(definition: ToolDefinition, fields: Record<string, Schema>): ToolDefinition {
+export function withFields(definition: DelegationToolDefinition, fields: Record<string, Schema>): DelegationToolDefinition {
   const { inputSchema } = definition;
   return { ...definition, inputSchema: { ...inputSchema, properties: { ...inputSchema.properties, ...fields } } };
 }
@@ -121,3 +121,5 @@ function schemaOf(setting: NamedSetting): Schema {
 function describedSchemaOf(setting: NamedSetting): Schema {
   return { ...schemaOf(setting), description: setting.tool?.description ?? setting.help };
 }
+
+export type { DelegationToolDefinition as ToolDefinition }; // FORWARD

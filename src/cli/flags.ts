@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseDuration } from '../../core/duration.ts';
-import type { CallOptions } from '../../core/requests.ts';
-import type { SettingGroup } from '../../core/settings/entry.ts';
-import { CALL_SETTINGS, choicesOf, jsonFormOf, type NamedSetting } from '../../core/settings/lists.ts';
-import { SETTINGS } from '../../core/settings/table.ts';
+import { parseDuration } from '../core/duration.ts';
+import type { CallOptions } from '../core/requests.ts';
+import type { SettingGroup } from '../core/settings/entry.ts';
+import { CALL_SETTINGS, choicesOf, jsonFormOf, type NamedSetting } from '../core/settings/lists.ts';
+import { SETTINGS } from '../core/settings/table.ts';
 
 /** What every command that starts work takes. The settings are named as in a request, so they pass straight on. */
-export interface WorkFlags extends Omit<CallOptions, 'output_schema'> {
+export interface SubmitFlags extends Omit<CallOptions, 'output_schema'> {
   output_schema?: string;
   detach?: boolean;
   /** In milliseconds. */
@@ -39,7 +39,7 @@ const VALUE_NAMES: Partial<Record<NamedSetting['type'], string>> = {
 };
 
 /** A flag whose value is kept under the name of a request's field, such as `max_tokens` for `--max-tokens`. */
-class Flag extends Option {
+class RequestFlag extends Option {
   #field = this.name().replaceAll('-', '_');
 
   override attributeName(): string {
@@ -52,7 +52,7 @@ class Flag extends Option {
   }
 }
 
-export function addWorkFlags(command: Command, { except = [] }: { except?: string[] } = {}): Command {
+export function addSubmitFlags(command: Command, { except = [] }: { except?: string[] } = {}): Command {
   const flags = [...commandFlags(), ...CALL_SETTINGS.flatMap(settingFlags), machineSettingFlag()];
   for (const flag of flags) if (!except.includes(flag.name())) command.addOption(flag);
   return command;
@@ -60,8 +60,8 @@ export function addWorkFlags(command: Command, { except = [] }: { except?: strin
 
 export function addContextFlags(command: Command): Command {
   return command
-    .addOption(new Flag('--context <text>', SETTINGS.context.help))
-    .addOption(new Flag('--context-file <file>', 'the same, from a file; - is stdin').conflicts('context'));
+    .addOption(new RequestFlag('--context <text>', SETTINGS.context.help))
+    .addOption(new RequestFlag('--context-file <file>', 'the same, from a file; - is stdin').conflicts('context'));
 }
 
 export function waitFlag(): Option {
@@ -86,10 +86,10 @@ export function toCount(value: string): number {
 
 function commandFlags(): Option[] {
   return [
-    new Flag('--detach', 'return at once, with the ids').conflicts('wait'),
+    new RequestFlag('--detach', 'return at once, with the ids').conflicts('wait'),
     waitFlag(),
-    new Flag('--id <key>', 'a second call with this key starts nothing, and gets the same tasks'),
-    new Flag('--trust', "accept the project file's sensitive keys, this once"),
+    new RequestFlag('--id <key>', 'a second call with this key starts nothing, and gets the same tasks'),
+    new RequestFlag('--trust', "accept the project file's sensitive keys, this once"),
   ].map((flag) => flag.helpGroup('This command:'));
 }
 
@@ -99,15 +99,15 @@ function settingFlags(setting: NamedSetting): Option[] {
   const value = type === 'boolean' ? '' : ` <${VALUE_NAMES[type] ?? type}>`;
   const spell = (words: string) => `--${words.replaceAll('_', '-')}${value}`;
   const flags = [
-    new Flag(setting.flag ?? spell(name), help),
-    ...aliases.map((alias) => new Flag(spell(alias)).hideHelp()),
-    ...(setting.default === true ? [new Flag(spell(`no_${name}`), 'switch that off')] : []),
+    new RequestFlag(setting.flag ?? spell(name), help),
+    ...aliases.map((alias) => new RequestFlag(spell(alias)).hideHelp()),
+    ...(setting.default === true ? [new RequestFlag(spell(`no_${name}`), 'switch that off')] : []),
   ];
   return flags.map((flag) => withParser(flag.keptUnder(name), setting).helpGroup(HEADINGS[group] ?? 'Options:'));
 }
 
 /** A flag only turns its text into the setting's JSON. The planner checks the value, as it does for every caller. */
-function withParser(flag: Flag, setting: NamedSetting): Flag {
+function withParser(flag: RequestFlag, setting: NamedSetting): RequestFlag {
   if (setting.type === 'path') return flag.argParser(toFullPath);
   switch (jsonFormOf(setting)) {
     case 'integer':
@@ -125,7 +125,7 @@ function withParser(flag: Flag, setting: NamedSetting): Flag {
 
 /** People expect this flag, so it exists only to say where the setting belongs. */
 function machineSettingFlag(): Option {
-  return new Flag('--max-processes <n>').hideHelp().argParser(() => {
+  return new RequestFlag('--max-processes <n>').hideHelp().argParser(() => {
     throw new InvalidArgumentError(
       "It holds for the whole machine: set max_processes in config.yaml, in errand's home.",
     );

@@ -1,2 +1,0 @@
-// FORWARD
-export * from '../core/settings/values.ts';
