@@ -15,7 +15,7 @@ const SEPARATE_SUITES = [
   'released',
   'fuzz',
 ];
-const SLOW = /\/test\/e2e\/|behaviour\.test\.ts$/;
+const SLOW = /(e2e|behaviour)\.test\.ts$/;
 
 /** A long file that starts last runs alone, while the other cores idle. */
 class SlowFirst extends BaseSequencer {

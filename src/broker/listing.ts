@@ -17,7 +17,7 @@ import {
   tasksOfLiveBatches,
   timelineFieldsOf,
 } from '../store/task-lists.ts';
-import { descendantsOf, findTask, liveTasksWithLocks, type TaskRow, ticketOf } from '../store/tasks.ts';
+import { descendantsOf, findTask, liveTasksWithLocks, queueEntryOf, type TaskRow } from '../store/tasks.ts';
 import { remoteSummaryFields, withRemoteState } from './remote.ts';
 import { canSee, resolveIds, resolveTask, unique } from './scope.ts';
 
@@ -130,7 +130,7 @@ function queueReasons(db: Database, now: number): (task: TaskRow) => string {
   let quotas: Map<string, number> | undefined;
   let claimants: Map<string, TaskRow[]> | undefined;
   return (task) => {
-    const { after, locks, quota } = ticketOf(task);
+    const { after, locks, quota } = queueEntryOf(task);
     const awaited = after.flatMap((id) => findTask(db, id) ?? []).filter((earlier) => earlier.ended_at === null);
     if (awaited.length > 0) return `after ${awaited.map((earlier) => earlier.name ?? shortId(earlier.id)).join(', ')}`;
 
@@ -151,7 +151,7 @@ function queueReasons(db: Database, now: number): (task: TaskRow) => string {
 function claimantsByLock(db: Database): Map<string, TaskRow[]> {
   const claimants = new Map<string, TaskRow[]>();
   for (const task of liveTasksWithLocks(db)) {
-    for (const lock of ticketOf(task).locks) {
+    for (const lock of queueEntryOf(task).locks) {
       const tasks = claimants.get(lock) ?? [];
       tasks.push(task);
       claimants.set(lock, tasks);

@@ -20,11 +20,11 @@ import {
   findTask,
   lastTaskOfConversation,
   liveTasks,
+  queueEntryOf,
   recordOf,
   specOf,
   type TaskRow,
   tasksOfBatch,
-  ticketOf,
 } from '../store/tasks.ts';
 
 export interface SubmissionPlan extends BatchPlan {
@@ -193,7 +193,7 @@ function requireRoomUnderParent(db: Database, { task }: Caller, count: number): 
 /** Refuses a child that its parent would wait for in vain, because the child must itself wait for the parent. */
 export function refuseCycle(db: Database, parent: TaskRow, { needs, spec }: NewTask): void {
   if (needs.locks.length === 0) return;
-  const live = liveTasks(db).map((task) => ({ ...ticketOf(task), running: task.status === 'running', task }));
+  const live = liveTasks(db).map((task) => ({ ...queueEntryOf(task), running: task.status === 'running', task }));
   const cycle = findWaitCycle(live, parent.id, needs.locks);
   if (!cycle) return;
   const names = cycle

@@ -4,7 +4,7 @@ import { parseDuration } from '../core/duration.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
-import { ASK_AGENT, type ToolDefinition } from '../tools/delegation/definitions.ts';
+import { ASK_AGENT, type DelegationToolDefinition } from '../tools/delegation/definitions.ts';
 import { DELEGATE_AND_CONTROL, delegationTools } from '../tools/delegation/index.ts';
 import { LibraryCaller } from './library-caller.ts';
 import type { AgentTool, Errand, ErrandOptions, FollowOptions, StartOptions } from './types.ts';
@@ -139,7 +139,7 @@ async function waitWithEvents(
 }
 
 /** A delegation tool in the shape that the AI SDK expects. A model calls the tool, so it has only an agent's rights. */
-function agentTool(caller: LibraryCaller, { name, description, inputSchema }: ToolDefinition): AgentTool {
+function agentTool(caller: LibraryCaller, { name, description, inputSchema }: DelegationToolDefinition): AgentTool {
   const schema = () => structuredClone(inputSchema);
   return {
     description,

@@ -4,10 +4,10 @@ import {
   ASK_AGENT,
   choice,
   DELEGATE_TASK,
+  type DelegationToolDefinition,
   flag,
   LIST_AGENTS,
   OFFSET,
-  type ToolDefinition,
   text,
   withFields,
 } from '../tools/delegation/definitions.ts';
@@ -23,7 +23,7 @@ export const UNTIL = ['all', 'any'] as const;
 const BACKGROUND = { background: flag('Return at once; collect with wait_task.') };
 const ID = text('A task_id or batch_id.');
 
-const WAIT_TASK: ToolDefinition = {
+const WAIT_TASK: DelegationToolDefinition = {
   name: 'wait_task',
   description:
     'Wait for tasks and get their outcomes. If they are still running, the reply has the `next` call to make.',
@@ -38,13 +38,13 @@ const WAIT_TASK: ToolDefinition = {
   },
 };
 
-const READ_TASK: ToolDefinition = {
+const READ_TASK: DelegationToolDefinition = {
   name: 'read_task',
   description: 'Read an outcome whole, page by page, when a reply was cut. It does not wait.',
   inputSchema: { type: 'object', properties: { id: ID, offset: OFFSET }, required: ['id'] },
 };
 
-const CONTROL_TASK: ToolDefinition = {
+const CONTROL_TASK: DelegationToolDefinition = {
   name: 'control_task',
   description:
     'steer redirects a running task; stop ends it; resume continues an ended one, as when it is `blocked` on a ' +
@@ -71,10 +71,10 @@ export function toolsFor({ delegate, ask }: { delegate: boolean; ask: boolean })
 }
 
 /** Hosts assume that a tool without annotations may change anything. Claude Code hides a tool without `alwaysLoad`. */
-function writingTool(definition: ToolDefinition): Tool {
+function writingTool(definition: DelegationToolDefinition): Tool {
   return { ...definition, _meta: { 'anthropic/alwaysLoad': true } };
 }
 
-function readOnlyTool(definition: ToolDefinition): Tool {
+function readOnlyTool(definition: DelegationToolDefinition): Tool {
   return { ...writingTool(definition), annotations: { readOnlyHint: true } };
 }

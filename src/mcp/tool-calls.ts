@@ -6,9 +6,9 @@ import type { JsonObject } from '../core/json.ts';
 import { type BatchOutcome, isLive } from '../core/outcome.ts';
 import { oneLine } from '../core/text.ts';
 import type { TaskSummary } from '../core/views.ts';
-import { ToolArguments } from '../tools/delegation/arguments.ts';
+import { DelegationArguments } from '../tools/delegation/arguments.ts';
 import { askAgent, control, delegateTask, listAgents } from '../tools/delegation/calls.ts';
-import type { WaitResult, DelegationToolContext, NextCall } from '../tools/delegation/context.ts';
+import type { DelegationToolContext, NextCall, WaitResult } from '../tools/delegation/context.ts';
 import { ACTIONS } from '../tools/delegation/definitions.ts';
 import { countBy, outcomeReply } from '../tools/delegation/replies.ts';
 import { encode, startOf } from '../tools/delegation/shorten.ts';
@@ -65,7 +65,7 @@ const TOOLS = {
     outcomeReply(await context.wait(input.ids('ids'), input.choice('until', UNTIL) ?? 'all'), context),
   read_task: (input, context) => control('read', 'id', input, context),
   control_task: (input, context) => control(input.choice('action', ACTIONS) ?? missingAction(), 'id', input, context),
-} satisfies Record<string, (input: ToolArguments, context: McpToolContext) => Promise<JsonObject>>;
+} satisfies Record<string, (input: DelegationArguments, context: McpToolContext) => Promise<JsonObject>>;
 
 type ToolName = keyof typeof TOOLS;
 
@@ -93,7 +93,7 @@ export class McpToolHandler {
     const awaitedIds: string[] = [];
     this.#callsInFlight.set(call, { signature, awaitedIds });
     try {
-      const input = new ToolArguments(rawInput);
+      const input = new DelegationArguments(rawInput);
       const result = await TOOLS[tool](input, this.#contextFor(call, input.flag('background'), awaitedIds));
       return { text: encode({ ...result, unfetched: await this.#reminderFor(call) }) };
     } catch (error) {

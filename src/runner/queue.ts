@@ -9,9 +9,9 @@ import {
   findTask,
   isTaskLive,
   liveTasksOfRunner,
+  queueEntryOf,
   recordOf,
   type TaskRow,
-  ticketOf,
 } from '../store/tasks.ts';
 import { beginAttempt } from '../store/transitions.ts';
 
@@ -110,7 +110,7 @@ export class RunnerQueue {
 /** The tasks that `task` comes after, or the ending for `task` if one of them did not complete. */
 export function dependenciesOf(db: Database, task: TaskRow): Dependency[] | Ending {
   const dependencies: Dependency[] = [];
-  for (const id of ticketOf(task).after) {
+  for (const id of queueEntryOf(task).after) {
     const earlier = findTask(db, id);
     const name = earlier?.name ?? shortId(id);
     if (earlier?.status !== 'completed') {
@@ -124,7 +124,7 @@ export function dependenciesOf(db: Database, task: TaskRow): Dependency[] | Endi
 }
 
 function entryOf(task: TaskRow): OrderedEntry {
-  return { ...ticketOf(task), seq: task.seq };
+  return { ...queueEntryOf(task), seq: task.seq };
 }
 
 function inOrder(entries: OrderedEntry[]): OrderedEntry[] {

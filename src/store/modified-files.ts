@@ -3,7 +3,7 @@ import { addNote, type TaskRecord } from '../core/record.ts';
 import { shortId } from '../core/text.ts';
 import type { ToolActivity } from '../core/tool-activity.ts';
 import type { Database } from './database.ts';
-import { ancestorsOf, findTask, recordOf, saveRecord, selectTasks, type TaskRow, ticketOf } from './tasks.ts';
+import { ancestorsOf, findTask, queueEntryOf, recordOf, saveRecord, selectTasks, type TaskRow } from './tasks.ts';
 
 // Which task modified which files. Records of tool activity tell apart the tasks that work in one folder at the same time, and
 // `noteOverlaps` warns tasks that may have overwritten each other's edits.
@@ -77,10 +77,10 @@ export function noteOverlaps(db: Database, task: TaskRow, record: TaskRecord): s
 /** A parent and its child, or a task and one that it comes after, edit the same file on purpose. */
 function isOrdered(db: Database, task: TaskRow, earlier: TaskRow): boolean {
   if (ancestorsOf(earlier).includes(task.id)) return true;
-  const before = new Set(ticketOf(task).after);
+  const before = new Set(queueEntryOf(task).after);
   for (const id of before) {
     const dependency = findTask(db, id);
-    if (dependency) for (const next of ticketOf(dependency).after) before.add(next);
+    if (dependency) for (const next of queueEntryOf(dependency).after) before.add(next);
   }
   return before.has(earlier.id);
 }

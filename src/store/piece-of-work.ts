@@ -5,6 +5,7 @@ import type { Worktree } from '../core/worktree.ts';
 import { type Database, LIST } from './database.ts';
 import {
   findTask,
+  queueEntryOf,
   recordOf,
   saveNeeds,
   saveRecord,
@@ -12,7 +13,6 @@ import {
   selectTasks,
   specOf,
   type TaskRow,
-  ticketOf,
 } from './tasks.ts';
 
 /** How much of an earlier task's text is repeated to an agent that does not have its conversation. */
@@ -79,7 +79,7 @@ export class PieceOfWork {
   /** The ids of the tasks that the piece comes `after`, without its own tasks that `latest` was queued behind. */
   dependencyIds(): string[] {
     const own = this.taskIds;
-    return ticketOf(this.latest).after.filter((id) => !own.includes(id));
+    return queueEntryOf(this.latest).after.filter((id) => !own.includes(id));
   }
 
   /**
@@ -170,7 +170,7 @@ export function catchUpWithPiece(db: Database, task: TaskRow): void {
   const previous = resumedTask(db, task);
   if (!previous) return;
   const piece = new PieceOfWork(db, previous);
-  const { id, parentId, ...needs } = ticketOf(task);
+  const { id, parentId, ...needs } = queueEntryOf(task);
   const dependencies = needs.after.filter((earlier) => !piece.taskIds.includes(earlier));
   if (dependencies.length === needs.after.length) return;
 

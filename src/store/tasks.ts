@@ -157,7 +157,7 @@ export function ancestorsOf(task: TaskRow): string[] {
 }
 
 /** The task as admission sees it. */
-export function ticketOf(task: Pick<TaskRow, 'id' | 'parent_id' | 'needs'>): QueueEntry {
+export function queueEntryOf(task: Pick<TaskRow, 'id' | 'parent_id' | 'needs'>): QueueEntry {
   const needs: TaskNeeds = JSON.parse(task.needs);
   return { ...needs, id: task.id, parentId: task.parent_id };
 }

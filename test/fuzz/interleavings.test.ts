@@ -5,7 +5,7 @@ import { step } from '../../src/core/attempt/step.ts';
 import { advance } from '../../src/core/lifecycle.ts';
 import { findWaitCycle } from '../../src/core/scheduling.ts';
 import { readEvents } from '../../src/store/events.ts';
-import { findTask, liveTasks, recordOf, ticketOf } from '../../src/store/tasks.ts';
+import { findTask, liveTasks, queueEntryOf, recordOf } from '../../src/store/tasks.ts';
 import { SETTINGS, Simulation, TICK_MS, TOO_LATE } from './simulation.ts';
 
 vi.mock('../../src/core/attempt/step.ts', { spy: true });
@@ -131,8 +131,8 @@ function play(list) {
 }
 
 function assertMayStart(machine, row) {
-  const { pool, locks, after, maxProcesses, parentId } = ticketOf(row);
-  const running = machine.attempts.map((attempt) => ticketOf(attempt.task));
+  const { pool, locks, after, maxProcesses, parentId } = queueEntryOf(row);
+  const running = machine.attempts.map((attempt) => queueEntryOf(attempt.task));
   const count = (matches) => running.filter(matches).length;
   assert(count((other) => other.pool === pool) < SETTINGS.concurrency, 'concurrency was exceeded');
   assert(count((other) => other.locks.some((lock) => locks.includes(lock))) === 0, 'an agent took two asks at once');

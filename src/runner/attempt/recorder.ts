@@ -11,7 +11,7 @@ import type { Database } from '../../store/database.ts';
 import { appendEvents } from '../../store/events.ts';
 import { exhaustQuota } from '../../store/quotas.ts';
 import type { Store } from '../../store/store.ts';
-import { saveRecord, type TaskRow, ticketOf } from '../../store/tasks.ts';
+import { queueEntryOf, saveRecord, type TaskRow } from '../../store/tasks.ts';
 import { type Activity, endTask, isCurrent, requeueTask, saveActivity } from '../../store/transitions.ts';
 import type { WriteOptions } from '../../store/write-queue.ts';
 import type { WatchdogTimer } from './monitors.ts';
@@ -151,7 +151,7 @@ export function storeFinalEffect(db: Database, task: TaskRow, spec: TaskSpec, ef
   const { record } = effect;
   if (effect.type === 'store_outcome') return void endTask(db, task, effect.ending, record, now);
   if (effect.exhausted) exhaustQuota(db, effect.exhausted.quota, effect.exhausted.resetsAt);
-  const { id: _id, parentId: _parentId, ...needs } = ticketOf(task);
+  const { id: _id, parentId: _parentId, ...needs } = queueEntryOf(task);
   const agentNeeds = needsOfAgent(agentOf(spec, record), hasFallback(spec, record), spec.settings.max_processes);
   return requeueTask(db, task, { ...needs, ...agentNeeds }, record);
 }

@@ -84,5 +84,3 @@ function invalid(key: string, expected: string, value: unknown): ErrandError {
   const got = value === undefined ? 'it is missing' : `got ${oneLine(JSON.stringify(value), 80)}`;
   return new ErrandError('invalid_input', `\`${key}\` must be ${expected}, but ${got}.`);
 }
-
-export { DelegationArguments as ToolArguments }; // FORWARD

@@ -3,7 +3,7 @@ import type { Receipt } from '../../core/delegation.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/json.ts';
 import type { WorktreeResult } from '../../core/views.ts';
-import type { ToolArguments } from './arguments.ts';
+import type { DelegationArguments } from './arguments.ts';
 import type { DelegationToolContext } from './context.ts';
 import { ACTIONS, type Action } from './definitions.ts';
 import { countBy, outcomePage, outcomeReply, pagedReply, shortenedReply, withoutEmpty } from './replies.ts';
@@ -11,18 +11,18 @@ import { countBy, outcomePage, outcomeReply, pagedReply, shortenedReply, without
 const MAX_IDS_SHOWN = 50;
 
 /** `action`, `subagent_id` and `message` are the names that Hermes Agent's tool of the same name has. */
-export async function delegateTask(input: ToolArguments, context: DelegationToolContext): Promise<JsonObject> {
+export async function delegateTask(input: DelegationArguments, context: DelegationToolContext): Promise<JsonObject> {
   const action = input.choice('action', ['spawn', ...ACTIONS]) ?? 'spawn';
   if (action !== 'spawn') return control(action, 'subagent_id', input, context);
   return awaitOutcome(await context.delegation.delegate(readDelegateCall(input.raw), context.submitOptions), context);
 }
 
-export async function askAgent(input: ToolArguments, context: DelegationToolContext): Promise<JsonObject> {
+export async function askAgent(input: DelegationArguments, context: DelegationToolContext): Promise<JsonObject> {
   return awaitOutcome(await context.delegation.ask(readAskCall(input.raw), context.submitOptions), context);
 }
 
 export async function listAgents(
-  input: ToolArguments,
+  input: DelegationArguments,
   { delegation, maxBytes }: DelegationToolContext,
 ): Promise<JsonObject> {
   const agents = (await delegation.agents()).map((agent) => withoutEmpty({ ...agent, queued: agent.queued || null }));
@@ -37,7 +37,7 @@ export async function listAgents(
 export async function control(
   action: Action,
   idKey: string,
-  input: ToolArguments,
+  input: DelegationArguments,
   context: DelegationToolContext,
 ): Promise<JsonObject> {
   const { delegation, maxBytes } = context;

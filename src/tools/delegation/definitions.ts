@@ -104,7 +104,10 @@ export const LIST_AGENTS: DelegationToolDefinition = {
   inputSchema: { type: 'object', properties: { offset: OFFSET } },
 };
 
-export function withFields(definition: DelegationToolDefinition, fields: Record<string, Schema>): DelegationToolDefinition {
+export function withFields(
+  definition: DelegationToolDefinition,
+  fields: Record<string, Schema>,
+): DelegationToolDefinition {
   const { inputSchema } = definition;
   return { ...definition, inputSchema: { ...inputSchema, properties: { ...inputSchema.properties, ...fields } } };
 }
@@ -121,5 +124,3 @@ function schemaOf(setting: NamedSetting): Schema {
 function describedSchemaOf(setting: NamedSetting): Schema {
   return { ...schemaOf(setting), description: setting.tool?.description ?? setting.help };
 }
-
-export type { DelegationToolDefinition as ToolDefinition }; // FORWARD

@@ -7,9 +7,9 @@ import {
   ASK_AGENT,
   choice,
   DELEGATE_TASK,
+  type DelegationToolDefinition,
   LIST_AGENTS,
   OFFSET,
-  type ToolDefinition,
   text,
   withFields,
 } from './definitions.ts';
@@ -44,13 +44,13 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     more: (action, subagent_id, offset) =>
       offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id, offset } } : undefined,
   });
-  const tool = (definition: ToolDefinition, call: 'delegateTask' | 'askAgent' | 'listAgents'): Tool => ({
+  const tool = (definition: DelegationToolDefinition, call: 'delegateTask' | 'askAgent' | 'listAgents'): Tool => ({
     ...definition,
     // The files that subagents change are listed in the subagents' own outcomes.
     effect: 'none',
     repeatable: true,
     async run(input, toolCall) {
-      const [calls, { Arguments }] = await Promise.all([import('./calls.ts'), import('./arguments.ts')]);
+      const [calls, { DelegationArguments }] = await Promise.all([import('./calls.ts'), import('./arguments.ts')]);
       toolCall.signal.throwIfAborted();
       return { text: encode(await calls[call](new Arguments(input), contextFor(toolCall))) };
     },

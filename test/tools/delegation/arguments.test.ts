@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { ToolArguments } from '../../../src/tools/delegation/arguments.ts';
+import { DelegationArguments } from '../../../src/tools/delegation/arguments.ts';
 import { control } from '../../../src/tools/delegation/calls.ts';
 
 test.each([
@@ -9,16 +9,22 @@ test.each([
   [{ ids: [], id: '', task_ids: ['a1', 'b2'] }],
   ['{"ids":["a1","b2"]}'],
 ])('ids are found in %j', (raw) => {
-  expect(new ToolArguments(raw).ids('ids')).toEqual(['a1', 'b2']);
+  expect(new DelegationArguments(raw).ids('ids')).toEqual(['a1', 'b2']);
 });
 
 test('an id that looks like a number is kept as it was written', () => {
-  expect(new ToolArguments({ id: '12e45678' }).id('id')).toBe('12e45678');
-  expect(new ToolArguments({ id: 12345678 }).id('id')).toBe('12345678');
+  expect(new DelegationArguments({ id: '12e45678' }).id('id')).toBe('12e45678');
+  expect(new DelegationArguments({ id: 12345678 }).id('id')).toBe('12345678');
 });
 
 test('flags, choices and offsets may come as text, and blanks mean omitted', () => {
-  const input = new ToolArguments({ background: 'True', until: ' ANY ', offset: '40', message: ' ', action: null });
+  const input = new DelegationArguments({
+    background: 'True',
+    until: ' ANY ',
+    offset: '40',
+    message: ' ',
+    action: null,
+  });
   expect([input.flag('background'), input.choice('until', ['all', 'any']), input.offset()]).toEqual([true, 'any', 40]);
   expect([input.text('message'), input.choice('action', ['stop'])]).toEqual([undefined, undefined]);
 });
@@ -31,7 +37,7 @@ test.each([
   [{ until: 'some' }, (input) => input.choice('until', ['all', 'any']), 'one of all, any, but got "some".'],
   [{ message: {} }, (input) => input.text('message'), '`message` must be text'],
 ])('%j is refused with what was expected', (raw, read, message) => {
-  expect(() => read(new ToolArguments(raw))).toThrow(message);
+  expect(() => read(new DelegationArguments(raw))).toThrow(message);
 });
 
 test.each([
@@ -40,12 +46,12 @@ test.each([
   ['off', false],
   [null, false],
 ])('the flag %j is %s', (background, value) => {
-  expect(new ToolArguments({ background }).flag('background')).toBe(value);
+  expect(new DelegationArguments({ background }).flag('background')).toBe(value);
 });
 
 test('a resume passes on the settings that an agent may choose', async () => {
   const resume = vi.fn().mockRejectedValue(new Error('Far enough'));
-  const input = new ToolArguments({
+  const input = new DelegationArguments({
     id: 'a1',
     message: 'v2',
     model: 'big',
