@@ -1,2 +1,0 @@
-// FORWARD
-export * from '../processes/worktree-roots.ts';
