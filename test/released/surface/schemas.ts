@@ -7,10 +7,10 @@ export type Direction = 'input' | 'output';
 const BOUNDS = ['minimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'maxItems'];
 const TASK_ID = /^[\da-f]{16}$/;
 
-export const verbFor = (direction: Direction) => (direction === 'input' ? 'takes' : 'gives');
+const verbFor = (direction: Direction) => (direction === 'input' ? 'takes' : 'gives');
 
 /** `onReference` hears of each `$ref`, so that a named schema can be listed once. */
-export function addSchema(
+function addSchema(
   surface: Surface,
   subject: string,
   schema,
