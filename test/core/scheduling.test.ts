@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { admit, findWaitCycle } from '../../src/core/scheduling.ts';
 
-const ticket = (id, needs = {}) => ({ id, parentId: null, pool: id, poolSize: 3, locks: [], after: [], ...needs });
+const entry = (id, needs = {}) => ({ id, parentId: null, pool: id, poolSize: 3, locks: [], after: [], ...needs });
 
 function admitted(queued, running = [], exhausted = []) {
   const isLive = (id) => [...queued, ...running].some((each) => each.id === id);
@@ -11,28 +11,28 @@ function admitted(queued, running = [], exhausted = []) {
 }
 
 test('a pool is filled in order, counting what already runs', () => {
-  const [a, ...rest] = [...'abcde'].map((id) => ticket(id, { pool: 'caller' }));
+  const [a, ...rest] = [...'abcde'].map((id) => entry(id, { pool: 'caller' }));
   expect(admitted(rest, [a])).toBe('bc');
 });
 
 test('an ask that cannot start does not hold up a later one to the same agent', () => {
-  const blocked = ticket('a', { locks: ['X'], pool: 'full', poolSize: 1 });
-  const later = [...'bc'].map((id) => ticket(id, { locks: ['X'] }));
-  expect(admitted([blocked, ...later], [ticket('r', { pool: 'full' })])).toBe('b');
+  const blocked = entry('a', { locks: ['X'], pool: 'full', poolSize: 1 });
+  const later = [...'bc'].map((id) => entry(id, { locks: ['X'] }));
+  expect(admitted([blocked, ...later], [entry('r', { pool: 'full' })])).toBe('b');
 });
 
 test('on a full machine, each parent may still start one child, and builtin tasks need no process', () => {
-  const process = (id, parentId = null) => ticket(id, { maxProcesses: 2, parentId });
-  const queued = [process('a'), process('b', 'P'), process('c', 'P'), process('d', 'Q'), ticket('e')];
+  const process = (id, parentId = null) => entry(id, { maxProcesses: 2, parentId });
+  const queued = [process('a'), process('b', 'P'), process('c', 'P'), process('d', 'Q'), entry('e')];
   expect(admitted(queued, [process('P'), process('Q')])).toBe('bde');
 });
 
 test('a task waits for those that it comes after, and for its quota', () => {
   const queued = [
-    ticket('a'),
-    ticket('b', { after: ['a'] }),
-    ticket('c', { after: ['ended'] }),
-    ticket('d', { quota: 'q' }),
+    entry('a'),
+    entry('b', { after: ['a'] }),
+    entry('c', { after: ['ended'] }),
+    entry('d', { quota: 'q' }),
   ];
   expect(admitted(queued, [], ['q'])).toBe('ac');
 });

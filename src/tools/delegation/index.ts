@@ -52,7 +52,7 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
     async run(input, toolCall) {
       const [calls, { DelegationArguments }] = await Promise.all([import('./calls.ts'), import('./arguments.ts')]);
       toolCall.signal.throwIfAborted();
-      return { text: encode(await calls[call](new Arguments(input), contextFor(toolCall))) };
+      return { text: encode(await calls[call](new DelegationArguments(input), contextFor(toolCall))) };
     },
   });
   return [
