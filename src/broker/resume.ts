@@ -1,10 +1,9 @@
 import { ErrandError } from '../core/errors.ts';
-import { newRecord } from '../core/record.ts';
+import { conversationKindOf, newRecord } from '../core/record.ts';
 import type { ResumeRequest } from '../core/requests.ts';
 import type { Caller, Planner, TaskSpec } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
 import { budgetOfBatch } from '../store/batches.ts';
-import { conversationKindOf } from '../core/record.ts';
 import type { Database } from '../store/database.ts';
 import { latestTaskOfPiece, PieceOfWork } from '../store/piece-of-work.ts';
 import { findTask, specOf, type TaskRow } from '../store/tasks.ts';

@@ -75,6 +75,8 @@ export class DetachedLauncher implements Launcher {
    * entry point's process is gone.
    */
   async #release({ id }: RunnerRef): Promise<void> {
-    await this.#store.write(() => releaseRunner(this.#store.db, id), { notify: true, giveUpEarly: true }).catch(() => {});
+    await this.#store
+      .write(() => releaseRunner(this.#store.db, id), { notify: true, giveUpEarly: true })
+      .catch(() => {});
   }
 }

@@ -116,9 +116,11 @@ export async function checkForFolder(context: AttemptContext, { worktree }: Task
 export async function reviewWorktree(context: AttemptContext, folder: TaskFolder, ending: Ending | undefined) {
   const { spec, worktree, processes, changes } = folder;
   if (!worktree) return;
-  const { checkoutMoveWarnings, explainCheckFailure, isCopiedFromCheckout, staleExtensionWarnings } = await loadWorktrees();
+  const { checkoutMoveWarnings, explainCheckFailure, isCopiedFromCheckout, staleExtensionWarnings } =
+    await loadWorktrees();
   const { filesModified, filesMaybeModified, verify } = context.record();
-  const isOwn = (file: string) => !isCopiedFromCheckout(worktree, relative(worktree.worktree.path, join(spec.cwd, file)));
+  const isOwn = (file: string) =>
+    !isCopiedFromCheckout(worktree, relative(worktree.worktree.path, join(spec.cwd, file)));
   const modified = filesModified.filter(isOwn);
   context.dispatch({ type: 'files_measured', modified, maybeModified: filesMaybeModified.filter(isOwn) });
 
