@@ -1,9 +1,9 @@
-import type { Delegation, SubmitOptions } from '../core/delegation.ts';
+import type { DelegationApi, SubmitOptions } from '../core/delegation.ts';
 import type { Launcher } from '../core/launcher.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { Environment } from '../core/settings.ts';
 import { type Caller, mayAsk, mayDelegate, type Planner } from '../core/task.ts';
-import { DeadRunnerDetector } from '../recovery/dead-runners.ts';
+import { DeadRunnerCleaner } from '../recovery/dead-runners.ts';
 import { requireNoFault } from '../recovery/runner-health.ts';
 import { untilEnded } from '../store/changes.ts';
 import { latestTaskOfPiece } from '../store/piece-of-work.ts';
@@ -28,18 +28,18 @@ export interface BrokerOptions {
 }
 
 /**
- * Implements `Delegation` for any caller. The broker stores tasks, steers and stops, and reads outcomes. It never runs
+ * Implements `DelegationApi` for any caller. The broker stores tasks, steers and stops, and reads outcomes. It never runs
  * a task: runners do that.
  */
-export function createBroker({ store, env, launcher, planner }: BrokerOptions): (caller: Caller) => Delegation {
+export function createBroker({ store, env, launcher, planner }: BrokerOptions): (caller: Caller) => DelegationApi {
   const { db } = store;
-  const deadRunners = new DeadRunnerDetector(store);
+  const deadRunners = new DeadRunnerCleaner(store);
 
   const recoverMerges = () => recoverInterruptedMerges(env, (notice) => console.error(`errand: ${notice}`));
 
   /** Cleans up after crashes first, so that no dead runner's task shows as live and no checkout has half a merge. */
   async function afterRecovery<T>(act: () => T | Promise<T>): Promise<T> {
-    await Promise.all([deadRunners.detect(), recoverMerges()]);
+    await Promise.all([deadRunners.cleanUp(), recoverMerges()]);
     return act();
   }
 
@@ -90,9 +90,9 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
 
       async wait(ids, options = {}) {
         const tasks = await afterRecovery(() => resolveIds(db, caller, ids));
-        // An outcome that was fetched before is no news, so `any` waits for one of the others.
+        // Outcomes that were fetched before are left out, or a wait with `until: 'any'` would return them again at once.
         const awaited = tasks.filter((task) => task.ended_at === null || !task.fetched).map((task) => task.id);
-        // A calling task runs in the same runner as its children, so whatever holds them up holds it up too.
+        // A task that waits for its children does not check their runner, because that is its own runner too.
         await untilEnded(store, awaited, options, caller.task ? undefined : runnerCheckFor(tasks));
         // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
         if (!options.signal?.aborted) return fetchOutcomes(tasks);

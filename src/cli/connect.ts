@@ -1,15 +1,15 @@
 import { type ErrandHandle, openErrand } from '../compose/open-errand.ts';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { enclosingTask } from '../processes/enclosing-task.ts';
 
 /**
- * Opens a `Delegation`, runs `use` with it, and closes it. The caller is the person at the keyboard, unless the command
+ * Opens a `DelegationApi`, runs `use` with it, and closes it. The caller is the person at the keyboard, unless the command
  * runs inside a task: then the caller is that task.
  */
 export async function withDelegation<Result>(
-  use: (delegation: Delegation, handle: ErrandHandle) => Promise<Result>,
+  use: (delegation: DelegationApi, handle: ErrandHandle) => Promise<Result>,
   { env = process.env, cwd = currentFolder(), trust }: { env?: Environment; cwd?: string; trust?: boolean } = {},
 ): Promise<Result> {
   const handle = await openErrand({ env });

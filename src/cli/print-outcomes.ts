@@ -1,4 +1,4 @@
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import { type BatchOutcome, isLive } from '../core/outcome.ts';
 import { safeValue } from '../core/safe-text.ts';
 import { shortId } from '../core/text.ts';
@@ -7,14 +7,14 @@ import { titleOf } from './views/format.ts';
 import { type OutcomeReport, outcomeReport } from './views/outcomes.ts';
 
 /** Prints the outcomes of a batch, with the command that the user will probably want next. */
-export async function printOutcomes(delegation: Delegation, outcome: BatchOutcome): Promise<void> {
+export async function printOutcomes(delegation: DelegationApi, outcome: BatchOutcome): Promise<void> {
   const next = waitCommand(outcome);
   if (wantsJson) return printJson({ ...outcome, next });
   return print({ ...(await withTitles(delegation, outcome)), next: next ?? followUpCommand(outcome) }, outcomeReport);
 }
 
 /** Looks up each task's title, because an outcome does not repeat what the task was asked to do. */
-export async function withTitles(delegation: Delegation, outcome: BatchOutcome): Promise<OutcomeReport> {
+export async function withTitles(delegation: DelegationApi, outcome: BatchOutcome): Promise<OutcomeReport> {
   const tasks = safeValue(await delegation.list({ ids: outcome.results.map(({ task_id }) => task_id) }));
   return { ...outcome, titles: Object.fromEntries(tasks.map((task) => [task.task_id, titleOf(task)])) };
 }

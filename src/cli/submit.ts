@@ -2,7 +2,7 @@
 
 import { parseDocuments } from '../config/documents/parse.ts';
 import { nameOfFile, readTextFile } from '../config/text-file.ts';
-import type { Delegation, Receipt, SubmitOptions } from '../core/delegation.ts';
+import type { DelegationApi, Receipt, SubmitOptions } from '../core/delegation.ts';
 import { describeError, ErrandError } from '../core/errors.ts';
 import { isRecord, type JsonObject } from '../core/json.ts';
 import type { CallOptions } from '../core/requests.ts';
@@ -18,8 +18,8 @@ import { openProgress, type ProgressDisplay, stopAndWait, waitWithProgress } fro
 export interface Submission<Request> {
   /** Builds the request from the flags, files and stdin. Ctrl-C may abandon this step. */
   read(settings: CallOptions): Request | Promise<Request>;
-  /** Calls the `Delegation`. Ctrl-C never abandons this step, so the command always knows what it has started. */
-  submit(delegation: Delegation, request: Request, options: SubmitOptions): Promise<Receipt>;
+  /** Calls the `DelegationApi`. Ctrl-C never abandons this step, so the command always knows what it has started. */
+  submit(delegation: DelegationApi, request: Request, options: SubmitOptions): Promise<Receipt>;
 }
 
 /** Submits a request, waits as the flags say, prints the outcomes and sets the exit code. */
@@ -56,7 +56,7 @@ export function submitAndReport<Request>(flags: SubmitFlags, submission: Submiss
 }
 
 async function waitAndPrint(
-  delegation: Delegation,
+  delegation: DelegationApi,
   receipt: Receipt,
   options: { detach?: boolean; timeoutMs?: number; interrupted: AbortSignal; progress?: ProgressDisplay },
 ): Promise<void> {

@@ -1,7 +1,7 @@
 // Waiting for tasks to end, while their progress is shown on stderr.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import type { BatchOutcome, Status } from '../core/outcome.ts';
 import { safeValue } from '../core/safe-text.ts';
 import { shortId } from '../core/text.ts';
@@ -32,7 +32,7 @@ export interface ProgressDisplay {
 
 /** Waits for the outcomes, and shows progress meanwhile. After a timeout or Ctrl-C, returns them as they stand. */
 export async function waitWithProgress(
-  delegation: Delegation,
+  delegation: DelegationApi,
   ids: string[],
   { timeoutMs, interrupted, progress }: { timeoutMs?: number; interrupted: AbortSignal; progress?: ProgressDisplay },
 ): Promise<BatchOutcome> {
@@ -48,12 +48,17 @@ export async function waitWithProgress(
   }
 }
 
-export async function stopAndWait(delegation: Delegation, ids: string[]): Promise<BatchOutcome> {
+export async function stopAndWait(delegation: DelegationApi, ids: string[]): Promise<BatchOutcome> {
   await delegation.stop(ids);
   return delegation.wait(ids, { timeoutMs: STOP_WAIT_MS });
 }
 
-async function updateProgress(delegation: Delegation, ids: string[], progress: ProgressDisplay, signal: AbortSignal) {
+async function updateProgress(
+  delegation: DelegationApi,
+  ids: string[],
+  progress: ProgressDisplay,
+  signal: AbortSignal,
+) {
   while (!signal.aborted) {
     const start = performance.now();
     progress.update(await delegation.list({ ids }));

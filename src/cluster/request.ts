@@ -48,9 +48,9 @@ const schema: z.ZodType<RemoteRequest> = z.object({
   resumes: z.object({ message: text, lastText: z.string() }).optional(),
 });
 
-export function readRequest(parcel: PackedJson): RemoteRequest {
+export function readRequest(packed: PackedJson): RemoteRequest {
   try {
-    return schema.parse(unpack(parcel));
+    return schema.parse(unpack(packed));
   } catch (error) {
     const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw new ErrandError('invalid_input', `The request cannot be read: ${problem}`);

@@ -3,7 +3,7 @@ import { requireFolder } from '../config/folders.ts';
 import { sameName } from '../config/names.ts';
 import type { Registration } from '../config/projects/registry.ts';
 import { allows, narrower } from '../core/access.ts';
-import type { Delegation, Receipt } from '../core/delegation.ts';
+import type { DelegationApi, Receipt } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import { isWithin } from '../core/paths.ts';
 import { paragraphs } from '../core/prompts.ts';
@@ -57,7 +57,7 @@ function delegationForRemoteCaller(
   project: Registration,
   taskName: string,
   worker: WorkerContext,
-): Delegation {
+): DelegationApi {
   return worker.errand.delegationFor({
     // All remote callers share one id, so that `slots` counts their tasks together.
     id: 'cluster',
@@ -98,7 +98,7 @@ async function prepareTaskToResume(
 function submitNewTask(
   request: RemoteRequest,
   project: Registration,
-  delegation: Delegation,
+  delegation: DelegationApi,
   key: string,
 ): Promise<Receipt> {
   const { kind, goal, ask, resumes, limits, checks } = request;

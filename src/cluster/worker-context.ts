@@ -1,7 +1,7 @@
 import type { ErrandHandle } from '../compose/open-errand.ts';
 import type { Registration } from '../config/projects/registry.ts';
 import type { Access } from '../core/access.ts';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import type { Environment } from '../core/settings.ts';
 import type { TemporalConnection } from '../drivers/remote/connection.ts';
 
@@ -17,7 +17,7 @@ export interface WorkerContext {
   /** This machine's errand. */
   errand: ErrandHandle;
   /** Acts as this machine's user, to follow, steer and stop tasks. Requests are submitted as their remote callers. */
-  delegation: Delegation;
+  delegation: DelegationApi;
   connection: TemporalConnection;
   log(line: string): void;
 }

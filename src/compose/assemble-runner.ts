@@ -1,6 +1,6 @@
 import { createBroker } from '../broker/broker.ts';
 import { narrower } from '../core/access.ts';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import type { Driver } from '../core/driver.ts';
 import type { Launcher } from '../core/launcher.ts';
 import { isWithin } from '../core/paths.ts';
@@ -22,7 +22,7 @@ interface RunnerParts {
   drivers: Driver[];
 }
 
-type BrokerFor = (caller: Caller) => Delegation;
+type BrokerFor = (caller: Caller) => DelegationApi;
 
 /**
  * Builds a `Runner`, for a detached process or for a library caller's own. The runner gets a broker of its own, which
@@ -67,10 +67,10 @@ function connectTask(brokerFor: BrokerFor, task: CallingTask): TaskConnection {
 }
 
 /**
- * A `Delegation` that acts as the task. A process inside the task may ask for its own working directory, its own
+ * A `DelegationApi` that acts as the task. A process inside the task may ask for its own working directory, its own
  * defaults and less access, but never gets more than the task has.
  */
-function delegationForTask(brokerFor: BrokerFor, task: CallingTask, requested: SocketCaller = {}): Delegation {
+function delegationForTask(brokerFor: BrokerFor, task: CallingTask, requested: SocketCaller = {}): DelegationApi {
   const { id, spec, whileWaiting } = task;
   const { access } = spec.settings;
   const mayWorkIn = (folder: string) => access === 'full' || isWithin(spec.cwd, folder);

@@ -1,6 +1,6 @@
 import { createBroker } from '../broker/broker.ts';
 import { errandHome } from '../config/home.ts';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { Launcher } from '../core/launcher.ts';
@@ -9,12 +9,12 @@ import type { Caller } from '../core/task.ts';
 import { type EnclosingTask, enclosingTask } from '../processes/enclosing-task.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
-import { DetachedLauncher } from './detached-launcher.ts';
 import { lazyPlanner } from './lazy-planner.ts';
+import { RunnerProcessLauncher } from './runner-process-launcher.ts';
 
 /**
  * What every entry point holds while it uses errand. The entry point calls `openErrand` once, asks the handle for a
- * `Delegation` for each caller that it serves, and closes the handle when it is done.
+ * `DelegationApi` for each caller that it serves, and closes the handle when it is done.
  */
 export interface ErrandHandle {
   /**
@@ -22,7 +22,7 @@ export interface ErrandHandle {
    * narrow the task's rights.
    */
   taskId: string | undefined;
-  delegationFor(caller: CallerOptions): Delegation;
+  delegationFor(caller: CallerOptions): DelegationApi;
   /** Starts the runner process before the first submission, so that its start-up overlaps with the entry point's. */
   warmUp(): void;
   /** Prunes old records. Refused inside a task. */
@@ -33,7 +33,7 @@ export interface ErrandHandle {
   close(): Promise<void>;
 }
 
-/** How an entry point describes a caller. Without an `id`, each `Delegation` counts as a separate caller. */
+/** How an entry point describes a caller. Without an `id`, each `DelegationApi` counts as a separate caller. */
 export type CallerOptions = Omit<Caller, 'id' | 'task'> & { id?: string };
 
 interface OpenOptions {
@@ -60,13 +60,13 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
   const home = errandHome(options.env);
   const env = withAbsoluteHome(options.env, home);
   const store = await openStore(home, env);
-  const detachedLauncher = new DetachedLauncher(store, env);
+  const processLauncher = new RunnerProcessLauncher(store, env);
   const inProcessLauncher = options.inProcess?.(store);
   const loadPlanner = lazyPlanner(home, env, inProcessLauncher?.drivers);
   const launcher: Launcher = {
     runnerFor(plan, closedRunner) {
       const needsThisProcess = inProcessLauncher && plan.tasks.some((spec) => spec.functions);
-      return (needsThisProcess ? inProcessLauncher : detachedLauncher).runnerFor(plan, closedRunner);
+      return (needsThisProcess ? inProcessLauncher : processLauncher).runnerFor(plan, closedRunner);
     },
   };
   const brokerFor = createBroker({ store, env, planner: loadPlanner, launcher });
@@ -77,7 +77,7 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
     delegationFor,
     warmUp() {
       // Whatever fails here fails again at the first submission, which reports the error.
-      detachedLauncher.runnerFor().catch(() => {});
+      processLauncher.runnerFor().catch(() => {});
       loadPlanner().catch(() => {});
     },
     async gc(limits) {
@@ -86,7 +86,7 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
     },
     stopInProcess: async () => inProcessLauncher?.close(),
     async close() {
-      await Promise.all([inProcessLauncher?.close(), detachedLauncher.close()]);
+      await Promise.all([inProcessLauncher?.close(), processLauncher.close()]);
       await store.close();
     },
   };

@@ -5,7 +5,7 @@ import { isAlive } from '../processes/identity.ts';
 import { restoreKeptVariables } from '../processes/keeper.ts';
 import { endProcessesOf } from '../recovery/dead-runners.ts';
 import { recordHeartbeat } from '../recovery/runner-health.ts';
-import { logError } from '../runner/health.ts';
+import { logError } from '../runner/blockages.ts';
 import type { Runner } from '../runner/runner.ts';
 import { closeIdleRunner, openRunners } from '../store/runners.ts';
 import { openStore, type Store } from '../store/store.ts';
@@ -14,7 +14,7 @@ import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
 import { startPeriodicPruning } from './garbage-collection.ts';
 
-// The program of a detached runner, which `DetachedLauncher` starts as `runner.js HOME RUNNER_ID ENTRY_POINT_PROCESS`.
+// The program of a detached runner, which `RunnerProcessLauncher` starts as `runner.js HOME RUNNER_ID ENTRY_POINT_PROCESS`.
 // The runner's keeper starts the program again unless it exits with 0.
 
 const IDLE_POLL_MS = 250;
@@ -75,7 +75,7 @@ function onHeartbeat(store: Store, runner: Runner): void {
   if (!writeError) return;
   // A newer errand has migrated the store. After the crash, the keeper starts that build, which takes over the tasks.
   if (codeOf(writeError) === 'store_too_new') crash(writeError);
-  // Nobody needs this runner, but it cannot record that it has closed. The next process to find it gone records that.
+  // Nobody needs this runner, but it cannot write that it has closed. The next process to find it gone closes it.
   if (runner.isIdle && !isAlive(entryPointProcess) && !hasLiveTasks(store)) process.exit(0);
 }
 

@@ -4,13 +4,13 @@ import { connect, createServer, type Socket } from 'node:net';
 import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { ACCESS_LEVELS } from '../core/access.ts';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import { codeOf, describeError, ErrandError, type ErrorCode, messageOf } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
 import type { Caller } from '../core/task.ts';
 
 // Both ends of a task's Unix socket. A process inside the task (`errand` or `errand mcp`) is the client, and the task's
-// runner is the server. Each connection carries one call of a `Delegation` method: one line of JSON in each direction.
+// runner is the server. Each connection carries one call of a `DelegationApi` method: one line of JSON in each direction.
 // Closing the connection ends a `wait`. The two ends may be of different builds, so fields are only ever added.
 
 const MAX_REQUEST_BYTES = 64 << 20;
@@ -20,7 +20,7 @@ const NEWLINE = 0x0a;
 export type SocketCaller = Partial<Pick<Caller, 'cwd' | 'access' | 'defaults'>>;
 
 interface SocketRequest {
-  method: keyof Delegation;
+  method: keyof DelegationApi;
   args: unknown[];
   /** The caller. Other builds know the field by this name. */
   visitor: SocketCaller;
@@ -30,17 +30,17 @@ interface SocketRequest {
 
 type SocketResponse = { result: unknown } | { error: { code: ErrorCode; message: string } };
 
-/** The client: a `Delegation` that sends every call to the runner of the enclosing task. */
+/** The client: a `DelegationApi` that sends every call to the runner of the enclosing task. */
 export function delegationOverSocket(
   path: string,
   { cwd, access, defaults }: SocketCaller,
   closed: AbortSignal,
-): Delegation {
+): DelegationApi {
   const forward =
-    <Method extends keyof Delegation>(method: Method, { signal = closed, aborted = false } = {}) =>
-    (...args: Parameters<Delegation[Method]>) => {
+    <Method extends keyof DelegationApi>(method: Method, { signal = closed, aborted = false } = {}) =>
+    (...args: Parameters<DelegationApi[Method]>) => {
       const request = { method, args, visitor: { cwd, access, defaults }, aborted };
-      return sendRequest(path, request, signal) as ReturnType<Delegation[Method]>;
+      return sendRequest(path, request, signal) as ReturnType<DelegationApi[Method]>;
     };
 
   return {
@@ -101,10 +101,10 @@ function unreachableError(cause: unknown): ErrandError {
   );
 }
 
-/** The server: answers the task's processes with the `Delegation` that `delegationFor` gives for each request. */
+/** The server: answers the task's processes with the `DelegationApi` that `delegationFor` gives for each request. */
 export async function serveDelegation(
   path: string,
-  delegationFor: (caller: SocketCaller) => Delegation,
+  delegationFor: (caller: SocketCaller) => DelegationApi,
 ): Promise<{ close(): void }> {
   const connections = new Set<Socket>();
   const server = createServer(async (socket) => {
@@ -135,7 +135,7 @@ export async function serveDelegation(
 /** The agent controls the client's end of the socket, so nothing in a request is trusted. */
 async function handleRequest(
   socket: Socket,
-  delegationFor: (caller: SocketCaller) => Delegation,
+  delegationFor: (caller: SocketCaller) => DelegationApi,
   disconnected: AbortSignal,
 ): Promise<unknown> {
   const request: unknown = JSON.parse((await readLine(socket, MAX_REQUEST_BYTES)) ?? 'null');

@@ -10,7 +10,7 @@ import type { TaskDetail, TaskSummary, Workstate, WorktreeResult } from './views
  * An id is a task's or a batch's, or a unique prefix. A caller that is a task sees only its own descendants.
  * A refusal rejects with an `ErrandError`; a task's failure is a value.
  */
-export interface Delegation {
+export interface DelegationApi {
   /** These four resolve once the work is accepted and stored. */
   delegate(request: DelegateRequest, options?: SubmitOptions): Promise<Receipt>;
   run(request: RunRequest, options?: SubmitOptions): Promise<Receipt>;

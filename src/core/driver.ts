@@ -1,5 +1,5 @@
 import type { RemoteTask, RemoteTaskContext } from './cluster/remote-task.ts';
-import type { Delegation } from './delegation.ts';
+import type { DelegationApi } from './delegation.ts';
 import type { AgentEvent } from './events.ts';
 import type { Json } from './json.ts';
 import type { TaskProcesses } from './processes.ts';
@@ -56,15 +56,15 @@ export interface DriverContext {
   journal: Journal;
   processes: TaskProcesses;
   /** errand's API, with this task as the caller. `mayDelegate` and `mayAsk` say which parts to offer to the agent. */
-  delegation: Delegation;
+  delegation: DelegationApi;
   /** The stdio MCP server that gives an agent program `delegation`. Absent if the task may neither delegate nor ask. */
   errandServer: { command: string[]; env: Record<string, string> } | undefined;
   /** Aborted when the task is ended from outside. `open` and `turn` must then wind down and settle soon. */
   signal: AbortSignal;
   emit(event: AgentEvent): void;
   /**
-   * Await this before a tool of effect `any` starts, so that what the tool changes can be measured. The drivers of
-   * agent programs share code that does so before the program starts.
+   * Await this before the agent can run a command, so that errand can note the folder's files first and measure what
+   * changes. `openProgram` in drivers/shared does so for every agent program.
    */
   beforeChanges(): Promise<void>;
 }

@@ -44,14 +44,14 @@ export interface PromptContext {
   /** errand crashed during the last attempt. */
   isRecovering: boolean;
   /** The tasks that this task comes after. */
-  dependencies: { name: string; text: string }[];
+  earlierTasks: { name: string; text: string }[];
   /** The tasks that this task had started before the crash. */
   children: { id: string; goal: string }[];
 }
 
 /** The first prompt of an attempt. */
 export function openingPrompt(spec: TaskSpec, record: Readonly<TaskRecord>, context: PromptContext): string {
-  const { agentRemembers, isRecovering, dependencies, children } = context;
+  const { agentRemembers, isRecovering, earlierTasks, children } = context;
   const restart = isRecovering && restartNote(children);
   if (record.heard && agentRemembers) {
     return paragraphs(restart || 'You were paused, and can now go on with your task.', record.objection);
@@ -69,7 +69,7 @@ export function openingPrompt(spec: TaskSpec, record: Readonly<TaskRecord>, cont
     spec.ask && `Request from ${spec.ask.from}:`,
     spec.goal,
     spec.context && `Context:\n${spec.context}`,
-    ...dependencies.map(({ name, text }) => `Report of the earlier task "${name}":\n${quote(text)}`),
+    ...earlierTasks.map(({ name, text }) => `Report of the earlier task "${name}":\n${quote(text)}`),
     requirements(spec),
     earlier && `This task was begun before, so part of it may be done. The last words then were:\n${quote(earlier)}`,
     resumes?.message,

@@ -109,7 +109,10 @@ export class Watchdog {
     return (this.#hasOpenTool ? tool_inactivity : inactivity) + this.#pausedMs;
   }
 
-  /** Returns `probe` to ask for a call of `read`. A task is never ended for silence before the probes have been read. */
+  /**
+   * Gives the task's ending if it has timed out. `probe` means that the caller must measure the task's transcript and CPU
+   * time, pass them to `read`, and ask again. A task is never ended for silence without such a reading.
+   */
   check(now: number): Ending | 'probe' | undefined {
     if (this.#mirroredWindow !== undefined) return undefined;
     if (this.isWaiting) this.#sign('a wait for another task', now);

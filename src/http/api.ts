@@ -1,11 +1,11 @@
-// Every operation of the HTTP API under /api. Most are one call of the `Delegation`.
+// Every operation of the HTTP API under /api. Most are one call of the `DelegationApi`.
 
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { z } from 'zod';
 import { errandHome } from '../config/home.ts';
 import { listProjects } from '../config/projects.ts';
-import type { Delegation, LogQuery } from '../core/delegation.ts';
+import type { DelegationApi, LogQuery } from '../core/delegation.ts';
 import { parseDuration } from '../core/duration.ts';
 import { codeOf, describeError, ErrandError } from '../core/errors.ts';
 import type * as Core from '../core/events.ts';
@@ -257,7 +257,7 @@ async function changesOf(id: string, { delegation, env }: ServerContext): Promis
  * misses nothing and the server buffers nothing for it.
  */
 async function streamEntries(
-  delegation: Delegation,
+  delegation: DelegationApi,
   query: LogQuery & { after: number },
   stream: SSEStreamingApi,
 ): Promise<void> {

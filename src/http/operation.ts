@@ -2,7 +2,7 @@
 
 import type { Context } from 'hono';
 import { z } from 'zod';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import { describeError, ErrandError, type ErrorCode, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 
@@ -26,8 +26,8 @@ export const IdempotencyKey = z.string().min(1).max(255).optional();
 
 /** What the server gives to every operation. */
 export interface ServerContext {
-  /** Each request gets a `Delegation` of its own, and so counts as a separate caller, as each command does. */
-  delegation: Delegation;
+  /** Each request gets a `DelegationApi` of its own, and so counts as a separate caller, as each command does. */
+  delegation: DelegationApi;
   env: Environment;
   cwd: string;
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Delegation, Receipt, SubmitOptions, WaitOptions } from '../core/delegation.ts';
+import type { DelegationApi, Receipt, SubmitOptions, WaitOptions } from '../core/delegation.ts';
 import { parseDuration } from '../core/duration.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
@@ -12,12 +12,12 @@ import type { AgentTool, Errand, ErrandOptions, FollowOptions, StartOptions } fr
 const EVENT_POLL_MS = 100;
 
 /** Submits one request. `fields` are the call's options, apart from the `StartOptions`. */
-type Submit<Fields> = (delegation: Delegation, fields: Fields, options: SubmitOptions) => Promise<Receipt>;
+type Submit<Fields> = (delegation: DelegationApi, fields: Fields, options: SubmitOptions) => Promise<Receipt>;
 
 /** errand for a program. Nothing is opened or started until the first call. */
 export function createErrand(options: ErrandOptions = {}): Errand {
   const caller = new LibraryCaller(options);
-  const asUser = <T>(use: (delegation: Delegation) => Promise<T>) => caller.withDelegation('user', use);
+  const asUser = <T>(use: (delegation: DelegationApi) => Promise<T>) => caller.withDelegation('user', use);
 
   /** Submits a request and waits for its outcomes. The call's `signal` stops the tasks, but does not end the wait. */
   const submitAndWait = <Fields extends object>(
@@ -109,7 +109,7 @@ function withSettings<Request extends object>(request: Request, settings: object
 
 /** Waits for outcomes, and meanwhile passes each transcript entry to `onEvent`. No entry comes after the outcomes. */
 async function waitWithEvents(
-  delegation: Delegation,
+  delegation: DelegationApi,
   ids: string[],
   options: WaitOptions,
   onEvent: FollowOptions['onEvent'],

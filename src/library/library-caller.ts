@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { type CallerOptions, type ErrandHandle, openErrand } from '../compose/open-errand.ts';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import { isRecord } from '../core/json.ts';
@@ -38,7 +38,7 @@ export class LibraryCaller {
   }
 
   /** Runs one call, with the rights of the program itself (`user`) or of the program's model (`agent`). */
-  withDelegation<T>(kind: CallerOptions['kind'], use: (delegation: Delegation) => Promise<T>): Promise<T> {
+  withDelegation<T>(kind: CallerOptions['kind'], use: (delegation: DelegationApi) => Promise<T>): Promise<T> {
     if (this.#closed) return Promise.reject(new ErrandError('closed', 'This errand instance has been closed.'));
     this.#errand ??= this.#open();
     const result = this.#errand.then((errand) => use(errand.delegationFor({ ...this.#caller, kind })));

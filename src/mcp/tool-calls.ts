@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import { describeError, ErrandError } from '../core/errors.ts';
 import type { JsonObject } from '../core/json.ts';
 import { type BatchOutcome, isLive } from '../core/outcome.ts';
@@ -75,13 +75,13 @@ export function isToolName(name: string): name is ToolName {
 
 /** Handles the tool calls of one MCP host. Remembers how long that host waits, and which outcomes it has heard of. */
 export class McpToolHandler {
-  readonly #delegation: Delegation;
+  readonly #delegation: DelegationApi;
   readonly #options: HandlerOptions;
   readonly #hostTimeout = new HostTimeoutEstimator();
   readonly #reminders = new OutcomeReminders();
   readonly #callsInFlight = new Map<McpToolCall, { signature: string; awaitedIds: string[] }>();
 
-  constructor(delegation: Delegation, options: HandlerOptions) {
+  constructor(delegation: DelegationApi, options: HandlerOptions) {
     this.#delegation = delegation;
     this.#options = options;
   }
@@ -160,7 +160,7 @@ function missingAction(): never {
  */
 async function waitWithinCall(
   call: McpToolCall,
-  delegation: Delegation,
+  delegation: DelegationApi,
   { ids, until, limitMs }: { ids: string[]; until: Until; limitMs: number },
 ): Promise<WaitResult> {
   const waitEnded = new AbortController();

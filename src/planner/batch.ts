@@ -32,7 +32,7 @@ export async function planBatch(
   await requireAcceptedHere(planning);
   const tasks: TaskRequest[] = request.tasks ?? [{ goal: request.goal ?? '' }];
   const budgets = request.tasks ? pick(request, BUDGETS) : {};
-  // Beside `tasks`, a budget is for the batch as a whole. Every other setting is a default for each task.
+  // In a request that has `tasks`, a budget is for the batch as a whole. Other settings are each task's defaults.
   const shared: CallOptions = omit(request, [...WORK, 'tasks', ...(request.tasks ? BUDGETS : [])]);
   const dependencies = dependenciesOf(tasks, request.after);
   const foldersIn = createFolderFinder(planning);

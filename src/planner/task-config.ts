@@ -81,7 +81,7 @@ export async function resolveTaskConfig(
   };
 }
 
-/** What a call chose for the contents of one repository's worktrees does not fit another repository. */
+/** Settings such as `worktree_setup` describe one repository, so they are not passed to a task in another repository. */
 function choicesThatFit(cwd: string, earlier: TaskSpec, { locate }: PlanningContext): CallOptions {
   const isSameRepository = locate(cwd).repository === locate(earlier.cwd).repository;
   return isSameRepository ? earlier.chosen : without(earlier.chosen, PER_REPOSITORY);

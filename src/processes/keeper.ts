@@ -54,7 +54,8 @@ export async function startKept(
     cwd: '/',
     env: packVariables(withoutTaskVariables(env)),
     detached: true,
-    // The log also replaces any tag that this process inherited, so that the keeper does not count as part of a task.
+    // A task's processes are recognised by a file that they inherit at a fixed descriptor, their tag. Putting the log
+    // at that descriptor drops any tag that this process has, so that the keeper does not count as part of a task.
     stdio: withTag(['ignore', 'pipe', log, 'pipe'], log),
   });
   closeSync(log);

@@ -95,13 +95,13 @@ function nextRound(): Promise<void> {
   return upcomingRound;
 }
 
-let upcomingScan: Promise<Scan> | undefined;
+let upcomingScan: Promise<ProcessScan> | undefined;
 
 /** A scan that is taken after this call. Every caller that asks before then shares the same scan. */
-export function nextScan(): Promise<Scan> {
+export function nextScan(): Promise<ProcessScan> {
   upcomingScan ??= setImmediate().then(() => {
     upcomingScan = undefined;
-    return new Scan(processTable);
+    return new ProcessScan(processTable);
   });
   return upcomingScan;
 }
@@ -110,7 +110,7 @@ export function nextScan(): Promise<Scan> {
  * The machine's processes at one moment. The current process is left out, so no search finds it or passes
  * through it.
  */
-export class Scan {
+export class ProcessScan {
   readonly #byKey = new Map<string, ProcessEntry>();
   readonly #byParent = new Map<number, ProcessEntry[]>();
   readonly #bySession = new Map<number, ProcessEntry[]>();

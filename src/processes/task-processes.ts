@@ -9,11 +9,11 @@ import { identityOf, keyOf } from './identity.ts';
 import { markerOf, usingTag, withLockLimit, withTag } from './marks.ts';
 import { type ProcessEntry, processTable } from './process-table.ts';
 import { findProgram } from './programs.ts';
-import { type ConfinedTask, Confinement } from './sandbox/confinement.ts';
+import { type ConfinedTask, SandboxDecider } from './sandbox/confinement.ts';
 import type { Launch } from './sandbox/os-sandbox.ts';
 import { makeScratch } from './scratch.ts';
 import { forgetSessions, recordSession, type Session } from './sessions.ts';
-import { nextScan, type Scan, sweep } from './sweep.ts';
+import { nextScan, type ProcessScan, sweep } from './sweep.ts';
 
 export interface TaskProcessesOptions extends ConfinedTask {
   /** The ids of the tasks above this one. Ending one of them ends this task's processes too. */
@@ -41,7 +41,7 @@ export function createTaskProcesses(options: TaskProcessesOptions): TaskProcesse
 
 class TrackedProcesses implements TaskProcesses {
   readonly #task: TaskProcessesOptions;
-  readonly #confinement: Confinement;
+  readonly #confinement: SandboxDecider;
   readonly #meter = new CpuMeter();
   readonly #spawned = new Map<ChildProcess, SpawnedProcess>();
   #spawnCount = 0;
@@ -49,7 +49,7 @@ class TrackedProcesses implements TaskProcesses {
 
   constructor(task: TaskProcessesOptions) {
     this.#task = task;
-    this.#confinement = new Confinement(task);
+    this.#confinement = new SandboxDecider(task);
   }
 
   async spawn(request: SpawnRequest): Promise<ChildProcessWithoutNullStreams> {
@@ -144,7 +144,7 @@ function endSpawned(spawned: SpawnedProcess[], mark: string): Promise<void> {
  * The processes that are the agent program and not its tools. An agent program is often several processes, such as a
  * launcher and the real program, and they share a session. It starts its tools in new sessions.
  */
-function agentOwnProcesses({ role, opaque, session, wrappers }: SpawnedProcess, scan: Scan): ProcessEntry[] {
+function agentOwnProcesses({ role, opaque, session, wrappers }: SpawnedProcess, scan: ProcessScan): ProcessEntry[] {
   if (role !== 'agent') return [];
   const members = scan.membersOf(session);
   if (!opaque) return members;

@@ -17,10 +17,10 @@ import { lastHeartbeat } from './runner-health.ts';
 const FROZEN_MS = 60_000;
 
 /**
- * Finds runners that have died or frozen, and so will never finish their tasks. errand has no daemon, so this runs in
- * whichever process reads tasks, or waits for a task or a slot.
+ * Cleans up after runners that have died or frozen, and so will never finish their tasks. errand has no daemon, so this
+ * runs in whichever process reads tasks, or waits for a task or a slot.
  */
-export class DeadRunnerDetector {
+export class DeadRunnerCleaner {
   readonly #store: Store;
   readonly #clock: Pick<AwakeTimeClock, 'now'>;
   readonly #heartbeats = new Map<string, { beat: string; since: number }>();
@@ -32,7 +32,7 @@ export class DeadRunnerDetector {
   }
 
   /** Ends the tasks of dead runners, and kills frozen runners so that their keepers replace them. Call it each second. */
-  detect(): Promise<void> {
+  cleanUp(): Promise<void> {
     this.#inspection ??= this.#inspect().finally(() => {
       this.#inspection = undefined;
     });

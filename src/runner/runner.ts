@@ -7,13 +7,14 @@ import { claimRunner, resetCrashCount } from '../store/runners.ts';
 import { findTask, recordOf, runningTasksOfRunner, type TaskRow } from '../store/tasks.ts';
 import { beginAttempt, endTask } from '../store/transitions.ts';
 import { AttemptExecutor } from './attempt/executor.ts';
+import { BlockageMonitor } from './blockages.ts';
 import { BudgetTracker } from './budgets.ts';
-import { RunnerHealthMonitor } from './health.ts';
-import { RunnerQueue } from './queue.ts';
+import { TaskScheduler } from './scheduler.ts';
 import type { RunnerOptions, RunnerServices } from './services.ts';
 import { SnapshotCache } from './services.ts';
 
 const TICK_MS = 200;
+/** Crashes in a row, with no tool call or task finished in between, after which the running tasks are given up. */
 const MOST_CRASHES = 3;
 
 /**
@@ -22,8 +23,8 @@ const MOST_CRASHES = 3;
  */
 export class Runner {
   readonly #services: RunnerServices;
-  readonly #queue: RunnerQueue;
-  readonly #health: RunnerHealthMonitor;
+  readonly #scheduler: TaskScheduler;
+  readonly #blockages: BlockageMonitor;
   readonly #attempts = new Map<string, AttemptExecutor>();
   readonly #runs = new Set<Promise<unknown>>();
   /** Steers for tasks that are still queued. */
@@ -39,8 +40,8 @@ export class Runner {
 
   constructor(options: RunnerOptions) {
     const { store, id } = options;
-    this.#queue = new RunnerQueue(store.db, id);
-    this.#health = new RunnerHealthMonitor(store, id);
+    this.#scheduler = new TaskScheduler(store.db, id);
+    this.#blockages = new BlockageMonitor(store, id);
     this.#services = {
       ...options,
       // Time in which the store cannot be written does not count, since an agent that waits for the store is not silent.
@@ -51,12 +52,12 @@ export class Runner {
           if (this.#services.budgets.isUnder(taskId, budget)) attempt.interrupt(ending);
         }
       }),
-      onStepFinished: () => this.#forgiveCrashes(),
+      onToolCallFinished: () => this.#forgiveCrashes(),
     };
   }
 
   get isIdle(): boolean {
-    return this.#queue.isEmpty && !this.#passes;
+    return this.#scheduler.isEmpty && !this.#passes;
   }
 
   /** Only one caller may wait at a time. */
@@ -70,7 +71,7 @@ export class Runner {
   /** Claims the runner id, and recovers the tasks that a crashed process left running under it. False if the id is closed. */
   async start(): Promise<boolean> {
     const { store, id } = this.#services;
-    this.#health.start(() => this.#queue.hasQueued);
+    this.#blockages.start(() => this.#scheduler.hasQueued);
     const crashes = await store.write(() => claimRunner(store.db, id, ownIdentity()), { retryForever: true });
     if (crashes === undefined) return false;
     this.#crashes = crashes;
@@ -87,7 +88,7 @@ export class Runner {
     await this.#passes;
     for (const attempt of this.#attempts.values())
       attempt.interrupt({ reason: 'stopped', error: 'its runner was closed' });
-    await Promise.all([...this.#runs, this.#health.stop()]);
+    await Promise.all([...this.#runs, this.#blockages.stop()]);
     clearInterval(this.#ticker);
   }
 
@@ -117,7 +118,7 @@ export class Runner {
       while (this.#passAgain) {
         this.#passAgain = false;
         // The store's notifier also polls, so a pass that failed, as on a full disk, is soon tried again.
-        this.#health.passEnded(await this.#pass().catch((error: unknown) => error));
+        this.#blockages.passEnded(await this.#pass().catch((error: unknown) => error));
       }
       this.#passes = undefined;
       this.#tickWhileBusy();
@@ -128,11 +129,11 @@ export class Runner {
     const { store, id } = this.#services;
     // Controls are read first. A task is stored before any control for it, so the refresh then finds every such task.
     const controls = controlsFor(store.db, id, this.#lastControl);
-    this.#queue.refresh();
+    this.#scheduler.refresh();
     this.#lastControl = controls.at(-1)?.seq ?? this.#lastControl;
     await Promise.all(controls.map((control) => this.#obey(control)));
-    if (!this.#queue.hasQueued) return;
-    const started = await store.write(() => this.#queue.admit(Date.now()), { retryForever: true });
+    if (!this.#scheduler.hasQueued) return;
+    const started = await store.write(() => this.#scheduler.admit(Date.now()), { retryForever: true });
     try {
       for (const task of started) this.#launch(task, false);
     } catch (error) {
@@ -144,14 +145,14 @@ export class Runner {
     const { task_id: taskId, kind, text } = control;
     const attempt = this.#attempts.get(taskId);
     if (attempt) return attempt.obey(control);
-    if (!this.#queue.isQueued(taskId)) return;
+    if (!this.#scheduler.isQueued(taskId)) return;
     if (kind === 'steer') {
       this.#earlySteers.set(taskId, [...(this.#earlySteers.get(taskId) ?? []), control]);
       return;
     }
 
     const { store } = this.#services;
-    this.#queue.remove(taskId);
+    this.#scheduler.remove(taskId);
     this.#earlySteers.delete(taskId);
     await store.write(
       () => {
@@ -164,7 +165,7 @@ export class Runner {
 
   #launch(task: TaskRow, isRecovering: boolean): AttemptExecutor {
     const attempt = new AttemptExecutor(this.#services, task, isRecovering);
-    this.#queue.markRunning(task);
+    this.#scheduler.markRunning(task);
     this.#attempts.set(task.id, attempt);
     for (const steer of this.#earlySteers.get(task.id) ?? []) attempt.obey(steer);
     this.#earlySteers.delete(task.id);
@@ -173,10 +174,10 @@ export class Runner {
     const run = attempt.run().then((requeued) => {
       this.#attempts.delete(task.id);
       if (requeued) {
-        this.#queue.markQueued(requeued);
+        this.#scheduler.markQueued(requeued);
         for (const control of attempt.unusedControls()) void this.#obey(control);
       } else {
-        this.#queue.remove(task.id);
+        this.#scheduler.remove(task.id);
         this.#forgiveCrashes();
       }
       this.#wake();
@@ -188,7 +189,7 @@ export class Runner {
 
   /** The ticker also keeps the process alive, so it is stopped when idle to let a program that uses the library exit. */
   #tickWhileBusy(): void {
-    if (!this.#queue.isEmpty) {
+    if (!this.#scheduler.isEmpty) {
       this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
       return;
     }
@@ -200,7 +201,7 @@ export class Runner {
   }
 
   #tick(): void {
-    const waiting = this.#queue.waitingForQuota((taskId) => this.#attempts.get(taskId)?.isWaiting ?? false);
+    const waiting = this.#scheduler.waitingForQuota((taskId) => this.#attempts.get(taskId)?.isWaiting ?? false);
     for (const [taskId, attempt] of this.#attempts) attempt.tick(this.#attempts.size, waiting.has(taskId));
   }
 

@@ -1,5 +1,5 @@
 import type { AwakeTimeClock } from '../core/clock.ts';
-import type { Delegation } from '../core/delegation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
 import type { Driver, DriverContext } from '../core/driver.ts';
 import type { Environment } from '../core/settings.ts';
 import type { TaskSpec } from '../core/task.ts';
@@ -28,7 +28,7 @@ export interface CallingTask {
 
 /** How a task calls errand: the builtin agent uses `delegation`, and the task's processes use its socket. */
 export interface TaskConnection {
-  delegation: Delegation;
+  delegation: DelegationApi;
   errandServer: DriverContext['errandServer'];
   /** Opens the socket, unless it is open already. */
   listen(): Promise<void>;
@@ -41,7 +41,7 @@ export interface RunnerServices extends RunnerOptions {
   budgets: BudgetTracker;
   snapshots: SnapshotCache;
   /** Called when a task finishes a tool call. That is real progress, so the runner's earlier crashes no longer count. */
-  onStepFinished(): void;
+  onToolCallFinished(): void;
 }
 
 /** Keeps one snapshot of the checkout for each batch and folder, so that all worktrees of a batch start from the same files. */

@@ -84,7 +84,7 @@ export function untilEnded(
   onPoll?: () => Promise<void>,
 ): Promise<void> {
   const { until = 'all', timeoutMs = Number.POSITIVE_INFINITY, signal } = options;
-  const isOver = until === 'all' ? allEndedTest(db, ids) : () => ids.length === 0 || hasAnyEnded(db, ids);
+  const isOver = until === 'all' ? allEndedPredicate(db, ids) : () => ids.length === 0 || hasAnyEnded(db, ids);
   if (signal?.aborted || timeoutMs <= 0 || isOver()) return Promise.resolve();
 
   return new Promise((resolve, reject) => {
@@ -110,8 +110,8 @@ export function untilEnded(
   });
 }
 
-/** The test forgets the tasks that it has seen end, so a notification costs the same however large the batch is. */
-function allEndedTest(db: Database, ids: string[]): () => boolean {
+/** The returned function never looks at an ended task twice, so each call is cheap however large the batch is. */
+function allEndedPredicate(db: Database, ids: string[]): () => boolean {
   const left = ids.toReversed();
   return () => {
     for (let id = left.at(-1); id !== undefined; id = left.at(-1)) {

@@ -37,7 +37,7 @@ function begin({ record, isRecovering = false, ...fields } = {}) {
     prepare(agentRemembers = false) {
       return attempt.send(
         { type: 'started', worktreeExists: false },
-        { type: 'inspected', dependencies: [], folderExists: true, isOutOfQuota: false },
+        { type: 'inspected', earlierTasks: [], folderExists: true, isOutOfQuota: false },
         { type: 'conversation_loaded', agentRemembers, children: [], verify: spec.verify },
       );
     },
@@ -100,7 +100,7 @@ test('a new worktree is ready only once its set-up has passed', () => {
   const attempt = begin({ worktree: true, settings: { worktree_setup: 'make' } });
   const effects = attempt.send(
     { type: 'started', worktreeExists: false },
-    { type: 'inspected', dependencies: [], folderExists: true, isOutOfQuota: false },
+    { type: 'inspected', earlierTasks: [], folderExists: true, isOutOfQuota: false },
     { type: 'worktree_created', worktree },
     { type: 'worktree_ready' },
   );

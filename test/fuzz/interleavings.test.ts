@@ -181,7 +181,7 @@ function drain(machine) {
 function assertNoSlotLeaked(machine) {
   for (const runner of [0, 1]) machine.notice({ runner });
   assert(
-    machine.runners.every(({ queue }) => queue.isEmpty),
+    machine.runners.every(({ scheduler }) => scheduler.isEmpty),
     'a runner still holds a slot',
   );
   for (const [index, agent] of ['A', 'B', 'C'].entries()) machine.submit({ runner: index, agent, isProcess: true });

@@ -7,7 +7,7 @@ import { Redactor } from '../../src/core/secrets.ts';
 import { resolveSettings } from '../../src/core/settings/values.ts';
 import { Watchdog } from '../../src/core/watchdog.ts';
 import { storeFinalEffect } from '../../src/runner/attempt/recorder.ts';
-import { dependenciesOf, RunnerQueue } from '../../src/runner/queue.ts';
+import { earlierTasksOf, TaskScheduler } from '../../src/runner/scheduler.ts';
 import { insertBatch } from '../../src/store/batches.ts';
 import { addControl, controlsFor, removeControl } from '../../src/store/controls.ts';
 import { Database } from '../../src/store/database.ts';
@@ -86,14 +86,14 @@ export class Simulation {
   notice({ runner: number }) {
     const runner = pick(this.runners, number);
     const stops = controlsFor(this.db, runner.id, 0).filter(({ kind }) => kind === 'stop');
-    runner.queue.refresh();
+    runner.scheduler.refresh();
     for (const { task_id: id } of stops) {
       const ending = { reason: 'stopped', error: null };
       const attempt = runner.attempts.get(id);
       if (attempt) this.#dispatch(attempt, { type: 'interrupted', ending });
       else this.#endQueued(runner, findTask(this.db, id), ending);
     }
-    for (const task of runner.queue.admit(this.wallMs)) {
+    for (const task of runner.scheduler.admit(this.wallMs)) {
       this.watch.started(task);
       this.#launch(runner, task, false);
     }
@@ -193,7 +193,7 @@ export class Simulation {
   }
 
   #newRunner(id) {
-    return { id, queue: new RunnerQueue(this.db, id), attempts: new Map() };
+    return { id, scheduler: new TaskScheduler(this.db, id), attempts: new Map() };
   }
 
   #launch(runner, task, isRecovering) {
@@ -207,7 +207,7 @@ export class Simulation {
       now: () => this.clock.now() - origin,
     };
     attempt.watchdog.begin('its prompt', 0);
-    runner.queue.markRunning(task);
+    runner.scheduler.markRunning(task);
     runner.attempts.set(task.id, attempt);
     this.#dispatch(attempt, { type: 'started', worktreeExists: false });
   }
@@ -242,7 +242,7 @@ export class Simulation {
 
   #result({ task }, { type, command }, { passed, end = ANSWER }) {
     if (type === 'inspect')
-      return { type: 'inspected', dependencies: dependenciesOf(this.db, task), folderExists: true };
+      return { type: 'inspected', earlierTasks: earlierTasksOf(this.db, task), folderExists: true };
     if (type === 'send_prompt') return { type: 'turn_ended', end, now: this.wallMs };
     if (type === 'run_verify') return { type: 'verify_ended', command, result: { passed, output: '' } };
     if (type === 'clean_up') return { type: 'cleaned_up' };
@@ -253,13 +253,13 @@ export class Simulation {
     const requeued = storeFinalEffect(this.db, task, state.spec, effect, this.wallMs);
     runner.attempts.delete(task.id);
     this.#superseded.push(task);
-    if (requeued) runner.queue.markQueued(requeued);
-    else runner.queue.remove(task.id);
+    if (requeued) runner.scheduler.markQueued(requeued);
+    else runner.scheduler.remove(task.id);
   }
 
   #endQueued(runner, task, ending) {
     endTask(this.db, task, ending, recordOf(this.db, task), this.wallMs);
-    runner.queue.remove(task.id);
+    runner.scheduler.remove(task.id);
     this.#superseded.push(task);
   }
 }

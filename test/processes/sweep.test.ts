@@ -6,7 +6,7 @@ import { identify, signalProcess } from '../../src/processes/identity.ts';
 import { processTable, psTable } from '../../src/processes/process-table.ts';
 import { removeScratch } from '../../src/processes/scratch.ts';
 import { recordedSessions } from '../../src/processes/sessions.ts';
-import { endProcesses, Scan, sweep } from '../../src/processes/sweep.ts';
+import { endProcesses, ProcessScan, sweep } from '../../src/processes/sweep.ts';
 import { finished, inNewSession, sleeper, test } from './support.ts';
 
 const UNCONFINED = { settings: { sandbox: 'off' } };
@@ -151,6 +151,6 @@ test('a scan through ps finds processes by mark and by descent', async ({ task }
   const { id, start } = task(UNCONFINED);
   const child = await start(`${inNewSession(sleep)}; env -i /bin/${sleep}; true`);
   await sleep.started(2);
-  const found = new Scan(psTable).find({ marks: [id], sessions: [] });
+  const found = new ProcessScan(psTable).find({ marks: [id], sessions: [] });
   expect(new Set(found.map(({ pid }) => pid))).toEqual(new Set([child.pid, ...sleep.pids()]));
 });

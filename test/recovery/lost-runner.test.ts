@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { identify, isAlive, signalProcess } from '../../src/processes/identity.ts';
-import { DeadRunnerDetector } from '../../src/recovery/dead-runners.ts';
+import { DeadRunnerCleaner } from '../../src/recovery/dead-runners.ts';
 import { openStore } from '../../src/store/store.ts';
 import { gate } from '../support/gate.ts';
 import { freeze, lines, processesIn, query, statuses } from '../support/inspect.ts';
@@ -12,10 +12,10 @@ async function detectorOf(world) {
   const store = await openStore(world.errandHome, {});
   onTestFinished(() => store.close());
   let now = 0;
-  const detector = new DeadRunnerDetector(store, { now: () => now });
+  const detector = new DeadRunnerCleaner(store, { now: () => now });
   return (ms) => {
     now += ms;
-    return detector.detect();
+    return detector.cleanUp();
   };
 }
 

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { Delegation } from '../../core/delegation.ts';
+import type { DelegationApi } from '../../core/delegation.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isLive } from '../../core/outcome.ts';
 import { shortId } from '../../core/text.ts';
@@ -52,10 +52,10 @@ function runStop(ids: string[], { all = false }: { all?: boolean }): Promise<voi
 }
 
 /**
- * Polls instead of calling `Delegation.wait`, which would mark the outcomes as fetched before the caller that started
+ * Polls instead of calling `DelegationApi.wait`, which would mark the outcomes as fetched before the caller that started
  * the tasks has seen them.
  */
-async function pollUntilEnded(delegation: Delegation, ids: string[]): Promise<TaskSummary[]> {
+async function pollUntilEnded(delegation: DelegationApi, ids: string[]): Promise<TaskSummary[]> {
   const deadline = performance.now() + STOP_WAIT_MS;
   while (true) {
     const tasks = await delegation.list({ ids });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Delegation } from '../../core/delegation.ts';
+import type { DelegationApi } from '../../core/delegation.ts';
 import { refuseInsideTask, withDelegation } from '../connect.ts';
 import { EXIT, trapInterrupts } from '../exit.ts';
 import { print, wantsJson, writeLines } from '../output.ts';
@@ -46,7 +46,7 @@ async function runDemo(): Promise<void> {
   if (!interrupted.aborted) await printParagraphs(wantsJson ? process.stderr : process.stdout, `\n${CLOSING}`);
 }
 
-async function runLeadTask(delegation: Delegation, goal: string, interrupted: AbortSignal): Promise<OutcomeReport> {
+async function runLeadTask(delegation: DelegationApi, goal: string, interrupted: AbortSignal): Promise<OutcomeReport> {
   const progress = await openProgress();
   const ids = [(await delegation.run({ goal })).batch_id];
   await waitWithProgress(delegation, ids, { interrupted, progress });

@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { Delegation } from '../../core/delegation.ts';
+import type { DelegationApi } from '../../core/delegation.ts';
 import type { LogEntry } from '../../core/events.ts';
 import { isLive } from '../../core/outcome.ts';
 import { safeJson } from '../../core/safe-text.ts';
@@ -85,7 +85,7 @@ export function addLogsCommand(program: Command): void {
     .action((id: string, flags: LogsFlags) => withDelegation((delegation) => printLogs(delegation, [id], flags)));
 }
 
-async function printLogs(delegation: Delegation, ids: string[], flags: LogsFlags): Promise<void> {
+async function printLogs(delegation: DelegationApi, ids: string[], flags: LogsFlags): Promise<void> {
   const interrupted = trapInterrupts();
   const tasks = await delegation.list({ ids });
   // The list has descendants too. The tasks that were asked for are those in the batch of the first task.
@@ -102,7 +102,7 @@ async function printLogs(delegation: Delegation, ids: string[], flags: LogsFlags
 }
 
 async function* readLogPages(
-  delegation: Delegation,
+  delegation: DelegationApi,
   ids: string[],
   { follow, descendants, tail }: LogsFlags,
   signal: AbortSignal,

@@ -20,7 +20,7 @@ export interface AttemptState {
   /** A crash cut the task's last attempt short. */
   readonly isRecovering: boolean;
   /** The completed tasks that this task comes after. */
-  readonly dependencies: Dependency[];
+  readonly earlierTasks: EarlierTask[];
   /** The agent will remember what has been said so far, so a later prompt need not repeat the task. */
   readonly agentRemembers: boolean;
   readonly stream: AgentStream;
@@ -57,7 +57,7 @@ export interface Pause {
 }
 
 /** What a task gets from a task that it comes after. */
-export interface Dependency {
+export interface EarlierTask {
   name: string;
   text: string;
   worktree: Worktree | undefined;
@@ -80,13 +80,13 @@ export interface CommandResult {
 
 export type AttemptEvent = StageEvent | RecordEvent;
 
-/** The result of an effect, or something that ends the attempt. These events move it to another stage. */
+/** The result of an effect, or something that ends the attempt. Only these events can change its stage. */
 export type StageEvent =
   | { type: 'started'; worktreeExists: boolean }
-  | { type: 'inspected'; dependencies: Dependency[] | Ending; folderExists: boolean; isOutOfQuota: boolean }
+  | { type: 'inspected'; earlierTasks: EarlierTask[] | Ending; folderExists: boolean; isOutOfQuota: boolean }
   | { type: 'worktree_ready' }
   | { type: 'setup_ended'; result: CommandResult; worktree: Worktree }
-  /** `verify` is the task's check, as it must be written to run in the task's folder. */
+  /** `verify` is the task's command, with any path into the user's checkout changed to lead into the worktree. */
   | { type: 'conversation_loaded'; agentRemembers: boolean; children: PromptContext['children']; verify?: string }
   /** `now` is in epoch milliseconds. */
   | { type: 'turn_ended'; end: TurnEnd; now: number }
@@ -132,7 +132,7 @@ export type WorkEffect =
   /** Reports `inspected`. */
   | { type: 'inspect' }
   /** Reports `worktree_ready`. */
-  | { type: 'prepare_worktree'; isNew: boolean; dependencies: Dependency[] }
+  | { type: 'prepare_worktree'; isNew: boolean; earlierTasks: EarlierTask[] }
   /** Reports `setup_ended`. */
   | { type: 'run_setup'; command: string; worktree: Worktree; isNew: boolean }
   /** Reports `conversation_loaded`. */
@@ -162,7 +162,7 @@ export function initialState(spec: TaskSpec, record: TaskRecord, isRecovering: b
     spec,
     record,
     isRecovering,
-    dependencies: [],
+    earlierTasks: [],
     agentRemembers: false,
     stream: { message: '', lastMessage: record.text, openCalls: [] },
   };

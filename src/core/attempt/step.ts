@@ -115,14 +115,14 @@ function worktreeNeed({ spec, record, isRecovering }: AttemptState, worktreeExis
   if (!spec.worktree) return 'nothing';
   if (record.settingUp || !worktreeExists) return 'create';
   if (record.heard || record.answered || (isRecovering && !spec.resumes)) return 'nothing';
-  // A resume may bring other settings, so the worktree that it takes over is looked at before the agent starts.
+  // A resume may bring other worktree settings, so any packages and files that the worktree lacks are copied first.
   return 'refresh';
 }
 
 function afterInspection(before: AttemptState, event: EventOf<'inspected'>): Transition {
-  const { dependencies, folderExists, isOutOfQuota } = event;
-  if (!Array.isArray(dependencies)) return end(before, dependencies);
-  const state = { ...before, dependencies };
+  const { earlierTasks, folderExists, isOutOfQuota } = event;
+  if (!Array.isArray(earlierTasks)) return end(before, earlierTasks);
+  const state = { ...before, earlierTasks };
   const { stage, spec, record } = state;
   if (!folderExists) return end(state, { reason: 'launch_error', error: `its folder ${spec.cwd} no longer exists` });
   if (isOutOfQuota && hasFallback(spec, record)) {
@@ -130,7 +130,7 @@ function afterInspection(before: AttemptState, event: EventOf<'inspected'>): Tra
   }
   if (stage.name !== 'preparing' || stage.worktree === 'nothing') return stay(state, { type: 'load_conversation' });
   const isNew = stage.worktree === 'create';
-  return stay(withRecord(state, { settingUp: isNew }), { type: 'prepare_worktree', isNew, dependencies });
+  return stay(withRecord(state, { settingUp: isNew }), { type: 'prepare_worktree', isNew, earlierTasks });
 }
 
 function setUpWorktree(state: AttemptState): Transition {
@@ -156,7 +156,7 @@ function finishWorktree(state: AttemptState): Transition {
 function beginConversation(before: AttemptState, event: EventOf<'conversation_loaded'>): Transition {
   const { agentRemembers, children, verify } = event;
   const state = { ...before, agentRemembers, spec: { ...before.spec, verify } };
-  const { spec, record, isRecovering, dependencies } = state;
+  const { spec, record, isRecovering, earlierTasks } = state;
   // A crash came between the answer and the outcome, so the agent need not be asked again.
   if (record.answered) return beginChecks(state);
 
@@ -165,15 +165,15 @@ function beginConversation(before: AttemptState, event: EventOf<'conversation_lo
     const error = `its runner died, and ${agent.name} cannot continue its conversation`;
     return end(state, { reason: 'runner_lost', error });
   }
-  const prompt = openingPrompt(spec, record, { agentRemembers, isRecovering, dependencies, children });
+  const prompt = openingPrompt(spec, record, { agentRemembers, isRecovering, earlierTasks, children });
   return enter(state, { name: 'conversing' }, { type: 'send_prompt', prompt });
 }
 
-/** Without an answer, the record keeps the last text that the agent streamed. */
 function afterTurn(state: AttemptState, { end: turn, now }: EventOf<'turn_ended'>): Transition {
   const agent = agentOf(state.spec, state.record);
   if (turn.type === 'failure') return afterFailure(state, turn, now);
   if (turn.type === 'aborted') return end(state, { reason: 'agent_died', error: `${agent.name} broke off its turn` });
+  // An empty answer does not replace the last text that the agent streamed.
   if (turn.text.trim() === '') return end(state, judgeAnswer(turn.text));
   return beginChecks({
     ...withRecord(state, { answered: true, objection: undefined, text: turn.text }),
@@ -226,10 +226,10 @@ function afterVerify(before: AttemptState, { command, result }: EventOf<'verify_
 /** Gives the agent another turn, in which to mend what a check found. */
 function sendBack(before: AttemptState, objection: string): Transition {
   const state = withRecord(before, { answered: false, objection });
-  const { spec, record, agentRemembers, dependencies } = state;
+  const { spec, record, agentRemembers, earlierTasks } = state;
   const prompt = agentRemembers
     ? objection
-    : openingPrompt(spec, record, { agentRemembers, isRecovering: false, dependencies, children: [] });
+    : openingPrompt(spec, record, { agentRemembers, isRecovering: false, earlierTasks, children: [] });
   return enter(state, { name: 'conversing' }, SAVE, { type: 'send_prompt', prompt });
 }
 

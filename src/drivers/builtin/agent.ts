@@ -1,12 +1,12 @@
 import type { DriverContext } from '../../core/driver.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import type { RetryingModel } from './api/retries.ts';
-import type { BuiltinConversation } from './conversation.ts';
+import type { MessageHistory } from './conversation.ts';
 
 /** The parts of an open builtin agent, which `session.ts` puts together and `loop.ts` works with. */
-export interface BuiltinAgent {
+export interface BuiltinAgentParts {
   readonly context: DriverContext;
-  readonly conversation: BuiltinConversation;
+  readonly conversation: MessageHistory;
   readonly model: RetryingModel;
   readonly systemPrompt: string;
   readonly toolbox: Toolbox;

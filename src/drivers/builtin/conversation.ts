@@ -59,7 +59,7 @@ interface TaskProgress {
  * The builtin agent's conversation. It turns journal entries into the messages that the model is sent. New entries and
  * stored ones go through the same code, so a resumed conversation is exactly what it was.
  */
-export class BuiltinConversation {
+export class MessageHistory {
   messages: Message[] = [];
   task = newProgress(undefined);
   /** An estimate of how many tokens the next request will have. */

@@ -4,7 +4,7 @@ import type { TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import { plural } from '../../core/text.ts';
 import type { Tool, ToolResult } from '../../core/tool.ts';
-import type { BuiltinAgent } from './agent.ts';
+import type { BuiltinAgentParts } from './agent.ts';
 import { ProviderError } from './api/failures.ts';
 import type { DeltaKind, ModelResponse } from './api/model.ts';
 import { compact, needsCompaction } from './compaction.ts';
@@ -29,21 +29,21 @@ const REPEATED_CHARS = 200;
 const DELEGATIONS = new Set(['delegate_task', 'ask_agent']);
 
 /** Runs until the model has answered and no steer is waiting. Throws if the task is aborted or the provider fails. */
-export async function runTurn(agent: BuiltinAgent, prompt: string, isFirstTurn: boolean): Promise<TurnEnd> {
+export async function runTurn(agent: BuiltinAgentParts, prompt: string, isFirstTurn: boolean): Promise<TurnEnd> {
   const { conversation } = agent;
   await beginTurn(agent, prompt, isFirstTurn);
   let nudged = false;
   do {
     while (conversation.task.state !== 'answered') {
-      if (!hasTurnsLeft(agent)) return wrapUp(agent);
-      const result = await step(agent);
+      if (!hasIterationsLeft(agent)) return wrapUp(agent);
+      const result = await runIteration(agent);
       if (result === 'repeated') return { type: 'failure', reason: 'looping', error: REPEATED_ERROR };
       if (result === 'acted') continue;
       if (nudged) return { type: 'answer', text: '' };
       nudged = true;
       conversation.add({ type: 'note', text: EMPTY_NOTE });
     }
-  } while (hasTurnsLeft(agent) && takeSteers(agent));
+  } while (hasIterationsLeft(agent) && takeSteers(agent));
   return { type: 'answer', text: conversation.task.responseText };
 }
 
@@ -51,7 +51,7 @@ export async function runTurn(agent: BuiltinAgent, prompt: string, isFirstTurn: 
  * Closes the tool calls that an earlier attempt left open, and adds the prompt. After a crash the prompt only tells of
  * the restart, so it is left out if the model had already begun its answer.
  */
-async function beginTurn(agent: BuiltinAgent, prompt: string, isFirstTurn: boolean): Promise<void> {
+async function beginTurn(agent: BuiltinAgentParts, prompt: string, isFirstTurn: boolean): Promise<void> {
   const { context, conversation } = agent;
   const { taskId } = context;
   // If the crash came before this task wrote anything, the journal still ends with an earlier task's entries.
@@ -63,7 +63,7 @@ async function beginTurn(agent: BuiltinAgent, prompt: string, isFirstTurn: boole
 }
 
 /** Gives each interrupted tool call a result. A call is run again if that is safe; otherwise the model is told. */
-async function closeOpenCalls(agent: BuiltinAgent, mayRepeat: boolean): Promise<void> {
+async function closeOpenCalls(agent: BuiltinAgentParts, mayRepeat: boolean): Promise<void> {
   const { conversation, toolbox } = agent;
   const toRepeat = [];
   for (const { call, started } of conversation.openCalls()) {
@@ -74,8 +74,8 @@ async function closeOpenCalls(agent: BuiltinAgent, mayRepeat: boolean): Promise<
   await runCalls(toRepeat, agent);
 }
 
-/** Takes one model turn: gets a response, and runs the tool calls in it. */
-async function step(agent: BuiltinAgent): Promise<'empty' | 'acted' | 'repeated'> {
+/** One of the `max_iterations`: gets a response, and runs the tool calls in it. */
+async function runIteration(agent: BuiltinAgentParts): Promise<'empty' | 'acted' | 'repeated'> {
   const { conversation } = agent;
   const isContinuing = conversation.task.state === 'cut';
   const earlierParts = isContinuing ? conversation.task.responseText : '';
@@ -97,8 +97,8 @@ function endsInRepeat(text: string, earlierParts: string): boolean {
   return text.length - earlierParts.length >= REPEATED_CHARS && earlierParts.includes(text.slice(-REPEATED_CHARS));
 }
 
-/** Asks a model that has used all its turns for a last report, and offers it no tools. */
-async function wrapUp(agent: BuiltinAgent): Promise<TurnEnd> {
+/** Asks a model that has used all its iterations for a last report, and offers it no tools. */
+async function wrapUp(agent: BuiltinAgentParts): Promise<TurnEnd> {
   const { context, conversation } = agent;
   if (conversation.task.state === 'cut') context.emit({ type: 'text', text: '\n\n' });
   conversation.add({ type: 'note', text: WRAP_UP_NOTE });
@@ -120,7 +120,7 @@ async function wrapUp(agent: BuiltinAgent): Promise<TurnEnd> {
  * Sends the conversation to the model. Compacts it first if it is nearly too long, or afterwards if the provider
  * refuses it as too long.
  */
-async function requestResponse(agent: BuiltinAgent, tools: Tool[]): Promise<ModelResponse> {
+async function requestResponse(agent: BuiltinAgentParts, tools: Tool[]): Promise<ModelResponse> {
   if (needsCompaction(agent)) await compact(agent);
   try {
     return await send(agent, tools);
@@ -133,7 +133,7 @@ async function requestResponse(agent: BuiltinAgent, tools: Tool[]): Promise<Mode
   }
 }
 
-function send(agent: BuiltinAgent, tools: Tool[]): Promise<ModelResponse> {
+function send(agent: BuiltinAgentParts, tools: Tool[]): Promise<ModelResponse> {
   const { context, conversation, model, systemPrompt } = agent;
   const { signal, emit } = context;
   const onDelta = (type: DeltaKind, text: string) =>
@@ -146,27 +146,27 @@ function send(agent: BuiltinAgent, tools: Tool[]): Promise<ModelResponse> {
  * Discards the text of a failed request. `text_void` discards the whole message, so the earlier parts of a cut-off
  * answer are emitted again.
  */
-function voidText({ context, conversation: { task } }: BuiltinAgent): void {
+function voidText({ context, conversation: { task } }: BuiltinAgentParts): void {
   context.emit({ type: 'text_void' });
   if (task.state === 'cut' && task.responseText) context.emit({ type: 'text', text: task.responseText });
 }
 
 /** Ends the model's message, and returns whether it had any text. White space alone does not count. */
-function endMessage({ context, conversation: { task } }: BuiltinAgent): boolean {
+function endMessage({ context, conversation: { task } }: BuiltinAgentParts): boolean {
   const hasText = task.responseText.trim() !== '';
   if (task.responseText) context.emit({ type: hasText ? 'message_end' : 'text_void' });
   return hasText;
 }
 
 /** Adds the waiting steers to the conversation, and returns whether there were any. */
-function takeSteers({ context, conversation, steers }: BuiltinAgent): boolean {
+function takeSteers({ context, conversation, steers }: BuiltinAgentParts): boolean {
   if (!steers.isWaiting) return false;
   context.signal.throwIfAborted();
   for (const text of steers.takeAll()) conversation.add({ type: 'prompt', task: context.taskId, text });
   return true;
 }
 
-function hasTurnsLeft({ context, conversation }: BuiltinAgent): boolean {
+function hasIterationsLeft({ context, conversation }: BuiltinAgentParts): boolean {
   return conversation.task.responses < context.spec.settings.max_iterations;
 }
 
@@ -175,7 +175,7 @@ function tokensOf({ usage }: ModelResponse): number | undefined {
 }
 
 /** Runs tool calls in order. Neighbouring calls that cannot interfere with each other run in parallel. */
-async function runCalls(calls: PlannedCall[], agent: BuiltinAgent): Promise<void> {
+async function runCalls(calls: PlannedCall[], agent: BuiltinAgentParts): Promise<void> {
   const groups: PlannedCall[][] = [];
   for (const planned of calls) {
     const last = groups.at(-1);
@@ -193,7 +193,7 @@ function canRunInParallel({ tool }: PlannedCall): boolean {
   return !tool || tool.effect === 'none' || DELEGATIONS.has(tool.name);
 }
 
-async function runCall(planned: PlannedCall, agent: BuiltinAgent): Promise<void> {
+async function runCall(planned: PlannedCall, agent: BuiltinAgentParts): Promise<void> {
   const { context, conversation } = agent;
   const { signal, emit } = context;
   const { id, name, input } = planned.call;
@@ -218,7 +218,7 @@ async function runCall(planned: PlannedCall, agent: BuiltinAgent): Promise<void>
   if (mustRecordStart) await conversation.commit();
 }
 
-async function runTool(planned: PlannedCall, { context, conversation }: BuiltinAgent): Promise<ToolResult> {
+async function runTool(planned: PlannedCall, { context, conversation }: BuiltinAgentParts): Promise<ToolResult> {
   if (!planned.tool) return { text: planned.problem, failed: true };
   const { taskId, signal, emit } = context;
   const { id, input } = planned.call;

@@ -5,11 +5,11 @@ import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Tool } from '../../core/tool.ts';
 import { openToolbox } from '../../tools/toolbox.ts';
-import { type BuiltinAgent, BuiltinSteerQueue } from './agent.ts';
+import { type BuiltinAgentParts, BuiltinSteerQueue } from './agent.ts';
 import { connect } from './api/connect.ts';
 import { ProviderError } from './api/failures.ts';
 import { type RetryingModel, withRetries } from './api/retries.ts';
-import { BuiltinConversation, textOf } from './conversation.ts';
+import { MessageHistory, textOf } from './conversation.ts';
 import { runTurn } from './loop.ts';
 import { endpointOf, PROVIDERS } from './providers.ts';
 import { systemPrompt } from './system-prompt.ts';
@@ -32,7 +32,7 @@ export async function openSession(
   const budgeted = hasBudget(spec.settings) || hasBudget(spec.batch ?? {});
   const connected = await connect(source, context);
   const model = withRetries(connected, { emit, agent, endpoint: source.endpoint, budgeted });
-  const conversation = new BuiltinConversation(context.journal, agent.model ?? '');
+  const conversation = new MessageHistory(context.journal, agent.model ?? '');
   if (context.session !== undefined && !context.recovering && conversation.messages.length === 0) {
     emit({ type: 'warning', text: 'The earlier conversation is no longer stored, so a new one was started.' });
   }
@@ -42,7 +42,7 @@ export async function openSession(
     functionTools: functions.tools,
   });
   const steers = new BuiltinSteerQueue();
-  const builtin: BuiltinAgent = {
+  const builtin: BuiltinAgentParts = {
     context,
     conversation,
     model,

@@ -7,7 +7,7 @@ import { isRecord, type JsonObject } from '../../core/json.ts';
 import { clipMiddle } from '../../core/text.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
-import type { BuiltinAgent } from './agent.ts';
+import type { BuiltinAgentParts } from './agent.ts';
 import type { ModelResponse, RawToolCall } from './api/model.ts';
 import { type Part, type ToolCallPart, textOf } from './conversation.ts';
 
@@ -31,7 +31,7 @@ export type PlannedCall =
  * object for its arguments. A mistake is repaired if its meaning is clear. Any other mistake becomes an error that the
  * model is told about.
  */
-export function readCalls(response: ModelResponse, agent: BuiltinAgent): { parts: Part[]; calls: PlannedCall[] } {
+export function readCalls(response: ModelResponse, agent: BuiltinAgentParts): { parts: Part[]; calls: PlannedCall[] } {
   const { toolbox, conversation } = agent;
   const calls: PlannedCall[] = [];
   const isTaken = (id: string) => conversation.hasCall(id) || calls.some(({ call }) => call.id === id);
@@ -58,7 +58,7 @@ export function parseArguments(text: string): JsonObject {
 /** Extracts the calls that a server passed on as text. Otherwise that text would be taken for the final answer. */
 function withWrittenCalls(
   parts: ModelResponse['parts'],
-  { context, toolbox, conversation }: BuiltinAgent,
+  { context, toolbox, conversation }: BuiltinAgentParts,
 ): ModelResponse['parts'] {
   if (conversation.task.state === 'cut' || parts.some(({ type }) => type === 'call')) return parts;
   const allowsUnmarked = (name: string) => !context.spec.outputSchema && findTool(name, toolbox.tools) !== undefined;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type * as Delegation from '../../core/delegation.ts';
+import type * as DelegationApi from '../../core/delegation.ts';
 import { ERROR_CODES } from '../../core/errors.ts';
 import type * as Core from '../../core/outcome.ts';
 import { STATUS_OF_REASON, STATUSES } from '../../core/outcome.ts';
@@ -65,7 +65,7 @@ export const Receipt = z
     batch_id: z.string(),
     task_ids: texts,
     joined: z.boolean().describe('The key was used before, so nothing new was started.'),
-  } satisfies Shape<Delegation.Receipt>)
+  } satisfies Shape<DelegationApi.Receipt>)
   .meta({ id: 'Receipt' });
 
 export const Affected = z.object({ task_ids: texts }).meta({ id: 'Affected' });

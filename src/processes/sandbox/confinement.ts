@@ -11,7 +11,7 @@ export interface ConfinedTask extends PolicySubject {
 }
 
 /** Decides, for one task, which processes run in the sandbox, and what happens on a machine that has no sandbox. */
-export class Confinement {
+export class SandboxDecider {
   readonly #task: ConfinedTask;
   #hasWarned = false;
 

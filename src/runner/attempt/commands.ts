@@ -8,7 +8,7 @@ import type { Worktree } from '../../core/worktree.ts';
 import { supportFolderOf } from '../../processes/worktree-roots.ts';
 import { setupVariables } from '../../workspace/worktree/environment.ts';
 import type { AttemptContext } from './context.ts';
-import type { TaskFolder } from './folder.ts';
+import type { AttemptResources } from './resources.ts';
 import { loadWorktrees } from './worktree.ts';
 
 interface Command extends Pick<SpawnRequest, 'writable' | 'env'> {
@@ -23,19 +23,19 @@ const MARGIN = 4000;
 /** How long output may still come after a command has exited. */
 const DRAIN_MS = 1000;
 
-/** Gives the command's result, and the worktree as it is if the command passed. */
+/** Gives the command's result, and an updated `Worktree` that is to be recorded if the command passed. */
 export async function runSetup(
   context: AttemptContext,
-  folder: TaskFolder,
+  resources: AttemptResources,
   { command, worktree, isNew }: { command: string; worktree: Worktree; isNew: boolean },
 ): Promise<{ result: CommandResult; worktree: Worktree }> {
   const { env } = context.services;
   context.recorder.currentStep.set('starting', `worktree_setup: ${command}`);
-  const result = await runCommand(context, folder, {
+  const result = await runCommand(context, resources, {
     name: 'worktree_setup',
     command,
     writable: [worktree.path, supportFolderOf(worktree.path)],
-    env: folder.worktree && setupVariables(folder.worktree, env),
+    env: resources.worktree && setupVariables(resources.worktree, env),
   });
   // What the command wrote to a new worktree is part of the task's starting point, and not of its changes.
   const prepared = result.passed && isNew ? await (await loadWorktrees()).commitSetup(worktree, env) : worktree;
@@ -43,10 +43,14 @@ export async function runSetup(
 }
 
 /** In a worktree, a check that passed by importing code from the user's checkout counts as failed. */
-export async function runVerify(context: AttemptContext, folder: TaskFolder, command: string): Promise<CommandResult> {
+export async function runVerify(
+  context: AttemptContext,
+  resources: AttemptResources,
+  command: string,
+): Promise<CommandResult> {
   context.recorder.currentStep.set('verifying', command);
-  const imports = folder.worktree && (await (await loadWorktrees()).watchImports(folder.worktree, command));
-  const result = await runCommand(context, folder, { name: 'verify', command, env: imports?.env });
+  const imports = resources.worktree && (await (await loadWorktrees()).watchImports(resources.worktree, command));
+  const result = await runCommand(context, resources, { name: 'verify', command, env: imports?.env });
   const objection = result.passed && (await imports?.objection());
   return objection ? { passed: false, output: withLastLine(result.output, objection) } : result;
 }
@@ -55,18 +59,22 @@ export async function runVerify(context: AttemptContext, folder: TaskFolder, com
  * Runs a command with the task's rights. The watchdog and the transcript see it as a tool call, but it counts neither
  * among the agent's tool calls nor among its changes.
  */
-async function runCommand(context: AttemptContext, folder: TaskFolder, request: Command): Promise<CommandResult> {
-  const { services, timer, recorder } = context;
+async function runCommand(
+  context: AttemptContext,
+  resources: AttemptResources,
+  request: Command,
+): Promise<CommandResult> {
+  const { services, monitor, recorder } = context;
   const { name, command, writable, env } = request;
   const emit = (event: AgentEvent) => {
-    timer.watchdog.observe(event, timer.now());
+    monitor.watchdog.observe(event, monitor.now());
     recorder.transcribe(event);
   };
   const id = newId();
-  timer.watchdog.begin(`the start of ${name}`, timer.now());
+  monitor.watchdog.begin(`the start of ${name}`, monitor.now());
   emit({ type: 'tool_start', id, name, input: { command }, effect: 'any' });
   const shell = ['/bin/sh', '-c', command];
-  const child = await folder.processes.spawn({ command: shell, role: 'tool', confine: true, writable, env });
+  const child = await resources.processes.spawn({ command: shell, role: 'tool', confine: true, writable, env });
   const exited = once(child, 'exit');
   const closed = once(child, 'close');
   child.stdin.end();

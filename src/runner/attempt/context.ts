@@ -3,7 +3,7 @@ import type { TaskRecord } from '../../core/record.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { RunnerServices } from '../services.ts';
-import type { WatchdogTimer } from './monitors.ts';
+import type { WatchdogMonitor } from './monitors.ts';
 import type { AttemptRecorder } from './recorder.ts';
 import type { SteerQueue } from './steers.ts';
 
@@ -17,7 +17,7 @@ export interface AttemptContext {
   /** Aborted when whatever is under way must stop. */
   readonly signal: AbortSignal;
   readonly recorder: AttemptRecorder;
-  readonly timer: WatchdogTimer;
+  readonly monitor: WatchdogMonitor;
   readonly steers: SteerQueue;
   record(): Readonly<TaskRecord>;
   /** Passes an event to the attempt's state machine, and starts the effects that follow from it. */

@@ -23,17 +23,17 @@ import { type Control, removeControl } from '../../store/controls.ts';
 import { exhaustedQuotas } from '../../store/quotas.ts';
 import { descendantsOf, recordOf, specOf, type TaskRow } from '../../store/tasks.ts';
 import { stopChildren } from '../../store/transitions.ts';
-import { dependenciesOf } from '../queue.ts';
+import { earlierTasksOf } from '../scheduler.ts';
 import type { RunnerServices } from '../services.ts';
+import { AgentSessionController } from './agent-session.ts';
 import { runSetup, runVerify, waitAtMost } from './commands.ts';
 import type { AttemptContext } from './context.ts';
-import { AgentConversation } from './conversation.ts';
-import { doubtsAboutAnswer, measureFiles, openTaskFolder, type TaskFolder } from './folder.ts';
-import { CostMeter, type Probes, WatchdogTimer, watchForLoops } from './monitors.ts';
+import { CostMeter, type Probes, WatchdogMonitor, watchForLoops } from './monitors.ts';
 import { AttemptRecorder } from './recorder.ts';
 import { followRemoteTask } from './remote.ts';
+import { type AttemptResources, doubtsAboutAnswer, measureFiles, openAttemptResources } from './resources.ts';
 import { SteerQueue } from './steers.ts';
-import { checkForFolder, prepareWorktree, reviewWorktree, tidyWorktree } from './worktree.ts';
+import { prepareWorktree, relocateVerifyCommand, reviewWorktree, tidyWorktree } from './worktree.ts';
 
 /** How long an agent gets to wind down by itself. An agent that has gone silent gets less. */
 const GRACE_MS = 2500;
@@ -43,7 +43,7 @@ const ABORT_REASON = AbortSignal.abort().reason;
 
 /**
  * Runs one attempt of a task. It decides nothing itself: it passes events to `step` in core/attempt, performs the
- * effects that come back, and reports their results as further events.
+ * effects that come back, and passes the results of the task's work on as further events.
  */
 export class AttemptExecutor {
   #state: AttemptState;
@@ -53,11 +53,11 @@ export class AttemptExecutor {
   readonly #costMeter: CostMeter;
   readonly #watchForLoops: (event: AgentEvent) => void;
   readonly #probes: Probes = {
-    transcriptSize: () => this.#conversation?.transcriptSize(),
-    toolCpuMs: async () => (await this.#folder?.processes.toolCpuMs()) ?? 0,
+    transcriptSize: () => this.#session?.transcriptSize(),
+    toolCpuMs: async () => (await this.#resources?.processes.toolCpuMs()) ?? 0,
   };
-  #folder: TaskFolder | undefined;
-  #conversation: AgentConversation | undefined;
+  #resources: AttemptResources | undefined;
+  #session: AgentSessionController | undefined;
   #lastSave: Promise<void> | undefined;
   #lastEffect: Promise<void> | undefined;
   /** An effect that the clean-up must wait for, however long it takes: making a worktree, or following a worker. */
@@ -76,11 +76,11 @@ export class AttemptExecutor {
     this.#clock = new AwakeTimeClock(() => services.clock.now());
 
     const agentName = spec.ask?.address ?? agentOf(spec, record).name;
-    const timer = new WatchdogTimer(this.#clock, spec.settings, agentName, record.activeMs);
+    const monitor = new WatchdogMonitor(this.#clock, spec.settings, agentName, record.activeMs);
     const recorder = new AttemptRecorder({
       store,
       task,
-      timer,
+      monitor,
       state: () => this.#state,
       onReplaced: () => this.interrupt({ reason: 'runner_lost', error: 'another process took its runner for dead' }),
     });
@@ -95,7 +95,7 @@ export class AttemptExecutor {
       isRecovering,
       signal: this.#aborter.signal,
       recorder,
-      timer,
+      monitor,
       steers,
       record: () => this.#state.record,
       dispatch: (event) => this.#dispatch(event),
@@ -109,7 +109,7 @@ export class AttemptExecutor {
       tellAgent: (text) => steers.sendUntracked(text),
       warn: (text) => this.#onAgentEvent({ type: 'warning', text }),
       end: (ending) => this.interrupt(ending),
-      onStepFinished: services.onStepFinished,
+      onToolCallFinished: services.onToolCallFinished,
     });
   }
 
@@ -144,14 +144,14 @@ export class AttemptExecutor {
 
   /** Whether the task is waiting for tasks that it started. */
   get isWaiting(): boolean {
-    return this.#context.timer.watchdog.isWaiting;
+    return this.#context.monitor.watchdog.isWaiting;
   }
 
   /** Called several times a second. A task's clock pauses while all of its children are waiting for quota. */
   tick(runningTasks: number, isWaitingForQuota: boolean): void {
-    const { timer, recorder } = this.#context;
+    const { monitor, recorder } = this.#context;
     this.#clock.setPaused(isWaitingForQuota);
-    if (!isDecided(this.#state)) timer.check(this.#probes, (ending) => this.interrupt(ending));
+    if (!isDecided(this.#state)) monitor.check(this.#probes, (ending) => this.interrupt(ending));
     recorder.tick(runningTasks);
   }
 
@@ -188,12 +188,13 @@ export class AttemptExecutor {
   async #work(effect: WorkEffect): Promise<AttemptEvent | undefined> {
     const context = this.#context;
     // These two are needed even by a task that is already ending: to measure its files, or to stop it on its worker.
-    if (effect.type === 'reopen_folder') return void this.#openFolder();
+    if (effect.type === 'reopen_folder') return void this.#openResources();
     if (effect.type === 'send_to_worker') {
       return { type: 'remote_ended', ending: await followRemoteTask(context, effect.destination) };
     }
-    // The first wait lets a stop that is already in the store arrive before anything starts.
-    await (effect.type === 'inspect' ? nextTick() : this.#lastSave);
+    // `inspect` is an attempt's first work. A stop that is already in the store gets the chance to arrive before it.
+    if (effect.type === 'inspect') await nextTick();
+    else await this.#lastSave;
     if (isDecided(this.#state)) return undefined;
 
     switch (effect.type) {
@@ -203,21 +204,21 @@ export class AttemptExecutor {
         await prepareWorktree(context, effect);
         return { type: 'worktree_ready' };
       case 'run_setup':
-        return { type: 'setup_ended', ...(await runSetup(context, this.#openFolder(), effect)) };
+        return { type: 'setup_ended', ...(await runSetup(context, this.#openResources(), effect)) };
       case 'load_conversation': {
-        const verify = await checkForFolder(context, this.#openFolder());
-        const { agentRemembers, childrenBeforeCrash: children } = this.#openConversation();
+        const verify = await relocateVerifyCommand(context, this.#openResources());
+        const { agentRemembers, childrenBeforeCrash: children } = this.#sessionController();
         return { type: 'conversation_loaded', agentRemembers, children, verify };
       }
       case 'send_prompt':
-        return { type: 'turn_ended', end: await this.#openConversation().turn(effect.prompt), now: Date.now() };
+        return { type: 'turn_ended', end: await this.#sessionController().turn(effect.prompt), now: Date.now() };
       case 'check_schema': {
         const { checkOutput } = await import('../../config/output-schema.ts');
         return { type: 'schema_checked', result: await checkOutput(effect.schema, effect.answer) };
       }
       case 'run_verify': {
         const { command } = effect;
-        return { type: 'verify_ended', command, result: await runVerify(context, this.#openFolder(), command) };
+        return { type: 'verify_ended', command, result: await runVerify(context, this.#openResources(), command) };
       }
     }
   }
@@ -228,30 +229,30 @@ export class AttemptExecutor {
     const { db } = services.store;
     return {
       type: 'inspected',
-      dependencies: dependenciesOf(db, task),
+      earlierTasks: earlierTasksOf(db, task),
       folderExists: existsSync(spec.cwd),
       // A task with no fallback is not admitted at all while its quota is used up.
       isOutOfQuota: hasFallback(spec, record) && exhaustedQuotas(db, Date.now()).has(quotaOf(agentOf(spec, record))),
     };
   }
 
-  #openFolder(): TaskFolder {
-    this.#folder ??= openTaskFolder(this.#context);
-    return this.#folder;
+  #openResources(): AttemptResources {
+    this.#resources ??= openAttemptResources(this.#context);
+    return this.#resources;
   }
 
-  #openConversation(): AgentConversation {
-    this.#conversation ??= new AgentConversation(this.#context, this.#openFolder(), (event) =>
+  #sessionController(): AgentSessionController {
+    this.#session ??= new AgentSessionController(this.#context, this.#openResources(), (event) =>
       this.#onAgentEvent(event),
     );
-    return this.#conversation;
+    return this.#session;
   }
 
   #onAgentEvent(event: AgentEvent): void {
     if (this.#isAgentGone) return;
-    const { timer, recorder } = this.#context;
-    timer.watchdog.observe(event, timer.now());
-    this.#folder?.changes.observe(event);
+    const { monitor, recorder } = this.#context;
+    monitor.watchdog.observe(event, monitor.now());
+    this.#resources?.changes.observe(event);
     recorder.observe(event);
     this.#dispatch({ type: 'agent', event });
     if (event.type === 'usage') this.#costMeter.count(event);
@@ -261,14 +262,14 @@ export class AttemptExecutor {
   async #cleanUp(ending: Ending | undefined): Promise<void> {
     const context = this.#context;
     await Promise.all([this.#endAgent(ending?.reason === 'inactivity'), this.#endChildren()]);
-    const folder = this.#folder;
-    if (folder) {
-      await measureFiles(context, folder);
-      await reviewWorktree(context, folder, ending);
+    const resources = this.#resources;
+    if (resources) {
+      await measureFiles(context, resources);
+      await reviewWorktree(context, resources, ending);
     }
     if (ending) {
-      // The claims are compared first, while the worktree is sure to be there.
-      const doubts = await doubtsAboutAnswer(context, folder);
+      // The answer is compared with the files before `tidyWorktree`, which may remove them.
+      const doubts = await doubtsAboutAnswer(context, resources);
       await tidyWorktree(context);
       this.#dispatch({ type: 'warnings', warnings: doubts });
     }
@@ -276,11 +277,11 @@ export class AttemptExecutor {
   }
 
   async #endAgent(isSilent: boolean): Promise<void> {
-    await waitAtMost(isSilent ? SHORT_GRACE_MS : GRACE_MS, this.#conversation?.close());
+    await waitAtMost(isSilent ? SHORT_GRACE_MS : GRACE_MS, this.#session?.close());
     this.#aborter.abort(ABORT_REASON);
     await this.#mustFinish;
-    await this.#folder?.processes.endAll();
-    this.#folder?.connection.close();
+    await this.#resources?.processes.endAll();
+    this.#resources?.connection.close();
     await waitAtMost(SHORT_GRACE_MS, this.#lastEffect);
     this.#isAgentGone = true;
     await this.#costMeter.priceLookup;

@@ -20,7 +20,7 @@ export interface Probes {
 const PROBE_TIMEOUT_MS = 5000;
 
 /** Gives one attempt's `Watchdog`, which is pure, the time and the probe readings that it asks for. */
-export class WatchdogTimer {
+export class WatchdogMonitor {
   readonly #clock: AwakeTimeClock;
   readonly #origin: number;
   readonly watchdog: Watchdog;
@@ -82,11 +82,16 @@ interface LoopReactions {
   /** Adds a warning to the task's outcome. */
   warn(text: string): void;
   end(ending: Ending): void;
-  onStepFinished(): void;
+  onToolCallFinished(): void;
 }
 
 /** Returns a listener that pairs each tool call with its result, and reacts when the same pair keeps coming. */
-export function watchForLoops({ tellAgent, warn, end, onStepFinished }: LoopReactions): (event: AgentEvent) => void {
+export function watchForLoops({
+  tellAgent,
+  warn,
+  end,
+  onToolCallFinished,
+}: LoopReactions): (event: AgentEvent) => void {
   const detector = new LoopDetector();
   const openCalls = new Map<string, { name: string; call: string }>();
   return (event) => {
@@ -97,7 +102,7 @@ export function watchForLoops({ tellAgent, warn, end, onStepFinished }: LoopReac
     const started = openCalls.get(event.id);
     if (!started) return;
     openCalls.delete(event.id);
-    onStepFinished();
+    onToolCallFinished();
     const { name, call } = started;
     const verdict = detector.see(call, event.output);
     if (verdict === 'warn') {

@@ -14,13 +14,13 @@ import type { Store } from '../../store/store.ts';
 import { queueEntryOf, saveRecord, type TaskRow } from '../../store/tasks.ts';
 import { type Activity, endTask, isCurrent, requeueTask, saveActivity } from '../../store/transitions.ts';
 import type { WriteOptions } from '../../store/write-queue.ts';
-import type { WatchdogTimer } from './monitors.ts';
+import type { WatchdogMonitor } from './monitors.ts';
 import { TranscriptBuffer } from './transcript.ts';
 
 interface RecorderOptions {
   store: Store;
   task: TaskRow;
-  timer: WatchdogTimer;
+  monitor: WatchdogMonitor;
   state(): AttemptState;
   /** Called when a write shows that the task is no longer this attempt's, so that its agent must do nothing more. */
   onReplaced(): void;
@@ -73,10 +73,10 @@ export class AttemptRecorder {
 
   /** Saves what has changed. The more tasks are running, the less often each saves, so that the total stays bounded. */
   tick(runningTasks: number): void {
-    const { timer } = this.#options;
-    const hasChanged = this.#hasUnsavedEvents || timer.watchdog.progress !== this.#savedProgress;
+    const { monitor } = this.#options;
+    const hasChanged = this.#hasUnsavedEvents || monitor.watchdog.progress !== this.#savedProgress;
     if (this.#isSaving || !hasChanged) return;
-    if (timer.now() - this.#savedAt < Math.max(SAVE_EVERY_MS, runningTasks)) return;
+    if (monitor.now() - this.#savedAt < Math.max(SAVE_EVERY_MS, runningTasks)) return;
     this.#isSaving = true;
     void this.save().then(() => {
       this.#isSaving = false;
@@ -115,14 +115,14 @@ export class AttemptRecorder {
   }
 
   #writeWithProgress<T>(isLast: boolean, change: (timing: Timing) => T, options?: WriteOptions) {
-    const { store, task, timer, state } = this.#options;
+    const { store, task, monitor, state } = this.#options;
     const events = this.#transcript.take(isLast);
-    const activeMs = timer.now();
+    const activeMs = monitor.now();
     const activity = this.#activity(activeMs);
     const signs = withSign(this.#signs, activity.lastSignAt - task.created_at);
     this.#signs = signs;
     this.#savedAt = activeMs;
-    this.#savedProgress = timer.watchdog.progress;
+    this.#savedProgress = monitor.watchdog.progress;
     this.#hasUnsavedEvents = false;
     return this.write(() => {
       appendEvents(store.db, task, events);
@@ -133,7 +133,7 @@ export class AttemptRecorder {
 
   #activity(activeMs: number): Activity {
     const state = this.#options.state();
-    const { watchdog } = this.#options.timer;
+    const { watchdog } = this.#options.monitor;
     const { phase, step } = isDecided(state) ? { phase: 'ending' as const, step: null } : this.currentStep;
     return {
       agent: agentOf(state.spec, state.record).name,

@@ -16,7 +16,7 @@ import type { Ending } from '../../core/outcome.ts';
 import { agentOf, conversationKindOf } from '../../core/record.ts';
 import type { Phase } from '../../core/views.ts';
 import { saveSession, sessionsOf } from '../../store/conversations.ts';
-import { dependenciesOf } from '../queue.ts';
+import { earlierTasksOf } from '../scheduler.ts';
 import type { AttemptContext } from './context.ts';
 import { loadWorktrees } from './worktree.ts';
 
@@ -31,8 +31,8 @@ export async function followRemoteTask(context: AttemptContext, destination: Des
   const agent = agentOf(spec, record);
   const mirror = new RemoteTaskMirror(context);
   mirror.showWaiting('starting', 'sending it to the cluster');
-  const dependencies = dependenciesOf(db, task);
-  if (!Array.isArray(dependencies)) return dependencies;
+  const earlierTasks = earlierTasksOf(db, task);
+  if (!Array.isArray(earlierTasks)) return earlierTasks;
   const driver = services.drivers.find(({ name }) => name === agent.driver);
   if (!driver || !('send' in driver)) throw new Error(`this build of errand has no driver called ${agent.driver}`);
 
@@ -43,7 +43,7 @@ export async function followRemoteTask(context: AttemptContext, destination: Des
     destination,
     env: services.env,
     home,
-    dependencies,
+    dependencies: earlierTasks,
     session: sessionsOf(db, task.conversation_id).get(conversationKindOf(agent)),
     recovered: isRecovering ? { earlier: record.relay } : undefined,
     signal,
@@ -178,8 +178,8 @@ class RemoteTaskMirror {
   }
 
   #showLastSign(lastSign: string, quietMs: number, windowMs: number): void {
-    const { timer } = this.#context;
-    timer.watchdog.mirror({ lastSign, quietMs, windowMs }, timer.now());
+    const { monitor } = this.#context;
+    monitor.watchdog.mirror({ lastSign, quietMs, windowMs }, monitor.now());
   }
 
   /** The budgets here also pay for the tasks that the remote task starts on its worker. */

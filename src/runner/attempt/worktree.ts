@@ -1,7 +1,7 @@
 // What an attempt does with its task's worktree, before the agent starts and after it has ended.
 import { once } from 'node:events';
 import { join, relative } from 'node:path';
-import type { Dependency } from '../../core/attempt/state.ts';
+import type { EarlierTask } from '../../core/attempt/state.ts';
 import { messageOf } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import type { Ending } from '../../core/outcome.ts';
@@ -10,7 +10,7 @@ import type { Worktree } from '../../core/worktree.ts';
 import { MARKER } from '../../processes/marks.ts';
 import { endProcesses } from '../../processes/sweep.ts';
 import type { AttemptContext } from './context.ts';
-import type { TaskFolder } from './folder.ts';
+import type { AttemptResources } from './resources.ts';
 
 /** The worktree code is slow to load, and most tasks need none of it. */
 export const loadWorktrees = () => import('../../workspace/worktree/index.ts');
@@ -20,7 +20,7 @@ const SIGN_OF_LIFE_MS = 200;
 /** Makes the worktree if it `isNew`, and gives it what the project needs in order to run. */
 export function prepareWorktree(
   context: AttemptContext,
-  { isNew, dependencies }: { isNew: boolean; dependencies: Dependency[] },
+  { isNew, earlierTasks }: { isNew: boolean; earlierTasks: EarlierTask[] },
 ): Promise<void> {
   const { services, task, spec, recorder, signal, record, dispatch } = context;
   // If this runner is killed, the marker lets the next runner find and end a git or cp that is still running.
@@ -35,11 +35,11 @@ export function prepareWorktree(
       report('reading your checkout');
       worktree = await createWorktree({
         // The batch's other tasks may be waiting for the same snapshot, so a stop ends only this task's wait for it.
-        snapshot: await Promise.race([snapshotFor(context, dependencies), rejectOnAbort(signal)]),
+        snapshot: await Promise.race([snapshotFor(context, earlierTasks), rejectOnAbort(signal)]),
         cwd: spec.cwd,
         taskId: task.id,
         root: spec.settings.worktree_root,
-        inherit: dependencies.flatMap((dependency) => dependency.worktree ?? []),
+        inherit: earlierTasks.flatMap((earlier) => earlier.worktree ?? []),
         env,
         signal,
         report,
@@ -58,12 +58,12 @@ export function prepareWorktree(
  * so the task counts as alive meanwhile, up to its ceiling.
  */
 async function showingProgress(context: AttemptContext, prepare: () => Promise<Worktree>): Promise<void> {
-  const { task, timer, recorder, signal } = context;
+  const { task, monitor, recorder, signal } = context;
   const id = newId();
   const start = performance.now();
-  const stayAlive = () => timer.watchdog.begin('work on its worktree', timer.now());
+  const stayAlive = () => monitor.watchdog.begin('work on its worktree', monitor.now());
   const interval = setInterval(stayAlive, SIGN_OF_LIFE_MS);
-  // An aborted git does not end the filters that it has started, and they hold its output open.
+  // git runs filter programs, such as Git LFS, as it writes files. They outlive an aborted git and hold its output open.
   const endFilters = () => void endProcesses({ taskIds: [task.id], recorded: [] }).catch(() => {});
   signal.addEventListener('abort', endFilters);
   stayAlive();
@@ -81,7 +81,7 @@ async function showingProgress(context: AttemptContext, prepare: () => Promise<W
   }
 }
 
-function snapshotFor({ services, task, spec, dispatch }: AttemptContext, dependencies: Dependency[]) {
+function snapshotFor({ services, task, spec, dispatch }: AttemptContext, earlierTasks: EarlierTask[]) {
   const take = async () => {
     const { repositoryAround, snapshotCheckout, withMergeLock } = await loadWorktrees();
     return withMergeLock(repositoryAround(spec.cwd), services.env, (warnings) => {
@@ -90,7 +90,7 @@ function snapshotFor({ services, task, spec, dispatch }: AttemptContext, depende
     });
   };
   // An earlier task may have changed the checkout since the batch's snapshot, by working in it or by being merged.
-  return dependencies.length > 0 ? take() : services.snapshots.get(task.batch_id, spec.cwd, take);
+  return earlierTasks.length > 0 ? take() : services.snapshots.get(task.batch_id, spec.cwd, take);
 }
 
 async function rejectOnAbort(signal: AbortSignal): Promise<never> {
@@ -99,7 +99,10 @@ async function rejectOnAbort(signal: AbortSignal): Promise<never> {
 }
 
 /** The task's `verify` command. Where that names the user's checkout, the result names the worktree instead. */
-export async function checkForFolder(context: AttemptContext, { worktree }: TaskFolder): Promise<string | undefined> {
+export async function relocateVerifyCommand(
+  context: AttemptContext,
+  { worktree }: AttemptResources,
+): Promise<string | undefined> {
   const { verify } = context.spec;
   if (!worktree || !verify) return verify;
   const relocated = (await loadWorktrees()).relocateCheck(worktree, verify, context.services.env);
@@ -112,9 +115,12 @@ export async function checkForFolder(context: AttemptContext, { worktree }: Task
   return relocated;
 }
 
-/** Once the files are measured: leaves copied dependencies out of them, and warns of whatever a merge would hide. */
-export async function reviewWorktree(context: AttemptContext, folder: TaskFolder, ending: Ending | undefined) {
-  const { spec, worktree, processes, changes } = folder;
+/**
+ * Call this once the files are measured. It takes copied folders such as `node_modules` out of the modified files, and
+ * adds warnings: of edits that no merge will bring, of a checkout that moved, and of a check that may mislead.
+ */
+export async function reviewWorktree(context: AttemptContext, resources: AttemptResources, ending: Ending | undefined) {
+  const { spec, worktree, processes, changes } = resources;
   if (!worktree) return;
   const { checkoutMoveWarnings, explainCheckFailure, isCopiedFromCheckout, staleExtensionWarnings } =
     await loadWorktrees();

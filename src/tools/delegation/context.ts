@@ -1,4 +1,4 @@
-import type { Delegation, Receipt, SubmitOptions } from '../../core/delegation.ts';
+import type { DelegationApi, Receipt, SubmitOptions } from '../../core/delegation.ts';
 import type { JsonObject } from '../../core/json.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
 
@@ -7,7 +7,7 @@ export type NextCall = { tool: string; arguments: JsonObject };
 
 /** What one call of a delegation tool needs from the place that offers the tool: the MCP server or a toolbox. */
 export interface DelegationToolContext {
-  delegation: Delegation;
+  delegation: DelegationApi;
   submitOptions: SubmitOptions;
   /** The size limit of the tool's result. */
   maxBytes: number;

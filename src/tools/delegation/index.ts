@@ -1,4 +1,4 @@
-import type { Delegation, Receipt } from '../../core/delegation.ts';
+import type { DelegationApi, Receipt } from '../../core/delegation.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
 import type { Tool, ToolCall } from '../../core/tool.ts';
 import type { DelegationToolContext } from './context.ts';
@@ -35,7 +35,7 @@ export const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
 /**
  * The delegation tools for an agent that can wait as long as the work takes. A refused request is thrown as an error.
  */
-export function delegationTools(delegation: Delegation, offer: { delegate: boolean; ask: boolean }): Tool[] {
+export function delegationTools(delegation: DelegationApi, offer: { delegate: boolean; ask: boolean }): Tool[] {
   const contextFor = ({ key, signal }: ToolCall): DelegationToolContext => ({
     delegation,
     submitOptions: { key },
@@ -62,7 +62,7 @@ export function delegationTools(delegation: Delegation, offer: { delegate: boole
 }
 
 /** Waits for a batch. If the call is aborted, the batch is stopped, because nobody is left to read its outcome. */
-async function outcomeOf({ batch_id }: Receipt, delegation: Delegation, signal: AbortSignal): Promise<BatchOutcome> {
+async function outcomeOf({ batch_id }: Receipt, delegation: DelegationApi, signal: AbortSignal): Promise<BatchOutcome> {
   const outcome = await delegation.wait([batch_id], { signal });
   if (signal.aborted) await delegation.stop([batch_id]);
   signal.throwIfAborted();

@@ -47,7 +47,8 @@ export class ToolActivityRecorder {
   }
 
   /**
-   * Notes that the agent was waiting for errand until now, so none of its tools can have started earlier unreported.
+   * Agents report some tools late, so a tool may have started before its report. Call this when the agent has just been
+   * waiting for errand: no tool that it reports from now on can have started before this moment.
    */
   markAgentReleased(): void {
     this.#releasedAt = Date.now();

@@ -18,7 +18,7 @@ interface LaunchedRunner extends RunnerRef {
  * Starts the runner process for an entry point, and reuses that runner for later submissions. The runner gets the
  * entry point's environment, and outlives the entry point. Its program is `runner-main.ts`.
  */
-export class DetachedLauncher implements Launcher {
+export class RunnerProcessLauncher implements Launcher {
   readonly #store: Store;
   readonly #env: Environment;
   #current: Promise<LaunchedRunner> | undefined;

@@ -10,16 +10,16 @@ import { makeScratch } from '../../processes/scratch.ts';
 import { appendJournal, readJournal, saveSession, sessionsOf } from '../../store/conversations.ts';
 import { descendantsOf } from '../../store/tasks.ts';
 import type { AttemptContext } from './context.ts';
-import type { TaskFolder } from './folder.ts';
+import type { AttemptResources } from './resources.ts';
 import { loadWorktrees } from './worktree.ts';
 
 /** Several copies of an answer are in memory while it is stored, and the runner's memory must stay bounded. */
 const LONGEST_ANSWER = 8_000_000;
 
-/** One attempt's turns with its agent, through the agent's driver. The agent is started for the first turn. */
-export class AgentConversation {
+/** Opens the agent's `Session` through its driver when the first prompt is sent, runs its turns, and closes it. */
+export class AgentSessionController {
   readonly #context: AttemptContext;
-  readonly #folder: TaskFolder;
+  readonly #resources: AttemptResources;
   readonly #emit: (event: AgentEvent) => void;
   /** What the driver needs in order to continue the conversation of an earlier attempt or task. */
   readonly #storedSession: Json | undefined;
@@ -27,11 +27,11 @@ export class AgentConversation {
   #session: Session | undefined;
   #turn: Promise<TurnEnd> | undefined;
 
-  constructor(context: AttemptContext, folder: TaskFolder, emit: (event: AgentEvent) => void) {
+  constructor(context: AttemptContext, resources: AttemptResources, emit: (event: AgentEvent) => void) {
     this.#context = context;
-    this.#folder = folder;
+    this.#resources = resources;
     this.#emit = emit;
-    const { agent } = folder.spec;
+    const { agent } = resources.spec;
     const sessions = sessionsOf(context.services.store.db, context.task.conversation_id);
     this.#storedSession = agent.can.resume ? sessions.get(conversationKindOf(agent)) : undefined;
     if (this.#storedSession === undefined && sessions.size > 0 && context.record().agentIndex === 0) {
@@ -52,7 +52,7 @@ export class AgentConversation {
 
   /** Never rejects. */
   turn(prompt: string): Promise<TurnEnd> {
-    this.#turn = this.#runTurn(prompt).catch(
+    this.#turn = this.#sendPrompt(prompt).catch(
       (error): TurnEnd => ({
         type: 'failure',
         reason: this.#session ? 'agent_died' : 'launch_error',
@@ -73,9 +73,9 @@ export class AgentConversation {
     await (await this.#opening)?.close();
   }
 
-  async #runTurn(prompt: string): Promise<TurnEnd> {
-    const { recorder, timer, steers, signal, dispatch } = this.#context;
-    const { spec, changes } = this.#folder;
+  async #sendPrompt(prompt: string): Promise<TurnEnd> {
+    const { recorder, monitor, steers, signal, dispatch } = this.#context;
+    const { spec, changes } = this.#resources;
     this.#opening ??= this.#openSession();
     const session = await this.#opening;
     this.#session = session;
@@ -86,14 +86,14 @@ export class AgentConversation {
     recorder.log({ type: 'prompt', text: prompt });
     const withSteers = paragraphs(prompt, ...steers.takeForPrompt());
     recorder.currentStep.beginTurn();
-    timer.watchdog.begin('its prompt being sent', timer.now());
+    monitor.watchdog.begin('its prompt being sent', monitor.now());
     const turn = () => steers.forwardDuring(session, session.turn(withSteers));
     return this.#boundAnswer(await (spec.agent.opaque ? this.#asOneToolCall(turn) : turn()));
   }
 
   /** An opaque agent reports no tool calls, so any file that changes during its turn may be its doing. */
   async #asOneToolCall(turn: () => Promise<TurnEnd>): Promise<TurnEnd> {
-    const { spec, changes } = this.#folder;
+    const { spec, changes } = this.#resources;
     const id = newId();
     changes.observe({ type: 'tool_start', id, name: spec.agent.name, input: spec.goal, effect: 'any' });
     const end = await turn();
@@ -110,21 +110,21 @@ export class AgentConversation {
   }
 
   async #openSession(): Promise<Session> {
-    const { services, recorder, timer } = this.#context;
-    const { spec, worktree } = this.#folder;
+    const { services, recorder, monitor } = this.#context;
+    const { spec, worktree } = this.#resources;
     const driver = services.drivers.find(({ name }) => name === spec.agent.driver);
     if (!driver || !('open' in driver)) {
       throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
     }
     recorder.currentStep.set('starting');
-    timer.watchdog.launch(timer.now(), spec.agent.opaque);
+    monitor.watchdog.launch(monitor.now(), spec.agent.opaque);
     const aboutWorktree = spec.worktree && worktree ? (await loadWorktrees()).describeWorktree(worktree) : undefined;
     return driver.open(this.#driverContext(aboutWorktree));
   }
 
   #driverContext(aboutWorktree: string | undefined): DriverContext {
     const { services, task, recorder, isRecovering, signal, record, dispatch } = this.#context;
-    const { spec, processes, changes, connection } = this.#folder;
+    const { spec, processes, changes, connection } = this.#resources;
     const { db, home } = services.store;
     return {
       taskId: task.id,

@@ -1,4 +1,4 @@
-import type { Dependency } from '../core/attempt/state.ts';
+import type { EarlierTask } from '../core/attempt/state.ts';
 import type { Ending } from '../core/outcome.ts';
 import { admit, type QueueEntry, waitingForQuota } from '../core/scheduling.ts';
 import { shortId } from '../core/text.ts';
@@ -20,8 +20,11 @@ interface OrderedEntry extends QueueEntry {
   seq: number;
 }
 
-/** One runner's queued and running tasks, and which of them may start. Only that runner changes them, so they are kept in memory. */
-export class RunnerQueue {
+/**
+ * Decides when each of one runner's queued tasks starts. Only that runner changes its tasks, so their list is kept in
+ * memory.
+ */
+export class TaskScheduler {
   readonly #db: Database;
   readonly #runnerId: string;
   #queued = new Map<string, OrderedEntry>();
@@ -108,8 +111,8 @@ export class RunnerQueue {
 }
 
 /** The tasks that `task` comes after, or the ending for `task` if one of them did not complete. */
-export function dependenciesOf(db: Database, task: TaskRow): Dependency[] | Ending {
-  const dependencies: Dependency[] = [];
+export function earlierTasksOf(db: Database, task: TaskRow): EarlierTask[] | Ending {
+  const earlierTasks: EarlierTask[] = [];
   for (const id of queueEntryOf(task).after) {
     const earlier = findTask(db, id);
     const name = earlier?.name ?? shortId(id);
@@ -118,9 +121,9 @@ export function dependenciesOf(db: Database, task: TaskRow): Dependency[] | Endi
       return { reason: 'dependency_failed', error: `it comes after "${name}", which ${whatHappened}` };
     }
     const { text, worktree } = recordOf(db, earlier);
-    dependencies.push({ name, text, worktree });
+    earlierTasks.push({ name, text, worktree });
   }
-  return dependencies;
+  return earlierTasks;
 }
 
 function entryOf(task: TaskRow): OrderedEntry {

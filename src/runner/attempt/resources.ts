@@ -1,4 +1,3 @@
-// The folder that a task works in: its processes there, the files that it changes, and whether its answer agrees.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { failedCallsWarning, falseClaims, unmeasuredClaims, unopenedFileWarning } from '../../core/claims.ts';
@@ -17,8 +16,10 @@ import type { WorktreeRecord } from '../../workspace/worktree/records.ts';
 import type { TaskConnection } from '../services.ts';
 import type { AttemptContext } from './context.ts';
 
-/** Where an attempt works, with what it needs there. */
-export interface TaskFolder {
+// What an attempt holds in its task's folder, and what it measures there once the agent has ended.
+
+/** The processes, file watcher and socket of one attempt. They are opened once the task's folder is known. */
+export interface AttemptResources {
   /** The task's spec as it really runs: `agent` may be a fallback, and `cwd` may be inside a worktree. */
   spec: TaskSpec;
   /** The worktree that holds the folder: the task's own, or that of one of its ancestors. */
@@ -28,8 +29,8 @@ export interface TaskFolder {
   connection: TaskConnection;
 }
 
-export function openTaskFolder(context: AttemptContext): TaskFolder {
-  const { services, task, recorder, timer, isRecovering, dispatch } = context;
+export function openAttemptResources(context: AttemptContext): AttemptResources {
+  const { services, task, recorder, monitor, isRecovering, dispatch } = context;
   const { env, store } = services;
   const { db } = store;
   const record = context.record();
@@ -40,7 +41,7 @@ export function openTaskFolder(context: AttemptContext): TaskFolder {
     fallbacks: context.spec.fallbacks.slice(record.agentIndex),
     cwd: folder,
   };
-  const connection = services.connect({ id: task.id, spec, whileWaiting: (wait) => timer.whileWaiting(wait) });
+  const connection = services.connect({ id: task.id, spec, whileWaiting: (wait) => monitor.whileWaiting(wait) });
   const worktree = recordAround(folder, env);
   const processes = createTaskProcesses({
     taskId: task.id,
@@ -77,8 +78,8 @@ export function openTaskFolder(context: AttemptContext): TaskFolder {
 }
 
 /** Call this once the task's processes are gone. The files that earlier attempts measured stay in the lists. */
-export async function measureFiles({ record, dispatch }: AttemptContext, folder: TaskFolder): Promise<void> {
-  const { modified, maybe, warnings } = await folder.changes.finish();
+export async function measureFiles({ record, dispatch }: AttemptContext, resources: AttemptResources): Promise<void> {
+  const { modified, maybe, warnings } = await resources.changes.finish();
   const certain = new Set([...record().filesModified, ...modified]);
   const uncertain = new Set([...record().filesMaybeModified, ...maybe]);
   dispatch({
@@ -90,7 +91,10 @@ export async function measureFiles({ record, dispatch }: AttemptContext, folder:
 }
 
 /** Warnings for the places where the agent's answer and errand's measurements disagree. */
-export async function doubtsAboutAnswer(context: AttemptContext, folder: TaskFolder | undefined): Promise<string[]> {
+export async function doubtsAboutAnswer(
+  context: AttemptContext,
+  resources: AttemptResources | undefined,
+): Promise<string[]> {
   const { services, task, spec } = context;
   const { db } = services.store;
   const record = context.record();
@@ -100,7 +104,7 @@ export async function doubtsAboutAnswer(context: AttemptContext, folder: TaskFol
   // An agent that continues a conversation may well speak of what it did in an earlier task.
   if (spec.kind !== 'delegate' || spec.resumes) return doubts;
 
-  const unverifiable = (await folder?.changes.unverifiable(unmeasuredClaims(record))) ?? [];
+  const unverifiable = (await resources?.changes.unverifiable(unmeasuredClaims(record))) ?? [];
   doubts.push(...falseClaims(record, [...changedByDescendants, ...unverifiable]));
   // If the task came with a context, that may hold the text of the file that the goal names.
   if (spec.context) return doubts;

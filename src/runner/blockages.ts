@@ -1,4 +1,4 @@
-import { DeadRunnerDetector } from '../recovery/dead-runners.ts';
+import { DeadRunnerCleaner } from '../recovery/dead-runners.ts';
 import { reportFault } from '../recovery/runner-health.ts';
 import { type Fault, faultOf } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
@@ -10,19 +10,19 @@ const CHECK_EVERY_MS = 1000;
  * Watches for outside causes that keep a runner's tasks from running: other runners that are dead or frozen and still
  * hold slots, and a store that cannot be used, as on a full disk. It posts such a fault where waiting callers see it.
  */
-export class RunnerHealthMonitor {
+export class BlockageMonitor {
   readonly #store: Store;
   readonly #runnerId: string;
-  readonly #deadRunners: DeadRunnerDetector;
+  readonly #deadRunners: DeadRunnerCleaner;
   #timer: NodeJS.Timeout | undefined;
-  #detecting: Promise<unknown> | undefined;
+  #cleaning: Promise<unknown> | undefined;
   #posted: Fault | undefined;
   #readError: unknown;
 
   constructor(store: Store, runnerId: string) {
     this.#store = store;
     this.#runnerId = runnerId;
-    this.#deadRunners = new DeadRunnerDetector(store);
+    this.#deadRunners = new DeadRunnerCleaner(store);
   }
 
   /** Other runners are checked only while this runner has queued tasks, or cannot write: a frozen runner may hold the lock. */
@@ -32,14 +32,14 @@ export class RunnerHealthMonitor {
       const fault = this.#lastingFault();
       if (fault !== this.#posted) this.#post(fault);
       if (!hasQueued() && !this.#store.stall()) return;
-      this.#detecting = this.#deadRunners.detect().catch((error) => fault ?? logError(error));
+      this.#cleaning = this.#deadRunners.cleanUp().catch((error) => fault ?? logError(error));
     }, CHECK_EVERY_MS).unref();
   }
 
   async stop(): Promise<void> {
     clearInterval(this.#timer);
     if (this.#posted) this.#post(undefined);
-    await this.#detecting;
+    await this.#cleaning;
   }
 
   /** Called after each pass of the runner over its queue, with the error if the pass failed. */
