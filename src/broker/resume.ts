@@ -1,6 +1,8 @@
 import { ErrandError } from '../core/errors.ts';
 import { conversationKindOf, newRecord } from '../core/record.ts';
 import type { ResumeRequest } from '../core/requests.ts';
+import { narrowingOf, USER_ONLY, valueIn } from '../core/settings/lists.ts';
+import { exceeds } from '../core/settings/values.ts';
 import type { Caller, Planner, TaskSpec } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
 import { budgetOfBatch } from '../store/batches.ts';
@@ -30,6 +32,7 @@ export async function planResume(
 
   const pieces = target.kind === 'task' ? resumableAlone(named) : resumableOfBatch(target, named, message);
   requireControl(caller, latestTasksOf(pieces));
+  if (caller.kind === 'agent' && !caller.task) refuseRightsOfLaterResume(db, target.tasks, pieces);
   const earlierSpecs = pieces.map(({ latest }) => specOf(db, latest));
   const plan = await planner.resume(request, earlierSpecs, caller);
 
@@ -65,6 +68,26 @@ export async function planResume(
 
 function latestTasksOf(pieces: PieceOfWork[]): TaskRow[] {
   return pieces.map((piece) => piece.latest);
+}
+
+/**
+ * A resume keeps the settings of the piece's latest task. If the user gave that task rights that only a user can give,
+ * an agent must not get them by resuming the earlier task that it knows of. A calling task is bounded by its own rights.
+ */
+function refuseRightsOfLaterResume(db: Database, named: TaskRow[], pieces: PieceOfWork[]): void {
+  const resumed = new Set(latestTasksOf(pieces).map((task) => task.id));
+  for (const task of named) {
+    const latest = latestTaskOfPiece(db, task);
+    if (latest === task || !resumed.has(latest.id)) continue;
+    const before = specOf(db, task).settings;
+    const now = specOf(db, latest).settings;
+    const widened = USER_ONLY.find(
+      (setting) => narrowingOf(setting) && exceeds(setting, valueIn([now], setting), valueIn([before], setting)),
+    );
+    if (!widened) continue;
+    const cause = `Task ${shortId(task.id)} has been resumed with a wider ${widened.name}`;
+    throw new ErrandError('access_denied', `${cause}, so only the user can go on with it.`);
+  }
 }
 
 /** A piece can be resumed once its first task has ended, even while an earlier resume is under way. */

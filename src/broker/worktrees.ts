@@ -67,9 +67,11 @@ export async function actOnWorktrees(
  * the named task, unless it was only a resume that asked for a worktree.
  */
 function taskWithWorktree(db: Database, named: TaskRow): TaskRow | undefined {
-  if (specOf(db, named).worktree) return named;
+  // A resume works in the piece's worktree for as long as that exists, even if its request said `worktree: false`.
+  const hasWorktree = (task: TaskRow) => specOf(db, task).worktree || recordOf(db, task).worktree !== undefined;
+  if (hasWorktree(named)) return named;
   const latest = latestTaskOfPiece(db, named);
-  return latest !== named && specOf(db, latest).worktree ? latest : undefined;
+  return latest !== named && hasWorktree(latest) ? latest : undefined;
 }
 
 function whyInUse(db: Database, piece: PieceOfWork, { worktree }: TaskRecord): string | undefined {

@@ -217,3 +217,33 @@ test('a lead cannot resume its child once the user has gone on with it', async (
   expect((await first(world, 'run', 'Lead')).summary).toContain('which this task did not start');
   expect(statuses(world)).toHaveLength(3);
 });
+
+test.for([
+  ['sandbox', 'off'],
+  ['env-allow', 'SOME_TOKEN'],
+])('an agent does not get the --%s that the user gave to a later resume', async ([flag, value], { world, model }) => {
+  await model(obedient());
+  const mcp = await connect(world);
+  const { task_id: id } = (await mcp.call('delegate_task', { goal: 'hello' })).results[0];
+  const again = () => mcp.call('control_task', { action: 'resume', id, message: 'again' });
+  await first(world, 'resume', id, 'more');
+  expect((await again()).results[0].status).toBe('completed');
+  await first(world, 'resume', id, 'more', `--${flag}`, value);
+  expect(JSON.stringify(await again())).toContain(`resumed with a wider ${flag.replace('-', '_')}`);
+});
+
+test('a resume with `worktree: false` stays in the worktree while there is one, and then uses the checkout', async ({
+  world,
+  model,
+}) => {
+  world.repository();
+  await model(obedient());
+  const { task_id: id } = await first(world, 'delegate', 'make a', '--worktree');
+  const mcp = await connect(world);
+  const resume = async (message) =>
+    (await mcp.call('control_task', { action: 'resume', id, message, worktree: false })).results[0];
+  const second = await resume('make b');
+  expect(await first(world, 'merge', second.task_id)).toMatchObject({ state: 'merged', files: ['a', 'b'] });
+  expect(await resume('make c')).toMatchObject({ status: 'completed', files_modified: ['c'] });
+  expect(world.read('c')).toBe('c');
+});

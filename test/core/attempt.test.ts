@@ -126,6 +126,12 @@ test.for([
   expect(attempt.send(...events, CLEANED_UP)).toMatchObject([{ type: expected, record: { agentIndex } }]);
 });
 
+test("after a crash, errand's own failure starts no fallback if the agent had begun", () => {
+  const attempt = begin({ isRecovering: true, record: { heard: true }, fallbacks: [agent('spare')] });
+  const effects = attempt.send({ type: 'started', worktreeExists: false }, ownFailure, CLEANED_UP);
+  expect(effects).toMatchObject([{ type: 'store_outcome', ending: { reason: 'runner_lost' } }]);
+});
+
 test("a withdrawn message gives way to the one before it as the task's text", () => {
   const attempt = begin();
   attempt.prepare();

@@ -104,7 +104,9 @@ function start(state: AttemptState, { worktreeExists }: EventOf<'started'>): Tra
   return { state: ended.state, effects: [...begun.effects, ...ended.effects] };
 }
 
-function prepare(state: AttemptState, worktreeExists: boolean): Transition {
+function prepare(before: AttemptState, worktreeExists: boolean): Transition {
+  // A resume that asks for no worktree, of a piece whose worktree is gone, works in the user's checkout.
+  const state = before.spec.worktree || worktreeExists ? before : withRecord(before, { worktree: undefined });
   const worktree = worktreeNeed(state, worktreeExists);
   const hasEarlierChanges = state.isRecovering && worktree === 'nothing';
   const effects: Effect[] = hasEarlierChanges ? [{ type: 'reopen_folder' }] : [];
@@ -243,7 +245,7 @@ function afterRemoteTask(state: AttemptState, ending: Ending): Transition {
 
 /** Once an agent may have worked, errand's own failure must not start a fallback, which would do that work again. */
 function endingForOwnFailure({ stage, spec, record }: AttemptState, error: string): Ending {
-  const hasWorked = stage.name === 'conversing' || stage.name === 'checking' || record.relay?.task !== undefined;
+  const hasWorked = record.heard || record.answered || stage.name === 'conversing';
   if (!hasWorked) return { reason: 'launch_error', error };
   const { name } = agentOf(spec, record);
   return { reason: 'runner_lost', error: `errand itself failed after ${name} had begun its work: ${error}` };

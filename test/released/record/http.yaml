@@ -247,16 +247,7 @@ input RunRequest.worktree_include: [takes array, takes string]
 input RunRequest.worktree_include[]: [takes string]
 input RunRequest.worktree_root: [takes string]
 input RunRequest.worktree_setup: [takes string]
-input Status:
-  [
-    takes "blocked",
-    takes "completed",
-    takes "failed",
-    takes "interrupted",
-    takes "queued",
-    takes "running",
-    takes "timeout",
-  ]
+input Status: [takes "blocked", takes "completed", takes "failed", takes "interrupted", takes "queued", takes "running", takes "timeout"]
 input SteerRequest: [needs known keys only, needs text, takes object]
 input SteerRequest.text: [takes string]
 input TaskRequest: [needs goal, takes object]
@@ -302,26 +293,7 @@ output Changes: [gives object]
 output Changes.diff: [always there, gives string]
 output Changes.message: [always there, gives string, may be null]
 output Changes.source: [always there, gives "folder", gives "worktree"]
-output ExitReason:
-  [
-    gives "agent_died",
-    gives "budget",
-    gives "ceiling_active",
-    gives "completed",
-    gives "dependency_failed",
-    gives "gave_up",
-    gives "inactivity",
-    gives "launch_error",
-    gives "looping",
-    gives "max_iterations",
-    gives "needs_input",
-    gives "no_answer",
-    gives "provider_error",
-    gives "runner_lost",
-    gives "schema_failed",
-    gives "stopped",
-    gives "verify_failed",
-  ]
+output ExitReason: [gives "agent_died", gives "budget", gives "ceiling_active", gives "completed", gives "dependency_failed", gives "gave_up", gives "inactivity", gives "launch_error", gives "looping", gives "max_iterations", gives "needs_input", gives "no_answer", gives "provider_error", gives "runner_lost", gives "schema_failed", gives "stopped", gives "verify_failed"]
 output LogEntry: [gives object]
 output LogEntry(backoff): [gives object]
 output LogEntry(backoff).at: [always there, gives number]
@@ -380,24 +352,12 @@ output LogEntry.at: [always there, gives number]
 output LogEntry.seq: [always there, gives integer]
 output LogEntry.task_id: [always there, gives string]
 output LogEntry.text: [always there, gives string]
-output LogEntry.type:
-  [
-    always there,
-    gives "denied",
-    gives "message_end",
-    gives "prompt",
-    gives "queued",
-    gives "reasoning",
-    gives "retry",
-    gives "steer",
-    gives "text",
-    gives "text_void",
-    gives "warning",
-  ]
+output LogEntry.type: [always there, gives "denied", gives "message_end", gives "prompt", gives "queued", gives "reasoning", gives "retry", gives "steer", gives "text", gives "text_void", gives "warning"]
 output Outcome: [gives object]
 output Outcome.activity: [gives string]
 output Outcome.agent: [always there, gives string]
 output Outcome.api_calls: [always there, gives number, may be null]
+output Outcome.continues: [gives string]
 output Outcome.cost_usd: [always there, gives number, may be null]
 output Outcome.denied: [always there, gives array]
 output Outcome.denied[]: [gives string]
@@ -413,6 +373,10 @@ output Outcome.files_maybe_modified: [gives array]
 output Outcome.files_maybe_modified[]: [gives string]
 output Outcome.files_modified: [always there, gives array]
 output Outcome.files_modified[]: [gives string]
+output Outcome.latest: [gives object]
+output Outcome.latest.exit_reason: [always there, gives ExitReason, may be null]
+output Outcome.latest.status: [always there, gives Status]
+output Outcome.latest.task_id: [always there, gives string]
 output Outcome.missed_steer: [gives string]
 output Outcome.model: [always there, gives string, may be null]
 output Outcome.name: [gives string]
@@ -459,42 +423,9 @@ output Receipt.task_ids: [always there, gives array]
 output Receipt.task_ids[]: [gives string]
 output Refusal: [gives object]
 output Refusal.error: [always there, gives object]
-output Refusal.error.code:
-  [
-    always there,
-    gives "access_denied",
-    gives "agent_unavailable",
-    gives "ambiguous_id",
-    gives "closed",
-    gives "cwd_required",
-    gives "cycle",
-    gives "depth_exceeded",
-    gives "git_failed",
-    gives "hops_exceeded",
-    gives "internal",
-    gives "invalid_input",
-    gives "invalid_settings",
-    gives "limit_exceeded",
-    gives "not_found",
-    gives "runner_unreachable",
-    gives "store_too_new",
-    gives "store_unavailable",
-    gives "unknown_agent",
-    gives "unsupported",
-    gives "untrusted_project",
-    gives "wrong_state",
-  ]
+output Refusal.error.code: [always there, gives "access_denied", gives "agent_unavailable", gives "ambiguous_id", gives "closed", gives "cwd_required", gives "cycle", gives "depth_exceeded", gives "git_failed", gives "hops_exceeded", gives "internal", gives "invalid_input", gives "invalid_settings", gives "limit_exceeded", gives "not_found", gives "runner_unreachable", gives "store_too_new", gives "store_unavailable", gives "unknown_agent", gives "unsupported", gives "untrusted_project", gives "wrong_state"]
 output Refusal.error.message: [always there, gives string]
-output Status:
-  [
-    gives "blocked",
-    gives "completed",
-    gives "failed",
-    gives "interrupted",
-    gives "queued",
-    gives "running",
-    gives "timeout",
-  ]
+output Status: [gives "blocked", gives "completed", gives "failed", gives "interrupted", gives "queued", gives "running", gives "timeout"]
 output TaskDetail: [gives object]
 output TaskDetail.access: [always there, gives "full", gives "read", gives "write"]
 output TaskDetail.address: [always there, gives string, may be null]
@@ -516,20 +447,7 @@ output TaskDetail.last_sign: [always there, gives string, may be null]
 output TaskDetail.name: [always there, gives string, may be null]
 output TaskDetail.outcome: [always there, gives Outcome]
 output TaskDetail.parent_id: [always there, gives string, may be null]
-output TaskDetail.phase:
-  [
-    always there,
-    gives "backoff",
-    gives "compacting",
-    gives "ended",
-    gives "ending",
-    gives "queued",
-    gives "starting",
-    gives "thinking",
-    gives "tool",
-    gives "verifying",
-    gives "waiting",
-  ]
+output TaskDetail.phase: [always there, gives "backoff", gives "compacting", gives "ended", gives "ending", gives "queued", gives "starting", gives "thinking", gives "tool", gives "verifying", gives "waiting"]
 output TaskDetail.project: [always there, gives string, may be null]
 output TaskDetail.quiet_seconds: [always there, gives number, may be null]
 output TaskDetail.remote_descendants: [gives object]
@@ -569,20 +487,7 @@ output TaskSummary.kind: [always there, gives "ask", gives "delegate", gives "le
 output TaskSummary.last_sign: [always there, gives string, may be null]
 output TaskSummary.name: [always there, gives string, may be null]
 output TaskSummary.parent_id: [always there, gives string, may be null]
-output TaskSummary.phase:
-  [
-    always there,
-    gives "backoff",
-    gives "compacting",
-    gives "ended",
-    gives "ending",
-    gives "queued",
-    gives "starting",
-    gives "thinking",
-    gives "tool",
-    gives "verifying",
-    gives "waiting",
-  ]
+output TaskSummary.phase: [always there, gives "backoff", gives "compacting", gives "ended", gives "ending", gives "queued", gives "starting", gives "thinking", gives "tool", gives "verifying", gives "waiting"]
 output TaskSummary.project: [always there, gives string, may be null]
 output TaskSummary.quiet_seconds: [always there, gives number, may be null]
 output TaskSummary.remote_descendants: [gives object]
@@ -626,17 +531,7 @@ output WorktreeResult.files[]: [gives string]
 output WorktreeResult.hunks: [gives string]
 output WorktreeResult.message: [gives string]
 output WorktreeResult.next: [gives string]
-output WorktreeResult.state:
-  [
-    always there,
-    gives "changed",
-    gives "conflict",
-    gives "discarded",
-    gives "failed",
-    gives "merged",
-    gives "skipped",
-    gives "unchanged",
-  ]
+output WorktreeResult.state: [always there, gives "changed", gives "conflict", gives "discarded", gives "failed", gives "merged", gives "skipped", gives "unchanged"]
 output WorktreeResult.task_id: [always there, gives string]
 output WorktreeResults: [gives object]
 output WorktreeResults.results: [always there, gives array]

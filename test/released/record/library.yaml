@@ -47,8 +47,7 @@ CallOptions.max_tokens: [takes number]
 CallOptions.max_tree_tasks: [takes number]
 CallOptions.model: [takes string]
 CallOptions.output_schema: [takes object]
-CallOptions.output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+CallOptions.output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
 CallOptions.output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 CallOptions.sandbox: [takes "auto", takes "off", takes "required"]
 CallOptions.startup: [takes number, takes string]
@@ -87,10 +86,8 @@ DelegateRequest.max_tree_tasks: [takes number]
 DelegateRequest.model: [takes string]
 DelegateRequest.name: [takes string]
 DelegateRequest.output_schema: [takes object]
-DelegateRequest.output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
-DelegateRequest.output_schema.*[]:
-  [takes false, takes nested values, takes null, takes number, takes string, takes true]
+DelegateRequest.output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+DelegateRequest.output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 DelegateRequest.sandbox: [takes "auto", takes "off", takes "required"]
 DelegateRequest.startup: [takes number, takes string]
 DelegateRequest.subagent: [takes string]
@@ -140,10 +137,8 @@ Errand.ask(argument 3).onEvent: [takes function]
 Errand.ask(argument 3).onEvent(): [takes void]
 Errand.ask(argument 3).onEvent(argument 1): [gives LogEntry]
 Errand.ask(argument 3).output_schema: [takes object]
-Errand.ask(argument 3).output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
-Errand.ask(argument 3).output_schema.*[]:
-  [takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.ask(argument 3).output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.ask(argument 3).output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 Errand.ask(argument 3).sandbox: [takes "auto", takes "off", takes "required"]
 Errand.ask(argument 3).signal: [takes AbortSignal]
 Errand.ask(argument 3).startup: [takes number, takes string]
@@ -188,10 +183,8 @@ Errand.delegate(argument 2).onEvent: [takes function]
 Errand.delegate(argument 2).onEvent(): [takes void]
 Errand.delegate(argument 2).onEvent(argument 1): [gives LogEntry]
 Errand.delegate(argument 2).output_schema: [takes object]
-Errand.delegate(argument 2).output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
-Errand.delegate(argument 2).output_schema.*[]:
-  [takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.delegate(argument 2).output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.delegate(argument 2).output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 Errand.delegate(argument 2).sandbox: [takes "auto", takes "off", takes "required"]
 Errand.delegate(argument 2).signal: [takes AbortSignal]
 Errand.delegate(argument 2).startup: [takes number, takes string]
@@ -250,10 +243,8 @@ Errand.resume(argument 3).onEvent: [takes function]
 Errand.resume(argument 3).onEvent(): [takes void]
 Errand.resume(argument 3).onEvent(argument 1): [gives LogEntry]
 Errand.resume(argument 3).output_schema: [takes object]
-Errand.resume(argument 3).output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
-Errand.resume(argument 3).output_schema.*[]:
-  [takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.resume(argument 3).output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.resume(argument 3).output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 Errand.resume(argument 3).sandbox: [takes "auto", takes "off", takes "required"]
 Errand.resume(argument 3).signal: [takes AbortSignal]
 Errand.resume(argument 3).startup: [takes number, takes string]
@@ -296,10 +287,8 @@ Errand.run(argument 2).onEvent: [takes function]
 Errand.run(argument 2).onEvent(): [takes void]
 Errand.run(argument 2).onEvent(argument 1): [gives LogEntry]
 Errand.run(argument 2).output_schema: [takes object]
-Errand.run(argument 2).output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
-Errand.run(argument 2).output_schema.*[]:
-  [takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.run(argument 2).output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+Errand.run(argument 2).output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 Errand.run(argument 2).sandbox: [takes "auto", takes "off", takes "required"]
 Errand.run(argument 2).signal: [takes AbortSignal]
 Errand.run(argument 2).startup: [takes number, takes string]
@@ -344,31 +333,7 @@ Errand.wait(argument 2).until: [takes "all", takes "any"]
 Errand.wait(argument 2).wait: [takes number, takes string]
 ErrandError: [exported at run time, gives object]
 ErrandError.cause: [gives unknown]
-ErrandError.code:
-  [
-    always there,
-    gives "access_denied",
-    gives "agent_unavailable",
-    gives "ambiguous_id",
-    gives "closed",
-    gives "cwd_required",
-    gives "cycle",
-    gives "depth_exceeded",
-    gives "git_failed",
-    gives "hops_exceeded",
-    gives "internal",
-    gives "invalid_input",
-    gives "invalid_settings",
-    gives "limit_exceeded",
-    gives "not_found",
-    gives "runner_unreachable",
-    gives "store_too_new",
-    gives "store_unavailable",
-    gives "unknown_agent",
-    gives "unsupported",
-    gives "untrusted_project",
-    gives "wrong_state",
-  ]
+ErrandError.code: [always there, gives "access_denied", gives "agent_unavailable", gives "ambiguous_id", gives "closed", gives "cwd_required", gives "cycle", gives "depth_exceeded", gives "git_failed", gives "hops_exceeded", gives "internal", gives "invalid_input", gives "invalid_settings", gives "limit_exceeded", gives "not_found", gives "runner_unreachable", gives "store_too_new", gives "store_unavailable", gives "unknown_agent", gives "unsupported", gives "untrusted_project", gives "wrong_state"]
 ErrandError.message: [always there, gives string]
 ErrandError.name: [always there, gives "ErrandError"]
 ErrandError.stack: [gives string]
@@ -394,8 +359,7 @@ ErrandOptions.max_tokens: [takes number]
 ErrandOptions.max_tree_tasks: [takes number]
 ErrandOptions.model: [takes LanguageModelV3, takes string]
 ErrandOptions.output_schema: [takes object]
-ErrandOptions.output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+ErrandOptions.output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
 ErrandOptions.output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 ErrandOptions.sandbox: [takes "auto", takes "off", takes "required"]
 ErrandOptions.startup: [takes number, takes string]
@@ -413,50 +377,8 @@ ErrandOptions.worktree_include: [takes array, takes string]
 ErrandOptions.worktree_include[]: [takes string]
 ErrandOptions.worktree_root: [takes string]
 ErrandOptions.worktree_setup: [takes string]
-ErrorCode:
-  [
-    gives "access_denied",
-    gives "agent_unavailable",
-    gives "ambiguous_id",
-    gives "closed",
-    gives "cwd_required",
-    gives "cycle",
-    gives "depth_exceeded",
-    gives "git_failed",
-    gives "hops_exceeded",
-    gives "internal",
-    gives "invalid_input",
-    gives "invalid_settings",
-    gives "limit_exceeded",
-    gives "not_found",
-    gives "runner_unreachable",
-    gives "store_too_new",
-    gives "store_unavailable",
-    gives "unknown_agent",
-    gives "unsupported",
-    gives "untrusted_project",
-    gives "wrong_state",
-  ]
-ExitReason:
-  [
-    gives "agent_died",
-    gives "budget",
-    gives "ceiling_active",
-    gives "completed",
-    gives "dependency_failed",
-    gives "gave_up",
-    gives "inactivity",
-    gives "launch_error",
-    gives "looping",
-    gives "max_iterations",
-    gives "needs_input",
-    gives "no_answer",
-    gives "provider_error",
-    gives "runner_lost",
-    gives "schema_failed",
-    gives "stopped",
-    gives "verify_failed",
-  ]
+ErrorCode: [gives "access_denied", gives "agent_unavailable", gives "ambiguous_id", gives "closed", gives "cwd_required", gives "cycle", gives "depth_exceeded", gives "git_failed", gives "hops_exceeded", gives "internal", gives "invalid_input", gives "invalid_settings", gives "limit_exceeded", gives "not_found", gives "runner_unreachable", gives "store_too_new", gives "store_unavailable", gives "unknown_agent", gives "unsupported", gives "untrusted_project", gives "wrong_state"]
+ExitReason: [gives "agent_died", gives "budget", gives "ceiling_active", gives "completed", gives "dependency_failed", gives "gave_up", gives "inactivity", gives "launch_error", gives "looping", gives "max_iterations", gives "needs_input", gives "no_answer", gives "provider_error", gives "runner_lost", gives "schema_failed", gives "stopped", gives "verify_failed"]
 FollowOptions: [takes object]
 FollowOptions.onEvent: [takes function]
 FollowOptions.onEvent(): [takes void]
@@ -485,39 +407,9 @@ LogEntry(denied).type: [always there, gives "denied"]
 LogEntry(ended): [gives object]
 LogEntry(ended).at: [always there, gives number]
 LogEntry(ended).error: [always there, gives string, may be null]
-LogEntry(ended).exit_reason:
-  [
-    always there,
-    gives "agent_died",
-    gives "budget",
-    gives "ceiling_active",
-    gives "completed",
-    gives "dependency_failed",
-    gives "gave_up",
-    gives "inactivity",
-    gives "launch_error",
-    gives "looping",
-    gives "max_iterations",
-    gives "needs_input",
-    gives "no_answer",
-    gives "provider_error",
-    gives "runner_lost",
-    gives "schema_failed",
-    gives "stopped",
-    gives "verify_failed",
-  ]
+LogEntry(ended).exit_reason: [always there, gives "agent_died", gives "budget", gives "ceiling_active", gives "completed", gives "dependency_failed", gives "gave_up", gives "inactivity", gives "launch_error", gives "looping", gives "max_iterations", gives "needs_input", gives "no_answer", gives "provider_error", gives "runner_lost", gives "schema_failed", gives "stopped", gives "verify_failed"]
 LogEntry(ended).seq: [always there, gives number]
-LogEntry(ended).status:
-  [
-    always there,
-    gives "blocked",
-    gives "completed",
-    gives "failed",
-    gives "interrupted",
-    gives "queued",
-    gives "running",
-    gives "timeout",
-  ]
+LogEntry(ended).status: [always there, gives "blocked", gives "completed", gives "failed", gives "interrupted", gives "queued", gives "running", gives "timeout"]
 LogEntry(ended).task_id: [always there, gives string]
 LogEntry(ended).type: [always there, gives "ended"]
 LogEntry(message_end): [gives object]
@@ -592,10 +484,8 @@ LogEntry(tool_start): [gives object]
 LogEntry(tool_start).at: [always there, gives number]
 LogEntry(tool_start).effect: [always there, gives "any", gives "none", gives "paths"]
 LogEntry(tool_start).id: [always there, gives string]
-LogEntry(tool_start).input:
-  [always there, gives array, gives false, gives number, gives object, gives string, gives true, may be null]
-LogEntry(tool_start).input.*:
-  [gives array, gives false, gives nested values, gives number, gives string, gives true, may be null]
+LogEntry(tool_start).input: [always there, gives array, gives false, gives number, gives object, gives string, gives true, may be null]
+LogEntry(tool_start).input.*: [gives array, gives false, gives nested values, gives number, gives string, gives true, may be null]
 LogEntry(tool_start).input.*[]: [gives nested values]
 LogEntry(tool_start).input[]: [gives nested values]
 LogEntry(tool_start).name: [always there, gives string]
@@ -612,6 +502,7 @@ Outcome: [gives object]
 Outcome.activity: [gives string]
 Outcome.agent: [always there, gives string]
 Outcome.api_calls: [always there, gives number, may be null]
+Outcome.continues: [gives string]
 Outcome.cost_usd: [always there, gives number, may be null]
 Outcome.denied: [always there, gives array]
 Outcome.denied[]: [gives string]
@@ -628,32 +519,15 @@ Outcome.descendants.counts.timeout: [gives number]
 Outcome.descendants.tokens: [always there, gives Tokens, may be null]
 Outcome.duration_seconds: [always there, gives number, may be null]
 Outcome.error: [always there, gives string, may be null]
-Outcome.exit_reason:
-  [
-    always there,
-    gives "agent_died",
-    gives "budget",
-    gives "ceiling_active",
-    gives "completed",
-    gives "dependency_failed",
-    gives "gave_up",
-    gives "inactivity",
-    gives "launch_error",
-    gives "looping",
-    gives "max_iterations",
-    gives "needs_input",
-    gives "no_answer",
-    gives "provider_error",
-    gives "runner_lost",
-    gives "schema_failed",
-    gives "stopped",
-    gives "verify_failed",
-    may be null,
-  ]
+Outcome.exit_reason: [always there, gives "agent_died", gives "budget", gives "ceiling_active", gives "completed", gives "dependency_failed", gives "gave_up", gives "inactivity", gives "launch_error", gives "looping", gives "max_iterations", gives "needs_input", gives "no_answer", gives "provider_error", gives "runner_lost", gives "schema_failed", gives "stopped", gives "verify_failed", may be null]
 Outcome.files_maybe_modified: [gives array]
 Outcome.files_maybe_modified[]: [gives string]
 Outcome.files_modified: [always there, gives array]
 Outcome.files_modified[]: [gives string]
+Outcome.latest: [gives object]
+Outcome.latest.exit_reason: [always there, gives "agent_died", gives "budget", gives "ceiling_active", gives "completed", gives "dependency_failed", gives "gave_up", gives "inactivity", gives "launch_error", gives "looping", gives "max_iterations", gives "needs_input", gives "no_answer", gives "provider_error", gives "runner_lost", gives "schema_failed", gives "stopped", gives "verify_failed", may be null]
+Outcome.latest.status: [always there, gives "blocked", gives "completed", gives "failed", gives "interrupted", gives "queued", gives "running", gives "timeout"]
+Outcome.latest.task_id: [always there, gives string]
 Outcome.missed_steer: [gives string]
 Outcome.model: [always there, gives string, may be null]
 Outcome.name: [gives string]
@@ -662,17 +536,7 @@ Outcome.output.*: [gives nested values]
 Outcome.output[]: [gives false, gives nested values, gives number, gives object, gives string, gives true, may be null]
 Outcome.output[].*: [gives nested values]
 Outcome.report: [always there, gives Report]
-Outcome.status:
-  [
-    always there,
-    gives "blocked",
-    gives "completed",
-    gives "failed",
-    gives "interrupted",
-    gives "queued",
-    gives "running",
-    gives "timeout",
-  ]
+Outcome.status: [always there, gives "blocked", gives "completed", gives "failed", gives "interrupted", gives "queued", gives "running", gives "timeout"]
 Outcome.summary: [always there, gives string]
 Outcome.task_id: [always there, gives string]
 Outcome.task_index: [always there, gives number]
@@ -717,8 +581,7 @@ RunRequest.max_tree_tasks: [takes number]
 RunRequest.model: [takes string]
 RunRequest.name: [takes string]
 RunRequest.output_schema: [takes object]
-RunRequest.output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+RunRequest.output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
 RunRequest.output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 RunRequest.sandbox: [takes "auto", takes "off", takes "required"]
 RunRequest.startup: [takes number, takes string]
@@ -741,16 +604,7 @@ StartOptions.onEvent(): [takes void]
 StartOptions.onEvent(argument 1): [gives LogEntry]
 StartOptions.signal: [takes AbortSignal]
 StartOptions.wait: [takes number, takes string]
-Status:
-  [
-    gives "blocked",
-    gives "completed",
-    gives "failed",
-    gives "interrupted",
-    gives "queued",
-    gives "running",
-    gives "timeout",
-  ]
+Status: [gives "blocked", gives "completed", gives "failed", gives "interrupted", gives "queued", gives "running", gives "timeout"]
 TaskOptions: [takes object]
 TaskOptions.access: [takes "full", takes "read", takes "write"]
 TaskOptions.agent: [takes string]
@@ -764,8 +618,7 @@ TaskOptions.max_iterations: [takes number]
 TaskOptions.max_tokens: [takes number]
 TaskOptions.model: [takes string]
 TaskOptions.output_schema: [takes object]
-TaskOptions.output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+TaskOptions.output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
 TaskOptions.output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 TaskOptions.startup: [takes number, takes string]
 TaskOptions.tool_inactivity: [takes number, takes string]
@@ -796,8 +649,7 @@ TaskRequest.max_tokens: [takes number]
 TaskRequest.model: [takes string]
 TaskRequest.name: [takes string]
 TaskRequest.output_schema: [takes object]
-TaskRequest.output_schema.*:
-  [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
+TaskRequest.output_schema.*: [takes array, takes false, takes nested values, takes null, takes number, takes string, takes true]
 TaskRequest.output_schema.*[]: [takes false, takes nested values, takes null, takes number, takes string, takes true]
 TaskRequest.startup: [takes number, takes string]
 TaskRequest.tool_inactivity: [takes number, takes string]
@@ -819,47 +671,13 @@ TaskSummary.created_at: [always there, gives number]
 TaskSummary.cwd: [always there, gives string]
 TaskSummary.ended_at: [always there, gives number, may be null]
 TaskSummary.error: [always there, gives string, may be null]
-TaskSummary.exit_reason:
-  [
-    always there,
-    gives "agent_died",
-    gives "budget",
-    gives "ceiling_active",
-    gives "completed",
-    gives "dependency_failed",
-    gives "gave_up",
-    gives "inactivity",
-    gives "launch_error",
-    gives "looping",
-    gives "max_iterations",
-    gives "needs_input",
-    gives "no_answer",
-    gives "provider_error",
-    gives "runner_lost",
-    gives "schema_failed",
-    gives "stopped",
-    gives "verify_failed",
-    may be null,
-  ]
+TaskSummary.exit_reason: [always there, gives "agent_died", gives "budget", gives "ceiling_active", gives "completed", gives "dependency_failed", gives "gave_up", gives "inactivity", gives "launch_error", gives "looping", gives "max_iterations", gives "needs_input", gives "no_answer", gives "provider_error", gives "runner_lost", gives "schema_failed", gives "stopped", gives "verify_failed", may be null]
 TaskSummary.goal: [always there, gives string]
 TaskSummary.kind: [always there, gives "ask", gives "delegate", gives "lead"]
 TaskSummary.last_sign: [always there, gives string, may be null]
 TaskSummary.name: [always there, gives string, may be null]
 TaskSummary.parent_id: [always there, gives string, may be null]
-TaskSummary.phase:
-  [
-    always there,
-    gives "backoff",
-    gives "compacting",
-    gives "ended",
-    gives "ending",
-    gives "queued",
-    gives "starting",
-    gives "thinking",
-    gives "tool",
-    gives "verifying",
-    gives "waiting",
-  ]
+TaskSummary.phase: [always there, gives "backoff", gives "compacting", gives "ended", gives "ending", gives "queued", gives "starting", gives "thinking", gives "tool", gives "verifying", gives "waiting"]
 TaskSummary.project: [always there, gives string, may be null]
 TaskSummary.quiet_seconds: [always there, gives number, may be null]
 TaskSummary.remote_descendants: [gives object]
@@ -878,17 +696,7 @@ TaskSummary.signs: [gives array]
 TaskSummary.signs[]: [gives array]
 TaskSummary.signs[][]: [gives number]
 TaskSummary.started_at: [always there, gives number, may be null]
-TaskSummary.status:
-  [
-    always there,
-    gives "blocked",
-    gives "completed",
-    gives "failed",
-    gives "interrupted",
-    gives "queued",
-    gives "running",
-    gives "timeout",
-  ]
+TaskSummary.status: [always there, gives "blocked", gives "completed", gives "failed", gives "interrupted", gives "queued", gives "running", gives "timeout"]
 TaskSummary.step: [always there, gives string, may be null]
 TaskSummary.task_id: [always there, gives string]
 TaskSummary.task_index: [always there, gives number]
@@ -914,17 +722,7 @@ WorktreeResult.files[]: [gives string]
 WorktreeResult.hunks: [gives string]
 WorktreeResult.message: [gives string]
 WorktreeResult.next: [gives string]
-WorktreeResult.state:
-  [
-    always there,
-    gives "changed",
-    gives "conflict",
-    gives "discarded",
-    gives "failed",
-    gives "merged",
-    gives "skipped",
-    gives "unchanged",
-  ]
+WorktreeResult.state: [always there, gives "changed", gives "conflict", gives "discarded", gives "failed", gives "merged", gives "skipped", gives "unchanged"]
 WorktreeResult.task_id: [always there, gives string]
 a user's program: [compiles]
 createErrand: [exported at run time]
@@ -932,29 +730,6 @@ createErrand(): [gives Errand]
 createErrand(argument 1): [takes ErrandOptions]
 new ErrandError: [needs argument 1, needs argument 2]
 new ErrandError(): [gives ErrandError]
-new ErrandError(argument 1):
-  [
-    takes "access_denied",
-    takes "agent_unavailable",
-    takes "ambiguous_id",
-    takes "closed",
-    takes "cwd_required",
-    takes "cycle",
-    takes "depth_exceeded",
-    takes "git_failed",
-    takes "hops_exceeded",
-    takes "internal",
-    takes "invalid_input",
-    takes "invalid_settings",
-    takes "limit_exceeded",
-    takes "not_found",
-    takes "runner_unreachable",
-    takes "store_too_new",
-    takes "store_unavailable",
-    takes "unknown_agent",
-    takes "unsupported",
-    takes "untrusted_project",
-    takes "wrong_state",
-  ]
+new ErrandError(argument 1): [takes "access_denied", takes "agent_unavailable", takes "ambiguous_id", takes "closed", takes "cwd_required", takes "cycle", takes "depth_exceeded", takes "git_failed", takes "hops_exceeded", takes "internal", takes "invalid_input", takes "invalid_settings", takes "limit_exceeded", takes "not_found", takes "runner_unreachable", takes "store_too_new", takes "store_unavailable", takes "unknown_agent", takes "unsupported", takes "untrusted_project", takes "wrong_state"]
 new ErrandError(argument 2): [takes string]
 new ErrandError(argument 3): [takes ErrorOptions]
