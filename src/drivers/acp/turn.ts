@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { CancelNotification, PromptRequest, SessionUpdate, StopReason } from '@agentclientprotocol/sdk';
 import type { TurnEnd } from '../../core/driver.ts';
 import type { Agent } from '../../core/settings.ts';
@@ -48,6 +49,8 @@ export class AcpTurn {
       // A prompt that errand cancelled to make room for a steer has not really failed.
       const failed = end.type !== 'answer' && !this.#cancelled;
       if (failed || this.#waitingSteers.length === 0) return end;
+      const { pauseAfterCancelMs } = this.#session.dialect;
+      if (this.#cancelled && pauseAfterCancelMs) await sleep(pauseAfterCancelMs);
       const steers = this.#waitingSteers.splice(0);
       for (const steer of steers) steer.delivered();
       text = asPlainText(steers.map((steer) => steer.text).join('\n\n'));

@@ -30,6 +30,8 @@ export interface Dialect {
    * - `afterwards`: as the next prompt, once the turn has ended.
    */
   steering: 'join' | 'cancel' | 'afterwards';
+  /** How long to wait after a cancel before the steer is sent. */
+  pauseAfterCancelMs?: number;
   /** `launch` sets the agent up to ask for approval before anything that the task's access might forbid. */
   asksFirst?: boolean;
   /** The agent reports a tool call as `pending` while the model is still writing its arguments. */

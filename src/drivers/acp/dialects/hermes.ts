@@ -14,6 +14,9 @@ const KEY_VARIABLE = 'AUXILIARY_ERRAND_API_KEY';
 export const hermes: Dialect = {
   loginAdvice: 'Run "hermes setup".',
   steering: 'cancel',
+  // Hermes still sends a request that it was about to send when the cancel came. If the response to that begins after
+  // the response to the steer, Hermes mixes the two in its answer.
+  pauseAfterCancelMs: 1500,
   silentEdits: true,
   hidesFailures: true,
   hidesLostSessions: true,
