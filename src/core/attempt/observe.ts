@@ -56,8 +56,8 @@ function applyAgentEvent(state: AttemptState, event: AgentEvent): AttemptState {
       return { ...state, stream: { ...stream, message: '', lastMessage: record.text } };
     case 'tool_start': {
       const openCalls = [...stream.openCalls.slice(-MOST_OPEN_CALLS), { id: event.id, effect: event.effect }];
-      const counted = withRecord(state, { heard: true, toolCalls: (record.toolCalls ?? 0) + 1 });
-      return { ...counted, stream: { message: '', lastMessage: record.text, openCalls } };
+      const toolCalls = (record.toolCalls ?? 0) + 1;
+      return withRecord(state, { heard: true, toolCalls }, { message: '', lastMessage: record.text, openCalls });
     }
     case 'tool_end':
       return closeToolCall(state, event);
@@ -78,7 +78,8 @@ function applyAgentEvent(state: AttemptState, event: AgentEvent): AttemptState {
 function withMessage(state: AttemptState, message: string, heard: boolean): AttemptState {
   const { record, stream } = state;
   const text = record.answered ? record.text : message || stream.lastMessage;
-  return { ...state, record: { ...record, text, heard }, stream: { ...stream, message } };
+  const { lastMessage, openCalls } = stream;
+  return withRecord(state, { text, heard }, { message, lastMessage, openCalls });
 }
 
 function closeToolCall(before: AttemptState, { id, failed }: Extract<AgentEvent, { type: 'tool_end' }>): AttemptState {
