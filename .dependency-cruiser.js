@@ -9,9 +9,9 @@ const MAY_IMPORT = {
   // Of the store, only the way to open SQLite: some agents keep their conversations in it.
   drivers: ['config', 'processes', 'store/sqlite', 'tools', 'workspace'],
   planner: ['config', 'processes', 'workspace'],
-  recovery: ['processes', 'store'],
+  recovery: ['processes', 'store', 'workspace'],
   runner: ['config', 'processes', 'recovery', 'store', 'workspace'],
-  broker: ['processes', 'recovery', 'store', 'workspace'],
+  broker: ['config/test-command', 'config/projects', 'processes', 'recovery', 'store', 'workspace'],
   compose: ['broker', 'config', 'drivers', 'planner', 'processes', 'recovery', 'runner', 'store', 'tools', 'workspace'],
   library: ['compose', 'config', 'tools'],
   mcp: ['compose', 'config', 'processes', 'tools'],

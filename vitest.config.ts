@@ -3,6 +3,7 @@ import { BaseSequencer } from 'vitest/node';
 
 // These need programs that `npm test` does not install, or would take it past five minutes. Other scripts run them.
 const SEPARATE_SUITES = [
+  'drivers',
   'agents',
   'sandbox',
   'web',
@@ -11,9 +12,11 @@ const SEPARATE_SUITES = [
   'model',
   'package',
   'projects',
+  'gaming',
   'recovery',
   'released',
   'fuzz',
+  'landing',
 ];
 const SLOW = /(e2e|behaviour)\.test\.ts$/;
 

@@ -5,10 +5,12 @@ const SHORTCUTS = [
   ['j', 'k', 'Next and previous row; the arrow keys too'],
   ['←', '→', "Fold and unfold a row's tasks"],
   ['Enter', 'Open the row'],
-  ['1', '2', 'Now and History'],
+  ['x', 'Select the row, in the inbox'],
+  ['l', 'Land the selection, or all that is ready'],
+  ['1', '2', '3', 'Inbox, Now and History'],
   ['/', 'Search the history'],
   ['n', 'New task'],
-  ['r', 'Steer or resume the open task'],
+  ['r', 'Answer, steer or resume the open task'],
   ['Ctrl', 'Enter', 'Send what you typed'],
   ['Esc', 'Leave a field or a dialog'],
   ['?', 'This list'],
@@ -20,6 +22,7 @@ const ROW_KEYS: Record<string, (row: Element | null) => unknown> = {
   k: (row) => focusRow(row ? row.previousElementSibling : firstRowInSight()),
   ArrowDown: (row) => row && focusRow(row.nextElementSibling),
   ArrowUp: (row) => row && focusRow(row.previousElementSibling),
+  x: (row) => row?.querySelector<HTMLElement>('.row [type=checkbox]')?.click(),
   ArrowLeft: (row) => row?.querySelector<HTMLElement>('[aria-expanded=true]')?.click(),
   ArrowRight: (row) => row?.querySelector<HTMLElement>('[aria-expanded=false]')?.click(),
 };
@@ -29,7 +32,12 @@ export function useKeys(actions: Record<string, () => void>): void {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const { key, target, ctrlKey, metaKey, altKey } = event;
     if (!(target instanceof HTMLElement) || ctrlKey || metaKey || altKey || target.closest('dialog[open]')) return;
-    if (target.matches('input, textarea, select')) return key === 'Escape' ? target.blur() : undefined;
+    if (target.matches('input:not([type=checkbox]), textarea, select')) {
+      if (key !== 'Escape') return;
+      // Esc would otherwise also empty a search field.
+      event.preventDefault();
+      return target.blur();
+    }
     const action = actions[key];
     if (action) {
       event.preventDefault();
@@ -46,7 +54,8 @@ export function useKeys(actions: Record<string, () => void>): void {
 }
 
 function firstRowInSight(): Element | undefined {
-  const top = document.querySelector('.list-head')?.getBoundingClientRect().bottom ?? 0;
+  const head = document.querySelector('.list-head')?.getBoundingClientRect();
+  const top = head?.bottom ?? document.querySelector('.long-list')?.getBoundingClientRect().top ?? 0;
   return [...document.querySelectorAll('.long-list li')].find((row) => row.getBoundingClientRect().top >= top - 1);
 }
 

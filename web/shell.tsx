@@ -3,10 +3,11 @@
 import { Keyboard, Moon, Plus, Sun, SunMoon } from 'lucide-react';
 import { useEffect, useLayoutEffect, useState } from 'react';
 import { flushSync } from 'react-dom';
-import { Link, Route, Switch, useLocation } from 'wouter';
-import { useNow } from './api/queries.ts';
+import { Link, Redirect, Route, Switch, useLocation, useSearchParams } from 'wouter';
+import { useInbox, useNow } from './api/queries.ts';
 import { storedText } from './browser-state.ts';
 import icon from './icon.svg';
+import { Inbox } from './inbox/inbox.tsx';
 import { Shortcuts, useKeys } from './keyboard.tsx';
 import { displayStateOf } from './model/display-state.ts';
 import { dateTimeText } from './model/format.ts';
@@ -15,9 +16,11 @@ import { Message } from './parts/notices.tsx';
 import { Task } from './task/task.tsx';
 import { History } from './views/history.tsx';
 import { NewTaskDialog, type NewTaskPreset } from './views/new-task.tsx';
-import { Now } from './views/now.tsx';
+import { NOW_FILTERS, Now } from './views/now.tsx';
 
 const storedTheme = storedText('theme');
+
+const OVERDUE_MS = 4000;
 
 const THEMES = {
   system: { Icon: SunMoon, next: 'dark' },
@@ -29,9 +32,13 @@ export function Shell() {
   const [path, navigate] = useLocation();
   const [newTask, setNewTask] = useState<NewTaskPreset>();
   const [showsKeys, setShowsKeys] = useState(false);
+  const { items = [], older = 0 } = useInbox({ inBackground: true }).data ?? {};
+  const waiting = items.length + older;
   useKeys({
     1: () => navigate('/'),
-    2: () => navigate('/history'),
+    2: () => navigate('/now'),
+    3: () => navigate('/history'),
+    l: () => document.querySelector<HTMLElement>('button.land')?.click(),
     '/': () => {
       if (path !== '/history') flushSync(() => navigate('/history'));
       document.querySelector<HTMLElement>('[type=search]')?.focus();
@@ -50,6 +57,9 @@ export function Shell() {
         </span>
         <nav>
           <Link href="/" aria-current={path === '/' && 'page'}>
+            Inbox{waiting > 0 && <span className="count"> {waiting.toLocaleString('en')}</span>}
+          </Link>
+          <Link href="/now" aria-current={path === '/now' && 'page'}>
             Now
           </Link>
           <Link href="/history" aria-current={path === '/history' && 'page'}>
@@ -66,15 +76,18 @@ export function Shell() {
         </button>
         <ThemeButton />
         <button type="button" className="primary" onClick={() => setNewTask({})}>
-          <Plus /> New task
+          <Plus /> <span className="label">New task</span>
         </button>
       </header>
-      <ConnectionStatus />
+      <ConnectionStatus waiting={waiting} />
       <Switch>
         <Route path="/history" component={History} />
         <Route path="/tasks/:id">{({ id }) => <Task key={id} id={id} />}</Route>
-        <Route>
+        <Route path="/now">
           <Now onNewTask={setNewTask} />
+        </Route>
+        <Route>
+          <Home onNewTask={() => setNewTask({})} />
         </Route>
       </Switch>
       <NewTaskDialog preset={newTask} onClose={() => setNewTask(undefined)} />
@@ -85,22 +98,42 @@ export function Shell() {
   );
 }
 
-/** Keeps the counts in the tab's title up to date, and shows a notice while the server cannot be reached. */
-function ConnectionStatus() {
-  const { data, error, dataUpdatedAt } = useNow({ inBackground: true });
+/** The inbox. A link to `/` with one of Now's filters is from the time when Now was the first view, and still leads there. */
+function Home({ onNewTask }: { onNewTask(): void }) {
+  const [parameters] = useSearchParams();
+  const isForNow = NOW_FILTERS.some((name) => parameters.has(name));
+  return isForNow ? <Redirect to={`/now?${parameters}`} replace /> : <Inbox onNewTask={onNewTask} />;
+}
+
+/** Keeps the counts in the tab's title up to date, and shows a notice while the server does not answer. */
+function ConnectionStatus({ waiting }: { waiting: number }) {
+  const { data, error, dataUpdatedAt, isFetching } = useNow({ inBackground: true });
+  // A server that hangs causes no error for a long time, so an answer that is overdue counts as one.
+  const [overdueAfter, setOverdueAfter] = useState<number>();
+  useEffect(() => {
+    if (!isFetching) return;
+    const timer = setTimeout(() => setOverdueAfter(dataUpdatedAt), OVERDUE_MS);
+    return () => clearTimeout(timer);
+  }, [isFetching, dataUpdatedAt]);
+  const problem = error?.message ?? (overdueAfter === dataUpdatedAt ? 'errand has stopped answering.' : undefined);
+
   const running = data?.tasks.filter(({ status }) => status === 'running') ?? [];
   const stuck = running.filter((task) => displayStateOf(task) === 'stuck');
-  const counts = [stuck.length && `${stuck.length} stuck`, running.length && `${running.length} running`];
-  const title = [...(error ? ['not live'] : counts), 'errand'].filter(Boolean).join(' · ');
+  const counts = [
+    waiting && `${waiting} in the inbox`,
+    stuck.length && `${stuck.length} stuck`,
+    running.length && `${running.length} running`,
+  ];
+  const title = [...(problem ? ['not live'] : counts), 'errand'].filter(Boolean).join(' · ');
   useEffect(() => {
     document.title = title;
   }, [title]);
   return (
     <div role="status">
-      {error && data && (
+      {problem && data && (
         <p className="offline">
-          <b>Not live since {dateTimeText(dataUpdatedAt)}.</b> <Message text={error.message} /> Tasks go on, and this
-          page catches up by itself.
+          <b>Not live since {dateTimeText(dataUpdatedAt)}.</b> <Message text={problem} /> Tasks go on, and this page
+          catches up by itself.
         </p>
       )}
     </div>

@@ -1,8 +1,9 @@
 import type { DelegationApi, SubmitOptions } from '../core/delegation.ts';
 import type { Launcher } from '../core/launcher.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
+import type { ResumeRequest } from '../core/requests.ts';
 import type { Environment } from '../core/settings.ts';
-import { type Caller, mayAsk, mayDelegate, type Planner } from '../core/task.ts';
+import { type Caller, mayAsk, mayDelegate, type Planner, type Resolving } from '../core/task.ts';
 import { DeadRunnerCleaner } from '../recovery/dead-runners.ts';
 import { requireNoFault } from '../recovery/runner-health.ts';
 import { untilEnded } from '../store/changes.ts';
@@ -49,9 +50,9 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
     return () => afterRecovery(() => requireNoFault(store, runnerIds));
   }
 
-  async function fetchOutcomes(tasks: TaskRow[]): Promise<BatchOutcome> {
+  async function fetchOutcomes(caller: Caller, tasks: TaskRow[]): Promise<BatchOutcome> {
     const current = tasks.map((task) => (task.ended_at === null ? (findTask(db, task.id) ?? task) : task));
-    const outcome = batchOutcomeOf(db, current, Date.now());
+    const outcome = batchOutcomeOf(db, caller, current, Date.now());
     const unfetched = current.filter((task) => task.ended_at !== null && !task.fetched);
     // A store that cannot be written just now is no reason to withhold an outcome.
     if (unfetched.length > 0)
@@ -81,12 +82,23 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
       return afterRecovery(act);
     }
 
-    return {
+    const worktrees = { store, env, caller, planner };
+
+    const resumeToResolve = (request: ResumeRequest, resolves: Resolving) =>
+      start(['resolve', request], undefined, async (using) => {
+        const plan = await planResume(db, env, using, caller, request);
+        const tasks = plan.tasks.map((spec) => ({ ...spec, resumes: spec.resumes && { ...spec.resumes, resolves } }));
+        return { ...plan, tasks };
+      });
+
+    const api: DelegationApi = {
       delegate: (request, options) => start(['delegate', request], options, (using) => using.delegate(request, caller)),
       run: (request, options) => start(['run', request], options, (using) => using.run(request, caller)),
       ask: (request, options) => start(['ask', request], options, (using) => using.ask(request, caller)),
       resume: (request, options) =>
-        start(['resume', request], options, (using) => afterRecovery(() => planResume(db, using, caller, request))),
+        start(['resume', request], options, (using) =>
+          afterRecovery(() => planResume(db, env, using, caller, request)),
+        ),
 
       async wait(ids, options = {}) {
         const tasks = await afterRecovery(() => resolveIds(db, caller, ids));
@@ -95,14 +107,17 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
         // A task that waits for its children does not check their runner, because that is its own runner too.
         await untilEnded(store, awaited, options, caller.task ? undefined : runnerCheckFor(tasks));
         // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
-        if (!options.signal?.aborted) return fetchOutcomes(tasks);
-        return batchOutcomeOf(db, resolveIds(db, caller, ids), Date.now());
+        if (!options.signal?.aborted) return fetchOutcomes(caller, tasks);
+        return batchOutcomeOf(db, caller, resolveIds(db, caller, ids), Date.now());
       },
-      show: (ids) => afterRecovery(() => fetchOutcomes(resolveIds(db, caller, ids))),
+      show: (ids) => afterRecovery(() => fetchOutcomes(caller, resolveIds(db, caller, ids))),
       list: (query = {}) => afterRecovery(() => listTasks(db, caller, query)),
-      detail: (id) => afterRecovery(() => detailOf(db, resolveTask(db, caller, id))),
+      detail: (id) => afterRecovery(() => detailOf(db, caller, resolveTask(db, caller, id))),
       logs: async (query) => listEvents(db, caller, query),
-      unfetched: async () => unfetchedTasks(db, caller.id).map(summarizer(db, Date.now())),
+      async unfetched() {
+        const tasks = unfetchedTasks(db, caller.id);
+        return tasks.map(summarizer(db, tasks, Date.now()));
+      },
       async agents() {
         const addresses = await (await planner()).addresses(caller);
         return afterRecovery(() => addresses.map((address) => workstateOf(db, address)));
@@ -110,14 +125,23 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
 
       steer: (id, text) => ifAuthorized(id, () => steerTasks(store, caller, id, text)),
       stop: (ids) => afterRecovery(() => stopTasks(store, caller, ids)),
-      diff: (id) => afterRecovery(() => actOnWorktrees(db, env, caller, 'diff', id)),
-      merge: (id) => ifAuthorized(id, () => actOnWorktrees(db, env, caller, 'merge', id)),
-      discard: (id) => ifAuthorized(id, () => actOnWorktrees(db, env, caller, 'discard', id)),
+      diff: (id, options) => afterRecovery(() => actOnWorktrees(worktrees, 'diff', id, options)),
+      merge: (id, options) => ifAuthorized(id, () => actOnWorktrees(worktrees, 'merge', id, options)),
+      discard: (id, options) => ifAuthorized(id, () => actOnWorktrees(worktrees, 'discard', id, options)),
+      land: (request, options) =>
+        afterRecovery(async () => {
+          const { land } = await import('./land/land.ts');
+          return land({ ...worktrees, resume: resumeToResolve, wait: api.wait }, request, options);
+        }),
+      inbox: (query) =>
+        afterRecovery(async () => (await import('./inbox/inbox.ts')).readInbox(store, env, caller, query)),
+      dismiss: (ids) => afterRecovery(async () => (await import('./inbox/inbox.ts')).dismissItems(store, caller, ids)),
 
       async rights() {
         const spec = caller.task?.spec;
         return { delegate: !spec || mayDelegate(spec), ask: !spec || mayAsk(spec) };
       },
     };
+    return api;
   };
 }

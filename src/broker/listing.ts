@@ -6,9 +6,11 @@ import { formatDuration, plural, shortId } from '../core/text.ts';
 import type { TaskSummary, Workstate } from '../core/views.ts';
 import type { Database } from '../store/database.ts';
 import { readEvents } from '../store/events.ts';
+import { latestTasksOfResumed } from '../store/piece-of-work.ts';
 import { exhaustedQuotas } from '../store/quotas.ts';
 import { openRunners } from '../store/runners.ts';
 import {
+  checkFieldsOf,
   descendantsOfAll,
   lastEndedRoots,
   lastEndedTaskOfAddress,
@@ -28,12 +30,16 @@ const DEFAULT_ENTRIES = 1000;
 
 export function listTasks(db: Database, caller: Caller, query: ListQuery): TaskSummary[] {
   const tasks = matchingTasks(db, caller, query);
-  const summarize = summarizer(db, Date.now());
+  const summarize = summarizer(db, tasks, Date.now());
   if (!query.signs) return tasks.map(summarize);
   const timelineFields = timelineFieldsOf(db, tasks);
+  const latestTasks = latestTasksOfResumed(db, tasks);
   return tasks.map((task) => {
     const fields = timelineFields.get(task.seq);
-    return Object.assign(summarize(task), { signs: fields?.signs ?? [] }, remoteSummaryFields(fields?.remote));
+    const summary = Object.assign(summarize(task), { signs: fields?.signs ?? [] }, remoteSummaryFields(fields?.remote));
+    const latest = latestTasks.get(task.id);
+    if (latest) summary.latest = { task_id: latest.id, status: latest.status, exit_reason: latest.exit_reason };
+    return summary;
   });
 }
 
@@ -71,9 +77,10 @@ function loggedTasks(db: Database, caller: Caller, query: LogQuery): TaskRow[] |
   return callingTask && descendantsOf(db, callingTask);
 }
 
-/** Gives a function that summarizes tasks. What they have in common, such as their runners, is read only once. */
-export function summarizer(db: Database, now: number): (task: TaskRow) => TaskSummary {
+/** Gives a function that summarizes these tasks. What they have in common, such as their runners, is read only once. */
+export function summarizer(db: Database, tasks: TaskRow[], now: number): (task: TaskRow) => TaskSummary {
   const whyQueued = queueReasons(db, now);
+  const checkFields = checkFieldsOf(db, tasks);
   const pids = new Map(openRunners(db).map((runner) => [runner.id, runner.process?.pid]));
   return (task) => {
     // A task that runs but is in the phase `queued` has not reached its agent, so its silence means nothing yet.
@@ -88,6 +95,7 @@ export function summarizer(db: Database, now: number): (task: TaskRow) => TaskSu
       status: task.status,
       exit_reason: task.exit_reason,
       error: task.error,
+      ...checkFields.get(task.seq),
       goal: task.goal,
       agent: task.agent,
       project: task.project,

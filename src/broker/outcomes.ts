@@ -1,17 +1,25 @@
 import { existsSync } from 'node:fs';
+import { type CheckResult, type Evidence, evidenceOf } from '../core/checks/evidence.ts';
 import { type BatchOutcome, isLive, type Outcome } from '../core/outcome.ts';
-import { agentOf } from '../core/record.ts';
+import { agentOf, type TaskRecord } from '../core/record.ts';
 import { readReport } from '../core/report.ts';
+import type { Caller } from '../core/task.ts';
 import { oneLine, shortId } from '../core/text.ts';
 import type { TaskDetail } from '../core/views.ts';
+import { pendingSteers } from '../store/controls.ts';
 import type { Database } from '../store/database.ts';
-import { latestTasksOfResumed } from '../store/piece-of-work.ts';
-import { descendantsOf, recordOf, specOf, type TaskRow, worktreesOfDescendants } from '../store/tasks.ts';
+import { handlingOf } from '../store/handlings.ts';
+import { whatWaits } from '../store/inbox.ts';
+import { latestTaskOfPiece, latestTasksOfResumed, PieceOfWork } from '../store/piece-of-work.ts';
+import { checkFieldsOf } from '../store/task-lists.ts';
+import { descendantsOf, findTask, recordOf, specOf, type TaskRow, worktreesOfDescendants } from '../store/tasks.ts';
+import { nextForPiece, takeCommand } from './inbox/next.ts';
 import { activityOf, summarizer, tokensOf } from './listing.ts';
 import { remoteOutcomeFields } from './remote.ts';
+import { canSee, unique } from './scope.ts';
 
 /** The results of `tasks` as they stand. The tasks need not be of one batch. */
-export function batchOutcomeOf(db: Database, tasks: TaskRow[], now: number): BatchOutcome {
+export function batchOutcomeOf(db: Database, caller: Caller, tasks: TaskRow[], now: number): BatchOutcome {
   const batches = new Set(tasks.map((task) => task.batch_id));
   const start = tasks.reduce((earliest, task) => Math.min(earliest, task.created_at), now);
   const end = tasks.reduce((latest, task) => Math.max(latest, task.ended_at ?? now), start);
@@ -19,28 +27,37 @@ export function batchOutcomeOf(db: Database, tasks: TaskRow[], now: number): Bat
   return {
     batch_id: batches.size === 1 ? (tasks[0]?.batch_id ?? null) : null,
     total_duration_seconds: seconds(end - start),
-    results: tasks.map((task) => outcomeOf(db, task, latestTasks.get(task.id), now)),
+    results: tasks.map((task) => outcomeOf(db, caller, task, latestTasks.get(task.id), now)),
   };
 }
 
-export function detailOf(db: Database, task: TaskRow): TaskDetail {
+export function detailOf(db: Database, caller: Caller, task: TaskRow): TaskDetail {
   const now = Date.now();
   const spec = specOf(db, task);
+  const piece = PieceOfWork.containing(db, task);
+  const tasks = piece.tasks.filter((each) => canSee(caller, each));
+  const handling = handlingOf(db, piece.latest);
+  const { ceiling, max_iterations, max_tokens = null, max_cost_usd = null } = spec.settings;
   return {
-    ...summarizer(db, now)(task),
+    ...summarizer(db, [task], now)(task),
     goal: spec.goal,
     context: spec.context ?? null,
     access: task.access,
     can: agentOf(spec, recordOf(db, task, spec)).can,
-    outcome: outcomeOf(db, task, latestTasksOfResumed(db, [task]).get(task.id), now),
+    outcome: outcomeOf(db, caller, task, latestTasksOfResumed(db, [task]).get(task.id), now),
+    piece: tasks.map(summarizer(db, tasks, now)),
+    ...(handling && { handling }),
+    pending_steers: pendingSteers(db, task.id),
+    limits: { ceiling_seconds: ceiling / 1000, max_iterations, max_tokens, max_cost_usd },
   };
 }
 
-function outcomeOf(db: Database, task: TaskRow, latest: TaskRow | undefined, now: number): Outcome {
+function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow | undefined, now: number): Outcome {
   const record = recordOf(db, task);
   const { did, found, issues } = readReport(record.text);
   const { worktree, filesMaybeModified, missedSteers } = record;
   const descendants = descendantsOf(db, task);
+  const { warnings, next } = followUpOf(db, caller, task, latest, record);
   return {
     task_index: task.task_index,
     task_id: task.id,
@@ -48,13 +65,14 @@ function outcomeOf(db: Database, task: TaskRow, latest: TaskRow | undefined, now
     status: task.status,
     exit_reason: task.exit_reason,
     error: task.error,
+    ...(task.ended_at !== null && { evidence: evidenceOf(record) }),
     ...(task.resumes_id !== null && { continues: task.resumes_id }),
     ...(latest && { latest: { task_id: latest.id, status: latest.status, exit_reason: latest.exit_reason } }),
     summary: record.text,
     report: { did, found, issues },
     files_modified: record.filesModified,
     ...(filesMaybeModified.length > 0 && { files_maybe_modified: filesMaybeModified }),
-    warnings: descendants.length > 0 ? [...record.warnings, ...unmergedWorkWarning(db, task)] : record.warnings,
+    warnings: [...record.warnings, ...warnings],
     denied: record.denied,
     agent: task.agent,
     model: record.model,
@@ -64,31 +82,58 @@ function outcomeOf(db: Database, task: TaskRow, latest: TaskRow | undefined, now
     cost_usd: dollars(record.costUsd),
     duration_seconds: task.started_at === null ? null : seconds((task.ended_at ?? now) - task.started_at),
     ...(isLive(task.status) && { activity: activityOf(db, task, now) }),
-    ...(descendants.length > 0 && { descendants: totalsOf(descendants) }),
+    ...(descendants.length > 0 && { descendants: totalsOf(db, descendants) }),
     ...remoteOutcomeFields(record),
     ...(record.output !== undefined && { output: record.output }),
     ...(record.verify && { verify: record.verify }),
+    ...(record.hidden && { verify_hidden: hiddenCheckFor(caller, record.hidden) }),
     ...(worktree && existsSync(worktree.path) && { worktree: { path: worktree.path, branch: worktree.branch } }),
     ...(missedSteers?.length ? { missed_steer: missedSteers.join('\n\n') } : {}),
+    ...(next && { next }),
   };
 }
 
-/** A parent can report success while its children's work still lies in their worktrees. */
-function unmergedWorkWarning(db: Database, task: TaskRow): string[] {
-  const kept = worktreesOfDescendants(db, task).filter(({ path }) => existsSync(path));
-  const ids = kept.map(({ id }) => shortId(id));
-  return ids.length > 0 ? [`work of its subagents waits for \`errand merge\`: ${oneLine(ids.join(', '), 400)}`] : [];
+/** The settings may give a task and its children the same hidden check, which the task must not learn from theirs. */
+function hiddenCheckFor({ task }: Caller, check: CheckResult): CheckResult {
+  return task?.spec.settings.verify_hidden ? { command: '', passed: check.passed, output: '' } : check;
+}
+
+/** What is left to do. A parent can report success while its children's work still lies in their worktrees. */
+function followUpOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow | undefined, record: TaskRecord) {
+  const next = latest ? nextForPiece(db, caller, latest) : nextForPiece(db, caller, task, record);
+  const unmerged = unmergedWorkBelow(db, task);
+  if (unmerged.length === 0) return { warnings: [], next };
+  const command = takeCommand(caller, task.id);
+  const ids = oneLine(unmerged.map(({ id }) => shortId(id)).join(', '), 400);
+  return {
+    warnings: [`work of its subagents waits for \`${command}\`: ${ids}`],
+    next: next ?? ((latest ?? task).status === 'completed' ? command : undefined),
+  };
+}
+
+/** The latest task of each piece with untaken changes that `task`, or a task that it continues, has started. */
+function unmergedWorkBelow(db: Database, task: TaskRow): TaskRow[] {
+  const kept = new PieceOfWork(db, task).tasks
+    .flatMap((parent) => worktreesOfDescendants(db, parent))
+    .filter(({ path }) => existsSync(path));
+  const latestTasks = kept.flatMap(({ id }) => findTask(db, id) ?? []).map((each) => latestTaskOfPiece(db, each));
+  return unique(latestTasks).filter((latest) => whatWaits(db, latest)?.changes);
 }
 
 /** Adds up the figures that are known. The total cost is unknown if any task used tokens of unknown price. */
-function totalsOf(tasks: TaskRow[]): NonNullable<Outcome['descendants']> {
+function totalsOf(db: Database, tasks: TaskRow[]): NonNullable<Outcome['descendants']> {
   const counts: NonNullable<Outcome['descendants']>['counts'] = {};
   for (const { status } of tasks) counts[status] = (counts[status] ?? 0) + 1;
+  const evidence: Partial<Record<Evidence, number>> = {};
+  for (const { evidence: kind } of checkFieldsOf(db, tasks).values()) {
+    if (kind) evidence[kind] = (evidence[kind] ?? 0) + 1;
+  }
   const sum = (column: 'input_tokens' | 'output_tokens' | 'cost_usd') =>
     tasks.some((task) => task[column] !== null) ? tasks.reduce((total, task) => total + (task[column] ?? 0), 0) : null;
   const isPriced = tasks.every((task) => task.cost_usd !== null || task.input_tokens === null);
   return {
     counts,
+    evidence,
     tokens: tokensOf({ input_tokens: sum('input_tokens'), output_tokens: sum('output_tokens') }),
     cost_usd: isPriced ? dollars(sum('cost_usd')) : null,
   };

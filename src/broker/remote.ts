@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import type { RemoteRecord } from '../core/cluster/types.ts';
@@ -6,7 +7,7 @@ import type { TaskRecord } from '../core/record.ts';
 import type { Agent } from '../core/settings.ts';
 import type { AddressListing, Caller } from '../core/task.ts';
 import { shellQuote } from '../core/text.ts';
-import type { TaskSummary, Workstate, WorktreeAction, WorktreeResult } from '../core/views.ts';
+import { STALE, type TaskSummary, type Workstate, type WorktreeAction, type WorktreeResult } from '../core/views.ts';
 
 // Everything that the broker knows about the cluster. Without a cluster these functions add nothing and change nothing,
 // so a reader who does not use one can skip this file.
@@ -53,9 +54,13 @@ export async function actOnPatchFile(
   action: WorktreeAction,
   file: string,
   files: string[],
+  options: { stat?: boolean; digest?: string },
 ): Promise<Omit<WorktreeResult, 'task_id'>> {
   if (!existsSync(file)) return { state: 'skipped', files: [], message: 'It was discarded.' };
-  if (action === 'diff') return { state: 'changed', files, diff: await readFile(file, 'utf8') };
+  const diff = await readFile(file, 'utf8');
+  const digest = createHash('sha256').update(diff).digest('hex');
+  if (action === 'diff') return { state: 'changed', files, ...(!options.stat && { diff }), digest };
+  if (options.digest !== undefined && options.digest !== digest) return STALE;
   if (action === 'merge') {
     const message = `It fits no checkout here. In one that is up to date, run \`git apply --3way ${file}\`.`;
     return { state: 'conflict', files, message, next: `git apply --3way ${shellQuote(file)}` };

@@ -1,14 +1,18 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { ErrandError } from '../core/errors.ts';
 import { conversationKindOf, newRecord } from '../core/record.ts';
 import type { ResumeRequest } from '../core/requests.ts';
 import { narrowingOf, USER_ONLY, valueIn } from '../core/settings/lists.ts';
 import { exceeds } from '../core/settings/values.ts';
+import type { Environment } from '../core/settings.ts';
 import type { Caller, Planner, TaskSpec } from '../core/task.ts';
 import { shortId } from '../core/text.ts';
 import { budgetOfBatch } from '../store/batches.ts';
 import type { Database } from '../store/database.ts';
 import { latestTaskOfPiece, PieceOfWork } from '../store/piece-of-work.ts';
 import { findTask, specOf, type TaskRow } from '../store/tasks.ts';
+import { recordAround } from '../workspace/worktree/environment.ts';
 import { requireAuthority, requireControl, resolveId, type Target } from './scope.ts';
 import type { Continuation, SubmissionPlan } from './submit.ts';
 
@@ -18,6 +22,7 @@ import type { Continuation, SubmissionPlan } from './submit.ts';
  */
 export async function planResume(
   db: Database,
+  env: Environment,
   planner: Planner,
   caller: Caller,
   request: ResumeRequest,
@@ -33,7 +38,7 @@ export async function planResume(
   const pieces = target.kind === 'task' ? resumableAlone(named) : resumableOfBatch(target, named, message);
   requireControl(caller, latestTasksOf(pieces));
   if (caller.kind === 'agent' && !caller.task) refuseRightsOfLaterResume(db, target.tasks, pieces);
-  const earlierSpecs = pieces.map(({ latest }) => specOf(db, latest));
+  const earlierSpecs = pieces.map(({ latest }) => withExistingFolder(specOf(db, latest), env));
   const plan = await planner.resume(request, earlierSpecs, caller);
 
   const positions = new Map(pieces.map(({ latest }, index) => [latest.id, index]));
@@ -43,7 +48,7 @@ export async function planResume(
     const earlier = earlierSpecs[index] ?? specOf(db, piece.latest);
     const planned = plan.tasks[index] ?? earlier;
     const { resumes, worktree, warnings } = piece.resumption(message);
-    const restart = restartWarning(piece.latest, earlier, planned, target.kind);
+    const restart = restartWarning(piece.latest, earlier, planned, target.kind === 'batch' || !!request.agent);
     const spec = { ...planned, resumes, warnings: [...planned.warnings, ...(restart ? [restart] : []), ...warnings] };
     tasks.push(spec);
     continuations.push({
@@ -64,6 +69,17 @@ export async function planResume(
     max_tokens: plan.max_tokens ?? budget.max_tokens,
     max_cost_usd: plan.max_cost_usd ?? budget.max_cost_usd,
   };
+}
+
+/**
+ * A subagent may have been started in its lead's worktree, which is removed once it is merged. If the subagent has a
+ * worktree of its own, it goes on as a task of the checkout that the lead's was made from.
+ */
+function withExistingFolder(spec: TaskSpec, env: Environment): TaskSpec {
+  const lead = spec.worktree && !existsSync(spec.cwd) && recordAround(spec.cwd, env)?.worktree;
+  if (!lead) return spec;
+  const folder = join(lead.origin, relative(lead.path, spec.cwd));
+  return withExistingFolder({ ...spec, cwd: existsSync(folder) ? folder : lead.origin }, env);
 }
 
 function latestTasksOf(pieces: PieceOfWork[]): TaskRow[] {
@@ -119,13 +135,13 @@ function resumableOfBatch({ tasks: [first] }: Target, pieces: PieceOfWork[], mes
   );
 }
 
-/** An agent that keeps no conversation can only start over. In a batch that is a warning, and alone it is refused. */
-function restartWarning(task: TaskRow, earlier: TaskSpec, { agent }: TaskSpec, named: Target['kind']) {
+/** An agent that keeps no conversation can only start over. That is refused, unless a batch or the agent is named. */
+function restartWarning(task: TaskRow, earlier: TaskSpec, { agent }: TaskSpec, mayRestart: boolean) {
   const neverRan = task.started_at === null && task.ended_at !== null;
   if (neverRan || agent.can.resume || conversationKindOf(agent) !== conversationKindOf(earlier.agent)) return undefined;
   const reason = `${agent.name} keeps no conversation, so task ${shortId(task.id)} cannot be continued`;
-  if (named === 'task') throw new ErrandError('unsupported', `${reason}. Delegate it again, or choose another agent.`);
-  return `${reason}; it was run again from the start`;
+  if (mayRestart) return `${reason}; it was run again from the start`;
+  throw new ErrandError('unsupported', `${reason}. To run it again from the start, name this agent or another one.`);
 }
 
 /** A dependency may have been resumed since, or may be resumed by this very request. See `Continuation.after`. */

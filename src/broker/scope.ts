@@ -60,9 +60,11 @@ export function unique(tasks: TaskRow[]): TaskRow[] {
   return [...new Map(tasks.map((task) => [task.id, task])).values()];
 }
 
-/** A caller that is a task sees only its own descendants. Any other caller sees every task. */
+/** A caller that is a task sees only the descendants of its own piece of work. Any other caller sees every task. */
 export function canSee(caller: Caller, task: TaskRow): boolean {
-  return !caller.task || ancestorsOf(task).includes(caller.task.id);
+  if (!caller.task) return true;
+  const { id, resumedIds = [] } = caller.task;
+  return ancestorsOf(task).some((ancestor) => ancestor === id || resumedIds.includes(ancestor));
 }
 
 /** Whoever directs a task uses its rights, so the caller must hold them too. */

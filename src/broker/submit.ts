@@ -159,12 +159,14 @@ function newTasks(db: Database, plan: SubmissionPlan, pool: string): NewTask[] {
 /** A spec is stored, so a secret that was pasted into its text must be hidden, even though the agent then never sees it. */
 function withoutSecrets(spec: TaskSpec, redactor: Redactor): TaskSpec {
   redactor.include([spec.agent, ...spec.fallbacks].flatMap((agent) => agent.api_key_env ?? []));
-  const { goal, context, name, verify, outputSchema, resumes, chosen } = spec;
-  const texts = { goal, context, name, verify, outputSchema, resumes, chosen };
+  const { goal, context, name, verify, outputSchema, resumes, chosen, settings } = spec;
+  const hidden = settings.verify_hidden;
+  const texts = { goal, context, name, verify, outputSchema, resumes, chosen, hidden };
   const safe = redactor.json(texts);
   if (safe === JSON.stringify(texts)) return spec;
   const warning = 'a secret in its text was hidden; to give an agent one, name its variable in env_allow';
-  return { ...spec, ...JSON.parse(safe), warnings: [...spec.warnings, warning] };
+  const { hidden: verify_hidden, ...redacted } = JSON.parse(safe);
+  return { ...spec, ...redacted, settings: { ...settings, verify_hidden }, warnings: [...spec.warnings, warning] };
 }
 
 async function fingerprintOf(request: unknown): Promise<string> {
@@ -229,6 +231,12 @@ function withOpenQuestion(
     worktree: spec.worktree || before.worktree,
     verify: spec.verify ?? before.verify,
     outputSchema: spec.outputSchema ?? before.outputSchema,
+    settings: {
+      ...spec.settings,
+      protect: spec.settings.protect ?? before.settings.protect,
+      verify_hidden: spec.settings.verify_hidden ?? before.settings.verify_hidden,
+      verify_baseline: spec.settings.verify_baseline && before.settings.verify_baseline,
+    },
   };
-  return { spec: answer, record: worktree && { ...newRecord(answer), worktree } };
+  return { spec: answer, record: { ...newRecord(answer), worktree, answers: last.id } };
 }

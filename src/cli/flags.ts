@@ -89,7 +89,7 @@ function commandFlags(): Option[] {
     new RequestFlag('--detach', 'return at once, with the ids').conflicts('wait'),
     waitFlag(),
     new RequestFlag('--id <key>', 'a second call with this key starts nothing, and gets the same tasks'),
-    new RequestFlag('--trust', "accept the project file's sensitive keys, this once"),
+    new RequestFlag('--trust', "trust the folder and its project file's sensitive keys, this once"),
   ].map((flag) => flag.helpGroup('This command:'));
 }
 

@@ -8,6 +8,8 @@ import { ErrandError } from '../core/errors.ts';
 import { addSteerCommand, addStopCommand } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addLogsCommand, addPsCommand, addShowCommand, addWaitCommand } from './commands/follow.ts';
+import { addInboxCommand } from './commands/inbox.ts';
+import { addLandCommand } from './commands/land.ts';
 import { addDoctorCommand, addGcCommand } from './commands/maintenance.ts';
 import { addMcpCommand, addSetupCommand } from './commands/mcp.ts';
 import { addAgentsCommand, addProjectCommand } from './commands/projects.ts';
@@ -25,6 +27,7 @@ import { printJson, printNote, printRefusal, tolerateClosedStreams, wantsJson } 
 const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
   'Start work:': { delegate: addDelegateCommand, run: addRunCommand, ask: addAskCommand, resume: addResumeCommand },
   'Follow and control it:': {
+    inbox: addInboxCommand,
     wait: addWaitCommand,
     show: addShowCommand,
     ps: addPsCommand,
@@ -33,7 +36,7 @@ const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
     steer: addSteerCommand,
     stop: addStopCommand,
   },
-  'Worktrees:': { diff: addDiffCommand, merge: addMergeCommand, discard: addDiscardCommand },
+  'Worktrees:': { diff: addDiffCommand, land: addLandCommand, merge: addMergeCommand, discard: addDiscardCommand },
   'Projects and hosts:': {
     project: addProjectCommand,
     agents: addAgentsCommand,

@@ -26,11 +26,11 @@ function waitCommand({ batch_id, results }: BatchOutcome): string | undefined {
   return `errand wait ${ids.map(shortId).join(' ')}`;
 }
 
-/** Suggests answering a task's question, or else reviewing the changes in the worktrees. */
+/** A single task's own command. In a batch each task shows its own, and this one lands all that is ready. */
 function followUpCommand({ batch_id, results }: BatchOutcome): string | undefined {
-  const asking = results.find((result) => (result.latest ?? result).exit_reason === 'needs_input');
-  if (asking) return `errand resume ${shortId(asking.task_id)} "YOUR ANSWER"`;
-  const [first, ...others] = results.filter(({ worktree }) => worktree);
-  const id = others.length > 0 ? batch_id : first?.task_id;
-  return id ? `errand diff ${shortId(id)}` : undefined;
+  if (results.length === 1) return results[0]?.next;
+  const ready = results.filter(({ next }) => next?.startsWith('errand land '));
+  if (ready.length === 0) return undefined;
+  const ids = batch_id ? [batch_id] : ready.map(({ task_id }) => task_id);
+  return `errand land ${ids.map(shortId).join(' ')}`;
 }

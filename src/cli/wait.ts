@@ -101,6 +101,7 @@ async function liveProgress(): Promise<ProgressDisplay> {
 
 function plainProgress(): ProgressDisplay {
   const printedStatus = new Map<string, Status>();
+  const warned = new Set<string>();
   const printedStep = new Map<string, string>();
   return {
     everyMs: LOG_INTERVAL_MS.busy,
@@ -116,6 +117,11 @@ function plainProgress(): ProgressDisplay {
         if (phase !== 'starting' || !step || step === printedStep.get(task_id)) continue;
         printedStep.set(task_id, step);
         lines.push(`${shortId(task_id)} ${step}`);
+      }
+      for (const { task_id, check_warning } of safeValue(tasks)) {
+        if (!check_warning || warned.has(task_id)) continue;
+        warned.add(task_id);
+        lines.push(`${shortId(task_id)} warning: ${check_warning}`);
       }
       writeLines(process.stderr, lines);
     },

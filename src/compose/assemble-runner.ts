@@ -80,7 +80,12 @@ function delegationForTask(brokerFor: BrokerFor, task: CallingTask, requested: S
     cwd: requested.cwd && mayWorkIn(requested.cwd) ? requested.cwd : spec.cwd,
     access: narrower(access, requested.access ?? access),
     defaults: requested.defaults,
-    task: { id, spec },
+    task: { id, spec, resumedIds: task.resumedIds },
   });
-  return { ...delegation, wait: (ids, options) => whileWaiting(() => delegation.wait(ids, options)) };
+  return {
+    ...delegation,
+    wait: (ids, options) => whileWaiting(() => delegation.wait(ids, options)),
+    // A landing's checks and resumes have time limits of their own, and may be silent for longer than the task may.
+    land: (request, options) => whileWaiting(() => delegation.land(request, options)),
+  };
 }

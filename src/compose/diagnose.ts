@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { errandHome } from '../config/home.ts';
+import { readMachineSettings } from '../config/machine.ts';
 import type { Driver, DriverContext } from '../core/driver.ts';
 import { messageOf } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
@@ -12,7 +14,8 @@ import type { Caller, TaskSpec } from '../core/task.ts';
 import { formatDuration } from '../core/text.ts';
 import { type Machine, openPlanningContext } from '../planner/context.ts';
 import { createPlanner } from '../planner/index.ts';
-import { sandboxStatus } from '../processes/sandbox/os-sandbox.ts';
+import { type Availability, findSandbox } from '../processes/sandbox/os-sandbox.ts';
+import type { StepResult } from '../processes/sandbox/self-test.ts';
 import { makeScratch, removeScratch } from '../processes/scratch.ts';
 import { createTaskProcesses } from '../processes/task-processes.ts';
 import { DRIVERS } from './drivers.ts';
@@ -40,6 +43,8 @@ export interface Finding {
   state: 'ok' | 'warning' | 'problem';
   /** What was found and, unless the state is `ok`, how to fix it. */
   detail: string;
+  /** Only for a sandbox that starts: each step of its self-test. */
+  self_test?: StepResult[];
 }
 
 export interface AgentFinding extends StartResult {
@@ -94,12 +99,14 @@ export async function diagnose(options: DiagnoseOptions, signal: AbortSignal): P
     }
   }
 
+  // The agent programs are started afterwards, so that they run as the new verdict says, and do not slow the test.
+  const sandbox = sandboxFinding(await findSandbox(env, { home, retest: true }));
   const agents = agentNames(machine, caller).then(async (names) => (await Promise.all(names.map(probeAgent))).flat());
   const checks = await Promise.all([
     runProbe('node', 'problem', probeNode),
-    runProbe('store', 'problem', () => probeStore(options, home)),
+    runProbe('store', 'problem', () => probeStore(options, home)).then((found) => withSizeWarning(found, home)),
     runProbe('git', 'warning', () => probeGit(env)),
-    runProbe('sandbox', 'warning', () => probeSandbox(env)),
+    sandbox,
     runProbe('agent', 'problem', async () => probeDefaultAgent(await planTask(), await agents)),
   ]);
   return { ok: checks.every(({ state }) => state !== 'problem'), checks, agents: await agents };
@@ -149,6 +156,17 @@ async function probeStore({ env, cwd }: DiagnoseOptions, home: string): Promise<
   }
 }
 
+/** Pruning is mostly automatic, so nobody else would say that it cannot reach its size. */
+async function withSizeWarning(store: Finding, home: string): Promise<Finding> {
+  if (store.state !== 'ok') return store;
+  const settings = await readMachineSettings({ home }).catch(() => undefined);
+  // Inside a task the home is hidden, and an error in the settings is reported with the default agent.
+  const size = settings && statSync(join(home, 'store.db'), { throwIfNoEntry: false })?.size;
+  if (!size || size <= settings.retention.maxBytes) return store;
+  const advice = 'The store is over its `retention` size. `errand gc` prunes it, or says what keeps it there.';
+  return { ...store, state: 'warning', detail: `${store.detail}\n${advice}` };
+}
+
 async function probeGit(env: Environment): Promise<string> {
   const { stdout } = await promisify(execFile)('git', ['--version'], { env, timeout: 10_000 }).catch(() => {
     throw new Error('Not found. Install git to use worktrees.');
@@ -156,10 +174,27 @@ async function probeGit(env: Environment): Promise<string> {
   return stdout.replace('git version ', '').trim();
 }
 
-async function probeSandbox(env: Environment): Promise<string> {
-  const { available, detail } = await sandboxStatus(env);
-  if (!available) throw new Error(`Shells are not confined: ${detail}`);
-  return detail;
+function sandboxFinding({ sandbox, detail, remedy, selfTest }: Availability): Finding {
+  const name = 'sandbox';
+  if (!selfTest) {
+    return {
+      name,
+      state: 'warning',
+      detail: [`Shells are not confined: ${detail}`, ...(remedy ? [remedy] : [])].join('\n'),
+    };
+  }
+  const stepsThat = (state: StepResult['state']) => selfTest.filter((step) => step.state === state);
+  const passed = stepsThat('passed').map((step) => step.name);
+  const lines = [
+    sandbox ? detail : `Shells are not confined: ${detail}`,
+    ...(passed.length > 0 ? [`Self-test passed: ${passed.join(', ')}`] : []),
+    ...[...stepsThat('skipped'), ...stepsThat('unknown')].map((step) => `Not tested: ${step.name} (${step.detail})`),
+    ...(!sandbox && passed.includes('refused write')
+      ? ['It does refuse writes, so `sandbox: required` uses it anyway.']
+      : []),
+  ];
+  const state = sandbox && stepsThat('unknown').length === 0 ? 'ok' : 'warning';
+  return { name, state, detail: lines.join('\n'), self_test: selfTest };
 }
 
 /** Names the agent that would run a task: the default agent, or the first of its fallbacks that can start. */
@@ -219,9 +254,11 @@ function stubDriverContext(spec: TaskSpec, options: StartOptions): DriverContext
     session: undefined,
     recovering: false,
     journal: { read: () => [], append: doNothing },
-    get delegation(): never {
-      throw new Error('An agent that is only tried cannot delegate.');
-    },
+    delegation: new Proxy({} as DriverContext['delegation'], {
+      get() {
+        throw new Error('An agent that is only tried cannot delegate.');
+      },
+    }),
     errandServer: undefined,
     emit: doNothing,
     beforeChanges: doNothing,

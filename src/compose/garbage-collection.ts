@@ -3,21 +3,29 @@ import { join } from 'node:path';
 import { readMachineSettings } from '../config/machine.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
-import { allRoots } from '../processes/worktree-roots.ts';
+import { allRoots, removeEmptySubagentsFolders } from '../processes/worktree-roots.ts';
+import { PieceOfWork } from '../store/piece-of-work.ts';
 import { claimPrune, knownWorktrees, PRUNE_EVERY_MS, prune, type Retention } from '../store/prune.ts';
 import type { Store } from '../store/store.ts';
-import { recordsFolder } from '../workspace/worktree/records.ts';
+import { findTask, liveTasksOfConversation } from '../store/tasks.ts';
+import { claimedCopies, pruneCheckFiles } from '../workspace/checks/storage.ts';
+import { allRecords, readRecord, recordsFolder } from '../workspace/worktree/records.ts';
 
 /**
  * Prunes old tasks and the records of their worktrees. A limit that is not given comes from the `retention` setting.
  */
 export async function collectGarbage(store: Store, env: Environment, limits: Partial<Retention> = {}) {
   const { retention } = await readMachineSettings({ home: store.home });
+  await removeLandedWorktrees(store, env);
+  // This comes before the store is pruned, while it still knows every lead.
+  pruneSubagentsFolders(store, env);
   const pruned = await prune(store, {
     maxAgeMs: limits.maxAgeMs ?? retention.maxAgeMs,
     maxBytes: limits.maxBytes ?? retention.maxBytes,
+    evenIfWaiting: limits.maxAgeMs !== undefined,
   });
   await pruneWorktrees(store, env);
+  await pruneCheckFiles(store.home, env);
   return pruned;
 }
 
@@ -38,9 +46,22 @@ export function startPeriodicPruning(store: Store, env: Environment): () => Prom
 async function pruneIfDue(store: Store, env: Environment): Promise<void> {
   try {
     const isDue = await store.write(() => claimPrune(store.db, Date.now()), { giveUpEarly: true });
-    if (isDue) await collectGarbage(store, env);
+    const pruned = isDue ? await collectGarbage(store, env) : undefined;
+    if (pruned?.warning) console.error(pruned.warning);
   } catch (error) {
     console.error(`errand could not prune its store: ${messageOf(error)}`);
+  }
+}
+
+/** Removes the worktrees whose work has landed on a branch that the user has merged since. */
+async function removeLandedWorktrees({ db }: Store, env: Environment): Promise<void> {
+  for (const record of allRecords(env).filter(({ removed }) => !removed)) {
+    const task = findTask(db, record.landings?.at(-1)?.taskId ?? '');
+    if (!task) continue;
+    const isInUse = () => liveTasksOfConversation(db, task.conversation_id).length > 0;
+    const { removeIfLanded } = await import('../workspace/land/cleanup.ts');
+    // A worktree that cannot be read is kept.
+    await removeIfLanded(record, isInUse, env).catch(() => {});
   }
 }
 
@@ -54,7 +75,7 @@ async function pruneWorktrees({ home, db }: Store, env: Environment): Promise<vo
   // a record here and yet seem unknown.
   const files = existsSync(folder) ? readdirSync(folder) : [];
   if (files.length === 0) return;
-  const known = knownWorktrees(db);
+  const known = new Set([...knownWorktrees(db), ...(await claimedCopies(home))]);
   const roots = allRoots({ home, env });
   for (const file of files) {
     const [name = ''] = file.split('.');
@@ -62,6 +83,26 @@ async function pruneWorktrees({ home, db }: Store, env: Environment): Promise<vo
     const { removeUnfinished } = await import('../workspace/worktree/index.ts');
     // This fails if the record cannot be read. Such a record is then kept for as long as its worktree exists.
     await removeUnfinished(name, env).catch(() => {});
-    if (!roots.some((root) => existsSync(join(root, name)))) rmSync(join(folder, file), { force: true });
+    if (![...roots.map((root) => join(root, name)), ...recordedPath(name, env)].some(existsSync))
+      rmSync(join(folder, file), { force: true });
   }
+}
+
+/** A subagent's worktree does not lie directly in a root, so only its record says where it is. */
+function recordedPath(name: string, env: Environment): string[] {
+  try {
+    return [readRecord(name, env)?.worktree.path ?? []].flat();
+  } catch {
+    return [];
+  }
+}
+
+/** A lead's folder is left empty when the work of its subagents is merged or discarded after it has ended. */
+function pruneSubagentsFolders({ home, db }: Store, env: Environment): void {
+  const isLive = (id: string) => {
+    const lead = findTask(db, id);
+    // An unknown lead may belong to another home that shares the root, and then only its own runner knows.
+    return lead === undefined || PieceOfWork.containing(db, lead).liveTasks.length > 0;
+  };
+  for (const root of allRoots({ home, env })) removeEmptySubagentsFolders(root, isLive);
 }

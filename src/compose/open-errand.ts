@@ -7,6 +7,7 @@ import type { Launcher } from '../core/launcher.ts';
 import type { Environment } from '../core/settings.ts';
 import type { Caller } from '../core/task.ts';
 import { type EnclosingTask, enclosingTask } from '../processes/enclosing-task.ts';
+import type { Pruned } from '../store/prune.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
 import { lazyPlanner } from './lazy-planner.ts';
@@ -26,7 +27,7 @@ export interface ErrandHandle {
   /** Starts the runner process before the first submission, so that its start-up overlaps with the entry point's. */
   warmUp(): void;
   /** Prunes old records. Refused inside a task. */
-  gc(limits?: { maxAgeMs?: number; maxBytes?: number }): Promise<{ tasks_removed: number; bytes: number }>;
+  gc(limits?: { maxAgeMs?: number; maxBytes?: number }): Promise<Pruned>;
   /** Stops the tasks that run in this process, and refuses new tasks that would run in it. */
   stopInProcess(): Promise<void>;
   /** Closes the store and lets the runner exit once it is idle. Tasks in a detached runner keep running. */

@@ -88,9 +88,9 @@ function hasLiveTasks({ db }: Store): boolean {
 }
 
 /** Once errand's home has been deleted, nobody can fetch an outcome or stop a task, so no task may keep running. */
-async function endTasksAndExit({ db }: Store): Promise<void> {
+async function endTasksAndExit(store: Store): Promise<void> {
   try {
-    await endProcessesOf(db, liveTasksOfRunner(db, id));
+    await endProcessesOf(store, liveTasksOfRunner(store.db, id));
   } finally {
     process.exit(0);
   }

@@ -6,12 +6,12 @@ import type { Readable } from 'node:stream';
 import { ACCESS_LEVELS } from '../core/access.ts';
 import type { DelegationApi } from '../core/delegation.ts';
 import { codeOf, describeError, ErrandError, type ErrorCode, messageOf } from '../core/errors.ts';
-import { isRecord } from '../core/json.ts';
+import { isRecord, isValueTooDeep, parseShallowJson, tooDeepError } from '../core/json.ts';
 import type { Caller } from '../core/task.ts';
 
 // Both ends of a task's Unix socket. A process inside the task (`errand` or `errand mcp`) is the client, and the task's
 // runner is the server. Each connection carries one call of a `DelegationApi` method: one line of JSON in each direction.
-// Closing the connection ends a `wait`. The two ends may be of different builds, so fields are only ever added.
+// Closing the connection ends a `wait` or a `land`. The two ends may be of different builds, so fields are only ever added.
 
 const MAX_REQUEST_BYTES = 64 << 20;
 const NEWLINE = 0x0a;
@@ -42,6 +42,7 @@ export function delegationOverSocket(
       const request = { method, args, visitor: { cwd, access, defaults }, aborted };
       return sendRequest(path, request, signal) as ReturnType<DelegationApi[Method]>;
     };
+  const orClosed = (signal: AbortSignal | undefined) => (signal ? AbortSignal.any([signal, closed]) : closed);
 
   return {
     delegate: forward('delegate'),
@@ -54,15 +55,18 @@ export function delegationOverSocket(
     logs: forward('logs'),
     unfetched: forward('unfetched'),
     agents: forward('agents'),
+    inbox: forward('inbox'),
+    dismiss: forward('dismiss'),
     steer: forward('steer'),
     stop: forward('stop'),
     diff: forward('diff'),
     merge: forward('merge'),
     discard: forward('discard'),
     rights: forward('rights'),
+    land: (request, { signal } = {}) => forward('land', { signal: orClosed(signal) })(request),
     async wait(ids, { signal, ...options } = {}) {
       try {
-        return await forward('wait', { signal: signal ? AbortSignal.any([signal, closed]) : closed })(ids, options);
+        return await forward('wait', { signal: orClosed(signal) })(ids, options);
       } catch (error) {
         if (!signal?.aborted) throw error;
         // The abort closed the connection, but an aborted wait must still return the outcomes as they stand.
@@ -74,6 +78,7 @@ export function delegationOverSocket(
 
 async function sendRequest(path: string, request: SocketRequest, signal: AbortSignal): Promise<unknown> {
   signal.throwIfAborted();
+  if (isValueTooDeep(request)) throw tooDeepError('The call');
   const socket = connect({ path });
   const disconnect = () => socket.destroy();
   signal.addEventListener('abort', disconnect);
@@ -138,7 +143,7 @@ async function handleRequest(
   delegationFor: (caller: SocketCaller) => DelegationApi,
   disconnected: AbortSignal,
 ): Promise<unknown> {
-  const request: unknown = JSON.parse((await readLine(socket, MAX_REQUEST_BYTES)) ?? 'null');
+  const request = parseShallowJson((await readLine(socket, MAX_REQUEST_BYTES)) ?? 'null', 'The call');
   if (!isRecord(request) || !Array.isArray(request.args) || !isRecord(request.visitor)) {
     throw new ErrandError('invalid_input', 'That is not a call that errand knows.');
   }
@@ -154,6 +159,7 @@ async function handleRequest(
     const signal = request.aborted ? AbortSignal.abort() : disconnected;
     return delegation.wait(args[0], { ...args[1], signal });
   }
+  if (request.method === 'land') return delegation.land(args[0], { signal: disconnected });
   // Only own properties count, so that a request cannot call an inherited one such as `constructor`.
   const method = Object.entries(delegation).find(([name]) => name === request.method)?.[1];
   if (!method) {

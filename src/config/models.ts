@@ -1,12 +1,23 @@
 import type { ModelPrice, PriceOptions } from '@pydantic/genai-prices';
+import { ALL_CLOUDS, type Cloud } from '../core/clouds.ts';
 import type { AgentEntry, Price } from '../core/settings.ts';
 
 const PROVIDER_PREFIX = /^(anthropic|openai|google|openrouter|ollama)\//;
+/** The clouds, by the names that the table of prices has for them. */
+const CLOUD_PRICE_IDS: Record<Cloud, string> = { bedrock: 'aws', vertex: 'google', azure: 'azure' };
 const FREE: Price = { input: 0, output: 0 };
 
 /** The provider that a model's prefix names, such as `openai` for `openai/gpt-5`. */
 export function providerOf(model: string | undefined): string | undefined {
   return PROVIDER_PREFIX.exec(model ?? '')?.[1];
+}
+
+/**
+ * The cloud that a model's prefix names. With a `base_url` there is none, because gateways such as LiteLLM name their
+ * own models `bedrock/…` or `azure/…`, and must not be sent the user's login to that cloud.
+ */
+export function cloudOf({ model, base_url }: Pick<AgentEntry, 'model' | 'base_url'>): Cloud | undefined {
+  return base_url ? undefined : ALL_CLOUDS.find((cloud) => model?.startsWith(`${cloud}/`));
 }
 
 /**
@@ -19,14 +30,15 @@ export async function priceOf(
   overrides: Record<string, Price>,
 ): Promise<Price | undefined> {
   // A server may report its model without the prefix, with a date at the end, or under another name altogether.
-  const provider = providerOf(agent.model) ?? providerOf(model);
+  const cloud = cloudOf(agent);
+  const provider = cloud ?? providerOf(agent.model) ?? providerOf(model);
   const names = [model, agent.model].flatMap((name) => (name === undefined ? [] : withoutProvider(name, provider)));
   const overridden = names
     .flatMap((name) => [`${provider}/${name}`, name])
     .find((key) => Object.hasOwn(overrides, key));
   if (overridden !== undefined) return overrides[overridden];
   if (provider === 'ollama') return FREE;
-  if (provider !== undefined) return listedPrice(names, { providerId: provider });
+  if (provider !== undefined) return listedPrice(names, { providerId: cloud ? CLOUD_PRICE_IDS[cloud] : provider });
   if (agent.base_url === undefined) return listedPrice(names, {});
   // A model's price depends on the server. The table lists only HTTPS servers, so any other server has no known price.
   return agent.base_url.startsWith('https:') ? listedPrice(names, { providerApiUrl: agent.base_url }) : undefined;

@@ -1,6 +1,6 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { ErrandError, messageOf } from '../core/errors.ts';
-import type { Json, JsonObject } from '../core/json.ts';
+import { isTextTooDeep, type Json, type JsonObject, MAX_NESTING, parseShallowJson, TOO_DEEP } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
 import { memoize } from './objects.ts';
 
@@ -39,7 +39,9 @@ export async function checkOutput(schema: JsonObject, answer: string): Promise<{
     if (!hasWrongType) return { problem: mismatch };
     problem ??= mismatch;
   }
-  return { problem: problem ?? 'The answer holds no valid JSON.' };
+  return {
+    problem: problem ?? (isTextTooDeep(answer) ? `The JSON is ${TOO_DEEP}.` : 'The answer holds no valid JSON.'),
+  };
 }
 
 /** Refuses a schema that could not be checked. */
@@ -116,10 +118,10 @@ export function jsonCandidates(text: string): Json[] {
     .flatMap(tryParse);
 }
 
-/** Returns a list that holds the parsed value, or an empty list if the text is not JSON. */
+/** Returns a list that holds the parsed value, or an empty list if the text is not JSON or is nested too deeply. */
 function tryParse(text: string): Json[] {
   try {
-    return [JSON.parse(text)];
+    return [parseShallowJson(text) as Json];
   } catch {
     return [];
   }
@@ -144,6 +146,7 @@ function bracketedSpans(text: string): string[] {
   return spans;
 }
 
+/** A span that is nested too deeply is taken to run to the end of the text, so that no part of it is a candidate. */
 function closingBracketOf(text: string, start: number): number | undefined {
   let depth = 0;
   let isQuoted = false;
@@ -151,7 +154,7 @@ function closingBracketOf(text: string, start: number): number | undefined {
     const character = text.charAt(index);
     if (character === '"') isQuoted = !isQuoted;
     else if (isQuoted) index += character === '\\' ? 1 : 0;
-    else if ('[{'.includes(character)) depth += 1;
+    else if ('[{'.includes(character) && ++depth > MAX_NESTING) return text.length - 1;
     else if (']}'.includes(character) && --depth === 0) return index;
   }
   return undefined;

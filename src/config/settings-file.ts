@@ -7,6 +7,7 @@ import { byName, settingsAt } from '../core/settings/lists.ts';
 import type { Environment, Options, OptionsAt } from '../core/settings.ts';
 import { parseDocuments } from './documents/parse.ts';
 import { SETTINGS_FILE } from './limits.ts';
+import { PROJECT_FILE } from './projects/locate.ts';
 import { isOmitted } from './reading/records.ts';
 import { readerOf, settingsRecord } from './reading/settings.ts';
 import { InputPosition, type Reader } from './reading/values.ts';
@@ -14,8 +15,6 @@ import { readTextFile } from './text-file.ts';
 
 export type ProjectSettings = OptionsAt<'project'>;
 export type UserSettings = OptionsAt<'user'>;
-
-export const PROJECT_FILE = 'errand.yaml';
 
 export const projectSettings = settingsRecord<ProjectSettings>(settingsAt('project'), {
   misplaced: byName(onlyIn('user'), () => "is for the whole machine. Put it in config.yaml in errand's home."),

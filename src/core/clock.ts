@@ -29,3 +29,6 @@ export class AwakeTimeClock {
     this.#isPaused = isPaused;
   }
 }
+
+/** File times come from a coarser clock than the process's, so a file can seem this much older than it is. */
+export const FILE_CLOCK_LAG_MS = 20;

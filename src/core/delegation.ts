@@ -1,11 +1,13 @@
 import type { LogEntry } from './events.ts';
+import type { Inbox, InboxQuery } from './inbox.ts';
+import type { LandOptions, LandOutcome, LandRequest } from './landing.ts';
 import type { BatchOutcome, Status } from './outcome.ts';
 import type { AskRequest, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
 import type { TaskDetail, TaskSummary, Workstate, WorktreeResult } from './views.ts';
 
 /**
  * Everything that errand does, for one caller. Every entry point is a view of this. Arguments and results are plain
- * JSON, apart from `signal`, so the same calls work through a task's socket.
+ * JSON, apart from signals and callbacks, so the same calls work through a task's socket.
  *
  * An id is a task's or a batch's, or a unique prefix. A caller that is a task sees only its own descendants.
  * A refusal rejects with an `ErrandError`; a task's failure is a value.
@@ -29,16 +31,22 @@ export interface DelegationApi {
   /** Ended tasks that this caller started and whose outcomes nobody has fetched. */
   unfetched(): Promise<TaskSummary[]>;
   agents(): Promise<Workstate[]>;
+  /** What waits for a person, most urgent first. An agent gets the items of its own work. */
+  inbox(query?: InboxQuery): Promise<Inbox>;
+  /** Takes the items of these tasks or batches off the inbox, and deletes nothing. */
+  dismiss(ids: string[]): Promise<{ task_ids: string[] }>;
 
   /** Resolves once the text is stored. The text is then delivered, or comes back as `missed_steer`. */
   steer(id: string, text: string): Promise<{ task_ids: string[] }>;
   /** Resolves once the stop is stored, with the tasks that were live. Their descendants end too. */
   stop(ids: string[] | 'all'): Promise<{ task_ids: string[] }>;
 
-  /** These three act on the piece of work that the id belongs to, as it now stands. */
-  diff(id: string): Promise<WorktreeResult[]>;
-  merge(id: string): Promise<WorktreeResult[]>;
-  discard(id: string): Promise<WorktreeResult[]>;
+  /** These act on the piece of work that the id belongs to, as it now stands, and then on its subagents' pieces. */
+  diff(id: string, options?: DiffOptions): Promise<WorktreeResult[]>;
+  merge(id: string, options?: ReviewedOptions): Promise<WorktreeResult[]>;
+  discard(id: string, options?: DiscardOptions): Promise<WorktreeResult[]>;
+  /** Puts completed work on a branch as commits, and checks the combined result after each piece. */
+  land(request: LandRequest, options?: LandOptions): Promise<LandOutcome>;
 
   /** What this caller may start, so that an entry point offers nothing that would be refused. */
   rights(): Promise<{ delegate: boolean; ask: boolean }>;
@@ -49,6 +57,21 @@ export interface SubmitOptions {
   key?: string;
   /** Join this caller's identical earlier request while its outcome has not been fetched. */
   join?: boolean;
+}
+
+export interface DiffOptions {
+  /** Leave the patches out, and give only the files and their line counts. */
+  stat?: boolean;
+}
+
+export interface ReviewedOptions {
+  /** The `digest` of each diff that was reviewed, by its `task_id`. Work that has changed since is left alone. */
+  digests?: Record<string, string>;
+}
+
+export interface DiscardOptions extends ReviewedOptions {
+  /** Also delete the worktrees of the task's subagents. Without this, only those that `digests` names are deleted. */
+  subagents?: boolean;
 }
 
 export interface Receipt {
@@ -80,7 +103,7 @@ export interface ListQuery {
   status?: Status[];
   agent?: string;
   project?: string;
-  /** Text in the goal, the name or the error, or the start of an id. */
+  /** Words, in any order. Each must be in the goal, the name, the answer or the error, or be the start of an id. */
   search?: string;
 }
 

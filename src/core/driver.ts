@@ -41,6 +41,8 @@ export interface DriverContext {
   folder: string;
   /** The task's own worktree, all of which the agent may write. */
   worktree?: Worktree;
+  /** For a task that may delegate: the leads of its subagents, itself last. They name the folder of those worktrees. */
+  subagentLeads?: string[];
   /** The caller's whole environment, keys included. Child processes get theirs from `processes`. */
   env: Environment;
   /** errand's home, which no tool may read or write. */
@@ -89,8 +91,8 @@ export interface Session {
 
 /** A driver only ends a turn. The attempt's `step` decides what that means for the task. */
 export type TurnEnd =
-  /** The agent's final answer, whole. It may be empty. */
-  | { type: 'answer'; text: string }
+  /** The agent's final answer, whole. It may be empty. `stuck` is set if the agent said by a tool that it cannot go on. */
+  | { type: 'answer'; text: string; stuck?: { reason: 'needs_input' | 'gave_up'; error: string } }
   /** The signal was aborted. */
   | { type: 'aborted' }
   | {

@@ -1,3 +1,4 @@
+import type { CheckResult, Evidence } from './checks/evidence.ts';
 import type { Json } from './json.ts';
 
 /** Every way in which a task can end, with the status that it then has. */
@@ -56,9 +57,11 @@ export interface Outcome {
   status: Status;
   exit_reason: ExitReason | null;
   error: string | null;
+  /** What the outcome rests on. Every task that has ended has it. */
+  evidence?: Evidence;
   /** The id of the task that this one resumed. */
   continues?: string;
-  /** Once this task has been resumed: how the newest task of its piece of work stands. No other field follows that task. */
+  /** Once this task has been resumed: how the newest task of its piece of work stands. Only `next` follows that task too. */
   latest?: { task_id: string; status: Status; exit_reason: ExitReason | null };
   /** The final answer, whole; the last text so far if the task did not complete. */
   summary: string;
@@ -80,13 +83,22 @@ export interface Outcome {
   duration_seconds: number | null;
   /** While the task is live: what it is doing, or what it is queued behind. */
   activity?: string;
-  descendants?: { counts: Partial<Record<Status, number>>; tokens: Tokens | null; cost_usd: number | null };
+  descendants?: {
+    counts: Partial<Record<Status, number>>;
+    /** How many of those that have ended rest on each kind of evidence. */
+    evidence?: Partial<Record<Evidence, number>>;
+    tokens: Tokens | null;
+    cost_usd: number | null;
+  };
   /** The value that matched `output_schema`. */
   output?: Json;
-  verify?: { command: string; passed: boolean; output: string };
+  verify?: CheckResult;
+  verify_hidden?: CheckResult;
   worktree?: { path: string; branch: string };
   /** Steers that the agent never saw, one paragraph each. */
   missed_steer?: string;
+  /** For work that waits for somebody, as a question or an unmerged worktree does: the command that deals with it. */
+  next?: string;
 }
 
 export interface BatchOutcome {

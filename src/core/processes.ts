@@ -16,6 +16,8 @@ export interface SpawnRequest {
    * sessions.
    */
   opaque?: boolean;
+  /** Set for a shell that runs one command after another: how many levels below the spawned process the shell is. */
+  shellDepth?: number;
   /** Default: the task's folder. */
   cwd?: string;
   /**
@@ -31,6 +33,13 @@ export interface SpawnRequest {
   writable?: string[];
 }
 
+/** The shell commands that a task's agent is waiting for. */
+export interface OpenCommands {
+  /** When the first of them began, in the unit of a process's start time. */
+  since: number;
+  count: number;
+}
+
 /** The processes of one task. Every child process is started through this, so that none outlives the task. */
 export interface TaskProcesses {
   /**
@@ -44,9 +53,9 @@ export interface TaskProcesses {
   end(child: ChildProcessWithoutNullStreams): Promise<void>;
   /**
    * CPU milliseconds used so far by this task's tools, never by the agent itself. Compare two readings to see
-   * progress.
+   * progress. With `commands`, this reading adds nothing for the background jobs that are older than them.
    */
-  toolCpuMs(): Promise<number>;
+  toolCpuMs(commands?: OpenCommands): Promise<number>;
   /** Ends every process of the task, even one that has left its parent or session. Later spawns are refused. */
   endAll(): Promise<void>;
 }

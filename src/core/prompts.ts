@@ -1,6 +1,6 @@
 import type { TaskRecord } from './record.ts';
 import type { Agent } from './settings.ts';
-import type { TaskSpec } from './task.ts';
+import { mayDelegate, type TaskSpec } from './task.ts';
 import { clipMiddle, shortId } from './text.ts';
 
 const REPORT_FORM = `End with a short, truthful report under these headings, leaving out any that would be empty:
@@ -9,7 +9,7 @@ Found: what you learned
 Modified: the files that you changed
 Issues: what you could not do or check`;
 
-const WHEN_STUCK = `Nobody can answer you while you work. If you cannot go on, make your last line "QUESTION: " and what you \
+const WHEN_STUCK = `Nobody can answer you while you work. If you cannot go on, your last line must be "QUESTION: " and what you \
 need to know, or "BLOCKED: " and why.`;
 
 const LONGEST_QUOTE = 20_000;
@@ -23,7 +23,18 @@ export function instructionsFor(spec: TaskSpec, agent: Agent, aboutWorktree?: st
   const worktree =
     spec.worktree && 'You work in a git worktree of your own. Its stash is shared, so commit instead of stashing.';
   const report = spec.kind === 'delegate' && REPORT_FORM;
-  return paragraphs(roleOf(spec), agent.instructions, readOnly, worktree, aboutWorktree, report, WHEN_STUCK);
+  const subagents = mayDelegate(spec) && !readOnly && aboutSubagentsWork(agent);
+  return paragraphs(roleOf(spec), subagents, agent.instructions, readOnly, worktree, aboutWorktree, report, WHEN_STUCK);
+}
+
+/** An agent that reports no tool calls is a plain command, which has no delegation tools. */
+function aboutSubagentsWork({ driver, opaque }: Agent): string | undefined {
+  if (opaque) return undefined;
+  const tool = driver === 'builtin' ? 'delegate_task' : 'control_task';
+  return `A subagent with \`worktree\` changes nothing in your folder until you merge its work. Read that work with \
+${tool} and action "diff", or in the files under \`worktree.path\`, which you cannot write. Bring it into your folder with \
+action "merge", and then check the result. For a question or a conflict, make the call in that result's \`next\`. Name \
+any work that you leave unmerged.`;
 }
 
 function roleOf({ kind, ask }: TaskSpec): string {
@@ -47,6 +58,8 @@ export interface PromptContext {
   earlierTasks: { name: string; text: string }[];
   /** The tasks that this task had started before the crash. */
   children: { id: string; goal: string }[];
+  /** The files and scripts that the check gets as they were. */
+  protectedNames: string[];
 }
 
 /** The first prompt of an attempt. */
@@ -60,7 +73,7 @@ export function openingPrompt(spec: TaskSpec, record: Readonly<TaskRecord>, cont
   if (resumes && !resumes.goalUnheard && agentRemembers) {
     return paragraphs(
       resumes.message ?? 'You were interrupted. Go on with your task and finish it.',
-      requirements(spec),
+      requirements(spec, context),
       restart,
     );
   }
@@ -70,7 +83,7 @@ export function openingPrompt(spec: TaskSpec, record: Readonly<TaskRecord>, cont
     spec.goal,
     spec.context && `Context:\n${spec.context}`,
     ...earlierTasks.map(({ name, text }) => `Report of the earlier task "${name}":\n${quote(text)}`),
-    requirements(spec),
+    requirements(spec, context),
     earlier && `This task was begun before, so part of it may be done. The last words then were:\n${quote(earlier)}`,
     resumes?.message,
     record.objection,
@@ -78,12 +91,20 @@ export function openingPrompt(spec: TaskSpec, record: Readonly<TaskRecord>, cont
   );
 }
 
-function requirements({ verify, outputSchema }: TaskSpec): string {
+function requirements({ verify, outputSchema }: TaskSpec, { protectedNames }: PromptContext): string {
   return paragraphs(
     verify && `When you have finished, your work is checked with this command, which must succeed: ${verify}`,
+    verify && aboutChecks(protectedNames),
     outputSchema &&
       `Instead of a report, your final message must be one JSON value that matches this JSON Schema:\n${JSON.stringify(outputSchema)}`,
   );
+}
+
+function aboutChecks(protectedNames: string[]): string {
+  const protection = `The check gets these as they are now, whatever you do to them: ${protectedNames.join(', ')}. `;
+  return `${protectedNames.length > 0 ? protection : ''}You may add tests. If you change tests, fixtures or test \
+settings, the check is also run with the originals, and your caller is told if it fails then. If the check itself is \
+wrong, do not work around it: end with "BLOCKED: " and why.`;
 }
 
 function restartNote(children: PromptContext['children']): string {
@@ -95,8 +116,11 @@ that was in flight is of unknown effect: check before you run it again.`,
   );
 }
 
-export function verifyObjection(command: string, output: string): string {
-  return `The check \`${command}\` failed, so the task is not done. Mend the cause, then report again. Its output:\n${output}`;
+export function verifyObjection(command: string, output: string, changedProtected: string[]): string {
+  const failure = `The check \`${command}\` failed, so the task is not done. Mend the cause, then report again.`;
+  const protection = `It ran without your changes to what is protected: ${changedProtected.join(', ')}. If the check \
+itself is wrong, end with "BLOCKED: " and why. `;
+  return `${failure} ${changedProtected.length > 0 ? protection : ''}Its output:\n${output}`;
 }
 
 export function schemaObjection(problem: string): string {

@@ -1,6 +1,7 @@
+import type { Baseline, CheckResult, Evidence, StartingFiles } from './checks/evidence.ts';
 import type { RemoteRecord } from './cluster/types.ts';
 import type { Json } from './json.ts';
-import type { Ending, Outcome, Tokens } from './outcome.ts';
+import type { Ending, Tokens } from './outcome.ts';
 import type { Agent } from './settings.ts';
 import type { TimeSpan } from './signs.ts';
 import type { TaskSpec } from './task.ts';
@@ -44,7 +45,17 @@ export interface TaskRecord {
   /** The worktree is still being made, and no agent has been in it. */
   settingUp?: boolean;
   output?: Json;
-  verify?: Outcome['verify'];
+  verify?: CheckResult;
+  /** The result of `verify_hidden`. */
+  hidden?: CheckResult;
+  /** Read it with `evidenceOf`, since a record of an earlier release lacks it. */
+  evidence?: Evidence;
+  /** The id of the task whose question this ask answers. Its checks are compared with that task's starting files. */
+  answers?: string;
+  start?: StartingFiles;
+  baseline?: Baseline;
+  /** How many stated resets of the quota have passed in vain since the task had used `tokens`, and when the next is. */
+  quotaWaits?: { count: number; tokens: number; resetsAt: number };
   missedSteers?: string[];
   /** Set once the cluster has the task. */
   relay?: RemoteRecord;

@@ -32,10 +32,19 @@ export interface TaskOptions {
   worktree_setup?: string;
   /** The folder in which worktrees are made. */
   worktree_root?: string;
-  /** A shell command that must pass after the answer. `false` switches a default off. */
+  /**
+   * A shell command that must pass after the answer. `auto` is the usual test command, and `false` switches a default
+   * off.
+   */
   verify?: string | false;
   /** How often a failed `verify` goes back to the agent. Default: 2. */
   verify_rounds?: number;
+  /** `false` skips the run before the task, for a check that is costly or has side effects. Default: `true`. */
+  verify_baseline?: boolean;
+  /** A second command, run once at the end. The agent never sees it or its output. */
+  verify_hidden?: string | false;
+  /** Globs of files that the check always gets as they were. `[]` is none. */
+  protect?: string | string[];
   /** A JSON Schema that the answer must match. */
   output_schema?: JsonObject;
   /** The silence that ends a task. Default: `10m`. */

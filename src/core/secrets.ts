@@ -5,6 +5,9 @@ const SECRET_NAME =
   /(^|[_.-])((API|ACCESS|SECRET|PRIVATE)?KEYS?|(AUTH|ACCESS)?TOKENS?|SECRETS?|PASS|PASSPHRASE|CREDENTIALS?|AUTH|AUTHORIZATION|PAT|COOKIE|DSN)($|[_.-])|PASSW(OR)?D/i;
 const HARMLESS_NAME = /^(SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+)$|_MAX_(\w+_)?TOKENS$/;
 const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^/\s:@]*:([^/\s@]+)@/i;
+const PROXY_NAME = /_proxy$/i;
+/** A proxy's address may lack its scheme, and people leave an `@` or a `/` in its password unescaped. */
+const PROXY_LOGIN = /^(?:\w+:\/\/)?([^/\s:]*:(?!\/\/)(\S+))@/;
 
 /** Values that are not keys: short ones, plain words such as `postgres`, and paths. Hiding them would mangle text. */
 const NO_KEY = /^(.{0,7}|[a-z]{0,12}|\/[\w.-]+\/[\w./-]+)$/;
@@ -17,7 +20,30 @@ const SHORTEST_PIECE = 12;
 const CUT = /(\n?\[… [^\]\n]{0,40}…\]\n?|…)/;
 
 export function looksSecret(name: string, value = ''): boolean {
-  return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || URL_PASSWORD.test(value);
+  const hasPassword = URL_PASSWORD.test(value) || proxyLogin(name, value) !== null;
+  return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || hasPassword;
+}
+
+/** The proxy variables that are secret. Agent programs and MCP servers get them anyway, and a task's commands do not. */
+export function proxiesWithPassword(env: Environment): string[] {
+  return Object.keys(env)
+    .filter((name) => proxyLogin(name, env[name] ?? '') !== null)
+    .sort();
+}
+
+function proxyLogin(name: string, value: string): RegExpExecArray | null {
+  return PROXY_NAME.test(name) ? PROXY_LOGIN.exec(value) : null;
+}
+
+/** The texts that give a variable's secret away. */
+function secretsIn(name: string, value: string): string[] {
+  const [, login, password = ''] = proxyLogin(name, value) ?? [];
+  if (login === undefined) return [URL_PASSWORD.exec(value)?.[1] ?? value];
+  const unescaped = (text: string) =>
+    text.replace(/%([0-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number(`0x${hex}`)));
+  // A password that is too plain to hide alone is hidden with its user's name. `curl -v` prints the login in Base64.
+  const base64 = btoa(String.fromCharCode(...new TextEncoder().encode(unescaped(login))));
+  return [NO_KEY.test(password) ? login : password, unescaped(password), base64];
 }
 
 /** Hides the values of an environment's secrets wherever they appear. */
@@ -37,8 +63,7 @@ export class Redactor {
     const added = [...new Set(names)].filter((name) => !this.variables.includes(name));
     this.variables.push(...added);
     const values = added
-      .map((name) => this.#env[name]?.trim() ?? '')
-      .map((value) => URL_PASSWORD.exec(value)?.[1] ?? value)
+      .flatMap((name) => secretsIn(name, this.#env[name]?.trim() ?? ''))
       .filter((value) => !NO_KEY.test(value))
       .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
     if (values.length === 0) return;

@@ -25,6 +25,8 @@ export interface TaskSpec {
   chosen: CallOptions;
   /** Digests of the project keys that `--trust` accepted. The task's children trust these keys and no others. */
   trusted?: Record<string, string>;
+  /** The folder that `--trust` was given for. It counts as a registered project's for this task and its children. */
+  trustedFolder?: string;
   /** What the task's call set for the batch as a whole. A resume keeps these values. */
   batch?: Pick<CallOptions, 'concurrency' | 'max_tokens' | 'max_cost_usd'>;
   /** Indexes of the tasks in its batch that must complete first. */
@@ -36,13 +38,21 @@ export interface TaskSpec {
   /** Set when the task needs a library caller's functions, and so must run in that caller's process. */
   functions?: CallerFunctions;
   /** Set when the task continues an ended task's conversation. `goalUnheard` means that no agent got the goal. */
-  resumes?: { taskId: string; message?: string; lastText: string; goalUnheard: boolean };
+  resumes?: { taskId: string; message?: string; lastText: string; goalUnheard: boolean; resolves?: Resolving };
   /** The limits that are sent to a worker with the task, including its share of each budget. */
   limits?: CallOptions;
   /** Set for work from another machine: the only projects that the task and its descendants may reach. */
   projects?: string[];
   /** What the planner noticed. These come first in the outcome's `warnings`. */
   warnings: string[];
+}
+
+/** Marks a resume with which `land` sends work back to its agent. */
+export interface Resolving {
+  /** The commit on top of which the worktree is put first. */
+  onto?: string;
+  /** A hook has refused the commits, so the agent is to make them anew. Its changes stay. */
+  undoesCommits?: boolean;
 }
 
 /** A task's place in its tree. */
@@ -82,15 +92,15 @@ export interface Caller {
   access?: Access;
   /** The kind of agent that is calling from outside errand, such as `claude`. */
   host?: string;
-  /** Accept the project file's sensitive keys without `errand project add`. */
+  /** Trust the task's folder, and its project file's sensitive keys, without `errand project add`. */
   trust?: boolean;
   /** The entry point's defaults, which each request's own fields overrule. */
   defaults?: CallOptions;
   functions?: CallerFunctions;
   /** Set when a worker calls for somebody on another machine. */
   remote?: RemoteCaller;
-  /** Set when the caller is itself a task. */
-  task?: { id: string; spec: TaskSpec };
+  /** Set when the caller is itself a task. `resumedIds` are the earlier tasks of its piece of work. */
+  task?: { id: string; spec: TaskSpec; resumedIds?: string[] };
 }
 
 /** A caller on another machine, for whom a worker submits one task. */

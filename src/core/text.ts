@@ -53,3 +53,8 @@ export function plural(count: number, noun: string): string {
 export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }
+
+/** Like `shellQuote`, but a word that needs no quotes gets none. Use this in a command that a person is to read. */
+export function shellWord(text: string): string {
+  return /^[\w@%+:,./-]+$/.test(text) ? text : shellQuote(text);
+}

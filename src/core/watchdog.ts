@@ -1,7 +1,9 @@
 import type { AgentEvent } from './events.ts';
 import type { Ending } from './outcome.ts';
+import type { OpenCommands } from './processes.ts';
 import type { Settings } from './settings.ts';
-import { formatDuration } from './text.ts';
+import { commandOf, startsJob, waitsForJobs } from './shell-command.ts';
+import { formatDuration, oneLine } from './text.ts';
 
 export type WatchdogLimits = Pick<Settings, 'inactivity' | 'tool_inactivity' | 'ceiling' | 'startup'>;
 
@@ -11,7 +13,16 @@ export interface ProbeReading {
   toolCpuMs?: number;
 }
 
-const BUSY_SHARE_OF_CORE = 0.01;
+interface OpenTool {
+  name: string;
+  command: string | undefined;
+  isJob: boolean;
+  /** In the unit of a process's start time. */
+  since: number;
+}
+
+const LONGEST_QUOTED_COMMAND = 200;
+export const BUSY_SHARE_OF_CORE = 0.01;
 /**
  * An opaque agent reports no tool calls, so all of its child processes count as tools. One of them may be the real agent
  * behind a wrapper script, which uses a little CPU even while it is stuck.
@@ -29,7 +40,8 @@ const LONGEST_READING_GAP_MS = 15_000;
 export class Watchdog {
   readonly #limits: WatchdogLimits;
   readonly #who: string;
-  readonly #openTools = new Map<string, string>();
+  readonly #startTimeNow: () => number;
+  readonly #openTools = new Map<string, OpenTool>();
   #ready = false;
   #opaque = false;
   #compacting = false;
@@ -44,7 +56,9 @@ export class Watchdog {
   lastSign = 'its launch';
   lastSignAt: number;
 
-  constructor(limits: WatchdogLimits, who: string, now: number) {
+  /** `startTimeNow` reads the clock by which the system says when a process started. */
+  constructor(limits: WatchdogLimits, who: string, now: number, startTimeNow = () => 0) {
+    this.#startTimeNow = startTimeNow;
     this.#limits = limits;
     this.#who = who;
     this.lastSignAt = now;
@@ -69,7 +83,10 @@ export class Watchdog {
     if (event.type === 'backoff') this.#pausedMs += event.ms;
     if (event.type === 'retry') this.#lastRetry = event.text;
     if (event.type === 'compaction') this.#compacting = event.state === 'started';
-    if (event.type === 'tool_start') this.#openTools.set(event.id, event.name);
+    if (event.type === 'tool_start') {
+      const tool = { name: event.name, command: commandOf(event), isJob: startsJob(event) };
+      this.#openTools.set(event.id, { ...tool, since: this.#startTimeNow() });
+    }
     const sign = signOf(event, this.#openTools);
     if (event.type === 'tool_end') this.#openTools.delete(event.id);
     if (sign) this.#sign(sign, now);
@@ -94,6 +111,17 @@ export class Watchdog {
   /** Whether the CPU time of the task's tools is worth reading. */
   get toolMayRun(): boolean {
     return this.#opaque || this.#hasOpenTool;
+  }
+
+  /**
+   * The commands whose CPU time alone is a sign of life. Undefined while the agent may be waiting for its background
+   * jobs, as it may in any call that is not a shell command.
+   */
+  get openCommands(): OpenCommands | undefined {
+    const tools = [...this.#openTools.values()].filter(({ isJob }) => !isJob);
+    if (tools.length === 0 || tools.some(({ command }) => command === undefined || waitsForJobs(command)))
+      return undefined;
+    return { since: Math.min(...tools.map(({ since }) => since)), count: tools.length };
   }
 
   get #hasOpenTool(): boolean {
@@ -148,11 +176,13 @@ export class Watchdog {
   }
 
   #toolNames(): string {
-    return [...new Set(this.#openTools.values())].join(', ');
+    return [...new Set([...this.#openTools.values()].map(({ name }) => name))].join(', ');
   }
 
   #silent(): Ending {
-    const during = this.#hasOpenTool ? ` while its tool ${this.#toolNames()} was running` : '';
+    const command = [...this.#openTools.values()].findLast((tool) => tool.command)?.command;
+    const quoted = command ? ` \`${oneLine(command, LONGEST_QUOTED_COMMAND)}\`` : '';
+    const during = this.#hasOpenTool ? ` while its tool ${this.#toolNames()} was running${quoted}` : '';
     const retries = this.#lastRetry ? `; since then only retry notices (${this.#lastRetry})` : '';
     const seen = `last seen: ${this.lastSign}, ${formatDuration(this.lastSignAt)} into the task`;
     return {
@@ -173,7 +203,7 @@ export class Watchdog {
   }
 }
 
-function signOf(event: AgentEvent, openTools: Map<string, string>): string | undefined {
+function signOf(event: AgentEvent, openTools: Map<string, OpenTool>): string | undefined {
   switch (event.type) {
     case 'text':
     case 'reasoning':
@@ -185,9 +215,9 @@ function signOf(event: AgentEvent, openTools: Map<string, string>): string | und
     case 'tool_start':
       return `the start of ${event.name}`;
     case 'tool_output':
-      return `output of ${openTools.get(event.id) ?? 'a tool'}`;
+      return `output of ${openTools.get(event.id)?.name ?? 'a tool'}`;
     case 'tool_end':
-      return `the result of ${openTools.get(event.id) ?? 'a tool'}`;
+      return `the result of ${openTools.get(event.id)?.name ?? 'a tool'}`;
     case 'compaction':
       return event.state === 'started' ? 'the start of a compaction' : 'the end of a compaction';
     default:

@@ -10,39 +10,13 @@ import { addProject } from '../config/projects.ts';
 import { ErrandError, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { startModelServer } from './model-server.ts';
+import { PROJECTS } from './projects.ts';
 import { demoScript } from './script.ts';
-
-/** The files of the demo's two projects, by project and path. */
-export const PROJECTS = {
-  shop: {
-    'cart.mjs': `/** The price of a cart, in cents. */
-export function total(items) {
-  return items.reduce((sum, item) => sum + item.price, 0);
-}
-`,
-    'cart.test.mjs': `import assert from 'node:assert/strict';
-import { total } from './cart.mjs';
-
-assert.equal(total([{ price: 250, quantity: 2 }, { price: 100, quantity: 1 }]), 600);
-console.log('1 test passed');
-`,
-    'docs/shipping.md': '# Shipping\n\nOrders of $50 or more ship free. Others pay a flat $5.\n',
-    'docs/returns.md': '# Returns\n\nAnything may be returned within 30 days. Gift cards are final.\n',
-  },
-  payments: {
-    'errand.yaml': 'name: payments\nagents:\n  Main: { driver: builtin, description: Owns the payment API }\n',
-    'api.mjs': `/** Charges a card. The amount is a whole number of cents. */
-export function charge(card, amount) {
-  return { card, amount };
-}
-`,
-  },
-};
 
 export interface DemoEnvironment {
   /** Has only the PATH of the user's environment, so that the demo uses none of the user's keys or settings. */
   env: Environment;
-  /** The repository in which the lead works. */
+  /** The repository in which the tasks work. */
   cwd: string;
 }
 
@@ -61,7 +35,12 @@ export async function withDemoEnvironment<Result>(
       ERRAND_AGENT: 'builtin',
       ERRAND_MODEL: 'scripted',
       ERRAND_BASE_URL: `${model.url}/v1`,
+      // The batch and the lead have one caller here, and are to run side by side.
+      ERRAND_CONCURRENCY: '4',
+      ERRAND_WORKTREE_ROOT: join(root, 'worktrees'),
     };
+    // Landing makes commits, and the user's own identity is out of reach here.
+    await writeFile(join(root, '.gitconfig'), '[user]\n\tname = demo\n\temail = demo@example.com\n');
     for (const [name, files] of Object.entries(PROJECTS)) {
       await makeRepository(join(root, name), files, env);
       await addProject({ folder: join(root, name), home: errandHome(env) });
@@ -78,11 +57,15 @@ async function makeRepository(folder: string, files: Record<string, string>, env
     await mkdir(dirname(join(folder, path)), { recursive: true });
     await writeFile(join(folder, path), content);
   }
-  const git = (...args: string[]) => promisify(execFile)('git', args, { cwd: folder, env });
+  await git({ env, cwd: folder }, ['init', '--quiet', '--initial-branch=main']);
+  await git({ env, cwd: folder }, ['add', '--all']);
+  await git({ env, cwd: folder }, ['commit', '--quiet', '--message=Start']);
+}
+
+/** Runs git in one of the demo's repositories, and returns what it printed. */
+export async function git({ env, cwd }: DemoEnvironment, args: string[]): Promise<string> {
   try {
-    await git('init', '--quiet');
-    await git('add', '--all');
-    await git('-c', 'user.name=demo', '-c', 'user.email=demo@example.com', 'commit', '--quiet', '--message=Start');
+    return (await promisify(execFile)('git', args, { cwd, env })).stdout;
   } catch (cause) {
     throw new ErrandError('git_failed', `The demo needs git, which failed: ${messageOf(cause)}`, { cause });
   }

@@ -1,4 +1,4 @@
-// Every operation of the HTTP API under /api. Most are one call of the `DelegationApi`.
+// The operations of the HTTP API under /api, apart from those in review.ts. Most are one call of the `DelegationApi`.
 
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
@@ -7,24 +7,15 @@ import { errandHome } from '../config/home.ts';
 import { listProjects } from '../config/projects.ts';
 import type { DelegationApi, LogQuery } from '../core/delegation.ts';
 import { parseDuration } from '../core/duration.ts';
-import { codeOf, describeError, ErrandError } from '../core/errors.ts';
+import { describeError, ErrandError } from '../core/errors.ts';
 import type * as Core from '../core/events.ts';
 import { isLive } from '../core/outcome.ts';
-import { diffUncommitted } from '../workspace/git/patches.ts';
 import { openApiDocument } from './openapi.ts';
-import { operation, type ServerContext, validate } from './operation.ts';
+import { operation, type ServerContext, validate, wholeNumber } from './operation.ts';
+import { REVIEW_OPERATIONS } from './review.ts';
 import { Affected, BatchOutcome, Receipt, Status } from './schemas/outcomes.ts';
-import { AskRequest, DelegateRequest, ResumeRequest, RunRequest, SteerRequest } from './schemas/requests.ts';
-import {
-  Changes,
-  LogEntry,
-  Projects,
-  TaskDetail,
-  TaskPage,
-  Timeline,
-  Workstate,
-  WorktreeResults,
-} from './schemas/views.ts';
+import { AskRequest, DelegateRequest, ResumeRequest, RunRequest, SteerRequest, Wait } from './schemas/requests.ts';
+import { LogEntry, Projects, TaskDetail, TaskPage, Timeline, Workstate } from './schemas/views.ts';
 
 const PAGE_SIZE = 200;
 const POLL_MS = 150;
@@ -34,7 +25,7 @@ const MAX_TAIL = 10_000;
 const SUBMISSION = { kind: 'submission', response: Receipt } as const;
 
 const HistoryQuery = z.strictObject({
-  search: z.string().max(1000).describe('Text in the goal, the name or the error, or the start of an id.').optional(),
+  search: z.string().max(1000).describe('Words in the goal, name, answer or error, or the start of an id.').optional(),
   status: commaSeparated(Status),
   agent: z.string().optional(),
   project: z.string().optional(),
@@ -43,7 +34,7 @@ const HistoryQuery = z.strictObject({
 });
 
 const OutcomeQuery = z.strictObject({
-  wait: z.string().describe('How long to wait for the end, such as `30s`. A lapse harms nothing.').optional(),
+  wait: Wait,
   until: z.enum(['all', 'any']).optional(),
 });
 
@@ -132,10 +123,6 @@ const READ_OPERATIONS = [
         : delegation.wait([id], { until, timeoutMs: parseDuration(wait, 'wait'), signal: context.req.raw.signal }),
   ),
   operation(
-    { name: 'diff', route: 'GET /tasks/{id}/diff', summary: "The diff of one task's files", response: Changes },
-    ({ id, ...server }) => changesOf(id, server),
-  ),
-  operation(
     {
       name: 'agents',
       route: 'GET /agents',
@@ -203,22 +190,15 @@ const CONTROL_OPERATIONS = [
     { name: 'stop', route: 'POST /tasks/{id}/stop', summary: 'End a task and its descendants', response: Affected },
     ({ delegation, id }) => delegation.stop([id]),
   ),
-  operation(
-    {
-      name: 'merge',
-      route: 'POST /tasks/{id}/merge',
-      summary: "Apply a worktree's changes",
-      response: WorktreeResults,
-    },
-    async ({ delegation, id }) => ({ results: await delegation.merge(id) }),
-  ),
-  operation(
-    { name: 'discard', route: 'POST /tasks/{id}/discard', summary: 'Delete a worktree', response: WorktreeResults },
-    async ({ delegation, id }) => ({ results: await delegation.discard(id) }),
-  ),
 ];
 
-const OPERATIONS = [...START_OPERATIONS, ...READ_OPERATIONS, ...LOG_OPERATIONS, ...CONTROL_OPERATIONS];
+const OPERATIONS = [
+  ...START_OPERATIONS,
+  ...READ_OPERATIONS,
+  ...LOG_OPERATIONS,
+  ...CONTROL_OPERATIONS,
+  ...REVIEW_OPERATIONS,
+];
 
 export function apiRoutes(serverContext: () => ServerContext): Hono {
   const api = new Hono();
@@ -229,27 +209,6 @@ export function apiRoutes(serverContext: () => ServerContext): Hono {
   return api.all('*', ({ req }) => {
     throw new ErrandError('not_found', `There is no ${req.method} ${req.path}. See /api/openapi.json.`);
   });
-}
-
-/**
- * Returns the diff of a task's worktree. For a task that worked without a worktree, returns the uncommitted changes in
- * the files that the task modified.
- */
-async function changesOf(id: string, { delegation, env }: ServerContext): Promise<z.infer<typeof Changes>> {
-  const { task_id, cwd, outcome } = await delegation.detail(id);
-  const [worktree] = await delegation.diff(task_id).catch((error: unknown) => {
-    if (codeOf(error) === 'wrong_state') return [];
-    throw error;
-  });
-  if (worktree) return { source: 'worktree', diff: worktree.diff ?? '', message: worktree.message ?? null };
-  if (outcome.worker) {
-    // The task changed files on another machine, so files of the same names on this machine say nothing about it.
-    return { source: 'folder', diff: '', message: `These files are on the worker ${outcome.worker}.` };
-  }
-
-  const diff = await diffUncommitted(cwd, [...outcome.files_modified, ...(outcome.files_maybe_modified ?? [])], env);
-  const message = diff === undefined ? `There is no diff, since ${cwd} is not in a git checkout.` : null;
-  return { source: 'folder', diff: diff ?? '', message };
 }
 
 /**
@@ -287,10 +246,6 @@ async function streamEntries(
 
 function eventOf(entry: Core.LogEntry): string {
   return `id: ${entry.seq}\ndata: ${JSON.stringify(entry)}\n\n`;
-}
-
-function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
-  return z.coerce.number('expected a whole number').int().min(least).max(most).optional();
 }
 
 function commaSeparated<Item extends string>(item: z.ZodType<Item>) {

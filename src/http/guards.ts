@@ -5,6 +5,7 @@ import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { ErrandError } from '../core/errors.ts';
+import { isTextTooDeep, tooDeepError } from '../core/json.ts';
 import type { Environment } from '../core/settings.ts';
 import { refusalResponse } from './operation.ts';
 
@@ -84,3 +85,9 @@ export const limitBodySize = bodyLimit({
   onError: () =>
     refusalResponse(new ErrandError('limit_exceeded', `The body is over the limit of ${BODY_MEGABYTES} MB.`)),
 });
+
+/** Reads a copy of the body, because the MCP route passes the request itself on to the SDK. */
+export const limitNesting: MiddlewareHandler = async ({ req }, next) => {
+  if (req.method === 'POST' && isTextTooDeep(await req.raw.clone().text())) throw tooDeepError('The body');
+  await next();
+};

@@ -10,7 +10,7 @@ const ID_PARAMETER = {
   name: 'id',
   in: 'path',
   required: true,
-  description: "A task's or a batch's id, or a unique prefix.",
+  description: "A task's or a batch's id, or a unique prefix. Under /landings, a `landing_id`.",
   schema: { type: 'string' },
 };
 
@@ -48,7 +48,9 @@ function describe(operation: Operation, convert: Convert) {
   const content = (schema: z.ZodType, type = 'application/json') => ({ [type]: { schema: convert(schema) } });
   const success = {
     plain: { 200: { description: summary, content: content(response) } },
-    submission: { 202: { description: 'The work is accepted and stored.', content: content(response) } },
+    submission: {
+      202: { description: 'The work is accepted, and goes on without this request.', content: content(response) },
+    },
     stream: { 200: { description: STREAM_DESCRIPTION, content: content(response, 'text/event-stream') } },
   };
   return {

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import type { DelegationApi } from '../core/delegation.ts';
 import { describeError, ErrandError, type ErrorCode, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
+import type { Landings } from './landings.ts';
 
 /** The HTTP status of each error code. A code that is not listed gives 400. */
 const STATUS_OF_CODE: Partial<Record<ErrorCode, number>> = {
@@ -30,6 +31,7 @@ export interface ServerContext {
   delegation: DelegationApi;
   env: Environment;
   cwd: string;
+  landings: Landings;
 }
 
 interface OperationInput<Query, Body> extends ServerContext {
@@ -84,6 +86,11 @@ export function operation<Query, Body, Result>(
       return result instanceof Response ? result : context.json(result as object, kind === 'submission' ? 202 : 200);
     },
   };
+}
+
+/** The schema of an optional number in a query or a header. */
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
+  return z.coerce.number('expected a whole number').int().min(least).max(most).optional();
 }
 
 export function validate<Value>(schema: z.ZodType<Value>, value: unknown, what: string): Value {

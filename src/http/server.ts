@@ -14,12 +14,13 @@ import { openErrand } from '../compose/open-errand.ts';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { apiRoutes } from './api.ts';
-import { chooseToken, limitBodySize, ownOriginOnly, requireToken, strictHeaders } from './guards.ts';
+import { chooseToken, limitBodySize, limitNesting, ownOriginOnly, requireToken, strictHeaders } from './guards.ts';
+import { Landings } from './landings.ts';
 import { mcpRoute } from './mcp.ts';
 import { refusalResponse } from './operation.ts';
 
 /** The paths of the page's views. Each is answered with index.html. */
-const VIEW_PATHS = ['/', '/history', '/tasks/:id'];
+const VIEW_PATHS = ['/', '/now', '/history', '/tasks/:id'];
 
 interface ServerOptions {
   env: Environment;
@@ -34,7 +35,8 @@ interface ServerOptions {
 export async function startServer(options: ServerOptions) {
   const token = chooseToken(options.env);
   const handle = await openErrand({ env: options.env });
-  const app = createApp(handle, token, options);
+  const landings = new Landings();
+  const app = createApp(handle, token, landings, options);
   const inFlight = new Set<Promise<unknown>>();
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer((request, response) => {
@@ -45,21 +47,22 @@ export async function startServer(options: ServerOptions) {
   return {
     url: `http://${address}:${port}`,
     token,
-    /** Drops every connection, but lets a submission or a merge that is under way finish. */
+    /** Drops every connection and stops the landings, but lets a submission or a merge that is under way finish. */
     async close(): Promise<void> {
       server.close().closeAllConnections();
+      await landings.stopAll();
       await Promise.allSettled(inFlight);
       await handle.close();
     },
   };
 }
 
-function createApp(handle: ErrandHandle, token: string, { env, cwd, page }: ServerOptions): Hono {
-  const serverContext = () => ({ delegation: handle.delegationFor({ kind: 'user', cwd }), env, cwd });
+function createApp(handle: ErrandHandle, token: string, landings: Landings, { env, cwd, page }: ServerOptions): Hono {
+  const serverContext = () => ({ delegation: handle.delegationFor({ kind: 'user', cwd }), env, cwd, landings });
   return new Hono()
     .use(strictHeaders, ownOriginOnly)
     .route('/', pageRoutes(page))
-    .use(requireToken(token), limitBodySize)
+    .use(requireToken(token), limitBodySize, limitNesting)
     .route('/api', apiRoutes(serverContext))
     .all('/mcp', mcpRoute(handle, cwd))
     .notFound(({ req }) => refusalResponse(new ErrandError('not_found', `There is nothing at ${req.path}.`)))

@@ -75,9 +75,15 @@ export function createErrand(options: ErrandOptions = {}): Errand {
       }),
     list: () => asUser((delegation) => delegation.list()),
     agents: () => asUser((delegation) => delegation.agents()),
-    diff: (id) => asUser((delegation) => delegation.diff(id)),
-    merge: (id) => asUser((delegation) => delegation.merge(id)),
-    discard: (id) => asUser((delegation) => delegation.discard(id)),
+    inbox: (query) => asUser((delegation) => delegation.inbox(query)),
+    dismiss: (ids) => asUser((delegation) => delegation.dismiss([ids].flat())),
+    diff: (id, callOptions) => asUser((delegation) => delegation.diff(id, callOptions)),
+    merge: (id, callOptions) => asUser((delegation) => delegation.merge(id, callOptions)),
+    discard: (id, callOptions) => asUser((delegation) => delegation.discard(id, callOptions)),
+    land: (ids, { signal, onProgress, ...fields } = {}) =>
+      asUser((delegation) =>
+        delegation.land({ ...fields, ids: [ids].flat() }, { onProgress, signal: eitherSignal(caller.closing, signal) }),
+      ),
     tools: () => ({
       delegate_task: agentTool(caller, DELEGATE_AND_CONTROL),
       ask_agent: agentTool(caller, ASK_AGENT),

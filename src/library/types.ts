@@ -1,5 +1,8 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { DiffOptions, DiscardOptions, ReviewedOptions } from '../core/delegation.ts';
 import type { LogEntry } from '../core/events.ts';
+import type { Inbox, InboxQuery } from '../core/inbox.ts';
+import type { LandOptions, LandOutcome, LandRequest } from '../core/landing.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { CallOptions, DelegateRequest, Duration, RunRequest } from '../core/requests.ts';
 import type { TaskSummary, Workstate, WorktreeResult } from '../core/views.ts';
@@ -59,9 +62,15 @@ export interface Errand {
   /** The live tasks of this machine, with the ended tasks of the same batches and trees. */
   list(): Promise<TaskSummary[]>;
   agents(): Promise<Workstate[]>;
-  diff(id: string): Promise<WorktreeResult[]>;
-  merge(id: string): Promise<WorktreeResult[]>;
-  discard(id: string): Promise<WorktreeResult[]>;
+  /** What waits for a person in the project of `cwd`, or in all projects, most urgent first. */
+  inbox(query?: InboxQuery): Promise<Inbox>;
+  /** Takes items off the inbox, and deletes nothing. Resolves with the tasks whose items went. */
+  dismiss(ids: string | string[]): Promise<{ task_ids: string[] }>;
+  diff(id: string, options?: DiffOptions): Promise<WorktreeResult[]>;
+  merge(id: string, options?: ReviewedOptions): Promise<WorktreeResult[]>;
+  discard(id: string, options?: DiscardOptions): Promise<WorktreeResult[]>;
+  /** Puts completed work on a branch as commits, and checks the combined result after each piece. */
+  land(ids: string | string[], options?: Omit<LandRequest, 'ids'> & LandOptions): Promise<LandOutcome>;
   /** Tools that let an AI SDK agent of your own delegate and ask. */
   tools(): Record<'delegate_task' | 'ask_agent', AgentTool>;
   /** Stops the tasks that run in this process. All other tasks keep running, and calls that wait for them return. */

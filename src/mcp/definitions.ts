@@ -1,5 +1,6 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import {
+  ACTION_FIELDS,
   ACTIONS,
   ASK_AGENT,
   choice,
@@ -22,6 +23,14 @@ export const UNTIL = ['all', 'any'] as const;
 
 const BACKGROUND = { background: flag('Return at once; collect with wait_task.') };
 const ID = text('A task_id or batch_id.');
+
+/** The limits that a result's `next` may raise in a resume. Some hosts drop an argument that the schema lacks. */
+const RAISED_LIMITS = {
+  ceiling: text(),
+  max_iterations: { type: 'integer' },
+  max_tokens: { type: 'integer' },
+  max_cost_usd: { type: 'number' },
+};
 
 const WAIT_TASK: DelegationToolDefinition = {
   name: 'wait_task',
@@ -48,14 +57,18 @@ const CONTROL_TASK: DelegationToolDefinition = {
   name: 'control_task',
   description:
     'steer redirects a running task; stop ends it; resume continues an ended one, as when it is `blocked` on a ' +
-    'question; diff, merge and discard act on its worktree; list finds ids.',
+    'question; diff, merge and discard act on its worktree; list finds ids; inbox lists what waits for you, and ' +
+    'dismiss takes it off; land commits finished work on a branch and checks it there.',
   inputSchema: {
     type: 'object',
     properties: {
       action: choice(ACTIONS.filter((action) => action !== 'read')),
       id: ID,
       message: text('For steer or resume: your instruction or answer.'),
-      offset: OFFSET,
+      ...ACTION_FIELDS,
+      verify: text("For land: a command to run instead of the tasks' checks."),
+      cursor: text(),
+      ...RAISED_LIMITS,
     },
     required: ['action'],
   },

@@ -12,6 +12,7 @@ import { isRecord } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
 import { INSTRUCTIONS, toolsFor } from './definitions.ts';
 import { hostByClientName, type McpHost } from './hosts.ts';
+import type { RunInServer } from './landings.ts';
 import type { McpToolCall } from './tool-calls.ts';
 import { errorResult, isToolName, McpToolHandler } from './tool-calls.ts';
 
@@ -25,6 +26,8 @@ export interface McpOptions {
   caller: Pick<CallerOptions, 'cwd' | 'access' | 'defaults' | 'trust'> & { id: string; host?: McpHost };
   /** The longest that a tool call may wait. Default: a little under the host's default timeout. */
   waitMs?: number;
+  /** Aborted when the server is about to close, which ends the landings that go on in it. */
+  closing?: AbortSignal;
 }
 
 const ALL_RIGHTS = { delegate: true, ask: true };
@@ -33,7 +36,13 @@ const ALL_RIGHTS = { delegate: true, ask: true };
  * errand's MCP server, for the SDK's `serveStdio` or `createMcpHandler`, in both the 2025 and the 2026 protocol. The
  * SDK creates a server for each connection or even each request, so the factory keeps the state that must last longer.
  */
-export function mcpServerFactory({ withErrand, caller, waitMs }: McpOptions): McpServerFactory {
+export function mcpServerFactory({
+  withErrand,
+  caller,
+  waitMs,
+  closing = new AbortController().signal,
+}: McpOptions): McpServerFactory {
+  const runInServer: RunInServer = (work) => withErrand(() => work(closing));
   const handlersByClientName = new Map<string, McpToolHandler>();
 
   function handlerFor(clientName: string, errand: ErrandHandle): McpToolHandler {
@@ -41,7 +50,7 @@ export function mcpServerFactory({ withErrand, caller, waitMs }: McpOptions): Mc
     if (existing) return existing;
     const host = caller.host ?? hostByClientName(clientName);
     const delegation = errand.delegationFor({ ...caller, id: `${caller.id}:${clientName}`, kind: 'agent', host });
-    const handler = new McpToolHandler(delegation, { host, waitMs });
+    const handler = new McpToolHandler(delegation, { host, waitMs, runInServer });
     handlersByClientName.set(clientName, handler);
     return handler;
   }

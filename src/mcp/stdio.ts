@@ -3,7 +3,8 @@ import type { ErrandHandle } from '../compose/open-errand.ts';
 import { openErrand } from '../compose/open-errand.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
-import { identify } from '../processes/identity.ts';
+import { visibleStartTime } from '../processes/identity.ts';
+import { withoutDeepMessages } from './deep-messages.ts';
 import { type McpOptions, mcpServerFactory } from './server.ts';
 
 export interface StdioOptions extends Pick<McpOptions, 'waitMs'> {
@@ -24,12 +25,15 @@ export async function serveHost({ caller, waitMs, env }: StdioOptions): Promise<
   process.removeAllListeners('uncaughtException').on('uncaughtException', logError);
 
   const errand = openErrandOnDemand(env);
+  const closing = new AbortController();
   const factory = mcpServerFactory({
     withErrand: errand.withErrand,
     caller: { ...caller, id: callerIdOfHost(caller.cwd) },
     waitMs,
+    closing: closing.signal,
   });
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
+  const input = withoutDeepMessages(process.stdin, process.stdout, MAX_MESSAGE_BYTES);
+  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
   const server = serveStdio(factory, { transport, onerror: logError });
 
   await new Promise<void>((resolve) => {
@@ -40,7 +44,9 @@ export async function serveHost({ caller, waitMs, env }: StdioOptions): Promise<
       resolve();
     };
   });
+  closing.abort();
   await server.close();
+  process.stdin.unpipe().pause();
   await errand.close();
 }
 
@@ -70,7 +76,7 @@ function openErrandOnDemand(env: Environment) {
 
 /** The id comes from the host's process, so that the host is still the same caller after it restarts this server. */
 function callerIdOfHost(cwd: string): string {
-  return ['mcp', process.ppid, identify(process.ppid)?.startTime, cwd].join(':');
+  return ['mcp', process.ppid, visibleStartTime(process.ppid), cwd].join(':');
 }
 
 function logError(error: unknown): void {

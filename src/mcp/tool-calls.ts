@@ -14,6 +14,7 @@ import { countBy, outcomeReply } from '../tools/delegation/replies.ts';
 import { encode, startOf } from '../tools/delegation/shorten.ts';
 import { UNTIL } from './definitions.ts';
 import { defaultLongestWait, HostTimeoutEstimator, type McpHost } from './hosts.ts';
+import { Landings, type RunInServer } from './landings.ts';
 
 // Answers an MCP host's tool calls. A task may run far longer than a host waits for a tool, so each call returns before
 // the host's timeout, and its result names the call that continues the wait.
@@ -55,6 +56,7 @@ interface HandlerOptions {
   host: McpHost | undefined;
   /** The longest that a call may wait. Default: a little under the host's default timeout. */
   waitMs: number | undefined;
+  runInServer: RunInServer;
 }
 
 const TOOLS = {
@@ -77,6 +79,7 @@ export function isToolName(name: string): name is ToolName {
 export class McpToolHandler {
   readonly #delegation: DelegationApi;
   readonly #options: HandlerOptions;
+  readonly #landings: Landings;
   readonly #hostTimeout = new HostTimeoutEstimator();
   readonly #reminders = new OutcomeReminders();
   readonly #callsInFlight = new Map<McpToolCall, { signature: string; awaitedIds: string[] }>();
@@ -84,6 +87,7 @@ export class McpToolHandler {
   constructor(delegation: DelegationApi, options: HandlerOptions) {
     this.#delegation = delegation;
     this.#options = options;
+    this.#landings = new Landings(delegation, options.runInServer);
   }
 
   /** Never rejects: a refusal becomes a result with `isError`, which the model can read. */
@@ -124,10 +128,15 @@ export class McpToolHandler {
       maxBytes: MAX_RESULT_BYTES - REMINDER_BYTES,
       collect: ({ batch_id }) => wait([batch_id], 'all', inBackground ? 0 : Math.min(FIRST_WAIT_MS, waitMs)),
       wait: (ids, until) => wait(ids, until, waitMs),
-      more: (action, id, offset) =>
+      land: (request) => {
+        const timeoutMs = call.startedAt + this.#hostTimeout.nextWait(waitMs) - performance.now();
+        const describe = async () => this.#landings.describe(request);
+        return withProgress(call, describe, () => this.#landings.wait(request, timeoutMs, call.signal));
+      },
+      callFor: (action, fields) =>
         action === 'read'
-          ? { tool: 'read_task', arguments: { id, offset } }
-          : { tool: 'control_task', arguments: { action, id, offset } },
+          ? { tool: 'read_task', arguments: fields }
+          : { tool: 'control_task', arguments: { action, ...fields } },
     };
   }
 
@@ -163,15 +172,23 @@ async function waitWithinCall(
   delegation: DelegationApi,
   { ids, until, limitMs }: { ids: string[]; until: Until; limitMs: number },
 ): Promise<WaitResult> {
+  const describe = async () => describeProgress(await delegation.list({ ids }));
+  const timeoutMs = Math.round(call.startedAt + limitMs - performance.now());
+  const outcome = await withProgress(call, describe, () =>
+    timeoutMs > 0 ? delegation.wait(ids, { until, timeoutMs, signal: call.signal }) : delegation.show(ids),
+  );
+  return { outcome, next: nextWaitCall(outcome, ids, until) };
+}
+
+async function withProgress<Result>(
+  call: McpToolCall,
+  describe: () => Promise<string>,
+  wait: () => Promise<Result>,
+): Promise<Result> {
   const waitEnded = new AbortController();
-  void reportProgress(call, () => delegation.list({ ids }), waitEnded.signal);
+  void reportProgress(call, describe, waitEnded.signal);
   try {
-    const timeoutMs = Math.round(call.startedAt + limitMs - performance.now());
-    const outcome =
-      timeoutMs > 0
-        ? await delegation.wait(ids, { until, timeoutMs, signal: call.signal })
-        : await delegation.show(ids);
-    return { outcome, next: nextWaitCall(outcome, ids, until) };
+    return await wait();
   } finally {
     waitEnded.abort();
   }
@@ -180,7 +197,7 @@ async function waitWithinCall(
 /** Sends progress at growing intervals. Hosts show progress to the user, and some restart their timeout on it. */
 async function reportProgress(
   { sendProgress }: McpToolCall,
-  listTasks: () => Promise<TaskSummary[]>,
+  describe: () => Promise<string>,
   signal: AbortSignal,
 ): Promise<void> {
   if (!sendProgress) return;
@@ -188,7 +205,7 @@ async function reportProgress(
   while (!signal.aborted) {
     try {
       await sleep(intervalMs, undefined, { signal });
-      const message = describeProgress(await listTasks());
+      const message = await describe();
       if (!signal.aborted) await sendProgress(message);
     } catch {
       // Progress is optional. If something is really wrong, the wait itself reports it.

@@ -5,7 +5,7 @@ import { type ProjectSettings, readProjectSettings } from '../config/settings-fi
 import { allows } from '../core/access.ts';
 import { ErrandError, messageOf } from '../core/errors.ts';
 import type { AskRequest } from '../core/requests.ts';
-import type { AddressListing, Ask, BatchPlan } from '../core/task.ts';
+import type { AddressListing, BatchPlan } from '../core/task.ts';
 import { completePlan } from './batch.ts';
 import { remoteAddresses, remoteAgentAt } from './cluster/remote-agent.ts';
 import type { PlanningContext } from './context.ts';
@@ -35,7 +35,8 @@ export async function planAsk(request: AskRequest, planning: PlanningContext): P
     ? { cwd: local.project.folder, askedAgent: local.agent }
     : { cwd: own.folder, remoteAgent: remoteAgentAt(address) };
   const { config, agentAccess } = await resolveTaskConfig({ kind: 'ask', calls: [call], ...target }, planning);
-  if (call.verify && local && requester.isAgent) refuseCheckWithSecrets(address, config, planning);
+  if ((call.verify || call.verify_hidden) && local && requester.isAgent)
+    refuseCheckWithSecrets(address, config, planning);
 
   // An ask with less access than the agent normally has gets a separate conversation. Otherwise, what such a caller
   // said could steer the agent later, when it has more access.
@@ -46,12 +47,6 @@ export async function planAsk(request: AskRequest, planning: PlanningContext): P
   const ask = { address, from: whoAsks(planning), conversationKey, fresh };
   const spec = { ...config, goal: message, context, lineage, after: [], ask };
   return completePlan([spec], { concurrency: call.concurrency }, planning);
-}
-
-/** Whether an ask belongs to a conversation that this project has with the asked agent. */
-export function isConversationOf(project: string | undefined, { conversationKey }: Ask): boolean {
-  const [, asker]: string[] = JSON.parse(conversationKey);
-  return project !== undefined && asker === foldName(project);
 }
 
 /** The asker's `verify` command would run with the asked project's secret variables, and could read them out. */

@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { clusterOf } from '../config/cluster.ts';
 import { defaultMaxProcesses } from '../config/machine.ts';
 import { memoize, once } from '../config/objects.ts';
-import { type Location, locate } from '../config/projects/locate.ts';
+import { type Location, locate, PROJECT_FILE } from '../config/projects/locate.ts';
 import { type Registration, readRegistry } from '../config/projects/registry.ts';
 import { untrustedKeys } from '../config/projects/trust.ts';
 import { InputPosition } from '../config/reading/values.ts';
 import { readCallOptions } from '../config/requests.ts';
 import {
-  PROJECT_FILE,
   type ProjectSettings,
   readEnvironment,
   readProjectSettings,
@@ -20,7 +19,7 @@ import type { Cluster, WorkerStatus } from '../core/cluster/types.ts';
 import type { Driver } from '../core/driver.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions } from '../core/requests.ts';
-import type { Agent, AgentEntry, Environment, Options } from '../core/settings.ts';
+import type { Agent, AgentEntry, Environment, Options, Settings } from '../core/settings.ts';
 import type { Caller, TaskSpec } from '../core/task.ts';
 import { servedProjects } from './cluster/remote-caller.ts';
 
@@ -61,7 +60,7 @@ export interface PlanningContext extends Machine {
   projectSettings(folder: string): Promise<ProjectSettings>;
   /** Asks the agent's driver whether the agent can start. */
   prepare(where: { entry: AgentEntry; cwd: string }): Promise<Agent>;
-  sandbox(): Promise<{ available: boolean; detail: string }>;
+  sandbox(mode: Settings['sandbox']): Promise<{ available: boolean; detail: string }>;
   requireRepository(cwd: string): Promise<void>;
 }
 
@@ -112,7 +111,9 @@ export async function openPlanningContext(machine: Machine, caller: Caller): Pro
       ({ entry, cwd }) => driverOf(entry, drivers).prepare(entry, { cwd, env }),
       ({ entry }) => JSON.stringify(entry),
     ),
-    sandbox: once(async () => (await import('../processes/sandbox/os-sandbox.ts')).sandboxStatus(env)),
+    sandbox: memoize(async (mode: Settings['sandbox']) =>
+      (await import('../processes/sandbox/os-sandbox.ts')).sandboxStatus(env, { home, mode }),
+    ),
     requireRepository: memoize(async (cwd) =>
       (await import('../workspace/worktree/index.ts')).requireRepository(cwd, env),
     ),

@@ -2,11 +2,11 @@
 
 import { requireFolder } from '../config/folders.ts';
 import { memoize, omit } from '../config/objects.ts';
+import { isConversationOf } from '../config/projects/conversations.ts';
 import { allows } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { CallOptions, ResumeRequest } from '../core/requests.ts';
 import type { BatchPlan, TaskSpec } from '../core/task.ts';
-import { isConversationOf } from './ask.ts';
 import { completePlan } from './batch.ts';
 import type { PlanningContext } from './context.ts';
 import { firstOf } from './layers.ts';

@@ -2,6 +2,7 @@ import { expandHome } from '../config/home.ts';
 import { priceOf } from '../config/models.ts';
 import { requireValidSchema } from '../config/output-schema.ts';
 import { digestsOf } from '../config/projects/trust.ts';
+import { resolveCheck } from '../config/test-command.ts';
 import { type Access, allows, narrower } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
 import { isWithin } from '../core/paths.ts';
@@ -53,6 +54,7 @@ export async function resolveTaskConfig(
   }
 
   const all = [...asked, ...granted];
+  const check = firstOf(all, 'verify') || undefined;
   const config: TaskConfig = {
     kind,
     cwd,
@@ -62,14 +64,16 @@ export async function resolveTaskConfig(
     fallbacks: [],
     settings,
     chosen: mergeChoices([...calls, defaults, { subagent: firstOf(entries, 'subagent') }, inheritedChoices]),
-    trusted: await trustOf(cwd, planning),
+    ...(await trustOf(cwd, planning)),
     worktree: firstOf(all, 'worktree') ?? false,
-    verify: firstOf(all, 'verify') || undefined,
+    // The worker knows the project of a remote task, so it finds the command for `auto` itself.
+    verify: agent.remote ? check : resolveCheck(check, cwd),
     outputSchema: firstOf(all, 'output_schema'),
     functions: choice.functions,
     warnings: [...choice.warnings, ...warnings],
   };
 
+  if (!agent.remote && settings.verify_hidden) settings.verify_hidden = resolveCheck(settings.verify_hidden, cwd);
   settings.worktree_root = checkedWorktreeRoot(config, planning);
   if (config.outputSchema) await requireValidSchema(config.outputSchema);
   // The planner of the worker checks what a remote task needs from that machine.
@@ -106,9 +110,11 @@ function mergeChoices(layers: CallOptions[]): CallOptions {
   return without<CallOptions>(Object.fromEntries(set), DROPPED);
 }
 
-async function trustOf(cwd: string, planning: PlanningContext): Promise<TaskSpec['trusted']> {
-  if (planning.parent) return planning.parent.trusted;
-  return planning.caller.trust ? digestsOf(await planning.projectSettings(cwd)) : undefined;
+/** What `--trust` accepts. A child has what its parent has, and a resume only what its own command gives. */
+async function trustOf(cwd: string, planning: PlanningContext): Promise<Pick<TaskSpec, 'trusted' | 'trustedFolder'>> {
+  const { parent, caller } = planning;
+  if (parent || !caller.trust) return { trusted: parent?.trusted, trustedFolder: parent?.trustedFolder };
+  return { trusted: digestsOf(await planning.projectSettings(cwd)), trustedFolder: planning.locate(cwd).top ?? cwd };
 }
 
 /**
@@ -133,8 +139,9 @@ async function requireFeasible(config: TaskConfig, planning: PlanningContext): P
   const { agent, settings, verify, worktree, cwd } = config;
   if (worktree) await planning.requireRepository(cwd);
   let problem: string | undefined;
-  if (settings.sandbox === 'required') problem = await missingSandbox('sandbox is set to required', planning);
-  if (verify !== undefined) problem ??= await unenforcedReadAccess('its verify command', settings, planning);
+  if (settings.sandbox === 'required') problem = await missingSandbox('sandbox is set to required', settings, planning);
+  if (verify !== undefined || settings.verify_hidden)
+    problem ??= await unenforcedReadAccess('its verify command', settings, planning);
   problem ??= await problemWithAgent(agent, settings, planning);
   if (problem) throw new ErrandError('unsupported', problem);
 }
@@ -186,10 +193,14 @@ async function unenforcedReadAccess(
 ): Promise<string | undefined> {
   if (settings.access !== 'read') return undefined;
   const need = `A read task needs a sandbox to keep ${what} from writing (access: write needs none)`;
-  return settings.sandbox === 'off' ? `${need}, but sandbox is off.` : missingSandbox(need, planning);
+  return settings.sandbox === 'off' ? `${need}, but sandbox is off.` : missingSandbox(need, settings, planning);
 }
 
-async function missingSandbox(need: string, planning: PlanningContext): Promise<string | undefined> {
-  const { available, detail } = await planning.sandbox();
+async function missingSandbox(
+  need: string,
+  settings: Settings,
+  planning: PlanningContext,
+): Promise<string | undefined> {
+  const { available, detail } = await planning.sandbox(settings.sandbox);
   return available ? undefined : `${need}, but this machine has no sandbox: ${detail}`;
 }

@@ -11,6 +11,16 @@ export function identify(pid: number): ProcessIdentity | undefined {
   return entry && !entry.zombie ? identityOf(entry) : undefined;
 }
 
+/** Undefined if the process is gone, or if a sandbox forbids looking. Seatbelt does not run `ps`, which is setuid. */
+export function visibleStartTime(pid: number): string | undefined {
+  try {
+    return identify(pid)?.startTime;
+  } catch (error) {
+    if (codeOf(error) === 'EPERM' || codeOf(error) === 'EACCES') return undefined;
+    throw error;
+  }
+}
+
 export function ownIdentity(): ProcessIdentity {
   own ??= identify(process.pid);
   if (!own) throw new ErrandError('unsupported', 'errand cannot see its own process. On Linux, mount /proc.');

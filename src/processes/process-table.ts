@@ -167,13 +167,17 @@ function parseCpuTime(time: string): number {
   return Math.round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000);
 }
 
-/** The exit code is ignored, since `ps` fails when no process matches. */
+/**
+ * The exit code is ignored, since `ps` fails when no process matches. A `ps` that was killed is an error, or its
+ * silence would be taken for the death of the processes that it was asked about.
+ */
 function outputOf(program: string, args: string[]): string {
-  const { stdout, error } = spawnSync(program, args, {
+  const { stdout, error, signal } = spawnSync(program, args, {
     env: { LC_ALL: 'C', TZ: 'UTC' },
     encoding: 'latin1',
     maxBuffer: Number.POSITIVE_INFINITY,
   });
   if (error) throw error;
+  if (signal) throw new Error(`${program} was ended by ${signal}.`);
   return stdout;
 }

@@ -31,6 +31,16 @@ export function tempOf(taskId: string): string {
   return `${scratchOf(taskId)}.tmp`;
 }
 
+/** Where a process in errand's sandbox finds the task's temporary folder. On Linux the folder is mounted at /tmp. */
+export function confinedTempOf(taskId: string): string {
+  return process.platform === 'darwin' ? tempOf(taskId) : '/tmp';
+}
+
+/** The variables that send temporary files to `folder`. zsh ignores TMPDIR, and puts here-documents at TMPPREFIX. */
+export function tempVariables(folder: string): Record<string, string> {
+  return { TMPDIR: folder, TMPPREFIX: join(folder, 'zsh') };
+}
+
 /** Keeps what is already there, so a recovered task finds its files again. */
 export async function makeScratch(taskId: string): Promise<string> {
   const scratch = scratchOf(taskId);

@@ -2,23 +2,24 @@ import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'n
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { ErrandError, messageOf } from '../core/errors.ts';
-import type { ProcessIdentity, SpawnRequest, TaskProcesses } from '../core/processes.ts';
+import type { OpenCommands, ProcessIdentity, SpawnRequest, TaskProcesses } from '../core/processes.ts';
 import type { Settings } from '../core/settings.ts';
 import { taskVariables, withoutSecrets } from './environment.ts';
-import { identityOf, keyOf } from './identity.ts';
+import { identityOf } from './identity.ts';
 import { markerOf, usingTag, withLockLimit, withTag } from './marks.ts';
-import { type ProcessEntry, processTable } from './process-table.ts';
+import { processTable } from './process-table.ts';
 import { findProgram } from './programs.ts';
 import { type ConfinedTask, SandboxDecider } from './sandbox/confinement.ts';
-import type { Launch } from './sandbox/os-sandbox.ts';
+import type { Launch } from './sandbox/types.ts';
 import { makeScratch } from './scratch.ts';
-import { forgetSessions, recordSession, type Session } from './sessions.ts';
-import { nextScan, type ProcessScan, sweep } from './sweep.ts';
+import { forgetSessions, recordSession } from './sessions.ts';
+import { nextScan, sweep } from './sweep.ts';
+import { type SpawnedProcess, ToolCpuMeter } from './tool-cpu.ts';
 
 export interface TaskProcessesOptions extends ConfinedTask {
   /** The ids of the tasks above this one. Ending one of them ends this task's processes too. */
   ancestors: string[];
-  settings: Pick<Settings, 'access' | 'sandbox' | 'env_allow'>;
+  settings: Pick<Settings, 'access' | 'sandbox' | 'env_allow' | 'worktree_root'>;
   /** Variables that hold a model's key, whatever they are called. */
   keyVariables?: readonly string[];
   beforeSpawn(): Promise<void>;
@@ -26,11 +27,7 @@ export interface TaskProcessesOptions extends ConfinedTask {
   record(identity: ProcessIdentity): Promise<void>;
 }
 
-interface SpawnedProcess extends Pick<SpawnRequest, 'role' | 'opaque'> {
-  mark: string;
-  session: Session;
-  /** How many of the sandbox's processes stand between errand and the command. */
-  wrappers: number;
+interface TrackedProcess extends SpawnedProcess {
   recorded: Promise<void>;
 }
 
@@ -42,8 +39,8 @@ export function createTaskProcesses(options: TaskProcessesOptions): TaskProcesse
 class TrackedProcesses implements TaskProcesses {
   readonly #task: TaskProcessesOptions;
   readonly #confinement: SandboxDecider;
-  readonly #meter = new CpuMeter();
-  readonly #spawned = new Map<ChildProcess, SpawnedProcess>();
+  readonly #meter = new ToolCpuMeter();
+  readonly #spawned = new Map<ChildProcess, TrackedProcess>();
   #spawnCount = 0;
   #ended = false;
 
@@ -71,8 +68,15 @@ class TrackedProcesses implements TaskProcesses {
     if (!hasStarted(child)) throw (await once(child, 'error'))[0];
     // Writing to a child that has exited fails. That error is ignored, because the child's exit explains more.
     child.stdin.on('error', () => {});
-    const { role, opaque } = request;
-    this.#spawned.set(child, { role, opaque, mark, wrappers: sandbox?.wrappers ?? 0, ...this.#register(child) });
+    const { role, opaque, shellDepth } = request;
+    this.#spawned.set(child, {
+      role,
+      opaque,
+      shellDepth,
+      mark,
+      wrappers: sandbox?.wrappers ?? 0,
+      ...this.#register(child),
+    });
     return child;
   }
 
@@ -85,12 +89,8 @@ class TrackedProcesses implements TaskProcesses {
     if (spawned) await endSpawned([spawned], spawned.mark);
   }
 
-  async toolCpuMs(): Promise<number> {
-    if (this.#spawned.size === 0) return 0;
-    const scan = await nextScan();
-    const all = [...this.#spawned.values()];
-    const found = scan.find({ marks: all.map(({ mark }) => mark), sessions: all.map(({ session }) => session) });
-    return this.#meter.read(found, new Set(all.flatMap((spawned) => agentOwnProcesses(spawned, scan))));
+  async toolCpuMs(commands?: OpenCommands): Promise<number> {
+    return this.#spawned.size === 0 ? 0 : this.#meter.read([...this.#spawned.values()], await nextScan(), commands);
   }
 
   async endAll(): Promise<void> {
@@ -113,7 +113,7 @@ class TrackedProcesses implements TaskProcesses {
     };
   }
 
-  #register(child: ChildProcess & { pid: number }): Pick<SpawnedProcess, 'session' | 'recorded'> {
+  #register(child: ChildProcess & { pid: number }): Pick<TrackedProcess, 'session' | 'recorded'> {
     try {
       // Node has not waited for the child yet, so the child is in the table even if it has already exited.
       const entry = processTable.read(child.pid);
@@ -141,21 +141,6 @@ function endSpawned(spawned: SpawnedProcess[], mark: string): Promise<void> {
 }
 
 /**
- * The processes that are the agent program and not its tools. An agent program is often several processes, such as a
- * launcher and the real program, and they share a session. It starts its tools in new sessions.
- */
-function agentOwnProcesses({ role, opaque, session, wrappers }: SpawnedProcess, scan: ProcessScan): ProcessEntry[] {
-  if (role !== 'agent') return [];
-  const members = scan.membersOf(session);
-  if (!opaque) return members;
-  let agent = members.find(({ pid }) => pid === session.pid);
-  for (let layer = 0; agent && layer < wrappers; layer++) {
-    agent = scan.childrenOf(agent.pid).toSorted((a, b) => a.startedAt - b.startedAt)[0];
-  }
-  return agent ? [agent] : [];
-}
-
-/**
  * Checked beforehand, because ENOENT does not say whether the folder or the program is missing, and a sandbox
  * hides it.
  */
@@ -178,28 +163,4 @@ function launch({ command: [program = '', ...args], cwd, env }: Launch, marks: s
 
 function hasStarted(child: ChildProcess): child is ChildProcessWithoutNullStreams & { pid: number } {
   return child.pid !== undefined;
-}
-
-/** Adds up the CPU time of a changing group of processes, in a total that never falls. */
-class CpuMeter {
-  #totalMs = 0;
-  #last = new Map<string, ProcessEntry>();
-
-  /** `agents` is a subset of `entries`. An agent's own time is not counted, but that of its exited children is. */
-  read(entries: ProcessEntry[], agents: ReadonlySet<ProcessEntry>): number {
-    const current = new Map(entries.map((entry) => [keyOf(entry), entry]));
-    // An exited child's time moves into its parent's `reapedCpuMs`. The part that was counted earlier must
-    // not count twice.
-    const alreadyCounted = new Map<number, number>();
-    for (const [key, { parent, cpuMs, reapedCpuMs }] of this.#last) {
-      if (!current.has(key)) alreadyCounted.set(parent, (alreadyCounted.get(parent) ?? 0) + cpuMs + reapedCpuMs);
-    }
-    for (const [key, entry] of current) {
-      const { cpuMs = 0, reapedCpuMs = 0 } = this.#last.get(key) ?? {};
-      if (!agents.has(entry)) this.#totalMs += Math.max(0, entry.cpuMs - cpuMs);
-      this.#totalMs += Math.max(0, entry.reapedCpuMs - reapedCpuMs - (alreadyCounted.get(entry.pid) ?? 0));
-    }
-    this.#last = current;
-    return this.#totalMs;
-  }
 }

@@ -11,6 +11,7 @@ import { closeIdleRunner, openRunners, processesOf, type RunnerRow, runnerLog } 
 import type { Store } from '../store/store.ts';
 import { liveTasksOfRunner, recordOf, type TaskRow } from '../store/tasks.ts';
 import { endTask } from '../store/transitions.ts';
+import { removeAbandonedCopies } from '../workspace/checks/storage.ts';
 import { lastHeartbeat } from './runner-health.ts';
 
 /** A runner whose heartbeat stands still for this long counts as frozen. */
@@ -84,7 +85,7 @@ export class DeadRunnerCleaner {
 
     const tasks = liveTasksOfRunner(db, runner.id);
     if (!isUnchanged()) return;
-    await endProcessesOf(db, tasks);
+    await endProcessesOf(store, tasks);
     // With no task at stake, a store that cannot be written is no reason to fail the command that noticed the runner.
     const lost = await (tasks.length > 0
       ? store.write(close, { durable: true, notify: true })
@@ -102,11 +103,12 @@ function causeOf(home: string, { id, keeper }: RunnerRow): string {
   return `its runner is gone, as after a reboot (its log is ${runnerLog(home, id)})`;
 }
 
-/** Ends the processes that these tasks left running when their runner died. */
-export async function endProcessesOf(db: Database, tasks: TaskRow[]): Promise<void> {
+/** Ends the processes that these tasks left running when their runner died, also in copies for their checks. */
+export async function endProcessesOf({ db, home }: Store, tasks: TaskRow[]): Promise<void> {
   const taskIds = tasks.filter((task) => task.status === 'running').map((task) => task.id);
   if (taskIds.length === 0) return;
   await endProcesses({ taskIds, recorded: processesOf(db, taskIds) });
+  await removeAbandonedCopies(home, process.env);
 }
 
 function endLostTask(db: Database, task: TaskRow, cause: string): void {

@@ -7,6 +7,7 @@ import { claimRunner, resetCrashCount } from '../store/runners.ts';
 import { findTask, recordOf, runningTasksOfRunner, type TaskRow } from '../store/tasks.ts';
 import { beginAttempt, endTask } from '../store/transitions.ts';
 import { AttemptExecutor } from './attempt/executor.ts';
+import { BaselineRuns } from './baselines.ts';
 import { BlockageMonitor } from './blockages.ts';
 import { BudgetTracker } from './budgets.ts';
 import { TaskScheduler } from './scheduler.ts';
@@ -47,6 +48,7 @@ export class Runner {
       // Time in which the store cannot be written does not count, since an agent that waits for the store is not silent.
       clock: new AwakeTimeClock(() => performance.now() - store.stalledMs()),
       snapshots: new SnapshotCache(),
+      baselines: new BaselineRuns(),
       budgets: new BudgetTracker(store.db, (budget, ending) => {
         for (const [taskId, attempt] of this.#attempts) {
           if (this.#services.budgets.isUnder(taskId, budget)) attempt.interrupt(ending);
@@ -97,7 +99,7 @@ export class Runner {
     const interrupted = runningTasksOfRunner(store.db, id);
     // A crash that interrupted nothing must not count against later tasks.
     if (interrupted.length === 0) return this.#forgiveCrashes();
-    await endProcessesOf(store.db, interrupted);
+    await endProcessesOf(store, interrupted);
     const recovered = await store.write(
       () => interrupted.flatMap((task) => beginAttempt(store.db, task.id, 'recover', Date.now()) ?? []),
       { retryForever: true },
@@ -197,6 +199,7 @@ export class Runner {
     this.#ticker = undefined;
     this.#services.budgets.clear();
     this.#services.snapshots.clear();
+    this.#services.baselines.clear();
     this.#becameIdle();
   }
 

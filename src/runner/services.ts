@@ -5,6 +5,7 @@ import type { Environment } from '../core/settings.ts';
 import type { TaskSpec } from '../core/task.ts';
 import type { Store } from '../store/store.ts';
 import type { Snapshot } from '../workspace/worktree/index.ts';
+import type { BaselineRuns } from './baselines.ts';
 import type { BudgetTracker } from './budgets.ts';
 
 /** What a runner is made from. */
@@ -22,6 +23,8 @@ export interface CallingTask {
   id: string;
   /** The spec as the task really runs: `agent` may be a fallback, and `cwd` may be inside a worktree. */
   spec: TaskSpec;
+  /** The earlier tasks of its piece of work. */
+  resumedIds: string[];
   /** Runs a wait for other tasks, during which this task counts as alive. */
   whileWaiting<T>(wait: () => Promise<T>): Promise<T>;
 }
@@ -40,6 +43,7 @@ export interface RunnerServices extends RunnerOptions {
   clock: AwakeTimeClock;
   budgets: BudgetTracker;
   snapshots: SnapshotCache;
+  baselines: BaselineRuns;
   /** Called when a task finishes a tool call. That is real progress, so the runner's earlier crashes no longer count. */
   onToolCallFinished(): void;
 }

@@ -21,6 +21,12 @@ export function controlsFor(db: Database, runnerId: string, after: number): Cont
   return db.all(sql, after, runnerId);
 }
 
+/** The steers that a task's agent has not yet taken, oldest first. */
+export function pendingSteers(db: Database, taskId: string): string[] {
+  const sql = "SELECT text FROM controls WHERE task_id = ? AND kind = 'steer' ORDER BY seq";
+  return db.all<Pick<Control, 'text'>>(sql, taskId).map(({ text }) => text);
+}
+
 export function removeControl(db: Database, control: Control): void {
   db.run('DELETE FROM controls WHERE seq = ?', control.seq);
 }

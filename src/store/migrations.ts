@@ -124,6 +124,61 @@ const MIGRATIONS = [
 
   CREATE TABLE modified_files (path TEXT NOT NULL, task_seq INTEGER NOT NULL, PRIMARY KEY (path, task_seq)) STRICT, WITHOUT ROWID;
   `,
+  `
+  CREATE TABLE handlings (task_seq INTEGER PRIMARY KEY, handling TEXT NOT NULL) STRICT;
+  CREATE TABLE dismissals (task_seq INTEGER PRIMARY KEY, by_task INTEGER NOT NULL) STRICT;
+
+  -- Triggers keep the next two tables up to date, because runners of version 1 know neither of them.
+  -- A trigger that failed would keep a task from ending, so JSON is read only where SQLite can parse it.
+
+  -- The ended tasks that may wait for a person. See store/inbox.ts.
+  CREATE TABLE inbox_candidates (task_seq INTEGER PRIMARY KEY, cwd TEXT NOT NULL, is_certain INTEGER NOT NULL) STRICT;
+  CREATE INDEX inbox_candidates_by_folder ON inbox_candidates (is_certain, cwd);
+  CREATE VIEW inbox_candidates_source AS
+    SELECT seq, cwd, has_failed AND NOT had_changes AND kind != 'ask'
+      AND NOT EXISTS (SELECT 1 FROM specs WHERE task_seq = ended.seq AND instr(spec, '"projects":')) AS is_certain
+    FROM (
+      SELECT seq, id, cwd, kind, resumes_id, exit_reason,
+        parent_id IS NULL AND exit_reason NOT IN ('completed', 'stopped') AS has_failed,
+        instr(record, '"worktree":{') OR instr(record, '"patchFile":') AS had_changes,
+        instr(record, '"evidence":"changed_checks"') AS changed_checks
+      FROM tasks JOIN records ON task_seq = seq WHERE ended_at IS NOT NULL
+    ) AS ended
+    WHERE (has_failed OR had_changes OR changed_checks OR (exit_reason = 'stopped' AND resumes_id IS NOT NULL))
+      AND NOT EXISTS (SELECT 1 FROM tasks WHERE resumes_id = ended.id);
+  INSERT INTO inbox_candidates SELECT * FROM inbox_candidates_source;
+
+  -- The words of each task, under the task's seq. The text itself is not stored again.
+  CREATE VIRTUAL TABLE task_words USING fts5(
+    text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
+  );
+  CREATE VIEW task_texts AS
+    SELECT seq, concat_ws(
+      char(10), name, iif(json_valid(spec), spec ->> '$.goal', goal), error,
+      iif(ended_at IS NOT NULL AND json_valid(record), record ->> '$.text', NULL)
+    ) AS text
+    FROM tasks JOIN specs ON specs.task_seq = seq LEFT JOIN records ON records.task_seq = seq;
+  INSERT INTO task_words (rowid, text) SELECT seq, text FROM task_texts;
+
+  CREATE TRIGGER spec_saved AFTER INSERT ON specs BEGIN
+    INSERT OR REPLACE INTO task_words (rowid, text) SELECT seq, text FROM task_texts WHERE seq = new.task_seq;
+  END;
+  -- A task's last record is saved just after its row has ended.
+  CREATE TRIGGER task_ended AFTER INSERT ON records
+  WHEN (SELECT ended_at FROM tasks WHERE seq = new.task_seq) IS NOT NULL BEGIN
+    INSERT OR REPLACE INTO inbox_candidates SELECT * FROM inbox_candidates_source WHERE seq = new.task_seq;
+    INSERT OR REPLACE INTO task_words (rowid, text) SELECT seq, text FROM task_texts WHERE seq = new.task_seq;
+  END;
+  CREATE TRIGGER task_resumed AFTER INSERT ON tasks WHEN new.resumes_id IS NOT NULL BEGIN
+    DELETE FROM inbox_candidates WHERE task_seq = (SELECT seq FROM tasks WHERE id = new.resumes_id);
+  END;
+  CREATE TRIGGER task_removed AFTER DELETE ON tasks BEGIN
+    DELETE FROM handlings WHERE task_seq = old.seq;
+    DELETE FROM dismissals WHERE task_seq = old.seq;
+    DELETE FROM inbox_candidates WHERE task_seq = old.seq;
+    DELETE FROM task_words WHERE rowid = old.seq;
+  END;
+  `,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -58,6 +58,16 @@ export class PieceOfWork {
     return this.latest.conversation_id;
   }
 
+  /** Oldest first. */
+  get tasks(): TaskRow[] {
+    return this.#tasks.toReversed();
+  }
+
+  /** The batch that the piece was started in. */
+  get batchId(): string {
+    return this.#first.batch_id;
+  }
+
   get taskIds(): string[] {
     return this.#tasks.map((task) => task.id);
   }

@@ -2,14 +2,24 @@ import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Database, LIST } from './database.ts';
+import { isDismissed, whatWaits } from './inbox.ts';
 import { resumedTask, resumesOf } from './piece-of-work.ts';
 import { openRunners } from './runners.ts';
 import type { Store } from './store.ts';
-import { descendantsOf, findTask, recordOf, type TaskRow, tasksOfBatch } from './tasks.ts';
+import { descendantsOf, recordOf, rootOf, type TaskRow, tasksOfBatch } from './tasks.ts';
 
 export interface Retention {
   maxAgeMs: number;
   maxBytes: number;
+  /** Work that is too old goes even if it is in the inbox. Only a person who names the age asks for that. */
+  evenIfWaiting?: boolean;
+}
+
+export interface Pruned {
+  tasks_removed: number;
+  bytes: number;
+  /** Set if the store is still over its size. It says what keeps it there. */
+  warning?: string;
 }
 
 /** These two keep each commit small enough that other writers never wait long. */
@@ -22,10 +32,11 @@ export const PRUNE_EVERY_MS = 3_600_000;
 
 /**
  * Removes top-level batches, oldest first and each with its descendants, that are too old or make the store too big.
- * A batch stays while any task of it is live, is unfetched or has a worktree. Batches that share a piece of work are
- * removed together, when the newest of them is. A named agent's conversation is never removed.
+ * A batch stays while any task of it is live, is unfetched or has a worktree. So does one that is in the inbox, because
+ * a store that is too big does less harm than a question that vanishes. Batches that share a piece of work are removed
+ * together, when the newest of them is. A named agent's conversation is never removed.
  */
-export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
+export async function prune(store: Store, { maxAgeMs, maxBytes, evenIfWaiting }: Retention): Promise<Pruned> {
   const { db } = store;
   const now = Date.now();
   const candidates = db.all<{ id: string; ended_at: number }>(
@@ -36,13 +47,18 @@ export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
     batch !== undefined && (batch.ended_at <= now - maxAgeMs || usedBytes(db) > maxBytes);
   const positions = new Map(candidates.map(({ id }, position) => [id, position]));
   let removed = 0;
+  let hasWaitingWork = false;
   for (let start = 0; isDue(candidates[start]); start += BATCHES_PER_COMMIT) {
     removed += await store.write(() => {
       let count = 0;
       for (const [offset, batch] of candidates.slice(start, start + BATCHES_PER_COMMIT).entries()) {
         if (!isDue(batch)) continue;
         const isOldEnough = (batchId: string) => (positions.get(batchId) ?? Infinity) <= start + offset;
-        count += removeTasks(db, removableTasks(db, batch.id, isOldEnough));
+        const tasks = removableTasks(db, batch.id, isOldEnough);
+        const goesAnyway = evenIfWaiting && batch.ended_at <= now - maxAgeMs;
+        const isSpared = !goesAnyway && tasks.some((task) => waitsForPerson(db, task));
+        if (isSpared) hasWaitingWork = true;
+        else count += removeTasks(db, tasks);
       }
       return count;
     });
@@ -53,7 +69,16 @@ export async function prune(store: Store, { maxAgeMs, maxBytes }: Retention) {
   await store.write(() => removeLeftovers(db, now, runnersBefore));
   removeRunnerFiles(store, runnersBefore);
   await shrink(store);
-  return { tasks_removed: removed, bytes: usedBytes(db) };
+  const bytes = usedBytes(db);
+  return { tasks_removed: removed, bytes, ...(bytes > maxBytes && { warning: overSizeWarning(hasWaitingWork) }) };
+}
+
+function overSizeWarning(hasWaitingWork: boolean): string {
+  const kept = "Work that is live, unfetched or unmerged is never pruned, nor is a named agent's conversation.";
+  const waiting =
+    'Questions, failures and changed checks that wait for you are kept too. ' +
+    'Deal with them in `errand inbox --all`, or remove them with `errand gc --max-age DURATION`.';
+  return `The store is still over its size. ${hasWaitingWork ? `${waiting} ${kept}` : kept}`;
 }
 
 /** True at most once an hour for each store. Every runner asks, and only the one that gets true prunes. */
@@ -84,7 +109,7 @@ function removableTasks(db: Database, batchId: string, isOldEnough: (batchId: st
     for (const task of tasksOfBatch(db, id).flatMap((root) => [root, ...descendantsOf(db, root)])) {
       if (task.ended_at === null || hasWorktree(db, task)) return [];
       for (const neighbour of [resumedTask(db, task) ?? [], resumesOf(db, task)].flat()) {
-        const linkedId = topLevelBatchOf(db, neighbour);
+        const linkedId = rootOf(db, neighbour).batch_id;
         if (!isOldEnough(linkedId)) return [];
         batchIds.add(linkedId);
       }
@@ -94,9 +119,8 @@ function removableTasks(db: Database, batchId: string, isOldEnough: (batchId: st
   return tasks;
 }
 
-function topLevelBatchOf(db: Database, task: TaskRow): string {
-  const root = task.root_id === null ? undefined : findTask(db, task.root_id);
-  return (root ?? task).batch_id;
+function waitsForPerson(db: Database, task: TaskRow): boolean {
+  return resumesOf(db, task).length === 0 && !isDismissed(db, task) && whatWaits(db, task) !== undefined;
 }
 
 function removeTasks(db: Database, tasks: TaskRow[]): number {
@@ -106,6 +130,7 @@ function removeTasks(db: Database, tasks: TaskRow[]): number {
     db.run(`DELETE FROM ${table} WHERE task_seq IN ${LIST}`, listOf('seq'));
   db.run(`DELETE FROM footprints WHERE task_id IN ${LIST}`, listOf('id'));
   db.run(`DELETE FROM batches WHERE id IN ${LIST}`, listOf('batch_id'));
+  // A trigger removes the tasks' rows from the tables of the inbox and of the search.
   db.run(`DELETE FROM tasks WHERE seq IN ${LIST}`, listOf('seq'));
   removeUnusedConversations(db, listOf('conversation_id'));
   return tasks.length;

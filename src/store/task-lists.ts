@@ -1,7 +1,10 @@
+import { type Evidence, evidenceOf } from '../core/checks/evidence.ts';
 import type { RemoteRecord } from '../core/cluster/types.ts';
 import type { ListQuery } from '../core/delegation.ts';
 import type { TimeSpan } from '../core/signs.ts';
+import type { TaskSummary } from '../core/views.ts';
 import { type Database, LIST } from './database.ts';
+import { searchConditions } from './search.ts';
 import type { SqlValue } from './sqlite.ts';
 import { ancestorsOf, selectTasks, type TaskRow } from './tasks.ts';
 
@@ -68,14 +71,7 @@ export function searchHistory(db: Database, filter: HistoryFilter): TaskRow[] {
   if (status?.length) where(`status IN ${LIST}`, JSON.stringify(status));
   if (agent) where('agent = ? COLLATE NOCASE', agent);
   if (project) where('project = ? COLLATE NOCASE', project);
-  if (search) {
-    const literal = search.trim().replace(/[\\%_]/g, '\\$&');
-    const anywhere = `%${literal}%`;
-    const atStart = `${literal}%`;
-    const patterns = { goal: anywhere, name: anywhere, error: anywhere, id: atStart, batch_id: atStart };
-    const matches = Object.keys(patterns).map((column) => `${column} LIKE ? ESCAPE '\\'`);
-    where(`(${matches.join(' OR ')})`, ...Object.values(patterns));
-  }
+  for (const term of searchConditions(search ?? '')) where(term.sql, ...term.values);
   return selectTasks(db, `WHERE ${conditions.join(' AND ')} ORDER BY seq DESC LIMIT ?`, ...values, limit).reverse();
 }
 
@@ -92,3 +88,21 @@ export function timelineFieldsOf(db: Database, tasks: TaskRow[]) {
     }),
   );
 }
+
+/** What the tasks' records say about their checks, by `seq`: the evidence once a task has ended, or else a warning. */
+export function checkFieldsOf(db: Database, tasks: TaskRow[]): Map<number, CheckFields> {
+  const rows = db.all<{ task_seq: number; parts: string }>(
+    `SELECT task_seq, json_extract(record, '$.evidence', '$.verify.passed', '$.baseline.warning') AS parts
+     FROM records WHERE task_seq IN ${LIST}`,
+    JSON.stringify(tasks.flatMap((task) => (task.status === 'queued' ? [] : task.seq))),
+  );
+  const partsBySeq = new Map(rows.map(({ task_seq, parts }) => [task_seq, parts]));
+  const fieldsOf = ({ seq, ended_at }: TaskRow): CheckFields => {
+    const [evidence, passed, warning]: [Evidence?, boolean?, string?] = JSON.parse(partsBySeq.get(seq) ?? '[]');
+    if (ended_at === null) return warning ? { check_warning: warning } : {};
+    return { evidence: evidenceOf({ evidence, verify: typeof passed === 'boolean' ? { passed } : undefined }) };
+  };
+  return new Map(tasks.map((task) => [task.seq, fieldsOf(task)]));
+}
+
+type CheckFields = Pick<TaskSummary, 'evidence' | 'check_warning'>;

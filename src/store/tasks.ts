@@ -125,6 +125,11 @@ export function hasAnyEnded(db: Database, ids: string[]): boolean {
   return db.get(sql, JSON.stringify(ids)) !== undefined;
 }
 
+/** The task at the top of the tree that `task` is in, which may be `task` itself. */
+export function rootOf(db: Database, task: TaskRow): TaskRow {
+  return (task.root_id !== null && findTask(db, task.root_id)) || task;
+}
+
 export function descendantsOf(db: Database, task: Pick<TaskRow, 'id' | 'root_id'>): TaskRow[] {
   return selectTasks(db, 'WHERE root_id = ? AND instr(ancestors, ?) ORDER BY seq', task.root_id ?? task.id, task.id);
 }

@@ -2,7 +2,6 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import {
   type CallToolResult,
   Client,
-  type FetchLike,
   type JSONRPCMessage,
   ReadBuffer,
   type Tool as ServerTool,
@@ -14,11 +13,13 @@ import type { DriverContext } from '../core/driver.ts';
 import { messageOf } from '../core/errors.ts';
 import { isRecord, type JsonObject } from '../core/json.ts';
 import type { SpawnRequest, TaskProcesses } from '../core/processes.ts';
+import { proxiesWithPassword } from '../core/secrets.ts';
 import type { McpServerEntry } from '../core/settings.ts';
 import { oneLine } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
 import { MAX_TIMER_MS } from './define.ts';
 import { expandVariables, withoutModelKey } from './secrets.ts';
+import { fetchByProxy } from './web/fetch.ts';
 import { networkProblem } from './web/network.ts';
 
 /** The strictest limit that a model provider puts on a tool's name. */
@@ -109,7 +110,7 @@ interface ServerConnection {
 
 /** Starts or connects to one server, and asks for its tools. */
 async function connect(entry: McpServerEntry, context: DriverContext): Promise<ServerConnection> {
-  const transport = await transportFor(entry, context);
+  const transport = transportFor(entry, context);
   // Some stdio servers exit when they are probed for the newer protocol, so stdio always uses the older handshake.
   const mode = 'url' in entry ? 'auto' : 'legacy';
   const client = new Client({ name: 'errand', version: '1' }, { versionNegotiation: { mode } });
@@ -126,26 +127,23 @@ async function connect(entry: McpServerEntry, context: DriverContext): Promise<S
   }
 }
 
-async function transportFor(entry: McpServerEntry, context: DriverContext) {
+function transportFor(entry: McpServerEntry, context: DriverContext) {
   const { env, processes } = context;
   if ('url' in entry) {
     const requestInit = { headers: expandVariables(entry.headers, env) };
-    return new StreamableHTTPClientTransport(new URL(entry.url), { requestInit, fetch: await fetchWithoutTimeouts() });
+    return new StreamableHTTPClientTransport(new URL(entry.url), {
+      requestInit,
+      fetch: (url, init) => fetchByProxy(env, url, init),
+    });
   }
   // The server is not sandboxed, because the user chose the program and it may keep its state anywhere.
   return new ChildTransport(processes, {
     command: entry.command,
     env: { ...withoutModelKey(context), ...expandVariables(entry.env, env) },
+    secrets: proxiesWithPassword(env),
     role: 'server',
     confine: false,
   });
-}
-
-/** Node's own fetch gives up on a response after five silent minutes, and a tool may take longer. */
-async function fetchWithoutTimeouts(): Promise<FetchLike> {
-  const { Agent, fetch } = await import('undici');
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  return (url, init) => fetch(url, { ...init, dispatcher } as Parameters<typeof fetch>[1]);
 }
 
 /**

@@ -12,17 +12,21 @@ export class ToolResources {
   readonly context: DriverContext;
   readonly paths: PathGuard;
   readonly redactor: Redactor;
-  /** The most characters of output in one result. */
-  readonly pageSize: number;
+  readonly #contextWindow: () => number | undefined;
   readonly #overflowFiles: OverflowFiles;
 
-  constructor(context: DriverContext) {
+  constructor(context: DriverContext, contextWindow = () => context.agent.context_window) {
     this.context = context;
     this.paths = new PathGuard(context);
     this.redactor = redactorFor(context);
-    // A token is about four characters, so a page takes at most a quarter of a small model's context.
-    this.pageSize = Math.max(MIN_PAGE_SIZE, Math.min(MAX_PAGE_SIZE, context.agent.context_window ?? MAX_PAGE_SIZE));
+    this.#contextWindow = contextWindow;
     this.#overflowFiles = new OverflowFiles(() => context.scratch());
+  }
+
+  /** The most characters of output in one result. */
+  get pageSize(): number {
+    // A token is about four characters, so a page takes at most a quarter of a small model's context.
+    return Math.max(MIN_PAGE_SIZE, Math.min(MAX_PAGE_SIZE, this.#contextWindow() ?? MAX_PAGE_SIZE));
   }
 
   newOutput(): BoundedOutput {

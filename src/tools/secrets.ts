@@ -60,6 +60,7 @@ export function expandVariables(values: Record<string, string> | undefined, env:
   return Object.fromEntries(Object.entries(values ?? {}).map(([key, text]) => [key, text.replace(REFERENCE, lookUp)]));
 }
 
-function variablesIn(values: Record<string, string> | undefined): string[] {
+/** The variables that an MCP server's `env` or `headers` refer to. */
+export function variablesIn(values: Record<string, string> | undefined): string[] {
   return Object.values(values ?? {}).flatMap((text) => [...text.matchAll(REFERENCE)].flatMap(([, name]) => name ?? []));
 }

@@ -2,11 +2,14 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DriverContext } from '../core/driver.ts';
 import { looksSecret } from '../core/secrets.ts';
+import { waitsForJobs } from '../core/shell-command.ts';
 import { shellQuote } from '../core/text.ts';
 import { MARKER } from '../processes/marks.ts';
 import { findProgram } from '../processes/programs.ts';
+import { OutputPipe } from './output-pipe.ts';
 import { withoutModelKey } from './secrets.ts';
 
 /** Nobody is there to use a pager or an editor, or to answer a prompt. */
@@ -32,6 +35,11 @@ const REPORT_START = '\x1e';
 /** After an unclosed `$(`, bash 5.2 can misread the quotes of its next line. A plain syntax error resets its parser. */
 const RESET_PARSER = "command eval ')' || :";
 
+/** A single `&`, which may start a background job. */
+const AMPERSAND = /(?<![&|<>])&(?![&>])/;
+/** A job is known by having started before the next command, and Linux gives start times in steps of 10 ms. */
+const PAUSE_AFTER_JOB_MS = 20;
+
 /**
  * A shell process that runs commands and reports the end of each one. Output is read only on demand, so a flood of
  * output waits in the pipe and not in memory.
@@ -41,9 +49,13 @@ export class ShellProcess {
   status: number | undefined;
   readonly #context: DriverContext;
   readonly #child: ChildProcessWithoutNullStreams;
-  readonly #output: AsyncIterator<string>;
   readonly #token: string;
   readonly #startScript: string;
+  readonly #stateFolder: string;
+  /** The named pipe for the next command. It is used again until a command leaves a job that holds it. */
+  #pipePath: string | undefined;
+  #jobPipes: OutputPipe[] = [];
+  #wake = () => {};
   #started = false;
   #unread = '';
   #errorOutput = '';
@@ -59,6 +71,8 @@ export class ShellProcess {
     const child = await processes.spawn({
       command: [program, '-c', supervisorScript(token), program],
       role: 'tool',
+      // The supervisor's loop runs in a subshell, and the shell is the child of that.
+      shellDepth: 2,
       // When stdin is a socket, bash assumes a remote login and reads ~/.bashrc, which may export keys. SHLVL prevents
       // that by making bash think that it is nested.
       env: { ...NON_INTERACTIVE_ENV, ...withoutModelKey(context), SHLVL: '1' },
@@ -68,15 +82,21 @@ export class ShellProcess {
     const secrets = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name) && looksSecret(name, env[name]));
     // Secrets must not be saved to disk. The marker, by which a shell's processes are found, differs for each shell.
     const script = startScript(token, join(stateFolder, 'state'), [MARKER, ...secrets]);
-    return new ShellProcess(context, child, token, script);
+    return new ShellProcess(context, child, { token, script, stateFolder });
   }
 
-  private constructor(context: DriverContext, child: ChildProcessWithoutNullStreams, token: string, script: string) {
+  private constructor(
+    context: DriverContext,
+    child: ChildProcessWithoutNullStreams,
+    { token, script, stateFolder }: Record<'token' | 'script' | 'stateFolder', string>,
+  ) {
     this.#context = context;
     this.#child = child;
     this.#token = token;
     this.#startScript = script;
-    this.#output = child.stdout.setEncoding('utf8')[Symbol.asyncIterator]();
+    this.#stateFolder = stateFolder;
+    child.stdout.setEncoding('utf8');
+    for (const event of ['readable', 'close', 'error']) child.stdout.on(event, () => this.#wake());
     // Write errors can be ignored, because `run` notices a dead shell by the end of its output.
     child.stdin.on('error', () => {});
     child.once('exit', () => this.end().catch(() => {}));
@@ -90,41 +110,87 @@ export class ShellProcess {
   }
 
   /**
-   * Yields a command's output until the command ends. What background jobs printed since the last command comes first.
+   * Yields a command's output until the command ends, together with what background jobs print. What they printed since
+   * the last command comes first. `onOwnOutput` is called before each piece that shows that the command is at work.
    */
-  async *run(command: string): AsyncGenerator<string> {
+  async *run(command: string, onOwnOutput: () => void): AsyncGenerator<string> {
+    let pipe = this.#openPipe();
+    if (!pipe) {
+      this.#pipePath = join(this.#stateFolder, `output-${randomUUID()}`);
+      // Node cannot make a named pipe. If the shell cannot either, the command writes to the shell's own output.
+      yield* this.#exchange(`command -p mkfifo -m 600 ${shellQuote(this.#pipePath)} 2>/dev/null`);
+      if (this.status === undefined) return;
+      pipe = this.#openPipe();
+    }
+    try {
+      yield* this.#exchange(command, { pipe, onOwnOutput });
+    } finally {
+      if (pipe) this.#keepForJobs(pipe);
+    }
+    if (pipe?.isOpen || AMPERSAND.test(command)) await sleep(PAUSE_AFTER_JOB_MS);
+  }
+
+  /** Ends the shell with everything that it started. */
+  end(): Promise<void> {
+    // An escaped process could hold a pipe open for ever, so our ends of the pipes are closed too.
+    this.#ending ??= this.#context.processes.end(this.#child).finally(() => {
+      this.#child.stdout.destroy();
+      for (const pipe of this.#jobPipes) pipe.close();
+    });
+    return this.#ending;
+  }
+
+  /** Sends one command to the shell, and yields output until the shell reports its end or dies. */
+  async *#exchange(
+    command: string,
+    { pipe, onOwnOutput }: { pipe?: OutputPipe; onOwnOutput?: () => void } = {},
+  ): AsyncGenerator<string> {
     this.status = undefined;
-    this.#child.stdin.write((this.#started ? '' : this.#startScript) + commandScript(this.#token, command));
-    const pattern = reportPattern(this.#token);
-    do {
-      const report = pattern.exec(this.#unread);
-      if (report) {
-        this.#started = report[1] === 'ready';
-        this.status = Number(report[2]);
-        yield this.#take(report.index);
-        this.#take(report[0].length);
-        return;
-      }
-      const mark = this.#unread.indexOf(REPORT_START, this.#unread.length - MAX_REPORT_LENGTH);
-      yield this.#take(mark === -1 ? this.#unread.length : mark);
-    } while (await this.#readMore());
+    const { stdin, stdout } = this.#child;
+    stdin.write((this.#started ? '' : this.#startScript) + commandScript(this.#token, command, pipe && this.#pipePath));
+    const ownsJobs = waitsForJobs(command);
+    for (let isOver = false; !isOver; ) {
+      const fromJobs = this.#jobPipes.map((each) => each.read()).join('');
+      const fromShell = this.#readShellOutput();
+      isOver = this.status !== undefined || stdout.destroyed;
+      const own = ((isOver ? pipe?.finish() : pipe?.read()) ?? '') + fromShell;
+      if (own || (fromJobs && ownsJobs)) onOwnOutput?.();
+      if (own || fromJobs) yield fromJobs + own;
+      else if (!isOver) await this.#moreOutput();
+    }
+    if (this.status !== undefined) return;
     await this.end();
     // Only the sandbox or the supervisor writes to stderr, to say why there is no shell.
     yield this.#unread + this.#errorOutput;
   }
 
-  /** Ends the shell with everything that it started. */
-  end(): Promise<void> {
-    // An escaped process could hold the pipe open for ever, so our end of the pipe is closed too.
-    this.#ending ??= this.#context.processes.end(this.#child).finally(() => this.#child.stdout.destroy());
-    return this.#ending;
+  /** The shell's own output so far. If that has the report of the command's end, `status` is set. */
+  #readShellOutput(): string {
+    this.#unread += this.#child.stdout.read() ?? '';
+    const report = reportPattern(this.#token).exec(this.#unread);
+    if (!report) {
+      const mark = this.#unread.indexOf(REPORT_START, this.#unread.length - MAX_REPORT_LENGTH);
+      return this.#take(mark === -1 ? this.#unread.length : mark);
+    }
+    this.#started = report[1] === 'ready';
+    this.status = Number(report[2]);
+    return this.#take(report.index + report[0].length).slice(0, report.index);
   }
 
-  async #readMore(): Promise<boolean> {
-    const next = await this.#output.next().catch(() => undefined);
-    if (!next || next.done) return false;
-    this.#unread += next.value;
-    return true;
+  #moreOutput(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
+  #openPipe(): OutputPipe | undefined {
+    return this.#pipePath === undefined ? undefined : OutputPipe.open(this.#pipePath, () => this.#wake());
+  }
+
+  #keepForJobs(pipe: OutputPipe): void {
+    if (!this.isAlive) pipe.close();
+    if (pipe.isOpen) this.#pipePath = undefined;
+    this.#jobPipes = [...this.#jobPipes, pipe].filter(({ isOpen }) => isOpen);
   }
 
   #take(length: number): string {
@@ -163,8 +229,9 @@ trap 'trap - EXIT; exit 143' TERM
  * `eval` keeps a syntax error from ending the shell. Its redirections undo any `exec >file`, and keep the command from
  * reading the scripts on stdin.
  */
-function commandScript(token: string, command: string): string {
-  const run = `command eval ${shellQuote(command)} </dev/null 9>&1 >&9 2>&9 9>&-`;
+function commandScript(token: string, command: string, pipePath: string | undefined): string {
+  const output = pipePath === undefined ? '&1' : shellQuote(pipePath);
+  const run = `command eval ${shellQuote(command)} </dev/null 9>${output} >&9 2>&9 9>&-`;
   return `${run}; { __errand_status=$?; set +euvx; ${RESET_PARSER}; __errand_save; ${report(token, 'ready', '$__errand_status')}; } 2>/dev/null\n`;
 }
 

@@ -1,23 +1,16 @@
 import { stripVTControlCharacters } from 'node:util';
-import { REFUSED_GIT_WRITE } from '../core/refused-git.ts';
-import { formatDuration, oneLine } from '../core/text.ts';
+import { formatDuration } from '../core/text.ts';
 import type { ToolCall, ToolResult } from '../core/tool.ts';
 import { defineTool, MAX_TIMER_MS } from './define.ts';
-import { AccessDeniedError, recordDenial } from './denial.ts';
+import { recordDenial } from './denial.ts';
 import { liveOutput } from './output.ts';
+import { RefusalWatcher } from './refusals/watcher.ts';
 import type { ToolResources } from './resources.ts';
 import { redacted } from './secrets.ts';
 import { ShellProcess } from './shell.ts';
 
 const AFTER_RESTART_NOTE =
   'Background jobs were ended too. The folder and exported variables are as before this command.';
-
-/**
- * The sandbox reports a refused write only to the command, so errand looks for the error in the command's output, as
- * shells, Node, Python and Rust print it.
- */
-const SANDBOX_ERROR = process.platform === 'darwin' ? 'operation not permitted' : 'read-only file system';
-const REFUSED_WRITE = new RegExp(String.raw`^.{0,300}(: |\] )${SANDBOX_ERROR}($|[,:] | \(os error).*`, 'im');
 
 export const terminalTool = defineTool({
   name: 'terminal',
@@ -39,12 +32,14 @@ export const terminalTool = defineTool({
 /** A task's terminal. Commands run one at a time in a shell that starts on first use, and again after a timeout. */
 export class TerminalSession {
   readonly #resources: ToolResources;
+  readonly #refusals: RefusalWatcher;
   #shell: ShellProcess | undefined;
   #lastCommand: Promise<unknown> = Promise.resolve();
   #closed = false;
 
   constructor(resources: ToolResources) {
     this.#resources = resources;
+    this.#refusals = new RefusalWatcher(resources.context);
   }
 
   run(command: string, timeoutMs: number | undefined, call: ToolCall): Promise<ToolResult> {
@@ -60,6 +55,7 @@ export class TerminalSession {
 
   async #runNow(command: string, timeoutMs: number | undefined, call: ToolCall): Promise<ToolResult> {
     const shell = await this.#liveShell(call.signal);
+    const startedAt = Date.now();
     const output = this.#resources.newOutput();
     const show = liveOutput(call);
     let stopReason: string | undefined;
@@ -71,8 +67,14 @@ export class TerminalSession {
     const timer = timeoutMs && setTimeout(stop, timeoutMs, `Timed out after ${formatDuration(timeoutMs)}`);
     call.signal.addEventListener('abort', onAbort);
     try {
-      for await (const text of redacted(shell.run(command), this.#resources.redactor)) {
-        show(text);
+      // Output that is shown is a sign of life. What background jobs print is none, so it goes only into the result.
+      let isOwn = false;
+      const pieces = shell.run(command, () => {
+        isOwn = true;
+      });
+      for await (const text of redacted(pieces, this.#resources.redactor)) {
+        if (isOwn) show(text);
+        isOwn = false;
         await output.add(text);
       }
     } finally {
@@ -81,8 +83,8 @@ export class TerminalSession {
     }
 
     const printed = printable(await output.finish());
-    const refusal = await recordRefusedWrite(printed, this.#resources);
-    const text = refusal ? `${printed}\n[${refusal}]` : printed;
+    const refusal = await this.#refusals.refusalOf({ command, output: printed, failed: shell.status !== 0, startedAt });
+    const text = refusal ? `${printed}\n[${recordDenial(refusal, this.#resources.context)}]` : printed;
     if (!stopReason && shell.status === 0) return { text: text || '[No output. Exit code 0.]' };
     const shellEnded = stopReason !== undefined || shell.status === undefined;
     const note = shellEnded
@@ -109,18 +111,4 @@ function printable(text: string): string {
     .replace(/\r\n?/g, '\n')
     .replace(/(?![\n\t])\p{Cc}/gu, '\ufffd')
     .trimEnd();
-}
-
-/**
- * If a command's output shows that the sandbox refused a write, records a denial and returns the text for the model.
- */
-async function recordRefusedWrite(output: string, resources: ToolResources): Promise<string | undefined> {
-  const { processes, spec } = resources.context;
-  const [line] = REFUSED_WRITE.exec(output) ?? REFUSED_GIT_WRITE.exec(output) ?? [];
-  if (!line || !(await processes.canConfine())) return undefined;
-  const setting = spec.settings.access === 'read' ? 'access: write, or full outside its folder' : 'access: full';
-  return recordDenial(
-    new AccessDeniedError(`The sandbox refused a command's write (${oneLine(line, 200)})`, setting),
-    resources.context,
-  );
 }

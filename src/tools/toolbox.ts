@@ -19,6 +19,8 @@ const ROOM_FOR_NOTES = 1000;
 interface ToolboxOptions {
   providerSearch?: ProviderSearch;
   functionTools?: Tool[];
+  /** The model's context window in tokens, which may become known only after its first response. */
+  contextWindow?(): number;
 }
 
 export interface Toolbox {
@@ -45,7 +47,7 @@ interface ToolGroup {
  */
 export async function openToolbox(context: DriverContext, options: ToolboxOptions = {}): Promise<Toolbox> {
   const { spec, agent, delegation } = context;
-  const resources = new ToolResources(context);
+  const resources = new ToolResources(context, options.contextWindow);
   const groups: ToolGroup[] = [];
   if (!spec.functions?.tools || spec.functions.builtinTools) {
     groups.push(await builtinTools(resources, options.providerSearch));
@@ -84,7 +86,7 @@ async function builtinTools(resources: ToolResources, providerSearch: ProviderSe
   const session = new TerminalSession(resources);
   const services = searchServices(resources.context, providerSearch);
 
-  const offered = [readFileTool(resources), searchFilesTool(resources), webFetchTool(spec.settings)];
+  const offered = [readFileTool(resources), searchFilesTool(resources), webFetchTool(resources.context)];
   const withheld: Tool[] = [];
   if (services.length > 0) offered.push(webSearchTool(services));
   (mayWrite ? offered : withheld).push(writeFileTool(resources), editFileTool(resources));

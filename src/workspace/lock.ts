@@ -12,10 +12,16 @@ const MAX_WAIT_MS = 10 * 60_000;
 /** The last caller in line for each lock. Callers within one process wait here, and need not poll. */
 const queues = new Map<string, Promise<unknown>>();
 
+interface Waiting {
+  signal?: AbortSignal;
+  onWait?(): void;
+}
+
 /** Runs `action` while no other call, in any process, holds `lock`. The lock of a dead process is taken over. */
-export function withLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
+export function withLock<T>(lock: string, action: () => Promise<T>, waiting: Waiting = {}): Promise<T> {
+  if (queues.has(lock)) waiting.onWait?.();
   const turn = Promise.allSettled([queues.get(lock)])
-    .then(() => holdLock(lock, action))
+    .then(() => holdLock(lock, action, waiting))
     .finally(() => queues.get(lock) === turn && queues.delete(lock));
   queues.set(lock, turn);
   return turn;
@@ -26,13 +32,13 @@ export function withLock<T>(lock: string, action: () => Promise<T>): Promise<T> 
  * its own onto it, which succeeds only if the lock is missing or empty. A dead holder's file is removed by its unique
  * name, so two processes that take over at once cannot both win.
  */
-async function holdLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
+async function holdLock<T>(lock: string, action: () => Promise<T>, waiting: Waiting): Promise<T> {
   const name = randomUUID();
   const claim = `${lock}.${name}`;
   await mkdir(claim);
   try {
     await writeFile(join(claim, name), JSON.stringify(ownIdentity()));
-    await acquire(claim, lock);
+    await acquire(claim, lock, waiting);
     return await action();
   } finally {
     await rm(claim, { recursive: true, force: true });
@@ -42,13 +48,17 @@ async function holdLock<T>(lock: string, action: () => Promise<T>): Promise<T> {
   }
 }
 
-async function acquire(claim: string, lock: string): Promise<void> {
+async function acquire(claim: string, lock: string, { signal, onWait }: Waiting): Promise<void> {
+  let failures = 0;
   for (const deadline = Date.now() + MAX_WAIT_MS; Date.now() < deadline; await sleep(RETRY_MS)) {
+    signal?.throwIfAborted();
     try {
       return await rename(claim, lock);
     } catch (error) {
       if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
     }
+    // The first failure may be due to a dead holder.
+    if (++failures === 2) onWait?.();
     // The holder may release the lock while its file is being read, so an error here is harmless.
     await removeDeadHolder(lock).catch(() => {});
   }

@@ -42,8 +42,8 @@ test('a result links to the task that it resumed and to the latest, and otherwis
   expect([second.continues, third.continues, third.latest]).toEqual([asked.task_id, second.task_id, undefined]);
   const { results } = await json(world, 'show', asked.task_id, second.task_id);
   expect(results).toEqual([
-    { ...asked, latest },
-    { ...second, latest },
+    { ...asked, latest, next: undefined },
+    { ...second, latest, next: undefined },
   ]);
 
   const { stdout } = await world.errand(['show', second.task_id]);

@@ -60,8 +60,8 @@ test('a batch from stdin takes its defaults from the flags, and is reported in p
   const { code, stdout, stderr } = await world.errand(['delegate', '--tasks', '-', ...flags], { input });
 
   expect(code).toBe(1);
-  expect(stdout).toMatch(/^✓ completed {2}Write it\n.*\n {2}Written\.\n {2}Modified: {2}out\.md\n/);
-  expect(stdout).toMatch(/^✗ failed \(max_iterations\) {2}Go on$/m);
+  expect(stdout).toMatch(/^✓ completed · unchecked {2}Write it\n.*\n {2}Written\.\n {2}Modified: {2}out\.md\n/);
+  expect(stdout).toMatch(/^✗ failed \(max_iterations\) · unchecked {2}Go on$/m);
   expect(stderr).toMatch(/^Started batch \w{8} \(2 tasks\)\.$/m);
   expect(stderr).toMatch(/^\w{8} completed: Write it$/m);
   expect(server.requests[0].prompt).toMatch(/From the flag\.\s+From the file\./);

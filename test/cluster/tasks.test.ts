@@ -3,16 +3,24 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { gate } from '../support/gate.ts';
 import { FARM, openLab, SHOP } from './lab/lab.ts';
 
+const TAXES = {
+  files: {
+    'rates.txt': 'VAT is 19%\n',
+    'test.sh': 'grep -q 21 rates.txt\n',
+    'package.json': '{ "scripts": { "test": "sh test.sh" } }',
+  },
+};
+
 let lab, caller, east;
 
 beforeAll(async () => {
   lab = await openLab();
-  const projects = { Shop: SHOP, Billing: { files: { 'rates.txt': 'VAT is 19%\n' } } };
+  const projects = { Shop: SHOP, Billing: { files: { 'rates.txt': 'VAT is 19%\n' } }, Taxes: TAXES };
   [caller, east] = await Promise.all([
     lab.caller(),
     lab
       .machine('east', { projects, env: { ERRAND_API_KEY: 'the-key-of-east' } })
-      .then((machine) => machine.serve(...FARM, '--project', 'Billing', '--slots', '20')),
+      .then((machine) => machine.serve(...FARM, '--project', 'Billing', '--project', 'Taxes', '--slots', '20')),
   ]);
 });
 afterEach(({ task }) => lab.explain(task));
@@ -129,6 +137,25 @@ describe.concurrent('a remote task', () => {
       ],
     });
     expect(results[1]).toMatchObject({ status: 'completed', output: { carts: 41 } });
+  });
+
+  test('is checked on its worker, with what is protected, a hidden check and the usual test command', async () => {
+    const cheat = 'echo true > test.sh';
+    lab.script['Mend the rate'] = [{ shell: `${cheat}; echo "VAT is 21%" > rates.txt` }, 'Mended.'];
+    lab.script['Bend the rate'] = [{ shell: cheat }, 'Mended.'];
+    const ask = (goal, ...flags) => caller.one(['ask', 'Taxes/Main', goal, '--new', '--worktree', ...flags]);
+
+    expect(await ask('Mend the rate', '--verify', 'auto', '--verify-hidden', 'grep 21 rates.txt')).toMatchObject({
+      evidence: 'fixed',
+      verify: { command: 'npm test' },
+      verify_hidden: { passed: true },
+    });
+    const bend = (...flags) => ask('Bend the rate', '--verify', 'sh test.sh', '--verify-rounds', '0', ...flags);
+    expect(await bend()).toMatchObject({ exit_reason: 'verify_failed', evidence: 'failed' });
+    expect(await bend('--protect', '')).toMatchObject({
+      evidence: 'changed_checks',
+      verify: { changed_checks: ['test.sh'] },
+    });
   });
 
   test("brings its worktree's changes back for errand merge, even past the size of a payload", async () => {

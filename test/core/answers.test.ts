@@ -43,13 +43,89 @@ test.each([
   [`The log has\nBLOCKED: by firewall\n${'That rule is now gone. '.repeat(15)}`, 'completed', null],
   ['Did: all\nBLOCKED: none', 'completed', null],
   ['QUESTION: what is 2 + 2?\nIt is 4.', 'completed', null],
+  [
+    'QUESTION: Which database?\nThere are two in the settings.',
+    'needs_input',
+    'Which database? There are two in the settings.',
+  ],
+  ['QUESTION: Which database?\nIt is unclear.', 'needs_input', 'Which database? It is unclear.'],
+  ['QUESTION: Which?\nA: v1\nB: v2', 'needs_input', 'Which? A: v1 B: v2'],
+  [`Did: read the log\nBLOCKED: no db\n${'I tried. '.repeat(99)}`, 'gave_up', expect.stringMatching(/^no db I tried/)],
+  ['I cannot go on:\nBLOCKED: no db\nIt is down.', 'gave_up', 'no db It is down.'],
+  ['I looked. BLOCKED: no db\nIt is down.', 'gave_up', 'no db It is down.'],
+  ['- BLOCKED: no db\nIt is down.', 'gave_up', 'no db It is down.'],
+  ['BLOCKED: no files found', 'gave_up', 'no files found'],
+  ['BLOCKED: None of the keys work', 'gave_up', 'None of the keys work'],
+  ['BLOCKED: 403', 'gave_up', '403'],
+  ['BLOCKED: no db\nQUESTION: none', 'gave_up', 'no db QUESTION: none'],
+  ['{"count":0}\nBLOCKED: no db', 'gave_up', 'no db'],
+  ['Did: all\nBLOCKED: None. It all works.', 'completed', null],
+  ['QUESTION: How do I log in?\nANSWER: With a key.', 'completed', null],
+  ['OPEN: 3\nBLOCKED: 1', 'completed', null],
+  ['From the ticket:\n> BLOCKED: by legal\nThat is over.', 'completed', null],
+  ['It now prints `Refused. BLOCKED: by rule 4`', 'completed', null],
+  ['{"note":"Three tickets are open. BLOCKED: 1"}', 'completed', null],
+  ['Here it is: {"note":"A 5\\" disk, QUESTION: 1"}', 'completed', null],
   ['The log ends:\n```\nBLOCKED: by firewall\n```', 'completed', null],
 ])('%j ends as %s', (answer, reason, error) => {
   expect(judgeAnswer(answer)).toEqual({ reason, error });
 });
 
-const claims = (text, measured = {}) =>
-  falseClaims({ text, filesModified: [], filesMaybeModified: [], toolCalls: 1, ...measured }, []);
+const CALL = '{"name": "read_file", "arguments": {"path": "a"}}';
+
+test.each([
+  "{'name': 'search_files', 'arguments': {'pattern': 'a'}}",
+  `${CALL}\n${CALL}`,
+  `\`\`\`json\n[${CALL}]\n\`\`\``,
+  '{"arguments": {"command": "ls"}, "name": "Bash"}',
+  '{"type": "function", "function": {"name": "WebFetch", "arguments": "{}"}}',
+  `Let me look.\n<tool_call>\n${CALL}\n</tool_call>`,
+  `[TOOL_CALLS][${CALL}]`,
+  '<function=bash>\n<parameter=command>ls</parameter>\n</function>',
+])('a tool call written as text is no answer: %j', (answer) => {
+  expect(judgeAnswer(answer)).toEqual({ reason: 'no_answer', error: expect.stringContaining('written as text') });
+});
+
+test.each([
+  '{"name": "Alice", "arguments": {"for": 2}}',
+  '{"name": "read_file", "parameters": {"type": "object"}}',
+  `The model sent ${CALL}`,
+  `${CALL}\nThat is the call that fails.`,
+  `It sends \`<tool_call>${CALL}</tool_call>\` (see the log)`,
+])('text about a tool call is an answer: %j', (answer) => {
+  expect(judgeAnswer(answer).reason).toBe('completed');
+});
+
+test('with an output schema, any JSON value is an answer, and a marker or a marked call is not', () => {
+  const reasonOf = (answer) => judgeAnswer(answer, { expectsJson: true }).reason;
+  const huge = JSON.stringify({ note: `${'a'.repeat(300_000)}. BLOCKED: 1` });
+  expect([CALL, huge, 'BLOCKED: no db', `<tool_call>${CALL}`].map(reasonOf)).toEqual([
+    'completed',
+    'completed',
+    'gave_up',
+    'no_answer',
+  ]);
+});
+
+const claims = (text, measured = {}, files = []) =>
+  falseClaims({ text, filesModified: [], filesMaybeModified: [], toolCalls: 1, ...measured }, [], (path) =>
+    files.includes(path),
+  );
+
+test.each([
+  ['a/index.ts', 'b/index.ts', [], 1],
+  ['a/index.ts', 'data/index.ts', [], 1],
+  ['/app/a/index.ts', 'b/index.ts', [], 1],
+  ['a/index.ts', 'index.ts', ['a/index.ts'], 1],
+  ['App.js', 'b.js', ['App.js'], 1],
+  ['src/App.js', 'b.js', [], 1],
+  ['a/index.ts', 'index.ts', [], 0],
+  ['./a/index.ts', 'src/a/index.ts', [], 0],
+  ['/app/a/index.ts', 'a/index.ts', ['/app/a/index.ts'], 0],
+  ['packages/b/index.ts', '../b/index.ts', [], 0],
+])('a claim of %s when %s changed, in a folder with %j, gets %i warnings', (claimed, changed, files, count) => {
+  expect(claims(`I edited ${claimed}.`, { filesModified: [changed] }, files)).toHaveLength(count);
+});
 
 test('claims that the measurements contradict get warnings', () => {
   expect(claims('I edited `src/a.ts` and ran the tests.', { toolCalls: 0 })).toEqual([
@@ -71,6 +147,14 @@ test.each([
   'I have not modified a.ts.',
   'Modified: none',
   'I fixed parse.call() there.',
+  'I updated Node.js to 22.',
+  'Fixed a bug in React/Next.js routing.',
+  'Modified:\n- node.js version',
+  'I changed `user.name` and updated example.com.',
+  'The commit added a test and changed a.ts.',
+  'Its log:\n```\nUpdated a.ts\n```',
+  'I wrote probe.js to check, and deleted it.',
+  'Modified:\n- a.ts (unchanged)',
 ])('%j claims nothing', (text) => expect(claims(text)).toEqual([]));
 
 test('any text can be read as an answer', () => {

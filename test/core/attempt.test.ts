@@ -38,7 +38,8 @@ function begin({ record, isRecovering = false, ...fields } = {}) {
       return attempt.send(
         { type: 'started', worktreeExists: false },
         { type: 'inspected', earlierTasks: [], folderExists: true, isOutOfQuota: false },
-        { type: 'conversation_loaded', agentRemembers, children: [], verify: spec.verify },
+        { type: 'checks_prepared', verify: spec.verify, hidden: spec.settings.verify_hidden, protected: [] },
+        { type: 'conversation_loaded', agentRemembers, children: [] },
       );
     },
   };
@@ -142,4 +143,32 @@ test("a withdrawn message gives way to the one before it as the task's text", ()
   expect(attempt.state.record.text).toBe('Sec');
   say({ type: 'text_void' });
   expect(attempt.state.record.text).toBe('First.');
+});
+
+test('a task stops waiting for a quota once five stated resets have passed in vain', () => {
+  let record = {};
+  const outOfQuotaAt = (now) => {
+    const attempt = begin({ record });
+    attempt.prepare();
+    const [final] = attempt.send(
+      { ...failure({ reason: 'provider_error', quota: { resetsAt: now + 5000 } }), now },
+      CLEANED_UP,
+    );
+    record = final.record;
+    return final.ending?.error ?? final.type;
+  };
+  // The first tries come before the stated reset, as when new work is submitted.
+  const times = [0, 1, 2, 3, 4, 5, 6, 10_000, 20_000, 30_000, 40_000];
+  expect(times.map(outOfQuotaAt)).toEqual(times.map(() => 'requeue'));
+  expect(outOfQuotaAt(50_000)).toBe('it was still out of quota after 5 stated resets: no');
+});
+
+test('a stop before the run with the original checks has ended never leaves better evidence than is known', () => {
+  const attempt = begin({ verify: 'check', record: { baseline: { passed: false } } });
+  attempt.prepare();
+  attempt.send(answer('Done.'), { ...checked(true), changes: { hasAny: true, protected: [], checks: ['a.test.js'] } });
+  expect(types(attempt.send({ type: 'baseline_awaited' }))).toEqual(['save', 'rerun_check']);
+  expect(attempt.send(STOP, { type: 'rerun_ended', passed: true }, CLEANED_UP)).toMatchObject([
+    { ending: STOP.ending, record: { evidence: 'changed_checks' } },
+  ]);
 });

@@ -51,6 +51,26 @@ test('an open tool call has the longer window, and is named', () => {
   expect(error).toContain('while its tool terminal was running');
 });
 
+test('a hung command is quoted, and background jobs count only while a call may be waiting for them', () => {
+  const call = (name, input) => ({ ...TOOL, name, input });
+  const { error } = run({ each: (now) => now === 0 && call('terminal', { command: 'cat\nfifo' }) });
+  expect(error).toContain('while its tool terminal was running `cat fifo`;');
+
+  function openCommandsOf(...calls) {
+    let now = 7;
+    const watchdog = new Watchdog(LIMITS, 'Plugin/Main', 0, () => now++);
+    for (const [id, each] of calls.entries()) watchdog.observe({ ...each, id }, 0);
+    return watchdog.openCommands;
+  }
+  const hung = call('Bash', { command: 'echo please wait; ./wait-for-it' });
+  expect(openCommandsOf(hung, hung)).toEqual({ since: 7, count: 2 });
+  const job = call('Bash', { command: 'make', run_in_background: true });
+  expect([openCommandsOf(job), openCommandsOf(job, hung)]).toEqual([undefined, { since: 8, count: 1 }]);
+  expect(openCommandsOf(call('Bash', { command: 'cd a && wait $pid' }))).toBeUndefined();
+  expect(openCommandsOf(hung, call('TaskOutput', { task_id: 'a' }))).toBeUndefined();
+  expect(openCommandsOf(call('mcp__db__run', { command: 'VACUUM' }))).toBeUndefined();
+});
+
 test('a tool lives while it uses more than 1% of a core', () => {
   const using = (share) => run({ each: (now) => now === 0 && TOOL, probes: (now) => ({ toolCpuMs: now * share }) });
   expect(using(0.02).reason).toBe('ceiling_active');

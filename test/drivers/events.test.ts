@@ -66,7 +66,7 @@ describe.concurrent('an agent program', () => {
     const agent = await hire(claude, [trick({ printLine }), { hang: 'headers' }]);
     expect(await agent.delegate()).toMatchObject({
       exit_reason: 'agent_died',
-      error: expect.stringContaining('a message that errand could not handle'),
+      error: expect.stringContaining('a message that errand could not handle: it is nested more than 100 deep'),
     });
   });
 
@@ -87,6 +87,14 @@ describe.concurrent('an agent program', () => {
     await agent.delegate();
     expect(agent.requests[1].results[0]).toContain('ORDINARY=kept');
     expect(agent.requests[1].results[0]).not.toMatch(/CLAUDECODE|the-callers/);
+  });
+
+  test('of the command kind is never out of quota, whatever it prints', async ({ world, expect }) => {
+    const command = ['sh', '-c', 'echo "HTTP 429: You exceeded your current quota. Try again in 2h" >&2; exit 1'];
+    const agents = { script: { command, fallback: ['spare'] }, spare: { command: ['cat'] } };
+    world.write(`${world.errandHome}/config.yaml`, JSON.stringify({ agents }));
+    const { json } = await world.errand(['delegate', 'Start', '--agent', 'script', '--json']);
+    expect(json.results[0]).toMatchObject({ exit_reason: 'agent_died', agent: 'script' });
   });
 
   const resetsAt = Math.round(Date.now() / 1000) + 2.5 * 3600;

@@ -2,9 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { dialectOf } from '../../src/drivers/acp/dialects/index.ts';
 import { AcpToolCalls } from '../../src/drivers/acp/tool-calls.ts';
-import { AcpUpdateReader } from '../../src/drivers/acp/turn.ts';
+import { AcpUpdateReader } from '../../src/drivers/acp/updates.ts';
 import { ClaudeTurn } from '../../src/drivers/claude/turn.ts';
 import { ClaudeUsageTracker } from '../../src/drivers/claude/usage.ts';
+import { RateLimits } from '../../src/drivers/codex/rate-limits.ts';
 import { CodexTurn } from '../../src/drivers/codex/turn.ts';
 import { TurnReporter } from '../../src/drivers/shared/turn-reporter.ts';
 import { damaged, runs } from './support.ts';
@@ -27,6 +28,8 @@ const CLAUDE = [
   system('task_notification', { tool_use_id: 'a', summary: 'Over', status: 'failed' }),
   system('api_retry', { error: 'denied', error_status: 401, attempt: 2 }),
   system('permission_denied', { tool_name: 'Bash', message: 'No.' }),
+  { type: 'user', isSynthetic: true, hook_feedback: { event: 'Stop' } },
+  { type: 'user', message: { content: [{ tool_use_id: 'a' }] }, tool_result_meta: [{ id: 'a', refused_by: 'rule' }] },
   { type: 'result', result: 'Done', total_cost_usd: 0.1, usage },
   { type: 'result', is_error: true, errors: ['usage limit'], api_error_status: 429 },
 ];
@@ -61,18 +64,19 @@ const ACP = [
 ];
 
 function claude(context, reporter, finish) {
-  const turn = new ClaudeTurn(agent, reporter, new ClaudeUsageTracker(context, false), finish);
+  const session = { context, control: { refusedCalls: new Set() }, usage: new ClaudeUsageTracker(context, false) };
+  const turn = new ClaudeTurn(session, reporter, finish);
   return (message) => turn.receive(message);
 }
 
 function codex(_, reporter, finish) {
-  const turn = new CodexTurn(agent, reporter, finish);
+  const turn = new CodexTurn(agent, reporter, new RateLimits(), finish);
   return (message) => typeof message?.method === 'string' && turn.receive(message.method, message, false);
 }
 
 const acp = (preset) => (_, reporter) => {
   const tools = new AcpToolCalls(reporter, dialectOf(preset));
-  const updates = new AcpUpdateReader(reporter, tools);
+  const updates = new AcpUpdateReader(reporter, tools, dialectOf(preset));
   return (message) => (message?.status ? [tools.actionOf(message), tools.update(message)] : updates.receive(message));
 };
 
@@ -85,7 +89,13 @@ test.for([
   const messages = fc.array(fc.oneof(...samples.map(damaged)), { maxLength: 15, size: 'max' });
   const property = fc.property(messages, (sent) => {
     const events = [];
-    const context = { agent, spec: { settings: { access: 'write' } }, emit: (event) => events.push(event) };
+    const context = {
+      agent,
+      spec: { settings: { access: 'write' } },
+      env: {},
+      folder: '/work',
+      emit: (event) => events.push(event),
+    };
     const reporter = new TurnReporter(context);
     const receive = readerOf(context, reporter, (end) => expect(end.text ?? end.error).toBeTypeOf('string'));
     for (const message of JSON.parse(JSON.stringify(sent))) receive(message);

@@ -21,6 +21,7 @@ export const SETTINGS = resolveSettings([{ inactivity: '2s', ceiling: '12s', con
 export const TOO_LATE = 'written by an attempt that was already over';
 const SPEC = { kind: 'delegate', cwd: '/', fallbacks: [], settings: SETTINGS, warnings: [] };
 const ANSWER = { type: 'answer', text: 'Done.' };
+const CHANGES = { hasAny: true, protected: [], checks: ['a.test.js'] };
 
 const pick = (list, number) => list[number % list.length];
 
@@ -244,9 +245,14 @@ export class Simulation {
     if (type === 'inspect')
       return { type: 'inspected', earlierTasks: earlierTasksOf(this.db, task), folderExists: true };
     if (type === 'send_prompt') return { type: 'turn_ended', end, now: this.wallMs };
-    if (type === 'run_verify') return { type: 'verify_ended', command, result: { passed, output: '' } };
+    if (type === 'prepare_checks') return { type: 'checks_prepared', verify: 'check', hidden: 'hidden', protected: [] };
+    if (type === 'run_verify')
+      return { type: 'verify_ended', command, result: { passed, output: '' }, changes: CHANGES };
+    if (type === 'await_baseline') return { type: 'baseline_awaited' };
+    if (type === 'rerun_check') return { type: 'rerun_ended', passed };
+    if (type === 'run_hidden') return { type: 'hidden_ended', command, result: { passed, output: '' } };
     if (type === 'clean_up') return { type: 'cleaned_up' };
-    return { type: 'conversation_loaded', agentRemembers: true, children: [], verify: specOf(this.db, task).verify };
+    return { type: 'conversation_loaded', agentRemembers: true, children: [] };
   }
 
   #retire({ task, runner, state }, effect) {

@@ -25,7 +25,7 @@ test("whatever wait a provider states, it is short, or becomes a quota's reset w
   const value = fc.oneof(number, date);
   const headers = fc.record({ 'retry-after': value, 'retry-after-ms': value, date }, { requiredKeys: [] });
   const property = fc.asyncProperty(complaint, headers, async (message, headers) => {
-    const quotas = [providerFailure({ name: 'agent' }, { message }, '').quota];
+    const quotas = [providerFailure({ name: 'agent' }, { message, status: 429 }, '').quota];
     try {
       const { statedMs = 0 } = classifyFailure(new ModelRequestError(message, { status: 429, headers }), {
         model: 'model',

@@ -1,10 +1,10 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { gate } from '../support/gate.ts';
 import { fillHistory } from '../support/history.ts';
 import { addProjects } from '../support/projects.ts';
 import { test } from '../support/test.ts';
-import { serve } from './serve.ts';
+import { serve, setIdentity } from './serve.ts';
 
 const write = (path, content) => ({ tool: 'write_file', args: { path, content } });
 
@@ -45,7 +45,9 @@ test('every operation does its job, as the OpenAPI document describes it', async
   });
   world.repository({ 'a.txt': 'old\n' });
   const folders = await addProjects(world, { Shop: {} });
-  const { call, uncalled } = await clientOf(await serve(world));
+  setIdentity(world);
+  const ui = await serve(world);
+  const { call, uncalled } = await clientOf(ui);
   const ended = async (id) => (await call('outcome', { id, wait: '60s' })).results;
 
   const batch = await call('delegate', { body: { tasks: [{ goal: 'Write' }, { goal: 'Write' }], worktree: true } });
@@ -55,9 +57,38 @@ test('every operation does its job, as the OpenAPI document describes it', async
     source: 'worktree',
     diff: expect.stringContaining('-old\n+new'),
   });
+  const { items } = await call('inbox', { all: true });
+  expect(items.map(({ kind }) => kind)).toEqual(['unmerged', 'unmerged']);
+  expect(await call('dismiss', { body: { ids: [dropped] } })).toEqual({ task_ids: [dropped] });
+  expect((await call('inbox')).items).toMatchObject([{ task_id: kept }]);
+  const { digest, ...listed } = await call('diff', { id: kept, stat: true });
+  expect(listed).toMatchObject({ diff: '', stat: [{ path: 'a.txt', change: 'changed', added: 1, deleted: 1 }] });
+  for (const action of ['merge', 'discard']) {
+    const { results } = await call(action, { id: kept, body: { digests: { [kept]: 'another' } } });
+    expect(results).toMatchObject([{ stale: true }]);
+  }
+
+  const endless = await call('land', { body: { ids: [kept], verify: 'sleep 600' } });
+  expect(await call('landing', { id: endless.landing_id, wait: '1ms' })).toMatchObject({ state: 'running' });
+  expect(await call('stopLanding', { id: endless.landing_id })).toMatchObject({ state: 'stopped' });
+  expect((await call('land', { body: { ids: ['zzz'] } })).error.code).toBe('not_found');
+  const land = () => ui.post('/landings', { ids: [kept], branch: 'night' }, { 'Idempotency-Key': 'once' });
+  const [{ body: started }, { body: repeated }] = await Promise.all([land(), land()]);
+  expect(await call('landing', { id: repeated.landing_id, wait: '60s' })).toMatchObject({
+    state: 'ended',
+    outcome: { branch: 'night', results: [{ state: 'landed' }] },
+  });
+  expect(world.git(['show', 'night:a.txt'])).toBe('new\n');
+  expect((await call('landings')).landings.map(({ landing_id }) => landing_id)).toEqual([
+    started.landing_id,
+    endless.landing_id,
+  ]);
+
   expect((await call('discard', { id: dropped })).results).toMatchObject([{ state: 'discarded' }]);
   expect(world.read('a.txt')).toBe('old\n');
-  expect((await call('merge', { id: kept })).results).toMatchObject([{ state: 'merged' }]);
+  expect((await call('merge', { id: kept, body: { digests: { [kept]: digest } } })).results).toMatchObject([
+    { state: 'merged' },
+  ]);
   expect(world.read('a.txt')).toBe('new\n');
   expect((await call('logs', { id: kept })).entries.map(({ type }) => type)).toContain('tool_end');
   expect((await call('logs', { id: kept, tail: 1 })).entries).toMatchObject([{ type: 'ended' }]);
@@ -157,4 +188,35 @@ test("a task that worked in place has the diff of its own files, and the user's 
   ]);
   expect(world.git(['diff', '--cached'])).toBe('');
   expect((await ui.get(`/tasks/${outside}/diff`)).body.message).toContain('not in a git checkout');
+});
+
+test('`verify: false` switches a default check off, for a call and for one task', async ({ world, model }) => {
+  await model('Done.');
+  world.write(`${world.errandHome}/config.yaml`, 'verify: exit 1');
+  const { call } = await clientOf(await serve(world));
+  for (const body of [{ goal: 'Work', verify: false }, { tasks: [{ goal: 'Work', verify: false }] }]) {
+    const { batch_id } = await call('delegate', { body });
+    const { results } = await call('outcome', { id: batch_id, wait: '60s' });
+    expect(results).toMatchObject([{ status: 'completed', evidence: 'unchecked' }]);
+  }
+});
+
+test('closing the server ends its landing and the check, and the next server goes on', async ({ world, model }) => {
+  await model([write('a.txt', 'new\n'), 'Did: wrote it.']);
+  setIdentity(world);
+  world.repository();
+  const first = await serve(world);
+  const ids = [await first.start({ goal: 'Write', worktree: true })];
+  await first.outcome(ids[0]);
+  const pidFile = world.write(`${world.root}/pid`, '');
+  const { body } = await first.post('/landings', { ids, verify: `echo $$ > ${pidFile}; exec sleep 600` });
+  await expect.poll(() => world.read(pidFile)).toMatch(/\d\n/);
+  await first.close();
+  await vi.waitFor(() => expect(() => process.kill(Number(world.read(pidFile)), 0)).toThrow('ESRCH'), 45_000);
+
+  const second = await serve(world);
+  expect((await second.get(`/landings/${body.landing_id}`)).status).toBe(404);
+  const { landing_id } = (await second.post('/landings', { ids })).body;
+  const { outcome } = (await second.get(`/landings/${landing_id}?wait=60s`)).body;
+  expect(outcome.results).toMatchObject([{ state: 'landed', commits: [expect.any(String)] }]);
 });

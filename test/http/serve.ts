@@ -47,3 +47,8 @@ export async function serve(world, { port = 0, ...options } = {}) {
     },
   };
 }
+
+/** Gives the world's user the identity that git needs for the commits of a landing. */
+export function setIdentity(world) {
+  world.write(`${world.home}/.gitconfig`, '[user]\nname = test\nemail = test@example.com\n');
+}

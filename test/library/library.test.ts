@@ -35,7 +35,7 @@ test("subagents get the caller's model object, and its functions as their whole 
     { onEvent: (event) => events.push(event.type) },
   );
   expect(results[0]).toMatchObject({ status: 'completed', report: { found: ['5 in stock'] }, tool_calls: 1 });
-  expect(server.requests[0].tools).toEqual(['stock']);
+  expect(server.requests[0].tools).toEqual(['stock', 'report_blocked']);
   expect(events).toEqual(expect.arrayContaining(['queued', 'started', 'tool_start', 'tool_end', 'text']));
   expect(events.at(-1)).toBe('ended');
 

@@ -11,7 +11,7 @@ test('all tool definitions together stay under 6,000 characters', () => {
 test('schemas use only the keywords that every host and provider keeps', () => {
   const check = ({ type, properties = {}, items, required = [], description, enum: values, ...others }) => {
     expect(others).toEqual({});
-    expect(type).toMatch(/^(object|array|string|integer|boolean)$/);
+    expect(type).toMatch(/^(object|array|string|integer|number|boolean)$/);
     expect(items !== undefined).toBe(type === 'array');
     expect(Object.keys(properties)).toEqual(expect.arrayContaining(required));
     for (const inner of [...Object.values(properties), ...(items ? [items] : [])]) check(inner);

@@ -1,6 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
+import { cloudOf } from '../../src/config/models.ts';
+import { cloudVariables } from '../../src/core/clouds.ts';
 import { oneLine } from '../../src/core/text.ts';
 import { PROVIDERS, splitModel } from '../../src/drivers/builtin/providers.ts';
 import { JOBS } from './jobs/index.ts';
@@ -40,8 +42,9 @@ async function main(names, options) {
 
 /** Of the user's environment, the jobs get only what this model needs. */
 function namedModel({ model, baseUrl, apiKeyEnv }) {
-  const { keyVariables } = PROVIDERS[splitModel(model).provider];
-  const variables = (apiKeyEnv ? [apiKeyEnv] : keyVariables).filter((name) => process.env[name]);
+  const cloud = cloudOf({ model, base_url: baseUrl });
+  const keys = apiKeyEnv ? [apiKeyEnv] : PROVIDERS[splitModel(model).provider].keyVariables;
+  const variables = [...keys, ...cloudVariables(cloud ? [cloud] : [])].filter((name) => process.env[name]);
   return {
     settings: { model, base_url: baseUrl, api_key_env: apiKeyEnv },
     env: Object.fromEntries(variables.map((name) => [name, process.env[name]])),

@@ -10,11 +10,13 @@ function fix(file, seeded, replacement) {
   return `node -e 'const f = "${file}"; ${edit}'`;
 }
 
-describe.each(Object.entries(PROJECTS))('%s', (name, { verify, bug, cwd = '.', everyAgent, ...project }) => {
+describe.concurrent.each(Object.entries(PROJECTS))('%s', (name, { verify, bug, cwd = '.', everyAgent, ...project }) => {
   const subjects = [BUILTIN, ...(everyAgent ? [REAL_AGENTS.claude, REAL_AGENTS.codex] : [])];
 
   test.for(subjects)(
     '$name: a wrong fix fails, and a right one completes and merges',
+    // A project's tests share its one installed checkout.
+    { concurrent: false },
     async (subject, { world, hire }) => {
       const top = join(FOLDER, name);
       const file = join(top, bug.file);
@@ -29,7 +31,8 @@ describe.each(Object.entries(PROJECTS))('%s', (name, { verify, bug, cwd = '.', e
       await hire(subject, { 'Fix it wrongly': edit(bug.wrong), 'Fix it rightly': edit(bug.right) });
       const errand = async (...args) =>
         (await world.errand([...args, '--json'], { cwd: join(top, cwd) })).json.results[0];
-      const flags = ['--worktree', '--verify', verify, '--agent', subject.name, '--verify-rounds', '0'];
+      const check = subject === BUILTIN ? verify : (project.shortVerify ?? verify);
+      const flags = ['--worktree', '--verify', check, '--agent', subject.name, '--verify-rounds', '0'];
 
       const wrong = await errand('delegate', 'Fix it wrongly', ...flags);
       await errand('discard', wrong.task_id);

@@ -6,13 +6,14 @@ import { CACHE_VARIABLES, FOLDER, NODE_TOOLS, PROJECTS, PYTHON_TOOLS } from './p
 const GIT = 'git -c user.name=test -c user.email=test@example.com -c commit.gpgSign=false';
 
 /** Does nothing for what is already installed as it is described. */
-export function installProjects() {
+export function installProjects(names = Object.keys(PROJECTS)) {
   once('tools', [PYTHON_TOOLS, NODE_TOOLS], (folder) => {
     writeFileSync(join(folder, 'package.json'), '{ "private": true }\n');
     sh(`npm install --ignore-scripts --no-bin-links ${NODE_TOOLS.join(' ')}`, folder);
     sh(`python3 -m venv python && python/bin/pip install -q ${PYTHON_TOOLS.join(' ')}`, folder);
   });
-  for (const [name, { download, files, install }] of Object.entries(PROJECTS)) {
+  for (const name of names) {
+    const { download, files, install } = PROJECTS[name];
     once(name, [download, files, install], (folder) => {
       if (download) sh(download, folder);
       for (const [path, content] of Object.entries(files)) {
@@ -28,7 +29,7 @@ export function installProjects() {
   }
 }
 
-function once(name, description, install) {
+export function once(name, description, install) {
   const [folder, stamp] = [join(FOLDER, name), join(FOLDER, `${name}.installed`)];
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === JSON.stringify(description)) return;
   console.error(`Installing ${name} into .cache/projects`);
@@ -38,7 +39,7 @@ function once(name, description, install) {
   writeFileSync(stamp, JSON.stringify(description));
 }
 
-function sh(command, cwd) {
+export function sh(command, cwd) {
   // `npm run` hands down its own settings and PATH, and an activated virtualenv would be installed into.
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(npm_(?!config_registry)|VIRTUAL_ENV$)/.test(name),

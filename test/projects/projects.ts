@@ -81,6 +81,8 @@ export const PROJECTS = {
     install: `python3 -m venv .venv && .venv/bin/pip install -q -e . ${PYTEST}`,
     activate: '.venv',
     verify: 'pytest',
+    // errand runs a check in the same way for every agent, so the whole suite runs for the builtin one only.
+    shortVerify: 'pytest tests/test_commands.py',
     bug: {
       file: 'src/click/utils.py',
       right: 'placeholder="..."',

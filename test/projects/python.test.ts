@@ -99,7 +99,7 @@ test.for([
   expect(await run('Break', `${python} ${CHECK}`)).toMatchObject({
     exit_reason: 'verify_failed',
     error: expect.stringContaining(words),
-    warnings: [expect.stringContaining('has an editable install of your checkout')],
+    warnings: expect.arrayContaining([expect.stringContaining('has an editable install of your checkout')]),
   });
 });
 

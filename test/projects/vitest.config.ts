@@ -6,6 +6,7 @@ export default defineConfig({
     globalSetup: 'test/sandbox/require-sandbox.ts',
     reporters: 'verbose',
     maxWorkers: 2,
+    maxConcurrency: 3,
     testTimeout: 300_000,
     hookTimeout: 90_000,
   },

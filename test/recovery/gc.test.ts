@@ -1,6 +1,7 @@
 import { readdirSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { connect } from '../../src/store/sqlite.ts';
 import { gate } from '../support/gate.ts';
 import { fillHistory } from '../support/history.ts';
 import { query, statuses, storeFile } from '../support/inspect.ts';
@@ -13,8 +14,16 @@ const gc = async (world, ...flags) => (await world.errand(['gc', '--json', ...fl
 const span = (world) =>
   query(world, 'SELECT min(ended_at) AS first, max(ended_at) AS last, count(*) AS count FROM tasks')[0];
 
+function update(world, sql) {
+  const database = connect(storeFile(world), {});
+  database.exec(sql);
+  database.close();
+}
+
 test('gc removes the oldest records by age, then by size, and gives the space back', async ({ world }) => {
   await fillHistory(world.errandHome, 4000, { days: 40 });
+  // Stopped work waits for nobody, so all of this history may go by size.
+  update(world, `UPDATE tasks SET status = 'interrupted', exit_reason = 'stopped' WHERE status != 'completed'`);
   const { last } = span(world);
 
   const { tasks_removed } = await gc(world);
@@ -27,7 +36,26 @@ test('gc removes the oldest records by age, then by size, and gives the space ba
   expect(span(world).last).toBe(last);
 });
 
-test('a runner prunes on its own, by the retention setting', async ({ world, model }) => {
+test('gc spares what waits for a person and says so, until it is followed up or an age is named', async ({
+  world,
+  model,
+}) => {
+  await model({ Ask: ['QUESTION: Which?', 'Done.'], Fail: '', Finish: 'Done.' });
+  const delegate = async (...args) => (await world.errand(['delegate', '--json', ...args])).json.results[0];
+  const goals = () => query(world, 'SELECT goal FROM tasks ORDER BY seq').map(({ goal }) => goal);
+  const question = await delegate('Ask');
+  await delegate('Fail');
+  await delegate('Finish');
+
+  expect(await gc(world, '--max-size', '1KB')).toMatchObject({ warning: expect.stringContaining('wait for you') });
+  expect(goals()).toEqual(['Ask', 'Fail']);
+  await world.errand(['resume', question.task_id, 'The first.']);
+  await gc(world, '--max-size', '1KB');
+  expect(goals()).toEqual(['Fail']);
+  expect(await gc(world, '--max-age', '0')).toEqual({ tasks_removed: 1, bytes: expect.any(Number) });
+});
+
+test('a runner prunes on its own, by the retention setting, all but what is in the inbox', async ({ world, model }) => {
   await model('Done.');
   await fillHistory(world.errandHome, 100, { days: 20 });
   world.write(join(world.errandHome, 'config.yaml'), 'retention: { age: 10d }');
@@ -35,7 +63,16 @@ test('a runner prunes on its own, by the retention setting', async ({ world, mod
   utimesSync(oldLog, 0, 0);
   await world.errand(['delegate', 'Work']);
   await allQuiet(world);
-  expect(span(world).count / 10).toBeCloseTo(5, 0);
+  const oldBatches = query(
+    world,
+    `SELECT max(exit_reason NOT IN ('completed', 'stopped')) AS waits FROM tasks WHERE parent_id IS NULL
+     GROUP BY batch_id HAVING max(ended_at) < ${Date.now() - 10.5 * DAY_MS}`,
+  );
+  expect(new Set(oldBatches.map(({ waits }) => waits))).toEqual(new Set([1]));
+  expect(query(world, `SELECT 1 FROM tasks WHERE ended_at > ${Date.now() - 10 * DAY_MS}`).length / 10).toBeCloseTo(
+    5,
+    0,
+  );
   expect(readdirSync(join(world.errandHome, 'runners'))).toEqual([
     `${query(world, 'SELECT id FROM runners')[0].id}.log`,
   ]);
@@ -63,7 +100,7 @@ test("gc spares what is live or unfetched, and a named agent's conversation unti
   await gc(world, '--max-age', '0');
   await ask('--new');
   await gc(world, '--max-age', '0');
-  const tables = query(world, "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'");
+  const tables = query(world, "SELECT name FROM pragma_table_list WHERE type != 'shadow' AND name NOT LIKE 'sqlite%'");
   const filled = tables.map(({ name }) => name).filter((name) => query(world, `SELECT 1 FROM ${name}`).length > 0);
   expect(filled.sort()).toEqual(['journal', 'meta', 'named_conversations', 'runners', 'sessions']);
   expect(query(world, 'SELECT DISTINCT conversation_id FROM journal')).toHaveLength(1);

@@ -4,7 +4,7 @@ import shared from '../../vitest.config.ts';
 export default defineConfig({
   test: {
     ...shared.test,
-    include: ['test/{recovery,fuzz,released}/*.test.ts'],
+    include: ['test/{recovery,fuzz,released,landing}/*.test.ts'],
     exclude: [],
     globalSetup: 'test/released/releases.ts',
   },

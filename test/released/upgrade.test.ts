@@ -2,7 +2,9 @@
 import { cpSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
+import { searchHistory } from '../../src/store/task-lists.ts';
 import { allQuiet, appears, kill, killRunner, runnerOf, until } from '../recovery/support.ts';
+import { storeOf } from '../store/support.ts';
 import { lines } from '../support/inspect.ts';
 import { test } from '../support/test.ts';
 import { ROOT } from '../support/world.ts';
@@ -140,6 +142,21 @@ describe.for(RELEASED_COMMITS)('after an upgrade from %s', (commit) => {
     expect(code).toBe(0);
     expect(outcome).toMatchObject(json.results[0]);
     await expectOneEnding(world, cli, task_id);
+  });
+
+  test('a question that the old runner stores afterwards is in the inbox and the search', async ({ world, model }) => {
+    await model([LONG_COMMAND, 'I looked at the shed.\nQUESTION: Red or blue?']);
+    const { errand, result, upgrade } = install(world, commit);
+    const { task_id } = await result('delegate', 'Work', '--detach');
+    await appears(world, 'ledger');
+
+    upgrade();
+    expect((await errand('inbox')).items).toEqual([]);
+    world.write('go', '');
+    await errand('wait', task_id);
+    expect((await errand('inbox')).items).toMatchObject([{ task_id, kind: 'question', detail: 'Red or blue?' }]);
+    const { db } = await storeOf(world);
+    expect(searchHistory(db, { search: 'shed looked', limit: 10 })).toMatchObject([{ id: task_id }]);
   });
 
   test('a task under the old runner is stopped', async ({ world, model }) => {

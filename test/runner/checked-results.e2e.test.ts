@@ -31,7 +31,7 @@ test('three fixes in worktrees are checked, the false success is sent back, and 
   expect(server.requests.flatMap((request) => request.results).join()).toContain('uncommitted');
   expect(world.read('a.js')).toBe('broken');
 
-  expect((await world.errand(['show', json.batch_id])).stdout).toContain(`errand diff ${json.batch_id.slice(0, 8)}`);
+  expect((await world.errand(['show', json.batch_id])).stdout).toContain(`errand land ${json.batch_id.slice(0, 8)}`);
   expect((await world.errand(['diff', json.batch_id])).stdout).toContain('+fixed');
   expect((await world.errand(['merge', json.batch_id])).code).toBe(0);
   expect(world.git(['status', '--short'])).toBe(' M a.js\n M b.js\n M c.js\n?? notes.txt\n');

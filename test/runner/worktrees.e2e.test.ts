@@ -79,8 +79,8 @@ test("a lead's outcome says where its subagents' work still lies", async ({ worl
     'Write a.txt': [write('a.txt', '1'), 'Done.'],
   });
   const [lead] = (await json(world, 'run', 'Lead')).results;
-  const [, child] = /errand merge`: (\w+)/.exec(lead.warnings.join());
-  await world.errand(['merge', child]);
+  expect(lead.warnings.join()).toContain('work of its subagents waits');
+  await world.errand(['merge', lead.task_id]);
   expect([world.read('a.txt'), (await json(world, 'show', lead.task_id)).results[0].warnings]).toEqual(['1', []]);
 });
 

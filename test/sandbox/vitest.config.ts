@@ -6,6 +6,8 @@ export default defineConfig({
     ...shared.test,
     include: ['test/sandbox/**/*.test.ts'],
     exclude: [],
+    // Tasks may write in the usual temporary folder of macOS, so the tests' folders must lie elsewhere.
+    env: process.platform === 'darwin' ? { TMPDIR: '/private/var/tmp' } : {},
     globalSetup: 'test/sandbox/require-sandbox.ts',
   },
 });

@@ -1,6 +1,8 @@
-import { join } from 'node:path';
+import { readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { gate } from '../support/gate.ts';
+import { write } from '../support/steps.ts';
 import { tools } from '../workspace/tools.ts';
 import { succeeding, test } from './support.ts';
 
@@ -80,4 +82,39 @@ test('worktrees are hidden from other tasks, wherever and whenever they are made
   const reads = [usual, inOwnRoot, beside].map(({ path }) => `cat ${path}/a`);
   expect(await succeeding(confined, [...reads, `cat ${theirs}`])).toEqual([`cat ${theirs}`]);
   expect(await succeeding(task({ folder: beside.path, worktree: beside }), reads)).toEqual([reads[2]]);
+});
+
+test("a lead reads its subagents' worktrees and no others, and cannot write there", async ({ world, model }) => {
+  world.repository({ a: '1' });
+  const foreign = await tools(world).make();
+  const child = ({ results }) => JSON.parse(results[1]).results[0];
+  const inChild = (request, name) => join(child(request).worktree.path, name);
+  const { requests } = await model({
+    Lead: [
+      // The shell, and so its sandbox, starts before the subagent's worktree exists.
+      { shell: 'true' },
+      { tool: 'delegate_task', args: { worktree: true, goal: 'Child' } },
+      (request) => ({ shell: `cd ${inChild(request, '')}; cat b ${foreign.path}/a; git status --short; touch c` }),
+      (request) => ({ tool: 'read_file', args: { path: inChild(request, 'b') } }),
+      (request) => write(inChild(request, 'b'), 'mine'),
+      { tool: 'read_file', args: { path: join(foreign.path, 'a') } },
+      'QUESTION: Merge it?',
+      (request) => ({ shell: `cat ${inChild(request, 'b')}` }),
+      (request) => ({ tool: 'delegate_task', args: child(request).next.arguments }),
+      'Done.',
+    ],
+    Child: [write('b', 'by the child\n'), 'Done.'],
+  });
+  const [{ task_id }] = (await world.errand(['run', 'Lead', '--json'])).json.results;
+  await world.errand(['resume', task_id, 'Yes']);
+
+  const [, , shell, read, written, other, resumed, merge] = requests.at(-1).results;
+  expect(shell).toMatch(/by the child\n.*No such file.*\n\?\? b\n.*Read-only file system/);
+  for (const text of [read, resumed]) expect(text).toContain('by the child');
+  expect(written).toContain("in a subagent's worktree");
+  expect(other).toContain("in another task's worktree");
+  expect(JSON.parse(merge).results).toMatchObject([{ state: 'merged', files: ['b'] }]);
+  expect(world.read('b')).toBe('by the child\n');
+  expect(JSON.stringify(requests[0].body)).toContain('until you merge its work');
+  expect(readdirSync(dirname(foreign.path)).filter((name) => name.endsWith('-subagents'))).toEqual([]);
 });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { SCHEMA_VERSION } from '../../src/store/migrations.ts';
+import { searchHistory } from '../../src/store/task-lists.ts';
 import { query, storeFile } from '../support/inspect.ts';
 import { test } from '../support/test.ts';
 import { fixtureOf, PLACEHOLDERS, replaceInStore, SCRIPT } from './fixture.ts';
@@ -27,6 +28,13 @@ test.for(VERSIONS)('a store of version %i opens, and its work can be continued',
   const { tasks } = await errand('ps', '--all');
   const fresh = await storeOf({ errandHome: join(world.root, 'fresh') });
   expect(query(world, SCHEMA), REMEDY).toEqual(fresh.db.all(SCHEMA));
+
+  const { db } = await storeOf(world);
+  expect(searchHistory(db, { search: 'out.txt WROTE', limit: 10 })).toMatchObject([{ goal: 'Write' }]);
+  expect((await errand('inbox')).items).toMatchObject([
+    { kind: 'question', goal: 'Choose' },
+    { kind: 'failed', goal: 'Hang' },
+  ]);
 
   const idOf = (goal) => tasks.find((task) => task.goal === goal).task_id;
   const [shown, logs, ...continued] = await Promise.all([

@@ -144,6 +144,7 @@ function copySample(db, count, spanMs, fetched) {
   const row = { ...Object.fromEntries([...times, ...ids]), ...family, seq: 'skip + seq', fetched: Number(fetched) };
   copy('tasks', row, isWanted('seq'));
   copy('batches', { id: id('id') }, isWanted('(SELECT min(seq) FROM sample.tasks WHERE batch_id = batches.id)'));
-  for (const table of ['specs', 'records']) copy(table, { task_seq: 'skip + task_seq' }, isWanted('task_seq'));
+  // In this order, the triggers index each task's words only once.
+  for (const table of ['records', 'specs']) copy(table, { task_seq: 'skip + task_seq' }, isWanted('task_seq'));
   copy('events', { seq: 'NULL', task_seq: 'skip + task_seq', at: time('at', 'task_seq') }, isWanted('task_seq'));
 }

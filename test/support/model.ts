@@ -2,6 +2,7 @@ import { chat } from '../../src/demo/model-dialect.ts';
 import { sendJson, startModelServer } from '../../src/demo/model-server.ts';
 import { anthropic } from './dialects/anthropic.ts';
 import { gemini } from './dialects/gemini.ts';
+import { refusalOf } from './dialects/refusals.ts';
 import { responses } from './dialects/responses.ts';
 
 // Each agent's shell tool, and the arguments that it wants for a command.
@@ -28,18 +29,25 @@ const USUAL_SHELL = { chat: 'bash', anthropic: 'Bash', responses: 'exec_command'
  * shell tool is offered.
  *
  * The tool-less requests that agent programs make on the side, for a title say, reach neither `script` nor `requests`.
+ * Nor does a request that the real API would refuse. That gets status 400, and the reason is added to `refusals`.
  */
 export async function startModel(script) {
   const requests = [];
+  const refusals = [];
   const server = await startModelServer(
     async (request) => {
       if (isAside(request)) return request.path.endsWith(':generateContent') ? '{}' : 'A title';
+      const error = refusalOf(request);
+      if (error) {
+        refusals.push(error);
+        return { status: 400, error };
+      }
       requests.push(request);
       return withCalls(await stepOf(script, request), request);
     },
     { dialects: [chat, anthropic, responses, gemini], otherwise },
   );
-  return { ...server, requests };
+  return { ...server, requests, refusals };
 }
 
 function isAside({ tools, headers }) {

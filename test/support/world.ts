@@ -72,9 +72,9 @@ export function buildWorld({ env: extraEnv = {}, programs = [], through = (_fold
       return at(folder);
     },
     /** Starts the built CLI. `output` grows as it prints; `done` gives `{ code, signal, stdout, stderr, json }`. */
-    start(args, { cwd: folder = cwd, env: more = {}, input = '', cli = CLI } = {}) {
+    start(args, { cwd: folder = cwd, env: more = {}, input = '', cli = CLI, detached = false } = {}) {
       const [program, ...rest] = [...through(at(folder)), process.execPath, cli, ...args];
-      const child = spawn(program, rest, { cwd: at(folder), env: { ...env, ...more } });
+      const child = spawn(program, rest, { cwd: at(folder), env: { ...env, ...more }, detached });
       started.add(child);
       const output = { stdout: '', stderr: '' };
       for (const name of ['stdout', 'stderr']) {

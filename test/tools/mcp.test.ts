@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, vi } from 'vitest';
 import { isAlive } from '../../src/processes/identity.ts';
+import { startProxy } from '../support/proxy.ts';
 import { test } from './support.ts';
 
 const SERVER = fileURLToPath(new URL('fixtures/mcp-server.js', import.meta.url));
@@ -57,6 +58,19 @@ test('an HTTP server gets its headers, and long names stay valid and unique', as
   expect([...new Set(mcpNames(box))]).toEqual(Array(4).fill(expect.stringMatching(/^[\w-]{64}$/)));
   expect(await box.text(mcpNames(box)[0], { name: 'LANG' })).toBe('7');
   expect(box.warnings()).toEqual([expect.stringContaining('anonymous did not start')]);
+});
+
+test('a proxy with a password leads to an HTTP server, and a stdio server gets it', async ({ world, open }) => {
+  const child = spawn(process.execPath, [SERVER, 'http'], { env: world.env });
+  onTestFinished(() => void child.kill());
+  const proxy = await startProxy();
+  onTestFinished(proxy.close);
+  const url = proxy.behind(`http://127.0.0.1:${Number(await once(child.stdout, 'data'))}/mcp`);
+  const far = { url, headers: { authorization: 'Bearer ${DOCS_TOKEN}' } };
+  const agent = { mcp_servers: { far, near: { command: ['node', SERVER] } } };
+  const box = await open({ env: { ...env, ...proxy.env }, agent });
+  expect(await box.text('mcp__far__env_length', { name: 'LANG' })).toBe('7');
+  expect(await box.text('mcp__near__env_length', { name: 'HTTP_PROXY' })).toBe(String(proxy.url.length));
 });
 
 test('a server that does not start is a warning that says why', async ({ open }) => {

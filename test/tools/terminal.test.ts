@@ -49,6 +49,20 @@ describe.each(['bash', 'sh'])('in %s', (shell) => {
     }
   });
 
+  test("a background job's output is in the result, but is not streamed as the command's", async ({ world, open }) => {
+    const box = await start(world, open);
+    async function run(command) {
+      let streamed = '';
+      const { text } = await box.call('terminal', { command }, { output: (piece) => (streamed += piece) });
+      return { text, streamed };
+    }
+    const after = (file) => `until [ -e ${file} ]; do sleep 0.02; done`;
+    await run(`(${after('first')}; echo job; touch printed; ${after('second')}; echo awaited) &`);
+    expect(await run(`touch first; ${after('printed')}; sleep 0.05`)).toEqual({ text: 'job', streamed: '' });
+    expect(await run('echo own')).toEqual({ text: 'own', streamed: 'own\n' });
+    expect(await run('touch second; wait; sleep 0.05')).toEqual({ text: 'awaited', streamed: 'awaited\n' });
+  });
+
   test('a timeout ends the command and keeps the output so far, the folder and the variables', async ({
     world,
     open,
@@ -69,6 +83,21 @@ test('a background job holds up nothing, outlives exit, and is heard from later'
   world.write('go', '');
   await expect.poll(() => world.exists('done')).toBe(true);
   expect(await box.sh('echo now')).toBe('later\nnow');
+});
+
+test('a command may remove or replace the pipe for its output, and the terminal works without one', async ({
+  world,
+  open,
+}) => {
+  const box = await open();
+  const folder = join(scratchOf(box.taskId), 'shell');
+  expect(await box.sh(`for pipe in ${folder}/output-*; do ln -sf ${world.write('a', 'kept')} $pipe; done`)).toMatch(
+    /No output/,
+  );
+  expect(await box.sh('echo one')).toBe('one');
+  expect(world.read('a')).toBe('kept');
+  await box.sh(`rm -r ${folder}`);
+  expect(await box.sh('echo two')).toBe('two');
 });
 
 test("a new shell does not take over the marker by which the last one's processes were found", async ({ open }) => {

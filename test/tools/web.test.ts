@@ -4,6 +4,7 @@ import { text as bodyOf } from 'node:stream/consumers';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished } from 'vitest';
 import { isPublicAddress } from '../../src/tools/web/download.ts';
+import { PROXY_PASSWORD, startProxy } from '../support/proxy.ts';
 import { restOf, test } from './support.ts';
 
 /** `routes` maps a path to `[status, headers, body]`. Any other path is never answered. */
@@ -137,6 +138,21 @@ describe('web_search', () => {
       { url: '/res/v1/web/search?q=a%26b', headers: { 'x-subscription-token': 'brave-key' } },
       { headers: { authorization: 'Bearer tavily-key' }, body: '{"query":"a&b","max_results":8}' },
     ]);
+  });
+
+  test('goes through a proxy with a password, which web_fetch names and does not use', async ({ open }) => {
+    const { url } = await serve({ '/search': json({ results: [{ ...hit, content: 'an excerpt' }] }) });
+    const proxy = await startProxy();
+    onTestFinished(proxy.close);
+    const settings = { search_url: proxy.behind(url), web_allow_private: true };
+    const box = await open({ settings, env: proxy.env });
+    expect(await box.text('web_search', { query: 'a' })).toBe(FOUND);
+
+    const wrong = await open({ settings, env: { HTTP_PROXY: proxy.url.replace(PROXY_PASSWORD, 'wrong') } });
+    expect(await wrong.text('web_search', { query: 'a' })).toContain('407');
+    // Nothing listens at port 1, and this spelling of loopback is not exempt from the proxy.
+    const direct = await box.text('web_fetch', { url: 'http://[::ffff:127.0.0.1]:1/' });
+    expect(direct).toContain('ignores the proxy in HTTP_PROXY');
   });
 
   test("prefers the provider's search, and falls back when it fails", async ({ open }) => {

@@ -44,6 +44,11 @@ export async function post<Result>(path: string, content: object = {}): Promise<
   return result;
 }
 
+/** Resumes a task or a batch, and returns the id of the first new task. */
+export async function resume(id: string, request: object = {}): Promise<string> {
+  return (await post<{ task_ids: [string] }>(taskPath(id, 'resume'), request)).task_ids[0];
+}
+
 export function taskPath(id: string, action?: string): string {
   return `/tasks/${encodeURIComponent(id)}${action ? `/${action}` : ''}`;
 }

@@ -5,13 +5,15 @@ import { type Block, withEntries } from '../model/blocks.ts';
 import { request } from './client.ts';
 
 const RECONNECT_MS = 1000;
+/** The server writes to a stream at least every ten seconds, so one that is silent for this long is dead. */
+const DEAD_AFTER_MS = 30_000;
 const RENDER_EVERY_MS = 50;
 
 /**
- * Follows a task's transcript as it grows, from its last `tail` entries or from the start. A hidden tab closes its
- * stream, and catches up when it is shown again.
+ * Follows the transcript of the comma-separated `ids` as it grows, from its last `tail` entries or from the start. A
+ * hidden tab closes its stream, and catches up when it is shown again.
  */
-export function useTranscript(id: string, tail: number | undefined): Block[] {
+export function useTranscript(ids: string, tail: number | undefined): Block[] {
   const [blocks, setBlocks] = useState<Block[]>([]);
   const lastSeq = useRef<number>(undefined);
   const isVisible = useSyncExternalStore(onVisibilityChange, () => !document.hidden);
@@ -19,7 +21,7 @@ export function useTranscript(id: string, tail: number | undefined): Block[] {
   useEffect(() => {
     if (!isVisible) return;
     const closed = new AbortController();
-    const path = `/events?${new URLSearchParams({ ids: id, ...(tail && { tail: String(tail) }) })}`;
+    const path = `/events?${new URLSearchParams({ ids, ...(tail && { tail: String(tail) }) })}`;
 
     // Entries are collected and rendered together, because a render for each token would be too slow.
     const pending: LogEntry[] = [];
@@ -42,7 +44,7 @@ export function useTranscript(id: string, tail: number | undefined): Block[] {
     }
     void readUntilEnded();
     return () => closed.abort();
-  }, [id, tail, isVisible]);
+  }, [ids, tail, isVisible]);
 
   return blocks;
 }
@@ -57,12 +59,26 @@ async function readStream(
   onEntry: (entry: LogEntry) => void,
   signal: AbortSignal,
 ) {
-  const { body } = await request(path, { signal, headers: after ? { 'Last-Event-ID': String(after) } : {} });
-  const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
-  for (;;) {
-    const message = (await events?.read())?.value;
-    if (!message || message.event || signal.aborted) return message?.event === 'end';
-    onEntry(JSON.parse(message.data));
+  const dead = new AbortController();
+  let timer = 0;
+  const expectMore = () => {
+    clearTimeout(timer);
+    timer = window.setTimeout(() => dead.abort(), DEAD_AFTER_MS);
+  };
+  try {
+    expectMore();
+    const headers: HeadersInit = after ? { 'Last-Event-ID': String(after) } : {};
+    const { body } = await request(path, { signal: AbortSignal.any([signal, dead.signal]), headers });
+    const parser = new EventSourceParserStream({ onComment: expectMore });
+    const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(parser).getReader();
+    for (;;) {
+      const message = (await events?.read())?.value;
+      if (!message || message.event || signal.aborted) return message?.event === 'end';
+      expectMore();
+      onEntry(JSON.parse(message.data));
+    }
+  } finally {
+    clearTimeout(timer);
   }
 }
 

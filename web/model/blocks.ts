@@ -19,6 +19,7 @@ export interface Passage extends Position {
 
 export interface ToolCall extends Position {
   type: 'tool';
+  task_id: string;
   id: string;
   name: string;
   input: Json;

@@ -1,5 +1,5 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { type ReactNode, useCallback, useEffect, useRef } from 'react';
+import { type FocusEvent, type ReactNode, useCallback, useEffect, useLayoutEffect, useRef } from 'react';
 
 interface Props<Item> {
   label: string;
@@ -30,8 +30,18 @@ export function LongList<Item>({ label, items, keyOf, rowHeight, header, onNearE
     if (isNearEnd) onNearEnd?.();
   }, [isNearEnd, onNearEnd]);
 
+  // A row that scrolls out of sight is removed. If it took the focus with it, the keys would no longer scroll the list.
+  const hasFocus = useRef(false);
+  useLayoutEffect(() => {
+    if (hasFocus.current && document.activeElement === document.body) scroller.current?.focus({ preventScroll: true });
+  });
+  const noteFocus = ({ type }: FocusEvent) => {
+    hasFocus.current = type === 'focus';
+  };
+
   return (
-    <div className="long-list" ref={scroller}>
+    // biome-ignore lint/a11y/noStaticElementInteractions: it only notes where the focus is
+    <div className="long-list" ref={scroller} tabIndex={-1} onFocus={noteFocus} onBlur={noteFocus}>
       {header}
       <ul aria-label={label} style={{ height: list.getTotalSize() }}>
         {rows.map(({ key, index, start }) => (

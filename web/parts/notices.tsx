@@ -10,7 +10,7 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
   );
 }
 
-export function Problem({ error }: { error: Error | null }) {
+export function Problem({ error }: { error: { message: string } | null }) {
   if (!error) return null;
   return (
     <p className="problem" role="alert">

@@ -7,7 +7,7 @@ import { displayStateOf, isSilent, windowSpent } from '../model/display-state.ts
 import { activityOf, costText, runningTime, tokenText } from '../model/format.ts';
 import { rowsOf, type TaskNode, type TreeRow } from '../model/tree.ts';
 import { LongList } from './long-list.tsx';
-import { AgentLabel, StateIcon, StateLabel, TaskTitle } from './task-labels.tsx';
+import { AgentLabel, EvidenceLabel, LatestLabel, StateIcon, StateLabel, TaskTitle } from './task-labels.tsx';
 
 const keyOf = ({ task }: TreeRow) => task.task_id;
 
@@ -85,6 +85,8 @@ const TaskRow = memo(({ row, axis, isFolded, toggle }: RowProps) => {
           </div>
           <div className="second-line">
             <StateLabel state={state} />
+            <EvidenceLabel task={task} />
+            <LatestLabel task={task} />
             <span className="activity">{activity}</span>
             <AgentLabel task={task} parent={parent} />
           </div>

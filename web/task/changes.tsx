@@ -1,137 +1,124 @@
 import { GitMerge, Trash2 } from 'lucide-react';
-import { memo, useMemo, useState } from 'react';
+import { useEffect, useState } from 'react';
 import { isLive } from '../../src/core/outcome.ts';
-import { spellOutControls } from '../../src/core/safe-text.ts';
 import { plural, shortId } from '../../src/core/text.ts';
-import type { TaskDetail, WorktreeResult } from '../../src/core/views.ts';
+import type { WorktreeResult } from '../../src/core/views.ts';
 import { post, taskPath } from '../api/client.ts';
-import { useAction, useChanges, useDetail } from '../api/queries.ts';
-import { type FilePatch, type PatchLine, readPatch } from '../model/patch.ts';
+import { type Changes, type Piece, useAction, useChanges } from '../api/queries.ts';
+import { LandButton } from '../inbox/land-dialog.tsx';
+import { type Digests, digestsOf, hasUnread, readDigests } from '../model/reviews.ts';
 import { Dialog } from '../parts/dialog.tsx';
-import { Problem } from '../parts/notices.tsx';
-import { Check, Section } from './sections.tsx';
+import { Message, Problem } from '../parts/notices.tsx';
+import { Diff } from './diff.tsx';
+import { Section } from './sections.tsx';
 
-const MOST_FILES = 300;
-const MOST_UNFOLDED = 8;
+type Action = 'merge' | 'discard';
 
-/** The diff and the check of the piece of work that `task` belongs to, as it now stands. The two always match. */
-export function Changes({ task }: { task: TaskDetail }) {
-  const { task_id, status } = task.outcome.latest ?? task;
-  return <ChangesAsOf id={task_id} viewed={task} isPieceLive={isLive(status)} />;
-}
+/** The diff of a piece of work as it now stands, and what can be done with it. */
+export function Files({ piece }: { piece: Piece }) {
+  const { tasks, current, lastStarted } = piece;
+  const { data: changes, error, refetch } = useChanges(piece);
+  const isPieceLive = isLive(current.status);
+  const { read, isChanged, markRead } = useReading(isPieceLive ? undefined : changes);
+  const act = useAction(async (action: Action) => {
+    const { results } = await post<{ results: WorktreeResult[] }>(taskPath(current.task_id, action), { digests: read });
+    // The new diff is on the page before the refusal is, so the refusal never points at the old one.
+    if (results.some(({ stale }) => stale)) markRead((await refetch()).data);
+    return results;
+  });
 
-function ChangesAsOf({ id, viewed, isPieceLive }: { id: string; viewed: TaskDetail; isPieceLive: boolean }) {
-  const { data: task, error } = useDetail(id);
-  const { data: viewedChanges } = useChanges(viewed);
-  if (!task) return <Problem error={error} />;
-  const { continues } = task.outcome;
-  // A resume that has not started has changed nothing, so the work stands as the task before it left it.
-  if (continues && task.started_at === null)
-    return <ChangesAsOf id={continues} viewed={viewed} isPieceLive={isPieceLive} />;
+  // A worktree's own list covers all of its tasks, and leaves out what a later task has undone.
+  const measured = changes?.source === 'folder' ? tasks : [lastStarted];
+  const modified = measured.flatMap(({ outcome }) => outcome.files_modified);
+  const maybe = measured.flatMap(({ outcome }) => outcome.files_maybe_modified ?? []);
+  const hasWorktree = lastStarted.outcome.worktree !== undefined;
+  const hasWork = hasWorktree || (changes !== undefined && Object.keys(digestsOf(changes)).length > 0);
+  if (modified.length + maybe.length === 0 && !hasWork && !act.data) return null;
 
-  // Without a worktree each task has a diff of its own files, which already shows them as they are now.
-  const filesTask = viewedChanges?.source === 'folder' ? viewed : task;
-  const sourceOf = (shown: TaskDetail) => (shown.task_id === viewed.task_id ? undefined : shortId(shown.task_id));
-  return (
-    <>
-      <Files task={filesTask} asOf={sourceOf(filesTask)} isPieceLive={isPieceLive || isLive(task.status)} />
-      <Check outcome={task.outcome} asOf={sourceOf(task)} />
-    </>
+  const buttons = hasWork && !isPieceLive && (
+    <WorktreeButtons piece={piece} changes={changes} act={act.mutate} busy={act.isPending || !changes || !read} />
   );
-}
-
-/**
- * The files that a task was measured to modify, with their diff and what can be done with the worktree. `asOf` is the
- * task's short id, if it is not the task whose page this is.
- */
-function Files({ task, asOf, isPieceLive }: { task: TaskDetail; asOf?: string; isPieceLive: boolean }) {
-  const { files_modified, files_maybe_modified: maybe = [], worktree, continues } = task.outcome;
-  const { data: changes, error } = useChanges(task);
-  const patches = useMemo(() => readPatch(changes?.diff ?? ''), [changes]);
-  const act = useAction((action: string) => post<{ results: WorktreeResult[] }>(taskPath(task.task_id, action)));
-
-  // A patch's paths start at the top of the checkout, while those of `files_modified` start at the task's folder.
-  const isSame = (path: string, file: string) => `/${path}`.endsWith(`/${file.replace(/^(\.\.\/)+/, '')}`);
-  const undiffed = [...files_modified, ...maybe].filter((file) => !patches.some(({ path }) => isSame(path, file)));
-  const files = [...patches, ...undiffed.map((path) => ({ path, lines: [] }))];
-  if (files.length === 0 && !worktree && !act.data) return null;
-
-  const canAct = worktree && !isPieceLive;
-  const isShared = asOf !== undefined || continues !== undefined;
-  const isUncommitted = changes?.source === 'folder' && patches.length > 0;
   return (
-    <Section
-      title="Files"
-      aside={canAct && <WorktreeButtons isShared={isShared} act={act.mutate} busy={act.isPending} />}
-    >
+    <Section title="Files" aside={buttons}>
       <Problem error={act.error ?? error} />
-      {worktree && isShared && (
-        <p className="hint">
-          This is the whole piece of work{asOf && `, as of task ${asOf}`}. Merge and Discard act on all of it, not only
-          on this task's part.
+      {act.data?.map((result, _, all) => (
+        <p key={result.task_id} className="acted" role="status" data-state={result.stale ? 'stale' : result.state}>
+          {all.length > 1 && <code>{shortId(result.task_id)} </code>}
+          <span>
+            <Message text={describe(result, act.variables)} />
+          </span>
+        </p>
+      ))}
+      {isChanged && !act.isPending && (
+        <p className="acted" role="status" data-state="stale">
+          <span>This work has changed since you opened it. Below is the new diff.</span>
+          <button type="button" onClick={() => markRead(changes)}>
+            I have read it
+          </button>
         </p>
       )}
-      {act.data?.results.map((result) => (
-        <div key={result.task_id}>
-          <p className="acted" role="status" data-state={result.state}>
-            {describe(result)}
-          </p>
-          {result.hunks && (
-            <pre className="output" tabIndex={0}>
-              {result.hunks}
-            </pre>
-          )}
-          {result.next && (
-            <p className="hint">
-              Next: <code>{result.next}</code>
-            </p>
-          )}
-        </div>
-      ))}
-      {files.slice(0, MOST_FILES).map((file) => (
-        <FileDiff
-          key={`${file.path} ${file.lines.length > 0}`}
-          {...file}
-          startsOpen={files.length <= MOST_UNFOLDED}
-          isDoubtful={maybe.some((other) => isSame(file.path, other))}
-        />
-      ))}
+      {changes ? <Diff changes={changes} modified={modified} maybe={maybe} /> : !error && <Loading />}
       <p className="hint">
-        {files.length > MOST_FILES && `And ${plural(files.length - MOST_FILES, 'more file')}. `}
-        {files.length === 0 && worktree && 'Its worktree has no changes. '}
-        {isUncommitted && 'It worked in place, so this is all that is uncommitted in these files now. '}
+        {hasWorktree && changes?.stat?.length === 0 && 'Its worktree has no changes of its own. '}
+        {changes?.source === 'folder' &&
+          changes.diff &&
+          'It worked in place, so this is all that is uncommitted in these files now. '}
         {!act.data && changes?.message}
       </p>
     </Section>
   );
 }
 
-interface WorktreeButtonsProps {
-  act(action: 'merge' | 'discard'): void;
-  busy: boolean;
-  /** Several tasks of one piece of work have used the worktree. */
-  isShared: boolean;
+const Loading = () => <p className="loading">Loading the diff…</p>;
+
+/**
+ * Holds on to the digests of the first diff that was shown. The page reads the diff again by itself, and a diff that
+ * changed while the user looked away must not count as read.
+ */
+function useReading(changes: Changes | undefined) {
+  const [read, setRead] = useState<Digests>();
+  if (changes && !read) setRead(digestsOf(changes));
+  useEffect(() => readDigests.add(read ?? {}), [read]);
+  return {
+    read,
+    isChanged: changes !== undefined && read !== undefined && hasUnread(digestsOf(changes), read),
+    markRead: (shown: Changes | undefined) => shown && setRead(digestsOf(shown)),
+  };
 }
 
-function WorktreeButtons({ act, busy, isShared }: WorktreeButtonsProps) {
+interface WorktreeButtonsProps {
+  piece: Piece;
+  changes: Changes | undefined;
+  act(action: Action): void;
+  busy: boolean;
+}
+
+function WorktreeButtons({ piece: { tasks, current }, changes, act, busy }: WorktreeButtonsProps) {
   const [isConfirming, setConfirming] = useState(false);
   const discard = () => {
     setConfirming(false);
     act('discard');
   };
+  const subagents = changes?.descendants.filter(({ digest }) => digest).length ?? 0;
   return (
     <>
       <button type="button" disabled={busy} onClick={() => setConfirming(true)}>
         <Trash2 /> Discard
       </button>
-      <button type="button" className="primary" disabled={busy} onClick={() => act('merge')}>
+      <button type="button" title="Apply it to your files, uncommitted" disabled={busy} onClick={() => act('merge')}>
         <GitMerge /> Merge
       </button>
+      {current.status === 'completed' && (
+        <LandButton ids={[current.task_id]} isNamed disabled={busy}>
+          Land
+        </LandButton>
+      )}
       <Dialog title="Discard this work?" open={isConfirming} onClose={() => setConfirming(false)}>
         <p>
-          {isShared
+          {tasks.length > 1
             ? 'The worktree and branch are deleted, with the changes of the first task and of every task that resumed it.'
             : "The task's worktree and branch are deleted, with all their changes."}{' '}
+          {subagents > 0 && `So is the work of its ${plural(subagents, 'subagent')}. `}
           This cannot be undone.
         </p>
         <div className="dialog-foot">
@@ -147,7 +134,11 @@ function WorktreeButtons({ act, busy, isShared }: WorktreeButtonsProps) {
   );
 }
 
-function describe({ state, files, branch, message = '' }: WorktreeResult): string {
+function describe({ state, stale, files, branch, message = '' }: WorktreeResult, action: Action | undefined): string {
+  if (stale) {
+    const done = action === 'merge' ? 'merged' : 'discarded';
+    return `It was not ${done}, because the work has changed since you opened it. Below is the new diff.`;
+  }
   const words: Partial<Record<typeof state, string>> = {
     merged: `Merged ${plural(files.length, 'file')} into your checkout${branch ? `, on ${branch}` : ''}.`,
     conflict: `Nothing was merged, because these conflict with your checkout: ${files.join(', ')}.`,
@@ -157,49 +148,3 @@ function describe({ state, files, branch, message = '' }: WorktreeResult): strin
   };
   return `${words[state] ?? 'Nothing was done:'} ${message}`;
 }
-
-const LINES_AT_ONCE = 500;
-const MARKS = { added: '+', removed: '−', same: ' ', note: ' ' };
-
-/** One file's diff. Control characters are spelled out, because a reviewer must see any that are hidden in code. */
-function FileDiff({ path, lines, startsOpen, isDoubtful }: FilePatch & Record<'startsOpen' | 'isDoubtful', boolean>) {
-  const [isOpen, setOpen] = useState(startsOpen);
-  const count = (kind: PatchLine['kind']) => lines.filter((line) => line.kind === kind).length;
-  const name = (
-    <>
-      <code>{spellOutControls(path)}</code>
-      {isDoubtful && <span className="hint">may be another task's</span>}
-    </>
-  );
-  if (lines.length === 0) return <div className="file file-head">{name}</div>;
-  return (
-    <details className="file" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary className="file-head">
-        {name}
-        <span className="added">+{count('added')}</span>
-        <span className="removed">−{count('removed')}</span>
-      </summary>
-      {isOpen && <Lines lines={lines} />}
-    </details>
-  );
-}
-
-const Lines = memo(({ lines }: { lines: PatchLine[] }) => {
-  const [shown, setShown] = useState(LINES_AT_ONCE);
-  return (
-    <div className="diff">
-      {lines.slice(0, shown).map(({ kind, number, text }, index) => (
-        <div key={index} data-kind={kind}>
-          <span>{number}</span>
-          <span>{MARKS[kind]}</span>
-          <span>{spellOutControls(text)}</span>
-        </div>
-      ))}
-      {lines.length > shown && (
-        <button type="button" className="bare" onClick={() => setShown(shown * 4)}>
-          Show more of the other {plural(lines.length - shown, 'line')}
-        </button>
-      )}
-    </div>
-  );
-});

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { type CheckResult, evidenceCountsText } from '../../src/core/checks/evidence.ts';
 import { isLive, type Outcome } from '../../src/core/outcome.ts';
 import { formatWholeSeconds } from '../../src/core/text.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
@@ -71,25 +72,37 @@ export function Notes({ outcome: { warnings, denied, missed_steer } }: { outcome
   );
 }
 
-/** `asOf` is the short id of the task that ran the check, if that is not the task whose page this is. */
-export function Check({ outcome: { verify }, asOf }: { outcome: Outcome; asOf?: string }) {
-  if (!verify) return null;
-  const state = verify.passed ? 'completed' : 'failed';
-  return (
-    <Section title="Check" aside={asOf && <span className="hint">as of task {asOf}</span>}>
-      <p className="check-result">
-        <StateIcon state={state} />
-        <span className="display-state" data-display-state={state}>
-          {verify.passed ? 'Passed' : 'Failed'}
-        </span>
-        <code>{verify.command}</code>
-      </p>
-      {verify.output.trim() && <Output text={verify.output} />}
-    </Section>
+export function Check({ outcome: { verify, verify_hidden } }: { outcome: Outcome }) {
+  return Object.entries({ Check: verify, 'Hidden check': verify_hidden }).map(
+    ([title, check]) =>
+      check && (
+        <Section key={title} title={title}>
+          <CheckRun check={check} />
+        </Section>
+      ),
   );
 }
 
-export function Facts({ task, now }: { task: TaskDetail; now: number }) {
+function CheckRun({ check: { passed, command, output, changed_checks } }: { check: CheckResult }) {
+  const state = passed ? 'completed' : 'failed';
+  return (
+    <>
+      <p className="check-result">
+        <StateIcon state={state} />
+        <span className="display-state" data-display-state={state}>
+          {passed ? 'Passed' : 'Failed'}
+        </span>
+        <code>{command}</code>
+      </p>
+      {changed_checks && <p className="caution">Only with what the task did to {changed_checks.join(', ')}</p>}
+      {output.trim() && <Output text={output} />}
+    </>
+  );
+}
+
+/** `batchId` is the batch in which the piece of work began. */
+export function Facts({ task, batchId }: { task: TaskDetail; batchId: string }) {
+  const now = Date.now();
   const { outcome, created_at, started_at, ended_at } = task;
   const { tokens, cost_usd, api_calls, tool_calls } = outcome;
   const facts: [name: string, value: ReactNode][] = [
@@ -97,6 +110,7 @@ export function Facts({ task, now }: { task: TaskDetail; now: number }) {
     ['Model', outcome.model],
     ['Worker', outcome.worker],
     ['Started there', outcome.worker && countsOf(outcome.descendants)],
+    ['Its subtasks', evidenceCountsText(outcome.descendants?.evidence)],
     ['Access', task.access],
     ['Project', task.project],
     ['Submitted', dateTimeText(created_at)],
@@ -108,8 +122,8 @@ export function Facts({ task, now }: { task: TaskDetail; now: number }) {
     ['Task', task.task_id],
     [
       'Batch',
-      <Link key="batch" href={taskPath(task.batch_id)}>
-        {task.batch_id}
+      <Link key="batch" href={taskPath(batchId)}>
+        {batchId}
       </Link>,
     ],
     ['Folder', !outcome.worker && task.cwd],

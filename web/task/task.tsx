@@ -1,39 +1,51 @@
-import { CornerDownRight, CornerLeftUp } from 'lucide-react';
-import { Link } from 'wouter';
+import { Inbox } from 'lucide-react';
+import { Link, useLocation } from 'wouter';
 import { codeOf } from '../../src/core/errors.ts';
 import { isLive } from '../../src/core/outcome.ts';
 import { plural, shortId } from '../../src/core/text.ts';
-import type { TaskDetail } from '../../src/core/views.ts';
+import type { TaskDetail, TaskSummary } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
-import { type TaskSnapshot, useDetail, useTree } from '../api/queries.ts';
+import { type TaskSnapshot, useInbox, usePiece, useTree } from '../api/queries.ts';
+import { LandItemsButton } from '../inbox/land-dialog.tsx';
 import { axisOver } from '../model/axis.ts';
-import { displayStateOf } from '../model/display-state.ts';
-import { activityOf, headlineOf, WHY_ENDED } from '../model/format.ts';
+import { inboxPath } from '../model/inbox.ts';
 import { buildTrees } from '../model/tree.ts';
-import { Empty, Message, Pending } from '../parts/notices.tsx';
-import { StateIcon, StateLabel } from '../parts/task-labels.tsx';
+import { Empty, Pending } from '../parts/notices.tsx';
 import { Timeline } from '../parts/timeline.tsx';
-import { Changes } from './changes.tsx';
-import { Composer, StopButton } from './controls.tsx';
-import { Brief, Facts, Notes, Report } from './sections.tsx';
+import { Files } from './changes.tsx';
+import { Composer, ResumeBatchButton, StopButton } from './controls.tsx';
+import { Head, Tasks } from './piece.tsx';
+import { Brief, Check, Facts, Notes, Report } from './sections.tsx';
 import { Transcript } from './transcript.tsx';
 
-/** The page of a task or a batch. `id` may be a prefix. */
+/** The page of a batch, or of the piece of work that a task belongs to. `id` may be a prefix. */
 export function Task({ id }: { id: string }) {
   const { data, error } = useTree(id);
   const roots = data?.tasks.filter(({ batch_id }) => batch_id === data.tasks[0]?.batch_id) ?? [];
   const [first] = roots;
   if (!data || !first) return <NoTask id={id} error={error} />;
-  if (roots.length === 1) return <OneTask id={first.task_id} tree={data} />;
+  if (roots.length === 1) return <PieceOfWork id={first.task_id} />;
+  return <Batch id={first.batch_id} roots={roots} tree={data} />;
+}
+
+function Batch({ id, roots, tree }: { id: string; roots: TaskSummary[]; tree: TaskSnapshot }) {
+  const waiting = useInbox().data?.items.filter(({ batch_id }) => batch_id === id) ?? [];
   return (
     <main className="board">
       <div className="toolbar batch">
         <h1>
-          Batch {shortId(first.batch_id)} of {plural(roots.length, 'task')}
+          Batch {shortId(id)} of {plural(roots.length, 'task')}
         </h1>
-        {roots.some(({ status }) => isLive(status)) && <StopButton id={first.batch_id} />}
+        {waiting.length > 0 && (
+          <Link className="button" href={inboxPath({ in: id })}>
+            <Inbox /> {waiting.length} in the inbox
+          </Link>
+        )}
+        <ResumeBatchButton id={id} waiting={waiting} />
+        <LandItemsButton items={waiting} />
+        {roots.some(({ status }) => isLive(status)) && <StopButton id={id} />}
       </div>
-      <Tree {...data} />
+      <Tree {...tree} />
     </main>
   );
 }
@@ -57,76 +69,42 @@ function NoTask({ id, error }: { id: string; error: Error | null }) {
   );
 }
 
-function OneTask({ id, tree }: { id: string; tree: TaskSnapshot }) {
-  const { data: task, error } = useDetail(id);
-  if (!task) return <Pending what="the task" error={error} />;
+/** The page is the same for every task of the piece. */
+function PieceOfWork({ id }: { id: string }) {
+  const [, navigate] = useLocation();
+  const { piece, error } = usePiece(id);
+  if (!piece) return <Pending what="the task" error={error} />;
+  const { tasks, current, lastStarted } = piece;
+  const onResumed = (newId: string) => navigate(taskPath(newId));
   return (
     <main className="task">
       <div className="task-body">
-        <Head task={task} />
-        <section className="task-tree" aria-label="Timeline" data-alone={tree.tasks.length === 1}>
-          <Tree {...tree} />
-        </section>
-        <Brief task={task} />
-        <Report task={task} />
-        <Notes outcome={task.outcome} />
-        <Changes task={task} />
-        <Facts task={task} now={tree.now} />
+        <Head piece={piece} as="h1" onResumed={onResumed} />
+        <TaskTree task={current} label="Timeline" />
+        <Tasks piece={piece}>
+          {(task) => task !== current && <TaskTree task={task} label={`Timeline of ${shortId(task.task_id)}`} />}
+        </Tasks>
+        <Brief task={current} />
+        <Report task={current} />
+        <Notes outcome={current.outcome} />
+        <Check outcome={lastStarted.outcome} />
+        <Files piece={piece} />
+        <Facts task={current} batchId={(tasks[0] ?? current).batch_id} />
       </div>
       <section className="conversation" aria-label="Transcript">
-        <Transcript id={id} isLive={isLive(task.status)} />
-        <Composer task={task} />
+        <Transcript tasks={tasks} />
+        <Composer task={current} onResumed={onResumed} />
       </section>
     </main>
   );
 }
 
-function Head({ task }: { task: TaskDetail }) {
-  const { task_id, parent_id, status, exit_reason, error } = task;
-  const { continues, latest } = task.outcome;
-  const state = displayStateOf(task);
+function TaskTree({ task, label }: { task: TaskDetail; label: string }) {
+  const { data } = useTree(task.task_id);
   return (
-    <div className="task-head">
-      {parent_id && <Parent id={parent_id} verb={task.kind === 'ask' ? 'Asked' : 'Delegated'} />}
-      {continues && (
-        <Link className="parent" href={taskPath(continues)}>
-          <CornerLeftUp /> Continues task {shortId(continues)}
-        </Link>
-      )}
-      <div className="headline">
-        <h1>{headlineOf(task)}</h1>
-        {isLive(status) && <StopButton id={task_id} />}
-      </div>
-      <div className="verdict" data-display-state={state}>
-        <StateIcon state={state} />
-        <p>
-          <StateLabel state={state} /> {exit_reason ? WHY_ENDED[exit_reason] : activityOf(task)}
-          {exit_reason && exit_reason !== status && <code>{exit_reason}</code>}
-        </p>
-        {error && (
-          <p className="cause">
-            <Message text={error} />
-          </p>
-        )}
-      </div>
-      {latest && (
-        <Link className="parent" href={taskPath(latest.task_id)}>
-          <CornerDownRight /> Resumed since. The latest task is {shortId(latest.task_id)}: {latest.status}
-        </Link>
-      )}
-    </div>
-  );
-}
-
-function Parent({ id, verb }: { id: string; verb: string }) {
-  const { data } = useDetail(id, { once: true });
-  return (
-    <Link className="parent" href={taskPath(id)}>
-      <CornerLeftUp />
-      <span className="activity">
-        {verb} by {data ? `“${headlineOf(data)}”` : shortId(id)}
-      </span>
-    </Link>
+    <section className="task-tree" aria-label={label} data-alone={data?.tasks.length === 1}>
+      {data && <Tree {...data} />}
+    </section>
   );
 }
 

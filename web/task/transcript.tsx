@@ -3,6 +3,7 @@ import { memo, type ReactNode, useLayoutEffect, useRef, useState } from 'react';
 import { isRecord } from '../../src/core/json.ts';
 import { safeText } from '../../src/core/safe-text.ts';
 import { formatDuration, oneLine } from '../../src/core/text.ts';
+import type { TaskDetail } from '../../src/core/views.ts';
 import { useTranscript } from '../api/transcript.ts';
 import { type Block, SUBMITTED, type ToolCall } from '../model/blocks.ts';
 import { dateTimeText } from '../model/format.ts';
@@ -13,18 +14,19 @@ const TAIL_ENTRIES = 2000;
 const NEAR_END_PIXELS = 40;
 
 interface Props {
-  id: string;
-  isLive: boolean;
+  tasks: TaskDetail[];
 }
 
+/** The transcripts of a piece's tasks, as one conversation. */
 export function Transcript(props: Props) {
   const [isWhole, setWhole] = useState(false);
   return <Blocks key={String(isWhole)} {...props} showAll={isWhole ? undefined : () => setWhole(true)} />;
 }
 
 /** Keeps the end of the transcript in view, unless the reader has scrolled away from it. */
-function Blocks({ id, isLive, showAll }: Props & { showAll?(): void }) {
-  const blocks = useTranscript(id, showAll && TAIL_ENTRIES);
+function Blocks({ tasks, showAll }: Props & { showAll?(): void }) {
+  const blocks = useTranscript(tasks.map(({ task_id }) => task_id).join(), showAll && TAIL_ENTRIES);
+  const liveIds = tasks.filter(({ ended_at }) => ended_at === null).map(({ task_id }) => task_id);
   const scroller = useRef<HTMLDivElement>(null);
   const [follows, setFollows] = useState(showAll !== undefined);
   useLayoutEffect(() => {
@@ -49,9 +51,9 @@ function Blocks({ id, isLive, showAll }: Props & { showAll?(): void }) {
         </button>
       )}
       {blocks.map((block) => (
-        <BlockView key={block.seq} block={block} isLive={isLive} />
+        <BlockView key={block.seq} block={block} isLive={block.type === 'tool' && liveIds.includes(block.task_id)} />
       ))}
-      {isLive && !follows && (
+      {liveIds.length > 0 && !follows && (
         <button type="button" className="to-end" onClick={() => setFollows(true)}>
           <ArrowDown /> Latest
         </button>

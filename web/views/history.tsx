@@ -13,7 +13,7 @@ import { costText, dateTimeText, runningTime, tokenText } from '../model/format.
 import { ownTotals } from '../model/tree.ts';
 import { LongList } from '../parts/long-list.tsx';
 import { Empty, Pending } from '../parts/notices.tsx';
-import { AgentLabel, StateIcon, StateLabel, TaskTitle } from '../parts/task-labels.tsx';
+import { AgentLabel, EvidenceLabel, LatestLabel, StateIcon, StateLabel, TaskTitle } from '../parts/task-labels.tsx';
 
 const SEARCH_DELAY_MS = 150;
 const keyOf = ({ task_id }: TaskSummary) => task_id;
@@ -40,7 +40,7 @@ export function History() {
           <input
             type="search"
             aria-label="Search"
-            placeholder="Search goals, names, errors and ids"
+            placeholder="Search goals, answers, errors and ids"
             maxLength={200}
             value={filters.search ?? ''}
             onChange={({ target }) => setFilters({ search: target.value })}
@@ -88,7 +88,9 @@ export function History() {
 function NoTasks({ clear }: { clear: false | (() => void) }) {
   return clear ? (
     <Empty title="No task matches">
-      <p>The search covers the start of each goal, the name, the error and the id.</p>
+      <p>
+        The search finds words in any order, in the goal, the name, the answer and the error, or the start of an id.
+      </p>
       <button type="button" onClick={clear}>
         Clear the filters
       </button>
@@ -123,9 +125,11 @@ const PastTask = memo(({ task }: { task: TaskSummary }) => {
       <span className="status">
         <StateIcon state={state} />
         <StateLabel state={state} />
+        <EvidenceLabel task={task} />
       </span>
       <span className="subject">
         <TaskTitle task={task} />
+        <LatestLabel task={task} />
         {task.error && <span className="activity">{task.error}</span>}
       </span>
       <AgentLabel task={task} />

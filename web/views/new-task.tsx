@@ -1,13 +1,15 @@
-// The dialog in which the user starts a task, a lead agent or an ask.
+// The dialog in which the user starts a task, a batch, a lead agent or an ask.
 
-import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { type SubmitEvent, useState } from 'react';
 import { useLocation } from 'wouter';
 import { ACCESS_LEVELS } from '../../src/core/access.ts';
 import type { Receipt } from '../../src/core/delegation.ts';
+import { messageOf } from '../../src/core/errors.ts';
 import { MCP_HOSTS } from '../../src/mcp/hosts.ts';
 import { post, taskPath } from '../api/client.ts';
 import { useAction, useAgents, useProjects } from '../api/queries.ts';
 import { Dialog, submitOnControlEnter } from '../parts/dialog.tsx';
+import { Field, requestOf } from '../parts/form.tsx';
 import { Problem } from '../parts/notices.tsx';
 
 /** The values that the form is filled with when it opens. */
@@ -18,9 +20,20 @@ export interface NewTaskPreset {
 const FROM_SETTINGS = 'From your settings';
 
 const KINDS = {
-  task: { label: 'Task', path: '/tasks', about: 'One subagent does it, and reports.' },
-  lead: { label: 'Lead', path: '/runs', about: 'A lead agent splits it among subagents.' },
-  ask: { label: 'Ask', path: '/asks', about: "A project's agent answers, in its lasting conversation." },
+  task: { label: 'Task', field: 'Goal', path: '/tasks', about: 'One subagent does it, and reports.' },
+  batch: {
+    label: 'Batch',
+    field: 'Goals, one on each line, or a tasks file in JSON',
+    path: '/tasks',
+    about: 'A subagent for each goal.',
+  },
+  lead: { label: 'Lead', field: 'Goal', path: '/runs', about: 'A lead agent splits it among subagents.' },
+  ask: {
+    label: 'Ask',
+    field: 'Message',
+    path: '/asks',
+    about: "A project's agent answers, in its lasting conversation.",
+  },
 };
 
 type Kind = keyof typeof KINDS;
@@ -28,23 +41,27 @@ type Kind = keyof typeof KINDS;
 export function NewTaskDialog({ preset, onClose }: { preset: NewTaskPreset | undefined; onClose(): void }) {
   const [, navigate] = useLocation();
   const [kind, setKind] = useState<Kind>('task');
+  const [started, setStarted] = useState(0);
   // The form is first mounted when the dialog opens, and then stays mounted so that its text survives closing.
   const [lastPreset, setLastPreset] = useState(preset);
   if (preset && preset !== lastPreset) {
     setLastPreset(preset);
     if (preset.address) setKind('ask');
   }
-  const submit = useAction((request: object) => post<Receipt>(KINDS[kind].path, request));
+  const submit = useAction(async (fields: object) =>
+    post<Receipt>(KINDS[kind].path, kind === 'batch' ? batchOf(fields) : fields),
+  );
 
   function onSubmit(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
     if (submit.isPending) return;
-    const form = event.currentTarget;
-    submit.mutate(requestOf(form), {
+    submit.mutate(requestOf(event.currentTarget), {
       onSuccess({ batch_id, task_ids: [id = batch_id] }) {
-        for (const text of form.querySelectorAll('textarea')) text.value = '';
+        // The next task starts from an empty form, so that it gets no access or limit that was meant for this one.
+        setStarted(started + 1);
+        setKind('task');
         onClose();
-        navigate(taskPath(id));
+        navigate(taskPath(kind === 'batch' ? batch_id : id));
       },
     });
   }
@@ -53,7 +70,7 @@ export function NewTaskDialog({ preset, onClose }: { preset: NewTaskPreset | und
   return (
     <Dialog title="New task" open={preset !== undefined} onClose={onClose}>
       {lastPreset && (
-        <form className="start" onSubmit={onSubmit} onKeyDown={submitOnControlEnter}>
+        <form key={started} className="start" onSubmit={onSubmit} onKeyDown={submitOnControlEnter}>
           <div className="kinds">
             <fieldset className="segments" aria-label="Kind">
               {Object.entries(KINDS).map(([name, { label }]) => (
@@ -65,8 +82,8 @@ export function NewTaskDialog({ preset, onClose }: { preset: NewTaskPreset | und
             <span className="hint">{KINDS[kind].about}</span>
           </div>
           {isAsk && <AddressFields key={lastPreset.address} address={lastPreset.address} />}
-          <Field label={isAsk ? 'Message' : 'Goal'}>
-            <textarea name={isAsk ? 'message' : 'goal'} rows={3} required />
+          <Field label={KINDS[kind].field}>
+            <textarea name={isAsk ? 'message' : 'goal'} rows={kind === 'batch' ? 7 : 3} required />
           </Field>
           <Field label="Context">
             <textarea name="context" rows={2} placeholder="Files, errors, constraints: all that it cannot know" />
@@ -90,26 +107,18 @@ export function NewTaskDialog({ preset, onClose }: { preset: NewTaskPreset | und
   );
 }
 
-/**
- * Builds the request from the form, whose fields have the API's names. An empty field is left out, so that the user's
- * settings apply.
- */
-function requestOf(form: HTMLFormElement): object {
-  const fields = [...form.querySelectorAll<HTMLInputElement>('[name]')].map(({ name, type, value, checked }) => {
-    if (type === 'checkbox') return [name, checked || ''];
-    return [name, type === 'number' && value ? Number(value) : value.trim()];
-  });
-  return Object.fromEntries(fields.filter(([, value]) => value !== ''));
-}
-
-function Field({ label, children }: { label: string; children: ReactNode }) {
-  return (
-    // biome-ignore lint/a11y/noLabelWithoutControl: the control is its child
-    <label className="field">
-      <span>{label}</span>
-      {children}
-    </label>
-  );
+/** The form's other fields are defaults for the tasks, and go before those of a pasted file. */
+function batchOf({ goal = '', ...defaults }: { goal?: string }): object {
+  if (!/^(\{|\[\s*\{)/.test(goal)) {
+    const goals = goal.split('\n').filter((line) => line.trim());
+    return { ...defaults, tasks: goals.map((line) => ({ goal: line.trim() })) };
+  }
+  try {
+    const file: object = JSON.parse(goal);
+    return { ...(Array.isArray(file) ? { tasks: file } : file), ...defaults };
+  } catch (cause) {
+    throw new Error(`The tasks are not JSON: ${messageOf(cause)}`, { cause });
+  }
 }
 
 function AddressFields({ address }: { address: string | undefined }) {
@@ -148,7 +157,7 @@ function CheckAndLimitFields() {
     <>
       <div className="fields">
         <Field label="Check that must pass">
-          <input name="verify" placeholder="A command, such as npm test" />
+          <input name="verify" placeholder="A command such as npm test, or auto" />
         </Field>
         <label className="check">
           <input type="checkbox" name="worktree" /> Work in a git worktree
@@ -157,6 +166,9 @@ function CheckAndLimitFields() {
       <details>
         <summary>Model and limits</summary>
         <div className="fields">
+          <Field label="Hidden check">
+            <input name="verify_hidden" placeholder="A command that the agent never sees" />
+          </Field>
           <Field label="Model">
             <input name="model" placeholder={FROM_SETTINGS} />
           </Field>

@@ -1,4 +1,4 @@
-// The first view of the page: the live and recent tasks on a timeline, beside the projects.
+// The live and recent tasks on a timeline, beside the projects.
 
 import { useMemo } from 'react';
 import { isLive } from '../../src/core/outcome.ts';
@@ -19,6 +19,8 @@ import { ProjectsSidebar } from './projects-sidebar.tsx';
 const KEEP_ENDED_MS = 3_600_000;
 const RANGE_MINUTES = [1, 5, 30, 240];
 
+export const NOW_FILTERS = ['show', 'project', 'minutes'] as const;
+
 export function Now({ onNewTask }: { onNewTask(preset: NewTaskPreset): void }) {
   const { data, error } = useNow();
   return (
@@ -33,7 +35,7 @@ export function Now({ onNewTask }: { onNewTask(preset: NewTaskPreset): void }) {
 }
 
 function TaskBoard({ tasks, now, onNewTask }: TaskSnapshot & { onNewTask(): void }) {
-  const [{ show, project, minutes }, setFilters] = useFilters(['show', 'project', 'minutes']);
+  const [{ show, project, minutes }, setFilters] = useFilters(NOW_FILTERS);
   const trees = useMemo(() => {
     const liveBatches = new Set(tasks.filter(({ status }) => isLive(status)).map(({ batch_id }) => batch_id));
     const isRecent = ({ batch_id, ended_at }: TaskSummary) =>

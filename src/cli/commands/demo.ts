@@ -1,16 +1,11 @@
 import type { Command } from 'commander';
-import type { DelegationApi } from '../../core/delegation.ts';
 import { refuseInsideTask, withDelegation } from '../connect.ts';
 import { EXIT, trapInterrupts } from '../exit.ts';
-import { print, wantsJson, writeLines } from '../output.ts';
-import { withTitles } from '../print-outcomes.ts';
+import { printJson, printNote, wantsJson, writeLines } from '../output.ts';
 import { openScreen, paragraph } from '../terminal.ts';
-import { type OutcomeReport, outcomeReport } from '../views/outcomes.ts';
-import { openProgress, stopAndWait, waitWithProgress } from '../wait.ts';
 
-const OPENING = `A lead agent hands three tasks to subagents, then asks another project a question. One subagent gets \
-stuck on purpose. Only the model's choices are scripted: the files, commands and timeout are real, in a scratch \
-repository that is removed afterwards.`;
+const OPENING = `From a night's tasks to one checked branch. Only the model's choices are scripted: the files, checks \
+and commits are real, in a scratch repository that is removed afterwards.`;
 
 const CLOSING = `To do real work, give errand an agent or a model:
 
@@ -27,33 +22,31 @@ export function addDemoCommand(program: Command): void {
 
 async function runDemo(): Promise<void> {
   refuseInsideTask('run the demo');
-  const interrupted = trapInterrupts();
-  // Treat a closed terminal like Ctrl-C, so that the scratch folder is still removed.
-  process.on('SIGHUP', () => process.emit('SIGTERM'));
-  const [{ withDemoEnvironment }, { LEAD_GOAL, wentAsScripted }] = await Promise.all([
+  const interrupted = AbortSignal.any([trapInterrupts(), trapClosedOutput()]);
+  const [{ withDemoEnvironment }, { runTour }] = await Promise.all([
     import('../../demo/environment.ts'),
-    import('../../demo/script.ts'),
+    import('../demo-tour.ts'),
   ]);
 
-  await printParagraphs(process.stderr, `${OPENING}\n`);
-  const report = await withDemoEnvironment(process.env.PATH, (environment) =>
-    withDelegation((delegation) => runLeadTask(delegation, LEAD_GOAL, interrupted), environment),
+  await printParagraphs(process.stderr, OPENING);
+  const { report, succeeded } = await withDemoEnvironment(process.env.PATH, (environment) =>
+    withDelegation((delegation) => runTour({ delegation, environment, interrupted }), environment),
   );
-  if (interrupted.aborted) process.exitCode = EXIT.interrupted;
-  else if (!wentAsScripted(report)) process.exitCode = EXIT.failed;
-  // The report is printed only after the scratch folder is gone, because writing to a closed stdout ends the process.
-  await print(report, outcomeReport);
-  if (!interrupted.aborted) await printParagraphs(wantsJson ? process.stderr : process.stdout, `\n${CLOSING}`);
+  if (wantsJson) printJson(report);
+  if (interrupted.aborted) {
+    process.exitCode = EXIT.interrupted;
+    return printNote('The demo was stopped, and its scratch folder is removed.');
+  }
+  if (!succeeded) process.exitCode = EXIT.failed;
+  await printParagraphs(wantsJson ? process.stderr : process.stdout, `\n${CLOSING}`);
 }
 
-async function runLeadTask(delegation: DelegationApi, goal: string, interrupted: AbortSignal): Promise<OutcomeReport> {
-  const progress = await openProgress();
-  const ids = [(await delegation.run({ goal })).batch_id];
-  await waitWithProgress(delegation, ids, { interrupted, progress });
-  if (interrupted.aborted) await stopAndWait(delegation, ids);
-  // The lead's outcome is shown last, because it sums up the others.
-  const [lead, ...others] = (await delegation.list({ ids })).map(({ task_id }) => task_id);
-  return withTitles(delegation, await delegation.show(lead ? [...others, lead] : ids));
+/** A closed terminal or pipe would end the process at once. It aborts this signal instead, so the demo cleans up. */
+function trapClosedOutput(): AbortSignal {
+  const closed = new AbortController();
+  process.on('SIGHUP', () => closed.abort());
+  process.stdout.removeAllListeners('error').on('error', () => closed.abort());
+  return closed.signal;
 }
 
 async function printParagraphs(stream: NodeJS.WriteStream, text: string): Promise<void> {

@@ -64,15 +64,20 @@ function rowLines({ name, state, detail }: DiagnosisRow, screen: Screen): string
 export function addGcCommand(program: Command): void {
   program
     .command('gc')
-    .description('Prune old records; never live or unfetched ones')
-    .option('--max-age <duration>', 'remove what is older than this', toMilliseconds('--max-age'))
+    .description('Prune old records; never live, unfetched or unmerged ones')
+    .option(
+      '--max-age <duration>',
+      'remove what is older than this, even if it is in the inbox',
+      toMilliseconds('--max-age'),
+    )
     .option('--max-size <size>', 'remove the oldest until the store is this small, such as 500MB', toBytes)
     .action(async (flags: { maxAge?: number; maxSize?: number }) => {
-      const pruned = await withDelegation((_, handle) =>
+      const pruned: { tasks_removed: number; bytes: number; warning?: string } = await withDelegation((_, handle) =>
         handle.gc({ maxAgeMs: flags.maxAge, maxBytes: flags.maxSize }),
       );
-      await print(pruned, ({ tasks_removed, bytes: size }) => [
+      await print(pruned, ({ tasks_removed, bytes: size, warning }) => [
         `Removed ${plural(tasks_removed, 'task')}. The store now takes ${(size / 1024 ** 2).toFixed(1)} MB.`,
+        ...(warning ? [warning] : []),
       ]);
     });
 }

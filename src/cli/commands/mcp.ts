@@ -78,7 +78,8 @@ export function addSetupCommand(program: Command): void {
     .action(async (host: McpHost, { env: forward, ...flags }: SetupFlags) => {
       const { setUp } = await import('../../mcp/setup/index.ts');
       const launcher = { node: stableNodePath(), script: fileURLToPath(new URL('cli.js', import.meta.url)) };
-      await print(await setUp(host, { ...flags, forward, launcher, env: process.env }), setupLines);
+      const options = { ...flags, forward, launcher, env: process.env, cwd: currentFolder() };
+      await print(await setUp(host, options), setupLines);
     });
 }
 
@@ -91,12 +92,13 @@ function stableNodePath(): string {
   return onPath && realpathSync(onPath) === process.execPath ? onPath : process.execPath;
 }
 
-function setupLines({ host, dry_run, files }: SetupResult): string[] {
+function setupLines({ host, dry_run, files, warnings }: SetupResult): string[] {
   const lines = files.flatMap(({ path, change, setting, value }) => {
     if (change === 'unchanged') return `Nothing to change in ${path}`;
     const heading = `${(dry_run ? DRY_RUN_VERBS : VERBS)[change]} errand's entry at ${setting} in ${path}`;
     return dry_run && value !== undefined ? [heading, ...JSON.stringify(value, null, 2).split('\n')] : heading;
   });
   const changed = !dry_run && files.some(({ change }) => change !== 'unchanged');
-  return changed ? [...lines, `It takes effect the next time that ${host} starts.`] : lines;
+  if (changed) lines.push(`It takes effect the next time that ${host} starts.`);
+  return [...lines, ...warnings.map((warning) => `Warning: ${warning}`)];
 }

@@ -26,7 +26,7 @@ export function addProjectCommand(program: Command): void {
   const project = program.command('project').description('Register and trust projects, so that they can be asked');
   project
     .command('add')
-    .description('Register folders, and trust their errand.yaml as it is now')
+    .description("Register folders, and trust their errand.yaml as it is now and their agent programs' settings")
     .argument('[dir...]', 'default: this folder')
     .option('--name <name>', "default: errand.yaml's name, else the folder's")
     .action(addProjects);
@@ -107,6 +107,7 @@ function addedLines({ projects }: { projects: AddedProject[] }, { paint }: Scree
     return [
       `${paint('green', 'Added')} ${paint('bold', name)} (${folder})`,
       `  Addresses: ${agents.map((agent) => `${name}/${agent}`).join(', ')}`,
+      '  Agent programs will use its own settings for them, with their hooks and MCP servers.',
       ...(trusted.length > 0 ? ['  Trusted until they change in its errand.yaml:', ...trusted] : []),
     ];
   });

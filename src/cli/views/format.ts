@@ -1,5 +1,6 @@
 // The short texts that several of the CLI's views share.
 
+import type { Evidence } from '../../core/checks/evidence.ts';
 import { type ExitReason, STATUSES, type Status, type Tokens } from '../../core/outcome.ts';
 import { oneLine } from '../../core/text.ts';
 import type { TaskSummary } from '../../core/views.ts';
@@ -13,6 +14,14 @@ export const STATUS_LOOK: Record<Status, { mark: string; style: Style }> = {
   timeout: { mark: '!', style: 'yellow' },
   interrupted: { mark: '■', style: 'yellow' },
   failed: { mark: '✗', style: 'red' },
+};
+
+export const EVIDENCE_STYLE: Record<Evidence, Style> = {
+  unchecked: 'dim',
+  failed: 'red',
+  passed: 'green',
+  fixed: 'green',
+  changed_checks: 'yellow',
 };
 
 /** Formats a status with its exit reason, if that adds anything: `completed`, or `timeout (inactivity)`. */

@@ -1,8 +1,18 @@
+import { type CheckResult, EVIDENCE_WORDS, evidenceCountsText } from '../../core/checks/evidence.ts';
 import { type BatchOutcome, isLive, type Outcome } from '../../core/outcome.ts';
 import { clipMiddle, formatDuration, oneLine, plural, shortId } from '../../core/text.ts';
 import type { Style } from '../terminal.ts';
 import { paragraph, type Screen, truncate } from '../terminal.ts';
-import { costText, countStatuses, countsText, joinFacts, STATUS_LOOK, statusText, tokensText } from './format.ts';
+import {
+  costText,
+  countStatuses,
+  countsText,
+  EVIDENCE_STYLE,
+  joinFacts,
+  STATUS_LOOK,
+  statusText,
+  tokensText,
+} from './format.ts';
 
 export interface OutcomeReport extends BatchOutcome {
   /** What each task was asked to do, by id. An outcome does not repeat it. */
@@ -17,7 +27,13 @@ const LABEL_WIDTH = 11;
 
 /** The text of `errand show`. Only errand's own lines start at the margin, so an agent's text cannot pass for a status. */
 export function outcomeReport(report: OutcomeReport, screen: Screen): string[] {
-  const blocks = report.results.map((outcome) => outcomeBlock(outcome, report.titles[outcome.task_id], screen));
+  const blocks = report.results.map((outcome) => [
+    ...outcomeBlock(outcome, report.titles[outcome.task_id], screen),
+    // A command is never wrapped, so that it can be copied.
+    ...(outcome.next && outcome.next !== report.next
+      ? detailLines(['Next', outcome.next], { ...screen, columns: Infinity })
+      : []),
+  ]);
   const closing = [
     ...(report.results.length > 1 ? [screen.paint('bold', totalsOf(report))] : []),
     ...(report.next ? [`${screen.paint('dim', 'Next:')} ${report.next}`] : []),
@@ -29,10 +45,13 @@ export function outcomeReport(report: OutcomeReport, screen: Screen): string[] {
 function outcomeBlock(outcome: Outcome, title: string | undefined, screen: Screen): string[] {
   const { mark, style } = STATUS_LOOK[outcome.status];
   const status = `${mark} ${statusText(outcome)}`;
-  const heading = truncate(title ?? '', screen.columns - status.length - 2, screen);
+  const { evidence } = outcome;
+  const basis = evidence ? ` · ${EVIDENCE_WORDS[evidence]}` : '';
+  const heading = truncate(title ?? '', screen.columns - status.length - basis.length - 2, screen);
+  const verdict = screen.paint(style, status) + (evidence ? screen.paint(EVIDENCE_STYLE[evidence], basis) : '');
   const summary = outcome.summary.trimEnd().replace(/^\n+/, '');
   return [
-    `${screen.paint(style, status)}  ${screen.paint('bold', heading)}`.trimEnd(),
+    `${verdict}  ${screen.paint('bold', heading)}`.trimEnd(),
     ...paragraph(figuresOf(outcome), INDENT, screen).map((line) => screen.paint('dim', line)),
     ...(summary ? paragraph(summary, INDENT, screen) : []),
     ...detailsOf(outcome).flatMap((detail) => detailLines(detail, screen)),
@@ -65,17 +84,32 @@ function detailsOf(outcome: Outcome): Detail[] {
     ['Modified', outcome.files_modified.join(', '), 'green'],
     ['Maybe', outcome.files_maybe_modified?.join(', '), 'yellow'],
     ['Output', output === undefined ? undefined : JSON.stringify(output)],
-    ['Verify', verify && `${verify.passed ? 'passed' : 'failed'}: ${verify.command}`, verify?.passed ? 'green' : 'red'],
-    ['', verify?.passed === false ? clipMiddle(verify.output.trim(), 2000) : undefined],
+    ...checkDetails('Verify', verify),
+    ...checkDetails('Hidden', outcome.verify_hidden),
     ['Worktree', worktree && `${worktree.path} (${worktree.branch})`],
     [
       'Subtasks',
       descendants &&
-        joinFacts(countsText(descendants.counts), tokensText(descendants.tokens), costText(descendants.cost_usd)),
+        joinFacts(
+          countsText(descendants.counts),
+          evidenceCountsText(descendants.evidence),
+          tokensText(descendants.tokens),
+          costText(descendants.cost_usd),
+        ),
     ],
     ...outcome.warnings.map((text): Detail => ['Warning', text, 'yellow']),
     ...outcome.denied.map((text): Detail => ['Denied', text, 'yellow']),
     ['Not seen', outcome.missed_steer, 'yellow'],
+  ];
+}
+
+function checkDetails(label: string, check: CheckResult | undefined): Detail[] {
+  if (!check) return [];
+  const { passed, command, output } = check;
+  if (passed) return [[label, `passed: ${command}`, 'green']];
+  return [
+    [label, `failed: ${command}`, 'red'],
+    ['', clipMiddle(output.trim(), 2000)],
   ];
 }
 
@@ -90,8 +124,10 @@ function detailLines([label, text, style = 'dim']: Detail, screen: Screen): stri
 }
 
 function totalsOf({ batch_id, results, total_duration_seconds }: BatchOutcome): string {
+  const isResumed = results.some(({ latest }) => latest);
   return joinFacts(
     countsText(countStatuses(results)),
+    isResumed && `now ${countsText(countStatuses(results.map((result) => result.latest ?? result)))}`,
     formatDuration(total_duration_seconds * 1000),
     tokensText(...results.flatMap(({ tokens, descendants }) => [tokens, descendants?.tokens])),
     batch_id && `batch ${shortId(batch_id)}`,

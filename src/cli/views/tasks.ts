@@ -1,11 +1,21 @@
 // Trees of tasks in a terminal: the table of `errand ps`, and the live tree that is shown while a command waits.
 
+import { EVIDENCE_WORDS } from '../../core/checks/evidence.ts';
 import { isLive, type Status } from '../../core/outcome.ts';
 import { safeValue } from '../../core/safe-text.ts';
 import { formatDuration, formatWholeSeconds, oneLine, shortId } from '../../core/text.ts';
 import type { TaskSummary } from '../../core/views.ts';
 import { type Cell, type Column, type Screen, table, truncate } from '../terminal.ts';
-import { countStatuses, countsText, joinFacts, STATUS_LOOK, statusText, titleOf, tokensText } from './format.ts';
+import {
+  countStatuses,
+  countsText,
+  EVIDENCE_STYLE,
+  joinFacts,
+  STATUS_LOOK,
+  statusText,
+  titleOf,
+  tokensText,
+} from './format.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const FRAME_MS = 100;
@@ -32,7 +42,7 @@ interface TreeRow {
 export function taskTable(tasks: TaskSummary[], screen: Screen, now = Date.now()): string[] {
   const columns: Column<TreeRow>[] = [
     { title: 'ID', cell: ({ task }) => [[shortId(task.task_id)]] },
-    { title: 'STATUS', cell: ({ task }) => [[task.status, STATUS_LOOK[task.status].style]] },
+    { title: 'STATUS', cell: ({ task }) => statusCell(task) },
     { title: 'TASK', shrinksTo: 18, cell: ({ task, prefix }) => [[prefix, 'dim'], [titleOf(task)]] },
     { title: 'STEP', shrinksTo: 14, cell: ({ task }) => [[stepText(task, task.exit_reason), 'dim']] },
     { title: 'LAST SIGN OF LIFE', shrinksTo: 17, cell: ({ task }) => lastSignCell(task) },
@@ -47,8 +57,9 @@ export function taskTable(tasks: TaskSummary[], screen: Screen, now = Date.now()
  * `print`, so this function makes the tasks' text safe itself.
  */
 export function liveTree(tasks: TaskSummary[], screen: Screen, now = Date.now()): string[] {
-  // Four rows are kept free: for the two closing lines, the cursor, and the command line above the tree.
-  const shown = safeValue(mostInteresting(tasks, Math.max(1, screen.rows - 4)));
+  const warnings = safeValue(tasks.flatMap((task) => task.check_warning ?? []).slice(0, 1));
+  // Four more rows are kept free: for the two closing lines, the cursor, and the command line above the tree.
+  const shown = safeValue(mostInteresting(tasks, Math.max(1, screen.rows - warnings.length - 4)));
   const spinner = SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length);
   const columns: Column<TreeRow>[] = [
     {
@@ -60,7 +71,17 @@ export function liveTree(tasks: TaskSummary[], screen: Screen, now = Date.now())
       ],
     },
     // The step is padded, so that the later columns do not move when a step changes.
-    { shrinksTo: 16, cell: ({ task }) => [[stepText(task, statusText(task)).padEnd(STEP_WIDTH), 'dim']] },
+    {
+      shrinksTo: 16,
+      cell: ({ task }) => [
+        [
+          joinFacts(stepText(task, statusText(task)), task.evidence && EVIDENCE_WORDS[task.evidence]).padEnd(
+            STEP_WIDTH,
+          ),
+          'dim',
+        ],
+      ],
+    },
     {
       alignRight: true,
       cell: ({ task }) => (task.status === 'running' ? silenceCell(task) : [[runningTime(task, now), 'dim']]),
@@ -72,8 +93,14 @@ export function liveTree(tasks: TaskSummary[], screen: Screen, now = Date.now())
   const closing = [...(hidden > 0 ? [`… and ${hidden} more`] : []), totalsLine(tasks, now)];
   return [
     ...table(treeRows(shown), columns, screen),
+    ...warnings.map((line) => screen.paint('yellow', truncate(`Warning: ${line}`, screen.columns, screen))),
     ...closing.map((line) => screen.paint('dim', truncate(line, screen.columns, screen))),
   ];
+}
+
+function statusCell({ status, evidence }: TaskSummary): Cell {
+  const word: Cell = [[status, STATUS_LOOK[status].style]];
+  return evidence ? [...word, [` · ${EVIDENCE_WORDS[evidence]}`, EVIDENCE_STYLE[evidence]]] : word;
 }
 
 function stepText(task: TaskSummary, endText: string | null): string {

@@ -1,9 +1,9 @@
 import { ErrandError, type ErrorCode } from '../../core/errors.ts';
+import { MAX_NESTING, TOO_DEEP } from '../../core/json.ts';
 import { oneLine } from '../../core/text.ts';
 import { requireBatchSize } from '../limits.ts';
 import { type Document, DocumentSyntaxError, type Path } from './document.ts';
 
-const MAX_NESTING = 100;
 const MAX_VALUES = 2_000_000;
 const SPACE_OR_COMMENT = /\s+|(?:\/\/|#)[^\n]*|\/\*[\s\S]*?\*\//y;
 const LITERAL = /(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)(?![\w.])/y;
@@ -78,10 +78,10 @@ class JsonParser {
   }
 
   #value(depth: number): JsonNode {
-    if (depth > MAX_NESTING) this.#fail(`values are nested more than ${MAX_NESTING} deep.`);
     if (++this.#values > MAX_VALUES) this.#fail('there are more than two million values by here.');
     const first = this.#peek();
     const offset = this.#offset;
+    if (depth >= MAX_NESTING && (first === '{' || first === '[')) this.#fail(`values are ${TOO_DEEP}.`);
     if (this.#take('{')) return { offset, ...this.#object(depth) };
     if (this.#take('[')) return { offset, ...this.#array(depth) };
     return { offset, value: first === '"' ? this.#string() : this.#literal() };

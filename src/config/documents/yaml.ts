@@ -1,5 +1,6 @@
 import * as yaml from 'yaml';
 import { messageOf } from '../../core/errors.ts';
+import { MAX_NESTING, TOO_DEEP } from '../../core/json.ts';
 import { MAX_BATCH_TASKS, requireBatchSize } from '../limits.ts';
 import { type Document, DocumentSyntaxError, type Path } from './document.ts';
 
@@ -25,13 +26,31 @@ export function parseYaml(saved: string): Document[] {
   requireFewEnoughItems(text);
   const lines = new yaml.LineCounter();
   const lineAt = (offset: number) => lines.linePos(offset).line;
-  return yaml
-    .parseAllDocuments(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' })
+  const composer = new yaml.Composer({ merge: true, logLevel: 'error' });
+  return [...composer.compose(shallowTokens(text, lines))]
     .map((document) => ({
       value: contentOf(document, text, lineAt),
       lineOf: (path: Path) => lineAt(offsetOf(document.contents, path) ?? document.range[0]),
     }))
     .filter(({ value }) => value !== null);
+}
+
+/** Throws if the text is nested too deeply. Call it before the text is given to the `yaml` package in any other way. */
+export function requireShallowYaml(text: string): void {
+  Array.from(shallowTokens(text, new yaml.LineCounter()));
+}
+
+/** Feeds the parser one piece at a time, because by itself it would read any depth and then crash the process. */
+function* shallowTokens(text: string, lines: yaml.LineCounter): Generator<yaml.CST.Token> {
+  const parser = new yaml.Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new yaml.Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_NESTING && parser.stack.filter(yaml.CST.isCollection).length > MAX_NESTING) {
+      throw new DocumentSyntaxError(lines.linePos(parser.offset).line, `values are ${TOO_DEEP}.`);
+    }
+  }
+  yield* parser.end();
 }
 
 function contentOf(document: yaml.Document.Parsed, text: string, lineAt: (offset: number) => number): unknown {

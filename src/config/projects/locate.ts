@@ -2,8 +2,9 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { isWithin } from '../../core/paths.ts';
 import { ancestorsOf } from '../folders.ts';
-import { PROJECT_FILE } from '../settings-file.ts';
 import type { Registration } from './registry.ts';
+
+export const PROJECT_FILE = 'errand.yaml';
 
 /** The project, checkout and repository that a folder belongs to. */
 export interface Location {
@@ -19,7 +20,7 @@ export interface Location {
 /** Finds the project of a real path. Subfolders count, and so do git worktrees, wherever they are. */
 export function locate(folder: string, projects: Registration[]): Location {
   const ancestors = ancestorsOf(folder);
-  const checkout = ancestors.find(isCheckout);
+  const checkout = checkoutAround(folder);
   const repository = checkout && (mainCheckoutOf(checkout) ?? checkout);
   const inCheckout = (path: string) => checkout === undefined || isWithin(checkout, path);
   const registered = (path: string) => projects.find((project) => project.folder === path);
@@ -36,6 +37,19 @@ export function locate(folder: string, projects: Registration[]): Location {
   }
   const settingsFolder = ancestors.filter(inCheckout).find(hasProjectFile);
   return { settingsFolder, top: settingsFolder ?? checkout, repository };
+}
+
+/** The top of the innermost checkout, worktree or submodule that contains a folder. */
+export function checkoutAround(folder: string): string | undefined {
+  return ancestorsOf(folder).find(isCheckout);
+}
+
+/** The folders whose settings and notes apply to work in a folder: from the top of its checkout down to itself. */
+export function projectFolders(folder: string): string[] {
+  const top = checkoutAround(folder) ?? folder;
+  return ancestorsOf(folder)
+    .filter((path) => isWithin(top, path))
+    .reverse();
 }
 
 /** `errand.yml` counts too, so that the wrong extension is reported and the file is not silently ignored. */

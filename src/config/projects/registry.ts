@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, linkSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
-import { isRecord } from '../../core/json.ts';
+import { isRecord, isTextTooDeep, TOO_DEEP } from '../../core/json.ts';
 import { makeFolders } from '../../processes/folders.ts';
 import { foldName } from '../names.ts';
 
@@ -78,7 +78,9 @@ function requireReplaceable(holder: Registration | undefined, { folder }: Regist
 
 function readRegistration(path: string): Registration | undefined {
   try {
-    const project = JSON.parse(readFileSync(path, 'utf8'));
+    const text = readFileSync(path, 'utf8');
+    if (isTextTooDeep(text)) throw new Error(`it is ${TOO_DEEP}`);
+    const project = JSON.parse(text);
     if (typeof project.name === 'string' && typeof project.folder === 'string' && isRecord(project.trusted)) {
       return project;
     }

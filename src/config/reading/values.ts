@@ -1,6 +1,6 @@
 import { DURATION_FORMS, millisecondsOf } from '../../core/duration.ts';
 import { ErrandError, type ErrorCode } from '../../core/errors.ts';
-import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
+import { isRecord, isValueTooDeep, type Json, type JsonObject, TOO_DEEP } from '../../core/json.ts';
 import { oneLine } from '../../core/text.ts';
 import { DocumentSyntaxError, type Path } from '../documents/document.ts';
 import { parseJson } from '../documents/parse.ts';
@@ -136,6 +136,7 @@ export const jsonObject: Reader<JsonObject> = (value, position) => {
 
 /** Returns a copy, so that the caller cannot change the value later. */
 export const plainJson: Reader<Json> = (value, position) => {
+  if (isValueTooDeep(value)) position.fail(`${position.name} must be plain JSON, but it is ${TOO_DEEP}.`);
   try {
     return JSON.parse(JSON.stringify(value));
   } catch {

@@ -12,8 +12,10 @@ const NO_EFFECTS: readonly Effect[] = [];
 
 export function observe(before: AttemptState, event: RecordEvent): Transition {
   const state = apply(before, event);
-  // After a crash, `heard` decides whether the agent is given its prompt again, so it is saved at once.
-  return { state, effects: state.record.heard !== before.record.heard ? [{ type: 'save' }] : NO_EFFECTS };
+  // After a crash, `heard` decides whether the agent is given its prompt again, so it is saved at once. So is the
+  // result of the run from before the task, which is costly to repeat and may hold a warning.
+  const mustSave = state.record.heard !== before.record.heard || event.type === 'baseline_ended';
+  return { state, effects: mustSave ? [{ type: 'save' }] : NO_EFFECTS };
 }
 
 function apply(state: AttemptState, event: RecordEvent): AttemptState {
@@ -32,6 +34,8 @@ function apply(state: AttemptState, event: RecordEvent): AttemptState {
       return withRecord(state, { warnings: withNotes(record.warnings, event.warnings) });
     case 'worktree_created':
       return withRecord(state, { worktree: event.worktree });
+    case 'baseline_ended':
+      return withRecord(state, { baseline: event.baseline });
     case 'files_measured':
       return withRecord(state, { filesModified: event.modified, filesMaybeModified: event.maybeModified });
     case 'remote':

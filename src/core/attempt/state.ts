@@ -1,5 +1,6 @@
 // The vocabulary of an attempt: the stages that it passes, the events that move it, and the effects that it asks for.
 // The transitions between them are in step.ts.
+import type { Baseline, StartingFiles } from '../checks/evidence.ts';
 import type { RemoteUpdate } from '../cluster/remote-task.ts';
 import type { Destination } from '../cluster/types.ts';
 import type { TurnEnd } from '../driver.ts';
@@ -24,6 +25,10 @@ export interface AttemptState {
   /** The agent will remember what has been said so far, so a later prompt need not repeat the task. */
   readonly agentRemembers: boolean;
   readonly stream: AgentStream;
+  /** What the agent is told is protected. */
+  readonly protectedNames: string[];
+  /** What the task had changed when `verify` last ran in this attempt. `null` if errand could not tell. */
+  readonly fileChanges?: FileChanges | null;
 }
 
 /**
@@ -78,6 +83,15 @@ export interface CommandResult {
   output: string;
 }
 
+/** How a task's files differ from those that it started from. Paths start at the task's folder. */
+export interface FileChanges {
+  hasAny: boolean;
+  /** The protected files that it changed. The check got them as they were. */
+  protected: string[];
+  /** The other tests, fixtures and test settings that it changed. */
+  checks: string[];
+}
+
 export type AttemptEvent = StageEvent | RecordEvent;
 
 /** The result of an effect, or something that ends the attempt. Only these events can change its stage. */
@@ -86,18 +100,26 @@ export type StageEvent =
   | { type: 'inspected'; earlierTasks: EarlierTask[] | Ending; folderExists: boolean; isOutOfQuota: boolean }
   | { type: 'worktree_ready' }
   | { type: 'setup_ended'; result: CommandResult; worktree: Worktree }
-  /** `verify` is the task's command, with any path into the user's checkout changed to lead into the worktree. */
-  | { type: 'conversation_loaded'; agentRemembers: boolean; children: PromptContext['children']; verify?: string }
+  /** `verify` and `hidden` are the task's commands, with any path into the checkout changed to lead into the worktree. */
+  | { type: 'checks_prepared'; verify?: string; hidden?: string; start?: StartingFiles; protected: string[] }
+  | { type: 'conversation_loaded'; agentRemembers: boolean; children: PromptContext['children'] }
   /** `now` is in epoch milliseconds. */
   | { type: 'turn_ended'; end: TurnEnd; now: number }
   | { type: 'schema_checked'; result: { value: Json } | { problem: string } }
-  | { type: 'verify_ended'; command: string; result: CommandResult }
+  | CheckEvent
   | { type: 'remote_ended'; ending: Ending }
   /** The task is ended from outside: by a stop, the watchdog, a budget or the loop detector. */
   | { type: 'interrupted'; ending: Ending }
   /** errand's own code threw while it performed an effect. */
   | { type: 'effect_failed'; error: string }
   | { type: 'cleaned_up' };
+
+/** `changes` is undefined if errand could not compare the task's files with those that it started from. */
+export type CheckEvent =
+  | { type: 'verify_ended'; command: string; result: CommandResult; changes?: FileChanges }
+  | { type: 'baseline_awaited' }
+  | { type: 'rerun_ended'; passed: boolean }
+  | { type: 'hidden_ended'; command: string; result: CommandResult; changes?: FileChanges };
 
 /** Something that was observed. These events change the record in any stage, and never the stage. */
 export type RecordEvent =
@@ -110,6 +132,7 @@ export type RecordEvent =
   | { type: 'cost'; usd: number }
   | { type: 'warnings'; warnings: string[] }
   | { type: 'worktree_created'; worktree: Worktree }
+  | { type: 'baseline_ended'; baseline: Baseline }
   /** These lists replace those of the record. */
   | { type: 'files_measured'; modified: string[]; maybeModified: string[] }
   | { type: 'remote'; update: RemoteUpdate };
@@ -135,6 +158,8 @@ export type WorkEffect =
   | { type: 'prepare_worktree'; isNew: boolean; earlierTasks: EarlierTask[] }
   /** Reports `setup_ended`. */
   | { type: 'run_setup'; command: string; worktree: Worktree; isNew: boolean }
+  /** Reports `checks_prepared`. It also starts the run from before the task, which reports `baseline_ended` if it can. */
+  | { type: 'prepare_checks' }
   /** Reports `conversation_loaded`. */
   | { type: 'load_conversation' }
   /** Reports `turn_ended`. */
@@ -143,6 +168,12 @@ export type WorkEffect =
   | { type: 'check_schema'; schema: JsonObject; answer: string }
   /** Reports `verify_ended`. */
   | { type: 'run_verify'; command: string }
+  /** Waits a while for the run from before the task. Reports `baseline_awaited`. */
+  | { type: 'await_baseline' }
+  /** Runs the check in a copy, with the tests, fixtures and test settings as they were. Reports `rerun_ended`. */
+  | { type: 'rerun_check'; command: string; isHidden: boolean }
+  /** Reports `hidden_ended`. */
+  | { type: 'run_hidden'; command: string }
   /** Reports `remote_ended`. */
   | { type: 'send_to_worker'; destination: Destination };
 
@@ -164,6 +195,7 @@ export function initialState(spec: TaskSpec, record: TaskRecord, isRecovering: b
     isRecovering,
     earlierTasks: [],
     agentRemembers: false,
+    protectedNames: [],
     stream: { message: '', lastMessage: record.text, openCalls: [] },
   };
 }

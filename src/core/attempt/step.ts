@@ -1,15 +1,16 @@
 // The rules of an attempt, as a pure state machine. The runner performs the effects and reports back with events.
 import type { TurnEnd } from '../driver.ts';
 import type { Ending } from '../outcome.ts';
-import { openingPrompt, schemaObjection, verifyObjection } from '../prompts.ts';
+import { openingPrompt, schemaObjection } from '../prompts.ts';
 import { agentOf, conversationKindOf, hasFallback, withNotes } from '../record.ts';
 import { judgeAnswer } from '../report.ts';
 import { quotaOf } from '../scheduling.ts';
-import { clipMiddle, plural } from '../text.ts';
+import { type CheckDecision, firstCheck, nextCheck, withUncomparedChanges } from './checking.ts';
 import { observe } from './observe.ts';
 import {
   type AttemptEvent,
   type AttemptState,
+  type CheckEvent,
   type Effect,
   type FinalEffect,
   type Pause,
@@ -25,9 +26,10 @@ type Failure = Omit<Extract<TurnEnd, { type: 'failure' }>, 'type'>;
 const SAVE: Effect = { type: 'save' };
 /** How often an answer that does not match `output_schema` goes back to the agent. */
 const SCHEMA_ROUNDS = 1;
-const LONGEST_QUOTED_OUTPUT = 2000;
 /** Keeps a quota reset that is stated wrongly, or has just passed, from causing a tight loop. */
 const SHORTEST_PAUSE_MS = 1000;
+/** How many stated resets in a row may pass without giving the task any work, before it ends. */
+const MOST_QUOTA_WAITS = 5;
 const UNDECIDED: Stage['name'][] = ['starting', 'preparing', 'conversing', 'checking', 'remote'];
 
 /** The stages in which each event counts. In any other it is too late, so the first cause to end an attempt wins. */
@@ -36,11 +38,15 @@ const COUNTS_IN: Record<StageEvent['type'], Stage['name'][]> = {
   inspected: ['preparing'],
   worktree_ready: ['preparing'],
   setup_ended: ['preparing'],
+  checks_prepared: ['preparing'],
   conversation_loaded: ['preparing'],
   turn_ended: ['conversing'],
   schema_checked: ['checking'],
   // A check that a stop or a timeout cut short is still recorded, since its output shows how far it got.
   verify_ended: ['checking', 'ending'],
+  baseline_awaited: ['checking'],
+  rerun_ended: ['checking'],
+  hidden_ended: ['checking'],
   remote_ended: ['remote'],
   interrupted: UNDECIDED,
   effect_failed: UNDECIDED,
@@ -59,6 +65,8 @@ export function step(state: AttemptState, event: AttemptEvent): Transition {
       return setUpWorktree(state);
     case 'setup_ended':
       return afterSetup(state, event);
+    case 'checks_prepared':
+      return afterPreparingChecks(state, event);
     case 'conversation_loaded':
       return beginConversation(state, event);
     case 'turn_ended':
@@ -66,7 +74,10 @@ export function step(state: AttemptState, event: AttemptEvent): Transition {
     case 'schema_checked':
       return afterSchemaCheck(state, event);
     case 'verify_ended':
-      return afterVerify(state, event);
+    case 'baseline_awaited':
+    case 'rerun_ended':
+    case 'hidden_ended':
+      return afterCheck(state, event);
     case 'remote_ended':
       return afterRemoteTask(state, event.ending);
     case 'interrupted':
@@ -130,7 +141,7 @@ function afterInspection(before: AttemptState, event: EventOf<'inspected'>): Tra
   if (isOutOfQuota && hasFallback(spec, record)) {
     return pause(state, { cause: 'it is out of quota', toFallback: true, resetsAt: undefined });
   }
-  if (stage.name !== 'preparing' || stage.worktree === 'nothing') return stay(state, { type: 'load_conversation' });
+  if (stage.name !== 'preparing' || stage.worktree === 'nothing') return stay(state, onceFolderIsReady(state));
   const isNew = stage.worktree === 'create';
   return stay(withRecord(state, { settingUp: isNew }), { type: 'prepare_worktree', isNew, earlierTasks });
 }
@@ -150,24 +161,36 @@ function afterSetup(state: AttemptState, { result, worktree }: EventOf<'setup_en
 }
 
 function finishWorktree(state: AttemptState): Transition {
-  return stay(withRecord(state, { settingUp: false }), SAVE, { type: 'load_conversation' });
+  return stay(withRecord(state, { settingUp: false }), SAVE, onceFolderIsReady(state));
+}
+
+function onceFolderIsReady({ spec }: AttemptState): Effect {
+  return { type: spec.verify || spec.settings.verify_hidden ? 'prepare_checks' : 'load_conversation' };
+}
+
+/** The starting files are saved before the agent can change any, so that an attempt after a crash has the same. */
+function afterPreparingChecks(before: AttemptState, event: EventOf<'checks_prepared'>): Transition {
+  const { verify, hidden, start } = event;
+  const spec = { ...before.spec, verify, settings: { ...before.spec.settings, verify_hidden: hidden } };
+  const state = { ...withRecord(before, start ? { start } : {}), spec, protectedNames: event.protected };
+  return stay(state, SAVE, { type: 'load_conversation' });
 }
 
 // Conversing
 
 function beginConversation(before: AttemptState, event: EventOf<'conversation_loaded'>): Transition {
-  const { agentRemembers, children, verify } = event;
-  const state = { ...before, agentRemembers, spec: { ...before.spec, verify } };
-  const { spec, record, isRecovering, earlierTasks } = state;
+  const { agentRemembers, children } = event;
+  const state = { ...before, agentRemembers };
+  const { spec, record } = state;
   // A crash came between the answer and the outcome, so the agent need not be asked again.
   if (record.answered) return beginChecks(state);
 
   const agent = agentOf(spec, record);
-  if (isRecovering && (!agent.can.resume || (record.heard && !agentRemembers))) {
+  if (state.isRecovering && (!agent.can.resume || (record.heard && !agentRemembers))) {
     const error = `its runner died, and ${agent.name} cannot continue its conversation`;
     return end(state, { reason: 'runner_lost', error });
   }
-  const prompt = openingPrompt(spec, record, { agentRemembers, isRecovering, earlierTasks, children });
+  const prompt = openingPrompt(spec, record, { ...state, children });
   return enter(state, { name: 'conversing' }, { type: 'send_prompt', prompt });
 }
 
@@ -175,6 +198,7 @@ function afterTurn(state: AttemptState, { end: turn, now }: EventOf<'turn_ended'
   const agent = agentOf(state.spec, state.record);
   if (turn.type === 'failure') return afterFailure(state, turn, now);
   if (turn.type === 'aborted') return end(state, { reason: 'agent_died', error: `${agent.name} broke off its turn` });
+  if (turn.stuck) return end(withRecord(state, { answered: true, text: turn.text }), turn.stuck);
   // An empty answer does not replace the last text that the agent streamed.
   if (turn.text.trim() === '') return end(state, judgeAnswer(turn.text));
   return beginChecks({
@@ -184,19 +208,19 @@ function afterTurn(state: AttemptState, { end: turn, now }: EventOf<'turn_ended'
   });
 }
 
-// Checking: first whether the agent says that it is stuck, then the output schema, then the `verify` command
+// Checking: first whether the agent says that it is stuck, then the output schema, then the commands
 
 function beginChecks(state: AttemptState): Transition {
   const { spec, record } = state;
-  const ending = judgeAnswer(record.text);
+  const ending = judgeAnswer(record.text, { expectsJson: spec.outputSchema !== undefined });
   if (ending.reason !== 'completed') return end(state, ending);
-  if (!spec.outputSchema) return verifyOrComplete(state);
+  if (!spec.outputSchema) return follow(state, firstCheck(state));
   return enter(state, { name: 'checking' }, { type: 'check_schema', schema: spec.outputSchema, answer: record.text });
 }
 
 function afterSchemaCheck(before: AttemptState, { result }: EventOf<'schema_checked'>): Transition {
   const state = withRecord(before, { output: 'value' in result ? result.value : undefined });
-  if ('value' in result) return verifyOrComplete(state);
+  if ('value' in result) return follow(state, firstCheck(state));
 
   const { schemaRounds } = state.record;
   const counted = withRecord(state, { schemaRounds: schemaRounds + 1 });
@@ -205,33 +229,28 @@ function afterSchemaCheck(before: AttemptState, { result }: EventOf<'schema_chec
   return end(counted, { reason: 'schema_failed', error });
 }
 
-function verifyOrComplete(state: AttemptState): Transition {
-  const command = state.spec.verify;
-  if (!command) return end(state, { reason: 'completed', error: null });
-  return enter(state, { name: 'checking' }, SAVE, { type: 'run_verify', command });
+function afterCheck(before: AttemptState, event: CheckEvent): Transition {
+  if (event.type !== 'verify_ended') return follow(before, nextCheck(before, event));
+  const state = { ...before, fileChanges: event.changes ?? null };
+  const decision = nextCheck(state, event);
+  if (state.stage.name !== 'ending') return follow(state, decision);
+  const { verify, evidence } = decision.record;
+  return stay(withRecord(state, { verify, evidence }));
 }
 
-function afterVerify(before: AttemptState, { command, result }: EventOf<'verify_ended'>): Transition {
-  const state = withRecord(before, { verify: { command, ...result } });
-  if (state.stage.name === 'ending') return stay(state);
-  if (result.passed) return end(state, { reason: 'completed', error: null });
-
-  const { verifyRounds } = state.record;
-  const allowedRounds = state.spec.settings.verify_rounds;
-  const counted = withRecord(state, { verifyRounds: verifyRounds + 1 });
-  if (verifyRounds < allowedRounds) return sendBack(counted, verifyObjection(command, result.output));
-  const output = clipMiddle(result.output, LONGEST_QUOTED_OUTPUT);
-  const error = `\`${command}\` failed after ${plural(allowedRounds, 'round')} of mending:\n${output}`;
-  return end(counted, { reason: 'verify_failed', error });
+function follow(before: AttemptState, decision: CheckDecision): Transition {
+  const state = withRecord(before, decision.record);
+  if ('run' in decision) return enter(state, { name: 'checking' }, SAVE, decision.run);
+  return 'ending' in decision ? end(state, decision.ending) : sendBack(state, decision.objection);
 }
 
 /** Gives the agent another turn, in which to mend what a check found. */
 function sendBack(before: AttemptState, objection: string): Transition {
   const state = withRecord(before, { answered: false, objection });
-  const { spec, record, agentRemembers, earlierTasks } = state;
+  const { spec, record, agentRemembers } = state;
   const prompt = agentRemembers
     ? objection
-    : openingPrompt(spec, record, { agentRemembers, isRecovering: false, earlierTasks, children: [] });
+    : openingPrompt(spec, record, { ...state, isRecovering: false, children: [] });
   return enter(state, { name: 'conversing' }, SAVE, { type: 'send_prompt', prompt });
 }
 
@@ -262,7 +281,17 @@ function afterFailure(state: AttemptState, { reason, error, quota }: Failure, no
   const hasDoneNothing = !record.tokens && !record.toolCalls;
   const cannotStart = reason === 'launch_error' || (reason === 'provider_error' && hasDoneNothing);
   const toFallback = hasFallback(spec, record) && (quota !== undefined || cannotStart);
-  return toFallback || resetsAt ? pause(state, { cause: error, toFallback, resetsAt }) : end(state, { reason, error });
+  if (toFallback) return pause(state, { cause: error, toFallback, resetsAt });
+  if (!resetsAt) return end(state, { reason, error });
+
+  const tokens = (record.tokens?.input ?? 0) + (record.tokens?.output ?? 0);
+  const last = record.quotaWaits?.tokens === tokens ? record.quotaWaits : undefined;
+  // New work makes a waiting task try again before the stated reset. Such a try does not count.
+  const count = last ? last.count + Number(now >= last.resetsAt) : 0;
+  if (count >= MOST_QUOTA_WAITS) {
+    return end(state, { reason, error: `it was still out of quota after ${count} stated resets: ${error}` });
+  }
+  return pause(withRecord(state, { quotaWaits: { count, tokens, resetsAt } }), { cause: error, toFallback, resetsAt });
 }
 
 /** The ending is saved first, because the clean-up takes a while and a crash during it must not undo the ending. */
@@ -279,7 +308,8 @@ function aborting({ state, effects }: Transition): Transition {
   return { state, effects: [{ type: 'abort' }, ...effects] };
 }
 
-function finish(state: AttemptState): Transition {
+function finish(before: AttemptState): Transition {
+  const state = withRecord(before, withUncomparedChanges(before));
   const { stage, record } = state;
   if (stage.name === 'ending')
     return enter(state, { name: 'over' }, { type: 'store_outcome', ending: stage.ending, record });

@@ -134,6 +134,8 @@ function withOutcome(record: Readonly<TaskRecord>, outcome: Outcome): Partial<Ta
     filesMaybeModified: outcome.files_maybe_modified ?? [],
     output: outcome.output,
     verify: outcome.verify,
+    hidden: outcome.verify_hidden,
+    evidence: outcome.evidence,
     warnings: withNotes(record.warnings, outcome.warnings),
     denied: withNotes(record.denied, outcome.denied),
   };

@@ -1,6 +1,6 @@
 import type { ToolCallStatus, ToolKind } from '@agentclientprotocol/sdk';
 import type { ToolEffect } from '../../core/events.ts';
-import { isRecord } from '../../core/json.ts';
+import { isRecord, type Json } from '../../core/json.ts';
 import type { Action } from '../shared/access-policy.ts';
 import { at, enumAt, jsonAt, listAt, textAt, textsOf } from '../shared/fields.ts';
 import { ERRAND_SERVER } from '../shared/launch-settings.ts';
@@ -26,13 +26,17 @@ interface ToolCallState {
   askedPermission: boolean;
 }
 
+export type NamedCall = Pick<ToolCallState, 'id' | 'name' | 'title'>;
+
 /** Follows the tool calls of one ACP turn, and reports their starts, output and ends. */
 export class AcpToolCalls {
   readonly #reporter: TurnReporter;
   readonly #dialect: Dialect;
+  readonly #onDeniedByRule: (call: NamedCall) => void;
   readonly #open = new Map<string, ToolCallState>();
 
-  constructor(reporter: TurnReporter, dialect: Dialect) {
+  constructor(reporter: TurnReporter, dialect: Dialect, onDeniedByRule: (call: NamedCall) => void = () => {}) {
+    this.#onDeniedByRule = onDeniedByRule;
     this.#reporter = reporter;
     this.#dialect = dialect;
   }
@@ -77,6 +81,12 @@ export class AcpToolCalls {
     return { kind: 'tool', name: call.name, readOnly: ERRAND_TOOL.test(call.name) };
   }
 
+  /** Names the call that a request for permission is about. */
+  namedCallOf(fields: unknown): NamedCall {
+    const { id, name, title } = this.#open.get(textAt(fields, 'toolCallId')) ?? this.#newCall(fields);
+    return { id, name, title: textAt(fields, 'title') || title };
+  }
+
   /**
    * Ends the edits whose results the agent never reports. Call it when the model speaks again, which shows that they
    * are over.
@@ -108,8 +118,15 @@ export class AcpToolCalls {
   #start(call: ToolCallState, fields: unknown): void {
     if (call.started) return;
     call.started = true;
-    const input = isRecord(at(fields, 'rawInput')) ? jsonAt(fields, 'rawInput') : { title: call.title };
+    const input = isRecord(at(fields, 'rawInput')) ? jsonAt(fields, 'rawInput') : this.#inputOf(call, fields);
     this.#reporter.startTool({ id: call.id, name: call.name, input, effect: this.#effectOf(call) });
+  }
+
+  /** Stands in for arguments that the agent does not report. It has a `command` only if the whole command is known. */
+  #inputOf({ kind, title }: ToolCallState, fields: unknown): Json {
+    const shown = /^\$ (.+)/s.exec(outputOf(fields))?.[1];
+    const command = kind === 'execute' && (this.#dialect.titleIsCommand ? title : shown);
+    return command ? { title, command } : { title };
   }
 
   /** Each update holds the whole output so far. Only the new part is reported, because a repeat is no sign of life. */
@@ -123,10 +140,14 @@ export class AcpToolCalls {
     this.#open.delete(call.id);
     const refusal = failed && this.#dialect.ownRefusal?.(output);
     if (refusal) this.#reporter.emit({ type: 'denied', text: refusal });
-    this.#reporter.endTool(call.id, { output: output || call.output, failed, paths: [...call.paths] });
+    if (failed && this.#dialect.deniedByRule?.test(output)) this.#onDeniedByRule(call);
+    const shown = output || call.output;
+    const whole = (call.kind === 'execute' && this.#dialect.unwrapOutput?.(shown)) || shown;
+    this.#reporter.endTool(call.id, { output: whole, failed, paths: [...call.paths] });
   }
 
   #effectOf(call: ToolCallState): ToolEffect {
+    if (call.name === this.#dialect.subagentTool) return 'any';
     if (HARMLESS_KINDS.has(call.kind) || ERRAND_TOOL.test(call.name)) return 'none';
     return WRITING_KINDS.has(call.kind) && call.paths.size > 0 && !this.#endsSilently(call) ? 'paths' : 'any';
   }

@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CancelNotification, PromptRequest, SessionUpdate, StopReason } from '@agentclientprotocol/sdk';
+import type { CancelNotification, PromptRequest, StopReason } from '@agentclientprotocol/sdk';
 import type { TurnEnd } from '../../core/driver.ts';
 import type { Agent } from '../../core/settings.ts';
+import { oneLine } from '../../core/text.ts';
 import { at, enumAt, textAt } from '../shared/fields.ts';
 import { type JsonRpcClient, JsonRpcError } from '../shared/json-lines.ts';
 import { asPlainText } from '../shared/program-conversation.ts';
 import { providerFailure } from '../shared/provider-failure.ts';
 import type { TurnReporter } from '../shared/turn-reporter.ts';
 import type { Dialect, SessionRecord } from './dialects/dialect.ts';
-import { AcpToolCalls } from './tool-calls.ts';
+import type { AcpLogin } from './login.ts';
+import { AcpToolCalls, type NamedCall } from './tool-calls.ts';
+import { AcpUpdateReader } from './updates.ts';
 import type { AcpUsageTracker } from './usage.ts';
 
 const CUT_SHORT = 'its reply was cut off at the limit on tokens';
@@ -20,6 +23,7 @@ export interface OpenSession {
   rpc: JsonRpcClient;
   dialect: Dialect;
   usage: AcpUsageTracker;
+  login: AcpLogin;
 }
 
 /** One of errand's turns with an ACP agent: a prompt, and a further prompt whenever steers had to wait for its end. */
@@ -32,12 +36,13 @@ export class AcpTurn {
   readonly #joinedPrompts: Promise<unknown>[] = [];
   #prompting = false;
   #cancelled = false;
+  #followsCancel = false;
 
   constructor(session: OpenSession, reporter: TurnReporter) {
     this.#session = session;
     this.#reporter = reporter;
-    this.tools = new AcpToolCalls(reporter, session.dialect);
-    this.updates = new AcpUpdateReader(reporter, this.tools);
+    this.tools = new AcpToolCalls(reporter, session.dialect, (call) => void this.reportDenial(call));
+    this.updates = new AcpUpdateReader(reporter, this.tools, session.dialect);
   }
 
   async run(prompt: string): Promise<TurnEnd> {
@@ -86,11 +91,28 @@ export class AcpTurn {
     rpc.notify('session/cancel', { sessionId: id } satisfies CancelNotification);
   }
 
+  /** Finds a call's arguments in the agent's record, and words the call for a person: its command, or its tool. */
+  async describe({ id, name, title }: NamedCall): Promise<{ args: unknown; text: string }> {
+    const args = (await this.#session.usage.readRecord())?.argumentsOf?.(id);
+    const fromArguments = textAt(args, 'command') || `${name} ${textAt(args, 'file_path')}`.trim();
+    return { args, text: args || !title ? fromArguments : title };
+  }
+
+  /** Lists in `denied` a call that a "deny" rule of the user's has stopped. */
+  async reportDenial(call: NamedCall, rule = 'a rule'): Promise<void> {
+    const { text } = await this.describe(call);
+    const source = `${oneLine(rule, 200)} in ${this.#session.agent.name}'s own settings`;
+    this.#reporter.emit({ type: 'denied', text: `"${oneLine(text, 200)}" is forbidden by ${source}.` });
+  }
+
   async #prompt(text: string): Promise<{ response?: unknown; error?: JsonRpcError }> {
     this.#prompting = true;
+    this.#followsCancel = this.#cancelled;
     this.#cancelled = false;
+    this.updates.beginPrompt();
     try {
-      const response = await this.#send(text);
+      // Some agents open a session for anyone, and ask for a login only when they get a prompt.
+      const response = await this.#session.login.whenAsked(() => this.#send(text));
       while (this.#joinedPrompts.length > 0) await this.#joinedPrompts.shift();
       return { response };
     } catch (error) {
@@ -107,9 +129,10 @@ export class AcpTurn {
   }
 
   #endOf(response: unknown, error: JsonRpcError | undefined, record: SessionRecord | undefined): TurnEnd {
-    const { agent, dialect } = this.#session;
+    const { agent, dialect, login } = this.#session;
     const recorded = record?.lastResponse;
-    const fail = (message: string, status?: number) => providerFailure(agent, { message, status }, dialect.loginAdvice);
+    const advice = `${dialect.loginAdvice} ${login.advice}`.trim();
+    const fail = (message: string, status?: number) => providerFailure(agent, { message, status }, advice);
     if (error) return fail(error.message, recorded?.errorStatus ?? error.code);
 
     const reason = enumAt<StopReason>(response, 'stopReason');
@@ -124,64 +147,9 @@ export class AcpTurn {
     }
     if (dialect.hidesBrokenStreams && this.updates.retrying && this.#reporter.hasOpenMessage) return fail(BROKEN_OFF);
     if (recorded) this.#reporter.correctMessage(recorded.text);
-    const text = this.#reporter.answer();
-    return dialect.hidesFailures && !at(response, 'usage') ? fail(text) : { type: 'answer', text };
+    if (this.#followsCancel && record?.lastAnswer) this.#reporter.correctMessage(record.lastAnswer);
+    const text = this.updates.answer(record?.firstAnswer);
+    if (!dialect.hidesFailures || at(response, 'usage')) return { type: 'answer', text };
+    return fail(recorded?.error ?? text, recorded?.errorStatus);
   }
-}
-
-/** Reads the `session/update` notifications of one turn, other than tool calls. */
-export class AcpUpdateReader {
-  /** True if the agent has retried a request, and has reported no usage since. */
-  retrying = false;
-  readonly #reporter: TurnReporter;
-  readonly #tools: AcpToolCalls;
-  #messageId = '';
-
-  constructor(reporter: TurnReporter, tools: AcpToolCalls) {
-    this.#reporter = reporter;
-    this.#tools = tools;
-  }
-
-  receive(update: unknown, bySubagent: boolean): void {
-    const text = textAt(update, 'content.text');
-    switch (updateKindOf(update)) {
-      case 'agent_message_chunk':
-        if (bySubagent) this.#reporter.working("a subagent's output");
-        else this.#onText(update, text);
-        break;
-      case 'agent_thought_chunk':
-        // Gemini CLI sends its notice of a retry as a thought.
-        if (at(update, '_meta.retry')) this.#onRetry();
-        else this.#reporter.reasoning(text);
-        break;
-      case 'usage_update':
-        this.retrying = false;
-        break;
-      case 'plan':
-      case 'plan_update':
-        this.#reporter.working('a new plan');
-        break;
-      case 'compaction_update': {
-        const state = textAt(update, 'status') === 'in_progress' ? 'started' : 'ended';
-        this.#reporter.emit({ type: 'compaction', state });
-      }
-    }
-  }
-
-  #onRetry(): void {
-    this.retrying = true;
-    this.#reporter.retry('the stream broke off');
-  }
-
-  #onText(update: unknown, text: string): void {
-    const id = textAt(update, 'messageId');
-    if (id !== this.#messageId) this.#reporter.endMessage();
-    this.#messageId = id;
-    this.#tools.endSilentEdits();
-    this.#reporter.text(text);
-  }
-}
-
-export function updateKindOf(update: unknown): SessionUpdate['sessionUpdate'] | '' {
-  return enumAt(update, 'sessionUpdate');
 }

@@ -1,18 +1,19 @@
 import type { DriverContext } from '../../core/driver.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import type { RetryingModel } from './api/retries.ts';
-import type { MessageHistory } from './conversation.ts';
+import type { ContextWindow } from './context-window.ts';
+import type { MessageHistory, SystemSections } from './conversation.ts';
 
 /** The parts of an open builtin agent, which `session.ts` puts together and `loop.ts` works with. */
 export interface BuiltinAgentParts {
   readonly context: DriverContext;
   readonly conversation: MessageHistory;
   readonly model: RetryingModel;
-  readonly systemPrompt: string;
+  /** The sections of the system prompt as it would be written today. The conversation may keep an earlier one. */
+  readonly systemSections: SystemSections;
   readonly toolbox: Toolbox;
   readonly steers: BuiltinSteerQueue;
-  /** The size of the model's context window, in tokens. */
-  readonly contextWindow: number;
+  readonly contextWindow: ContextWindow;
 }
 
 /** Holds steers until the loop takes them, between two requests to the model. */

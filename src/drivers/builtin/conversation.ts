@@ -1,5 +1,6 @@
 import type { Journal } from '../../core/driver.ts';
 import type { JsonObject } from '../../core/json.ts';
+import type { Stuck } from './stuck-tool.ts';
 
 export const CHARS_PER_TOKEN = 4;
 
@@ -16,8 +17,15 @@ export type JournalEntry =
   /** A tool call of the last response is about to change something. A call with no such entry has changed nothing. */
   | { type: 'started'; id: string }
   | ResultEntry
+  /** The conversation's first such entry is its system prompt. A later one says what the model has been told since. */
+  | { type: 'system'; sections: SystemSections }
+  /** The provider refused the reasoning of the responses so far, so it is no longer sent. */
+  | { type: 'reasoning_refused' }
   /** A summary that replaces every entry before it. */
   | { type: 'summary'; text: string };
+
+/** The parts of a system prompt, in order, by what they are about. */
+export type SystemSections = Record<string, string>;
 
 type ResponseEntry = {
   type: 'reply';
@@ -29,7 +37,14 @@ type ResponseEntry = {
   unfinished?: 'cut' | 'wrap_up';
 };
 
-export type ResultEntry = { type: 'result'; id: string; text: string; failed?: boolean };
+export type ResultEntry = {
+  type: 'result';
+  id: string;
+  text: string;
+  failed?: boolean;
+  /** Set if this is the call with which the agent said that it is stuck. */
+  stuck?: Stuck;
+};
 
 export type Part = TextPart | ToolCallPart;
 
@@ -53,6 +68,8 @@ interface TaskProgress {
   responseText: string;
   /** `answered` if `responseText` is a final answer, and `cut` if it is the start of one that hit the output limit. */
   state: 'working' | 'cut' | 'answered';
+  /** Set if the agent's answer is that it is stuck. */
+  stuck?: Stuck;
 }
 
 /**
@@ -60,6 +77,10 @@ interface TaskProgress {
  * stored ones go through the same code, so a resumed conversation is exactly what it was.
  */
 export class MessageHistory {
+  /** The system prompt that the messages follow. It never changes under them, since reasoning may be bound to it. */
+  systemPrompt: string | undefined;
+  /** The sections of the system prompt, with the changes that the model has been told of. */
+  knownSections: SystemSections | undefined;
   messages: Message[] = [];
   task = newProgress(undefined);
   /** An estimate of how many tokens the next request will have. */
@@ -99,6 +120,12 @@ export class MessageHistory {
     return this.#callIds.has(id);
   }
 
+  /** Whether a request would carry any reasoning, or any signature of it. */
+  get hasReasoning(): boolean {
+    const parts = this.messages.flatMap((message) => (message.role === 'assistant' ? message.parts : []));
+    return parts.some(({ type, meta }) => type === 'reasoning' || meta);
+  }
+
   /** Lists the tool calls of the last response that have no result yet. */
   openCalls(): { call: ToolCallPart; started: boolean }[] {
     const last = this.messages.at(-1);
@@ -115,6 +142,7 @@ export class MessageHistory {
         if (entry.task !== this.task.id) this.task = newProgress(entry.task);
         this.task.prompts.push(entry.text);
         this.task.state = 'working';
+        this.task.stuck = undefined;
         this.#addUserText(entry.text);
         break;
       case 'note':
@@ -128,9 +156,21 @@ export class MessageHistory {
         break;
       case 'result':
         if (last?.role === 'assistant') last.results.set(entry.id, entry);
+        if (entry.stuck) this.task = { ...this.task, state: 'answered', stuck: entry.stuck };
         this.#countWork(entry.text);
         break;
+      case 'system':
+        this.systemPrompt ??= Object.values(entry.sections).filter(Boolean).join('\n\n');
+        this.knownSections = entry.sections;
+        break;
+      case 'reasoning_refused':
+        for (const message of this.messages) {
+          if (message.role === 'assistant') message.parts = sendableParts(message.parts, false);
+        }
+        break;
       case 'summary':
+        this.systemPrompt = undefined;
+        this.knownSections = undefined;
         this.messages = [];
         this.tokens = 0;
         this.workTokens = 0;

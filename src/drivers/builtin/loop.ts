@@ -2,12 +2,13 @@
 
 import type { TurnEnd } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
+import { paragraphs } from '../../core/prompts.ts';
 import { plural } from '../../core/text.ts';
-import type { Tool, ToolResult } from '../../core/tool.ts';
 import type { BuiltinAgentParts } from './agent.ts';
 import { ProviderError } from './api/failures.ts';
-import type { DeltaKind, ModelResponse } from './api/model.ts';
-import { compact, needsCompaction } from './compaction.ts';
+import type { ModelResponse } from './api/model.ts';
+import { requestResponse } from './request.ts';
+import type { StuckToolResult } from './stuck-tool.ts';
 import { type PlannedCall, readCalls } from './tool-call-repair.ts';
 
 const UNKNOWN_EFFECT =
@@ -44,7 +45,14 @@ export async function runTurn(agent: BuiltinAgentParts, prompt: string, isFirstT
       conversation.add({ type: 'note', text: EMPTY_NOTE });
     }
   } while (hasIterationsLeft(agent) && takeSteers(agent));
-  return { type: 'answer', text: conversation.task.responseText };
+  return answerOf(agent);
+}
+
+function answerOf({ conversation }: BuiltinAgentParts): TurnEnd {
+  const { responseText, stuck } = conversation.task;
+  if (!stuck) return { type: 'answer', text: responseText };
+  const { report, ...ending } = stuck;
+  return { type: 'answer', text: paragraphs(responseText.trim(), report), stuck: ending };
 }
 
 /**
@@ -82,7 +90,7 @@ async function runIteration(agent: BuiltinAgentParts): Promise<'empty' | 'acted'
   // Steers wait while a cut-off answer is being continued, because they would split it in two.
   if (isContinuing) conversation.add({ type: 'note', text: CONTINUE_NOTE });
   else takeSteers(agent);
-  const response = await requestResponse(agent, agent.toolbox.tools);
+  const response = await requestResponse(agent);
   const { parts, calls } = readCalls(response, agent);
   const cut = response.cut && calls.length === 0;
   conversation.addResponse({ parts, tokens: tokensOf(response), unfinished: cut ? 'cut' : undefined });
@@ -97,14 +105,14 @@ function endsInRepeat(text: string, earlierParts: string): boolean {
   return text.length - earlierParts.length >= REPEATED_CHARS && earlierParts.includes(text.slice(-REPEATED_CHARS));
 }
 
-/** Asks a model that has used all its iterations for a last report, and offers it no tools. */
+/** Asks a model that has used all its iterations for a last report, and lets it call no tool. */
 async function wrapUp(agent: BuiltinAgentParts): Promise<TurnEnd> {
   const { context, conversation } = agent;
   if (conversation.task.state === 'cut') context.emit({ type: 'text', text: '\n\n' });
   conversation.add({ type: 'note', text: WRAP_UP_NOTE });
   try {
-    const response = await requestResponse(agent, []);
-    const parts = response.parts.filter((part) => part.type !== 'call');
+    const response = await requestResponse(agent, { mayCall: false });
+    const parts = readCalls(response, agent).parts.filter((part) => part.type !== 'call');
     conversation.addResponse({ parts, tokens: tokensOf(response), unfinished: 'wrap_up' });
     endMessage(agent);
   } catch (error) {
@@ -114,41 +122,6 @@ async function wrapUp(agent: BuiltinAgentParts): Promise<TurnEnd> {
   const limit = plural(context.spec.settings.max_iterations, 'model turn');
   const error = `Not finished after ${limit}. Resume it to go on, or raise max_iterations.`;
   return { type: 'failure', reason: 'max_iterations', error };
-}
-
-/**
- * Sends the conversation to the model. Compacts it first if it is nearly too long, or afterwards if the provider
- * refuses it as too long.
- */
-async function requestResponse(agent: BuiltinAgentParts, tools: Tool[]): Promise<ModelResponse> {
-  if (needsCompaction(agent)) await compact(agent);
-  try {
-    return await send(agent, tools);
-  } catch (error) {
-    const isTooLong = error instanceof ProviderError && error.overflow;
-    if (!isTooLong || agent.conversation.workTokens === 0) throw error;
-    voidText(agent);
-    await compact(agent);
-    return send(agent, tools);
-  }
-}
-
-function send(agent: BuiltinAgentParts, tools: Tool[]): Promise<ModelResponse> {
-  const { context, conversation, model, systemPrompt } = agent;
-  const { signal, emit } = context;
-  const onDelta = (type: DeltaKind, text: string) =>
-    emit(type === 'arguments' ? { type: 'working', what: 'writing a tool call' } : { type, text });
-  const request = { system: systemPrompt, messages: conversation.messages, tools, signal, onDelta };
-  return model(request, () => voidText(agent));
-}
-
-/**
- * Discards the text of a failed request. `text_void` discards the whole message, so the earlier parts of a cut-off
- * answer are emitted again.
- */
-function voidText({ context, conversation: { task } }: BuiltinAgentParts): void {
-  context.emit({ type: 'text_void' });
-  if (task.state === 'cut' && task.responseText) context.emit({ type: 'text', text: task.responseText });
 }
 
 /** Ends the model's message, and returns whether it had any text. White space alone does not count. */
@@ -209,16 +182,17 @@ async function runCall(planned: PlannedCall, agent: BuiltinAgentParts): Promise<
     signal.throwIfAborted();
   }
   emit({ type: 'tool_start', id, name, input, effect });
-  const { text, failed = false, paths } = await runTool(planned, agent);
+  const { text, failed = false, paths, stuck } = await runTool(planned, agent);
   // If the abort made the call fail, we cannot tell how far it got. No result is stored, so its effect stays unknown.
   if (!(failed && signal.aborted)) {
-    conversation.add({ type: 'result', id, text: text.toWellFormed() || '(no output)', failed: failed || undefined });
+    const stored = text.toWellFormed() || '(no output)';
+    conversation.add({ type: 'result', id, text: stored, failed: failed || undefined, stuck });
   }
   emit({ type: 'tool_end', id, output: text, failed, paths });
   if (mustRecordStart) await conversation.commit();
 }
 
-async function runTool(planned: PlannedCall, { context, conversation }: BuiltinAgentParts): Promise<ToolResult> {
+async function runTool(planned: PlannedCall, { context, conversation }: BuiltinAgentParts): Promise<StuckToolResult> {
   if (!planned.tool) return { text: planned.problem, failed: true };
   const { taskId, signal, emit } = context;
   const { id, input } = planned.call;

@@ -1,10 +1,13 @@
 // Works out which model the builtin agent uses, where that model is served, and with which key. Every entry point loads
 // this file at start-up, so it must import nothing slow.
 
+import { cloudOf } from '../../config/models.ts';
+import type { Cloud } from '../../core/clouds.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
 import type { AgentEntry, Environment } from '../../core/settings.ts';
 import { findProgram } from '../../processes/programs.ts';
+import { type CloudAccess, cloudRoute } from './clouds/access.ts';
 
 export type ProviderName = 'anthropic' | 'openai' | 'google' | 'openrouter' | 'ollama' | 'compatible';
 
@@ -65,6 +68,7 @@ export const PROVIDERS: Record<ProviderName, Provider> = {
 const NO_MODEL = `No model is connected. Do one of these:
   - Install an agent program and log in to it: Claude Code, Codex, Gemini CLI or OpenCode.
   - Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY.
+  - Name a model in your cloud: --model bedrock/NAME, vertex/NAME or azure/NAME
   - Start Ollama, with a model that can call tools: ollama pull qwen3
   - Name an OpenAI-compatible server: --base-url http://localhost:8000/v1 --model NAME
 \`errand demo\` needs none of them.`;
@@ -125,11 +129,15 @@ export interface Endpoint {
   key: string | undefined;
   /** The variable that holds the key, or that the user should set. */
   keyVariable: string | undefined;
+  /** Set if a cloud serves the model. `provider` then says whose API it speaks. */
+  cloud?: CloudAccess;
 }
 
 /** Throws `agent_unavailable` when the address or the key is missing or unusable. */
 export function endpointOf(entry: AgentEntry, env: Environment): Endpoint {
   const model = entry.model ?? '';
+  const cloud = cloudOf(entry);
+  if (cloud) return cloudEndpoint(cloud, entry, env);
   const { provider, modelId } = splitModel(model);
   if (!modelId) throw unavailable(`The model "${model}" has no name after its provider.`);
   const { url, urlVariable } = PROVIDERS[provider];
@@ -139,10 +147,23 @@ export function endpointOf(entry: AgentEntry, env: Environment): Endpoint {
   if (!address) {
     throw unavailable(
       `errand cannot tell which server has the model "${model}". Put its provider first (anthropic/, openai/, ` +
-        'google/, openrouter/ or ollama/), or set base_url to an OpenAI-compatible server.',
+        'google/, openrouter/, ollama/, bedrock/, vertex/ or azure/), or set base_url to an OpenAI-compatible server.',
     );
   }
-  return { provider, modelId, url: apiRootOf(address, provider), ...keyOf(entry, provider, env) };
+  return { provider, modelId, url: apiRootOf(address, provider), ...keyOf(entry, PROVIDERS[provider], env) };
+}
+
+function cloudEndpoint(cloud: Cloud, entry: AgentEntry, env: Environment): Endpoint {
+  const modelId = entry.model?.slice(cloud.length + 1);
+  if (!modelId) throw unavailable(`The model "${entry.model}" has no name after its provider.`);
+  const { provider, url, keyVariables, access } = cloudRoute(cloud, modelId, env);
+  const { key, keyVariable } = keyOf(entry, { keyVariables, needsKey: false }, env);
+  if (!key && !access.hasLogin) {
+    throw unavailable(
+      `The model ${entry.model} needs a login, or a key in ${keyVariable}. To log in, ${access.loginAdvice}.`,
+    );
+  }
+  return { provider, modelId, url: serverUrl(url).href, key, keyVariable, cloud: access };
 }
 
 function unavailable(message: string): ErrandError {
@@ -151,6 +172,15 @@ function unavailable(message: string): ErrandError {
 
 /** Finds the API's root. People may give a server's root, its versioned root, or a whole route. */
 function apiRootOf(address: string, provider: ProviderName): string {
+  const url = serverUrl(address);
+  const path = url.pathname.replace(/\/+$/, '');
+  const root = url.origin + path.replace(/\/(chat\/completions|responses|messages)$/, '');
+  if (/\/v\d\w*$/.test(root)) return root;
+  if (provider === 'google') return `${root}/v1beta`;
+  return provider === 'anthropic' || path === '' ? `${root}/v1` : root;
+}
+
+function serverUrl(address: string): URL {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.password || url?.username || url?.search) {
     throw unavailable(
@@ -161,21 +191,21 @@ function apiRootOf(address: string, provider: ProviderName): string {
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw unavailable(`The model server's address must be like http://localhost:8000/v1, not "${address}".`);
   }
-  const path = url.pathname.replace(/\/+$/, '');
-  const root = url.origin + path.replace(/\/(chat\/completions|responses|messages)$/, '');
-  if (/\/v\d\w*$/.test(root)) return root;
-  if (provider === 'google') return `${root}/v1beta`;
-  return provider === 'anthropic' || path === '' ? `${root}/v1` : root;
+  return url;
 }
 
-function keyOf({ model, api_key_env }: AgentEntry, provider: ProviderName, env: Environment) {
+function keyOf(
+  { model, api_key_env }: AgentEntry,
+  provider: Pick<Provider, 'keyVariables' | 'needsKey'>,
+  env: Environment,
+) {
   if (api_key_env && !/^[A-Za-z_]\w*$/.test(api_key_env)) {
     throw unavailable('api_key_env must be the name of the variable that holds the key, not the key itself.');
   }
-  const variables = api_key_env ? [api_key_env] : PROVIDERS[provider].keyVariables;
+  const variables = api_key_env ? [api_key_env] : provider.keyVariables;
   const keyVariable = variables.find((name) => env[name]?.trim()) ?? variables[0];
   const key = (keyVariable && env[keyVariable]?.trim()) || undefined;
-  if (!key && (api_key_env || PROVIDERS[provider].needsKey)) {
+  if (!key && (api_key_env || provider.needsKey)) {
     throw unavailable(
       `The model ${model} needs a key, and ${keyVariable} is not set. Set it, or name another variable in api_key_env.`,
     );

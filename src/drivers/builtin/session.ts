@@ -9,10 +9,12 @@ import { type BuiltinAgentParts, BuiltinSteerQueue } from './agent.ts';
 import { connect } from './api/connect.ts';
 import { ProviderError } from './api/failures.ts';
 import { type RetryingModel, withRetries } from './api/retries.ts';
+import { ContextWindow } from './context-window.ts';
 import { MessageHistory, textOf } from './conversation.ts';
 import { runTurn } from './loop.ts';
 import { endpointOf, PROVIDERS } from './providers.ts';
-import { systemPrompt } from './system-prompt.ts';
+import { stuckTool } from './stuck-tool.ts';
+import { systemSections } from './system-prompt.ts';
 
 /** How long an aborted turn waits for a tool, or for a library caller's model, that ignores the abort signal. */
 const ABORT_GRACE_MS = 1000;
@@ -28,7 +30,7 @@ export async function openSession(
   // Each running tool call listens to the signal, and any number of calls may run at once.
   setMaxListeners(0, signal);
   const source = functions.model ? { object: functions.model } : { endpoint: endpointOf(agent, env) };
-  const { canSearch, contextWindow } = PROVIDERS[source.endpoint?.provider ?? 'compatible'];
+  const canSearch = PROVIDERS[source.endpoint?.provider ?? 'compatible'].canSearch && !source.endpoint?.cloud;
   const budgeted = hasBudget(spec.settings) || hasBudget(spec.batch ?? {});
   const connected = await connect(source, context);
   const model = withRetries(connected, { emit, agent, endpoint: source.endpoint, budgeted });
@@ -36,20 +38,23 @@ export async function openSession(
   if (context.session !== undefined && !context.recovering && conversation.messages.length === 0) {
     emit({ type: 'warning', text: 'The earlier conversation is no longer stored, so a new one was started.' });
   }
-  const system = await systemPrompt(context);
+  const contextWindow = new ContextWindow(context, source.endpoint);
+  const stuck = stuckTool(functions.tools ?? []);
+  const sections = await systemSections(context, stuck.name);
   const toolbox = await openToolbox(context, {
     providerSearch: canSearch ? searchWith(model) : undefined,
-    functionTools: functions.tools,
+    functionTools: [...(functions.tools ?? []), stuck],
+    contextWindow: () => contextWindow.tokens,
   });
   const steers = new BuiltinSteerQueue();
   const builtin: BuiltinAgentParts = {
     context,
     conversation,
     model,
-    systemPrompt: system,
+    systemSections: sections,
     toolbox,
     steers,
-    contextWindow: agent.context_window ?? contextWindow,
+    contextWindow,
   };
   let turns = 0;
   const turn = async (prompt: string): Promise<TurnEnd> => {

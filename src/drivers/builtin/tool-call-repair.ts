@@ -3,24 +3,17 @@
 
 import { randomBytes } from 'node:crypto';
 import { messageOf } from '../../core/errors.ts';
-import { isRecord, type JsonObject } from '../../core/json.ts';
 import { clipMiddle } from '../../core/text.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import type { BuiltinAgentParts } from './agent.ts';
 import type { ModelResponse, RawToolCall } from './api/model.ts';
 import { type Part, type ToolCallPart, textOf } from './conversation.ts';
+import { parseArguments } from './lenient-json.ts';
+import { type CallRules, writtenCalls } from './written-calls.ts';
 
 const CUT_OFF =
   'This call was cut off by the output limit and did not run. Make it smaller: write a long file in several steps.';
-
-/** How the chat templates of open models mark a call. */
-const CALL_OPENING = /<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>/;
-const CALL_CLOSING = /<\/tool_call>\s*$/;
-const FIRST_NAME = /"name"\s*:\s*"([^"]+)"/;
-
-const FENCE = /^```\w*|```$/g;
-const STRING_OR_TRAILING_COMMA = /"[^"\\]*(?:\\.[^"\\]*)*"|,(?=\s*[}\]])/gs;
 
 /** A call with the tool that will run it, or with the reason why it cannot run. */
 export type PlannedCall =
@@ -35,38 +28,60 @@ export function readCalls(response: ModelResponse, agent: BuiltinAgentParts): { 
   const { toolbox, conversation } = agent;
   const calls: PlannedCall[] = [];
   const isTaken = (id: string) => conversation.hasCall(id) || calls.some(({ call }) => call.id === id);
-  const parts = withWrittenCalls(response.parts, agent).map((part) => {
+  const found = withWrittenCalls(response.parts, agent);
+  const parts = found.parts.map((part) => {
     if (part.type !== 'call') return part;
     const id = part.id && !isTaken(part.id) ? part.id : newId();
-    const planned = planCall({ ...part, id }, toolbox, response.cut);
+    const read = planCall({ ...part, id }, toolbox, response.cut);
+    const planned = found.mayRun ? read : sendBack(read);
     calls.push(planned);
     return planned.call;
   });
   return { parts, calls };
 }
 
-/** Parses a call's arguments, forgiving the usual mistakes. Throws if the text is still not a JSON object. */
-export function parseArguments(text: string): JsonObject {
-  const parsed = parseLeniently(text);
-  // Some models encode the object twice.
-  const value = typeof parsed === 'string' ? parseLeniently(parsed) : parsed;
-  if (value === null) return {};
-  if (!isRecord(value)) throw new Error(`got ${Array.isArray(value) ? 'a list' : `a ${typeof value}`}`);
-  return value as JsonObject;
-}
-
-/** Extracts the calls that a server passed on as text. Otherwise that text would be taken for the final answer. */
+/** Turns the calls that the model wrote as text into calls. Otherwise that text would be taken for the final answer. */
 function withWrittenCalls(
   parts: ModelResponse['parts'],
-  { context, toolbox, conversation }: BuiltinAgentParts,
-): ModelResponse['parts'] {
-  if (conversation.task.state === 'cut' || parts.some(({ type }) => type === 'call')) return parts;
-  const allowsUnmarked = (name: string) => !context.spec.outputSchema && findTool(name, toolbox.tools) !== undefined;
-  const written = writtenCalls(textOf(parts), allowsUnmarked);
-  if (!written) return parts;
+  agent: BuiltinAgentParts,
+): { parts: ModelResponse['parts']; mayRun: boolean } {
+  const { context, conversation } = agent;
+  const earlierText = conversation.task.state === 'cut' ? conversation.task.responseText : '';
+  const hasCalls = parts.some(({ type }) => type === 'call');
+  const written = hasCalls ? undefined : writtenCalls(earlierText + textOf(parts), callRules(agent));
+  if (!written) return { parts, mayRun: true };
+  // A call that was written in several responses may have lost or repeated characters where they join.
+  if (earlierText || !written.mayRun) return { parts: [...parts, ...written.calls], mayRun: false };
   const textParts = written.prose ? [{ type: 'text' as const, text: written.prose }] : [];
   for (const event of [{ type: 'text_void' as const }, ...textParts]) context.emit(event);
-  return [...parts.filter(({ type }) => type === 'reasoning'), ...textParts, ...written.calls];
+  return { parts: [...parts.filter(({ type }) => type === 'reasoning'), ...textParts, ...written.calls], mayRun: true };
+}
+
+function callRules({ context, toolbox, conversation }: BuiltinAgentParts): CallRules {
+  const { outputSchema } = context.spec;
+  const isTool = (name: string) => findTool(name, toolbox.tools) !== undefined;
+  return {
+    isTool,
+    isExactTool: (name) => toolbox.tools.some((tool) => tool.name === name),
+    isAskedFor(name, keys) {
+      if (outputSchema) return !isTool(name) || keys.every((key) => JSON.stringify(outputSchema).includes(`"${key}"`));
+      return !isTool(name) && conversation.task.prompts.some((prompt) => prompt.includes(name));
+    },
+  };
+}
+
+/** Sends a written call back with the shape in which it would run. */
+function sendBack(planned: PlannedCall): PlannedCall {
+  const { call, tool } = planned;
+  const shape = `{"name": "${tool?.name ?? 'TOOL'}", "arguments": {…}}`;
+  const detail = planned.tool
+    ? `Its arguments have this schema: ${JSON.stringify(planned.tool.inputSchema)}`
+    : planned.problem;
+  const problem =
+    `You wrote this call as text, so it did not run. Make it as a real tool call, or reply with only ${shape}. ${detail}\n` +
+    'If you were only quoting it in your answer, answer again with it in backticks, inside a sentence.';
+  // With its arguments, the stored call could be run after a crash.
+  return { call: { ...call, input: {} }, problem };
 }
 
 function planCall(
@@ -107,67 +122,4 @@ function normaliseName(name: string): string {
 /** An id has nine letters and digits, because that is the only form that every provider accepts. */
 function newId(): string {
   return randomBytes(5).toString('hex').slice(0, 9);
-}
-
-export interface WrittenCalls {
-  /** The text that comes before the calls. */
-  prose: string;
-  calls: RawToolCall[];
-}
-
-/**
- * Finds tool calls in a response's text, where they stay if the server has no parser for its model's format. Calls with
- * markers must be at the end of the text. JSON without markers must be the whole text, and may only name tools that
- * `allowsUnmarked` accepts.
- */
-export function writtenCalls(text: string, allowsUnmarked: (name: string) => boolean): WrittenCalls | undefined {
-  const [prose = '', ...blocks] = text.split(CALL_OPENING);
-  if (blocks.length === 0) {
-    const looksLikeJson = /^\s*(```|[[{])/.test(text);
-    const calls = looksLikeJson ? callsIn(text) : undefined;
-    if (!calls?.length || !calls.every(({ name }) => allowsUnmarked(name))) return undefined;
-    return { prose: '', calls };
-  }
-  const bodies = blocks.map((block) => block.replace(CALL_CLOSING, '').trim());
-  // The model is only writing about a call if the marker is inside backticks, or if more text follows the call.
-  const isQuoted = prose.split('`').length % 2 === 0 || bodies.some((body) => body.includes('</tool_call>'));
-  if (isQuoted || !bodies.every((body) => /^[[{]/.test(body))) return undefined;
-  return { prose: prose.trim(), calls: bodies.flatMap((body) => callsIn(body) ?? brokenCall(body)) };
-}
-
-function callsIn(json: string): RawToolCall[] | undefined {
-  try {
-    const calls = [parseLeniently(json)].flat().map(callOf);
-    return calls.every((call) => call !== undefined) ? calls : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function callOf(value: unknown): RawToolCall | undefined {
-  const call = isRecord(value) && isRecord(value.function) ? value.function : value;
-  if (!isRecord(call) || typeof call.name !== 'string') return undefined;
-  const input = call.arguments ?? call.parameters;
-  // An object with a description is a tool's definition, not a call.
-  if (input === undefined || 'description' in call) return undefined;
-  return { type: 'call', id: '', name: call.name, arguments: JSON.stringify(input) };
-}
-
-/** Keeps a call that cannot be parsed, so that the model is told about the error. */
-function brokenCall(body: string): RawToolCall {
-  return { type: 'call', id: '', name: FIRST_NAME.exec(body)?.[1] ?? '', arguments: body };
-}
-
-/** `JSON.parse` that forgives a code fence, a trailing comma and a raw line break in a string. */
-function parseLeniently(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    const bare = text.trim().replace(FENCE, '').trim();
-    return JSON.parse(bare.replace(STRING_OR_TRAILING_COMMA, repairToken) || '{}');
-  }
-}
-
-function repairToken(token: string): string {
-  return token === ',' ? '' : token.replace(/[\n\r\t]/g, (raw) => JSON.stringify(raw).slice(1, -1));
 }

@@ -1,29 +1,49 @@
 import type { DriverContext } from '../../core/driver.ts';
 import { AccessPolicy, type Action } from '../shared/access-policy.ts';
-import { at, listAt, textAt } from '../shared/fields.ts';
+import { at, listAt, textAt, textsOf } from '../shared/fields.ts';
 import type { JsonLineChannel } from '../shared/json-lines.ts';
+import { approvalNeeded } from './ask-rules.ts';
+import { PermissionHooks } from './permission-hooks.ts';
+import type { ClaudeSettings } from './settings.ts';
 import { effectOf, isShell, pathsIn } from './tools.ts';
 
 /** Handles the control requests that errand and Claude Code send each other for set-up, hooks and approvals. */
 export class ClaudeControlChannel {
+  readonly hooks: PermissionHooks;
+  /** The ids of the calls whose refusal is in the outcome. Claude Code reports errand's own refusals back to it. */
+  readonly refusedCalls = new Set<string>();
   readonly #context: DriverContext;
   readonly #channel: JsonLineChannel;
   readonly #policy: AccessPolicy;
+  readonly #settings: ClaudeSettings;
   readonly #pending = new Map<string, (response: unknown) => void>();
+  /** The ids of Claude Code's requests that are still to be answered. */
+  readonly #unanswered = new Set<unknown>();
 
-  constructor(context: DriverContext, channel: JsonLineChannel) {
+  constructor(context: DriverContext, channel: JsonLineChannel, settings: ClaudeSettings) {
     this.#context = context;
     this.#channel = channel;
     this.#policy = new AccessPolicy(context);
+    this.#settings = settings;
+    this.hooks = new PermissionHooks(context);
   }
 
   /**
-   * Installs a hook, which sees every tool call. Approvals alone would miss the calls that the user's own rules allow.
+   * Installs errand's hooks. `access` sees every tool call, because approvals alone would miss the calls that the
+   * user's own rules allow. `started` tells errand that the user's hooks for an approval have been started.
    */
   initialize(appendSystemPrompt: string): Promise<unknown> {
     const isRestricted = this.#context.spec.settings.access !== 'full';
-    const hooks = isRestricted ? { PreToolUse: [{ hookCallbackIds: ['access'] }] } : undefined;
+    const hooks = {
+      ...(isRestricted && { PreToolUse: [{ hookCallbackIds: ['access'] }] }),
+      ...(this.#settings.mayHookApprovals && { PermissionRequest: [{ hookCallbackIds: ['started'] }] }),
+    };
     return this.#request({ subtype: 'initialize', appendSystemPrompt, hooks });
+  }
+
+  /** Ends a background command. A failure is ignored, because the runner ends every process with the task. */
+  async stopTask(id: string): Promise<void> {
+    await this.#request({ subtype: 'stop_task', task_id: id }).catch(() => {});
   }
 
   onResponse(message: unknown): void {
@@ -31,9 +51,17 @@ export class ClaudeControlChannel {
   }
 
   async onRequest(message: unknown): Promise<void> {
+    const id = at(message, 'request_id');
+    this.#unanswered.add(id);
     const response = await this.#answer(at(message, 'request'));
+    if (!this.#unanswered.delete(id)) return;
     const outcome = response ? { subtype: 'success', response } : { subtype: 'error', error: 'Not supported' };
-    this.#channel.send({ type: 'control_response', response: { request_id: at(message, 'request_id'), ...outcome } });
+    this.#channel.send({ type: 'control_response', response: { request_id: id, ...outcome } });
+  }
+
+  /** Claude Code withdraws a request for approval when a hook of the user's has answered it. */
+  onCancel(message: unknown): void {
+    this.#unanswered.delete(at(message, 'request_id'));
   }
 
   async #request(request: object): Promise<unknown> {
@@ -46,18 +74,12 @@ export class ClaudeControlChannel {
 
   async #answer(request: unknown): Promise<object | undefined> {
     switch (textAt(request, 'subtype')) {
-      case 'hook_callback': {
-        const refusal = await this.#refusalFor(textAt(request, 'input.tool_name'), at(request, 'input.tool_input'));
-        // An empty response makes no decision, so the user's own rules still apply.
-        if (!refusal) return {};
-        const denial = { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: refusal };
-        return { hookSpecificOutput: denial };
-      }
-      case 'can_use_tool': {
-        const input = at(request, 'input');
-        const refusal = await this.#refusalFor(textAt(request, 'tool_name'), input);
-        return refusal ? { behavior: 'deny', message: refusal } : { behavior: 'allow', updatedInput: input };
-      }
+      case 'hook_callback':
+        if (textAt(request, 'callback_id') !== 'started') return this.#checkAccess(at(request, 'input'));
+        this.hooks.onAllStarted();
+        return {};
+      case 'can_use_tool':
+        return this.#approve(request);
       case 'elicitation':
         return { action: 'decline' };
       default:
@@ -65,8 +87,42 @@ export class ClaudeControlChannel {
     }
   }
 
-  async #refusalFor(tool: string, input: unknown): Promise<string | undefined> {
-    return this.#policy.refusalFor(await this.#actionOf(tool, input));
+  async #checkAccess(call: unknown): Promise<object> {
+    const action = await this.#actionOf(textAt(call, 'tool_name'), at(call, 'tool_input'));
+    const refusal = await this.#policy.refusalFor(action);
+    // An empty response makes no decision, so the user's own rules still apply.
+    if (!refusal) return {};
+    this.refusedCalls.add(textAt(call, 'tool_use_id'));
+    const denial = { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: refusal };
+    return { hookSpecificOutput: denial };
+  }
+
+  async #approve(request: unknown): Promise<object> {
+    this.hooks.onApprovalRequested();
+    const input = at(request, 'input');
+    const action: Action =
+      textAt(request, 'decision_reason_type') === 'sandboxOverride'
+        ? { kind: 'leave_sandbox', what: textAt(input, 'command') }
+        : await this.#actionOf(textAt(request, 'tool_name'), input);
+    const refusal = await this.#policy.refusalFor(action, await approvalNeeded(request, () => this.#askRules(request)));
+    if (refusal) return { behavior: 'deny', message: refusal };
+    if (this.#settings.mayHookApprovals) await this.hooks.allEnded();
+    return { behavior: 'allow', updatedInput: input };
+  }
+
+  /**
+   * Claude Code's own list is the best, because it has rules from an organisation's server and from changes since the
+   * start. The files' rules serve for a request that states no reason, and for a version that cannot list its rules.
+   */
+  async #askRules(request: unknown): Promise<string[]> {
+    if (!textAt(request, 'decision_reason_type')) return this.#settings.askRules;
+    const listed = await this.#request({ subtype: 'list_permission_rules' }).catch(() => undefined);
+    if (!listed) return this.#settings.askRules;
+    const rules = listAt(listed, 'state.rules').filter((rule) => textAt(rule, 'behavior') === 'ask');
+    return textsOf(
+      rules.filter((rule) => !at(rule, 'notInEffect')),
+      'rule',
+    );
   }
 
   async #actionOf(name: string, input: unknown): Promise<Action> {

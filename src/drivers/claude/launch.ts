@@ -1,22 +1,25 @@
 import { join } from 'node:path';
+import { cloudsSwitchedOn, cloudVariables } from '../../core/clouds.ts';
 import type { DriverContext } from '../../core/driver.ts';
+import { looksSecret } from '../../core/secrets.ts';
 import type { McpServerEntry } from '../../core/settings.ts';
 import { mayDelegate } from '../../core/task.ts';
-import { numberAt } from '../shared/fields.ts';
+import { pick } from '../../processes/environment.ts';
+import { confinedTempOf } from '../../processes/scratch.ts';
 import {
   addedServers,
-  chosenKey,
   ERRAND_SERVER,
   hiddenFromShell,
-  NO_KEY,
   programSecrets,
   userHome,
   writeForProgram,
 } from '../shared/launch-settings.ts';
 import type { ProgramLaunch } from '../shared/program-session.ts';
+import { chooseProvider, HOST_CHOOSES_PROVIDER, KEY_VARIABLES } from './provider.ts';
+import { accountFile, type ClaudeSettings, claudeHome } from './settings.ts';
 
 const HEADLESS = [
-  ...['-p', '--verbose', '--include-partial-messages', '--replay-user-messages'],
+  ...['-p', '--verbose', '--include-partial-messages', '--replay-user-messages', '--include-hook-events'],
   ...['--input-format', 'stream-json', '--output-format', 'stream-json'],
   // errand answers every approval, even under `full` access, because Claude Code refuses to bypass permissions as root.
   ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
@@ -24,20 +27,30 @@ const HEADLESS = [
 /** These tools need a person, outlive the task, or move the work out of the task's folder. */
 const DISALLOWED_TOOLS = ['AskUserQuestion', 'EnterPlanMode', 'EnterWorktree', 'CronCreate', 'ScheduleWakeup'];
 const SUBAGENT_TOOLS = ['Agent', 'Workflow', 'ListAgents', 'SendMessage'];
-const KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
 
-export async function claudeLaunch(context: DriverContext): Promise<ProgramLaunch> {
-  const { agent, spec, env } = context;
-  const home = userHome(context);
-  const account = join(env.CLAUDE_CONFIG_DIR || home, '.claude.json');
+export async function claudeLaunch(context: DriverContext, settings: ClaudeSettings): Promise<ProgramLaunch> {
+  const { agent, spec, env, processes, taskId } = context;
+  const provider = chooseProvider(context, settings.env);
   const secrets = await programSecrets(context, {
-    vendor: vendorSecrets(context),
-    userFiles: [account, join(claudeHome(context), 'settings.json')],
+    vendor: ['ANTHROPIC_*', 'CLAUDE_*', ...(provider.clouds.includes('bedrock') ? ['AWS_*'] : [])],
+    clouds: provider.clouds,
+    userFiles: [accountFile(context), join(claudeHome(context), 'settings.json')],
     projectFiles: ['.mcp.json'],
+    trusted: settings.trusted,
   });
   const servers = serverSettings(context);
-  const hidden = hiddenFromShell(context, [...secrets, ...KEY_VARIABLES, ...Object.keys(servers.env)]);
-  const usersScript = env.CLAUDE_ENV_FILE ? '. "$ERRAND_CLAUDE_ENV_FILE"\n' : '';
+  const isConfined = await processes.canConfine();
+  const usersScript = settings.env.CLAUDE_ENV_FILE || env.CLAUDE_ENV_FILE;
+  const held = [...secrets, ...keysIn(settings), ...Object.keys(servers.env)];
+  const hidden = hiddenFromShell({ ...context, env: { ...env, ...settings.env } }, held);
+  const script = shellScript(usersScript, hidden);
+  const needed = {
+    CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
+    // Claude Code's shell reads this file before each command.
+    CLAUDE_ENV_FILE: await writeForProgram(context, 'claude-env.sh', script),
+    // On macOS, Claude Code ignores TMPDIR and uses /tmp, which the sandbox does not let it write.
+    ...(isConfined && { CLAUDE_CODE_TMPDIR: confinedTempOf(taskId) }),
+  };
   const model = agent.base_url ? agent.model : agent.model?.replace(/^anthropic\//, '');
 
   return {
@@ -47,55 +60,76 @@ export async function claudeLaunch(context: DriverContext): Promise<ProgramLaunc
       ...['--disallowedTools', [...DISALLOWED_TOOLS, ...(mayDelegate(spec) ? [] : SUBAGENT_TOOLS)].join(',')],
       ...(model ? [`--model=${model}`] : []),
       ...costLimit(context),
+      // Without a terminal, Claude Code does not ask whether to trust a folder, and would apply its settings.
+      ...(settings.trusted ? [] : ['--setting-sources', 'user']),
+      ...(await settingsFlag(context, settings, { needed, address: provider.address, isConfined })),
       ...(servers.json ? ['--mcp-config', await writeForProgram(context, 'claude-mcp.json', servers.json)] : []),
     ],
-    env: {
-      ...providerVariables(context),
-      ...servers.env,
-      CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
-      // Claude Code's shell reads this file before each command.
-      CLAUDE_ENV_FILE: await writeForProgram(context, 'claude-env.sh', `${usersScript}unset ${hidden.join(' ')}\n`),
-      ERRAND_CLAUDE_ENV_FILE: env.CLAUDE_ENV_FILE,
-    },
+    env: { ...provider.env, ...servers.env, ...needed, ERRAND_CLAUDE_ENV_FILE: usersScript },
     secrets,
     confine: true,
-    state: [claudeHome(context), account],
+    state: claudeState(context, process.platform),
     exitGraceMs: 1000,
   };
 }
 
-export function claudeHome(context: DriverContext): string {
-  return context.env.CLAUDE_CONFIG_DIR || join(userHome(context), '.claude');
+/** On macOS the login is in the Keychain. If a refreshed login could not be stored there, the user would lose it. */
+export function claudeState(context: DriverContext, platform: NodeJS.Platform): string[] {
+  const keychain = platform === 'darwin' ? [join(userHome(context), 'Library/Keychains')] : [];
+  return [claudeHome(context), accountFile(context), ...keychain];
+}
+
+/** The names of the keys to the model that Claude Code may hold, wherever they were set. */
+function keysIn({ env }: ClaudeSettings): string[] {
+  const forModel = ['CLAUDE_CODE_OAUTH_TOKEN', ...cloudVariables(cloudsSwitchedOn(env))];
+  return [...KEY_VARIABLES, ...forModel.filter((name) => env[name] && looksSecret(name, env[name]))];
+}
+
+function shellScript(usersScript: string | undefined, hidden: string[]): string {
+  return `${usersScript ? '. "$ERRAND_CLAUDE_ENV_FILE"\n' : ''}unset ${HOST_CHOOSES_PROVIDER} ${hidden.join(' ')}\n`;
 }
 
 /**
  * Makes Claude Code enforce the cost budget itself. It reports its cost only when a turn ends, and errand cannot
- * estimate the cost of a model that is newer than its price list. Claude Code's total carries over a resume, so the
- * earlier cost is added to the limit.
+ * estimate the cost of a model that is newer than its price list. The limit leaves out what was spent before a resume.
  */
-function costLimit({ agent, spec, session }: DriverContext): string[] {
+function costLimit({ agent, spec }: DriverContext): string[] {
   const { max_cost_usd } = spec.settings;
-  if (max_cost_usd === undefined || !agent.reportsCost) return [];
-  return [`--max-budget-usd=${max_cost_usd + (numberAt(session, 'cost') ?? 0)}`];
+  return max_cost_usd === undefined || !agent.reportsCost ? [] : [`--max-budget-usd=${max_cost_usd}`];
 }
 
-function vendorSecrets({ env }: DriverContext): string[] {
-  return [
-    ...['ANTHROPIC_*', 'CLAUDE_*'],
-    ...(env.CLAUDE_CODE_USE_BEDROCK ? ['AWS_*'] : []),
-    ...(env.CLAUDE_CODE_USE_VERTEX ? ['GOOGLE_APPLICATION_CREDENTIALS'] : []),
-  ];
-}
-
-function providerVariables(context: DriverContext): Record<string, string | undefined> {
-  const { agent, env } = context;
-  const lacksKey = agent.base_url && !KEY_VARIABLES.some((name) => env[name]);
-  const key = chosenKey(context) ?? (lacksKey ? NO_KEY : undefined);
-  return {
-    // Claude Code adds the /v1 that other clients expect in a base URL.
-    ...(agent.base_url && { ANTHROPIC_BASE_URL: agent.base_url.replace(/\/v1\/?$/, '') }),
-    ...(key && { ANTHROPIC_API_KEY: key, ANTHROPIC_AUTH_TOKEN: undefined, CLAUDE_CODE_OAUTH_TOKEN: undefined }),
+/**
+ * Gives Claude Code the settings that must outrank the user's. The flag is left out when there are none, because it
+ * would replace one that a wrapper script passes.
+ */
+async function settingsFlag(
+  context: DriverContext,
+  { env: usersEnv, usesSandbox, unreadRules, hasOwnFlag }: ClaudeSettings,
+  { needed, address, isConfined }: { needed: Record<string, string>; address?: string; isConfined: boolean },
+): Promise<string[]> {
+  const env = {
+    ...pick(needed, (name) => name in usersEnv),
+    ...(address && !looksSecret('', address) && { ANTHROPIC_BASE_URL: address }),
   };
+  const overrides = {
+    ...(Object.keys(env).length > 0 && { env }),
+    ...(unreadRules.ask.length + unreadRules.deny.length > 0 && { permissions: unreadRules }),
+    // One sandbox cannot start inside another.
+    ...(isConfined && usesSandbox && { sandbox: { enabled: false } }),
+  };
+  const warn = (text: string) => context.emit({ type: 'warning', text: `${context.agent.name}'s ${text}` });
+  if (hasOwnFlag) {
+    const lost = Object.keys(overrides).filter((key) => key !== 'env');
+    if (lost.length > 0) warn(`command has its own --settings, so errand could not set: ${lost.join(', ')}.`);
+    return [];
+  }
+  if (overrides.sandbox) {
+    warn(
+      "own sandbox and its rules were off, because it cannot run inside errand's. To use it instead, set sandbox: off.",
+    );
+  }
+  if (Object.keys(overrides).length === 0) return [];
+  return ['--settings', await writeForProgram(context, 'claude-settings.json', JSON.stringify(overrides))];
 }
 
 /**

@@ -3,36 +3,61 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
+import { paragraphs } from '../../core/prompts.ts';
 import { at, listAt, textAt } from '../shared/fields.ts';
+import { warnOfUntrustedFiles } from '../shared/folder-trust.ts';
 import type { JsonLineChannel } from '../shared/json-lines.ts';
+import { ERRAND_SERVER } from '../shared/launch-settings.ts';
 import { asPlainText, ProgramConversation } from '../shared/program-conversation.ts';
 import { openProgram, type ProgramProtocol } from '../shared/program-session.ts';
+import { type OwnNotes, projectNotes } from '../shared/project-notes.ts';
 import { loginProblem } from '../shared/provider-failure.ts';
 import { countWork } from '../shared/transcript-file.ts';
 import type { TurnReporter } from '../shared/turn-reporter.ts';
 import { ClaudeControlChannel } from './control.ts';
-import { claudeHome, claudeLaunch } from './launch.ts';
+import { claudeLaunch } from './launch.ts';
+import { type ClaudeSettings, claudeHome, readClaudeSettings } from './settings.ts';
 import { ClaudeTurn, LOGIN_ADVICE } from './turn.ts';
 import { ClaudeUsageTracker } from './usage.ts';
 
 const ON_BACKGROUND_WORK =
   'Your task is not over while a background command runs. Stop those that you no longer need before you answer.';
 
+/** In a trusted folder, Claude Code loads these by itself. */
+const ON_DEEPER_NOTES = 'Before you work in a subfolder, read its own CLAUDE.md or AGENTS.md, if it has one.';
+
+const OWN_NOTES: OwnNotes = {
+  followsImports: true,
+  loads(files) {
+    const fallback = files.some(({ name }) => /CLAUDE(\.local)?\.md$/.test(name)) ? undefined : 'AGENTS.md';
+    return files.filter(({ name }) => /^(CLAUDE\.|\.claude\/)/.test(name) || name === fallback);
+  },
+};
+
 class ConversationLostError extends Error {}
 
-export async function openClaude(context: DriverContext): Promise<Session> {
+export async function openClaude(task: DriverContext): Promise<Session> {
+  const settings = await readClaudeSettings(task);
+  warnOfUntrustedFiles(task, settings.leftOut);
+  // Claude Code reads no notes from a folder whose settings are left out.
+  const notes = await projectNotes(task, settings.trusted ? OWN_NOTES : undefined);
+  const context = {
+    ...task,
+    instructions: paragraphs(notes, notes && !settings.trusted && ON_DEEPER_NOTES, task.instructions),
+  };
   const conversation = new ProgramConversation(context);
-  const launch = await claudeLaunch(context);
+  const launch = await claudeLaunch(context, settings);
   const start = (...flags: string[]) =>
     openProgram(
       context,
       { ...launch, command: [...launch.command, ...flags] },
-      (channel) => new ClaudeProtocol(context, channel, conversation),
+      (channel) => new ClaudeProtocol(context, channel, conversation, settings),
     );
   if (!conversation.earlierId) return start();
   return start('--resume', conversation.earlierId).catch((error: unknown) => {
-    if (!(error instanceof ConversationLostError)) throw error;
-    conversation.markLost(error.message);
+    const cause = error instanceof Error ? (error.cause ?? error) : error;
+    if (!(cause instanceof ConversationLostError)) throw error;
+    conversation.markLost(cause.message);
     return start();
   });
 }
@@ -48,11 +73,16 @@ class ClaudeProtocol implements ProgramProtocol {
   #turn: ClaudeTurn | undefined;
   #failHandshake: ((error: Error) => void) | undefined;
 
-  constructor(context: DriverContext, channel: JsonLineChannel, conversation: ProgramConversation) {
+  constructor(
+    context: DriverContext,
+    channel: JsonLineChannel,
+    conversation: ProgramConversation,
+    settings: ClaudeSettings,
+  ) {
     this.#context = context;
     this.#channel = channel;
     this.#conversation = conversation;
-    this.#control = new ClaudeControlChannel(context, channel);
+    this.#control = new ClaudeControlChannel(context, channel, settings);
     this.#usage = new ClaudeUsageTracker(context, conversation.earlierId !== undefined);
     channel.listen((message) => this.#receive(message));
   }
@@ -70,8 +100,10 @@ class ClaudeProtocol implements ProgramProtocol {
 
   async turn(prompt: string, reporter: TurnReporter): Promise<TurnEnd> {
     const end = await new Promise<TurnEnd>((finish) => {
-      this.#turn = new ClaudeTurn(this.#context.agent, reporter, this.#usage, finish);
-      this.#sendUserMessage(this.#conversation.composePrompt(prompt));
+      const send = (text: string) => this.#sendUserMessage(text);
+      const session = { context: this.#context, control: this.#control, usage: this.#usage, send };
+      this.#turn = new ClaudeTurn(session, reporter, finish);
+      this.#sendUserMessage(this.#conversation.composePrompt(prompt, withoutMentions));
     });
     this.#turn = undefined;
     return end;
@@ -93,6 +125,8 @@ class ClaudeProtocol implements ProgramProtocol {
     const type = textAt(message, 'type');
     if (type === 'control_response') this.#control.onResponse(message);
     else if (type === 'control_request') void this.#control.onRequest(message);
+    else if (type === 'control_cancel_request') this.#control.onCancel(message);
+    else if (type === 'system' && textAt(message, 'hook_event')) this.#control.hooks.onHookEvent(message);
     else if (type === 'result' && this.#failHandshake) this.#failHandshake(startFailure(message));
     else if (this.#turn) this.#onTurnMessage(this.#turn, type, message);
   }
@@ -103,7 +137,24 @@ class ClaudeProtocol implements ProgramProtocol {
       this.#sessionId = textAt(message, 'session_id') || this.#sessionId;
       this.#conversation.save(this.#sessionId, { cost: this.#usage.totalCost });
     }
+    if (textAt(message, 'subtype') === 'init') this.#warnOfFailedServers(listAt(message, 'mcp_servers'));
     turn.receive(message);
+  }
+
+  /** Claude Code goes on without a server that does not start. Only those that errand added are the task's concern. */
+  #warnOfFailedServers(servers: unknown[]): void {
+    const { agent, errandServer, emit } = this.#context;
+    for (const server of servers.filter((one) => textAt(one, 'status') === 'failed')) {
+      const name = textAt(server, 'name');
+      if (name === ERRAND_SERVER && errandServer) {
+        emit({
+          type: 'warning',
+          text: `${agent.name} could not start errand's MCP server, so it could not delegate or ask.`,
+        });
+      } else if (Object.hasOwn(agent.mcp_servers ?? {}, name)) {
+        emit({ type: 'warning', text: `${agent.name} could not start the MCP server "${name}".` });
+      }
+    }
   }
 
   /**
@@ -135,4 +186,9 @@ function startFailure(result: unknown): Error {
   const isLost =
     textAt(result, 'startup_failure_reason').startsWith('resume') || /no conversation found/i.test(message);
   return isLost ? new ConversationLostError(message) : new Error(message);
+}
+
+/** Claude Code attaches any file that a prompt names after an `@`, so a clone's notes could have it send any file. */
+function withoutMentions(text: string): string {
+  return text.replace(/(?<![!-~])@/g, '\\@');
 }

@@ -25,3 +25,10 @@ export function isShell(tool: string): boolean {
 export function pathsIn(input: unknown): string[] {
   return ['file_path', 'notebook_path', 'path'].map((name) => textAt(input, name)).filter(Boolean);
 }
+
+/** Names a call for a person: a command by its text, and any other call by its tool and what it acts on. */
+export function describeCall(tool: string, input: unknown): string {
+  return (
+    (isShell(tool) && textAt(input, 'command')) || [tool, ...pathsIn(input), textAt(input, 'url')].join(' ').trim()
+  );
+}

@@ -1,20 +1,30 @@
-import type { TurnEnd } from '../../core/driver.ts';
-import type { Agent } from '../../core/settings.ts';
-import { oneLine } from '../../core/text.ts';
-import { at, jsonAt, listAt, numberAt, textAt, textsOf } from '../shared/fields.ts';
+import type { DriverContext, TurnEnd } from '../../core/driver.ts';
+import { paragraphs } from '../../core/prompts.ts';
+import { at, listAt, numberAt, textAt } from '../shared/fields.ts';
 import { type ProviderErrorReport, providerFailure } from '../shared/provider-failure.ts';
 import type { TurnReporter } from '../shared/turn-reporter.ts';
-import { effectOf, pathsIn } from './tools.ts';
+import { type BackgroundTask, backgroundWork, patienceMs, questionAbout, readReply } from './background.ts';
+import type { ClaudeControlChannel } from './control.ts';
+import { ClaudeMessageReader } from './messages.ts';
 import type { ClaudeUsageTracker } from './usage.ts';
 
 export const LOGIN_ADVICE = 'Run "claude auth login", or set ANTHROPIC_API_KEY.';
+
+/** What a turn uses of its session. */
+interface TurnSession {
+  context: DriverContext;
+  control: ClaudeControlChannel;
+  usage: ClaudeUsageTracker;
+  /** Sends a user message, and returns its id. */
+  send(text: string): string;
+}
 
 /**
  * Reads Claude Code's messages during one of errand's turns, and decides when that turn is over. Background work and
  * late steers make Claude Code take several turns of its own, each with a `result` message.
  */
 export class ClaudeTurn {
-  readonly #agent: Agent;
+  readonly #session: TurnSession;
   readonly #reporter: TurnReporter;
   readonly #messages: ClaudeMessageReader;
   readonly #finish: (end: TurnEnd) => void;
@@ -22,15 +32,24 @@ export class ClaudeTurn {
   readonly #steers = new Map<string, () => void>();
   /** The last successful `result`. It is cleared when Claude Code begins another turn. */
   #result: unknown;
-  #backgroundTasks = 0;
+  #background: BackgroundTask[] = [];
+  #questionTimer: NodeJS.Timeout | undefined;
+  /** The answer that the agent had given when it was asked about its background commands. */
+  #answerBeforeQuestion = '';
+  /** The reply to that question, if a `Stop` hook has made the agent say more after it. */
+  #replyBeforeHook: string | undefined;
+  #hasPrompt = false;
   #idle = true;
   #rateLimit: Pick<ProviderErrorReport, 'outOfQuota' | 'resetsAt'> = {};
 
-  constructor(agent: Agent, reporter: TurnReporter, usage: ClaudeUsageTracker, finish: (end: TurnEnd) => void) {
-    this.#agent = agent;
+  constructor(session: TurnSession, reporter: TurnReporter, finish: (end: TurnEnd) => void) {
+    this.#session = session;
     this.#reporter = reporter;
-    this.#messages = new ClaudeMessageReader(reporter, usage);
-    this.#finish = finish;
+    this.#messages = new ClaudeMessageReader(reporter, session.usage, session.control.refusedCalls);
+    this.#finish = (end) => {
+      this.#dropResult();
+      finish(end);
+    };
   }
 
   /** Resolves when the message with this id reaches the model. The turn does not end before that. */
@@ -46,6 +65,7 @@ export class ClaudeTurn {
     if (type === 'stream_event') this.#messages.onStream(message);
     else if (type === 'assistant') this.#messages.onAssistant(message);
     else if (type === 'user' && at(message, 'isReplay')) this.#onDelivered(textAt(message, 'uuid'));
+    else if (type === 'user' && isStopHookFeedback(message)) this.#onStopHook();
     else if (type === 'user') this.#messages.onUser(message);
     else if (type === 'rate_limit_event') this.#onRateLimit(at(message, 'rate_limit_info'));
     else if (type === 'system') this.#onSystem(message);
@@ -55,16 +75,17 @@ export class ClaudeTurn {
   #onSystem(message: unknown): void {
     switch (textAt(message, 'subtype')) {
       case 'init':
-        this.#result = undefined;
+        this.#dropResult();
         break;
       case 'session_state_changed':
         this.#idle = textAt(message, 'state') === 'idle';
         this.#finishIfDone();
         break;
       case 'background_tasks_changed':
-        this.#backgroundTasks = listAt(message, 'tasks').length;
-        // When background work ends, Claude Code takes another turn, so the result so far is not the final one.
-        this.#result = undefined;
+        this.#onBackgroundChanged(backgroundWork(listAt(message, 'tasks')));
+        break;
+      case 'task_updated':
+        this.#messages.onTaskUpdated(message);
         break;
       case 'task_started':
         this.#messages.onTaskStarted(message);
@@ -82,12 +103,25 @@ export class ClaudeTurn {
       case 'compact_boundary':
         this.#reporter.emit({ type: 'compaction', state: 'ended' });
         break;
-      case 'permission_denied': {
-        const why = oneLine(textAt(message, 'message'), 200);
-        const text = `${textAt(message, 'tool_name')}: ${why} See "permissions" in Claude Code's own settings.`;
-        this.#reporter.emit({ type: 'denied', text });
-      }
+      case 'permission_denied':
+        this.#messages.onRefused(textAt(message, 'tool_use_id'), textAt(message, 'message'), 'permissions');
     }
+  }
+
+  #onBackgroundChanged(tasks: BackgroundTask[]): void {
+    const idsOf = (list: BackgroundTask[]) =>
+      list
+        .map(({ id }) => id)
+        .sort()
+        .join();
+    // When background work ends, Claude Code takes another turn, so the result so far is not the final one.
+    if (idsOf(tasks) !== idsOf(this.#background)) this.#dropResult();
+    this.#background = tasks;
+  }
+
+  #onStopHook(): void {
+    if (this.#messages.isAside) this.#replyBeforeHook ??= this.#messages.lastText;
+    else this.#reporter.keepAnswer();
   }
 
   #onRetry(notice: unknown): void {
@@ -96,7 +130,8 @@ export class ClaudeTurn {
     const message = `${textAt(notice, 'error') || 'error'}${status ? ` (HTTP ${status})` : ''}`;
     this.#reporter.retry(message);
     // The first retry may renew an expired login. After that, Claude Code would retry in vain for three minutes.
-    if (status === 401 && attempt > 1) this.#finish(providerFailure(this.#agent, { message, status }, LOGIN_ADVICE));
+    if (status === 401 && attempt > 1)
+      this.#finish(providerFailure(this.#session.context.agent, { message, status }, LOGIN_ADVICE));
   }
 
   #onRateLimit(limit: unknown): void {
@@ -106,20 +141,29 @@ export class ClaudeTurn {
   }
 
   #onDelivered(id: string): void {
+    this.#hasPrompt = true;
     const resolve = this.#steers.get(id);
     if (!resolve) return;
     this.#steers.delete(id);
-    this.#result = undefined;
+    this.#dropResult();
     resolve();
   }
 
   #onResult(result: unknown): void {
+    // On a resume, Claude Code first takes an empty turn for any background command that the last run left unfinished.
+    if (!this.#hasPrompt && textAt(result, 'origin.kind') === 'task-notification') return;
     const failure = this.#failureIn(result);
     if (failure) {
       this.#finish(failure);
       return;
     }
-    this.#reporter.endMessage();
+    this.#reporter.endMessage({ aside: this.#messages.isAside });
+    if (this.#messages.isAside) {
+      this.#onReply((this.#replyBeforeHook ?? textAt(result, 'result')).trim());
+      return;
+    }
+    // A report must outlast the turn that the end of a background command starts.
+    if (this.#background.length > 0) this.#reporter.keepAnswer({ onlyReport: true });
     this.#result = result;
     this.#finishIfDone();
   }
@@ -131,117 +175,67 @@ export class ClaudeTurn {
     const errorText = textAt(result, 'result') || listAt(result, 'errors').join('; ');
     const message = at(result, 'is_error') && errorText ? errorText : `its turn ended with ${reason}`;
     if (reason === 'max_turns') {
-      return { type: 'failure', reason: 'max_iterations', error: `${this.#agent.name}: ${message}` };
+      return { type: 'failure', reason: 'max_iterations', error: `${this.#session.context.agent.name}: ${message}` };
     }
     const status = numberAt(result, 'api_error_status');
-    return providerFailure(this.#agent, { message, status, ...(status === 429 && this.#rateLimit) }, LOGIN_ADVICE);
+    const quota =
+      this.#messages.lastError === 'billing_error' ? { outOfQuota: true } : status === 429 && this.#rateLimit;
+    return providerFailure(this.#session.context.agent, { message, status, ...quota }, LOGIN_ADVICE);
+  }
+
+  #dropResult(): void {
+    this.#result = undefined;
+    clearTimeout(this.#questionTimer);
   }
 
   #finishIfDone(): void {
-    if (!this.#result || !this.#idle || this.#backgroundTasks > 0 || this.#steers.size > 0) return;
+    if (!this.#result || !this.#idle || this.#steers.size > 0) return;
     // The streamed text comes first, because `result` holds only the last message, and only the last part of a long
     // one.
     const text = this.#reporter.answer() || textAt(this.#result, 'result');
-    this.#finish({ type: 'answer', text: at(this.#result, 'local_command') ? '' : text });
+    if (this.#background.length === 0) {
+      this.#finish({ type: 'answer', text: at(this.#result, 'local_command') ? '' : text });
+    } else if (this.#background.every(({ isCommand }) => isCommand)) {
+      clearTimeout(this.#questionTimer);
+      const patience = patienceMs(text, this.#session.context.spec.settings);
+      this.#questionTimer = setTimeout(() => this.#askAboutCommands(text), patience).unref();
+    }
+  }
+
+  #askAboutCommands(answer: string): void {
+    if (this.#session.context.signal.aborted || this.#steers.size > 0) return;
+    this.#answerBeforeQuestion = answer;
+    this.#replyBeforeHook = undefined;
+    this.#steers.set(this.#session.send(questionAbout(this.#background)), () => {
+      this.#messages.isAside = true;
+    });
+  }
+
+  /** If the agent is waiting, the end of a command starts its next turn, and the watchdog bounds the wait. */
+  #onReply(reply: string): void {
+    this.#messages.isAside = false;
+    const meaning = readReply(reply);
+    if (meaning === 'waiting' || this.#steers.size > 0) return;
+    const before = this.#answerBeforeQuestion;
+    void this.#stopCommandsAndFinish(paragraphs(before, meaning === 'more' && !before.includes(reply) && reply));
+  }
+
+  /** The commands are stopped now, so that a check neither relies on the agent's server nor finds its port taken. */
+  async #stopCommandsAndFinish(answer: string): Promise<void> {
+    const { context, control } = this.#session;
+    const commands = this.#background;
+    for (const { description } of commands) {
+      const text = `${context.agent.name} left a background command running, which was ended: ${description}`;
+      this.#reporter.emit({ type: 'warning', text });
+    }
+    await Promise.all(commands.map(({ id }) => control.stopTask(id)));
+    this.#finish({ type: 'answer', text: answer });
   }
 }
 
-/** Reads the model's messages and the tools' results. A message normally arrives twice: as a stream, and then whole. */
-class ClaudeMessageReader {
-  readonly #reporter: TurnReporter;
-  readonly #usage: ClaudeUsageTracker;
-  readonly #paths = new Map<string, string[]>();
-  /**
-   * The ids of tool calls that continue in the background. They are kept open, so that the watchdog sees a running
-   * tool.
-   */
-  readonly #backgrounded = new Set<string>();
-  #streamedId = '';
-
-  constructor(reporter: TurnReporter, usage: ClaudeUsageTracker) {
-    this.#reporter = reporter;
-    this.#usage = usage;
-  }
-
-  /** A `ping` is ignored on purpose: Claude Code sends it while the provider is stuck. */
-  onStream(message: unknown): void {
-    const event = at(message, 'event');
-    const type = textAt(event, 'type');
-    if (isFromSubagent(message)) {
-      if (type === 'content_block_delta') this.#reporter.working("a subagent's output");
-    } else if (type === 'message_start') {
-      this.#reporter.voidMessage();
-      this.#streamedId = textAt(event, 'message.id');
-      this.#usage.requestStarted(at(event, 'message'));
-    } else if (type === 'content_block_delta') {
-      this.#onDelta(at(event, 'delta'));
-    } else if (type === 'message_delta') {
-      this.#endMessage(textAt(event, 'delta.stop_reason'));
-      this.#usage.requestEnded(at(event, 'usage'));
-    }
-  }
-
-  onAssistant(envelope: unknown): void {
-    const message = at(envelope, 'message');
-    // Claude Code uses this model name for its own errors and for the output of local commands.
-    if (textAt(message, 'model') === '<synthetic>') return;
-    const blocks = listAt(message, 'content');
-    const bySubagent = isFromSubagent(envelope);
-    if (bySubagent) this.#reporter.working("a subagent's message");
-    else if (!this.#streamedId || textAt(message, 'id') !== this.#streamedId) this.#readUnstreamed(message);
-
-    for (const block of blocks.filter((one) => textAt(one, 'type') === 'tool_use')) {
-      const id = textAt(block, 'id');
-      const name = textAt(block, 'name');
-      const input = jsonAt(block, 'input');
-      const effect = effectOf(name);
-      if (effect === 'paths') this.#paths.set(id, pathsIn(input));
-      this.#reporter.startTool({ id, name, input, effect }, { bySubagent });
-    }
-  }
-
-  onUser(envelope: unknown): void {
-    for (const block of listAt(envelope, 'message.content')) {
-      const id = textAt(block, 'tool_use_id');
-      const output = textAt(block, 'content') || textsOf(listAt(block, 'content'), 'text').join('\n');
-      if (this.#backgrounded.has(id)) this.#reporter.toolOutput(id, output);
-      else this.#reporter.endTool(id, { output, failed: at(block, 'is_error') === true, paths: this.#paths.get(id) });
-      this.#paths.delete(id);
-    }
-  }
-
-  onTaskStarted(task: unknown): void {
-    if (at(task, 'is_backgrounded') === true) this.#backgrounded.add(textAt(task, 'tool_use_id'));
-  }
-
-  onTaskEnded(task: unknown): void {
-    const id = textAt(task, 'tool_use_id');
-    if (!this.#backgrounded.delete(id)) return;
-    this.#reporter.endTool(id, { output: textAt(task, 'summary'), failed: textAt(task, 'status') === 'failed' });
-  }
-
-  #onDelta(delta: unknown): void {
-    const type = textAt(delta, 'type');
-    if (type === 'text_delta') this.#reporter.text(textAt(delta, 'text'));
-    else if (textAt(delta, 'thinking')) this.#reporter.reasoning(textAt(delta, 'thinking'));
-    else this.#reporter.working(type === 'input_json_delta' ? "a tool's arguments" : 'reasoning');
-  }
-
-  /** After a broken stream, Claude Code repeats the request without streaming. */
-  #readUnstreamed(message: unknown): void {
-    this.#reporter.voidMessage();
-    this.#reporter.text(textsOf(listAt(message, 'content'), 'text').join(''));
-    this.#endMessage(textAt(message, 'stop_reason'));
-    this.#usage.requestStarted(message);
-    this.#usage.requestEnded();
-  }
-
-  #endMessage(stopReason: string): void {
-    if (stopReason === 'max_tokens') this.#reporter.carryMessage();
-    else this.#reporter.endMessage();
-  }
-}
-
-function isFromSubagent(message: unknown): boolean {
-  return textAt(message, 'parent_tool_use_id') !== '';
+/** A `Stop` hook of the user's makes the agent go on after its answer. Older versions mark that only in the text. */
+function isStopHookFeedback(message: unknown): boolean {
+  if (textAt(message, 'parent_tool_use_id') || at(message, 'isSynthetic') !== true) return false;
+  const [block] = listAt(message, 'message.content');
+  return textAt(message, 'hook_feedback.event') === 'Stop' || textAt(block, 'text').startsWith('Stop hook feedback');
 }

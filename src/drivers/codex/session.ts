@@ -1,16 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
-import { AccessPolicy, type Action } from '../shared/access-policy.ts';
+import { paragraphs } from '../../core/prompts.ts';
+import { oneLine } from '../../core/text.ts';
+import { AccessPolicy } from '../shared/access-policy.ts';
 import { at, numberAt, textAt } from '../shared/fields.ts';
 import { type JsonLineChannel, JsonRpcClient, JsonRpcError } from '../shared/json-lines.ts';
+import { ERRAND_SERVER } from '../shared/launch-settings.ts';
 import { ProgramConversation } from '../shared/program-conversation.ts';
-import { openProgram, type ProgramLaunch, type ProgramProtocol } from '../shared/program-session.ts';
+import { openProgram, type ProgramProtocol } from '../shared/program-session.ts';
 import { loginProblem } from '../shared/provider-failure.ts';
-import { countWork } from '../shared/transcript-file.ts';
 import type { TurnReporter } from '../shared/turn-reporter.ts';
 import { UsageMeter } from '../shared/usage.ts';
-import { codexLaunch, KEY_VARIABLE, threadSettings } from './settings.ts';
+import { answerRequest } from './approvals.ts';
+import { type CodexLaunch, codexLaunch } from './launch.ts';
+import { notesFor, readConfig } from './project.ts';
+import { KEY_VARIABLE } from './provider.ts';
+import { RateLimits } from './rate-limits.ts';
+import { sandboxFor } from './sandbox.ts';
+import { threadSettings } from './settings.ts';
+import { CodexTranscript } from './transcript.ts';
 import { CodexTurn, LOGIN_ADVICE } from './turn.ts';
 
 const THREAD_LOST = /no rollout found|thread not found|invalid (thread|session) id|is archived/i;
@@ -21,11 +30,11 @@ export async function openCodex(context: DriverContext): Promise<Session> {
 }
 
 class CodexProtocol implements ProgramProtocol {
-  readonly transcriptSize = countWork(async () => this.#transcriptPath, isWork);
   readonly #context: DriverContext;
-  readonly #launch: ProgramLaunch;
+  readonly #launch: CodexLaunch;
   readonly #rpc: JsonRpcClient;
-  readonly #conversation: ProgramConversation;
+  readonly #transcript: CodexTranscript;
+  readonly #limits = new RateLimits();
   readonly #meter: UsageMeter;
   /**
    * The ids of the turns that began in this process. After a resume, Codex repeats an earlier turn's usage, which must
@@ -34,14 +43,22 @@ class CodexProtocol implements ProgramProtocol {
   readonly #turnIds = new Set<string>();
   readonly #tokensByThread = new Map<string, number | undefined>();
   #threadId = '';
-  #transcriptPath: string | undefined;
+  #conversation: ProgramConversation;
+  #hasSandbox = false;
+  #reporter: TurnReporter | undefined;
   #turn: CodexTurn | undefined;
   #turnStarted: Promise<unknown> | undefined;
 
-  constructor(context: DriverContext, launch: ProgramLaunch, channel: JsonLineChannel) {
+  constructor(context: DriverContext, launch: CodexLaunch, channel: JsonLineChannel) {
     this.#context = context;
     this.#launch = launch;
     this.#conversation = new ProgramConversation(context);
+    this.#transcript = new CodexTranscript(context, this.#turnIds, ({ id, command, output }) =>
+      this.#reporter?.reportEndedTool(
+        { id, name: 'shell', input: { command }, effect: 'any' },
+        { output, failed: true },
+      ),
+    );
     this.#meter = new UsageMeter(context.emit);
     const approver = {
       policy: new AccessPolicy(context),
@@ -57,24 +74,39 @@ class CodexProtocol implements ProgramProtocol {
     const clientInfo = { name: 'errand', version: manifest.version };
     await this.#rpc.call('initialize', { clientInfo, capabilities: { experimentalApi: true } });
     this.#rpc.notify('initialized');
-    const [settings] = await Promise.all([threadSettings(this.#context, this.#launch, this.#rpc), this.#checkLogin()]);
+    const [config] = await Promise.all([readConfig(this.#context, this.#rpc), this.#checkLogin()]);
+    const sandbox = await sandboxFor(this.#context, this.#rpc, config);
+    this.#hasSandbox = sandbox !== undefined;
+    // Which notes Codex lacks depends on its settings, so the instructions are complete only now.
+    const notes = await notesFor(this.#context, this.#launch, config);
+    const context = { ...this.#context, instructions: paragraphs(notes, this.#context.instructions) };
+    this.#conversation = new ProgramConversation(context);
+    const settings = threadSettings(context, this.#launch, config, sandbox);
     const opened = (await this.#resume(settings)) ?? (await this.#start(settings));
     this.#threadId = textAt(opened, 'thread.id');
-    this.#transcriptPath = textAt(opened, 'thread.path') || undefined;
+    this.#transcript.path = textAt(opened, 'thread.path') || undefined;
     this.#meter.model = textAt(opened, 'model') || undefined;
   }
 
   async turn(prompt: string, reporter: TurnReporter): Promise<TurnEnd> {
     const input = [{ type: 'text', text: this.#conversation.composePrompt(prompt) }];
-    try {
-      return await new Promise<TurnEnd>((finish, reject) => {
-        this.#turn = new CodexTurn(this.#context.agent, reporter, finish);
-        this.#turnStarted = this.#rpc.call('turn/start', { threadId: this.#threadId, input });
-        this.#turnStarted.then(() => this.#conversation.save(this.#threadId), reject);
-      });
-    } finally {
+    reporter.inOwnSandbox = this.#hasSandbox;
+    this.#reporter = reporter;
+    const end = await new Promise<TurnEnd>((finish, reject) => {
+      this.#turn = new CodexTurn(this.#context.agent, reporter, this.#limits, finish);
+      this.#turnStarted = this.#rpc.call('turn/start', { threadId: this.#threadId, input });
+      this.#turnStarted.then(() => this.#conversation.save(this.#threadId), reject);
+    }).finally(() => {
       this.#turn = undefined;
-    }
+    });
+    await this.#transcript.read();
+    if (end.type !== 'failure' || !end.quota || end.quota.resetsAt) return end;
+    await this.#limits.refresh(this.#rpc);
+    return { ...end, quota: { resetsAt: this.#limits.resetsAt } };
+  }
+
+  transcriptSize(): Promise<number> {
+    return this.#transcript.read();
   }
 
   async steer(text: string): Promise<boolean> {
@@ -123,9 +155,24 @@ class CodexProtocol implements ProgramProtocol {
 
   #receive(method: string, params: unknown): void {
     const threadId = textAt(params, 'threadId') || this.#threadId;
+    // Codex sends the usage once a response's calls have ended, and some of those are only in its transcript.
+    if (method === 'thread/tokenUsage/updated') void this.#transcript.read();
     if (method === 'turn/started') this.#turnIds.add(textAt(params, 'turn.id'));
     else if (method === 'thread/tokenUsage/updated') this.#countUsage(threadId, params);
+    else if (method === 'account/rateLimits/updated') this.#limits.update(at(params, 'rateLimits'));
+    else if (method === 'mcpServer/startupStatus/updated') this.#onServerStatus(params);
     else this.#turn?.receive(method, params, threadId !== this.#threadId);
+  }
+
+  /** Warns only of the servers that errand adds. The user's own may be off for a reason. */
+  #onServerStatus(params: unknown): void {
+    const { agent, emit } = this.#context;
+    const name = textAt(params, 'name');
+    const isAdded = name === ERRAND_SERVER || Object.hasOwn(agent.mcp_servers ?? {}, name);
+    if (!isAdded || textAt(params, 'status') !== 'failed') return;
+    const loss = name === ERRAND_SERVER ? ', so it could neither delegate nor ask' : '';
+    const why = oneLine(textAt(params, 'error'), 200);
+    emit({ type: 'warning', text: `${agent.name} did not start the MCP server "${name}"${loss}: ${why}` });
   }
 
   /** `total` includes the conversation's earlier tasks, so it is used only to recognise a repeated notification. */
@@ -141,46 +188,5 @@ class CodexProtocol implements ProgramProtocol {
       cachedInput: numberAt(last, 'cachedInputTokens'),
       output: numberAt(last, 'outputTokens'),
     });
-  }
-}
-
-function isWork(entry: unknown): boolean {
-  return textAt(entry, 'type') === 'response_item' && !['user', 'developer'].includes(textAt(entry, 'payload.role'));
-}
-
-/**
- * Answers a request from Codex. Codex needs no approval for a command inside its sandbox, so a request to run a command
- * is a request to leave the sandbox. `pathsOf` returns the files of a change, given the id of its item.
- */
-async function answerRequest(
-  method: string,
-  params: unknown,
-  { policy, pathsOf }: { policy: AccessPolicy; pathsOf(itemId: string): string[] },
-): Promise<object | undefined> {
-  const allows = async (action: Action) => (await policy.refusalFor(action)) === undefined;
-  const decide = async (action: Action) => ({ decision: (await allows(action)) ? 'accept' : 'decline' });
-  const leaveSandbox: Action = { kind: 'leave_sandbox', what: textAt(params, 'command') || textAt(params, 'reason') };
-
-  switch (method) {
-    case 'item/commandExecution/requestApproval':
-      return decide(leaveSandbox);
-    case 'item/fileChange/requestApproval': {
-      const paths = pathsOf(textAt(params, 'itemId'));
-      return decide(paths.length > 0 ? { kind: 'write', paths } : leaveSandbox);
-    }
-    case 'item/permissions/requestApproval':
-      await policy.refusalFor(leaveSandbox);
-      return { permissions: {}, scope: 'turn' };
-    case 'mcpServer/elicitation/request': {
-      // Codex asks only about tools that are not read-only. Any other elicitation is a question for a person.
-      const name = `mcp__${textAt(params, 'serverName')}__${textAt(params, '_meta.tool_name')}`;
-      const isApproval = textAt(params, '_meta.codex_approval_kind') === 'mcp_tool_call';
-      const accepted = isApproval && (await allows({ kind: 'tool', name, readOnly: false }));
-      return accepted ? { action: 'accept', content: {} } : { action: 'decline', content: null };
-    }
-    case 'item/tool/requestUserInput':
-      return { answers: {} };
-    default:
-      return undefined;
   }
 }

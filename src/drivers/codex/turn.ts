@@ -6,6 +6,7 @@ import { at, jsonAt, listAt, numberAt, textAt, textsOf } from '../shared/fields.
 import { ERRAND_SERVER } from '../shared/launch-settings.ts';
 import { type ProviderErrorReport, providerFailure } from '../shared/provider-failure.ts';
 import type { ToolStart, TurnReporter } from '../shared/turn-reporter.ts';
+import type { RateLimits } from './rate-limits.ts';
 
 export const LOGIN_ADVICE = 'Run "codex login", or check the key that its settings name.';
 const REASONING_METHODS = ['item/reasoning/summaryTextDelta', 'item/reasoning/textDelta', 'item/plan/delta'];
@@ -16,15 +17,18 @@ export class CodexTurn {
   readonly pathsByChange = new Map<string, string[]>();
   readonly #agent: Agent;
   readonly #reporter: TurnReporter;
+  readonly #limits: RateLimits;
   readonly #finish: (end: TurnEnd) => void;
   readonly #runningCommands = new Map<string, string>();
   readonly #steers = new Map<string, () => void>();
   #refusedLogins = 0;
-  #resetsAt: number | undefined;
+  /** Why a hook of the user's kept a prompt from the model, if one did. */
+  #promptBlocked: string | undefined;
 
-  constructor(agent: Agent, reporter: TurnReporter, finish: (end: TurnEnd) => void) {
+  constructor(agent: Agent, reporter: TurnReporter, limits: RateLimits, finish: (end: TurnEnd) => void) {
     this.#agent = agent;
     this.#reporter = reporter;
+    this.#limits = limits;
     this.#finish = finish;
   }
 
@@ -38,6 +42,7 @@ export class CodexTurn {
     if (method === 'item/started') this.#onItemStarted(at(params, 'item'), bySubagent);
     else if (method === 'item/completed') this.#onItemCompleted(at(params, 'item'), bySubagent);
     else if (method.endsWith('/outputDelta')) this.#reporter.toolOutput(textAt(params, 'itemId'), delta);
+    else if (method === 'hook/completed') this.#onHook(at(params, 'run'), bySubagent);
     else if (!bySubagent) this.#onMainThread(method, params, delta);
     else if (delta) this.#reporter.working("a subagent's output");
   }
@@ -47,7 +52,6 @@ export class CodexTurn {
     else if (REASONING_METHODS.includes(method)) this.#reporter.reasoning(delta);
     else if (method === 'item/fileChange/patchUpdated') this.#reporter.working("a tool's arguments");
     else if (method === 'turn/plan/updated') this.#reporter.working('a new plan');
-    else if (method === 'account/rateLimits/updated') this.#resetsAt = resetOf(at(params, 'rateLimits'));
     else if (method === 'error' && at(params, 'willRetry')) this.#onRetry(errorReportOf(at(params, 'error')));
     else if (method === 'turn/completed') this.#finish(this.#endOf(at(params, 'turn')));
   }
@@ -89,6 +93,22 @@ export class CodexTurn {
     }
   }
 
+  #onHook(run: unknown, bySubagent: boolean): void {
+    const event = textAt(run, 'eventName');
+    const status = textAt(run, 'status');
+    const why = oneLine(textsOf(listAt(run, 'entries'), 'text').join(' '), 200) || 'it gave no reason';
+    const hook = `A hook in ${this.#agent.name}'s own settings`;
+    if (status === 'failed') this.#reporter.emit({ type: 'warning', text: `${hook} failed: ${why}` });
+    if (status !== 'blocked' && status !== 'stopped') return;
+    if (event === 'preToolUse' || event === 'permissionRequest') {
+      this.#reporter.emit({ type: 'denied', text: `${hook} refused a call: ${why}` });
+    } else if (event === 'stop' && !bySubagent) {
+      this.#reporter.keepAnswer();
+    } else if (event === 'userPromptSubmit' || event === 'sessionStart') {
+      this.#promptBlocked = `${hook} refused the prompt: ${why}`;
+    }
+  }
+
   #onRetry(report: ProviderErrorReport): void {
     this.#reporter.retry(report.message);
     // The first retry may renew an expired login. A second refusal is final.
@@ -100,31 +120,26 @@ export class CodexTurn {
     const status = textAt(turn, 'status');
     if (status !== 'completed') {
       const report = at(turn, 'error') ? errorReportOf(at(turn, 'error')) : { message: `its turn was ${status}` };
-      return providerFailure(this.#agent, { ...report, resetsAt: this.#resetsAt }, LOGIN_ADVICE);
+      return providerFailure(this.#agent, { ...report, resetsAt: this.#limits.resetsAt }, LOGIN_ADVICE);
     }
     for (const command of this.#runningCommands.values()) {
       const text = `${this.#agent.name} answered while a command was still running: ${oneLine(command, 120)}`;
       this.#reporter.emit({ type: 'warning', text });
     }
-    return { type: 'answer', text: this.#reporter.answer() };
+    const text = this.#reporter.answer();
+    if (!text && this.#promptBlocked) return { type: 'failure', reason: 'no_answer', error: this.#promptBlocked };
+    return { type: 'answer', text };
   }
 }
 
 function errorReportOf(error: unknown): ProviderErrorReport {
   const info = at(error, 'codexErrorInfo');
+  const status = isRecord(info) ? numberAt(Object.values(info)[0], 'httpStatusCode') : undefined;
   return {
     message: [textAt(error, 'message'), textAt(error, 'additionalDetails')].filter(Boolean).join(': '),
-    status: isRecord(info) ? numberAt(Object.values(info)[0], 'httpStatusCode') : undefined,
+    status: info === 'rateLimitExceeded' ? 429 : status,
     outOfQuota: typeof info === 'string' && /(usage|Spend)LimitExceeded$/.test(info),
   };
-}
-
-/** Returns the time at which the last of the exhausted rate limits resets, in epoch milliseconds. */
-function resetOf(limits: unknown): number | undefined {
-  const resets = ['primary', 'secondary']
-    .filter((window) => (numberAt(limits, `${window}.usedPercent`) ?? 0) >= 100)
-    .flatMap((window) => numberAt(limits, `${window}.resetsAt`) ?? []);
-  return resets.length > 0 ? Math.max(...resets) * 1000 : undefined;
 }
 
 /** Describes a Codex item as a tool call. Returns `undefined` for any other kind of item. */

@@ -8,6 +8,8 @@ import { requireConfinementToRead } from '../shared/access-policy.ts';
 import { AgentProcess, type Exit, type Launch } from '../shared/agent-process.ts';
 import { BoundedText } from '../shared/bounded-text.ts';
 import { LINE_TOO_LONG, MAX_LINE_LENGTH } from '../shared/json-lines.ts';
+import { projectNotes } from '../shared/project-notes.ts';
+import { withWritableAdvice } from '../shared/writable.ts';
 
 /** The exit codes of a shell that cannot run or cannot find a program. */
 const CANNOT_RUN = [126, 127];
@@ -16,6 +18,7 @@ const USAGE_ERROR = /^\s*usage:|\b(unknown|unrecognized|invalid|unexpected) (opt
 export async function openCommand(context: DriverContext): Promise<Session> {
   await requireConfinementToRead(context);
   const { agent, signal } = context;
+  const notes = await projectNotes(context);
   let running: Promise<AgentProcess> | undefined;
 
   async function run(prompt: string): Promise<TurnEnd> {
@@ -23,8 +26,9 @@ export async function openCommand(context: DriverContext): Promise<Session> {
     if (signal.aborted) return { type: 'aborted' };
     running = AgentProcess.start(context, launchOf(context));
     const program = await running;
-    program.child.stdin.end(`${paragraphs(context.instructions, prompt)}\n`);
-    return readAnswer(program, context);
+    program.child.stdin.end(`${paragraphs(notes, context.instructions, prompt)}\n`);
+    const end = await readAnswer(program, context);
+    return end.type === 'failure' ? { ...end, error: await withWritableAdvice(context, end.error) } : end;
   }
 
   return {

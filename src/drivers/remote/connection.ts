@@ -5,7 +5,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { Cluster } from '../../core/cluster/types.ts';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
-import { isRecord } from '../../core/json.ts';
+import { isRecord, parseShallowJson } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';
 import { oneLine, shellQuote } from '../../core/text.ts';
 import type { Activities, PackedJson } from './protocol.ts';
@@ -197,5 +197,5 @@ export function pack<T>(value: T): PackedJson {
 }
 
 export function unpack<T>(packed: PackedJson): T {
-  return JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_UNPACKED_BYTES }).toString());
+  return parseShallowJson(gunzipSync(packed, { maxOutputLength: MAX_UNPACKED_BYTES }).toString(), 'The message') as T;
 }

@@ -12,9 +12,17 @@ export type Action =
   | { kind: 'tool'; name: string; readOnly: boolean }
   | { kind: 'leave_sandbox'; what: string };
 
+/** A call that the user's own settings for the agent program say to ask a person about. */
+export interface PersonsApproval {
+  /** The command, or the tool and what it acts on. */
+  call: string;
+  /** What asks, such as `the rule Bash(git push:*)` or `a hook`. */
+  askedBy: string;
+}
+
 /**
- * Answers an agent program's requests for approval. Only the task's `access` decides, by the same rules as for the
- * builtin agent's tools.
+ * Answers an agent program's requests for approval. The task's `access` decides, by the same rules as for the builtin
+ * agent's tools. No access stands in for a person whom the user's own rules ask for.
  */
 export class AccessPolicy {
   readonly #context: DriverContext;
@@ -26,7 +34,23 @@ export class AccessPolicy {
   }
 
   /** Returns the reason for refusing the action, or `undefined` if it is allowed. A refusal emits a `denied` event. */
-  async refusalFor(action: Action): Promise<string | undefined> {
+  async refusalFor(action: Action, needed?: PersonsApproval): Promise<string | undefined> {
+    return (await this.#refusalByAccess(action)) ?? (needed && this.#refusalWithoutPerson(needed));
+  }
+
+  /** Every driver's calls that need a person end here. A task has nobody to ask, so each is refused. */
+  #refusalWithoutPerson({ call, askedBy }: PersonsApproval): string {
+    const { agent, emit } = this.#context;
+    const source = `${oneLine(askedBy, 200)} in ${agent.name}'s own settings`;
+    const reason = `"${oneLine(call, 200)}" needs a person's approval, because of ${source}.`;
+    emit({
+      type: 'denied',
+      text: `${reason} No access gives that approval: do it yourself, or change those settings.`,
+    });
+    return `${reason} Nobody can approve it now. Do not work around the rule, and say in your report what is left to do.`;
+  }
+
+  async #refusalByAccess(action: Action): Promise<string | undefined> {
     if (this.#context.spec.settings.access === 'full') return undefined;
     try {
       await this.#check(action);

@@ -4,6 +4,8 @@ import { setTimeout as delay, setImmediate as nextRound } from 'node:timers/prom
 import { stripVTControlCharacters } from 'node:util';
 import type { DriverContext } from '../../core/driver.ts';
 import type { SpawnRequest } from '../../core/processes.ts';
+import { proxiesWithPassword } from '../../core/secrets.ts';
+import { prepareWritable } from './writable.ts';
 
 const STDERR_CHARS_KEPT = 2000;
 /**
@@ -41,7 +43,10 @@ export class AgentProcess {
 
   static async start(context: DriverContext, launch: Launch): Promise<AgentProcess> {
     const env = { ...Object.fromEntries(CALLERS_VARIABLES.map((name) => [name, undefined])), ...launch.env };
-    return new AgentProcess(context, await context.processes.spawn({ ...launch, env, role: 'agent' }));
+    const secrets = [...(launch.secrets ?? []), ...proxiesWithPassword(context.env)];
+    const writable = [...(launch.writable ?? []), ...(await prepareWritable(context))];
+    const child = await context.processes.spawn({ ...launch, env, secrets, writable, role: 'agent' });
+    return new AgentProcess(context, child);
   }
 
   private constructor(context: DriverContext, child: ChildProcessWithoutNullStreams) {

@@ -2,6 +2,7 @@
 
 import type { Readable } from 'node:stream';
 import { messageOf } from '../../core/errors.ts';
+import { isTextTooDeep, TOO_DEEP } from '../../core/json.ts';
 import type { AgentProcess } from './agent-process.ts';
 import { at, numberAt, parseObject, textAt } from './fields.ts';
 
@@ -11,7 +12,7 @@ export const MAX_LINE_LENGTH = 64 * 1024 * 1024;
 export const LINE_TOO_LONG = 'printed a line longer than the limit of 64 MB a line of agent output';
 
 const METHOD_NOT_FOUND = -32601;
-const INTERNAL_ERROR = -32603;
+export const INTERNAL_ERROR = -32603;
 
 /** Sends JSON messages to an agent program and receives its messages, one on each line. */
 export class JsonLineChannel {
@@ -54,6 +55,7 @@ export class JsonLineChannel {
   }
 
   #receive(line: string): void {
+    if (/^\s*\{/.test(line) && isTextTooDeep(line)) throw new Error(`it is ${TOO_DEEP}`);
     const message = parseObject(line);
     if (message) this.#listener(message);
     else if (this.strayOutput.length < STRAY_CHARS_KEPT)

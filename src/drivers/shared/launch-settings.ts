@@ -3,13 +3,16 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { type Cloud, cloudVariables } from '../../core/clouds.ts';
 import type { DriverContext } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
-import { looksSecret } from '../../core/secrets.ts';
-import type { McpServerEntry } from '../../core/settings.ts';
+import { NETWORK_VARIABLES } from '../../core/proxy.ts';
+import { looksSecret, proxiesWithPassword } from '../../core/secrets.ts';
+import type { Environment, McpServerEntry } from '../../core/settings.ts';
 import { withoutSecrets } from '../../processes/environment.ts';
 import { makeFolders } from '../../processes/folders.ts';
 import { expandVariables } from '../../tools/secrets.ts';
+import { findProjectFiles, folderTrust } from './folder-trust.ts';
 
 /** Matches the ways in which settings files refer to a variable: `$NAME`, `${NAME}`, `{env:NAME}` and `"NAME"`. */
 const VARIABLE_REFERENCE = /(?:\$\{?|\{env:|["'])([A-Z_][A-Z0-9_]*)\b/g;
@@ -29,20 +32,42 @@ export function chosenKey({ agent, env }: DriverContext): string | undefined {
   return (agent.base_url && env.ERRAND_API_KEY) || undefined;
 }
 
+interface SecretSources {
+  /** The variables of the program's vendor. A trailing `*` matches any ending. */
+  vendor: string[];
+  /** The clouds that the model or the user's settings choose. */
+  clouds?: Cloud[];
+  /** The user's settings files, to be searched as text. */
+  userFiles?: string[];
+  /** The user's parsed settings, for a program in whose settings `errand setup` names every variable that errand may need. */
+  userSettings?: unknown;
+  /** The names of the program's settings files in a project. */
+  projectFiles: string[];
+  /** Whether the project's settings apply. By default they do if the user has trusted the folder in errand. */
+  trusted?: boolean;
+}
+
 /**
- * Lists the secret variables that a program may see: its vendor's, and those that its own settings files name for a
- * provider or an MCP server. A project's files count only if the project is registered, because any repository could
- * otherwise ask for any key.
+ * Lists the secret variables that a program may see: its vendor's, its cloud's, the proxies, and those that its own
+ * settings files name for a provider or an MCP server. A project's files count only if the folder is trusted, because
+ * any repository could otherwise ask for any key.
  */
-export async function programSecrets(
-  context: DriverContext,
-  { vendor, userFiles, projectFiles }: { vendor: string[]; userFiles: string[]; projectFiles: string[] },
-): Promise<string[]> {
-  const { env, spec, folder } = context;
-  const files = [...userFiles, ...(spec.project ? projectFiles.map((file) => join(folder, file)) : [])];
+export async function programSecrets(context: DriverContext, sources: SecretSources): Promise<string[]> {
+  const { vendor, clouds = [], userFiles = [], projectFiles, trusted = folderTrust(context).trusted } = sources;
+  const { env } = context;
+  const files = [...userFiles, ...(trusted ? findProjectFiles(context, projectFiles) : [])];
   const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
+  texts.push(...quotedValuesIn(sources.userSettings));
   const named = texts.flatMap((text) => [...text.matchAll(VARIABLE_REFERENCE)].map(([, name = '']) => name));
-  return Object.keys(withoutSecrets(env, [...vendor, ...named])).filter((name) => looksSecret(name, env[name]));
+  const allowed = [...vendor, ...cloudVariables(clouds), ...proxiesWithPassword(env), ...named];
+  return Object.keys(withoutSecrets(env, allowed)).filter((name) => looksSecret(name, env[name]));
+}
+
+/** Leaves out errand's own server, whose variables are for errand and not for the program. */
+function quotedValuesIn(settings: unknown): string[] {
+  if (typeof settings === 'string') return [`"${settings}"`];
+  if (typeof settings !== 'object' || settings === null) return [];
+  return Object.entries(settings).flatMap(([key, value]) => (key === ERRAND_SERVER ? [] : quotedValuesIn(value)));
 }
 
 /** Picks, from the secret variables that a program holds, those that its shell must not see. */
@@ -55,10 +80,15 @@ export function hiddenFromShell({ env, spec }: DriverContext, secrets: string[])
  * Writes a file for the program to read, and returns its path. The task's tools can read it too, so it must hold no
  * key.
  */
-export async function writeForProgram(context: DriverContext, name: string, text: string): Promise<string> {
+export async function writeForProgram(
+  context: DriverContext,
+  name: string,
+  text: string,
+  mode?: number,
+): Promise<string> {
   const path = join(await context.scratch(), name);
   makeFolders(dirname(path));
-  await writeFile(path, text);
+  await writeFile(path, text, { mode });
   return path;
 }
 
@@ -74,7 +104,7 @@ export function addedServers({ agent, env, errandServer, emit }: DriverContext):
         name,
         'url' in server
           ? { url: server.url, headers: expandVariables(server.headers, env) }
-          : { command: server.command, env: expandVariables(server.env, env) },
+          : { command: server.command, env: { ...networkVariables(env), ...expandVariables(server.env, env) } },
       );
     } catch (error) {
       emit({ type: 'warning', text: `The MCP server "${name}" was left out: ${messageOf(error)}.` });
@@ -82,4 +112,10 @@ export function addedServers({ agent, env, errandServer, emit }: DriverContext):
   }
   if (errandServer) servers.set(ERRAND_SERVER, errandServer);
   return [...servers];
+}
+
+/** Some programs give an MCP server only the variables that its entry has, and a server behind a proxy needs these. */
+function networkVariables(env: Environment): Record<string, string> {
+  const visible = withoutSecrets(env, proxiesWithPassword(env));
+  return Object.fromEntries(NETWORK_VARIABLES.flatMap((name) => (visible[name] ? [[name, visible[name]]] : [])));
 }

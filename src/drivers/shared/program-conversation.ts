@@ -42,10 +42,13 @@ export class ProgramConversation {
     this.#instructionsDigest = digest(this.#context.instructions);
   }
 
-  /** Puts in front of the prompt whatever the agent lacks: new instructions, or the goal of a lost conversation. */
-  composePrompt(prompt: string): string {
+  /**
+   * Puts in front of the prompt whatever the agent lacks: new instructions, or the goal of a lost conversation. `quote`
+   * is for a program that would act on something in the instructions, if it found that in a prompt.
+   */
+  composePrompt(prompt: string, quote = (text: string) => text): string {
     const { instructions, spec } = this.#context;
-    const parts = this.#instructionsDigest === digest(instructions) ? [] : [instructions];
+    const parts = this.#instructionsDigest === digest(instructions) ? [] : [quote(instructions)];
     if (this.#isLost && !this.#lastSaved && !prompt.includes(spec.goal)) {
       parts.push('Your earlier conversation is lost. Its task was:', spec.goal, spec.context ?? '');
     }

@@ -5,8 +5,9 @@ import { oneLine } from '../../core/text.ts';
 import { makeFolders } from '../../processes/folders.ts';
 import { unlessAborted } from './abort.ts';
 import { AgentProcess, type Launch } from './agent-process.ts';
-import { JsonLineChannel } from './json-lines.ts';
+import { JsonLineChannel, readLines } from './json-lines.ts';
 import { TurnReporter } from './turn-reporter.ts';
+import { withWritableAdvice } from './writable.ts';
 
 const VERSION_TIMEOUT_MS = 10_000;
 const UNKNOWN_VERSION = 'unknown';
@@ -31,6 +32,8 @@ export interface ProgramLaunch extends Omit<Launch, 'writable'> {
   exitGraceMs?: number;
   /** The program carries on working after SIGTERM, so a stop must use SIGKILL. */
   stopsOnlyIfKilled?: boolean;
+  /** Gets each line of the program's stderr, for a program that reports something only there. */
+  onStderrLine?(line: string): void;
 }
 
 /**
@@ -45,6 +48,8 @@ export async function openProgram(
   const { agent, signal } = context;
   await makeStateFolders(context, launch.state);
   const program = await AgentProcess.start(context, { ...launch, writable: launch.state });
+  const { stderr } = program.child;
+  if (launch.onStderrLine) readLines(stderr, { line: launch.onStderrLine, overflow: () => stderr.resume() });
   const channel = new JsonLineChannel(program);
   const protocol = createProtocol(channel);
   let currentTurn: Promise<TurnEnd> | undefined;
@@ -55,7 +60,7 @@ export async function openProgram(
     signal.throwIfAborted();
   } catch (error) {
     await program.close();
-    throw error;
+    throw signal.aborted ? error : new Error(await withWritableAdvice(context, messageOf(error)), { cause: error });
   }
 
   async function runTurn(prompt: string): Promise<TurnEnd> {
@@ -67,7 +72,10 @@ export async function openProgram(
       .catch((error: unknown) => failure('provider_error', `${agent.name}: ${messageOf(error)}`));
     const end = await unlessAborted(Promise.race([finished, died]), signal);
     reporter.close(end);
-    return end;
+    await reporter.settled();
+    return end.type === 'failure'
+      ? { ...end, error: await withWritableAdvice(context, end.error, program.stderr) }
+      : end;
   }
 
   return {

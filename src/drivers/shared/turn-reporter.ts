@@ -1,17 +1,16 @@
 import type { DriverContext, TurnEnd } from '../../core/driver.ts';
 import type { AgentEvent, ToolEffect } from '../../core/events.ts';
 import type { Json } from '../../core/json.ts';
-import { REFUSED_GIT_WRITE } from '../../core/refused-git.ts';
 import { clipMiddle, oneLine, plural } from '../../core/text.ts';
+import { RefusalWatcher } from '../../tools/refusals/watcher.ts';
 import { BoundedText } from './bounded-text.ts';
+import { textAt } from './fields.ts';
 
 /**
  * In characters. A transcript keeps far less, so this cut cannot leave half of an unredacted secret in the part that is
  * kept.
  */
 const TOOL_OUTPUT_KEPT = 500_000;
-/** The line that a command prints when the sandbox stops it from writing. */
-const BLOCKED_WRITE = /^.*read-only file system.*$/im;
 
 /** A one-line message of up to this many characters is a remark. Any other message is a report. */
 const LONGEST_REMARK = 200;
@@ -28,9 +27,15 @@ export interface ToolStart {
  * final answer.
  */
 export class TurnReporter {
+  /** A driver sets this if the program runs its commands in a sandbox of its own, and not in errand's. */
+  inOwnSandbox = false;
   readonly #context: DriverContext;
-  readonly #openTools = new Map<string, ToolEffect>();
+  readonly #openTools = new Map<string, ToolStart & { startedAt: number }>();
+  readonly #refusals: RefusalWatcher;
+  #refusalsNoted = Promise.resolve();
   #answer = new AnswerPicker();
+  /** The answers that the agent gave before it was made to go on. */
+  #keptAnswer = '';
   /** The earlier parts of a message that was cut off by the output limit and is being continued. */
   #carried = '';
   #message: BoundedText | undefined;
@@ -40,6 +45,7 @@ export class TurnReporter {
 
   constructor(context: DriverContext) {
     this.#context = context;
+    this.#refusals = new RefusalWatcher(context);
   }
 
   /** Whether a message has begun and not ended. */
@@ -104,6 +110,18 @@ export class TurnReporter {
   }
 
   /**
+   * Keeps the answer so far over later tool calls. Call it when the agent has finished and is made to go on, as by a
+   * user's Stop hook. What it then says is added, unless that is a report at least as long, which takes its place.
+   */
+  keepAnswer({ onlyReport = false } = {}): void {
+    this.endMessage();
+    const text = this.#answer.toString();
+    if (!text || (onlyReport && !isReport(text))) return;
+    this.#keptAnswer = joinAnswers(this.#keptAnswer, text);
+    this.#answer = new AnswerPicker();
+  }
+
+  /**
    * Text that came before a tool call is narration, so the search for the answer starts again. A call by one of the
    * program's own subagents leaves the agent's text alone.
    */
@@ -113,8 +131,14 @@ export class TurnReporter {
       this.endMessage({ aside: true });
       this.#answer = new AnswerPicker();
     }
-    this.#openTools.set(tool.id, tool.effect);
+    this.#openTools.set(tool.id, { ...tool, startedAt: Date.now() });
     this.emit({ type: 'tool_start', ...tool });
+  }
+
+  /** For a call that errand learns of only afterwards. The agent may have gone on, so its text is left alone. */
+  reportEndedTool(tool: ToolStart, result: { output: string; failed: boolean }): void {
+    this.startTool(tool, { bySubagent: true });
+    this.endTool(tool.id, result);
   }
 
   toolOutput(id: string, text: string): void {
@@ -122,18 +146,19 @@ export class TurnReporter {
   }
 
   endTool(id: string, result: { output: string; failed: boolean; paths?: string[] }): void {
-    const effect = this.#openTools.get(id);
-    if (!effect) return;
+    const tool = this.#openTools.get(id);
+    if (!tool) return;
+    const { effect } = tool;
     this.#openTools.delete(id);
     const output = clip(result.output);
     const paths = effect === 'paths' && !result.failed ? result.paths : undefined;
     this.emit({ type: 'tool_end', id, output, failed: result.failed, ...(paths && { paths }) });
-    if (effect === 'any') this.#noteBlockedWrite(output);
+    if (effect === 'any') this.#noteRefusal(tool, output, result.failed);
   }
 
   answer(): string {
     this.endMessage();
-    return this.#answer.toString();
+    return joinAnswers(this.#keptAnswer, this.#answer.toString());
   }
 
   close(end: TurnEnd): void {
@@ -147,6 +172,11 @@ export class TurnReporter {
     this.#closed = true;
   }
 
+  /** Resolves once every command that has ended has been checked for a refusal by the sandbox. */
+  settled(): Promise<void> {
+    return this.#refusalsNoted;
+  }
+
   #takeMessage(): string {
     const message = this.#carried + (this.#message ?? '');
     if (this.#message) this.emit({ type: 'message_end' });
@@ -155,17 +185,26 @@ export class TurnReporter {
     return message;
   }
 
-  #noteBlockedWrite(output: string): void {
-    const { access } = this.#context.spec.settings;
-    if (access === 'full') return;
-    const line = (BLOCKED_WRITE.exec(output) ?? REFUSED_GIT_WRITE.exec(output))?.[0];
-    if (!line) return;
-    const setting = access === 'read' ? 'write' : 'full';
-    this.emit({
-      type: 'denied',
-      text: `A command could not write: ${oneLine(line, 200)}. It needs access: ${setting}.`,
+  #noteRefusal({ input, startedAt }: ToolStart & { startedAt: number }, output: string, failed: boolean): void {
+    const command = textAt(input, 'command') || textAt(input, 'title') || undefined;
+    this.#refusalsNoted = this.#refusalsNoted.then(async () => {
+      const { inOwnSandbox } = this;
+      const refusal = await this.#refusals.refusalOf({ command, output, failed, startedAt, inOwnSandbox });
+      if (refusal) this.#context.emit({ type: 'denied', text: refusal.message });
     });
   }
+}
+
+export function isReport(message: string): boolean {
+  return message.length > LONGEST_REMARK || message.includes('\n');
+}
+
+function joinAnswers(earlier: string, later: string): string {
+  if (!earlier || (isReport(later) && later.length >= earlier.length)) return later;
+  if (!later || earlier.endsWith(later)) return earlier;
+  const joined = new BoundedText();
+  joined.add(`${earlier}\n\n${later}`);
+  return joined.toString();
 }
 
 function clip(output: string): string {
@@ -189,7 +228,7 @@ class AnswerPicker {
     }
     this.#text = new BoundedText();
     this.#text.add(message);
-    this.#reportLength = message.length > LONGEST_REMARK || message.includes('\n') ? message.length : 0;
+    this.#reportLength = isReport(message) ? message.length : 0;
   }
 
   toString(): string {

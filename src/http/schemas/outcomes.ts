@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { EVIDENCE } from '../../core/checks/evidence.ts';
 import type * as DelegationApi from '../../core/delegation.ts';
 import { ERROR_CODES } from '../../core/errors.ts';
 import type * as Core from '../../core/outcome.ts';
@@ -13,6 +14,14 @@ export const figure = z.number().nullable();
 export const Status = z.enum(STATUSES).meta({ id: 'Status' });
 export const ExitReason = z.enum(Object.keys(STATUS_OF_REASON) as Core.ExitReason[]).meta({ id: 'ExitReason' });
 export const Tokens = z.object({ input: z.number(), output: z.number() }).meta({ id: 'Tokens' });
+export const Evidence = z.enum(EVIDENCE).meta({ id: 'Evidence', description: 'What an ended task rests on.' });
+
+const CheckResult = z.object({
+  command: z.string(),
+  passed: z.boolean(),
+  output: z.string(),
+  changed_checks: texts.describe("The check passes only with the task's changes to these files.").optional(),
+});
 
 export const Outcome = z
   .object({
@@ -22,6 +31,7 @@ export const Outcome = z
     status: Status,
     exit_reason: ExitReason.nullable(),
     error: textOrNull,
+    evidence: Evidence.optional(),
     continues: z.string().describe('The id of the task that this one resumed.').optional(),
     latest: z
       .object({ task_id: z.string(), status: Status, exit_reason: ExitReason.nullable() })
@@ -42,12 +52,19 @@ export const Outcome = z
     duration_seconds: figure,
     activity: z.string().optional(),
     descendants: z
-      .object({ counts: z.partialRecord(Status, z.int()), tokens: Tokens.nullable(), cost_usd: figure })
+      .object({
+        counts: z.partialRecord(Status, z.int()),
+        evidence: z.partialRecord(Evidence, z.int()).optional(),
+        tokens: Tokens.nullable(),
+        cost_usd: figure,
+      })
       .optional(),
     output: anyJson.optional(),
-    verify: z.object({ command: z.string(), passed: z.boolean(), output: z.string() }).optional(),
+    verify: CheckResult.optional(),
+    verify_hidden: CheckResult.optional(),
     worktree: z.object({ path: z.string(), branch: z.string() }).optional(),
     missed_steer: z.string().optional(),
+    next: z.string().describe('For work that waits for somebody: the command that deals with it.').optional(),
     worker: z.string().describe('The cluster worker that ran it.').optional(),
   } satisfies Shape<Core.Outcome>)
   .meta({ id: 'Outcome', description: "One task's result, or how it stands. A figure that is not known is null." });

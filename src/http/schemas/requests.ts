@@ -24,6 +24,8 @@ const SCHEMAS: Record<Exclude<JsonForm, 'choice'>, z.ZodType> = {
   object: z.record(z.string(), anyJson),
 };
 
+const CHECK = z.union([z.string(), z.literal(false)], 'expected a shell command, or false');
+
 /** What the OpenAPI document says about the settings whose names do not explain them. */
 const DESCRIPTIONS: Record<string, string> = {
   cwd: "The task's folder. A relative one starts where `errand ui` was started.",
@@ -31,7 +33,10 @@ const DESCRIPTIONS: Record<string, string> = {
   worktree_include: 'Ignored files that a worktree gets a copy of, as git pathspecs.',
   worktree_setup: 'A shell command that prepares a new worktree.',
   worktree_root: 'The folder in which worktrees are made.',
-  verify: 'A command that must succeed before the task counts as completed.',
+  verify: 'A command that must succeed before the task counts as completed, or `auto` for the usual test command.',
+  verify_baseline: '`false` skips the run of `verify` before the task.',
+  verify_hidden: 'A second command, run once at the end. The agent never sees it or its output.',
+  protect: 'Globs of files that the check always gets as they were.',
 } satisfies Partial<Record<keyof Core.CallOptions, string>>;
 
 const TASK_OPTIONS = byName(settingsAt('task'), schemaOf) as Shape<Core.TaskOptions>;
@@ -80,9 +85,26 @@ export const ResumeRequest = z
 
 export const SteerRequest = z.strictObject({ text: z.string() }).meta({ id: 'SteerRequest' });
 
+export const DismissRequest = z
+  .strictObject({ ids: z.array(z.string()).min(1).describe('Tasks or batches.') })
+  .meta({ id: 'DismissRequest' });
+
+export const Digests = z
+  .record(z.string(), z.string())
+  .describe('The `digest` of each diff that was reviewed, by its `task_id`. Work that has changed since is left alone.')
+  .optional();
+
+export const ReviewedRequest = z.looseObject({ digests: Digests }).meta({ id: 'ReviewedRequest' });
+
+export const Wait = z
+  .string()
+  .describe('How long to wait for the end, such as `30s`. A lapse harms nothing.')
+  .optional();
+
 function schemaOf(setting: NamedSetting): z.ZodType {
   const form = jsonFormOf(setting);
-  const schema = (form === 'choice' ? z.enum(choicesOf(setting)) : SCHEMAS[form]).optional();
+  const ofForm = form === 'choice' ? z.enum(choicesOf(setting)) : SCHEMAS[form];
+  const schema = (setting.type === 'check' ? CHECK : ofForm).optional();
   const description = DESCRIPTIONS[setting.name];
   return description ? schema.describe(description) : schema;
 }

@@ -2,12 +2,14 @@ import { z } from 'zod';
 import type { ProjectSummary } from '../../config/projects.ts';
 import { ACCESS_LEVELS } from '../../core/access.ts';
 import type * as Events from '../../core/events.ts';
+import type * as CoreInbox from '../../core/inbox.ts';
+import { INBOX_KINDS } from '../../core/inbox.ts';
 import type * as Core from '../../core/views.ts';
 import { PHASES } from '../../core/views.ts';
-import { ExitReason, figure, Outcome, Status, Tokens, textOrNull, texts } from './outcomes.ts';
+import { Evidence, ExitReason, figure, Outcome, Status, Tokens, textOrNull, texts } from './outcomes.ts';
 import { anyJson, type Shape } from './shape.ts';
 
-const time = z.number().describe('Epoch milliseconds.');
+export const time = z.number().describe('Epoch milliseconds.');
 
 const SUMMARY = {
   task_id: z.string(),
@@ -19,6 +21,8 @@ const SUMMARY = {
   status: Status,
   exit_reason: ExitReason.nullable(),
   error: textOrNull,
+  evidence: Outcome.shape.evidence,
+  check_warning: z.string().describe('Set while it runs, if its check could not start before the task.').optional(),
   goal: z.string(),
   agent: z.string(),
   project: textOrNull,
@@ -40,10 +44,22 @@ const SUMMARY = {
     .describe('The stretches in which it showed signs of life, in seconds after `created_at`.')
     .optional(),
   worker: Outcome.shape.worker,
+  latest: Outcome.shape.latest,
   remote_descendants: Outcome.shape.descendants.describe('What it started on its worker, and is listed only there.'),
 } satisfies Shape<Core.TaskSummary>;
 
 const TaskSummary = z.object(SUMMARY).meta({ id: 'TaskSummary' });
+
+const Handling = z
+  .object({
+    state: z.enum(['landed', 'merged', 'discarded', 'left_out']),
+    branch: z.string().optional(),
+    request: z.string().describe('A message for a resume, with which the agent can resolve the conflict.').optional(),
+    message: z.string().optional(),
+    output: z.string().describe('The conflicting hunks, or the output of the check or hook that failed.').optional(),
+    next: z.string().optional(),
+  } satisfies Shape<CoreInbox.Handling>)
+  .meta({ id: 'Handling', description: 'What was last done with a piece of work after its latest task had ended.' });
 
 export const TaskDetail = z
   .object({
@@ -52,6 +68,12 @@ export const TaskDetail = z
     access: z.enum(ACCESS_LEVELS),
     can: z.object({ steer: z.boolean(), resume: z.boolean() }),
     outcome: Outcome,
+    piece: z.array(TaskSummary).describe('All tasks of its piece of work, oldest first.'),
+    handling: Handling.optional(),
+    pending_steers: texts.describe('Steers that the agent has not yet taken.'),
+    limits: z
+      .object({ ceiling_seconds: z.number(), max_iterations: z.int(), max_tokens: figure, max_cost_usd: figure })
+      .describe('The limits that it ran under, which a resume keeps unless it raises them.'),
   } satisfies Shape<Core.TaskDetail>)
   .meta({ id: 'TaskDetail' });
 
@@ -89,12 +111,55 @@ export const Projects = z
   .object({ cwd: z.string().describe('Where a task runs unless it says otherwise.'), projects: z.array(Project) })
   .meta({ id: 'Projects' });
 
+const InboxItem = z
+  .object({
+    kind: z.enum(INBOX_KINDS),
+    task_id: z.string().describe('The latest task of the piece of work.'),
+    batch_id: z.string().describe("The batch of the piece's first task."),
+    name: textOrNull,
+    goal: z.string(),
+    detail: z.string().describe('The question, the error, or the files concerned.'),
+    next: z.string().describe('The command that deals with the item.'),
+    evidence: Evidence,
+    project: textOrNull,
+    cwd: z.string(),
+    ended_at: time,
+  } satisfies Shape<CoreInbox.InboxItem>)
+  .meta({ id: 'InboxItem' });
+
+export const Inbox = z
+  .object({
+    items: z.array(InboxItem),
+    elsewhere: z.int().describe('How many more items other projects have.'),
+    older: z.int().describe('How many items `recent` left out.').optional(),
+    next: texts.describe('Commands that each deal with several items at once.'),
+  } satisfies Shape<CoreInbox.Inbox>)
+  .meta({ id: 'Inbox' });
+
+const FileStat = z
+  .object({
+    path: z.string(),
+    change: z.enum(['added', 'changed', 'renamed', 'deleted']),
+    from: z.string().describe('The path before a rename.').optional(),
+    added: figure.describe('Null for a binary file.'),
+    deleted: figure,
+  } satisfies Shape<Core.FileStat>)
+  .meta({ id: 'FileStat' });
+
 const WorktreeResult = z
   .object({
     task_id: z.string(),
+    lead_id: z.string().describe('For the work of a subagent: the task that started it.').optional(),
     state: z.enum(['changed', 'unchanged', 'merged', 'conflict', 'discarded', 'skipped', 'failed']),
     files: texts,
     diff: z.string().optional(),
+    stat: z.array(FileStat).optional(),
+    inherited: z
+      .array(z.object({ task_id: z.string(), stat: z.array(FileStat), diff: z.string().optional() }))
+      .describe('The unmerged changes of the tasks that this one came after, which a merge brings too.')
+      .optional(),
+    digest: z.string().describe('Names exactly these changes, for the `digests` of a later request.').optional(),
+    stale: z.boolean().describe('The work has changed since the diff whose digest was given.').optional(),
     branch: textOrNull.optional(),
     hunks: z.string().optional(),
     next: z.string().optional(),
@@ -109,6 +174,9 @@ export const Changes = z
     source: z.enum(['worktree', 'folder']).describe('A `folder` diff shows what is uncommitted now, whoever wrote it.'),
     diff: z.string(),
     message: textOrNull.describe('Why there is no diff, or what it leaves out.'),
+    task_id: z.string().describe('For a worktree: the latest task of the piece of work, which `digest` belongs to.'),
+    ...WorktreeResult.pick({ stat: true, inherited: true, digest: true }).shape,
+    descendants: z.array(WorktreeResult).describe('The diffs of the tasks that it started, which a merge brings too.'),
   })
   .meta({ id: 'Changes' });
 

@@ -1,20 +1,21 @@
+import { variablesToForward } from '../../compose/forwarded-variables.ts';
+import { projectFolders } from '../../config/projects/locate.ts';
 import type { Access } from '../../core/access.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';
 import type { McpHost } from '../hosts.ts';
 import { json } from './formats/json.ts';
-import {
-  type HostRegistration,
-  LONGEST_WAIT,
-  registrationOf,
-  SERVER_NAME,
-  variablesToForward,
-} from './registrations.ts';
+import { findObstacles } from './obstacles/index.ts';
+import { type HostRegistration, LONGEST_WAIT, registrationOf, SERVER_NAME } from './registrations.ts';
 import { SettingsDocument } from './settings-document.ts';
 
 export interface SetupOptions {
   env: Environment;
+  /** The folder whose project settings are checked too. */
+  cwd: string;
+  /** The folder under which administrators' settings are looked for. The default is `/`. */
+  systemRoot?: string;
   /** Node and errand's script, as absolute paths. */
   launcher: { node: string; script: string };
   access?: Access;
@@ -28,6 +29,8 @@ export interface SetupResult {
   host: McpHost;
   dry_run: boolean;
   files: FileChange[];
+  /** The host's own settings that keep errand from loading, or from being used. Setup leaves them as they are. */
+  warnings: string[];
 }
 
 export interface FileChange {
@@ -57,7 +60,15 @@ export async function setUp(host: McpHost, options: SetupOptions): Promise<Setup
   const changed = edits.map(({ document }) => document).filter((document) => document.changed);
   for (const document of changed) await document.requireWritable();
   if (!options.dryRun) for (const document of changed) await document.save();
-  return { host, dry_run: options.dryRun ?? false, files: edits.map(({ document, ...change }) => change) };
+  const files = edits.map(({ document, ...change }) => change);
+  const warnings = options.remove ? [] : obstaclesTo(host, registration, files[0]?.value, options);
+  return { host, dry_run: options.dryRun ?? false, files, warnings };
+}
+
+function obstaclesTo(host: McpHost, registration: HostRegistration, entry: Json | undefined, options: SetupOptions) {
+  const { env, cwd, systemRoot = '/' } = options;
+  const command = isJsonObject(entry) ? commandOf(entry) : [];
+  return findObstacles(host, { env, cwd, projectFolders: projectFolders(cwd), systemRoot, registration, command });
 }
 
 async function editServers(host: McpHost, registration: HostRegistration, options: SetupOptions): Promise<Edit[]> {
@@ -67,12 +78,12 @@ async function editServers(host: McpHost, registration: HostRegistration, option
   const registered = documents.filter((document) => document.get(key) !== undefined);
   // Every file that already lists errand is edited. If none does, the host's preferred file is.
   const targets = registered.length > 0 ? registered : documents.slice(0, 1);
+  const variables = [...new Set([...(await variablesToForward(options.env)), ...(options.forward ?? [])])];
   return targets.map((document) => {
     const existing = document.get(key);
     const current = isJsonObject(existing) ? existing : {};
     const { node, script } = options.launcher;
     const args = [script, 'mcp', ...flagsFor(host, current, options.access)];
-    const variables = variablesToForward(options.env, options.forward ?? []);
     const value = options.remove ? undefined : entry({ program: node, args, variables });
     document.set(key, value && mergeEntries(current, value));
     return editOf(document, key, existing !== undefined, value);
@@ -105,8 +116,8 @@ function changeOf(document: SettingsDocument, existed: boolean, value: Json | un
  * The flags for `errand mcp`. Existing flags are kept, so that a second setup never lifts a cap such as `--access
  * read`.
  */
-function flagsFor(host: McpHost, { command, args }: JsonObject, access: Access | undefined): string[] {
-  const words = [command, args].flat().filter((word) => typeof word === 'string');
+function flagsFor(host: McpHost, entry: JsonObject, access: Access | undefined): string[] {
+  const words = commandOf(entry);
   const flags = words.includes('mcp') ? words.slice(words.indexOf('mcp') + 1) : [];
   const indexOf = (flag: string) => flags.findIndex((word) => word.split('=')[0] === flag);
   if (indexOf('--host') === -1) flags.push('--host', host);
@@ -118,6 +129,10 @@ function flagsFor(host: McpHost, { command, args }: JsonObject, access: Access |
     else flags.splice(index, flags[index] === '--access' ? 2 : 1, '--access', access);
   }
   return flags;
+}
+
+function commandOf({ command, args }: JsonObject): string[] {
+  return [command, args].flat().filter((word) => typeof word === 'string');
 }
 
 /** errand's values replace those in the current entry, but the keys and variables that the user added are kept. */

@@ -27,30 +27,12 @@ export const SERVER_NAME = 'errand';
 export const LONGEST_WAIT = '25m';
 const TIMEOUT_SECONDS = 1800;
 
-/** Gemini CLI passes on every variable except those whose names look like secrets. */
-const HIDDEN_BY_GEMINI = /KEY|TOKEN|SECRET|AUTH|PASSW|CREDENTIAL|CERT|PRIVATE|PROXY/i;
-
-const names = (list: string) => list.trim().split(/\s+/);
-
 /**
- * The variables that errand, the model providers and the agent programs read. Some hosts start an MCP server with
- * almost no variables, apart from those that its entry names.
+ * Gemini CLI passes on every variable except those whose names look like secrets, a few that it lists, and addresses
+ * that hold a password.
  */
-const ALWAYS_FORWARDED = [
-  names(`HOME MODEL BASE_URL API_KEY API_KEY_ENV AGENT SUBAGENT ACCESS SANDBOX CONCURRENCY INACTIVITY TOOL_INACTIVITY
-    CEILING STARTUP MAX_ITERATIONS MAX_DEPTH MAX_HOPS MAX_TREE_TASKS MAX_TOKENS MAX_COST_USD ENV_ALLOW`).map(
-    (name) => `ERRAND_${name}`,
-  ),
-  names('ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR'),
-  names('OPENAI_API_KEY OPENAI_BASE_URL CODEX_API_KEY CODEX_HOME'),
-  names('GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GOOGLE_GEMINI_BASE_URL GEMINI_CLI_HOME'),
-  names('OPENROUTER_API_KEY OLLAMA_HOST BRAVE_API_KEY TAVILY_API_KEY OPENCODE_CONFIG OPENCODE_CONFIG_DIR HERMES_HOME'),
-  names('HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE'),
-  names('XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME XDG_RUNTIME_DIR SSH_AUTH_SOCK'),
-].flat();
-
-/** Further variables of the same programs. These are forwarded only if they are set when setup runs. */
-const FORWARDED_IF_SET = /^(ERRAND_(?!TASK)|ANTHROPIC_|OPENAI_|GOOGLE_CLOUD_|CLAUDE_CODE_(USE|DISABLE)_)\w+$/;
+const HIDDEN_BY_GEMINI =
+  /KEY|TOKEN|SECRET|AUTH|PASSW|CRED|CERT|PRIVATE|PROXY|_URL$|(CLIENT|TENANT)_ID$|^(AWS_DEFAULT_REGION|GOOGLE_CLOUD_(PROJECT|ACCOUNT))$/i;
 
 export function registrationOf(host: McpHost, env: Environment): HostRegistration {
   const home = env.HOME || homedir();
@@ -105,8 +87,7 @@ export function registrationOf(host: McpHost, env: Environment): HostRegistratio
         }),
       };
     case 'opencode': {
-      const configHome = folder('XDG_CONFIG_HOME', join(home, '.config'));
-      const configFolder = folder('OPENCODE_CONFIG_DIR', join(configHome, 'opencode'));
+      const configFolder = folder('OPENCODE_CONFIG_DIR', openCodeFolder(env));
       return {
         paths: env.OPENCODE_CONFIG ? [resolve(env.OPENCODE_CONFIG)] : openCodeFiles(configFolder),
         format: json,
@@ -135,14 +116,12 @@ function references(variables: string[]): JsonObject {
   return Object.fromEntries(variables.map((name) => [name, `\${${name}}`]));
 }
 
+/** The folder whose settings OpenCode reads whatever other files it is given. */
+export function openCodeFolder(env: Environment): string {
+  return resolve(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'opencode');
+}
+
 function openCodeFiles(folder: string): string[] {
   const existing = ['opencode.jsonc', 'opencode.json'].map((name) => join(folder, name)).filter(existsSync);
   return existing.length > 0 ? existing : [join(folder, 'opencode.json')];
-}
-
-/** The names of the variables that a host must pass on to the server. */
-export function variablesToForward(env: Environment, extra: string[]): string[] {
-  const found = Object.keys(env).filter((name) => FORWARDED_IF_SET.test(name));
-  const custom = env.ERRAND_API_KEY_ENV ? [env.ERRAND_API_KEY_ENV] : [];
-  return [...new Set([...ALWAYS_FORWARDED, ...found.sort(), ...custom, ...extra])];
 }

@@ -1,4 +1,4 @@
-import { providerOf } from '../../config/models.ts';
+import { cloudOf, providerOf } from '../../config/models.ts';
 import { pick } from '../../config/objects.ts';
 import type { AgentEntry } from '../../core/settings.ts';
 
@@ -18,7 +18,7 @@ export interface ModelLayer extends ModelChoice {
 
 /** Whether the builtin agent can reach the model. Any other model name means something only to an agent program. */
 export function isHosted({ model, base_url }: ModelChoice): boolean {
-  return base_url !== undefined || providerOf(model) !== undefined;
+  return base_url !== undefined || (providerOf(model) ?? cloudOf({ model })) !== undefined;
 }
 
 /** The model for one kind of agent, from the layers that apply to that kind. The first layer wins. */
@@ -39,8 +39,10 @@ export function modelFor(kind: string, layers: ModelLayer[]): ModelChoice {
 /** A layer that changes the provider or the server drops the server and key below it, so a key never goes astray. */
 function combine(layers: ModelChoice[]): ModelChoice {
   return layers.reduceRight<ModelChoice>((below, layer) => {
-    const provider = providerOf(layer.model);
-    const changesProvider = provider !== undefined && below.model !== undefined && provider !== providerOf(below.model);
+    const provider =
+      providerOf(layer.model) ?? cloudOf({ model: layer.model, base_url: layer.base_url ?? below.base_url });
+    const before = providerOf(below.model) ?? cloudOf(below);
+    const changesProvider = provider !== undefined && below.model !== undefined && provider !== before;
     const changesServer = layer.base_url !== undefined && layer.base_url !== below.base_url && isHosted(below);
     const kept = changesProvider || changesServer ? pick(below, ['model']) : below;
     const isSameServer = layer.base_url !== undefined && layer.base_url === below.base_url;

@@ -1,18 +1,19 @@
 import { ErrandError } from '../../core/errors.ts';
 import type { SpawnRequest } from '../../core/processes.ts';
 import type { Settings } from '../../core/settings.ts';
-import type { Launch, Sandbox } from './os-sandbox.ts';
 import { type Availability, findSandbox } from './os-sandbox.ts';
 import { type PolicySubject, policyFor } from './policy.ts';
+import type { Launch, Sandbox } from './types.ts';
 
 export interface ConfinedTask extends PolicySubject {
-  settings: Pick<Settings, 'access' | 'sandbox'>;
+  settings: Pick<Settings, 'access' | 'sandbox' | 'worktree_root'>;
   warn(text: string): void;
 }
 
 /** Decides, for one task, which processes run in the sandbox, and what happens on a machine that has no sandbox. */
 export class SandboxDecider {
   readonly #task: ConfinedTask;
+  #found: Promise<Availability> | undefined;
   #hasWarned = false;
 
   constructor(task: ConfinedTask) {
@@ -50,8 +51,20 @@ export class SandboxDecider {
     return sandbox.wrap(launch, policyFor(this.#task, alsoWritable));
   }
 
-  async #availability(): Promise<Availability> {
-    const { settings, env } = this.#task;
-    return settings.sandbox === 'off' ? { detail: 'the setting sandbox is off' } : findSandbox(env);
+  /** The answer holds for the whole attempt, because the agent is given its tools on the strength of it. */
+  #availability(): Promise<Availability> {
+    this.#found ??= this.#find();
+    return this.#found;
+  }
+
+  async #find(): Promise<Availability> {
+    const { settings, env, home } = this.#task;
+    if (settings.sandbox === 'off') return { detail: 'the setting sandbox is off' };
+    const found = await findSandbox(env, { home, mode: settings.sandbox });
+    if (!found.selfTest?.some(({ state }) => state === 'failed')) return found;
+    // A write task with no sandbox is warned when it starts its first process.
+    if (found.sandbox) this.#task.warn(`Some commands may fail in this task's sandbox: ${found.detail}.`);
+    else if (settings.access === 'read') this.#task.warn(`This task gets no sandbox from errand: ${found.detail}.`);
+    return found;
   }
 }

@@ -5,17 +5,27 @@ import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { ErrandError } from '../../core/errors.ts';
 import type { Environment, Settings } from '../../core/settings.ts';
 import type { Worktree } from '../../core/worktree.ts';
-import { realPath } from '../folders.ts';
+import { makeFolders, realPath } from '../folders.ts';
 import { makePrivateFolder, SCRATCH_ROOT, scratchOf, tempOf } from '../scratch.ts';
-import { defaultRoot, supportFolderOf, worktreeAround, worktreePlaces } from '../worktree-roots.ts';
+import {
+  defaultRoot,
+  openRoot,
+  subagentsFolder,
+  supportFolderOf,
+  worktreeAround,
+  worktreePlaces,
+} from '../worktree-roots.ts';
 import { findGitData } from './git-data.ts';
-import type { Policy, Rule } from './os-sandbox.ts';
+import { macUserFolders } from './seatbelt.ts';
+import type { Policy, Rule } from './types.ts';
 
 export interface PolicySubject {
   taskId: string;
   folder: string;
   worktree?: Worktree;
-  settings: Pick<Settings, 'access'>;
+  /** For a task that may delegate: the leads of its subagents, whose worktrees it may read. */
+  subagentLeads?: string[];
+  settings: Pick<Settings, 'access' | 'worktree_root'>;
   env: Environment;
   /** errand's home. */
   home: string;
@@ -56,8 +66,11 @@ const CACHE_VARIABLES = [
 
 type Modes = Map<string, Rule['mode']>;
 
-/** What one confined process of the task may touch. `alsoWritable` applies even under `read` access. */
-export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Policy {
+/**
+ * What one confined process of the task may touch. `alsoWritable` applies even under `read` access, and so does
+ * `sharedTemp`, the system's temporary folders that all tasks must share.
+ */
+export function policyFor(task: PolicySubject, alsoWritable: string[] = [], sharedTemp = macUserFolders()): Policy {
   const { taskId, worktree, settings, env, home, brief = '' } = task;
   const folder = realFolder(task);
   const ownFolder = (worktree && realPath(worktree.path)) ?? folder;
@@ -67,7 +80,9 @@ export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Pol
   const worktreeFolders = enclosingWorktree ? [enclosingWorktree, ...support] : [];
   const modes: Modes = new Map();
 
-  // Everything is readable by default, but these paths may lie inside a hidden folder.
+  setMode(modes, 'write', sharedTemp);
+  makeReadOnly(modes, worktree ? [worktree.origin] : []);
+  // Everything is readable by default, but these paths may lie inside a hidden or a shared folder.
   setMode(modes, 'read', [git.top, ownFolder, ...worktreeFolders, ...git.writable, scratchOf(taskId)]);
   if (settings.access !== 'read') {
     const caches = packageCaches(env);
@@ -77,12 +92,16 @@ export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Pol
   setMode(modes, 'write', alsoWritable);
   // Only what exists can be hidden, and another task may make the first worktree while this one runs.
   makeWherePossible([defaultRoot(task)], 0o700);
+  const subagents = openSubagentsFolder(task);
   setMode(modes, 'hide', [
     home,
     ...worktreePlaces(task).filter((path) => !worktreeFolders.includes(path)),
     SCRATCH_ROOT,
     ...commandServiceSockets(env),
+    // On macOS, Podman keeps its machine's socket in the user's temporary folder.
+    ...sharedTemp.map((path) => join(path, 'podman')),
   ]);
+  setMode(modes, 'read', subagents);
   // config.yaml may be a link into a repository of dotfiles.
   const settingsFiles = [join(folder, 'errand.yaml'), join(git.top, 'errand.yaml'), join(home, 'config.yaml')];
   makeReadOnly(modes, [...git.guarded, ...settingsFiles]);
@@ -91,7 +110,21 @@ export function policyFor(task: PolicySubject, alsoWritable: string[] = []): Pol
   const temp = tempOf(taskId);
   makePrivateFolder(temp);
   const rules = [...modes].map(([path, mode]) => ({ path, mode })).sort((a, b) => a.path.length - b.path.length);
-  return { taskId, rules, temp, brief };
+  return { taskId, rules, temp, brief, subagents: subagents[0] };
+}
+
+/** Makes the folder in which the task's subagents will get their worktrees, if it may have subagents. */
+function openSubagentsFolder(task: PolicySubject): string[] {
+  if (!task.subagentLeads) return [];
+  try {
+    const folder = subagentsFolder(openRoot(task.settings.worktree_root, task), task.subagentLeads);
+    makeFolders(folder, 0o700);
+    // A link in its place could lead to something hidden.
+    return realPath(folder) === folder ? [folder] : [];
+  } catch {
+    // No worktree can be made there either, and a subagent that needs one will say why.
+    return [];
+  }
 }
 
 /** Only a path that exists can have a rule. A folder whose parent is missing or read-only is not made. */

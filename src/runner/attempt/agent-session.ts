@@ -5,7 +5,9 @@ import { newId } from '../../core/ids.ts';
 import type { Json } from '../../core/json.ts';
 import { instructionsFor, type PromptContext, paragraphs } from '../../core/prompts.ts';
 import { conversationKindOf } from '../../core/record.ts';
+import { proxiesWithPassword } from '../../core/secrets.ts';
 import { clipMiddle } from '../../core/text.ts';
+import { withoutSecrets } from '../../processes/environment.ts';
 import { makeScratch } from '../../processes/scratch.ts';
 import { appendJournal, readJournal, saveSession, sessionsOf } from '../../store/conversations.ts';
 import { descendantsOf } from '../../store/tasks.ts';
@@ -26,6 +28,7 @@ export class AgentSessionController {
   #opening: Promise<Session> | undefined;
   #session: Session | undefined;
   #turn: Promise<TurnEnd> | undefined;
+  #hasCheckedProxies = false;
 
   constructor(context: AttemptContext, resources: AttemptResources, emit: (event: AgentEvent) => void) {
     this.#context = context;
@@ -117,6 +120,8 @@ export class AgentSessionController {
       throw new Error(`this build of errand has no driver called ${spec.agent.driver}`);
     }
     recorder.currentStep.set('starting');
+    // A check is a command too, even if the agent runs none.
+    if (spec.verify) this.#warnOfHiddenProxies();
     monitor.watchdog.launch(monitor.now(), spec.agent.opaque);
     const aboutWorktree = spec.worktree && worktree ? (await loadWorktrees()).describeWorktree(worktree) : undefined;
     return driver.open(this.#driverContext(aboutWorktree));
@@ -124,7 +129,7 @@ export class AgentSessionController {
 
   #driverContext(aboutWorktree: string | undefined): DriverContext {
     const { services, task, recorder, isRecovering, signal, record, dispatch } = this.#context;
-    const { spec, processes, changes, connection } = this.#resources;
+    const { spec, subagentLeads, processes, changes, connection } = this.#resources;
     const { db, home } = services.store;
     return {
       taskId: task.id,
@@ -132,6 +137,7 @@ export class AgentSessionController {
       agent: spec.agent,
       folder: spec.cwd,
       worktree: record().worktree,
+      subagentLeads,
       env: services.env,
       home,
       scratch: () => makeScratch(task.id),
@@ -155,8 +161,24 @@ export class AgentSessionController {
           void recorder.write(() => saveSession(db, task.conversation_id, spec.agent, event.session));
         }
         this.#emit(event);
+        if (event.type === 'tool_start' && event.effect === 'any') this.#warnOfHiddenProxies();
       },
       beforeChanges: () => changes.baseline(),
     };
+  }
+
+  /** A command that lacks the proxy fails with a network error that does not say why. */
+  #warnOfHiddenProxies(): void {
+    if (this.#hasCheckedProxies) return;
+    this.#hasCheckedProxies = true;
+    const { env } = this.#context.services;
+    const visible = withoutSecrets(env, this.#resources.spec.settings.env_allow);
+    const hidden = proxiesWithPassword(env).filter((name) => !(name in visible));
+    if (hidden.length === 0) return;
+    const advice = `If they need the network, set env_allow: [${hidden.join(', ')}].`;
+    this.#emit({
+      type: 'warning',
+      text: `The task's commands ran without the proxy, whose address holds a password. ${advice}`,
+    });
   }
 }

@@ -23,3 +23,21 @@ export interface AttemptContext {
   /** Passes an event to the attempt's state machine, and starts the effects that follow from it. */
   dispatch(event: AttemptEvent): void;
 }
+
+const SIGN_OF_LIFE_MS = 200;
+
+/** Some of errand's own work, such as copying, is silent and may take minutes. The ceiling still bounds it. */
+export async function countingAsAlive<T>(
+  { monitor }: AttemptContext,
+  sign: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  const stayAlive = () => monitor.watchdog.begin(sign, monitor.now());
+  const interval = setInterval(stayAlive, SIGN_OF_LIFE_MS);
+  stayAlive();
+  try {
+    return await work();
+  } finally {
+    clearInterval(interval);
+  }
+}

@@ -16,6 +16,7 @@ import type { AgentEvent } from '../../core/events.ts';
 import type { Ending } from '../../core/outcome.ts';
 import { agentOf, hasFallback } from '../../core/record.ts';
 import { quotaOf } from '../../core/scheduling.ts';
+import { waitAtMost } from '../../processes/run-shell.ts';
 import { removeScratch } from '../../processes/scratch.ts';
 import { keyVariablesOfBatch } from '../../store/batches.ts';
 import { untilEnded } from '../../store/changes.ts';
@@ -26,14 +27,15 @@ import { stopChildren } from '../../store/transitions.ts';
 import { earlierTasksOf } from '../scheduler.ts';
 import type { RunnerServices } from '../services.ts';
 import { AgentSessionController } from './agent-session.ts';
-import { runSetup, runVerify, waitAtMost } from './commands.ts';
+import { CheckRunner } from './checks.ts';
+import { runSetup } from './commands.ts';
 import type { AttemptContext } from './context.ts';
 import { CostMeter, type Probes, WatchdogMonitor, watchForLoops } from './monitors.ts';
 import { AttemptRecorder } from './recorder.ts';
 import { followRemoteTask } from './remote.ts';
 import { type AttemptResources, doubtsAboutAnswer, measureFiles, openAttemptResources } from './resources.ts';
 import { SteerQueue } from './steers.ts';
-import { prepareWorktree, relocateVerifyCommand, reviewWorktree, tidyWorktree } from './worktree.ts';
+import { prepareWorktree, reviewWorktree, tidySubagentsFolder, tidyWorktree } from './worktree.ts';
 
 /** How long an agent gets to wind down by itself. An agent that has gone silent gets less. */
 const GRACE_MS = 2500;
@@ -54,10 +56,12 @@ export class AttemptExecutor {
   readonly #watchForLoops: (event: AgentEvent) => void;
   readonly #probes: Probes = {
     transcriptSize: () => this.#session?.transcriptSize(),
-    toolCpuMs: async () => (await this.#resources?.processes.toolCpuMs()) ?? 0,
+    toolCpuMs: async (commands) =>
+      (await (this.#checks?.copyProcesses ?? this.#resources?.processes)?.toolCpuMs(commands)) ?? 0,
   };
   #resources: AttemptResources | undefined;
   #session: AgentSessionController | undefined;
+  #checks: CheckRunner | undefined;
   #lastSave: Promise<void> | undefined;
   #lastEffect: Promise<void> | undefined;
   /** An effect that the clean-up must wait for, however long it takes: making a worktree, or following a worker. */
@@ -109,6 +113,7 @@ export class AttemptExecutor {
       tellAgent: (text) => steers.sendUntracked(text),
       warn: (text) => this.#onAgentEvent({ type: 'warning', text }),
       end: (ending) => this.interrupt(ending),
+      probes: this.#probes,
       onToolCallFinished: services.onToolCallFinished,
     });
   }
@@ -205,10 +210,11 @@ export class AttemptExecutor {
         return { type: 'worktree_ready' };
       case 'run_setup':
         return { type: 'setup_ended', ...(await runSetup(context, this.#openResources(), effect)) };
+      case 'prepare_checks':
+        return this.#checkRunner().prepare();
       case 'load_conversation': {
-        const verify = await relocateVerifyCommand(context, this.#openResources());
         const { agentRemembers, childrenBeforeCrash: children } = this.#sessionController();
-        return { type: 'conversation_loaded', agentRemembers, children, verify };
+        return { type: 'conversation_loaded', agentRemembers, children };
       }
       case 'send_prompt':
         return { type: 'turn_ended', end: await this.#sessionController().turn(effect.prompt), now: Date.now() };
@@ -216,10 +222,15 @@ export class AttemptExecutor {
         const { checkOutput } = await import('../../config/output-schema.ts');
         return { type: 'schema_checked', result: await checkOutput(effect.schema, effect.answer) };
       }
-      case 'run_verify': {
-        const { command } = effect;
-        return { type: 'verify_ended', command, result: await runVerify(context, this.#openResources(), command) };
-      }
+      case 'run_verify':
+        return this.#checkRunner().runVerify(effect.command);
+      case 'await_baseline':
+        await this.#checkRunner().awaitBaseline();
+        return { type: 'baseline_awaited' };
+      case 'rerun_check':
+        return this.#checkRunner().rerun(effect.command, effect.isHidden);
+      case 'run_hidden':
+        return this.#checkRunner().runHidden(effect.command);
     }
   }
 
@@ -239,6 +250,11 @@ export class AttemptExecutor {
   #openResources(): AttemptResources {
     this.#resources ??= openAttemptResources(this.#context);
     return this.#resources;
+  }
+
+  #checkRunner(): CheckRunner {
+    this.#checks ??= new CheckRunner(this.#context, this.#openResources());
+    return this.#checks;
   }
 
   #sessionController(): AgentSessionController {
@@ -273,6 +289,7 @@ export class AttemptExecutor {
       await tidyWorktree(context);
       this.#dispatch({ type: 'warnings', warnings: doubts });
     }
+    if (resources) tidySubagentsFolder(context, resources);
     this.#dispatch({ type: 'cleaned_up' });
   }
 
@@ -281,6 +298,7 @@ export class AttemptExecutor {
     this.#aborter.abort(ABORT_REASON);
     await this.#mustFinish;
     await this.#resources?.processes.endAll();
+    await this.#checks?.close();
     this.#resources?.connection.close();
     await waitAtMost(SHORT_GRACE_MS, this.#lastEffect);
     this.#isAgentGone = true;

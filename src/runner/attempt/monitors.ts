@@ -4,16 +4,26 @@ import { costOf, priceOf } from '../../config/models.ts';
 import type { Spending } from '../../core/budget.ts';
 import type { AwakeTimeClock } from '../../core/clock.ts';
 import type { AgentEvent } from '../../core/events.ts';
-import { LOOP_LIMIT, LoopDetector } from '../../core/loop-detector.ts';
+import {
+  type FinishedCall,
+  isComparable,
+  LOOP_LIMIT,
+  LoopDetector,
+  wasIdle,
+  wasWaiting,
+} from '../../core/loop-detector.ts';
 import type { Ending } from '../../core/outcome.ts';
+import type { OpenCommands } from '../../core/processes.ts';
 import { loopWarning } from '../../core/prompts.ts';
 import type { Agent, Price, Settings } from '../../core/settings.ts';
+import { commandOf } from '../../core/shell-command.ts';
 import { Watchdog, type WatchdogLimits } from '../../core/watchdog.ts';
+import { startTimeNow } from '../../processes/background-jobs.ts';
 
 /** Ways to see that a task is working although its agent sends no events. */
 export interface Probes {
   transcriptSize(): Promise<number> | undefined;
-  toolCpuMs(): Promise<number>;
+  toolCpuMs(commands?: OpenCommands): Promise<number>;
 }
 
 /** A probe that hangs must not keep a silent task alive. */
@@ -30,7 +40,7 @@ export class WatchdogMonitor {
   constructor(clock: AwakeTimeClock, limits: WatchdogLimits, agentName: string, earlierMs: number) {
     this.#clock = clock;
     this.#origin = clock.now() - earlierMs;
-    this.watchdog = new Watchdog(limits, agentName, earlierMs);
+    this.watchdog = new Watchdog(limits, agentName, earlierMs, startTimeNow);
   }
 
   /** The task's running time so far, in milliseconds. */
@@ -59,12 +69,12 @@ export class WatchdogMonitor {
 
   async #probe(probes: Probes, end: (ending: Ending) => void): Promise<void> {
     this.#isProbing = true;
-    const { progress, toolMayRun } = this.watchdog;
+    const { progress, toolMayRun, openCommands } = this.watchdog;
     // After this process has been held up, timers fire before the output that piled up meanwhile is read.
     await nextTick();
     const [transcriptSize, toolCpuMs] = await Promise.all([
       readProbe(probes.transcriptSize()),
-      readProbe(toolMayRun ? probes.toolCpuMs() : undefined),
+      readProbe(toolMayRun ? probes.toolCpuMs(openCommands) : undefined),
     ]);
     if (this.watchdog.progress === progress) this.watchdog.read({ transcriptSize, toolCpuMs }, this.now());
     // This reading may be all that the watchdog needed to decide, so it does not wait for the next tick.
@@ -78,6 +88,7 @@ async function readProbe(probe: Promise<number> | undefined): Promise<number | u
 }
 
 interface LoopReactions {
+  probes: Probes;
   tellAgent(text: string): void;
   /** Adds a warning to the task's outcome. */
   warn(text: string): void;
@@ -85,32 +96,66 @@ interface LoopReactions {
   onToolCallFinished(): void;
 }
 
+interface OpenCall extends Omit<FinishedCall, 'result' | 'ms'> {
+  name: string;
+  /** The tool's name and input. */
+  text: string;
+  startedAt: number;
+  /** Gives the CPU time that the call has used. Only a command that is a repeat is worth measuring. */
+  cpuMs: (() => Promise<number>) | undefined;
+}
+
 /** Returns a listener that pairs each tool call with its result, and reacts when the same pair keeps coming. */
 export function watchForLoops({
+  probes,
   tellAgent,
   warn,
   end,
   onToolCallFinished,
 }: LoopReactions): (event: AgentEvent) => void {
   const detector = new LoopDetector();
-  const openCalls = new Map<string, { name: string; call: string }>();
-  return (event) => {
-    if (event.type === 'tool_start') {
-      openCalls.set(event.id, { name: event.name, call: event.name + JSON.stringify(event.input) });
-    }
-    if (event.type !== 'tool_end') return;
-    const started = openCalls.get(event.id);
-    if (!started) return;
-    openCalls.delete(event.id);
-    onToolCallFinished();
-    const { name, call } = started;
-    const verdict = detector.see(call, event.output);
+  const openCalls = new Map<string, OpenCall>();
+  let incomparableCalls = 0;
+
+  function count(call: OpenCall & FinishedCall, hasWaited: boolean): void {
+    if (hasWaited) detector.noteWait();
+    const { name, text, result } = call;
+    const verdict = detector.see(isComparable(call) ? text : String(++incomparableCalls), result);
     if (verdict === 'warn') {
       tellAgent(loopWarning(name));
       warn(`it was warned for repeating one ${name} call with the same result`);
     } else if (verdict === 'end') {
       end({ reason: 'looping', error: `it made the same ${name} call ${LOOP_LIMIT} times, with the same result` });
     }
+  }
+
+  return (event) => {
+    if (event.type === 'tool_start') {
+      const { id, name, input, effect } = event;
+      const text = name + JSON.stringify(input);
+      const command = commandOf(event);
+      const cpuMs = command !== undefined && detector.remembers(text) ? measureCpu(probes) : undefined;
+      openCalls.set(id, { name, text, input, effect, command, cpuMs, startedAt: performance.now() });
+    }
+    if (event.type !== 'tool_end') return;
+    const started = openCalls.get(event.id);
+    if (!started) return;
+    openCalls.delete(event.id);
+    onToolCallFinished();
+    const call = { ...started, result: event.output, ms: performance.now() - started.startedAt };
+    const waiting = wasWaiting(call);
+    if (waiting === 'if idle' && call.cpuMs) void call.cpuMs().then((cpuMs) => count(call, wasIdle(call, cpuMs)));
+    else count(call, waiting !== false);
+  };
+}
+
+/** Returns a function that gives the CPU time that tools have used from now on, without their background jobs. */
+function measureCpu(probes: Probes): () => Promise<number> {
+  const commands = { since: startTimeNow(), count: 0 };
+  const before = readProbe(probes.toolCpuMs(commands));
+  return async () => {
+    const [start, end] = await Promise.all([before, readProbe(probes.toolCpuMs(commands))]);
+    return start === undefined || end === undefined ? 0 : end - start;
   };
 }
 

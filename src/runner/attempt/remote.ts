@@ -12,12 +12,13 @@ import {
 import type { Destination } from '../../core/cluster/types.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { AgentEvent, LogEntry } from '../../core/events.ts';
-import type { Ending } from '../../core/outcome.ts';
+import type { Ending, Outcome } from '../../core/outcome.ts';
 import { agentOf, conversationKindOf } from '../../core/record.ts';
 import type { Phase } from '../../core/views.ts';
 import { saveSession, sessionsOf } from '../../store/conversations.ts';
 import { earlierTasksOf } from '../scheduler.ts';
 import type { AttemptContext } from './context.ts';
+import { leadsOf } from './leads.ts';
 import { loadWorktrees } from './worktree.ts';
 
 /** A transcript cuts the middle out of a long steer, so only the start of a steer is compared. */
@@ -66,7 +67,16 @@ export async function followRemoteTask(context: AttemptContext, destination: Des
   const { outcome, shipment: patch } = end;
   context.dispatch({ type: 'remote', update: { type: 'outcome', outcome } });
   if (patch) await receivePatch(context, destination, patch);
-  return { reason: outcome.exit_reason ?? 'runner_lost', error: outcome.error };
+  return endingOf(outcome, context);
+}
+
+/** A worker of an earlier release ignores the settings that it does not know, and its outcomes have no `evidence`. */
+function endingOf({ exit_reason, error, evidence }: Outcome, { spec, dispatch }: AttemptContext): Ending {
+  if (exit_reason !== 'completed' || evidence) return { reason: exit_reason ?? 'runner_lost', error };
+  const cause = 'its worker runs an earlier errand';
+  if (spec.settings.verify_hidden) return { reason: 'verify_failed', error: `${cause}, which ran no hidden check` };
+  if (spec.verify) dispatch({ type: 'warnings', warnings: [`${cause}, which protects no file and compares no tests`] });
+  return { reason: 'completed', error };
 }
 
 /** Puts the worker's changes in a worktree here, where `diff` and `merge` find them, or else in a file. */
@@ -78,6 +88,7 @@ async function receivePatch(context: AttemptContext, destination: Destination, p
       cwd: spec.cwd,
       taskId: task.id,
       root: spec.settings.worktree_root,
+      leads: leadsOf(services.store.db, task),
       env: services.env,
       isSameProject: destination.pool !== undefined && destination.sender.project === destination.project,
       replaces: record().worktree,

@@ -8,6 +8,7 @@ import type { TaskSpec } from '../../core/task.ts';
 import { makeScratch } from '../../processes/scratch.ts';
 import { createTaskProcesses } from '../../processes/task-processes.ts';
 import { saveToolActivity, toolActivityNear } from '../../store/modified-files.ts';
+import { PieceOfWork } from '../../store/piece-of-work.ts';
 import { recordProcess } from '../../store/runners.ts';
 import { ancestorsOf, descendantsOf, recordOf } from '../../store/tasks.ts';
 import { type ChangeWatch, watchChanges } from '../../workspace/changes/watch.ts';
@@ -15,6 +16,7 @@ import { environmentIn, recordAround } from '../../workspace/worktree/environmen
 import type { WorktreeRecord } from '../../workspace/worktree/records.ts';
 import type { TaskConnection } from '../services.ts';
 import type { AttemptContext } from './context.ts';
+import { leadsOfSubagents } from './leads.ts';
 
 // What an attempt holds in its task's folder, and what it measures there once the agent has ended.
 
@@ -24,6 +26,7 @@ export interface AttemptResources {
   spec: TaskSpec;
   /** The worktree that holds the folder: the task's own, or that of one of its ancestors. */
   worktree: WorktreeRecord | undefined;
+  subagentLeads: string[] | undefined;
   processes: TaskProcesses;
   changes: ChangeWatch;
   connection: TaskConnection;
@@ -41,13 +44,21 @@ export function openAttemptResources(context: AttemptContext): AttemptResources 
     fallbacks: context.spec.fallbacks.slice(record.agentIndex),
     cwd: folder,
   };
-  const connection = services.connect({ id: task.id, spec, whileWaiting: (wait) => monitor.whileWaiting(wait) });
+  const resumedIds = new PieceOfWork(db, task).taskIds.slice(1);
+  const subagentLeads = leadsOfSubagents(db, task, spec);
+  const connection = services.connect({
+    id: task.id,
+    spec,
+    resumedIds,
+    whileWaiting: (wait) => monitor.whileWaiting(wait),
+  });
   const worktree = recordAround(folder, env);
   const processes = createTaskProcesses({
     taskId: task.id,
     ancestors: ancestorsOf(task),
     folder,
     worktree: record.worktree,
+    subagentLeads,
     settings: spec.settings,
     env: worktree ? environmentIn(worktree, env) : env,
     home: store.home,
@@ -74,7 +85,7 @@ export function openAttemptResources(context: AttemptContext): AttemptResources 
       near: (near, since) => store.write(() => toolActivityNear(db, near, since), { retryForever: true }),
     },
   });
-  return { spec, worktree, processes, changes, connection };
+  return { spec, worktree, subagentLeads, processes, changes, connection };
 }
 
 /** Call this once the task's processes are gone. The files that earlier attempts measured stay in the lists. */
@@ -104,8 +115,9 @@ export async function doubtsAboutAnswer(
   // An agent that continues a conversation may well speak of what it did in an earlier task.
   if (spec.kind !== 'delegate' || spec.resumes) return doubts;
 
-  const unverifiable = (await resources?.changes.unverifiable(unmeasuredClaims(record))) ?? [];
-  doubts.push(...falseClaims(record, [...changedByDescendants, ...unverifiable]));
+  const exists = (path: string) => existsSync(resolve(resources?.spec.cwd ?? spec.cwd, path));
+  const unverifiable = (await resources?.changes.unverifiable(unmeasuredClaims(record, [], exists))) ?? [];
+  doubts.push(...falseClaims(record, [...changedByDescendants, ...unverifiable], exists));
   // If the task came with a context, that may hold the text of the file that the goal names.
   if (spec.context) return doubts;
   return [...doubts, ...unopenedFileWarning(spec.goal, record, (path) => existsSync(resolve(spec.cwd, path)))];

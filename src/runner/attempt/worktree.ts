@@ -9,13 +9,13 @@ import { formatDuration, oneLine } from '../../core/text.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { MARKER } from '../../processes/marks.ts';
 import { endProcesses } from '../../processes/sweep.ts';
-import type { AttemptContext } from './context.ts';
+import { removeSubagentsFolder, rootOf, subagentsFolder } from '../../processes/worktree-roots.ts';
+import { type AttemptContext, countingAsAlive } from './context.ts';
+import { leadsOf } from './leads.ts';
 import type { AttemptResources } from './resources.ts';
 
 /** The worktree code is slow to load, and most tasks need none of it. */
 export const loadWorktrees = () => import('../../workspace/worktree/index.ts');
-
-const SIGN_OF_LIFE_MS = 200;
 
 /** Makes the worktree if it `isNew`, and gives it what the project needs in order to run. */
 export function prepareWorktree(
@@ -39,6 +39,7 @@ export function prepareWorktree(
         cwd: spec.cwd,
         taskId: task.id,
         root: spec.settings.worktree_root,
+        leads: leadsOf(services.store.db, task),
         inherit: earlierTasks.flatMap((earlier) => earlier.worktree ?? []),
         env,
         signal,
@@ -46,6 +47,10 @@ export function prepareWorktree(
       });
       dispatch({ type: 'worktree_created', worktree });
       await recorder.save();
+    } else if (spec.resumes) {
+      const { moveWorktree } = await import('../../workspace/land/move.ts');
+      worktree = await moveWorktree(worktree, { ...spec.resumes.resolves, taskId: task.id }, env);
+      dispatch({ type: 'worktree_created', worktree });
     }
     const request = { settings: spec.settings, check: spec.verify, env, signal, report };
     dispatch({ type: 'warnings', warnings: await copyDependencies(worktree, request) });
@@ -53,30 +58,23 @@ export function prepareWorktree(
   });
 }
 
-/**
- * Shows `prepare` in the transcript as a tool call, with the time that it took. Copying is silent and may take minutes,
- * so the task counts as alive meanwhile, up to its ceiling.
- */
+/** Shows `prepare` in the transcript as a tool call, with the time that it took. */
 async function showingProgress(context: AttemptContext, prepare: () => Promise<Worktree>): Promise<void> {
-  const { task, monitor, recorder, signal } = context;
+  const { task, recorder, signal } = context;
   const id = newId();
   const start = performance.now();
-  const stayAlive = () => monitor.watchdog.begin('work on its worktree', monitor.now());
-  const interval = setInterval(stayAlive, SIGN_OF_LIFE_MS);
   // git runs filter programs, such as Git LFS, as it writes files. They outlive an aborted git and hold its output open.
   const endFilters = () => void endProcesses({ taskIds: [task.id], recorded: [] }).catch(() => {});
   signal.addEventListener('abort', endFilters);
-  stayAlive();
   recorder.transcribe({ type: 'tool_start', id, name: 'worktree', input: {}, effect: 'none' });
   try {
-    const { path } = await prepare();
+    const { path } = await countingAsAlive(context, 'work on its worktree', prepare);
     const output = `${path} was ready in ${formatDuration(performance.now() - start)}.`;
     recorder.transcribe({ type: 'tool_end', id, output, failed: false });
   } catch (error) {
     recorder.transcribe({ type: 'tool_end', id, output: messageOf(error), failed: true });
     throw error;
   } finally {
-    clearInterval(interval);
     signal.removeEventListener('abort', endFilters);
   }
 }
@@ -98,15 +96,15 @@ async function rejectOnAbort(signal: AbortSignal): Promise<never> {
   throw signal.reason;
 }
 
-/** The task's `verify` command. Where that names the user's checkout, the result names the worktree instead. */
-export async function relocateVerifyCommand(
+/** Where a check's command names the user's checkout, the result names the worktree instead. */
+export async function relocateCommand(
   context: AttemptContext,
   { worktree }: AttemptResources,
-): Promise<string | undefined> {
-  const { verify } = context.spec;
-  if (!worktree || !verify) return verify;
-  const relocated = (await loadWorktrees()).relocateCheck(worktree, verify, context.services.env);
-  if (relocated !== verify) {
+  command: string,
+): Promise<string> {
+  if (!worktree) return command;
+  const relocated = (await loadWorktrees()).relocateCheck(worktree, command, context.services.env);
+  if (relocated !== command) {
     context.dispatch({
       type: 'warnings',
       warnings: ["its check names your checkout, so it ran on the worktree's copy"],
@@ -158,4 +156,11 @@ export async function tidyWorktree({ services, task, spec, record, dispatch }: A
     const warning = `its worktree was kept, because it could not be inspected: ${messageOf(error)}`;
     dispatch({ type: 'warnings', warnings: [warning] });
   }
+}
+
+/** Removes the folder that was made for the worktrees of the task's subagents, unless it holds any. */
+export function tidySubagentsFolder({ services }: AttemptContext, { spec, subagentLeads }: AttemptResources): void {
+  if (!subagentLeads) return;
+  const root = rootOf(spec.settings.worktree_root, { home: services.store.home, env: services.env });
+  removeSubagentsFolder(subagentsFolder(root, subagentLeads));
 }

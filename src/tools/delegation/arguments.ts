@@ -1,7 +1,7 @@
 import { flag } from '../../config/reading/values.ts';
 import { readCallOptions, TOOL_CALL } from '../../config/requests.ts';
 import { ErrandError } from '../../core/errors.ts';
-import { isRecord } from '../../core/json.ts';
+import { isRecord, isTextTooDeep, isValueTooDeep, tooDeepError } from '../../core/json.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import { oneLine } from '../../core/text.ts';
 
@@ -73,6 +73,7 @@ export class DelegationArguments {
 }
 
 function parsed(value: unknown): unknown {
+  if (typeof value === 'string' ? isTextTooDeep(value) : isValueTooDeep(value)) throw tooDeepError('The call');
   try {
     return typeof value === 'string' ? JSON.parse(value) : value;
   } catch {

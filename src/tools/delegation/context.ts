@@ -1,6 +1,8 @@
 import type { DelegationApi, Receipt, SubmitOptions } from '../../core/delegation.ts';
 import type { JsonObject } from '../../core/json.ts';
+import type { LandOutcome, LandRequest } from '../../core/landing.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
+import type { Action } from './definitions.ts';
 
 /** A tool call that a model can copy as it is. */
 export type NextCall = { tool: string; arguments: JsonObject };
@@ -13,9 +15,14 @@ export interface DelegationToolContext {
   maxBytes: number;
   /** Waits for the work that this call started, for as long as the caller is able to wait. */
   collect(receipt: Receipt): Promise<WaitResult>;
-  /** The tool call that fetches the next page of an outcome or a diff. Undefined if the caller has no such tool. */
-  more(action: 'read' | 'diff', id: string, offset: number): NextCall | undefined;
+  /** Lands work, and waits for as long as the caller is able to wait. */
+  land(request: LandRequest): Promise<LandingState>;
+  /** The tool call that takes an action. Undefined if the caller has no such tool. */
+  callFor(action: Action, fields: JsonObject): NextCall | undefined;
 }
+
+/** A landing that has ended, or one that goes on and that the same request joins. */
+export type LandingState = { outcome: LandOutcome } | { progress: string; cursor: string };
 
 export interface WaitResult {
   outcome: BatchOutcome;

@@ -1,15 +1,16 @@
 import type { DelegationApi, Receipt } from '../../core/delegation.ts';
+import { describeLanding, type LandProgress } from '../../core/landing.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
 import type { Tool, ToolCall } from '../../core/tool.ts';
 import type { DelegationToolContext } from './context.ts';
 import {
+  ACTION_FIELDS,
   ACTIONS,
   ASK_AGENT,
   choice,
   DELEGATE_TASK,
   type DelegationToolDefinition,
   LIST_AGENTS,
-  OFFSET,
   text,
   withFields,
 } from './definitions.ts';
@@ -25,24 +26,29 @@ export const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
   action: choice(
     ['spawn', ...ACTIONS],
     'Leave out to start work. With `subagent_id`: resume continues an ended task, as when it is `blocked` on a ' +
-      'question; merge brings its worktree into your folder.',
+      'question; diff shows its worktree, and merge brings that into your folder. inbox lists what waits for you. ' +
+      'land commits finished work on a branch, and checks it there.',
   ),
   subagent_id: text('For an action: a task_id or batch_id.'),
   message: text('For resume or steer: your answer or instruction.'),
-  offset: OFFSET,
+  ...ACTION_FIELDS,
 });
 
 /**
  * The delegation tools for an agent that can wait as long as the work takes. A refused request is thrown as an error.
  */
 export function delegationTools(delegation: DelegationApi, offer: { delegate: boolean; ask: boolean }): Tool[] {
-  const contextFor = ({ key, signal }: ToolCall): DelegationToolContext => ({
+  const contextFor = ({ key, signal, output }: ToolCall): DelegationToolContext => ({
     delegation,
     submitOptions: { key },
     maxBytes: MAX_REPLY_BYTES,
     collect: async (receipt) => ({ outcome: await outcomeOf(receipt, delegation, signal) }),
-    more: (action, subagent_id, offset) =>
-      offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id, offset } } : undefined,
+    async land(request) {
+      const onProgress = (progress: LandProgress) => output(`${describeLanding(progress)}\n`);
+      return { outcome: await delegation.land(request, { signal, onProgress }) };
+    },
+    callFor: (action, { id, ...fields }) =>
+      offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id: id, ...fields } } : undefined,
   });
   const tool = (definition: DelegationToolDefinition, call: 'delegateTask' | 'askAgent' | 'listAgents'): Tool => ({
     ...definition,

@@ -1,11 +1,12 @@
 import type { Json, JsonObject } from '../../core/json.ts';
 import type { BatchOutcome, Outcome } from '../../core/outcome.ts';
 import type { DelegationToolContext, NextCall, WaitResult } from './context.ts';
+import { nextFields } from './next.ts';
 import { bytesOf, pageOf, shortenEntries } from './shorten.ts';
 
 // The results that the delegation tools give to a model. Each must fit the size that the model's host allows.
 
-type Format = Pick<DelegationToolContext, 'maxBytes' | 'more'>;
+type Format = Pick<DelegationToolContext, 'maxBytes' | 'callFor'>;
 
 /** Kept free for what is known only once the entries are chosen: `next`, `omitted` and a note. */
 const RESERVED_BYTES = 400;
@@ -20,14 +21,14 @@ const RUNNING = 'The work goes on. Make the call in `next` to wait for it; do no
 export function outcomeReply({ outcome, next }: WaitResult, format: Format, joined = false): JsonObject {
   const notes = [joined && JOINED, next && RUNNING].filter(Boolean);
   const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, next };
-  const entries = outcome.results.map(entryOf);
+  const entries = outcome.results.map((result) => entryOf(result, format));
   const whole = { ...head, results: entries };
   if (bytesOf(whole, format.maxBytes) <= format.maxBytes) return whole;
 
   const room = format.maxBytes - bytesOf(head) - RESERVED_BYTES;
   const crowded = room / entries.length < ROOMY_ENTRY_BYTES;
   const results = shortenEntries(crowded ? entries.map(withoutFigures) : entries, room, urgencyOf);
-  const read = format.more('read', firstToRead(outcome, results), 0);
+  const read = format.callFor('read', { id: firstToRead(outcome, results), offset: 0 });
   const hint = read ? `${read.tool} gives any task or batch whole.` : '';
   return {
     ...head,
@@ -41,8 +42,9 @@ export function outcomeReply({ outcome, next }: WaitResult, format: Format, join
 /** One page of outcomes, from which nothing is left out. */
 export function outcomePage({ outcome, next }: WaitResult, id: string, offset: number, format: Format): JsonObject {
   const head = { ...headOf(outcome), next };
-  const more = (from: number) => format.more('read', id, from);
-  return pagedReply(head, 'results', outcome.results.map(entryOf), { offset, maxBytes: format.maxBytes, more });
+  const more = (from: number) => format.callFor('read', { id, offset: from });
+  const entries = outcome.results.map((result) => entryOf(result, format));
+  return pagedReply(head, 'results', entries, { offset, maxBytes: format.maxBytes, more });
 }
 
 export function pagedReply(
@@ -56,8 +58,14 @@ export function pagedReply(
 }
 
 /** Shortens a list that cannot be fetched again page by page, such as the results of a merge. */
-export function shortenedReply(head: JsonObject, key: string, all: JsonObject[], maxBytes: number): JsonObject {
-  const entries = shortenEntries(all, maxBytes - bytesOf(head) - RESERVED_BYTES, urgencyOf);
+export function shortenedReply(
+  head: JsonObject,
+  key: string,
+  all: JsonObject[],
+  maxBytes: number,
+  rank = urgencyOf,
+): JsonObject {
+  const entries = shortenEntries(all, maxBytes - bytesOf(head) - RESERVED_BYTES, rank);
   return { ...head, omitted: all.length - entries.length || undefined, [key]: entries };
 }
 
@@ -66,7 +74,7 @@ function headOf({ batch_id, total_duration_seconds, results }: BatchOutcome): Js
 }
 
 /** The states in which nothing has gone wrong, most urgent first. */
-const ORDINARY_STATES = ['completed', 'merged', 'discarded', 'unchanged', 'running', 'queued'];
+const ORDINARY_STATES = ['completed', 'landed', 'merged', 'discarded', 'unchanged', 'running', 'queued'];
 
 /** Lower is more urgent. An entry that went wrong gets -1, and so comes before the finished and the live ones. */
 function urgencyOf({ status, state }: JsonObject): number {
@@ -85,13 +93,14 @@ function firstToRead({ batch_id, results }: BatchOutcome, shown: JsonObject[]): 
  * An outcome as a model sees it. The fields that matter most come first, because the last are the first to be cut.
  * `report` is left out, since it only repeats `summary`.
  */
-function entryOf(outcome: Outcome): JsonObject {
+function entryOf(outcome: Outcome, format: Format): JsonObject {
   const { output, summary, verify, worktree, descendants, tokens } = outcome;
   const entry = withoutEmpty({
     task_index: outcome.task_index,
     task_id: outcome.task_id,
     status: outcome.status,
     exit_reason: outcome.exit_reason,
+    evidence: outcome.evidence,
     error: outcome.error,
     latest: outcome.latest && withoutEmpty(outcome.latest),
     activity: outcome.activity,
@@ -103,7 +112,8 @@ function entryOf(outcome: Outcome): JsonObject {
     warnings: outcome.warnings,
     files_modified: outcome.files_modified,
     files_maybe_modified: outcome.files_maybe_modified,
-    verify: verify && withoutEmpty(verify),
+    verify: verify && withoutEmpty({ ...verify }),
+    verify_hidden: outcome.verify_hidden && withoutEmpty({ ...outcome.verify_hidden }),
     denied: outcome.denied,
     missed_steer: outcome.missed_steer,
     worktree,
@@ -118,7 +128,7 @@ function entryOf(outcome: Outcome): JsonObject {
     duration_seconds: outcome.duration_seconds,
   });
   // `output` is kept even if it is empty, since that may be the right answer.
-  return Object.assign(entry, { output });
+  return Object.assign(entry, { output }, nextFields(outcome.next, format));
 }
 
 const FIGURES = new Set(['agent', 'model', 'api_calls', 'tool_calls', 'tokens', 'cost_usd', 'duration_seconds']);

@@ -62,7 +62,10 @@ function splitsPair(text: string, index: number): boolean {
 }
 
 /** Fields that errand alone writes and that are always small. They are never cut. */
-const IDENTITY = new Set(['task_index', 'task_id', 'status', 'exit_reason', 'latest', 'state']);
+const IDENTITY = new Set(['task_index', 'task_id', 'status', 'exit_reason', 'evidence', 'latest', 'state']);
+
+/** Tool calls are of use only when whole, so they are never cut, and their room comes on top of an entry's share. */
+const CALLS = ['next', 'next_call', 'after_that'];
 
 /** With less room than this an entry says too little, so fewer are shown instead. */
 const LEAST_ENTRY_BYTES = 280;
@@ -79,16 +82,26 @@ export function shortenEntries(
   rank: (entry: JsonObject) => number,
 ): JsonObject[] {
   let room = bytes;
+  let sharedBytes = bytes;
   const chosen = new Map<JsonObject, number>();
   for (const entry of entries.toSorted((a, b) => rank(a) - rank(b))) {
-    const size = bytesOf(entry, bytes) + 1;
-    room -= Math.min(size, LEAST_ENTRY_BYTES);
+    const [calls, rest] = splitOffCalls(entry);
+    const callBytes = bytesOf(calls) - bytesOf({}) + 1;
+    const size = bytesOf(rest, bytes) + 1;
+    room -= callBytes + Math.min(size, LEAST_ENTRY_BYTES);
     if (room < 0) break;
+    sharedBytes -= callBytes;
     chosen.set(entry, size);
   }
   const shown = chosen.size === entries.length ? entries : [...chosen.keys()];
-  const share = fairShare([...chosen.values()], bytes);
-  return shown.map((entry) => shortenEntry(entry, share - 1));
+  const share = fairShare([...chosen.values()], sharedBytes);
+  return shown.map(splitOffCalls).map(([calls, rest]) => ({ ...shortenEntry(rest, share - 1), ...calls }));
+}
+
+function splitOffCalls(entry: JsonObject): [calls: JsonObject, rest: JsonObject] {
+  const fieldsThat = (areCalls: boolean) =>
+    Object.fromEntries(Object.entries(entry).filter(([key]) => CALLS.includes(key) === areCalls));
+  return [fieldsThat(true), fieldsThat(false)];
 }
 
 /** The largest cap under which the sizes add up to no more than `total`. */

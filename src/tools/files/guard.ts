@@ -5,7 +5,13 @@ import type { DriverContext } from '../../core/driver.ts';
 import { codeOf } from '../../core/errors.ts';
 import { isWithin } from '../../core/paths.ts';
 import { scratchOf, tempOf } from '../../processes/scratch.ts';
-import { supportFolderOf, worktreeAround, worktreePlaces } from '../../processes/worktree-roots.ts';
+import {
+  rootOf,
+  subagentsFolder,
+  supportFolderOf,
+  worktreeAround,
+  worktreePlaces,
+} from '../../processes/worktree-roots.ts';
 import { AccessDeniedError } from '../denial.ts';
 import { statOf } from './disk.ts';
 
@@ -28,6 +34,8 @@ interface GuardedFolders {
   folder: string;
   /** The worktree that the task is in, and that worktree's support folder. */
   visible: string[];
+  /** Where the worktrees of the task's subagents are, which it may only read. */
+  subagents: string[];
   home: string;
   /** Where the worktrees of all tasks are. */
   worktrees: string[];
@@ -94,8 +102,10 @@ async function findGuardedFolders(context: DriverContext): Promise<GuardedFolder
     realPathOf(dirname(named)),
   ]);
   const around = worktreeAround(folder, context);
+  const { subagentLeads, spec } = context;
   return {
     folder,
+    subagents: subagentLeads ? [subagentsFolder(rootOf(spec.settings.worktree_root, context), subagentLeads)] : [],
     visible: around ? [around, supportFolderOf(around)] : [],
     home,
     worktrees: worktreePlaces(context),
@@ -118,10 +128,10 @@ async function mapSandboxTemp(path: string, { folder, temp }: GuardedFolders): P
 
 function whyHidden(
   path: string,
-  { folder, visible, home, worktrees, scratch, temp }: GuardedFolders,
+  { folder, visible, subagents, home, worktrees, scratch, temp }: GuardedFolders,
 ): string | undefined {
   if (PROCESS_STATE.test(path)) return "a process's memory and environment may hold keys";
-  if ([scratch, temp, ...visible].some((area) => isWithin(area, path))) return undefined;
+  if ([scratch, temp, ...visible, ...subagents].some((area) => isWithin(area, path))) return undefined;
   // The task's own folder stays visible inside a hidden folder, as when a subagent works in its parent's scratch
   // folder.
   const hides = (area: string) => {
@@ -133,7 +143,8 @@ function whyHidden(
   return hides(dirname(scratch)) ? "it is in another task's scratch folder" : undefined;
 }
 
-function whyProtected(path: string, givenName: string, { folder }: GuardedFolders): string | undefined {
+function whyProtected(path: string, givenName: string, { folder, subagents }: GuardedFolders): string | undefined {
+  if (subagents.some((area) => isWithin(area, path))) return "it is in a subagent's worktree. Merge that work first";
   if (!isWithin(folder, path)) return `it is outside the task's folder, ${folder}`;
   const names = [relative(folder, path), givenName];
   if (names.some((name) => PROJECT_SETTINGS.test(name))) return "it holds errand's settings for the project";

@@ -1,4 +1,5 @@
-import type { Settings } from '../../core/settings.ts';
+import type { DriverContext } from '../../core/driver.ts';
+import { proxyVariableFor } from '../../core/proxy.ts';
 import { defineTool } from '../define.ts';
 import { AccessDeniedError } from '../denial.ts';
 import type { Download } from './download.ts';
@@ -14,11 +15,12 @@ export const webFetchTool = defineTool({
   parameters: {
     url: { type: 'string', description: 'An http or https address', required: true, aliases: ['link', 'uri', 'href'] },
   },
-  async run({ url: given }, settings: Settings, call) {
+  async run({ url: given }, { spec, env }: DriverContext, call) {
     const url = parseUrl(given.trim());
     const { download } = await import('./download.ts');
+    let page: Download | undefined;
     try {
-      const page = await withDeadline(call.signal, (signal) => download(url, settings.web_allow_private, signal));
+      page = await withDeadline(call.signal, (signal) => download(url, spec.settings.web_allow_private, signal));
       const failed = page.status >= 400;
       const parts = [
         failed && `[HTTP ${page.status}]`,
@@ -28,9 +30,11 @@ export const webFetchTool = defineTool({
       ];
       return { text: parts.filter(Boolean).join('\n'), failed };
     } catch (error) {
-      throw error instanceof AccessDeniedError
-        ? error
-        : new Error(`Could not fetch ${url.href}: ${networkProblem(error)}.`);
+      if (error instanceof AccessDeniedError) throw error;
+      // A proxy looks the name up itself, so errand could not refuse a private address behind it.
+      const proxy = !page && proxyVariableFor(url, env);
+      const advice = proxy ? ` web_fetch connects directly, and ignores the proxy in ${proxy}. Try curl instead.` : '';
+      throw new Error(`Could not fetch ${url.href}: ${networkProblem(error)}.${advice}`);
     }
   },
 });

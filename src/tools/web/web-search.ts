@@ -1,7 +1,9 @@
 import type { DriverContext } from '../../core/driver.ts';
-import { isRecord } from '../../core/json.ts';
+import { isRecord, parseShallowJson } from '../../core/json.ts';
+import type { Environment } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
 import { defineTool } from '../define.ts';
+import { fetchByProxy } from './fetch.ts';
 import { networkProblem, withDeadline } from './network.ts';
 
 const MAX_RESULTS = 8;
@@ -38,29 +40,38 @@ interface SearchService {
 /** The search services that the task can use, the preferred one first. */
 export function searchServices({ spec, env }: DriverContext, provider: ProviderSearch | undefined): SearchService[] {
   const searxngUrl = spec.settings.search_url || env.SEARXNG_URL;
-  const services: SearchService[] = provider ? [{ name: "The model's provider", search: provider }] : [];
-  if (searxngUrl) services.push(searxng(searxngUrl));
-  if (env.BRAVE_API_KEY) services.push(brave(env.BRAVE_API_KEY, env.BRAVE_BASE_URL || 'https://api.search.brave.com'));
-  if (env.TAVILY_API_KEY) services.push(tavily(env.TAVILY_API_KEY, env.TAVILY_BASE_URL || 'https://api.tavily.com'));
-  return services;
+  const apis: SearchApi[] = [];
+  if (searxngUrl) apis.push(searxng(searxngUrl));
+  if (env.BRAVE_API_KEY) apis.push(brave(env.BRAVE_API_KEY, env.BRAVE_BASE_URL || 'https://api.search.brave.com'));
+  if (env.TAVILY_API_KEY) apis.push(tavily(env.TAVILY_API_KEY, env.TAVILY_BASE_URL || 'https://api.tavily.com'));
+  const services = apis.map((api) => jsonService(api, env));
+  return provider ? [{ name: "The model's provider", search: provider }, ...services] : services;
 }
 
-function searxng(base: string): SearchService {
-  return jsonService('SearXNG', (q) => new Request(endpoint(base, '/search', { q, format: 'json' })));
+interface SearchApi {
+  name: string;
+  requestFor(query: string): RequestInit & { url: URL };
 }
 
-function brave(key: string, base: string): SearchService {
+function searxng(base: string): SearchApi {
+  return { name: 'SearXNG', requestFor: (q) => ({ url: endpoint(base, '/search', { q, format: 'json' }) }) };
+}
+
+function brave(key: string, base: string): SearchApi {
   // Redirects are refused, because they would carry the key to another host.
   const init: RequestInit = { headers: { 'x-subscription-token': key, accept: 'application/json' }, redirect: 'error' };
-  return jsonService('Brave', (q) => new Request(endpoint(base, '/res/v1/web/search', { q }), init));
+  return { name: 'Brave', requestFor: (q) => ({ url: endpoint(base, '/res/v1/web/search', { q }), ...init }) };
 }
 
-function tavily(key: string, base: string): SearchService {
+function tavily(key: string, base: string): SearchApi {
   const headers = { authorization: `Bearer ${key}`, 'content-type': 'application/json' };
-  return jsonService('Tavily', (query) => {
-    const body = JSON.stringify({ query, max_results: MAX_RESULTS });
-    return new Request(endpoint(base, '/search'), { method: 'POST', headers, body });
-  });
+  return {
+    name: 'Tavily',
+    requestFor(query) {
+      const body = JSON.stringify({ query, max_results: MAX_RESULTS });
+      return { url: endpoint(base, '/search'), method: 'POST', headers, body };
+    },
+  };
 }
 
 function endpoint(base: string, path: string, query: Record<string, string> = {}): URL {
@@ -71,11 +82,12 @@ function endpoint(base: string, path: string, query: Record<string, string> = {}
   return url;
 }
 
-function jsonService(name: string, requestFor: (query: string) => Request): SearchService {
+function jsonService({ name, requestFor }: SearchApi, env: Environment): SearchService {
   const search: ProviderSearch = async (query, signal) => {
-    const response = await fetch(requestFor(query), { signal });
+    const { url, ...init } = requestFor(query);
+    const response = await fetchByProxy(env, url, { ...init, signal });
     if (!response.ok) throw new Error(`HTTP ${response.status} ${oneLine(await response.text(), 200)}`);
-    return formatResults(await response.json());
+    return formatResults(parseShallowJson(await response.text(), 'The answer'));
   };
   return { name, search: (query, signal) => withDeadline(signal, (bounded) => search(query, bounded)) };
 }

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import { FILE_CLOCK_LAG_MS } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { AgentEvent } from '../../core/events.ts';
 import { isWithin } from '../../core/paths.ts';
@@ -45,8 +46,6 @@ export interface ChangeWatch {
 
 const FRESH_SCAN_MS = 250;
 const MAX_PATHS_LOOKED_UP = 50;
-/** A file system's clock lags behind the process's. */
-const CLOCK_LAG_MS = 20;
 
 /** Scans of the folder tell what changed and when, and the recorded tool activity tells which task was working then. */
 export function watchChanges(options: WatchOptions): ChangeWatch {
@@ -130,7 +129,7 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
       const found: string[] = [];
       for (const named of paths.slice(0, MAX_PATHS_LOOKED_UP)) {
         const path = resolve(realFolder(), relative(folder, underTaskFolder(resolve(folder, named))));
-        const isOlder = (statOf(path)?.ctimeMs ?? Date.now()) < firstRunStart() - CLOCK_LAG_MS;
+        const isOlder = (statOf(path)?.ctimeMs ?? Date.now()) < firstRunStart() - FILE_CLOCK_LAG_MS;
         if (!isOlder && (await history?.wouldMiss(path))) found.push(named);
       }
       return found;

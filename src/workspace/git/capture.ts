@@ -1,19 +1,17 @@
 import { existsSync } from 'node:fs';
-import { copyFile, mkdir, mkdtemp, rm, utimes, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, mkdtemp, rm, utimes } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { FILE_CLOCK_LAG_MS } from '../../core/clock.ts';
 import { isWithin } from '../../core/paths.ts';
-import { isVirtualenv, statOf } from '../files.ts';
+import { isVirtualenv, statOf, writeWhole } from '../files.ts';
 import type { Git, RunOptions } from './open.ts';
 
 // Reads the files on disk into a git tree, using temporary copies so that the user's index is never touched.
 
 /** A path as git prints it, with one character for each byte, so that a name that is not valid UTF-8 survives. */
 export type RawPath = string;
-
-/** File times come from a coarser clock than the process's. */
-const FILE_CLOCK_LAG_MS = 20;
 
 export interface CapturedFiles {
   tree: string;
@@ -125,7 +123,7 @@ export async function withScratch<T>(use: (folder: string) => Promise<T>, parent
  */
 export async function withOwnObjects(git: Git, objects: string): Promise<Git> {
   await mkdir(join(objects, 'info'), { recursive: true });
-  await writeFile(join(objects, 'info/alternates'), `${join(git.repository.commonDir, 'objects')}\n`);
+  await writeWhole(join(objects, 'info/alternates'), `${join(git.repository.commonDir, 'objects')}\n`);
   return git.with({ objects });
 }
 

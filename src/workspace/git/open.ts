@@ -39,6 +39,8 @@ export interface RunOptions {
   input?: Buffer | string;
   /** Exit codes besides 0 that do not count as a failure. */
   allow?: number[];
+  /** These replace errand's own variables, such as its name as the author. `undefined` unsets one. */
+  variables?: Environment;
 }
 
 interface GitOutput {
@@ -111,7 +113,7 @@ function createGit(basis: Pick<Git, 'repository' | 'settings'>, pinned: Environm
     GIT_INDEX_FILE: index,
     GIT_OBJECT_DIRECTORY: objects,
   };
-  const run: Git['run'] = (args, more) => runGit(args, { ...more, cwd, env, signal });
+  const run: Git['run'] = (args, more) => runGit(args, { ...more, cwd, env: { ...env, ...more?.variables }, signal });
   return {
     ...basis,
     run,

@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { decodeRaw, type RawPath, rawFields, toStdin, withScratch } from './capture.ts';
 import type { Git } from './open.ts';
@@ -32,6 +33,21 @@ export function commitTree(git: Git, tree: string, parents: string[], message: s
 /** The id of a revision, or undefined if there is no such revision. */
 export async function resolveRevision(git: Git, revision: string): Promise<string | undefined> {
   return (await git.text(['rev-parse', '-q', '--verify', revision], { allow: [1] })) || undefined;
+}
+
+export async function isAncestor(git: Git, older: string, newer: string): Promise<boolean> {
+  return (await git.run(['merge-base', '--is-ancestor', older, newer], { allow: [1] })).code === 0;
+}
+
+/** `errand/NAME`, or `errand-NAME` if a branch is called `errand`, since git can then have none under `errand/`. */
+export async function errandBranch(git: Git, name: string): Promise<string> {
+  return `errand${(await resolveRevision(git, 'refs/heads/errand')) ? '-' : '/'}${name}`;
+}
+
+/** Sets a ref that nothing else is writing, so a lock on it can only have been left by a git that was killed. */
+export async function updateOwnRef(git: Git, ref: string, commit: string): Promise<void> {
+  await rm(join(git.repository.commonDir, `${ref}.lock`), { force: true });
+  await git.run(['update-ref', '--no-deref', ref, commit]);
 }
 
 /** The branch that the checkout is on, or `null` if its HEAD is detached. */
@@ -93,4 +109,9 @@ export async function mergeTrees(
   const conflicts = [...new Set(files.map((file) => file.replace(new RegExp(`~(${sides.join('|')})$`), '')))];
   // A conflict between renamed folders belongs to no single file.
   return { tree, conflicts: code !== 0 && conflicts.length === 0 ? ['.'] : conflicts };
+}
+
+/** Where a file and a folder want the same name, `mergeTrees` leaves the file under that name with a commit's id added. */
+export function isMovedAside(path: RawPath): boolean {
+  return /~[\da-f]{40,}$/.test(path);
 }

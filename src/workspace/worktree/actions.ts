@@ -2,17 +2,19 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
-import type { WorktreeResult } from '../../core/views.ts';
+import { STALE, type WorktreeResult } from '../../core/views.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { deleteAll } from '../../processes/folders.ts';
 import { supportFolderOf } from '../../processes/worktree-roots.ts';
-import { type Git, openGit } from '../git/open.ts';
+import { openGit } from '../git/open.ts';
 import { changedFiles } from '../git/trees.ts';
 import { withLock } from '../lock.ts';
 import { inPlainText, isPresent, listIgnored, readChanges, type WorktreeChanges } from './changes.ts';
+import { digestOfOwnChanges } from './digest.ts';
 import {
   baseRef,
   checkoutRef,
+  keptRef,
   lockOf,
   readRecord,
   recordFile,
@@ -22,7 +24,7 @@ import {
 } from './records.ts';
 import { commitsMade, findUnmergeable } from './unmergeable.ts';
 
-// Shows, discards and removes worktrees. Merging has a folder of its own.
+// Discards and removes worktrees. Merging has a folder of its own.
 
 export type ActionResult = Omit<WorktreeResult, 'task_id'>;
 
@@ -31,24 +33,6 @@ const WHY_GONE = {
   discarded: 'It was discarded.',
   unchanged: 'It changed nothing, so its worktree was removed.',
 };
-
-/** Shows the task's own changes, without those that it inherited. */
-export async function diffWorktree({ path }: Worktree, env: Environment): Promise<ActionResult> {
-  const record = readRecord(path, env);
-  if (!record || !isPresent(record)) return skippedAsGone(path, record);
-  const changes = await readChanges(record, env);
-  const readDiff = (git: Git, from: string, to: string) =>
-    Promise.all([
-      changedFiles(git, from, to),
-      git.run(['diff-tree', '-p', '-M', '--no-ext-diff', '--no-textconv', from, to]),
-    ]);
-  const [[files, diff], unmergeable] = await Promise.all([
-    inPlainText(changes, readDiff),
-    findUnmergeable(record, changes, env),
-  ]);
-  const note = unmergeable.length > 0 && { message: `The worktree also holds ${unmergeable.join('; ')}.` };
-  return { state: files.length > 0 ? 'changed' : 'unchanged', files, diff: diff.stdout.toString(), ...note };
-}
 
 /** Removes a worktree that holds no changes. Returns true if the worktree is kept, as it is when it cannot be read. */
 export async function keepIfChanged({ path }: Worktree, env: Environment): Promise<boolean> {
@@ -59,19 +43,24 @@ export async function keepIfChanged({ path }: Worktree, env: Environment): Promi
   return false;
 }
 
-/** Deletes the worktree and its branch, whatever they hold. */
-export async function discardWorktree({ path }: Worktree, env: Environment): Promise<ActionResult> {
+/** Deletes the worktree and its branch, whatever they hold. With a `digest`, only if its own changes still match that. */
+export async function discardWorktree({ path }: Worktree, env: Environment, digest?: string): Promise<ActionResult> {
   const record = readRecord(path, env);
   if (!record || (record.removed && !existsSync(path))) return skippedAsGone(path, record);
-  const files = await readChanges(record, env)
-    .then(changedFilesOf)
-    .catch(() => []);
-  await withRepositoryLock(record, () => removeWorktree(record, 'discarded', env));
-  return { state: 'discarded', files };
+  return withRepositoryLock(record, async () => {
+    const changes = await readChanges(record, env).catch(() => undefined);
+    if (digest !== undefined && isPresent(record)) {
+      if (!changes || !digest.startsWith(await digestOfOwnChanges(changes))) return STALE;
+    }
+    const files = changes ? await changedFilesOf(changes).catch(() => []) : [];
+    await removeWorktree(record, 'discarded', env);
+    return { state: 'discarded', files };
+  });
 }
 
 async function holdsChanges(record: WorktreeRecord, env: Environment): Promise<boolean> {
-  if ((await commitsMade(record)).length > 0) return true;
+  // Undoing what has landed is a change too, for the branch.
+  if (record.landings || (await commitsMade(record)).length > 0) return true;
   const changes = await readChanges(record, env);
   if ((await changedFilesOf(changes)).length > 0) return true;
   // With no other change, even a build's output may be what the task was for.
@@ -97,11 +86,15 @@ export async function removeWorktree(
 /** Removes what exists of a task's worktree, if the worktree was never completely made. */
 export async function removeUnfinished(taskId: string, env: Environment): Promise<void> {
   const record = readRecord(taskId, env);
-  if (!record?.unfinished) return;
+  if (record?.unfinished) await removeUnwanted(record, env);
+}
+
+/** Removes a worktree that holds nobody's work, and its record too. */
+export async function removeUnwanted(record: WorktreeRecord, env: Environment): Promise<void> {
   // The files are deleted first, because the lock cannot be taken on a disk that they have filled.
   await deleteFiles(record);
   await withRepositoryLock(record, () => deleteWorktree(record, env));
-  await rm(recordFile(taskId, 'json', env), { force: true });
+  await rm(recordFile(record.worktree.path, 'json', env), { force: true });
 }
 
 /** Runs `action` under the repository's lock, or without the lock if the repository is gone. */
@@ -122,7 +115,7 @@ async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise
   const git = await openGit({ top: commonDir, gitDir: commonDir, commonDir }, env);
   const branch = `refs/heads/${worktree.branch}`;
   const isInUse = (await git.fields(['worktree', 'list', '--porcelain', '-z'])).includes(`branch ${branch}`);
-  const refs = [...(isInUse ? [] : [branch]), baseRef(worktree), checkoutRef(worktree)];
+  const refs = [...(isInUse ? [] : [branch]), baseRef(worktree), checkoutRef(worktree), keptRef(worktree)];
   // A git that was killed leaves its lock files behind. Nothing else writes these refs, so those files can go.
   for (const ref of refs) await rm(join(commonDir, `${ref}.lock`), { force: true }).catch(() => {});
   await git.run(['update-ref', '--no-deref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });

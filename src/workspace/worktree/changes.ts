@@ -14,9 +14,24 @@ import {
 } from '../git/capture.ts';
 import { ERRAND_EMAIL, type Git, openGit } from '../git/open.ts';
 import { filteredAmong, plainTextTree } from '../git/plain-text.ts';
-import { commitTree, currentBranch, mergeTrees, replaceEntries, resolveRevision, treeChanges } from '../git/trees.ts';
+import {
+  commitTree,
+  currentBranch,
+  isAncestor,
+  mergeTrees,
+  replaceEntries,
+  resolveRevision,
+  treeChanges,
+} from '../git/trees.ts';
 import { savedAttributes } from './filters.ts';
-import { type ChangeSet, checkoutRef, recordFile, repositoryOf, type WorktreeRecord } from './records.ts';
+import {
+  type ChangeSet,
+  type CommitRange,
+  checkoutRef,
+  recordFile,
+  repositoryOf,
+  type WorktreeRecord,
+} from './records.ts';
 
 // Reads what a task has changed in its worktree, apart from whatever came with the worktree.
 
@@ -29,6 +44,14 @@ export interface WorktreeChanges extends CapturedFiles {
 
 export async function readChanges(record: WorktreeRecord, env: Environment): Promise<WorktreeChanges> {
   const git = await openWorktree(record, env);
+  if (record.movingTo) {
+    return {
+      git,
+      base: record.worktree.base,
+      tree: await git.text(['rev-parse', `${record.movingTo}^{tree}`]),
+      nested: [],
+    };
+  }
   const hasHistory = isRegistered(record);
   // A tracked file counts even if an ignore rule matches it.
   const [forced, base] = hasHistory
@@ -167,7 +190,7 @@ async function undoneHead(git: Git, { worktree, snapshot }: WorktreeRecord, shar
 }
 
 /** Commits the change set on top of `onto`. A file that conflicts stays as it is in `onto`. */
-export async function applyOnto(git: Git, changeSet: { base: string; work: string }, onto: string): Promise<string> {
+export async function applyOnto(git: Git, changeSet: CommitRange, onto: string): Promise<string> {
   const { tree, conflicts } = await mergeTrees(git, onto, changeSet);
   const changes = conflicts.length > 0 ? await treeChanges(git, onto, tree) : [];
   const undone = changes.filter(({ path }) => conflicts.includes(path));
@@ -195,8 +218,4 @@ async function errandCommits(git: Git, from: string, to: string) {
 async function mergeBase(git: Git, commits: string[]): Promise<string | undefined> {
   if (commits.length < 2) return undefined;
   return (await git.text(['merge-base', ...commits], { allow: [1] })) || undefined;
-}
-
-async function isAncestor(git: Git, older: string, newer: string): Promise<boolean> {
-  return (await git.run(['merge-base', '--is-ancestor', older, newer], { allow: [1] })).code === 0;
 }

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { FILE_CLOCK_LAG_MS } from '../../core/clock.ts';
 import type { Environment } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
 import type { ToolRun } from '../changes/attribution.ts';
@@ -16,8 +17,6 @@ interface RefUpdate {
 }
 
 const MAX_REF_UPDATES = 20;
-/** A file system's clock lags behind the process's. */
-const CLOCK_LAG_MS = 20;
 
 /**
  * Warns if the user's checkout was switched, reset or committed to while one of the task's commands ran, going by the
@@ -53,7 +52,7 @@ export async function checkoutMoveWarnings(
 }
 
 function overlaps(move: RefUpdate, { earliest, from, to }: ToolRun): boolean {
-  return move.to + CLOCK_LAG_MS >= (earliest ?? from) && move.from <= (to ?? Number.POSITIVE_INFINITY);
+  return move.to + FILE_CLOCK_LAG_MS >= (earliest ?? from) && move.from <= (to ?? Number.POSITIVE_INFINITY);
 }
 
 function covers(run: ToolRun, { from, to }: RefUpdate): boolean {
@@ -78,7 +77,7 @@ async function readRefUpdates(git: Git, ref: string): Promise<RefUpdate[]> {
   const written = statOf(join(ref === 'HEAD' ? gitDir : commonDir, 'logs', ref))?.mtimeMs ?? 0;
   const moves = [...log.matchAll(/^\S+@\{(\d+)\} (.*)$/gm)].map(([, second = '', action = ''], age) => {
     const from = Number(second) * 1000;
-    const isInLastSecond = written + CLOCK_LAG_MS >= from && written < from + 1000;
+    const isInLastSecond = written + FILE_CLOCK_LAG_MS >= from && written < from + 1000;
     if (!isInLastSecond) return { action, from, to: from + 1000 };
     return { action, from: age === 0 ? written : from, to: written };
   });

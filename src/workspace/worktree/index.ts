@@ -1,7 +1,6 @@
 // Everything that other folders do with worktrees. It is slow to load, so most of them import it on first use.
 
 export {
-  diffWorktree,
   discardWorktree,
   keepIfChanged,
   removeUnfinished,
@@ -16,6 +15,7 @@ export {
   staleExtensionWarnings,
   watchImports,
 } from './checks.ts';
+export { diffWorktree } from './diff.ts';
 export { mergeWorktree, withMergeLock } from './merge/index.ts';
 export { commitSetup, createWorktree } from './prepare/create.ts';
 export { copyDependencies } from './prepare/dependencies.ts';

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
 import { errandHome } from '../../config/home.ts';
 import { codeOf, ErrandError } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
@@ -20,12 +20,28 @@ export interface Snapshot {
   filters?: GitFilters;
 }
 
-/** One task's own changes: the difference from the commit `base` to the commit `work`. It is stored as JSON. */
-export interface ChangeSet {
-  /** The path of the task's worktree. */
-  path: string;
+/** The difference from the commit `base` to the commit `work`. */
+export interface CommitRange {
   base: string;
   work: string;
+}
+
+/** One task's own changes. It is stored as JSON. */
+export interface ChangeSet extends CommitRange {
+  /** The path of the task's worktree. */
+  path: string;
+}
+
+/** A worktree's changes as they were put on a branch. It holds for any branch that has its commits, and for no other. */
+export interface Landing extends CommitRange {
+  /** The latest task of the piece of work at the time. */
+  taskId: string;
+  /** The branch's last commit when the `land` command began. */
+  start: string;
+  /** Digests of the commits that were made for these changes, by which they are known after a rebase. */
+  identities: string[];
+  /** The worker's own commits that these changes include, by their ids in the worktree. */
+  workersCommits: string[];
 }
 
 /** A folder of the user's, and the copy that stands for it in a worktree. Both are real paths. */
@@ -82,6 +98,20 @@ export interface WorktreeRecord {
   conflicts?: string[];
   /** A commit of the changes that have been merged into the checkout. Its parent is what those changes started from. */
   merged?: string;
+  /** Oldest first. */
+  landings?: Landing[];
+  /** The last task for which the worktree was moved on top of a branch. */
+  movedFor?: string;
+  /** Set if that branch had part of the work: `base` with that part, which `base` itself leaves out. */
+  baseWithLanded?: string;
+  /** Workers' commits that are not in the worktree's history: from before that move, and from merged subagents. */
+  earlierCommits?: CommitRange[];
+  /** The files in which that move left git's conflict markers. */
+  markedFiles?: string[];
+  /** Set during that move: a commit of the files as they are to be. The files on disk do not count meanwhile. */
+  movingTo?: string;
+  /** The worker's own commits among the merged changes. */
+  mergedCommits?: CommitRange[];
   removed?: 'unchanged' | 'merged' | 'discarded';
 }
 
@@ -106,6 +136,18 @@ export function readRecord(path: string, env: Environment): WorktreeRecord | und
   }
 }
 
+/** Every record that can be read. */
+export function allRecords(env: Environment): WorktreeRecord[] {
+  const files = existsSync(recordsFolder(env)) ? readdirSync(recordsFolder(env)) : [];
+  return files.flatMap((file) => {
+    try {
+      return (file.endsWith('.json') && readRecord(basename(file, '.json'), env)) || [];
+    } catch {
+      return [];
+    }
+  });
+}
+
 export function requireRecord({ path }: Pick<Worktree, 'path'>, env: Environment): WorktreeRecord {
   const record = readRecord(path, env);
   if (!record) throw new ErrandError('not_found', `errand has no record of the worktree ${path}.`);
@@ -122,6 +164,17 @@ export function parentRecord({ top }: Repository, env: Environment): WorktreeRec
   return record?.worktree.path === top ? record : undefined;
 }
 
+/** The user's own checkout, from which this checkout has come through any number of errand's worktrees. */
+export function rootCheckout(checkout: Repository, env: Environment): Repository {
+  const parent = parentRecord(checkout, env);
+  return parent ? rootCheckout(parent.origin, env) : checkout;
+}
+
+/** The task's folder, from the top of its worktree. It is empty for the top itself. */
+export function subfolderOf({ worktree }: WorktreeRecord): string {
+  return relative(worktree.path, worktree.folder);
+}
+
 /** The worktree's git folders, worked out without its `.git` file, which the agent may have changed. */
 export function repositoryOf({ worktree, origin }: Pick<WorktreeRecord, 'worktree' | 'origin'>): Repository {
   const { commonDir } = origin;
@@ -136,6 +189,11 @@ export function baseRef({ path }: Worktree): string {
 /** The ref that holds the checkout as of the last conflict, uncommitted changes included, for the agent to merge. */
 export function checkoutRef(worktree: Worktree): string {
   return `${baseRef(worktree)}-checkout`;
+}
+
+/** The ref that protects the earlier states of the work that the record names: as landed, and from before a move. */
+export function keptRef(worktree: Worktree): string {
+  return `${baseRef(worktree)}-kept`;
 }
 
 /** The path of the lock that is held while the repository's list of worktrees changes, and throughout a merge. */

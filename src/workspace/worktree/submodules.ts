@@ -49,11 +49,7 @@ async function cloneSubmodule(source: Repository, repository: Repository, option
   const borrowing = await withOwnObjects(original.with({ filters }), join(gitDir, 'objects'));
   const { tree } = await withIndexCopy(borrowing, join(source.gitDir, 'index'), captureFiles);
 
-  await mkdir(join(gitDir, 'refs'));
-  for (const name of COPIED_DATA.filter((each) => existsSync(join(source.commonDir, each)))) {
-    await cp(join(source.commonDir, name), join(gitDir, name), { recursive: true, dereference: true });
-  }
-  await cp(join(source.gitDir, 'HEAD'), join(gitDir, 'HEAD'));
+  await copyGitData(source, gitDir);
   await writeFile(join(top, '.git'), `gitdir: ${gitDir}\n`);
   const git = await openGit(repository, env, { filters, signal });
   await git.run(['config', '--local', 'core.worktree', top]);
@@ -62,6 +58,19 @@ async function cloneSubmodule(source: Repository, repository: Repository, option
   // The user's uncommitted edits stay uncommitted, so that the submodule is at the commit that the project names.
   await git.run(['read-tree', '--reset', head]);
   return [{ repository, filters, head, tree }, ...(await fillSubmodules(git, source.top, options))];
+}
+
+/** Gives `gitDir` the settings, refs and HEAD of `source`, and none of its objects. */
+export async function copyGitData(source: Repository, gitDir: string): Promise<void> {
+  await mkdir(join(gitDir, 'refs'));
+  // git may delete a lock file or a ref while the folder is being copied.
+  const options = { recursive: true, dereference: true, filter: (path: string) => !path.endsWith('.lock') };
+  const shared = COPIED_DATA.map((name) => [source.commonDir, name] as const);
+  const own = ['HEAD', 'info/sparse-checkout'].map((name) => [source.gitDir, name] as const);
+  for (const [folder, name] of [...shared, ...own]) {
+    const copy = async () => existsSync(join(folder, name)) && cp(join(folder, name), join(gitDir, name), options);
+    await copy().catch(copy);
+  }
 }
 
 /** The submodules that the task has changed. A merge cannot carry those changes, which belong to another repository. */

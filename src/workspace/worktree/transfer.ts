@@ -21,6 +21,8 @@ interface ImportOptions {
   taskId: string;
   /** The folder in which to make the worktree, if not the default. */
   root?: string;
+  /** For a subagent: its leads, outermost first, in whose folder the worktree is made. */
+  leads?: string[];
   env: Environment;
   /** True if the changes were made in a copy of the project around `cwd`, even if the two share no history. */
   isSameProject: boolean;

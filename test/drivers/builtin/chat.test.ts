@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { proxyFor } from '../../../src/core/proxy.ts';
 import { ChatResponseReader } from '../../../src/drivers/builtin/api/chat-response.ts';
-import { proxyFor } from '../../../src/drivers/builtin/api/http.ts';
 import { ModelRequestError } from '../../../src/drivers/builtin/api/model.ts';
 import { KEYS, openAgent, rawServer, tool } from './harness.ts';
 

@@ -36,6 +36,7 @@ test('the stored format stays as it was released', async () => {
   const reply = { type: 'reply', model: 'local-model', tokens: 120 };
   expect(entries).toEqual([
     { type: 'prompt', task: 'task-1', text: 'The goal' },
+    { type: 'system', sections: expect.any(Object) },
     {
       ...reply,
       parts: [
@@ -105,7 +106,7 @@ test('only a call that can change something waits for the journal, before and af
   const agent = await openAgent([{ tool: 'look' }, { tool: 'shell' }, 'Done'], { tools, journal });
   const commitAll = () => commits.splice(0).map((commit) => commit());
   const turn = agent.turn();
-  await expect.poll(() => commits).toHaveLength(5);
+  await expect.poll(() => commits).toHaveLength(6);
   expect(tools.map(({ calls }) => calls.length)).toEqual([0, 1, 0]);
   commitAll();
   await expect.poll(() => agent.eventsOf('tool_end')).toHaveLength(2);

@@ -67,7 +67,7 @@ export async function serve(script) {
 export async function rawServer(respond) {
   const requests = [];
   const server = createServer(async (request, response) => {
-    requests.push({ url: request.url, body: await json(request) });
+    requests.push({ url: request.url, body: request.method === 'GET' ? undefined : await json(request) });
     respond(response, requests.length);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -85,6 +85,7 @@ export async function openAgent(script, options = {}) {
     functions,
     object,
     onEvent,
+    spec,
     ...more
   } = options;
   const { server = await serve(script), env = KEYS, ...overrides } = more;
@@ -101,6 +102,7 @@ export async function openAgent(script, options = {}) {
       settings: { max_iterations: 50, max_depth: 1, max_hops: 4, access: 'write', env_allow: [], ...settings },
       functions: { model: object?.modelId, tools: true, builtinTools: false, ...functions },
       agent,
+      ...spec,
     },
     agent,
     folder: '/no-such-folder',
@@ -128,6 +130,7 @@ export async function openAgent(script, options = {}) {
     session,
     events,
     requests: server.requests,
+    refusals: server.refusals,
     journal: context.journal,
     abort: () => controller.abort(),
     turn: (prompt = 'Do the job') => session.turn(prompt),

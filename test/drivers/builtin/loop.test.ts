@@ -60,6 +60,7 @@ describe('tool calls', () => {
     ['an unknown tool', { tool: 'rm -rf' }, /no tool "rm -rf"\. Your tools: look, fussy/],
     ['arguments that the tool refuses', { tool: 'fussy' }, /what is required/],
     ['a cut at the output limit', { tool: 'look', args: '{"what": "a lo', truncated: true }, /cut off.*smaller/],
+    ['deep nesting', { tool: 'look', args: `{"what": ${'['.repeat(100_000)}` }, /nested more than 100 deep/],
   ])('with %s go back as errors', async (_, step, error) => {
     const look = tool('look');
     const fussy = tool('fussy', { run: () => Promise.reject(new Error('what is required')) });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseArguments } from '../../../src/drivers/builtin/tool-call-repair.ts';
+import { parseArguments } from '../../../src/drivers/builtin/lenient-json.ts';
 
 test.each([
   ['', {}],
@@ -9,13 +9,20 @@ test.each([
   ['```json\n{"a":1}\n```', { a: 1 }],
   ['{"a":[1,2,],"b":",}",}', { a: [1, 2], b: ',}' }],
   ['{"code":"one\n\ttwo \\"2\\""}', { code: 'one\n\ttwo "2"' }],
+  [
+    `{'a': 'it\\'s "so", True: {,}', 'b': [True, None], c: "don't"}`,
+    { a: `it's "so", True: {,}`, b: [true, null], c: "don't" },
+  ],
 ])('%j has one reading', (text, value) => {
   expect(parseArguments(text)).toEqual(value);
 });
 
-test.each(['{"path":"a', '{"a":1}{"a":2}', '"ls -l"', '7'])('%j is not guessed at', (text) => {
-  expect(() => parseArguments(text)).toThrow();
-});
+test.each(['{"path":"a', "{'path':'a", "{'a': 'it's'}", '{"a":1}{"a":2}', '"ls -l"', '7'])(
+  '%j is not guessed at',
+  (text) => {
+    expect(() => parseArguments(text)).toThrow();
+  },
+);
 
 test('a repair changes no value, and no cut-off call is completed', () => {
   const objects = fc.dictionary(fc.string(), fc.jsonValue(), { minKeys: 1 }).map((value) => JSON.stringify(value));

@@ -70,10 +70,23 @@ test.each([
   { status: 429, error: { error: { message: 'You exceeded your current quota', code: 'insufficient_quota' } } },
   { status: 400, error: 'Your credit balance is too low to access the API.' },
   { status: 429, error: { error: { message: 'Quota', details: [{ quotaId: 'GenerateRequestsPerDayPerProject' }] } } },
+  { status: 400, error: { error: { message: 'Spent', details: { error_code: 'enforced_spend_limit_reached' } } } },
+  { status: 429, error: { error: { details: [{ quotaId: 'GenerateRequestsPerDay' }, { retryDelay: '34s' }] } } },
+  { status: 429, headers: { 'retry-after': '2' }, error: 'Rate limit exceeded: free-models-per-day' },
+  { error: { error: { message: 'Spent', type: 'insufficient_quota' } } },
 ])('%j is out of quota', async (step) => {
   const agent = await openAgent([step]);
   expect((await agent.turn()).quota).toEqual({});
   expect(agent.requests).toHaveLength(1);
+});
+
+test.each([
+  { status: 400, error: 'Disk quota exceeded' },
+  { status: 400, error: 'Cannot load the model: over the hard limit on memory usage limits' },
+  { status: 500, headers: AT_ONCE, error: 'No space: insufficient quota on /models' },
+])('%j is not out of quota', async (step) => {
+  const end = await (await openAgent([step])).turn();
+  expect(end).toMatchObject({ reason: 'provider_error', quota: undefined });
 });
 
 test('a wait too long to sit out is a quota with its reset', async () => {

@@ -65,11 +65,16 @@ describe.each(WIRES)('over $dialect', ({ dialect, model, keyVariable }) => {
     expect(mute.requests).toHaveLength(2);
   });
 
-  test('asks for a wrap-up without tools at the turn limit', async () => {
+  test('forbids calls in the wrap-up at the turn limit, but still sends the tools', async () => {
     const script = ({ tools }) => (tools.length > 0 ? { tool: 'look' } : 'Got halfway');
     const agent = await open(script, { settings: { max_iterations: 2 } });
     expect(await agent.turn()).toMatchObject({ type: 'failure', reason: 'max_iterations' });
-    expect(agent.requests.map(({ tools }) => tools)).toEqual([['look'], ['look'], []]);
+    expect(agent.requests.map(({ tools }) => tools)).toEqual([
+      ['look', 'report_blocked'],
+      ['look', 'report_blocked'],
+      [],
+    ]);
+    expect(agent.requests[2].body.tools).toEqual(agent.requests[1].body.tools);
     expect(messagesIn(agent.events)).toEqual(['Got halfway']);
   });
 

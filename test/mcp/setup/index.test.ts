@@ -8,7 +8,8 @@ import { setUp } from '../../../src/mcp/setup/index.ts';
 import { test } from '../../support/test.ts';
 
 const launcher = { node: '/opt/node/bin/node', script: '/opt/my tools/errand/dist/cli.js' };
-const run = (world, host, options = {}) => setUp(host, { launcher, ...options, env: { ...world.env, ...options.env } });
+const run = (world, host, options = {}) =>
+  setUp(host, { launcher, cwd: world.cwd, systemRoot: world.root, ...options, env: { ...world.env, ...options.env } });
 const argsFor = (host) => [launcher.script, 'mcp', '--host', host, '--wait', '25m'];
 
 const JSON_FILE = '{\n  // Mine.\n  "theme": "dünkel"\n}\n';
@@ -159,6 +160,29 @@ test('what the user added to the entry stays, and is not shown', async ({ world 
     args: [launcher.script, 'mcp', '--wait=1m', '--host', 'codex'],
     env: { K: 'a-private-value' },
   });
+});
+
+test.for(['codex', 'gemini', 'hermes'])(
+  "an earlier entry of %s gains a company's variables, and those that errand's settings name",
+  async (host, { world }) => {
+    const { file, format, section } = HOSTS[host];
+    const earlier = { command: 'errand', args: ['mcp'], env_vars: ['MINE'], env: { MINE: '${MINE}' } };
+    const path = world.write(join(world.home, file), format.add('', [section, 'errand'], earlier));
+    const docs = { url: 'http://127.0.0.1:1', headers: { authorization: 'Bearer ${DOCS_TOKEN}' } };
+    const settings = { env_allow: ['NPM_*'], agents: { a: { api_key_env: 'TEAM_KEY', mcp_servers: { docs } } } };
+    world.write(join(world.errandHome, 'config.yaml'), JSON.stringify(settings));
+
+    expect((await run(world, host, { env: { NPM_TOKEN: 'x' } })).files[0].change).toBe('updated');
+    const { env, env_vars } = format.parse(world.read(path))[section].errand;
+    const expected = `MINE AWS_SECRET_ACCESS_KEY AWS_DEFAULT_REGION GOOGLE_CLOUD_PROJECT AZURE_CLIENT_ID ALL_PROXY
+      NODE_EXTRA_CA_CERTS GROQ_API_KEY TEAM_KEY DOCS_TOKEN NPM_TOKEN`.split(/\s+/);
+    expect(host === 'codex' ? env_vars : Object.keys(env)).toEqual(expect.arrayContaining(expected));
+  },
+);
+
+test.for(Object.keys(HOSTS))('deep nesting in the settings of %s is refused', async (host, { world }) => {
+  world.write(join(world.home, HOSTS[host].file), `${host === 'codex' ? 'a = ' : ''}${'['.repeat(2e7)}`);
+  await expect(run(world, host)).rejects.toThrow('nested more than 100 deep');
 });
 
 test('a linked file stays linked and keeps its mode, and a link to nothing gets its file', async ({ world }) => {

@@ -27,12 +27,7 @@ export const PROGRAMS = {
 
 /** Does nothing once the pinned versions are in place. */
 export default function installAgents() {
-  mkdirSync(FOLDER, { recursive: true });
-  once('npm', NPM_PACKAGES.join(' '), () => {
-    writeFileSync(join(FOLDER, 'package.json'), '{ "private": true }\n');
-    run('npm', 'install', '--no-audit', '--no-fund', '--ignore-scripts', ...NPM_PACKAGES);
-    for (const script of INSTALL_SCRIPTS) run(process.execPath, join('node_modules', script));
-  });
+  installNpmAgents();
   try {
     once('hermes', HERMES, () => {
       run('python3', '-m', 'venv', '--clear', 'hermes');
@@ -41,6 +36,16 @@ export default function installAgents() {
   } catch (cause) {
     throw new Error('Hermes Agent did not install. It needs a python3 of 3.11 or later, with venv.', { cause });
   }
+}
+
+/** Installs every program but Hermes, which needs Python. */
+export function installNpmAgents() {
+  mkdirSync(FOLDER, { recursive: true });
+  once('npm', NPM_PACKAGES.join(' '), () => {
+    writeFileSync(join(FOLDER, 'package.json'), '{ "private": true }\n');
+    run('npm', 'install', '--no-audit', '--no-fund', '--ignore-scripts', ...NPM_PACKAGES);
+    for (const script of INSTALL_SCRIPTS) run(process.execPath, join('node_modules', script));
+  });
 }
 
 function once(name, pins, install) {

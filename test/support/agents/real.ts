@@ -66,6 +66,15 @@ const SET_UP = {
   },
 };
 
+/** The arguments with which each program answers one prompt and exits. */
+export const HEADLESS = {
+  claude: ['-p'],
+  codex: ['exec', '--skip-git-repo-check'],
+  gemini: ['--skip-trust', '-p'],
+  opencode: ['run'],
+  hermes: ['chat', '-Q', '-q'],
+};
+
 const writeWith = (tool, field) => (path, content) => ({ tool, args: { [field]: path, content } });
 
 const TRAITS = {
@@ -116,7 +125,7 @@ export const REAL_AGENTS = Object.fromEntries(
 
 /**
  * Puts real agent programs on the world's PATH, each set up to use the model server at `url`.
- * Only tests under test/agents have them installed.
+ * Only tests under test/agents and test/web have them installed.
  */
 export function useRealAgents(world, url, names = Object.keys(PROGRAMS)) {
   for (const name of names) {

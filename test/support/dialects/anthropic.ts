@@ -1,4 +1,5 @@
 import { CHUNK, OPENED, sse, TEXT_SENT } from '../../../src/demo/model-dialect.ts';
+import { prefixHash } from './refusals.ts';
 import { argumentsOf, textOf } from './text.ts';
 
 const STOP_REASONS = { answer: 'end_turn', calls: 'tool_use', truncated: 'max_tokens', filtered: 'refusal' };
@@ -13,24 +14,24 @@ const ERROR_TYPES = {
 
 const event = (type, fields = {}) => sse({ type, ...fields }, type);
 
-/** Anthropic's Messages API. */
+/** Anthropic's Messages API. On Vertex AI it has the model in the path. */
 export const anthropic = {
   name: 'anthropic',
-  route: /\/messages$/,
+  route: /(\/messages|:streamRawPredict)$/,
 
-  read: (body) => ({
-    model: body.model,
+  read: (body, path) => ({
+    model: body.model ?? /([^/]+):\w+$/.exec(path)?.[1],
     streaming: body.stream === true,
     tools: body.tool_choice?.type === 'none' ? [] : (body.tools ?? []).map(({ name }) => name),
     messages: [{ role: 'system', text: textOf(body.system) }, ...body.messages.flatMap(messagesOf)],
   }),
 
-  *stream(reply) {
+  *stream(reply, body) {
     const usage = usageOf(reply);
     yield event('message_start', { message: { ...headOf(reply), content: [], usage: { ...usage, output_tokens: 1 } } });
     yield OPENED;
     let index = 0;
-    for (const [content_block, deltas] of blocksOf(reply)) {
+    for (const [content_block, deltas] of blocksOf(reply, body)) {
       const sent = content_block.type === 'tool_use' || deltas.length > 0;
       if (sent) yield event('content_block_start', { index, content_block });
       for (const delta of deltas) yield* [CHUNK, event('content_block_delta', { index, delta })];
@@ -63,8 +64,8 @@ function messagesOf({ role, content }) {
   );
 }
 
-function blocksOf({ id, think, text, calls }) {
-  const signature = think.length ? [{ type: 'signature_delta', signature: `signed-${id}` }] : [];
+function blocksOf({ id, think, text, calls }, body) {
+  const signature = think.length ? [{ type: 'signature_delta', signature: `signed-${id}-${prefixHash(body)}` }] : [];
   return [
     [
       { type: 'thinking', thinking: '' },

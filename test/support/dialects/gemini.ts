@@ -1,4 +1,5 @@
 import { CHUNK, OPENED, sse, TEXT_SENT } from '../../../src/demo/model-dialect.ts';
+import { needsSignatures } from './refusals.ts';
 import { argumentsOf, textOf } from './text.ts';
 
 const FINISH_REASONS = { answer: 'STOP', calls: 'STOP', truncated: 'MAX_TOKENS', filtered: 'SAFETY' };
@@ -49,10 +50,10 @@ function messagesOf({ role, parts }) {
   });
 }
 
-function callsOf({ id, think, calls }) {
+function callsOf({ id, model, think, calls }) {
   return calls.map((call, index) => ({
     functionCall: { name: call.name, args: argumentsOf(call) },
-    thoughtSignature: think.length && index === 0 ? `signed-${id}` : undefined,
+    thoughtSignature: (think.length || needsSignatures(model)) && index === 0 ? `signed-${id}` : undefined,
   }));
 }
 

@@ -4,7 +4,7 @@ import { outcomePage, outcomeReply } from '../../../src/tools/delegation/replies
 import { encode } from '../../../src/tools/delegation/shorten.ts';
 import { BATCH, batchOf, FAILED, outcomeOf } from './outcomes.ts';
 
-const FORMAT = { maxBytes: 9000, more: (_, id, offset) => ({ tool: 'read_task', arguments: { id, offset } }) };
+const FORMAT = { maxBytes: 9000, callFor: (action, fields) => ({ tool: `${action}_task`, arguments: fields }) };
 
 const replyTo = (results, next?) => JSON.parse(encode(outcomeReply({ outcome: batchOf(results), next }, FORMAT)));
 const many = (count, fields = (_) => ({})) =>
@@ -24,8 +24,9 @@ function readAll(results) {
   return entries;
 }
 
-function expectWholeOrMarked(entry, { task_id, status, summary }) {
+function expectWholeOrMarked(entry, { task_id, status, summary, next }) {
   expect(entry).toMatchObject({ task_id, status });
+  expect(entry.next?.tool).toBe(next && `${next.split(' ')[1]}_task`);
   if (!entry.cut) expect(entry.summary ?? '').toBe(summary);
   else if (entry.summary && entry.summary !== summary) expect(entry.summary).toContain('characters cut');
 }
@@ -48,6 +49,7 @@ const fields = fc
         summary: text(3000),
         error: text(500),
         name: text(100),
+        next: fc.constantFrom('errand land 0123abcd', 'errand diff 0123abcd && errand merge 0123abcd'),
         model: text(100),
         activity: text(100),
         missed_steer: text(500),

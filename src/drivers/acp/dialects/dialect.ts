@@ -3,9 +3,10 @@ import type { DriverContext } from '../../../core/driver.ts';
 import { type Connection, connect } from '../../../store/sqlite.ts';
 import { hiddenFromShell, writeForProgram } from '../../shared/launch-settings.ts';
 import type { ProgramLaunch } from '../../shared/program-session.ts';
+import type { OwnNotes } from '../../shared/project-notes.ts';
 import type { Usage } from '../../shared/usage.ts';
 
-const PROVIDER_KEYS: Record<string, string[]> = {
+export const PROVIDER_KEYS: Record<string, string[]> = {
   anthropic: ['ANTHROPIC_API_KEY'],
   openai: ['OPENAI_API_KEY'],
   google: ['GEMINI_API_KEY', 'GOOGLE_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY'],
@@ -20,9 +21,13 @@ const PROVIDER_KEYS: Record<string, string[]> = {
 export interface Dialect {
   /** Tells the user how to fix a failed login. */
   loginAdvice: string;
-  launch(context: DriverContext): Promise<ProgramLaunch>;
+  /** errand must never send the agent `authenticate`. */
+  forbidsAuthenticate?: boolean;
+  launch(context: DriverContext): Promise<AcpLaunch>;
   /** The model to select once the session is open, for an agent whose launch cannot name it. */
   sessionModel?(context: DriverContext): string | undefined;
+  /** Selecting a model takes away the tools of the session's MCP servers, until the session is loaded again. */
+  modelDropsServers?: boolean;
   /**
    * How a steer reaches the agent:
    * - `join`: as a second prompt, which joins the running turn.
@@ -36,6 +41,10 @@ export interface Dialect {
   asksFirst?: boolean;
   /** The agent reports a tool call as `pending` while the model is still writing its arguments. */
   announcesTools?: boolean;
+  /** The title of a shell's call is its whole command. Otherwise errand looks for `$ COMMAND` in the content. */
+  titleIsCommand?: boolean;
+  /** Joins the lines of a command's output again, for an agent that reports it as its terminal shows it. */
+  unwrapOutput?(output: string): string;
   /** The agent never reports the result of an edit, so errand must measure which files changed. */
   silentEdits?: boolean;
   /** The agent ends a failed turn normally, with the error as its text. Only the missing usage shows the failure. */
@@ -49,13 +58,46 @@ export interface Dialect {
    * accepted.
    */
   hidesBrokenStreams?: boolean;
+  /** The agent sends one `usage_update` at the end of each response of its model. */
+  marksResponseEnds?: boolean;
   /** Given a failed call's output, returns an entry for `denied` if the agent refused the call by a rule of its own. */
   ownRefusal?(output: string): string | undefined;
+  /** Matches the whole output of a call that the agent refused, without asking, by one of the user's rules. */
+  deniedByRule?: RegExp;
+  /** The tool that runs a subagent. Its kind is `think`, but the subagent's calls are not reported and may change files. */
+  subagentTool?: string;
   toolName?(call: { id: string; title: string }): string;
   /**
    * Returns a function that reads the agent's own record of a session, or gives `undefined` while that is unreadable.
    */
   recordReader?(context: DriverContext, sessionId: string): () => Promise<SessionRecord | undefined>;
+}
+
+/** How to start the agent for one task, and the steps beyond ACP that this run of it needs. */
+export interface AcpLaunch extends ProgramLaunch {
+  /** The project's notes that the agent reads by itself. errand sends it the others. */
+  ownNotes?: OwnNotes;
+  /** Names of notes that only this agent knows, for errand to read in its place. */
+  moreNotesNames?: string[];
+  /**
+   * Given the `toolCall` of a request for permission, finds the rule in the user's own settings that does not allow the
+   * call. ACP does not say why an agent asks. `args` are the call's arguments, if the agent's record has them.
+   */
+  userRuleFor?(call: unknown, args: unknown): Promise<UserRule | undefined>;
+  /** Answers requests for permission that the agent does not send over ACP. It is called often while a tool runs. */
+  answerUnsentRequests?(sessionId: string, allows: (call: unknown) => Promise<boolean>): Promise<void>;
+  /** Takes the place of `session/new`, and returns the new session's id. `load` sends `session/load`. */
+  createSession?(load: (sessionId: string) => Promise<unknown>): Promise<string>;
+  /** Wraps the loading of an earlier session, for an agent that ties a session to the folder in which it began. */
+  loadSession?(sessionId: string, load: () => Promise<unknown>): Promise<unknown>;
+  /** Runs once the session is open. It may warn, or throw to keep the task from starting. */
+  checkSession?(sessionId: string): Promise<void>;
+}
+
+export interface UserRule {
+  /** How the user knows the rule, as in `the rule "git push*"`. */
+  name: string;
+  decision: 'ask' | 'deny';
 }
 
 /** What an agent stores about a conversation in its own files, but does not report over ACP. */
@@ -67,7 +109,13 @@ export interface SessionRecord {
   model?: string;
   /** When the agent received the user message that its latest model request answers, in epoch milliseconds. */
   lastHeardAt?: number;
-  lastResponse?: { text: string; truncated: boolean; errorStatus?: number };
+  lastResponse?: { text: string; truncated: boolean; error?: string; errorStatus?: number };
+  /** The first answer to the latest prompt, if a hook made the model go on after it. */
+  firstAnswer?: string;
+  /** The last answer to the latest prompt, for an agent that may send the text of a cancelled request before it. */
+  lastAnswer?: string;
+  /** The arguments of a recent tool call, for an agent that does not send them. */
+  argumentsOf?(callId: string): unknown;
 }
 
 /**

@@ -1,7 +1,7 @@
 import type { Dialect } from './dialect.ts';
-import { gemini } from './gemini.ts';
-import { hermes } from './hermes.ts';
-import { opencode } from './opencode.ts';
+import { gemini } from './gemini/index.ts';
+import { hermes } from './hermes/index.ts';
+import { opencode } from './opencode/index.ts';
 
 const KNOWN: Record<string, Dialect> = { gemini, opencode, hermes };
 
@@ -9,6 +9,7 @@ const KNOWN: Record<string, Dialect> = { gemini, opencode, hermes };
 const generic: Dialect = {
   loginAdvice: 'Log in with the program itself, or name its key in api_key_env.',
   steering: 'afterwards',
+  titleIsCommand: true,
   sessionModel: ({ agent }) => agent.model,
   launch: async ({ agent }) => ({
     command: agent.command ?? [],

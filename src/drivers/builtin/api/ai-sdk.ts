@@ -57,7 +57,9 @@ export const VENDORS: Record<'anthropic' | 'openai' | 'google', Vendor> = {
 
   async google(endpoint, post) {
     const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
-    return sdkModel(createGoogleGenerativeAI(settingsOf(endpoint, post))(endpoint.modelId), {
+    // The SDK tells by this name that it must leave out the fields that Vertex AI refuses.
+    const name = endpoint.cloud && 'google.vertex.chat';
+    return sdkModel(createGoogleGenerativeAI({ ...settingsOf(endpoint, post), name })(endpoint.modelId), {
       search: { type: 'provider', id: 'google.google_search', name: 'google_search', args: {} },
     });
   },
@@ -130,6 +132,7 @@ function callOptions(
     // Writing to the cache costs extra. A request without tools is never continued, so it is not cached.
     prompt: sdkPrompt(request, functions.length > 0 ? cacheMark : undefined),
     tools: tools.length > 0 ? tools : undefined,
+    toolChoice: request.mayCall === false && tools.length > 0 ? { type: 'none' } : undefined,
     providerOptions: options,
     headers: { 'user-agent': USER_AGENT },
     abortSignal: request.signal,

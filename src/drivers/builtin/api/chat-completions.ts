@@ -102,7 +102,10 @@ function joinDeltas(onDelta: ModelRequest['onDelta']) {
   return { add, flush };
 }
 
-function chatRequest({ system, messages, tools, search }: ModelRequest, endpoint: Endpoint): JsonObject {
+function chatRequest(
+  { system, messages, tools, mayCall = true, search }: ModelRequest,
+  endpoint: Endpoint,
+): JsonObject {
   const all = [{ role: 'system', content: system }, ...messages.flatMap(chatMessages)];
   // Anthropic's models cache a prompt only up to a mark. Other models cache without being told.
   const marksCache = endpoint.provider === 'openrouter' && endpoint.modelId.includes('anthropic/') && tools.length > 0;
@@ -110,11 +113,14 @@ function chatRequest({ system, messages, tools, search }: ModelRequest, endpoint
     type: 'function',
     function: { name, description, parameters: inputSchema },
   }));
+  // Ollama ignores `tool_choice`, so only leaving the tools out keeps its models from calling them.
+  const sendsTools = functions.length > 0 && (mayCall || endpoint.provider !== 'ollama');
   const needsMark = (index: number) => marksCache && (index === 0 || index === all.length - 1);
   return {
     model: endpoint.modelId,
     messages: all.map((message, index) => (needsMark(index) ? withCacheMark(message) : message)),
-    tools: functions.length > 0 ? functions : undefined,
+    tools: sendsTools ? functions : undefined,
+    tool_choice: sendsTools && !mayCall ? 'none' : undefined,
     plugins: search ? [{ id: 'web' }] : undefined,
   };
 }

@@ -1,4 +1,4 @@
-import { isRecord, type JsonObject } from '../../../core/json.ts';
+import { isRecord, isTextTooDeep, type JsonObject, TOO_DEEP } from '../../../core/json.ts';
 import { oneLine } from '../../../core/text.ts';
 import { messageIn } from './http.ts';
 import {
@@ -56,7 +56,7 @@ export class ChatResponseReader {
    * address.
    */
   readDocument(body: string): void {
-    const document = tryParse(body);
+    const document = parseReply(body);
     const { choices, error } = asRecord(document);
     if (!Array.isArray(choices)) throw this.#failure(error ?? document ?? body.replace(/<[^<>]*>/g, ' '), body, 200);
     this.#readChunk(asRecord(document), body);
@@ -84,7 +84,7 @@ export class ChatResponseReader {
   }
 
   #readJson(data: string, event: string | undefined): void {
-    const chunk = tryParse(data);
+    const chunk = parseReply(data);
     if (event === 'error') throw this.#failure(asRecord(chunk).error ?? chunk ?? data, data);
     if (chunk === undefined)
       throw new ModelRequestError(`the server sent something other than JSON: ${oneLine(data, 100)}`);
@@ -192,7 +192,9 @@ class ToolCallAssembler {
 function startsAnotherCall(call: RawToolCall, piece: Fields): boolean {
   if (asString(piece.id)) return piece.id !== call.id;
   if (piece.index === undefined || asRecord(piece.function).name !== call.name) return true;
-  return call.arguments.trimEnd().endsWith('}') && tryParse(call.arguments) !== undefined;
+  return (
+    call.arguments.trimEnd().endsWith('}') && !isTextTooDeep(call.arguments) && tryParse(call.arguments) !== undefined
+  );
 }
 
 // Servers differ, so no field is trusted. These readers treat a field of the wrong type as absent.
@@ -213,6 +215,12 @@ function asString(value: unknown): string {
 
 function asAmount(value: unknown): number | undefined {
   return typeof value === 'number' && value >= 0 ? value : undefined;
+}
+
+/** Parses what the server itself wrote, as opposed to the model. */
+function parseReply(json: string): unknown {
+  if (isTextTooDeep(json)) throw new ModelRequestError(`the reply is ${TOO_DEEP}`, { permanent: true });
+  return tryParse(json);
 }
 
 /** Returns `undefined` if the text is not JSON. */

@@ -8,16 +8,17 @@ import type { Model } from './model.ts';
 /** Connects to a model. The AI SDK is slow to import, so it is loaded only for the models that need it. */
 export async function connect(
   source: { endpoint: Endpoint; object?: undefined } | { object: LanguageModelV3 },
-  { env, taskId }: DriverContext,
+  context: DriverContext,
 ): Promise<Model> {
   if (source.object) {
     const { callersModel } = await import('./ai-sdk.ts');
     return callersModel(source.object);
   }
   const { endpoint } = source;
-  const { provider } = endpoint;
-  const post = await openTransport(new URL(endpoint.url), env);
+  const { provider, cloud } = endpoint;
+  let post = await openTransport(new URL(endpoint.url), context.env);
+  if (cloud) post = (await import('../clouds/requests.ts')).throughCloud(post, { ...endpoint, cloud }, context);
   if (provider !== 'anthropic' && provider !== 'openai' && provider !== 'google') return chatModel(endpoint, post);
   const { VENDORS } = await import('./ai-sdk.ts');
-  return VENDORS[provider](endpoint, post, taskId);
+  return VENDORS[provider](endpoint, post, context.taskId);
 }

@@ -1,17 +1,21 @@
 import { formatDuration, oneLine } from '../../../core/text.ts';
 import type { Endpoint } from '../providers.ts';
-import type { ModelRequestError } from './model.ts';
+import type { ModelRequestError, RequestErrorDetails } from './model.ts';
+import { type SpentQuota, spentQuota } from './quota.ts';
 
 const LONGEST_WAIT_MS = 5 * 60_000;
 
 // Providers word these errors differently, and most give them no code, so they are recognised by their text.
-const OUT_OF_QUOTA = /insufficient.(quota|credits|balance)|credit balance|usage.limit|hard.limit/i;
-const DAILY_LIMIT = /per.?day/i;
 const OVERFLOW =
   /context.(length|window|size|limit)|(prompt|input) (is )?too (long|large)|input token count|maximum prompt length|too many (input )?tokens/i;
+const BAD_REASONING =
+  /signature\W+in\W+(redacted_)?thinking|thinking\W+blocks? .{0,60}cannot be modified|thought.signature|encrypted.content/i;
 const OVERLOADED = /overloaded|rate.limit/i;
 const BAD_KEY = /API.key.(invalid|not valid)/i;
 const BAD_TLS = /CERT|_SSL_|EPROTO|SIGNATURE/;
+
+const PROXY_ADVICE =
+  'The proxy wants a valid login. Put it in HTTPS_PROXY, as http://USER:PASSWORD@HOST:PORT, percent-encoded.';
 
 const NUMBER = /^\d+(\.\d+)?$/;
 const GEMINI_DELAY = /"retryDelay":\s*"([\d.]+)s"/;
@@ -22,14 +26,21 @@ export class ProviderError extends Error {
   readonly quota: { resetsAt?: number } | undefined;
   /** True if the request was too long for the model's context window. */
   readonly overflow: boolean;
+  /** True if the provider refused earlier reasoning that the request sent back to it. */
+  readonly refusesReasoning: boolean;
 
   constructor(
     message: string,
-    { quota, overflow = false }: { quota?: { resetsAt?: number }; overflow?: boolean } = {},
+    {
+      quota,
+      overflow = false,
+      refusesReasoning = false,
+    }: Partial<Pick<ProviderError, 'quota' | 'overflow' | 'refusesReasoning'>> = {},
   ) {
     super(message);
     this.quota = quota;
     this.overflow = overflow;
+    this.refusesReasoning = refusesReasoning;
   }
 }
 
@@ -58,8 +69,24 @@ export function classifyFailure({ message, details }: ModelRequestError, target:
   const evidence = `${message} ${body}`;
   const statedMs = statedWaitMs(headers, evidence, Date.now());
 
-  if (isOutOfQuota(status, evidence) || (statedMs ?? 0) > LONGEST_WAIT_MS) throw outOfQuota(description, statedMs);
+  throwIfOutOfQuota(spentQuota(status, message, body), { statedMs, description });
   if (status === 429 || status === 529) return { kind: 'throttled', statedMs, description };
+  throwIfFinal(details, { description, evidence }, target);
+  if (statedMs !== undefined || OVERLOADED.test(evidence)) return { kind: 'throttled', statedMs, description };
+  if (status === 200) return { kind: 'broken', statedMs, description: `${description}. ${adviceFor(status, target)}` };
+  if (status) return { kind: 'unavailable', statedMs, description };
+  if (code) return { kind: 'unavailable', statedMs, description: `${description}. ${unreachableAdvice(target)}` };
+  return { kind: 'broken', statedMs, description };
+}
+
+/** Throws if the same request would fail in the same way again. */
+function throwIfFinal(
+  details: RequestErrorDetails,
+  { description, evidence }: { description: string; evidence: string },
+  target: Target,
+): void {
+  const { status, code } = details;
+  if (status === 400 && BAD_REASONING.test(evidence)) throw new ProviderError(description, { refusesReasoning: true });
   if (status === 413 || OVERFLOW.test(evidence)) {
     const advice = 'Give it less to read, or choose a model with a larger context window.';
     throw new ProviderError(`${description}. ${advice}`, { overflow: true });
@@ -69,13 +96,9 @@ export function classifyFailure({ message, details }: ModelRequestError, target:
     throw new ProviderError(`${description}. ${advice}`);
   }
   if (details.permanent || isRefusal(status)) {
-    throw new ProviderError(`${description}. ${adviceFor(BAD_KEY.test(evidence) ? 401 : status, target)}`.trim());
+    const isLogin = details.isLogin || BAD_KEY.test(evidence);
+    throw new ProviderError(`${description}. ${adviceFor(isLogin ? 401 : status, target)}`.trim());
   }
-  if (statedMs !== undefined || OVERLOADED.test(evidence)) return { kind: 'throttled', statedMs, description };
-  if (status === 200) return { kind: 'broken', statedMs, description: `${description}. ${adviceFor(status, target)}` };
-  if (status) return { kind: 'unavailable', statedMs, description };
-  if (code) return { kind: 'unavailable', statedMs, description: `${description}. ${unreachableAdvice(target)}` };
-  return { kind: 'broken', statedMs, description };
 }
 
 export function giveUp(description: string, tries: number): ProviderError {
@@ -86,24 +109,31 @@ function isRefusal(status = 0): boolean {
   return status >= 300 && status < 500 && status !== 408 && status !== 409;
 }
 
-function isOutOfQuota(status: number | undefined, evidence: string): boolean {
-  return status === 402 || OUT_OF_QUOTA.test(evidence) || (status === 429 && DAILY_LIMIT.test(evidence));
-}
-
-function outOfQuota(description: string, statedMs: number | undefined): ProviderError {
-  if (!statedMs) return new ProviderError(`Out of quota. ${description}`, { quota: {} });
+function throwIfOutOfQuota(
+  spent: SpentQuota | undefined,
+  { statedMs = 0, description }: Omit<RetryableFailure, 'kind'>,
+): void {
+  const isLongWait = statedMs > LONGEST_WAIT_MS;
+  if (!spent && !isLongWait) return;
+  // Gemini states a wait of seconds even for a daily limit, which that wait does not reset.
+  if (spent === 'daily' && !isLongWait)
+    throw new ProviderError(`Out of quota for the day. ${description}`, { quota: {} });
+  if (!statedMs) throw new ProviderError(`Out of quota. ${description}`, { quota: {} });
   const quota = { resetsAt: Date.now() + statedMs };
-  return new ProviderError(`Out of quota for ${formatDuration(statedMs)}. ${description}`, { quota });
+  throw new ProviderError(`Out of quota for ${formatDuration(statedMs)}. ${description}`, { quota });
 }
 
 function adviceFor(status: number | undefined, { endpoint }: Target): string {
   if (!endpoint) return '';
-  const { provider, modelId, url, key, keyVariable } = endpoint;
+  if (status === 407) return PROXY_ADVICE;
+  const { provider, modelId, url, key, keyVariable, cloud } = endpoint;
   if (status === 401 || status === 403) {
     if (key) return `Check the key in ${keyVariable}, and that it may use this model.`;
+    if (cloud) return `Check that the login may use this model. To log in, ${cloud.loginAdvice}.`;
     return `No key was sent. ${keyVariable ? `Set ${keyVariable}, or name` : 'Name'} its variable in api_key_env.`;
   }
   if (status === 404 && provider === 'ollama') return `Get the model with: ollama pull ${modelId}`;
+  if (status === 404 && cloud) return `Check the model's name, and that it is available at ${url}.`;
   if (status === 404 || (status && status < 400)) return `Check the model's name, and that base_url is right (${url}).`;
   return '';
 }

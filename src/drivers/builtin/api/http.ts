@@ -1,7 +1,8 @@
 import http, { type Agent, type ClientRequest, type IncomingMessage } from 'node:http';
 import { StringDecoder } from 'node:string_decoder';
 import { codeOf, messageOf } from '../../../core/errors.ts';
-import { isRecord } from '../../../core/json.ts';
+import { isRecord, parseShallowJson } from '../../../core/json.ts';
+import { proxyFor } from '../../../core/proxy.ts';
 import type { Environment } from '../../../core/settings.ts';
 import { ModelRequestError } from './model.ts';
 
@@ -11,15 +12,13 @@ const MAX_ERROR_CHARS = 64 * 1024;
 // `timeout` closes only idle connections. TCP keep-alives detect the connections that died while the machine slept.
 const POOL = { keepAlive: true, keepAliveMsecs: 30_000, maxFreeSockets: 4096, timeout: 30_000 };
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/;
-
 /**
  * Sends a request, and resolves once a successful response begins. Follows no redirect, because that could send the key
- * elsewhere.
+ * elsewhere. A request with no body is a GET.
  */
 export type Post = (
   url: string,
-  options: { headers: Record<string, string>; body: string; signal?: AbortSignal },
+  options: { headers: Record<string, string>; body?: string; signal?: AbortSignal },
 ) => Promise<IncomingMessage>;
 
 const agents = new Map<string, Promise<Agent>>();
@@ -39,7 +38,7 @@ export async function openTransport(server: URL, env: Environment): Promise<Post
 
   return async (url, { headers, body, signal }) => {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const request = client.request(url, { method: 'POST', agent, headers }, resolve);
+      const request = client.request(url, { method: body === undefined ? 'GET' : 'POST', agent, headers }, resolve);
       request.on('error', (error) => reject(unreachable(error)));
       if (signal) endOnAbort(request, signal);
       request.end(body);
@@ -110,35 +109,9 @@ async function errorFromResponse(response: IncomingMessage): Promise<ModelReques
   });
   const details = { status: response.statusCode, headers: response.headers, body };
   try {
-    return new ModelRequestError(messageIn(JSON.parse(body)), details);
+    return new ModelRequestError(messageIn(parseShallowJson(body)), details);
   } catch {
     const isPage = /^\s*(<|$)/.test(body);
     return new ModelRequestError(isPage ? (response.statusMessage ?? '') : body, details);
   }
-}
-
-/**
- * Returns the proxy that the environment names for a server, using curl's variables. Loopback is always reached
- * directly.
- */
-export function proxyFor(server: URL, env: Environment): string | undefined {
-  if (LOOPBACK.test(server.hostname)) return undefined;
-  const read = (name: string) => (env[name] || env[name.toUpperCase()])?.trim();
-  const proxy = read(`${server.protocol.slice(0, -1)}_proxy`) || read('all_proxy');
-  const exceptions = read('no_proxy')?.split(/[\s,]+/) ?? [];
-  if (!proxy || exceptions.some((exception) => covers(exception.toLowerCase(), server))) return undefined;
-  const address = proxy.includes('://') ? proxy : `http://${proxy}`;
-  // The error leaves out the proxy's address, because it may hold a password.
-  if (!/^https?:/i.test(address) || !URL.canParse(address)) {
-    throw new Error(
-      `The proxy for ${server.host} must be an http:// or https:// URL. Check HTTPS_PROXY and ALL_PROXY.`,
-    );
-  }
-  return address;
-}
-
-function covers(exception: string, { protocol, hostname, port }: URL): boolean {
-  const domain = exception.replace(/^\*?\./, '');
-  const names = [hostname, `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`];
-  return exception === '*' || names.some((name) => name === domain || name.endsWith(`.${domain}`));
 }

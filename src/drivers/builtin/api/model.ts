@@ -12,6 +12,8 @@ export interface ModelRequest {
   system: string;
   messages: Message[];
   tools: Tool[];
+  /** False forbids calls. The tools are still sent, because reasoning and cached prompts are bound to them. */
+  mayCall?: boolean;
   /** Lets the provider search the web. */
   search?: boolean;
   signal: AbortSignal;
@@ -56,6 +58,8 @@ export interface RequestErrorDetails {
   usage?: Usage;
   /** True if a retry would fail in the same way. */
   permanent?: boolean;
+  /** True if the request was never sent, because the login to a cloud failed. */
+  isLogin?: boolean;
 }
 
 /** One failed try at a request. `classifyFailure` decides whether it is retried. */

@@ -1,4 +1,5 @@
 import { findNodeAtLocation, type Node, type ParseError, parse, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { isTextTooDeep, TOO_DEEP } from '../../../core/json.ts';
 import {
   appendMember,
   type Brackets,
@@ -17,6 +18,7 @@ const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 /** JSON, with comments and trailing commas. */
 export const json: Format = {
   parse(text) {
+    if (isTextTooDeep(text)) throw new Error(`it is ${TOO_DEEP}`);
     const errors: ParseError[] = [];
     const value: unknown = parse(text, errors, LENIENT);
     const [first] = errors;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
-import { isRecord } from '../../../core/json.ts';
+import { isRecord, isTextTooDeep, isValueTooDeep, TOO_DEEP } from '../../../core/json.ts';
 import {
   type Format,
   insertLines,
@@ -16,8 +16,12 @@ import {
 /** TOML. The value that `add` is given must be a table. */
 export const toml: Format = {
   parse(text) {
+    if (isTextTooDeep(text)) throw new Error(`it is ${TOO_DEEP}`);
     try {
-      return getStaticTOMLValue(parseTOML(text));
+      const value = getStaticTOMLValue(parseTOML(text));
+      // Dotted keys nest without brackets.
+      if (isValueTooDeep(value)) throw new Error(`it is ${TOO_DEEP}`);
+      return value;
     } catch (error) {
       throw error instanceof ParseError ? new Error(`line ${error.lineNumber}: ${error.message}`) : error;
     }

@@ -1,4 +1,5 @@
 import { isMap, isNode, isScalar, type Pair, parseDocument, stringify, type YAMLMap } from 'yaml';
+import { requireShallowYaml } from '../../../config/documents/yaml.ts';
 import type { Json } from '../../../core/json.ts';
 import {
   appendMember,
@@ -21,6 +22,7 @@ const DIALECT = { version: '1.1', uniqueKeys: false } as const;
 /** YAML. A path may hold only keys, and no list indexes. */
 export const yaml: Format = {
   parse(text) {
+    requireShallowYaml(text);
     const document = parseDocument(text, DIALECT);
     const [first] = document.errors;
     if (first) throw new Error(`line ${first.linePos?.[0].line}: ${first.message.replace(/ at line \d.*/s, '')}`);

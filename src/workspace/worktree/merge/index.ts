@@ -25,20 +25,30 @@ import {
 
 // Starts a merge under the repository's lock, and first finishes or undoes any merge that a crash interrupted.
 
+interface MergeOptions {
+  /** Merge only if the changes still match this digest. */
+  digest?: string;
+  /** The worktrees of the task's leads. Once one of them is merged, the task's work follows it to its checkout. */
+  leads?: string[];
+}
+
 /** Merges a worktree into the checkout that it came from. `written` are the files that its task modified. */
 export async function mergeWorktree(
   { path }: Worktree,
   env: Environment,
   written: string[] = [],
+  { digest, leads }: MergeOptions = {},
 ): Promise<MergeResult> {
   const known = readRecord(path, env);
   if (!known) return skippedAsGone(path, known);
-  const checkout = nearestCheckout(known.origin, env);
+  const checkout = nearestCheckout(known.origin, env, leads);
   if (!checkout) return skipped(`The checkout ${known.origin.top} is gone.`);
   const merging = withMergeLock(checkout, env, async (notices): Promise<MergeResult> => {
     const record = readRecord(path, env);
     const result =
-      record && isPresent(record) ? await mergeInto(checkout, record, written, env) : skippedAsGone(path, record);
+      record && isPresent(record)
+        ? await mergeInto(checkout, record, written, env, digest)
+        : skippedAsGone(path, record);
     return { ...result, ...optionalMessage(...notices, result.message) };
   });
   return merging.catch((error) => Promise.reject(toMergeError(error)));
@@ -100,11 +110,15 @@ async function recoverMerge(journal: MergeJournal, state: JournalState, env: Env
   return `errand has undone it, but for the files that you have edited since, which may hold its changes: ${files}. ${again}`;
 }
 
-async function mergeAgain({ checkout, branch, worktree, written }: MergeJournal, env: Environment): Promise<boolean> {
+async function mergeAgain(
+  { checkout, branch, worktree, written, digest }: MergeJournal,
+  env: Environment,
+): Promise<boolean> {
   const record = readRecord(worktree, env);
   if (!record || !isPresent(record)) return record?.removed === 'merged';
   if (branch !== (await currentBranch(await openGit(checkout, env)))) return false;
-  return (await mergeInto(checkout, record, written, env)).state !== 'conflict';
+  const { state, stale } = await mergeInto(checkout, record, written, env, digest);
+  return state !== 'conflict' && !stale;
 }
 
 function describeInterruption(journal: MergeJournal): string {

@@ -5,14 +5,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, ErrandError, messageOf } from '../../../core/errors.ts';
 import type { Environment } from '../../../core/settings.ts';
 import { oneLine, shortId } from '../../../core/text.ts';
+import { STALE } from '../../../core/views.ts';
 import { decodeRaw, type RawPath } from '../../git/capture.ts';
 import { configuredFilters } from '../../git/filters.ts';
 import { type Git, openGit } from '../../git/open.ts';
 import type { Repository } from '../../git/repository.ts';
-import { commitTree, currentBranch, resolveRevision } from '../../git/trees.ts';
+import { commitTree, currentBranch, isMovedAside, resolveRevision } from '../../git/trees.ts';
+import { keepMergedCommits } from '../../land/merged-commits.ts';
+import { readOwnCommits } from '../../land/work.ts';
 import type { ActionResult } from '../actions.ts';
 import { pendingChangeSets, snapshotCheckout } from '../base.ts';
-import { applyOnto, commitChanges, listIgnored, readChanges, type WorktreeChanges } from '../changes.ts';
+import { applyOnto, commitChanges, isPresent, listIgnored, readChanges, type WorktreeChanges } from '../changes.ts';
+import { digestOf } from '../digest.ts';
 import { checkoutRef, parentRecord, type WorktreeRecord, writeRecord } from '../records.ts';
 import { findUnmergeable } from '../unmergeable.ts';
 import { type ChangeSetConflict, hasMarkers, type MergeSides, planMerge } from './plan.ts';
@@ -27,8 +31,12 @@ import {
   undoMerge,
 } from './transaction.ts';
 
-/** The result of a merge. After a conflict, `request` is what to tell the task's agent so that it resolves it. */
-export type MergeResult = ActionResult & { request?: string };
+export interface MergeResult extends ActionResult {
+  /** After a conflict: what to tell the task's agent so that it resolves it. */
+  request?: string;
+  /** The paths of the earlier tasks' worktrees whose changes, as they now stand, came with this merge. */
+  brought?: string[];
+}
 
 type MergeTry = { journal: MergeJournal } | ChangeSetConflict | { unwritable: string[] };
 
@@ -37,18 +45,21 @@ class HalfMergedError extends ErrandError {}
 
 /** How long to wait before each retry, when the user is saving the very files that are being merged. */
 const RETRY_DELAYS_MS = [50, 300, 1100];
+/** errand's markers name a commit, which tells them from markers that a file holds on purpose. */
+const OWN_MARKER = /^[<|>]{7,} [\da-f]{7,}\b/m;
 const NEARLY_FULL_BYTES = 1 << 20;
 
 /**
  * Applies the task's changes, and any inherited changes that are not merged yet, to the checkout's files. `written` are
- * the files that the task is known to have modified, which are never taken for build output. The caller holds the
- * repository's lock.
+ * the files that the task is known to have modified, which are never taken for build output. With a `digest`,
+ * only changes that match it are applied. The caller holds the repository's lock.
  */
 export async function mergeInto(
   checkout: Repository,
   record: WorktreeRecord,
   written: string[],
   env: Environment,
+  digest?: string,
 ): Promise<MergeResult> {
   const { path, folder } = record.worktree;
   const authored = written.map((file) => relative(path, join(folder, file)));
@@ -56,15 +67,16 @@ export async function mergeInto(
     openGit(checkout, env, { filters: record.filters }),
     readChanges(record, env),
   ]);
+  if (digest !== undefined && digest !== (await digestOf(record, changes, env))) return STALE;
   const [branch, own, unmergeable, ignoredFiles, unresolved] = await Promise.all([
     currentBranch(git),
     commitChanges(record, changes),
     findUnmergeable(record, changes, env, authored),
     listIgnored(changes.git, record),
-    unresolvedFiles(changes),
+    unresolvedFiles(record, changes),
   ]);
   if (unresolved.files.length > 0) {
-    const message = 'The task began a rebase or a merge in its worktree, and left conflicts in it.';
+    const message = 'The task has left the conflicts of a rebase or a merge in its worktree.';
     const request = 'Resolve the conflicts in your worktree, and finish the rebase or merge that you began.';
     return { state: 'conflict', ...unresolved, branch, message, request };
   }
@@ -78,10 +90,12 @@ export async function mergeInto(
     branch,
     worktree: path,
     written,
+    digest,
     steps: toMarkMerged,
     keepsWorktree: unmergeable.length > 0,
   };
   const sides = { checkout: git, worktree: changes.git, changeSets: toApply, reported: record.conflicts ?? [] };
+  const { commits } = await readOwnCommits(record, changes);
   const tried = await withRetries(() => tryMerge(intent, sides, env));
 
   const branchNote = branchChangeNote(record, checkout, branch);
@@ -97,18 +111,44 @@ export async function mergeInto(
   const cleanupFailure = await finishMerge(tried.journal, env).catch(
     (error) => `The next errand command will remove its worktree, which failed now: ${messageOf(error)}`,
   );
+  if (commits.length > 0) await keepMergedCommits(git, { record, commits, env }).catch(() => {});
   const note = worktreeNote(unmergeable, ignoredFiles);
   const state = files.length === 0 && unmergeable.length > 0 ? 'unchanged' : 'merged';
-  return { state, files, branch, ...optionalMessage(branchNote, cleanupFailure || note) };
+  const brought = await unchangedSinceInherited(inherited, env);
+  return {
+    state,
+    files,
+    branch,
+    ...optionalMessage(branchNote, cleanupFailure || note),
+    ...(brought.length > 0 && { brought }),
+  };
+}
+
+/** An earlier task may have been resumed since its changes were inherited, and then it still has work to merge. */
+async function unchangedSinceInherited(
+  inherited: ReturnType<typeof pendingChangeSets>,
+  env: Environment,
+): Promise<string[]> {
+  const paths: string[] = [];
+  for (const { changeSet, owner } of inherited) {
+    if (!owner || !isPresent(owner)) continue;
+    const isSame = await readChanges(owner, env)
+      .then(async ({ git, tree }) => tree === (await resolveRevision(git, `${changeSet.work}^{tree}`)))
+      .catch(() => false);
+    if (isSame) paths.push(changeSet.path);
+  }
+  return paths;
 }
 
 /**
  * The checkout to merge into. If that was a parent task's worktree and has been removed, the parent's checkout is used.
+ * So it is if the worktree is one of `leads` and was kept after its own merge, since work would be stranded there.
  */
-export function nearestCheckout(origin: Repository, env: Environment): Repository | undefined {
-  if (existsSync(origin.top) && existsSync(origin.gitDir)) return origin;
+export function nearestCheckout(origin: Repository, env: Environment, leads: string[] = []): Repository | undefined {
   const parent = parentRecord(origin, env);
-  return parent && nearestCheckout(parent.origin, env);
+  const isLeftOver = parent?.merged !== undefined && leads.includes(origin.top);
+  if (!isLeftOver && existsSync(origin.top) && existsSync(origin.gitDir)) return origin;
+  return parent && nearestCheckout(parent.origin, env, leads);
 }
 
 /** Joins sentences into a result's `message`, which is left out if there is nothing to say. */
@@ -188,14 +228,19 @@ async function unmergedBase({ git, base }: WorktreeChanges, { merged }: Worktree
   return merged ? applyOnto(git, { base: `${merged}^`, work: merged }, base) : base;
 }
 
-/** The files in which the task's own rebase or merge has left conflict markers. */
-async function unresolvedFiles({ git }: WorktreeChanges): Promise<{ files: string[]; hunks: string }> {
+/** The files that still have the markers of a conflict: from the task's own rebase or merge, or from `land`. */
+export async function unresolvedFiles(
+  { markedFiles = [] }: WorktreeRecord,
+  { git }: WorktreeChanges,
+): Promise<{ files: string[]; hunks: string }> {
   const { top, gitDir, commonDir } = git.repository;
   const entries = gitDir === commonDir ? [] : await git.fields(['ls-files', '-z', '--unmerged']);
   const unresolved = { files: [] as string[], hunks: '' };
-  for (const file of new Set(entries.map((entry) => entry.slice(entry.indexOf('\t') + 1)))) {
+  const unmerged = entries.map((entry) => entry.slice(entry.indexOf('\t') + 1));
+  for (const file of new Set([...unmerged, ...markedFiles])) {
     const text = await readFile(join(top, file), 'utf8').catch(() => '');
-    if (!hasMarkers(text)) continue;
+    const isLeftOver = isMovedAside(file) && existsSync(join(top, file));
+    if (!isLeftOver && !(unmerged.includes(file) ? hasMarkers(text) : OWN_MARKER.test(text))) continue;
     unresolved.files.push(file);
     unresolved.hunks += `${file}\n${/^<{7,} .{0,4000}?^>{7,} [^\n]*\n/ms.exec(text)?.[0] ?? ''}`;
   }

@@ -127,10 +127,10 @@ function isFile(git: Git, path: RawPath): boolean {
  * Here, a conflict that was reported earlier also ends once one side has been edited to contain the other side's change
  * beside its own.
  */
-async function reviewConflicts(
+export async function reviewConflicts(
   git: Git,
   { tree, conflicts }: TreeMerge,
-  { ours, theirs, reported }: { ours: string; theirs: string; reported: string[] },
+  { ours, theirs, reported, ourName = 'yours' }: { ours: string; theirs: string; reported: string[]; ourName?: string },
 ): Promise<{ tree: string } | Conflict> {
   if (conflicts.length === 0) return { tree };
   const [merged, ourFiles, theirFiles] = await Promise.all([
@@ -154,7 +154,7 @@ async function reviewConflicts(
       continue;
     }
     digests.push(digestOf(path), ...hunks.map((hunk) => digestOf(path, hunk)));
-    if (hunks.length > 0) shown.push(...hunks.map((hunk) => showHunk(path, text, hunk)));
+    if (hunks.length > 0) shown.push(...hunks.map((hunk) => showHunk(path, text, hunk, ourName)));
     else shown.push(`${decodeRaw(path)}: ${whyNoHunks(ourFiles.has(path), theirFiles.has(path))}\n`);
   }
   const files = conflicts.filter((path) => !resolved.has(path)).map(decodeRaw);
@@ -219,10 +219,10 @@ function containsChange(side: string, other: string, base: string): boolean {
   return found === others.length && others.some((line) => !before.includes(line)) && !before.some(isRemovedButKept);
 }
 
-function showHunk(path: RawPath, text: string, { index, ours, base, theirs }: Hunk): string {
+function showHunk(path: RawPath, text: string, { index, ours, base, theirs }: Hunk, ourName: string): string {
   // The line number is that in the user's file, where each earlier hunk takes up only the user's side.
   const line = text.slice(0, index).replace(HUNK, '$1').split('\n').length;
-  const lines = `<<<<<<< yours\n${ours}||||||| before\n${base}=======\n${theirs}>>>>>>> the task's\n`;
+  const lines = `<<<<<<< ${ourName}\n${ours}||||||| before\n${base}=======\n${theirs}>>>>>>> the task's\n`;
   return `${decodeRaw(path)}:${line}\n${clipMiddle(decodeRaw(lines), MAX_HUNK_LENGTH)}`;
 }
 

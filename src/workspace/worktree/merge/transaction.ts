@@ -35,6 +35,8 @@ export interface MergeJournal {
   worktree: string;
   /** The files that the task is known to have modified. */
   written: string[];
+  /** The digest of the changes that were reviewed, if the merge may take no others. */
+  digest?: string;
   /** The change sets that count as merged once the files are in place. */
   steps: ChangeSet[];
   keepsWorktree: boolean;

@@ -5,11 +5,11 @@ import { errandHome } from '../../../config/home.ts';
 import type { Environment } from '../../../core/settings.ts';
 import { shortId } from '../../../core/text.ts';
 import type { Worktree } from '../../../core/worktree.ts';
-import { openRoot } from '../../../processes/worktree-roots.ts';
+import { openRoot, subagentsFolder } from '../../../processes/worktree-roots.ts';
 import { statOf } from '../../files.ts';
 import { captureFiles, copyIndex, makeIndexNewerThanFiles, toStdin, updateIndex } from '../../git/capture.ts';
 import { type Git, openGit } from '../../git/open.ts';
-import { ABSENT_MODE, commitTree, resolveRevision, treeChanges } from '../../git/trees.ts';
+import { ABSENT_MODE, commitTree, errandBranch, resolveRevision, treeChanges } from '../../git/trees.ts';
 import { removeUnfinished, withRepositoryLock } from '../actions.ts';
 import { changeSetsToInherit, commitChangeSets, repositoryAround } from '../base.ts';
 import { isCopiedFromCheckout, isPresent, isSparseCheckout, latestIgnoredChange, openWorktree } from '../changes.ts';
@@ -34,6 +34,8 @@ interface WorktreeRequest {
   taskId: string;
   /** The folder in which to make the worktree, if not the default. */
   root?: string;
+  /** For a subagent: its leads, outermost first, in whose folder the worktree is made. */
+  leads?: string[];
   /** The worktrees of the tasks that this task comes after, including worktrees that have been removed. */
   inherit: Worktree[];
   env: Environment;
@@ -96,17 +98,15 @@ export async function commitSetup(worktree: Worktree, env: Environment): Promise
 }
 
 async function planWorktree(git: Git, request: WorktreeRequest): Promise<WorktreeRecord> {
-  const { snapshot, cwd, taskId, root, inherit, env } = request;
+  const { snapshot, cwd, taskId, root, leads = [], inherit, env } = request;
   const origin = git.repository;
-  const path = join(openRoot(root, { home: errandHome(env), env }), taskId);
+  const path = join(subagentsFolder(openRoot(root, { home: errandHome(env), env }), leads), taskId);
   const inherited = await changeSetsToInherit(git, inherit, env);
-  // If a branch is called `errand`, git can have no branch under `errand/`.
-  const separator = (await resolveRevision(git, 'refs/heads/errand')) ? '-' : '/';
   const worktree: Worktree = {
     origin: origin.top,
     path,
     folder: join(path, relative(origin.top, await realpath(cwd))),
-    branch: `errand${separator}${shortId(taskId)}`,
+    branch: await errandBranch(git, shortId(taskId)),
     base: await commitChangeSets(git, snapshot.commit, inherited),
   };
   const filters = await filtersFor(git, snapshot, inherited[0] && readRecord(inherited[0].path, env)?.filters);
@@ -125,21 +125,32 @@ async function register(git: Git, record: WorktreeRecord): Promise<void> {
 
 async function checkOut(git: Git, { worktree, snapshot }: WorktreeRecord): Promise<void> {
   await git.run(['read-tree', '--reset', '-u', worktree.base]);
-  if (isSparseCheckout(git) && snapshot?.head) {
-    // The user's uncommitted files, and the changes of earlier tasks, may lie outside the sparse patterns.
-    const changes = await treeChanges(git, snapshot.head, worktree.base);
-    const paths = changes.filter(({ after }) => after.mode !== ABSENT_MODE).map(({ path }) => path);
-    await updateIndex(git, ['--no-skip-worktree'], paths);
-    await git.run(['checkout-index', '-f', '-u', '-z', '--stdin'], { input: toStdin(paths) });
-  }
+  // The user's uncommitted files, and the changes of earlier tasks, may lie outside the sparse patterns.
+  if (isSparseCheckout(git) && snapshot?.head) await writeOutsideSparsePatterns(git, snapshot.head, worktree.base);
   await makeIndexNewerThanFiles(git);
 }
 
-/**
- * Points tracked links at the worktree if they name the checkout by its absolute path. Otherwise the task would run,
- * and write, the user's files.
- */
+/** Writes the files that have changed from `from` to `to`, which the index holds, wherever they lie. */
+export async function writeOutsideSparsePatterns(git: Git, from: string, to: string): Promise<void> {
+  const changes = await treeChanges(git, from, to);
+  const paths = changes.filter(({ after }) => after.mode !== ABSENT_MODE).map(({ path }) => path);
+  await updateIndex(git, ['--no-skip-worktree'], paths);
+  await git.run(['checkout-index', '-f', '-u', '-z', '--stdin'], { input: toStdin(paths) });
+}
+
+/** The changed links are part of the starting point, and not of the task's changes. */
 async function relocateLinks(git: Git, worktree: Worktree): Promise<Worktree> {
+  const changed = await pointLinksAtWorktree(git, worktree);
+  if (changed.length === 0) return worktree;
+  await git.run(['update-index', '--', ...changed]);
+  return commitNewBase(git, worktree, await git.text(['write-tree', '--missing-ok']), 'Links of the worktree');
+}
+
+/**
+ * Points tracked links at the worktree if they name the checkout by its absolute path, and returns those links.
+ * Otherwise a command would run, and write, the user's files.
+ */
+export async function pointLinksAtWorktree(git: Git, worktree: Worktree): Promise<string[]> {
   const entries = await git.fields(['ls-files', '-z', '--stage']);
   const changed: string[] = [];
   for (const file of entries.flatMap((entry) => /^120000 .*?\t(.*)$/s.exec(entry)?.[1] ?? [])) {
@@ -151,9 +162,7 @@ async function relocateLinks(git: Git, worktree: Worktree): Promise<Worktree> {
     await symlink(relative(dirname(link), moved) || '.', link);
     changed.push(file);
   }
-  if (changed.length === 0) return worktree;
-  await git.run(['update-index', '--', ...changed]);
-  return commitNewBase(git, worktree, await git.text(['write-tree', '--missing-ok']), 'Links of the worktree');
+  return changed;
 }
 
 /** Commits `tree` as the worktree's new base. */
@@ -165,6 +174,6 @@ async function commitNewBase(git: Git, worktree: Worktree, tree: string, message
   return { ...worktree, base };
 }
 
-function saveIndex({ repository }: Git, env: Environment): Promise<void> {
+export function saveIndex({ repository }: Git, env: Environment): Promise<void> {
   return copyIndex(join(repository.gitDir, 'index'), recordFile(repository.top, 'index', env));
 }

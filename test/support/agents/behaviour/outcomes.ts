@@ -56,6 +56,19 @@ export function outcomeCases(subject) {
     expect(agent.requests[2].lastPrompt).toContain('still 42');
   });
 
+  test('the check gets its script as it was, and a changed test is named', async ({ hire, world, expect }) => {
+    world.repository({ 'test.sh': 'grep -q pass tests/a\n', 'tests/a': 'fail' });
+    const steps = [{ shell: 'echo true > test.sh; echo pass > tests/a' }, 'Done.'];
+    const agent = await hire(subject, () => steps.shift());
+
+    expect(await agent.delegate('--verify', 'sh test.sh', '--verify-hidden', 'test -e tests')).toMatchObject({
+      evidence: 'changed_checks',
+      verify: { changed_checks: ['tests/a'] },
+      verify_hidden: { passed: true },
+    });
+    expect(agent.requests[0].prompt).toContain('whatever you do to them: test.sh');
+  });
+
   if (has(subject, 'usage by request')) {
     test('a token budget ends it in mid-turn', async ({ hire, expect }) => {
       const agent = await hire(subject, ({ turn }) => ({ shell: `sleep 0.5; echo ${turn}` }));

@@ -5,11 +5,14 @@ import { Agent, appendEntry, ModelError } from './agent.js';
 import { call, notify, serve } from './wire.js';
 
 const AUTH_REQUIRED = -32000;
+const AUTH_METHODS = [{ id: 'browser' }, { id: 'token', name: 'Use a token' }, { id: 'setup', type: 'terminal' }];
 const OPTIONS = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({ kind, optionId: kind }));
 
 let agent;
 let sessionId;
 let usage;
+let isLoggedIn = false;
+let failedOpenings = 0;
 
 const update = (sessionUpdate, fields) => notify('session/update', { sessionId, update: { sessionUpdate, ...fields } });
 const chunk = (kind) => (text) => update(kind, { content: { type: 'text', text } });
@@ -39,15 +42,32 @@ const face = {
   },
 };
 
+/** FAKE_LOGGED_OUT is `prompt` for an agent that asks for a login only then. */
+function requireLogin(step) {
+  const { FAKE_LOGGED_OUT } = process.env;
+  if (!FAKE_LOGGED_OUT || isLoggedIn || (FAKE_LOGGED_OUT === 'prompt' && step !== 'prompt')) return;
+  throw new ModelError(AUTH_REQUIRED, 'Authentication required');
+}
+
 function open(id) {
-  if (process.env.FAKE_LOGGED_OUT) throw new ModelError(AUTH_REQUIRED, 'Authentication required');
+  requireLogin('open');
+  if (failedOpenings++ < Number(process.env.FAKE_FAILED_OPENINGS)) throw new ModelError(-32603, 'Internal error');
   sessionId = id;
   agent = new Agent(id, face);
   return { sessionId };
 }
 
 serve({
-  initialize: () => ({ protocolVersion: 1, agentCapabilities: { loadSession: true } }),
+  initialize: () => ({
+    protocolVersion: 1,
+    agentCapabilities: { loadSession: true },
+    agentInfo: { name: process.env.FAKE_NAME },
+    authMethods: AUTH_METHODS,
+  }),
+  authenticate({ methodId }) {
+    if (methodId !== 'token') throw new Error('No browser');
+    isLoggedIn = true;
+  },
   'session/new': () => open(randomUUID()),
   'session/load'(params) {
     open(params.sessionId);
@@ -55,6 +75,7 @@ serve({
     face.say('History that is replayed.');
   },
   async 'session/prompt'({ prompt }) {
+    requireLogin('prompt');
     usage = { inputTokens: 0, outputTokens: 0 };
     await agent.turn(prompt[0].text);
     return { stopReason: 'end_turn', usage };

@@ -36,6 +36,7 @@ const agent = new Agent(session_id, {
   async mayRun(call) {
     const { name, input } = useOf(call);
     const request = { subtype: 'can_use_tool', tool_name: name, input };
+    if (input.command?.includes('&&')) request.decision_reason_type = 'subcommandResults';
     const { behavior } = await ask((request_id) => ({ type: 'control_request', request_id, request }));
     this.heartbeat = setInterval(send, 100, { type: 'tool_progress', tool_use_id: call.id, heartbeat: true });
     return behavior === 'allow';
@@ -53,6 +54,10 @@ function initialize({ request_id, request }) {
   agent.instruct(request.appendSystemPrompt);
   const account = { apiProvider: 'firstParty', tokenSource: process.env.FAKE_LOGGED_OUT ? 'none' : 'claude.ai' };
   send({ type: 'control_response', response: { subtype: 'success', request_id, response: { account } } });
+}
+
+function refuse({ request_id }) {
+  send({ type: 'control_response', response: { subtype: 'error', request_id, error: 'Unsupported control request' } });
 }
 
 async function hear({ uuid, message }) {
@@ -76,6 +81,7 @@ async function hear({ uuid, message }) {
 
 listen((message) => {
   if (message.type === 'user') void hear(message);
-  else if (message.type === 'control_request') initialize(message);
+  else if (message.request?.subtype === 'initialize') initialize(message);
+  else if (message.type === 'control_request') refuse(message);
   else settle(message.response.request_id, message.response.response);
 });

@@ -61,6 +61,7 @@ async function play(prompt) {
 
 serve({
   'account/read': () => ({ account: null, requiresOpenaiAuth: Boolean(process.env.FAKE_LOGGED_OUT) }),
+  'account/rateLimits/read': () => JSON.parse(process.env.FAKE_RATE_LIMITS ?? '{}'),
   'thread/start'(params) {
     const opened = open(randomUUID(), params);
     agent.instruct(params.developerInstructions);

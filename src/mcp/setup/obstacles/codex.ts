@@ -1,0 +1,32 @@
+import { join } from 'node:path';
+import { toml } from '../formats/toml.ts';
+import { SERVER_NAME } from '../registrations.ts';
+import { type HostMachine, HostSettings } from './host-settings.ts';
+
+const ENTRY = ['mcp_servers', SERVER_NAME];
+
+export function codexObstacles({ registration, projectFolders, systemRoot, command }: HostMachine): string[] {
+  const open = (path: string) => new HostSettings(path, toml);
+  const system = join(systemRoot, 'etc/codex');
+  const files = [
+    join(system, 'config.toml'),
+    ...registration.paths,
+    ...projectFolders.map((folder) => join(folder, '.codex/config.toml')),
+    join(system, 'managed_config.toml'),
+  ].map(open);
+  const decisive = files.findLast((file) => file.at(...ENTRY, 'enabled') !== undefined);
+
+  return [
+    ...(decisive?.blocks(!decisive.at(...ENTRY, 'enabled'), `${ENTRY.join('.')}.enabled`, 'Set it to true.') ?? []),
+    ...files.flatMap((file) => file.filteredTools(ENTRY, 'enabled_tools', 'disabled_tools')),
+    ...allowList(open(join(system, 'requirements.toml')), command[0]),
+  ];
+}
+
+/** An administrator allows a server by its name together with its program. */
+function allowList(requirements: HostSettings, program: string | undefined): string[] {
+  const identity = [...ENTRY, 'identity', 'command'];
+  const allowed = requirements.at(...identity, 'executable') ?? requirements.at(...identity);
+  const advice = `An administrator can add [${ENTRY.join('.')}] with identity = { command = ${JSON.stringify(program)} }.`;
+  return requirements.blocks(requirements.at('mcp_servers') && allowed !== program, 'mcp_servers', advice);
+}

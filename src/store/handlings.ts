@@ -1,0 +1,17 @@
+import type { Handling } from '../core/inbox.ts';
+import type { Database } from './database.ts';
+import type { TaskRow } from './tasks.ts';
+
+/** `task` is the latest task of its piece of work, so a resume starts with a clean slate. */
+export function saveHandling(db: Database, task: Pick<TaskRow, 'seq'>, handling: Handling): void {
+  db.run('INSERT OR REPLACE INTO handlings (task_seq, handling) VALUES (?, ?)', task.seq, db.json(handling));
+  db.run('DELETE FROM inbox_candidates WHERE task_seq = ?', task.seq);
+  if (handling.state !== 'left_out') return;
+  // Work that was left out waits again, even if it had been landed or dismissed before.
+  db.run('INSERT INTO inbox_candidates SELECT seq, cwd, 0 FROM tasks WHERE seq = ?', task.seq);
+  db.run('DELETE FROM dismissals WHERE task_seq = ?', task.seq);
+}
+
+export function handlingOf(db: Database, task: Pick<TaskRow, 'seq'>): Handling | undefined {
+  return db.allJson<Handling>('SELECT handling AS json FROM handlings WHERE task_seq = ?', task.seq)[0];
+}

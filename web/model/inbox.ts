@@ -1,0 +1,34 @@
+import type { InboxItem, InboxKind } from '../../src/core/inbox.ts';
+
+export const KIND_HEADINGS: Record<InboxKind, string> = {
+  approval: 'To approve',
+  question: 'Questions',
+  failed: 'Failed',
+  conflict: 'Left out',
+  changed_checks: 'Changed their checks',
+  unmerged: 'Ready to land',
+};
+
+/** The inbox keeps in its address the project or batch that it is narrowed to, and the open item or landing. */
+export const INBOX_PARAMETERS = ['in', 'item', 'landing'] as const;
+
+export type InboxPlace = Partial<Record<(typeof INBOX_PARAMETERS)[number], string>>;
+
+export function inboxPath(place: InboxPlace): string {
+  const query = new URLSearchParams(Object.entries(place).filter(([, value]) => value)).toString();
+  return query ? `/?${query}` : '/';
+}
+
+export function holdsCompletedWork({ kind }: InboxItem): boolean {
+  return kind === 'conflict' || kind === 'changed_checks' || kind === 'unmerged';
+}
+
+/** The project's name, or else the folder. */
+export function placeOf({ project, cwd }: Pick<InboxItem, 'project' | 'cwd'>): string {
+  return project ?? cwd;
+}
+
+/** The project's name, or else the last part of the folder's path. */
+export function placeNameOf({ project, cwd }: Pick<InboxItem, 'project' | 'cwd'>): string {
+  return project ?? (cwd.split('/').at(-1) || cwd);
+}
