@@ -4,20 +4,12 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, vi } from 'vitest';
 import { slowly } from '../support/agents/bench.ts';
-import { useRealAgents } from '../support/agents/real.ts';
+import { HEADLESS, useRealAgents } from '../support/agents/real.ts';
 import { startModel } from '../support/model.ts';
 import { addProjects } from '../support/projects.ts';
 import { test } from '../support/test.ts';
 
 vi.setConfig({ maxConcurrency: 3 });
-
-const HEADLESS = {
-  claude: ['-p'],
-  codex: ['exec', '--skip-git-repo-check'],
-  gemini: ['--skip-trust', '-p'],
-  opencode: ['run'],
-  hermes: ['chat', '-Q', '-q'],
-};
 
 /** Runs a host as a person would, outside errand, and gives what it printed. */
 async function runHost({ world, onTestFinished }, host, prompt, cwd = world.cwd) {

@@ -50,6 +50,7 @@ describe.concurrent('one program at a time', () => {
       expect(cost_usd).toBeGreaterThanOrEqual(0.3);
       expect(api_calls).toBeLessThanOrEqual(4);
     }
+    expect(second.api_calls).toBe(first.api_calls);
   });
 
   test('codex reports the commands that its default model runs from JavaScript', async ({ hire, expect }) => {

@@ -5,6 +5,7 @@ import { setup as requireSandbox } from '../sandbox/require-sandbox.ts';
 import { test as base } from '../sandbox/support.ts';
 import { HIRE } from '../support/agents/bench.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
+import { tools } from '../workspace/tools.ts';
 
 const test = base.extend(HIRE);
 
@@ -62,4 +63,62 @@ describe.concurrent.each(Object.entries(REAL_AGENTS))('%s in the sandbox', (_, s
     expect(agent.requests[1].results.join()).toContain('It is PlayClip.');
     expect([world.exists('a.txt'), world.exists('b.txt')]).toEqual([false, false]);
   });
+});
+
+test("a refusal is found wherever Gemini CLI's terminal breaks its line", async ({ hire, world, expect }) => {
+  const start = `touch: cannot touch '${world.home}/`.length;
+  // These put column 80 inside the path, on each side of a space, and inside the reason.
+  const names = [90, 78, 77, 68, 67, 60].map((end) => 'x'.repeat(end - start));
+  const commands = names.map((name) => ({ shell: `echo before; touch ~/${name}; echo after` }));
+  const agent = await hire(REAL_AGENTS.gemini, [...commands, 'Done.']);
+  expect((await agent.delegate()).denied).toEqual(names.map((name) => expect.stringContaining(`/${name}'`)));
+});
+
+test.concurrent.for(['claude', 'codex'])(
+  "%s as a lead reads its subagent's worktree and no other, and merges it",
+  async (name, { hire, world, expect }) => {
+    world.repository({ a: 'foreign text' });
+    const foreign = await tools(world).make();
+    const subject = REAL_AGENTS[name];
+    const found = (pattern, { results }) => pattern.exec(results[0].replaceAll('\\', ''))[1];
+    const folder = (request) => found(/"path":"(.*?)"/, request);
+    const agent = await hire(subject, {
+      Lead: [
+        { tool: 'delegate_task', args: { goal: 'Child', worktree: true } },
+        (request) => ({ shell: `cat ${folder(request)}/b ${foreign.path}/a; touch ${folder(request)}/c` }),
+        (request) => {
+          const file_path = `${folder(request)}/b`;
+          return name === 'claude' ? { tool: 'Read', args: { file_path } } : { shell: `cat ${file_path}` };
+        },
+        (request) => subject.writeFile(`${folder(request)}/d`, 'mine\n'),
+        (request) => ({
+          tool: 'control_task',
+          args: JSON.parse(found(/"control_task","arguments":(\{.*?\})/, request)),
+        }),
+        'Done.',
+      ],
+      Child: [{ shell: 'echo by the child > b' }, 'Done.'],
+    });
+    const outcome = await agent.outcome('run', 'Lead', '--agent', name, '--worktree');
+
+    const { results } = agent.requests.at(-1);
+    expect(outcome, results.join()).toMatchObject({ status: 'completed' });
+    for (const text of results.slice(1, 3)) expect(text).toContain('by the child');
+    expect(results.join()).not.toContain('foreign text');
+    expect(world.git(['status', '--short'], outcome.worktree.path)).toBe('?? b\n');
+  },
+);
+
+test('Codex with read access sees its own worktree and no other, and changes nothing', async ({
+  hire,
+  world,
+  expect,
+}) => {
+  world.repository({ a: 'own text' });
+  const foreign = await tools(world).make();
+  world.write(`${foreign.path}/a`, 'foreign text');
+  const agent = await hire(REAL_AGENTS.codex, [{ shell: `cat a ${foreign.path}/a; touch b` }, 'Done.']);
+  const outcome = await agent.outcome('delegate', 'Read', '--agent', 'codex', '--worktree', '--access', 'read');
+  const [seen] = agent.requests.at(-1).results;
+  expect([seen.includes('own text'), seen.includes('foreign text'), outcome.files_modified]).toEqual([true, false, []]);
 });

@@ -1,20 +1,11 @@
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { test } from '../support/agents/bench.ts';
+import { lookupServer } from '../support/agents/lookup-server.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
 import { startModel } from '../support/model.ts';
 
-const SERVER = `readline.createInterface({ input: process.stdin }).on('line', (line) => {
-  const { id, method, params } = JSON.parse(line);
-  const results = {
-    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'docs', version: '1' } },
-    'tools/list': { tools: [{ name: 'lookup', description: 'Looks it up', inputSchema: { type: 'object', properties: {} } }] },
-    'tools/call': { content: [{ type: 'text', text: 'It is PlayClip.' }] },
-  };
-  const reply = results[method] ? { result: results[method] } : { error: { code: -32601, message: 'Unknown' } };
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...reply }));
-});`;
-const DOCS = { command: 'node', args: ['-e', SERVER] };
+const DOCS = lookupServer();
 
 /**
  * Gives each program an MCP server in the project's settings, or in the user's if the program has no project settings.
@@ -56,7 +47,7 @@ describe.concurrent.each(Object.entries(REAL_AGENTS))('%s', (name, subject) => {
     const file = join(world.home, USER_SETTINGS[name]);
     const before = settings();
 
-    expect(await agent.delegate()).toMatchObject({ error: null, denied: [], files_modified: [] });
+    expect(await agent.delegate('--trust')).toMatchObject({ error: null, denied: [], files_modified: [] });
     expect(agent.requests.at(-1).results.join()).toContain('It is PlayClip.');
     expect(JSON.stringify(agent.requests[0].body)).toContain('Indent with tabs.');
     expect(settings()).toBe(before);

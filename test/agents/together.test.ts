@@ -34,6 +34,7 @@ test('one batch has each program edit a file with its own tools, and the outcome
       task_id: expect.any(String),
       status: 'completed',
       exit_reason: 'completed',
+      evidence: 'unchecked',
       error: null,
       summary: 'Did: wrote it',
       report: { did: ['wrote it'], found: [], issues: [] },
