@@ -2,22 +2,23 @@ import { expect } from 'vitest';
 import { fillHistory } from '../support/history.ts';
 import { addProjects } from '../support/projects.ts';
 import { PHONE } from './browser.ts';
-import { button, open, region, test, textOf, titlesOf } from './page.ts';
+import { button, open, openNow, region, test, textOf, titlesOf } from './page.ts';
 
 test('history is searched, filtered and scrolled to its end, and each task has a link', async ({ page, world }) => {
-  await fillHistory(world.errandHome, 500);
+  await fillHistory(world.errandHome, 900);
   await addProjects(world, { Website: {} });
   const ui = await open(page, world);
-  const { tasks } = (await ui.get('/tasks?limit=500')).body;
+  const { tasks } = (await ui.get('/tasks?limit=900')).body;
   const links = () => page.locator('.row-link').evaluateAll((all) => all.map(({ pathname }) => pathname));
   const linksOf = (some) => some.map(({ task_id }) => `/tasks/${task_id}`);
   await page.getByRole('link', { name: 'History' }).click();
 
+  await page.locator('.history .row-link').first().focus();
   const lastAfterScroll = async () => {
-    await page.locator('.history .long-list').evaluate((list) => list.scrollTo(0, list.scrollHeight));
+    await page.keyboard.press('End');
     return (await links()).slice(-1);
   };
-  await expect.poll(lastAfterScroll).toEqual(linksOf(tasks.slice(-1)));
+  await expect.poll(lastAfterScroll, { interval: 300 }).toEqual(linksOf(tasks.slice(-1)));
   expect((await links()).length).toBeLessThan(60);
 
   await page.getByRole('searchbox').fill('OVERLOADED');
@@ -39,6 +40,24 @@ test('history is searched, filtered and scrolled to its end, and each task has a
   await expect.poll(async () => (await links()).slice(0, 9)).toEqual(linksOf(tasks.slice(0, 9)));
 });
 
+test('a search finds words in any order, in any case, and anywhere in a goal or an answer', async ({
+  page,
+  world,
+  model,
+}) => {
+  await model({ Repaint: 'The scaffolding is down.', Other: 'Done.' });
+  const ui = await open(page, world);
+  const goal = `Repaint the école gates. ${'Take care. '.repeat(40)}Then varnish them.`;
+  await Promise.all([goal, 'Other work'].map(async (goal) => ui.outcome(await ui.start({ goal }))));
+  await page.getByRole('link', { name: 'History' }).click();
+  for (const words of ['gates repaint', 'ÉCOLE', 'varnish', 'scaffolding']) {
+    await page.getByRole('searchbox').fill('other');
+    await titlesOf(page).toEqual(['Other work']);
+    await page.getByRole('searchbox').fill(words);
+    await titlesOf(page).toEqual([expect.stringContaining('Repaint')]);
+  }
+});
+
 test('the keyboard alone starts, finds, opens and steers work', async ({ page, world, model }) => {
   const { requests } = await model({
     Lead: [{ tool: 'delegate_task', args: { goal: 'Child' } }, 'Done.'],
@@ -53,9 +72,11 @@ test('the keyboard alone starts, finds, opens and steers work', async ({ page, w
   const focused = () => textOf(page.locator(':focus-visible'));
   const heading = () => textOf(page.getByRole('heading', { level: 1 }));
 
-  await titlesOf(page).toEqual(['Lead', 'Child']);
+  await heading().toBe('Inbox');
   await press('Tab');
-  await focused().toBe('Now');
+  await focused().toBe('Inbox');
+  await press('2');
+  await titlesOf(page).toEqual(['Lead', 'Child']);
   await press('j', 'j', 'k', 'ArrowLeft');
   await titlesOf(page).toEqual(['Lead']);
   await press('ArrowRight', 'ArrowDown');
@@ -78,15 +99,18 @@ test('the keyboard alone starts, finds, opens and steers work', async ({ page, w
   await press('/');
   await page.keyboard.type('chil');
   await titlesOf(page).toEqual(['Child']);
-  await press('Escape', '1');
-  await heading().toBe('Now');
-  await press('2');
+  await press('Escape', 'j');
+  await focused().toBe('Child');
+  expect(await page.getByRole('searchbox').inputValue()).toBe('chil');
+  await press('1');
+  await heading().toBe('Inbox');
+  await press('3');
   await heading().toBe('History');
 });
 
 test("the theme is the system's until one is chosen, and a phone folds the projects away", async ({ page, world }) => {
   await addProjects(world, { Shop: {} });
-  await open(page, world);
+  await openNow(page, world);
   const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
   const light = await background();
   await page.emulateMedia({ colorScheme: 'dark' });

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished } from 'vitest';
 import { addProjects } from '../support/projects.ts';
-import { open, region, row, test, textOf } from './page.ts';
+import { open, openNow, region, row, test, textOf } from './page.ts';
 
 /** A server at another origin, which records every request that reaches it. */
 async function startElsewhere() {
@@ -37,12 +37,16 @@ test("agents' text stays text wherever it is shown, and loads nothing", async ({
     { tool: 'write_file', args: { path: '<b>.html', content: `${tag}\u202e\n` } },
     { tool: 'terminal', args: { command: 'cat *.html' } },
   ];
-  await model({ onerror: [{ think: tag, text: answer, calls }, answer], Nest: `${'>'.repeat(20_000)} deep` });
+  await model({
+    onerror: [{ think: tag, text: answer, calls }, answer],
+    Nest: `${'>'.repeat(20_000)} deep`,
+    Wonder: `QUESTION: ${tag}`,
+  });
   const { Shop } = await addProjects(world, { Shop: { agents: { Main: { description: tag } } } });
   world.repository({}, Shop);
-  const ui = await open(page, world);
+  const ui = await openNow(page, world);
   await ui.outcome(await ui.start({ goal: tag, context: answer, cwd: Shop, verify: 'cat *.html' }));
-  const made = 'img, script, iframe, style, meta, input, [onload], [onerror]';
+  const made = 'img, script, iframe, style, meta, .prose input, [onload], [onerror]';
   const isAllText = async () => expect(await page.locator(`:is(main, aside) :is(${made})`).count()).toBe(0);
 
   await textOf(page.getByRole('complementary')).toContain(tag);
@@ -63,6 +67,11 @@ test("agents' text stays text wherever it is shown, and loads nothing", async ({
 
   await page.goto(`${ui.url}/tasks/${await ui.start({ goal: 'Nest' })}`);
   await textOf(region(page, 'Report')).toContain('deep');
+
+  await ui.start({ goal: 'Wonder' });
+  await page.getByRole('link', { name: 'Inbox' }).click();
+  for (const part of ['.item', '.inbox-pane']) await textOf(page.locator(part)).toContain(tag);
+  await isAllText();
   expect(visits).toEqual([]);
 });
 

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { installNpmAgents } from '../support/agents/install.ts';
 import { ROOT } from '../support/world.ts';
 
 const FOLDER = join(ROOT, '.cache/conformance');
@@ -13,7 +14,12 @@ const NODE = Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath
 export const CONFORMANCE = [NODE, join(SUITE, 'dist/index.js')];
 
 /** vitest's global set-up for test/web. */
-export default function installConformance() {
+export default function install() {
+  installNpmAgents();
+  installConformance();
+}
+
+function installConformance() {
   mkdirSync(FOLDER, { recursive: true });
   const manifest = join(SUITE, 'package.json');
   if (!existsSync(manifest) || JSON.parse(readFileSync(manifest, 'utf8')).version !== VERSION) {

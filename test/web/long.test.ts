@@ -25,6 +25,10 @@ test('a long transcript follows its end, unless the reader has scrolled away', a
   expect(await position()).toBe('start');
   await button(page, 'Latest').click();
   await expect.poll(position).toBe('end');
+
+  await button(page, 'Stop').click();
+  await button(page, 'Start over').click();
+  await textOf(page.locator('.piece-tasks')).toMatch(/^Interrupted .* Working/);
 });
 
 test('a very long transcript or diff comes in parts, and all of it can be read', async ({ page, world, model }) => {

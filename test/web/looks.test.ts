@@ -1,46 +1,10 @@
-import { join } from 'node:path';
-import axe from 'axe-core';
-import { expect } from 'vitest';
 import { serve } from '../http/serve.ts';
 import { fillHistory } from '../support/history.ts';
-import { ROOT } from '../support/world.ts';
-import { DESKTOP, PHONE } from './browser.ts';
-import { button, open, region, row, test, textOf } from './page.ts';
+import { inspect } from './inspect.ts';
+import { button, openNow, region, row, test, textOf } from './page.ts';
 import { buildScene, playScene, sceneScript } from './scene.ts';
 
 const WINDOW_SECONDS = 12;
-
-const LOOKS = [
-  { look: 'light', colorScheme: 'light', size: DESKTOP },
-  { look: 'dark', colorScheme: 'dark', size: DESKTOP },
-  { look: 'phone', colorScheme: 'light', size: PHONE },
-];
-
-/** Checks the page against axe's rules and the screen's width, and saves screenshots in .cache/shots. */
-async function inspect(page, name) {
-  if (!(await page.evaluate('"axe" in window'))) await page.evaluate(axe.source);
-  for (const { look, colorScheme, size } of LOOKS) {
-    await page.setViewportSize(size);
-    await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: join(ROOT, `.cache/shots/${name}-${look}.png`) });
-    // The dark theme differs only in its colours.
-    const rules = look === 'dark' ? { runOnly: ['color-contrast'] } : {};
-    expect.soft(await page.evaluate(violations, rules), `${name}, ${look}`).toEqual([]);
-    expect.soft(await page.evaluate(tooWide), `${name}, ${look}`).toEqual([]);
-  }
-  await page.setViewportSize(DESKTOP);
-}
-
-async function violations(rules) {
-  const found = await window.axe.run({ ...rules, preload: false, resultTypes: ['violations'] });
-  return found.violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 200)}`));
-}
-
-function tooWide() {
-  return [...document.querySelectorAll('html, main, dialog, .top, .task-body, .transcript, .long-list')]
-    .filter(({ scrollWidth, clientWidth }) => scrollWidth > clientWidth + 1)
-    .map(({ tagName, className }) => `${tagName} ${className}`);
-}
 
 test('the views of a busy afternoon are accessible and fit: light, dark and on a phone', async ({
   page,
@@ -50,7 +14,7 @@ test('the views of a busy afternoon are accessible and fit: light, dark and on a
   await model(sceneScript(WINDOW_SECONDS));
   await buildScene(world);
   await fillHistory(world.errandHome, 100);
-  const ui = await open(page, world);
+  const ui = await openNow(page, world);
   await playScene(world, ui, WINDOW_SECONDS);
   const visit = async (title, text) => {
     await page.getByRole('link', { name: 'Now' }).click();
@@ -92,6 +56,9 @@ test('so are the empty states, the dialogs and the errors', async ({ page, world
   await shows('That is not the token of this server.');
   await inspect(page, 'locked');
   await page.goto(ui.link);
+  await shows('Nothing waits for you');
+  await inspect(page, 'inbox-empty');
+  await page.getByRole('link', { name: 'Now' }).click();
   await shows('Nothing is running');
   await shows('errand project add');
   await inspect(page, 'now-empty');

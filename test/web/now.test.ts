@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { gate } from '../support/gate.ts';
 import { addProjects } from '../support/projects.ts';
-import { button, open, region, row, test, textOf, titlesOf } from './page.ts';
+import { button, openNow, region, row, test, textOf, titlesOf } from './page.ts';
 import { placeOnWorker } from './remote.ts';
 
 const usage = { input: 900, output: 100 };
@@ -17,7 +17,7 @@ test('a tree shows who works, who waits for whom, and what it all costs', async 
   });
   world.env.ERRAND_PRICES = JSON.stringify({ scripted: { input: 10, output: 10 } });
   const folders = await addProjects(world, { Shop: {}, Bank: {} });
-  const ui = await open(page, world);
+  const ui = await openNow(page, world);
   await ui.start({ goal: 'Lead', cwd: folders.Shop, concurrency: 1, max_depth: 2 }, '/runs');
   const counts = page.getByRole('group', { name: 'Show only' });
   const projects = page.getByRole('complementary', { name: 'Projects' });
@@ -38,7 +38,8 @@ test('a tree shows who works, who waits for whom, and what it all costs', async 
   await button(counts, '1 Queued').click();
   await titlesOf(page).toEqual(['Lead', 'Tidy']);
   await button(projects, 'Bank').click();
-  await page.reload();
+  // Now's filters were released as parameters of the first view.
+  await page.goto(page.url().replace('/now?', '/?'));
   await textOf(page.getByRole('main')).toContain('Nothing is queued in Bank');
   await button(page, 'Show all tasks').click();
   await page.getByLabel('Time shown').selectOption('30 min');
@@ -53,14 +54,14 @@ test('a tree shows who works, who waits for whom, and what it all costs', async 
 
 test('slow and stuck look different', async ({ page, world, model }) => {
   await model({ Slow: [{ text: Array(2000).fill('word '), everyMs: 200 }], Mute: [{ hang: 'ping' }] });
-  const ui = await open(page, world);
+  const ui = await openNow(page, world);
   await ui.start({ tasks: [{ goal: 'Slow' }, { goal: 'Mute' }], inactivity: '10s' });
   const [slow, mute] = [row(page, 'Slow'), row(page, 'Mute')];
   const widthOf = async (part) => (await part.boundingBox()).width;
 
   await textOf(mute).toMatch(/(Quiet|Stuck) silent for \ds/);
   await expect.poll(() => page.title()).toBe('1 stuck · 2 running · errand');
-  await textOf(mute).toMatch(/Timeout no sign of life .*for 10s/);
+  await textOf(mute).toMatch(/Timeout unchecked no sign of life .*for 10s/);
   await textOf(slow).toMatch(/Working .* (9|10)s of its window left/);
   expect(await widthOf(slow.locator('.bar path'))).toBeGreaterThan((await widthOf(slow.locator('.bar-run'))) / 2);
   expect(await widthOf(mute.locator('.bar-silence'))).toBeGreaterThan((await widthOf(mute.locator('.bar-run'))) / 2);
@@ -77,7 +78,7 @@ test("a worker's task names it, counts what it started there, and shows no diff 
     { text: 'Done.', usage },
   ]);
   world.repository();
-  const ui = await open(page, world);
+  const ui = await openNow(page, world);
   const id = await ui.start({ goal: 'Build it' });
   await ui.outcome(id);
   await placeOnWorker(world, id, 'east', { counts: { completed: 2 }, tokens: usage, cost_usd: null });

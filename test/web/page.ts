@@ -41,6 +41,13 @@ export async function open(page, world, options?) {
   return ui;
 }
 
+/** The same, and then goes from the inbox to Now. */
+export async function openNow(page, world) {
+  const ui = await open(page, world);
+  await page.getByRole('link', { name: 'Now', exact: true }).click();
+  return ui;
+}
+
 /** The text of a part of the page on one line, to be waited for: `await textOf(part).toContain('…')`. */
 export function textOf(locator) {
   return expect.poll(async () => (await locator.allInnerTexts()).join(' ').replace(/\s+/g, ' ').trim());

@@ -8,22 +8,24 @@ test("git's patch is read file by file, whatever the files hold or are called", 
   const lookalike = 'diff --git a/x b/x\n@@ -1 +1 @@\n++ b/x\n';
   world.repository({ 'a b/c.txt': 'one\r\n-- two\r\n', gone: 'x\n', old: 'kept\n' });
   world.write('a b/c.txt', 'one\r\nlast');
+  world.write('é"\t', '');
   world.write('image', '\0');
   world.write('patch', lookalike);
   world.git(['rm', '-q', 'gone']);
   world.git(['mv', 'old', 'renamed']);
   world.git(['add', '-A']);
 
-  const changed = readPatch(world.git(['diff', '--cached'])).map(({ path, lines }) => [
-    path,
+  const changed = readPatch(world.git(['diff', '--cached'])).map(({ path, change, lines }) => [
+    `${change} ${path}`,
     lines.filter(({ kind }) => kind !== 'note').map(({ kind, number, text }) => `${number} ${kind} ${text}`),
   ]);
   expect(Object.fromEntries(changed)).toEqual({
-    'a b/c.txt': ['1 same one', '2 removed -- two', '2 added last'],
-    gone: ['1 removed x'],
-    image: [],
-    patch: ['1 added diff --git a/x b/x', '2 added @@ -1 +1 @@', '3 added ++ b/x'],
-    renamed: [],
+    'changed a b/c.txt': ['1 same one', '2 removed -- two', '2 added last'],
+    'deleted gone': ['1 removed x'],
+    'added image': [],
+    'added é"\t': [],
+    'added patch': ['1 added diff --git a/x b/x', '2 added @@ -1 +1 @@', '3 added ++ b/x'],
+    'renamed renamed': [],
   });
 });
 

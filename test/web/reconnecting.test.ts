@@ -18,6 +18,12 @@ test('the page outlasts its server, and misses and repeats nothing', async ({ pa
   await hasSaid(20);
   await page.getByLabel('Redirect it').fill('A draft');
 
+  // A frozen server keeps its connections open, and answers nothing.
+  first.child.kill('SIGSTOP');
+  await textOf(page.locator('.offline')).toMatch(/^Not live since \d.* errand has stopped answering/);
+  first.child.kill('SIGCONT');
+  await textOf(page.locator('.offline')).toBe('');
+
   await first.close('SIGKILL');
   await textOf(page.locator('.offline')).toContain('Not live since');
   await expect.poll(() => page.title()).toBe('not live · errand');

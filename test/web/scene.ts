@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { PROJECTS } from '../../src/demo/environment.ts';
+import { PROJECTS } from '../../src/demo/projects.ts';
 
 const CHECK = 'node cart.test.mjs';
 const FIX = { path: 'cart.mjs', old_string: 'item.price', new_string: 'item.price * item.quantity' };
