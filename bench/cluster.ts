@@ -42,8 +42,8 @@ async function report(errand) {
       ({ rate }) => rate,
       (rate) => rate.toFixed(1),
     ),
-    row('A stop to the agent interrupted, median', ({ stops }) => percentile(stops, 50), ms),
-    row('A stop to the agent interrupted, worst', ({ stops }) => percentile(stops, 100), ms),
+    row('From a stop until the agent is interrupted, median', ({ stops }) => percentile(stops, 50), ms),
+    row('The same, worst', ({ stops }) => percentile(stops, 100), ms),
   ];
   console.log(`Measured on ${availableParallelism()} cores (${cpus()[0].model}), Node ${process.versions.node}.\n`);
   console.log(table(['', 'Here', 'Through the cluster', 'Ratio'], rows));

@@ -48,6 +48,7 @@ async function measure(world, { live, past }) {
   const load = (path, selector) => timed(() => page.goto(ui.url + path).then(() => shown(selector)));
 
   await page.goto(ui.link);
+  await page.getByRole('link', { name: 'Now', exact: true }).click();
   await page.getByRole('button', { name: `${count(live)} Working` }).waitFor();
   const meters = await metersOf(page);
   const scrolling = () => meters.during(() => page.evaluate(scroll, SCROLLED_FRAMES));
@@ -55,20 +56,22 @@ async function measure(world, { live, past }) {
   const heapBytes = await meters.heapBytes();
   const nowFrames = await scrolling();
   const task = await page.locator('.row-link').first().getAttribute('href');
-  const [openNow, openTask, openHistory, search] = await medians(ROUNDS, [
+  const [openInbox, openNow, openTask, openHistory, search] = await medians(ROUNDS, [
     () => load('/', '.row'),
+    () => load('/now', '.row'),
     () => load(task, '.transcript .prose'),
     () => load('/history', '.row'),
     () => load('/history?search=nowhere', '.empty'),
   ]);
   await load('/history', '.row');
   const historyFrames = await scrolling();
-  await page.goto(ui.url);
+  await page.goto(`${ui.url}/now`);
   // The figures count only if the load held to the end.
   await page.getByRole('button', { name: `${count(live)} Working` }).waitFor();
   await page.close();
 
   return [
+    ['Load the inbox', openInbox, ms],
     ['Load Now', openNow, ms],
     ['Load a task', openTask, ms],
     ['Load History', openHistory, ms],

@@ -15,7 +15,7 @@ export async function history() {
   return {
     title: `With ${past}`,
     table: table(['', 'Wall time', '÷ `node -e 0`'], rows),
-    targets: ['errand ps', 'errand show ID'].map((name) =>
+    targets: ['errand ps', 'errand show ID', 'errand inbox'].map((name) =>
       target(`\`${name}\` with ${past}, against \`node -e 0\``, ratioOf(name), 3, times),
     ),
   };
@@ -32,6 +32,7 @@ async function measure(world) {
     'errand ps': printing('Nothing is running', [CLI, 'ps']),
     'errand ps --all': printing(prefix, [CLI, 'ps', '--all']),
     'errand show ID': printing('completed', [CLI, 'show', prefix]),
+    'errand inbox': printing('15000 items elsewhere', [CLI, 'inbox']),
   };
   const delays = await medians(ROUNDS, Object.values(commands));
   return Object.fromEntries(Object.keys(commands).map((name, index) => [name, delays[index]]));

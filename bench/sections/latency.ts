@@ -20,8 +20,8 @@ export async function latency() {
       );
       await until(() => server.requests.length === BYSTANDERS);
       return {
-        'An outcome stored to its waiter woken': await sample(() => waking(errand)),
-        'A stop to the driver interrupted': await sample(() => stopping(errand, server)),
+        'From storing an outcome until its caller wakes': await sample(() => waking(errand)),
+        'From a stop until the agent is interrupted': await sample(() => stopping(errand, server)),
       };
     } finally {
       await errand.close();

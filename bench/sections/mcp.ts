@@ -11,7 +11,7 @@ export async function mcp() {
   const [node, listed] = await onStage(undefined, (world) =>
     medians(ROUNDS, [() => timed(() => run(world, [process.execPath, '-e', '0'])), () => handshake(world)]),
   );
-  const figure = '`errand mcp` started to its tools listed';
+  const figure = 'From starting `errand mcp` until its tools are listed';
   return {
     title: 'MCP handshake',
     table: table(['', 'Wall time', '÷ `node -e 0`'], [[figure, ms(listed), times(listed / node)]]),
