@@ -30,5 +30,8 @@ export class AwakeTimeClock {
   }
 }
 
+/** The longest delay that a timer can hold, about 25 days. A timer with a longer delay fires at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** File times come from a coarser clock than the process's, so a file can seem this much older than it is. */
 export const FILE_CLOCK_LAG_MS = 20;

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
+import { LONGEST_TIMER_MS } from '../core/clock.ts';
 import type { DelegationApi } from '../core/delegation.ts';
 import { describeError, ErrandError } from '../core/errors.ts';
 import type { LandProgress, LandRequest } from '../core/landing.ts';
@@ -12,8 +13,6 @@ type Landing = z.infer<typeof Schemas.Landing>;
 const MOST_ENDED = 20;
 /** How long a request waits to hear whether its landing is refused. A later refusal becomes the landing's `error`. */
 const REFUSAL_WAIT_MS = 3000;
-/** The longest delay that a timer accepts. */
-const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
 interface Run {
   landing: Landing;
@@ -79,7 +78,7 @@ export class Landings {
   /** Gives the landing once it has ended, or as it stands after `timeoutMs`. */
   async wait(id: string, timeoutMs: number): Promise<Landing> {
     const { landing, ended } = this.#find(id);
-    await within(Math.min(timeoutMs, LONGEST_WAIT_MS), ended);
+    await within(Math.min(timeoutMs, LONGEST_TIMER_MS), ended);
     return landing;
   }
 

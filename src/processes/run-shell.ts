@@ -1,6 +1,8 @@
 // Runs one of errand's own shell commands for a task, such as a check, and keeps a bounded part of its output.
+
 import { once } from 'node:events';
 import type { CommandResult } from '../core/attempt/state.ts';
+import { LONGEST_TIMER_MS } from '../core/clock.ts';
 import type { SpawnRequest, TaskProcesses } from '../core/processes.ts';
 import type { Redactor } from '../core/secrets.ts';
 import { formatDuration } from '../core/text.ts';
@@ -18,7 +20,6 @@ const KEPT_TAIL = 12_000;
 const MARGIN = 4000;
 /** How long output may still come after a command has exited. */
 const DRAIN_MS = 1000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs a command with the task's rights. */
 export async function runShell(processes: TaskProcesses, request: ShellRequest): Promise<CommandResult> {

@@ -1,5 +1,6 @@
 import { type FSWatcher, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { LONGEST_TIMER_MS } from '../core/clock.ts';
 import type { WaitOptions } from '../core/delegation.ts';
 import type { Database } from './database.ts';
 import { hasAnyEnded, isTaskLive } from './tasks.ts';
@@ -7,8 +8,6 @@ import { hasAnyEnded, isTaskLive } from './tasks.ts';
 // How a process learns that another one has changed the store, and how it uses that to wait for tasks.
 
 const POLL_MS = 1000;
-/** The longest delay that a timer can hold. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Wakes every process that uses a store after tasks were added, steered, stopped or ended. It does so by touching a

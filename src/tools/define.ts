@@ -1,9 +1,6 @@
 import { isRecord } from '../core/json.ts';
 import type { Tool, ToolCall, ToolResult } from '../core/tool.ts';
 
-/** The longest delay that a timer can hold, about 25 days. A timer with a longer delay fires at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
-
 interface ToolDefinition<P extends ToolParameters, Dependencies> extends Omit<Tool, 'inputSchema' | 'run'> {
   parameters: P;
   run(args: ToolArguments<P>, dependencies: Dependencies, call: ToolCall): Promise<ToolResult>;

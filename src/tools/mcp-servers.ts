@@ -9,6 +9,7 @@ import {
   serializeMessage,
   type Transport,
 } from '@modelcontextprotocol/client';
+import { LONGEST_TIMER_MS } from '../core/clock.ts';
 import type { DriverContext } from '../core/driver.ts';
 import { messageOf } from '../core/errors.ts';
 import { isRecord, type JsonObject } from '../core/json.ts';
@@ -17,7 +18,6 @@ import { proxiesWithPassword } from '../core/secrets.ts';
 import type { McpServerEntry } from '../core/settings.ts';
 import { oneLine } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
-import { MAX_TIMER_MS } from './define.ts';
 import { expandVariables, withoutModelKey } from './secrets.ts';
 import { fetchByProxy } from './web/fetch.ts';
 import { networkProblem } from './web/network.ts';
@@ -84,7 +84,7 @@ function toolOf(client: Client, definition: ServerTool, name: string): Tool {
         {
           signal: call.signal,
           // The watchdog alone decides how long a call may take.
-          timeout: MAX_TIMER_MS,
+          timeout: LONGEST_TIMER_MS,
           onprogress: ({ message, progress }) => call.output(`${message ?? progress}\n`),
         },
       );

@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
+import { LONGEST_TIMER_MS } from '../core/clock.ts';
 import { formatDuration } from '../core/text.ts';
 import type { ToolCall, ToolResult } from '../core/tool.ts';
-import { defineTool, MAX_TIMER_MS } from './define.ts';
+import { defineTool } from './define.ts';
 import { recordDenial } from './denial.ts';
 import { liveOutput } from './output.ts';
 import { RefusalWatcher } from './refusals/watcher.ts';
@@ -25,7 +26,7 @@ export const terminalTool = defineTool({
   },
   async run({ command, timeout = 0 }, session: TerminalSession, call) {
     if (command.includes('\0')) throw new Error('A command cannot contain a NUL character.');
-    return session.run(command, timeout > 0 ? Math.min(timeout * 1000, MAX_TIMER_MS) : undefined, call);
+    return session.run(command, timeout > 0 ? Math.min(timeout * 1000, LONGEST_TIMER_MS) : undefined, call);
   },
 });
 

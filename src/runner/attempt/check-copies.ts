@@ -1,7 +1,9 @@
 // Runs a task's check in a copy of its folder: before the task, or with some files as they were.
+
 import { dirname, relative } from 'node:path';
 import type { CommandResult } from '../../core/attempt/state.ts';
 import type { StartingFiles } from '../../core/checks/evidence.ts';
+import { LONGEST_TIMER_MS } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import type { TaskProcesses } from '../../core/processes.ts';
@@ -111,7 +113,7 @@ async function runUntilSilent({ services, spec }: AttemptContext, copy: ReadyCop
       isSilent = true;
       void processes.endAll().catch(() => {});
     },
-    Math.min(limit, 2 ** 31 - 1),
+    Math.min(limit, LONGEST_TIMER_MS),
   );
   const onOutput = () => void timer.refresh();
   const { redactor } = services.store.db;

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { CommandResult, StageEvent } from '../../core/attempt/state.ts';
 import type { StartingFiles } from '../../core/checks/evidence.ts';
+import { LONGEST_TIMER_MS } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { TaskProcesses } from '../../core/processes.ts';
 import { formatDuration, oneLine } from '../../core/text.ts';
@@ -261,7 +262,7 @@ export class CheckRunner {
   /** errand's extra runs use at most half of the time that the task has left, so that they never cost it its outcome. */
   #withinCeiling(ms: number): number {
     const { spec, monitor } = this.#context;
-    return Math.min(ms, (spec.settings.ceiling - monitor.now()) / 2, 2 ** 31 - 1);
+    return Math.min(ms, (spec.settings.ceiling - monitor.now()) / 2, LONGEST_TIMER_MS);
   }
 
   #whileAlive<T>(work: () => Promise<T>): Promise<T> {
