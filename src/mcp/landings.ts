@@ -12,7 +12,7 @@ const MAX_REQUEST_BYTES = 2000;
 /** Runs work that outlasts the tool call which started it. The signal is aborted when the server closes. */
 export type RunInServer = <Result>(work: (closing: AbortSignal) => Promise<Result>) => Promise<Result>;
 
-interface Landing {
+interface LandingRun {
   outcome: Promise<LandOutcome>;
   progress?: LandProgress;
 }
@@ -24,7 +24,7 @@ interface Landing {
 export class Landings {
   readonly #delegation: DelegationApi;
   readonly #runInServer: RunInServer;
-  readonly #byRequest = new Map<string, Landing>();
+  readonly #byRequest = new Map<string, LandingRun>();
 
   constructor(delegation: DelegationApi, runInServer: RunInServer) {
     this.#delegation = delegation;
@@ -55,12 +55,12 @@ export class Landings {
     return describeLanding(this.#byRequest.get(JSON.stringify(request))?.progress);
   }
 
-  #start(key: string, request: LandRequest): Landing {
+  #start(key: string, request: LandRequest): LandingRun {
     if (bytesOf(key) > MAX_REQUEST_BYTES) {
       const advice = 'Name batches instead of their tasks, or put the check in a script.';
       throw new ErrandError('limit_exceeded', `A landing's arguments may take ${MAX_REQUEST_BYTES} bytes. ${advice}`);
     }
-    const landing: Partial<Landing> = {};
+    const landing: Partial<LandingRun> = {};
     const onProgress = (progress: LandProgress) => {
       landing.progress = progress;
     };

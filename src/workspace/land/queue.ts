@@ -94,6 +94,10 @@ export class MergeQueue {
     return attempt;
   }
 
+  async close(): Promise<void> {
+    await this.#worktree?.remove();
+  }
+
   async #landWorktree(candidate: Candidate): Promise<Attempt> {
     const { env, branch, checkout } = this.#options;
     const { record } = candidate;
@@ -123,10 +127,6 @@ export class MergeQueue {
       left.length > 0 && `Only its worktree holds ${left.join('; ')}.`,
     ];
     return { ...attempt, message: [attempt.message, ...notes].filter(Boolean).join(' ') };
-  }
-
-  async close(): Promise<void> {
-    await this.#worktree?.remove();
   }
 
   async #landWork(candidate: Candidate, work: UnlandedWork): Promise<Attempt> {
@@ -173,42 +173,41 @@ export class MergeQueue {
   }
 
   async #commitAndCheck(worktree: LandingWorktree, candidate: Candidate, planned: PlannedCommit[]): Promise<Attempt> {
-    const { branch, committer, confinesHooks, checksFor, env } = this.#options;
-    const { settings } = candidate;
+    const { branch, committer, confinesHooks } = this.#options;
     candidate.report('committing');
-    const made = (await committer?.commit(worktree, planned, {
-      tip: branch.tip,
-      settings,
-      isConfined: confinesHooks,
-    })) ?? {
-      commits: planned.map(({ draft }) => draft),
+    const made = committer
+      ? await committer.commit(worktree, planned, {
+          tip: branch.tip,
+          settings: candidate.settings,
+          isConfined: confinesHooks,
+        })
+      : { commits: planned.map(({ draft }) => draft) };
+    if ('commits' in made) return this.#check(worktree, candidate, made.commits);
+    return {
+      ...plainResult('failed', 'git or one of your hooks refused its commit.'),
+      output: made.refusal,
+      obstacle: { kind: 'hook' },
     };
-    if ('refusal' in made) {
-      return {
-        ...plainResult('failed', 'git or one of your hooks refused its commit.'),
-        output: made.refusal,
-        obstacle: { kind: 'hook' },
-      };
-    }
+  }
 
+  async #check(worktree: LandingWorktree, candidate: Candidate, commits: string[]): Promise<Attempt> {
+    const { branch, checksFor, env } = this.#options;
     const checks = distinctChecks(checksFor(candidate, this.#earlierChecks));
     for (const check of checks) {
       candidate.report(`checking: ${oneLine(check.command, 200)}`);
-      const failure = await runCheck(worktree, check, { commit: made.commits.at(-1) ?? branch.tip, env });
+      const failure = await runCheck(worktree, check, { commit: commits.at(-1) ?? branch.tip, env });
       if (!failure) continue;
       const context = {
         said: `${check.command}\n${failure.output}`,
         isAlone: !branch.exists && branch.tip === branch.start,
       };
-      const notes = [...failure.notes, ...(await uncommittedFilesNote(candidate.record, worktree.git, context))].map(
-        (note) => `; ${note}`,
-      );
-      const message = `With it on the branch, \`${check.command}\` fails${notes.join('')}.`;
+      const notes = [...failure.notes, ...(await uncommittedFilesNote(candidate.record, worktree.git, context))];
+      const message = `With it on the branch, \`${check.command}\` ${['fails', ...notes].join('; ')}.`;
       return { ...plainResult('check_failed', message), output: failure.output, obstacle: { kind: 'check', check } };
     }
     const commands = [...new Set(checks.map(({ command }) => `\`${command}\``))].join(', ');
     const message = checks.length > 0 ? `Passed on the branch: ${oneLine(commands, 400)}.` : 'No check ran.';
-    return { ...plainResult('landed', message), commits: made.commits };
+    return { ...plainResult('landed', message), commits };
   }
 
   /** The landing is recorded first. It counts only once the branch contains it, so a kill in between loses nothing. */
