@@ -86,6 +86,11 @@ export class PieceOfWork {
     return recordOf(this.#db, lastStarted ?? this.#first);
   }
 
+  /** The files that any of the piece's tasks modified, from the task's folder. */
+  modifiedFiles(): string[] {
+    return [...new Set(this.tasks.flatMap((task) => recordOf(this.#db, task).filesModified))];
+  }
+
   /** The ids of the tasks that the piece comes `after`, without its own tasks that `latest` was queued behind. */
   dependencyIds(): string[] {
     const own = this.taskIds;

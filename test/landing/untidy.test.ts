@@ -138,3 +138,36 @@ test("a sparse checkout, a submodule and a colleague's commit", async ({ world, 
   ]);
   expect(git('log', '-2', '--format=%an: %s', branch)).toBe('The Owner: Mine\ntest: Theirs');
 });
+
+test('a branch that is in use in another checkout, or is being rebased there, stays as it is', async ({
+  world,
+  model,
+}) => {
+  const { git, run, land, subjects } = night(world, { text: LINES });
+  await model(worker({ First: 'touch first', Second: 'touch second' }));
+  const { ids } = await run(['First', 'Second']);
+  await land(ids[0], '--branch', 'n');
+  const other = `${world.root}/other`;
+  git('worktree', 'add', other, 'n');
+  expect((await land(ids[1], '--branch', 'n')).error.message).toContain(`is checked out in ${other}`);
+
+  git('-C', other, '-c', 'sequence.editor=echo break >>', 'rebase', '--interactive', 'main');
+  expect((await land(ids[1], '--branch', 'n')).error.message).toContain('is being rebased');
+  expect(subjects('n')).toEqual(['First']);
+
+  git('-C', other, 'rebase', '--continue');
+  git('-C', other, 'switch', '--detach');
+  const { json } = await world.errand(['land', ids[1], '--branch', 'n', '--json'], { cwd: other });
+  expect(json.results).toMatchObject([{ state: 'landed' }]);
+  expect(subjects('n')).toEqual(['First', 'Second']);
+});
+
+test('two landings on one branch take turns, and land a piece that both name once', async ({ world, model }) => {
+  const { run, land, subjects } = night(world, { text: LINES });
+  await model(worker({ First: 'touch first', Second: 'touch second', Shared: 'touch shared' }));
+  const { ids } = await run(['First', 'Second', 'Shared']);
+  const flags = ['--branch', 'n', '--verify', 'sleep 0.5'];
+  const landings = await Promise.all([land(ids[0], ids[2], ...flags), land(ids[1], ids[2], ...flags)]);
+  expect(landings.map(({ states }) => states.join()).sort()).toEqual(['landed,landed', 'landed,unchanged']);
+  expect(subjects('n').sort()).toEqual(['First', 'Second', 'Shared']);
+});

@@ -33,7 +33,8 @@ export function itemOf(db: Database, caller: Caller, waiting: Waiting): InboxIte
   };
 }
 
-function detailOf({ kind, piece: { latest }, record, handling }: Waiting): string {
+function detailOf({ kind, piece, record, handling }: Waiting): string {
+  const { latest } = piece;
   const ending = `It has not completed (${latest.exit_reason}).`;
   if (kind === 'question' || kind === 'failed') return latest.error ?? ending;
   if (kind === 'conflict') return handling?.message ?? 'It could not be combined with the other work.';
@@ -41,8 +42,8 @@ function detailOf({ kind, piece: { latest }, record, handling }: Waiting): strin
     const files = record.verify?.changed_checks ?? record.hidden?.changed_checks ?? [];
     return `Its check passes only with its changes to ${listOf(files) || 'the checks'}.`;
   }
-  const changed =
-    record.filesModified.length > 0 ? `Changed ${listOf(record.filesModified)}.` : 'Its work is not merged.';
+  const modified = piece.modifiedFiles();
+  const changed = modified.length > 0 ? `Changed ${listOf(modified)}.` : 'Its work is not merged.';
   return latest.status === 'completed' ? changed : `${ending} ${changed}`;
 }
 

@@ -107,8 +107,8 @@ export function checkOf(db: Database, task: TaskRow, record: WorktreeRecord, sta
 }
 
 /** The files that any task of the piece modified, from the top of its worktree. */
-export function authoredFiles(db: Database, piece: PieceOfWork, { worktree }: WorktreeRecord): string[] {
-  const files = piece.tasks.flatMap((task) => recordOf(db, task).filesModified);
+export function authoredFiles(piece: PieceOfWork, { worktree }: WorktreeRecord): string[] {
+  const files = piece.modifiedFiles();
   return files.map((file) => relative(worktree.path, join(worktree.folder, file)));
 }
 

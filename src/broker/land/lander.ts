@@ -144,7 +144,7 @@ export class PieceLander {
         record,
         settings: rightsFor(db, caller, piece),
         checks: checksOf(db, piece, branch.start, env),
-        authored: authoredFiles(db, piece, record),
+        authored: authoredFiles(piece, record),
         digest,
         message: (landedTask) => messageFor(db, piece, landedTask),
         report: (step) => report(latest.id, step),

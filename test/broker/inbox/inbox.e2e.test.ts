@@ -121,3 +121,12 @@ test('an agent that keeps no conversation starts over with the answer, and a bud
   expect((await json(world, ['inbox'])).items).toEqual([failure]);
   expect(failure.next).toBe(`errand resume ${short(failure.task_id)} --max-tokens 240`);
 });
+
+test('an item names the files of all the tasks in its piece of work', async ({ world, model }) => {
+  world.repository();
+  await model([write('a.txt', 'a'), 'QUESTION: More?', write('b.txt', 'b'), 'QUESTION: Still more?', 'Done.']);
+  const [{ task_id }] = (await json(world, ['delegate', 'Write', '--worktree'])).results;
+  await world.errand(['resume', task_id, 'Yes']);
+  await world.errand(['resume', task_id, 'No']);
+  expect((await json(world, ['inbox'])).items).toMatchObject([{ kind: 'unmerged', detail: 'Changed a.txt, b.txt.' }]);
+});
