@@ -179,6 +179,15 @@ const MIGRATIONS = [
     DELETE FROM task_words WHERE rowid = old.seq;
   END;
   `,
+  `
+  -- Approvals. See store/approvals.ts.
+
+  -- Wake-ups of callers. See store/wake-ups.ts.
+
+  -- Conversations that a person has taken over. See store/attachments.ts.
+
+  -- What the person has been told of. See store/notifications.ts.
+  `,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -4,7 +4,10 @@ import { join } from 'node:path';
 import { ROOT } from '../support/world.ts';
 
 /** Every commit that users may have installed, oldest first. Each release adds its commit here. */
-export const RELEASED_COMMITS = ['3efe0b53b853993d08359857d8527ab6814a9d60'];
+export const RELEASED_COMMITS = [
+  '3efe0b53b853993d08359857d8527ab6814a9d60',
+  '2410ffcfd55526a5c36cfa3af3b02c0ec4027d19',
+];
 
 /** The package folder of a released commit, once `buildRelease` has run. */
 export const releaseFolder = (commit: string) => join(ROOT, '.cache/releases', commit);

@@ -39,6 +39,7 @@ export function buildWorld({ env: extraEnv = {}, programs = [], through = (_fold
   }
   const env = { HOME: home, PATH: bin, LANG: 'C.UTF-8', GIT_CONFIG_NOSYSTEM: '1', ...extraEnv };
   const started = new Set();
+  const cleanUps = [];
   const at = (path) => (path.startsWith('/') ? path : join(cwd, path));
 
   const world = {
@@ -89,8 +90,10 @@ export function buildWorld({ env: extraEnv = {}, programs = [], through = (_fold
       return { child, output, done };
     },
     errand: (args, options) => world.start(args, options).done,
+    onDestroy: (cleanUp) => void cleanUps.push(cleanUp),
     /** Ends what still runs here and removes the folders. */
     async destroy() {
+      for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
       for (const child of started) child.kill('SIGKILL');
       await stopLiveTasks(world);
       rmSync(root, { recursive: true, force: true, maxRetries: 10 });
