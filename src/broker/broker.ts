@@ -12,6 +12,7 @@ import type { Store } from '../store/store.ts';
 import { unfetchedTasks } from '../store/task-lists.ts';
 import { findTask, markFetched, type TaskRow } from '../store/tasks.ts';
 import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
+import { answerApproval, approvalsFor, denialWith } from './approvals.ts';
 import { steerTasks, stopTasks } from './control.ts';
 import { listEvents, listTasks, summarizer, workstateOf } from './listing.ts';
 import { batchOutcomeOf, detailOf } from './outcomes.ts';
@@ -104,8 +105,11 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
         const tasks = await afterRecovery(() => resolveIds(db, caller, ids));
         // Outcomes that were fetched before are left out, or a wait with `until: 'any'` would return them again at once.
         const awaited = tasks.filter((task) => task.ended_at === null || !task.fetched).map((task) => task.id);
+        const seen = options.untilApproval?.seen;
+        const endsEarly =
+          seen && (() => approvalsFor(db, caller, tasks).some((each) => !seen.includes(each.approval_id)));
         // A task that waits for its children does not check their runner, because that is its own runner too.
-        await untilEnded(store, awaited, options, caller.task ? undefined : runnerCheckFor(tasks));
+        await untilEnded(store, awaited, { ...options, endsEarly }, caller.task ? undefined : runnerCheckFor(tasks));
         // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
         if (!options.signal?.aborted) return fetchOutcomes(caller, tasks);
         return batchOutcomeOf(db, caller, resolveIds(db, caller, ids), Date.now());
@@ -122,6 +126,10 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
         const addresses = await (await planner()).addresses(caller);
         return afterRecovery(() => addresses.map((address) => workstateOf(db, address)));
       },
+
+      approvals: (ids) => afterRecovery(() => approvalsFor(db, caller, ids && resolveIds(db, caller, ids))),
+      approve: (id) => afterRecovery(() => answerApproval(store, caller, id, { type: 'approved' })),
+      deny: (id, text) => afterRecovery(() => answerApproval(store, caller, id, denialWith(text))),
 
       steer: (id, text) => ifAuthorized(id, () => steerTasks(store, caller, id, text)),
       stop: (ids) => afterRecovery(() => stopTasks(store, caller, ids)),

@@ -1,3 +1,4 @@
+import type { AnsweredApproval, Approval } from './approval.ts';
 import type { LogEntry } from './events.ts';
 import type { Inbox, InboxQuery } from './inbox.ts';
 import type { LandOptions, LandOutcome, LandRequest } from './landing.ts';
@@ -35,6 +36,13 @@ export interface DelegationApi {
   inbox(query?: InboxQuery): Promise<Inbox>;
   /** Takes the items of these tasks or batches off the inbox, and deletes nothing. */
   dismiss(ids: string[]): Promise<{ task_ids: string[] }>;
+
+  /** The calls that wait for a person in these tasks or batches and their descendants, oldest first. Default: all. */
+  approvals(ids?: string[]): Promise<Approval[]>;
+  /** Lets that one call run, once. Only a person may answer an approval, and only while it is pending. */
+  approve(approvalId: string): Promise<AnsweredApproval>;
+  /** Refuses the call. The agent is told `text`. */
+  deny(approvalId: string, text?: string): Promise<AnsweredApproval>;
 
   /** Resolves once the text is stored. The text is then delivered, or comes back as `missed_steer`. */
   steer(id: string, text: string): Promise<{ task_ids: string[] }>;
@@ -83,6 +91,8 @@ export interface Receipt {
 
 export interface WaitOptions {
   until?: 'all' | 'any';
+  /** Also return as soon as an approval whose id is not in `seen` is pending in the tasks or their descendants. */
+  untilApproval?: { seen: string[] };
   timeoutMs?: number;
   signal?: AbortSignal;
 }

@@ -5,9 +5,11 @@ export const INBOX_KINDS = ['approval', 'question', 'failed', 'conflict', 'chang
 
 export type InboxKind = (typeof INBOX_KINDS)[number];
 
-/** One piece of work that waits for a person. */
+/** One piece of work, or one call of a running task, that waits for a person. */
 export interface InboxItem {
   kind: InboxKind;
+  /** For an approval: the id with which to answer it. */
+  approval_id?: string;
   /** The piece's latest task. */
   task_id: string;
   /** The batch of the piece's first task, through which the whole batch can be landed. */
@@ -15,14 +17,18 @@ export interface InboxItem {
   name: string | null;
   /** The goal on one line, cut short if it is long. */
   goal: string;
-  /** The question, the error, or the files concerned. */
+  /** The exact call, the question, the error, or the files concerned. */
   detail: string;
+  /** For an approval: the rule or hook that asks for it. */
+  asked_by?: string;
+  /** For an approval: when it is refused if nobody has answered, in epoch milliseconds. */
+  expires_at?: number;
   /** The command that deals with the item. */
   next: string;
   evidence: Evidence;
   project: string | null;
   cwd: string;
-  /** Epoch milliseconds. */
+  /** When the task ended, or asked for the approval, in epoch milliseconds. */
   ended_at: number;
 }
 

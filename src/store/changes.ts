@@ -74,16 +74,17 @@ export function notificationFolder(home: string): string {
 
 /**
  * Resolves when all of the tasks have ended (or any of them, if `options.until` says so), or when the wait times out
- * or is aborted. `onPoll` runs once a second, and the wait fails if it rejects.
+ * or is aborted, or `options.endsEarly` says so. `onPoll` runs once a second, and the wait fails if it rejects.
  */
 export function untilEnded(
   { db, changes }: { db: Database; changes: ChangeNotifier },
   ids: string[],
-  options: WaitOptions,
+  options: Omit<WaitOptions, 'untilApproval'> & { endsEarly?: () => boolean },
   onPoll?: () => Promise<void>,
 ): Promise<void> {
-  const { until = 'all', timeoutMs = Number.POSITIVE_INFINITY, signal } = options;
-  const isOver = until === 'all' ? allEndedPredicate(db, ids) : () => ids.length === 0 || hasAnyEnded(db, ids);
+  const { until = 'all', timeoutMs = Number.POSITIVE_INFINITY, signal, endsEarly } = options;
+  const haveEnded = until === 'all' ? allEndedPredicate(db, ids) : () => ids.length === 0 || hasAnyEnded(db, ids);
+  const isOver = () => haveEnded() || endsEarly?.();
   if (signal?.aborted || timeoutMs <= 0 || isOver()) return Promise.resolve();
 
   return new Promise((resolve, reject) => {

@@ -181,6 +181,24 @@ const MIGRATIONS = [
   `,
   `
   -- Approvals. See store/approvals.ts.
+  CREATE TABLE approvals (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    task_seq INTEGER NOT NULL,
+    attempt INTEGER NOT NULL,
+    asker TEXT NOT NULL,
+    cwd TEXT NOT NULL,
+    call TEXT NOT NULL,
+    asked_by TEXT NOT NULL,
+    asked_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    verdict TEXT
+  ) STRICT;
+  CREATE INDEX approvals_by_task ON approvals (task_seq);
+  CREATE INDEX open_approvals ON approvals (expires_at) WHERE verdict IS NULL;
+  CREATE TRIGGER approvals_removed AFTER DELETE ON tasks BEGIN
+    DELETE FROM approvals WHERE task_seq = old.seq;
+  END;
 
   -- Wake-ups of callers. See store/wake-ups.ts.
 

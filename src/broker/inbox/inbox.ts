@@ -17,7 +17,9 @@ import {
 import { latestTaskOfPiece } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
 import { descendantsOf, findTask, rootOf, type TaskRow } from '../../store/tasks.ts';
+import { approvalsFor } from '../approvals.ts';
 import { canSee, resolveIds, unique } from '../scope.ts';
+import { approvalItem } from './approvals.ts';
 import { confirmCandidates } from './candidates.ts';
 import { itemOf, sharedCommands } from './items.ts';
 import { ownerTestFor } from './owners.ts';
@@ -33,11 +35,22 @@ interface Found {
 
 export async function readInbox(store: Store, env: Environment, caller: Caller, query?: InboxQuery): Promise<Inbox> {
   const { db } = store;
-  const { waiting, ...counts } = await findWaiting(store, env, caller, query ?? {});
+  const project = caller.kind === 'user' && !query?.all ? new CurrentProject(store, caller.cwd) : undefined;
+  const { waiting, elsewhere, ...older } = await findWaiting(store, env, caller, project, query?.recent);
+  const pending = approvalsFor(db, caller);
+  const approvals = pending.filter(({ task_id }) => {
+    const task = findTask(db, task_id);
+    return task && (project?.hasTask(task) ?? isOwn(db, caller, task));
+  });
   const urgency = ({ kind }: Waiting) => INBOX_KINDS.indexOf(kind);
   waiting.sort((a, b) => urgency(a) - urgency(b) || a.piece.latest.seq - b.piece.latest.seq);
   const entries = waiting.map((each) => ({ ...each, item: itemOf(db, caller, each) }));
-  return { items: entries.map(({ item }) => item), ...counts, next: sharedCommands(db, caller, entries) };
+  return {
+    items: [...approvals.map((each) => approvalItem(db, each, caller.kind)), ...entries.map(({ item }) => item)],
+    elsewhere: elsewhere + (project ? pending.length - approvals.length : 0),
+    ...older,
+    next: sharedCommands(db, caller, entries),
+  };
 }
 
 /** Gives the latest task of each piece whose item went. An id that has no item is passed over. */
@@ -45,7 +58,7 @@ export function dismissItems(store: Store, caller: Caller, ids: string[]): Promi
   const { db } = store;
   const dismiss = () => {
     const tasks = unique(resolveIds(db, caller, ids).map((task) => latestTaskOfPiece(db, task)));
-    const foreign = tasks.find((task) => !mayDismiss(db, caller, task));
+    const foreign = tasks.find((task) => !isOwn(db, caller, task));
     if (foreign) {
       const cause = `Somebody else started task ${shortId(foreign.id)}, and an agent may dismiss only its own work.`;
       throw new ErrandError('access_denied', cause);
@@ -61,7 +74,8 @@ async function findWaiting(
   store: Store,
   env: Environment,
   caller: Caller,
-  { all, recent }: InboxQuery,
+  project: CurrentProject | undefined,
+  recent: number | undefined,
 ): Promise<Found> {
   const { db } = store;
   if (caller.task) return { waiting: waitingBelow(db, caller, caller.task.id), elsewhere: 0 };
@@ -69,7 +83,6 @@ async function findWaiting(
   if (caller.kind === 'agent')
     return { waiting: await confirm(candidatesOfCallers(db, ownerTestFor(caller))), elsewhere: 0 };
 
-  const project = all ? undefined : new CurrentProject(store, caller.cwd);
   const folders: string[] = [];
   let here = 0;
   let elsewhere = 0;
@@ -98,7 +111,7 @@ function waitingFor(db: Database, caller: Caller, latest: TaskRow): Waiting | un
   return isDismissed(db, latest, { forTask: isTask }) ? undefined : whatWaits(db, latest, { forParent: isTask });
 }
 
-function mayDismiss(db: Database, caller: Caller, task: TaskRow): boolean {
+function isOwn(db: Database, caller: Caller, task: TaskRow): boolean {
   if (caller.task || caller.kind === 'user') return canSee(caller, task);
   return ownerTestFor(caller)(callerOfBatch(db, rootOf(db, task).batch_id) ?? '');
 }

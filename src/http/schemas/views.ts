@@ -114,11 +114,14 @@ export const Projects = z
 const InboxItem = z
   .object({
     kind: z.enum(INBOX_KINDS),
+    approval_id: z.string().describe('For an approval: the id with which to answer it.').optional(),
     task_id: z.string().describe('The latest task of the piece of work.'),
     batch_id: z.string().describe("The batch of the piece's first task."),
     name: textOrNull,
     goal: z.string(),
-    detail: z.string().describe('The question, the error, or the files concerned.'),
+    detail: z.string().describe('The exact call, the question, the error, or the files concerned.'),
+    asked_by: z.string().describe('For an approval: the rule or hook that asks for it.').optional(),
+    expires_at: time.optional(),
     next: z.string().describe('The command that deals with the item.'),
     evidence: Evidence,
     project: textOrNull,
