@@ -1,4 +1,5 @@
 export type { Access } from './core/access.ts';
+export type { AnsweredApproval, Approval } from './core/approval.ts';
 export type { DiffOptions, DiscardOptions, ReviewedOptions } from './core/delegation.ts';
 export { ErrandError, type ErrorCode } from './core/errors.ts';
 export type { LogEntry } from './core/events.ts';

@@ -1,4 +1,4 @@
-// The operations of the HTTP API under /api, apart from those in review.ts. Most are one call of the `DelegationApi`.
+// The operations of the HTTP API under /api, apart from those in approvals.ts and review.ts. Most are one call of the `DelegationApi`.
 
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
@@ -10,8 +10,9 @@ import { parseDuration } from '../core/duration.ts';
 import { describeError, ErrandError } from '../core/errors.ts';
 import type * as Core from '../core/events.ts';
 import { isLive } from '../core/outcome.ts';
+import { APPROVAL_OPERATIONS } from './approvals.ts';
 import { openApiDocument } from './openapi.ts';
-import { operation, type ServerContext, validate, wholeNumber } from './operation.ts';
+import { commaSeparated, operation, type ServerContext, validate, wholeNumber } from './operation.ts';
 import { REVIEW_OPERATIONS } from './review.ts';
 import { Affected, BatchOutcome, Receipt, Status } from './schemas/outcomes.ts';
 import { AskRequest, DelegateRequest, ResumeRequest, RunRequest, SteerRequest, Wait } from './schemas/requests.ts';
@@ -197,6 +198,7 @@ const OPERATIONS = [
   ...READ_OPERATIONS,
   ...LOG_OPERATIONS,
   ...CONTROL_OPERATIONS,
+  ...APPROVAL_OPERATIONS,
   ...REVIEW_OPERATIONS,
 ];
 
@@ -246,8 +248,4 @@ async function streamEntries(
 
 function eventOf(entry: Core.LogEntry): string {
   return `id: ${entry.seq}\ndata: ${JSON.stringify(entry)}\n\n`;
-}
-
-function commaSeparated<Item extends string>(item: z.ZodType<Item>) {
-  return z.preprocess((text) => String(text).split(','), z.array(item)).optional();
 }

@@ -1,6 +1,6 @@
 // The checks that a request passes before it reaches a route.
 
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
@@ -29,6 +29,14 @@ export function chooseToken({ ERRAND_UI_TOKEN: configured }: Environment): strin
     'invalid_settings',
     'ERRAND_UI_TOKEN must be 32 or more random letters and digits. `openssl rand -hex 24` makes one.',
   );
+}
+
+/**
+ * The token that opens only /mcp. An agent can read its host's settings, so the token that is kept there must not open
+ * the API, through which approvals are answered. It lasts as long as the main token, which it does not reveal.
+ */
+export function mcpTokenOf(token: string): string {
+  return createHmac('sha256', token).update('mcp').digest('hex');
 }
 
 export const strictHeaders = secureHeaders({
@@ -65,10 +73,13 @@ export const ownOriginOnly: MiddlewareHandler = async ({ req }, next) => {
  */
 export function requireToken(token: string): MiddlewareHandler {
   const digest = (text: string) => createHash('sha256').update(text).digest();
-  const expected = digest(token);
+  const [mainDigest, mcpDigest] = [digest(token), digest(mcpTokenOf(token))];
   return async (context, next) => {
     const [, given = ''] = /^Bearer +(\S+)$/i.exec(context.req.header('Authorization') ?? '') ?? [];
-    if (timingSafeEqual(digest(given), expected)) {
+    const isMcpToken = timingSafeEqual(digest(given), mcpDigest);
+    if (isMcpToken && context.req.path !== '/mcp')
+      throw new ErrandError('access_denied', 'This token opens only /mcp.');
+    if (isMcpToken || timingSafeEqual(digest(given), mainDigest)) {
       await next();
       return context.header('Cache-Control', 'no-store');
     }

@@ -10,7 +10,8 @@ const ID_PARAMETER = {
   name: 'id',
   in: 'path',
   required: true,
-  description: "A task's or a batch's id, or a unique prefix. Under /landings, a `landing_id`.",
+  description:
+    "A task's or a batch's id, or a unique prefix. Under /landings, a `landing_id`, and under /approvals, an `approval_id`.",
   schema: { type: 'string' },
 };
 

@@ -93,6 +93,11 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
   return z.coerce.number('expected a whole number').int().min(least).max(most).optional();
 }
 
+/** The schema of an optional list in a query. */
+export function commaSeparated<Item extends string>(item: z.ZodType<Item>) {
+  return z.preprocess((text) => String(text).split(','), z.array(item)).optional();
+}
+
 export function validate<Value>(schema: z.ZodType<Value>, value: unknown, what: string): Value {
   const result = schema.safeParse(value);
   if (result.success) return result.data;

@@ -14,7 +14,15 @@ import { openErrand } from '../compose/open-errand.ts';
 import { codeOf, ErrandError, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { apiRoutes } from './api.ts';
-import { chooseToken, limitBodySize, limitNesting, ownOriginOnly, requireToken, strictHeaders } from './guards.ts';
+import {
+  chooseToken,
+  limitBodySize,
+  limitNesting,
+  mcpTokenOf,
+  ownOriginOnly,
+  requireToken,
+  strictHeaders,
+} from './guards.ts';
 import { Landings } from './landings.ts';
 import { mcpRoute } from './mcp.ts';
 import { refusalResponse } from './operation.ts';
@@ -47,6 +55,7 @@ export async function startServer(options: ServerOptions) {
   return {
     url: `http://${address}:${port}`,
     token,
+    mcpToken: mcpTokenOf(token),
     /** Drops every connection and stops the landings, but lets a submission or a merge that is under way finish. */
     async close(): Promise<void> {
       server.close().closeAllConnections();

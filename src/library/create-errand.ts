@@ -1,15 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { DelegationApi, Receipt, SubmitOptions, WaitOptions } from '../core/delegation.ts';
+import type { DelegationApi, Receipt, SubmitOptions } from '../core/delegation.ts';
 import { parseDuration } from '../core/duration.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import type { BatchOutcome } from '../core/outcome.ts';
 import { ASK_AGENT, type DelegationToolDefinition } from '../tools/delegation/definitions.ts';
 import { DELEGATE_AND_CONTROL, delegationTools } from '../tools/delegation/index.ts';
+import { eitherSignal, follow } from './follow.ts';
 import { LibraryCaller } from './library-caller.ts';
 import type { AgentTool, Errand, ErrandOptions, FollowOptions, StartOptions } from './types.ts';
-
-const EVENT_POLL_MS = 100;
 
 /** Submits one request. `fields` are the call's options, apart from the `StartOptions`. */
 type Submit<Fields> = (delegation: DelegationApi, fields: Fields, options: SubmitOptions) => Promise<Receipt>;
@@ -25,7 +22,7 @@ export function createErrand(options: ErrandOptions = {}): Errand {
     submit: Submit<Omit<Fields, keyof StartOptions>>,
   ) =>
     asUser(async (delegation) => {
-      const { signal, onEvent, wait, detach, key, ...fields } = validateCallOptions(callOptions);
+      const { signal, onEvent, onApproval, wait, detach, key, ...fields } = validateCallOptions(callOptions);
       const timeoutMs = detach ? 0 : parseWait(wait);
       signal?.throwIfAborted();
       const receipt = await submit(delegation, fields, { key });
@@ -34,7 +31,7 @@ export function createErrand(options: ErrandOptions = {}): Errand {
       if (signal?.aborted) stop();
       signal?.addEventListener('abort', stop);
       try {
-        return await waitWithEvents(delegation, ids, { timeoutMs, signal: caller.closing }, onEvent);
+        return await follow(delegation, ids, { timeoutMs, signal: caller.closing }, { onEvent, onApproval });
       } finally {
         signal?.removeEventListener('abort', stop);
       }
@@ -59,9 +56,9 @@ export function createErrand(options: ErrandOptions = {}): Errand {
       ),
     wait: (ids, callOptions = {}) =>
       asUser((delegation) => {
-        const { until, wait, signal, onEvent } = validateCallOptions(callOptions);
+        const { until, wait, signal, ...listeners } = validateCallOptions(callOptions);
         const waitOptions = { until, timeoutMs: parseWait(wait), signal: eitherSignal(caller.closing, signal) };
-        return waitWithEvents(delegation, [ids].flat(), waitOptions, onEvent);
+        return follow(delegation, [ids].flat(), waitOptions, listeners);
       }),
     show: (ids) => asUser((delegation) => delegation.show([ids].flat())),
     steer: (id, text) =>
@@ -77,6 +74,9 @@ export function createErrand(options: ErrandOptions = {}): Errand {
     agents: () => asUser((delegation) => delegation.agents()),
     inbox: (query) => asUser((delegation) => delegation.inbox(query)),
     dismiss: (ids) => asUser((delegation) => delegation.dismiss([ids].flat())),
+    approvals: (ids) => asUser((delegation) => delegation.approvals(ids === undefined ? undefined : [ids].flat())),
+    approve: (approvalId) => asUser((delegation) => delegation.approve(approvalId)),
+    deny: (approvalId, text) => asUser((delegation) => delegation.deny(approvalId, text)),
     diff: (id, callOptions) => asUser((delegation) => delegation.diff(id, callOptions)),
     merge: (id, callOptions) => asUser((delegation) => delegation.merge(id, callOptions)),
     discard: (id, callOptions) => asUser((delegation) => delegation.discard(id, callOptions)),
@@ -95,9 +95,11 @@ export function createErrand(options: ErrandOptions = {}): Errand {
 function validateCallOptions<Options extends FollowOptions>(options: Options): Options {
   const misuse = (problem: string) => new ErrandError('invalid_input', problem);
   if (typeof options !== 'object' || options === null) throw misuse('The options of a call must be an object.');
-  const { signal, onEvent } = options;
+  const { signal, onEvent, onApproval } = options;
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw misuse('`signal` must be an AbortSignal.');
-  if (onEvent !== undefined && typeof onEvent !== 'function') throw misuse('`onEvent` must be a function.');
+  for (const [name, listener] of Object.entries({ onEvent, onApproval })) {
+    if (listener !== undefined && typeof listener !== 'function') throw misuse(`\`${name}\` must be a function.`);
+  }
   return options;
 }
 
@@ -111,37 +113,6 @@ function parseWait(wait: FollowOptions['wait']): number | undefined {
 function withSettings<Request extends object>(request: Request, settings: object): Request {
   if (Object.keys(settings).length === 0) return request;
   return Object.assign({}, settings, Array.isArray(request) ? { tasks: request } : request) as Request;
-}
-
-/** Waits for outcomes, and meanwhile passes each transcript entry to `onEvent`. No entry comes after the outcomes. */
-async function waitWithEvents(
-  delegation: DelegationApi,
-  ids: string[],
-  options: WaitOptions,
-  onEvent: FollowOptions['onEvent'],
-): Promise<BatchOutcome> {
-  if (!onEvent) return delegation.wait(ids, options);
-  const waitEnded = new AbortController();
-  const signal = eitherSignal(waitEnded.signal, options.signal);
-  const outcome = delegation.wait(ids, { ...options, signal }).finally(() => waitEnded.abort());
-  // The loop awaits `outcome` only at its end, and a rejection must not count as unhandled until then.
-  outcome.catch(() => {});
-
-  let after = 0;
-  try {
-    for (;;) {
-      // Only a read that starts after the wait has ended is sure to see the last entries.
-      const hadEnded = waitEnded.signal.aborted;
-      const entries = await delegation.logs({ ids, descendants: true, after });
-      for (const entry of entries) onEvent(entry);
-      after = entries.at(-1)?.seq ?? after;
-      if (entries.length > 0) continue;
-      if (hadEnded) return await outcome;
-      await sleep(EVENT_POLL_MS, undefined, { signal: waitEnded.signal }).catch(() => {});
-    }
-  } finally {
-    waitEnded.abort();
-  }
 }
 
 /** A delegation tool in the shape that the AI SDK expects. A model calls the tool, so it has only an agent's rights. */
@@ -167,8 +138,4 @@ function agentTool(caller: LibraryCaller, { name, description, inputSchema }: De
         return result.text;
       }),
   };
-}
-
-function eitherSignal(signal: AbortSignal, other: AbortSignal | undefined): AbortSignal {
-  return AbortSignal.any(other ? [signal, other] : [signal]);
 }

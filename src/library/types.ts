@@ -1,4 +1,5 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { AnsweredApproval, Approval } from '../core/approval.ts';
 import type { DiffOptions, DiscardOptions, ReviewedOptions } from '../core/delegation.ts';
 import type { LogEntry } from '../core/events.ts';
 import type { Inbox, InboxQuery } from '../core/inbox.ts';
@@ -24,6 +25,11 @@ export interface ErrandOptions extends Omit<CallOptions, 'model'> {
 export interface FollowOptions {
   /** Gets the transcript entries of these tasks and their descendants as they happen. */
   onEvent?(event: LogEntry): void;
+  /**
+   * Gets each call of these tasks and their descendants that waits for a person, once. Answer it with `approve` or
+   * `deny`. Calls wait only if `approval_wait` is set. If this throws or rejects while the wait lasts, the wait rejects.
+   */
+  onApproval?(approval: Approval): unknown;
   /** Return after this long at the latest. Tasks that have not ended by then keep running. */
   wait?: Duration;
   signal?: AbortSignal;
@@ -66,12 +72,21 @@ export interface Errand {
   inbox(query?: InboxQuery): Promise<Inbox>;
   /** Takes items off the inbox, and deletes nothing. Resolves with the tasks whose items went. */
   dismiss(ids: string | string[]): Promise<{ task_ids: string[] }>;
+  /** The calls that wait for a person in these tasks and their descendants, or in all tasks, oldest first. */
+  approvals(ids?: string | string[]): Promise<Approval[]>;
+  /**
+   * Lets that one call run, once. The program answers for its user, so never pass on a model's decision. Rejects with
+   * `wrong_state` if the answer comes too late, and with `access_denied` if the program runs inside a task.
+   */
+  approve(approvalId: string): Promise<AnsweredApproval>;
+  /** Refuses the call, and the agent is told `text`. Rejects as `approve` does. */
+  deny(approvalId: string, text?: string): Promise<AnsweredApproval>;
   diff(id: string, options?: DiffOptions): Promise<WorktreeResult[]>;
   merge(id: string, options?: ReviewedOptions): Promise<WorktreeResult[]>;
   discard(id: string, options?: DiscardOptions): Promise<WorktreeResult[]>;
   /** Puts completed work on a branch as commits, and checks the combined result after each piece. */
   land(ids: string | string[], options?: Omit<LandRequest, 'ids'> & LandOptions): Promise<LandOutcome>;
-  /** Tools that let an AI SDK agent of your own delegate and ask. */
+  /** Tools that let an AI SDK agent of your own delegate and ask. They cannot answer an approval. */
   tools(): Record<'delegate_task' | 'ask_agent', AgentTool>;
   /** Stops the tasks that run in this process. All other tasks keep running, and calls that wait for them return. */
   close(): Promise<void>;

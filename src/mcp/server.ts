@@ -10,6 +10,8 @@ import manifest from '../../package.json' with { type: 'json' };
 import type { CallerOptions, ErrandHandle } from '../compose/open-errand.ts';
 import { isRecord } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
+import { elicitationOf, InputRequired, retryOf } from './approvals/elicitation.ts';
+import { HostApprovals } from './approvals/host-approvals.ts';
 import { INSTRUCTIONS, toolsFor } from './definitions.ts';
 import { hostByClientName, type McpHost } from './hosts.ts';
 import type { RunInServer } from './landings.ts';
@@ -28,6 +30,11 @@ export interface McpOptions {
   waitMs?: number;
   /** Aborted when the server is about to close, which ends the landings that go on in it. */
   closing?: AbortSignal;
+  /**
+   * Lets a host's user answer approvals in its dialogs. This needs a host that started the server, since a client that
+   * only holds a token may be any agent that has read the token.
+   */
+  showsDialogs?: boolean;
 }
 
 const ALL_RIGHTS = { delegate: true, ask: true };
@@ -40,6 +47,7 @@ export function mcpServerFactory({
   withErrand,
   caller,
   waitMs,
+  showsDialogs = false,
   closing = new AbortController().signal,
 }: McpOptions): McpServerFactory {
   const runInServer: RunInServer = (work) => withErrand(() => work(closing));
@@ -50,7 +58,11 @@ export function mcpServerFactory({
     if (existing) return existing;
     const host = caller.host ?? hostByClientName(clientName);
     const delegation = errand.delegationFor({ ...caller, id: `${caller.id}:${clientName}`, kind: 'agent', host });
-    const handler = new McpToolHandler(delegation, { host, waitMs, runInServer });
+    const approvals =
+      errand.taskId === undefined
+        ? new HostApprovals(delegation, errand.delegationFor({ kind: 'user', cwd: caller.cwd }))
+        : undefined;
+    const handler = new McpToolHandler(delegation, { host, waitMs, runInServer, approvals });
     handlersByClientName.set(clientName, handler);
     return handler;
   }
@@ -78,10 +90,13 @@ export function mcpServerFactory({
     );
     server.setRequestHandler('tools/call', async ({ params: { name, arguments: input = {} } }, context) => {
       if (!isToolName(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name}.`);
-      const call = toolCallOf(context);
-      const { text, isError } = await withErrand((errand) =>
+      const elicitation = showsDialogs ? elicitationOf(context, server) : undefined;
+      const call = { ...toolCallOf(context), elicitation, retry: retryOf(context) };
+      const result = await withErrand((errand) =>
         handlerFor(clientNameOf(context, server, requestInfo), errand).handle(name, input, call),
-      ).catch(errorResult);
+      ).catch((error: unknown) => (error instanceof InputRequired ? error : errorResult(error)));
+      if (result instanceof InputRequired) return result.result;
+      const { text, isError } = result;
       return { content: [{ type: 'text', text }], ...(isError && { isError }) };
     });
     return server;

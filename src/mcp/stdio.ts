@@ -31,6 +31,7 @@ export async function serveHost({ caller, waitMs, env }: StdioOptions): Promise<
     caller: { ...caller, id: callerIdOfHost(caller.cwd) },
     waitMs,
     closing: closing.signal,
+    showsDialogs: true,
   });
   const input = withoutDeepMessages(process.stdin, process.stdout, MAX_MESSAGE_BYTES);
   const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });

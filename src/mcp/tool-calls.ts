@@ -12,6 +12,8 @@ import type { DelegationToolContext, NextCall, WaitResult } from '../tools/deleg
 import { ACTIONS } from '../tools/delegation/definitions.ts';
 import { countBy, outcomeReply } from '../tools/delegation/replies.ts';
 import { encode, startOf } from '../tools/delegation/shorten.ts';
+import { type Elicitation, InputRequired, type Retry } from './approvals/elicitation.ts';
+import type { HostApprovals } from './approvals/host-approvals.ts';
 import { UNTIL } from './definitions.ts';
 import { defaultLongestWait, HostTimeoutEstimator, type McpHost } from './hosts.ts';
 import { Landings, type RunInServer } from './landings.ts';
@@ -39,6 +41,10 @@ export interface McpToolCall {
   signal: AbortSignal;
   /** Undefined unless the host asked for progress notifications. */
   sendProgress: ((message: string) => Promise<void>) | undefined;
+  /** Undefined unless the host can ask its user. */
+  elicitation?: Elicitation;
+  /** Set if the host repeats the call, to bring its user's answer. */
+  retry?: Retry;
 }
 
 interface McpToolResult {
@@ -57,6 +63,8 @@ interface HandlerOptions {
   /** The longest that a call may wait. Default: a little under the host's default timeout. */
   waitMs: number | undefined;
   runInServer: RunInServer;
+  /** Undefined inside a task, where the host is a worker with no user to ask or to tell. */
+  approvals: HostApprovals | undefined;
 }
 
 const TOOLS = {
@@ -90,7 +98,7 @@ export class McpToolHandler {
     this.#landings = new Landings(delegation, options.runInServer);
   }
 
-  /** Never rejects: a refusal becomes a result with `isError`, which the model can read. */
+  /** A refusal becomes a result with `isError`, which the model can read. Rejects only with `InputRequired`. */
   async handle(tool: ToolName, rawInput: Record<string, unknown>, call: McpToolCall): Promise<McpToolResult> {
     const signature = JSON.stringify([tool, rawInput]);
     this.#detectRepeatedCall(signature, call);
@@ -98,14 +106,24 @@ export class McpToolHandler {
     this.#callsInFlight.set(call, { signature, awaitedIds });
     try {
       const input = new DelegationArguments(rawInput);
-      const result = await TOOLS[tool](input, this.#contextFor(call, input.flag('background'), awaitedIds));
+      const context = this.#contextFor(call, input.flag('background'), awaitedIds);
+      const result = await (call.retry ? this.#afterDialog(call, call.retry, context) : TOOLS[tool](input, context));
       return { text: encode({ ...result, unfetched: await this.#reminderFor(call) }) };
     } catch (error) {
+      if (error instanceof InputRequired) throw error;
       return errorResult(error);
     } finally {
       this.#callsInFlight.delete(call);
       if (call.signal.aborted) this.#hostTimeout.recordAbandonedCall(call.startedAt, performance.now());
     }
+  }
+
+  /** The first call has started the work already, so its repetition only takes the answer and says how the work stands. */
+  async #afterDialog(call: McpToolCall, retry: Retry, context: McpToolContext): Promise<JsonObject> {
+    const { approvals } = this.#options;
+    if (!approvals) throw new ErrandError('access_denied', 'A task cannot answer an approval.');
+    const awaited = await approvals.takeRetry(retry);
+    return outcomeReply(await waitWithinCall(call, this.#delegation, approvals, { ...awaited, limitMs: 0 }), context);
   }
 
   /** A host that repeats a call which is still in flight has abandoned the first call without cancelling it. */
@@ -120,7 +138,7 @@ export class McpToolHandler {
     const wait = (ids: string[], until: Until, longestMs: number) => {
       for (const id of ids) awaitedIds.push(id);
       const limitMs = longestMs === 0 ? 0 : this.#hostTimeout.nextWait(longestMs);
-      return waitWithinCall(call, this.#delegation, { ids, until, limitMs });
+      return waitWithinCall(call, this.#delegation, this.#options.approvals, { ids, until, limitMs });
     };
     return {
       delegation: this.#delegation,
@@ -170,14 +188,19 @@ function missingAction(): never {
 async function waitWithinCall(
   call: McpToolCall,
   delegation: DelegationApi,
+  approvals: HostApprovals | undefined,
   { ids, until, limitMs }: { ids: string[]; until: Until; limitMs: number },
 ): Promise<WaitResult> {
   const describe = async () => describeProgress(await delegation.list({ ids }));
   const timeoutMs = Math.round(call.startedAt + limitMs - performance.now());
-  const outcome = await withProgress(call, describe, () =>
-    timeoutMs > 0 ? delegation.wait(ids, { until, timeoutMs, signal: call.signal }) : delegation.show(ids),
-  );
-  return { outcome, next: nextWaitCall(outcome, ids, until) };
+  const { signal, elicitation } = call;
+  const outcome = await withProgress(call, describe, () => {
+    if (timeoutMs <= 0) return delegation.show(ids);
+    if (approvals) return approvals.wait({ ids, until }, { timeoutMs, signal }, elicitation);
+    return delegation.wait(ids, { until, timeoutMs, signal });
+  });
+  const reports = signal.aborted ? undefined : approvals?.takeReports();
+  return { outcome, next: nextWaitCall(outcome, ids, until), approvals: reports };
 }
 
 async function withProgress<Result>(

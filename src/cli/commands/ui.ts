@@ -22,7 +22,7 @@ async function servePage({ port }: { port?: number }): Promise<void> {
   refuseInsideTask('serve the page');
   const interrupted = once(trapInterrupts(), 'abort');
   const { startServer }: typeof Http = await import(new URL('http-server.js', import.meta.url).href);
-  const { url, token, close } = await startServer({
+  const { url, token, mcpToken, close } = await startServer({
     env: process.env,
     cwd: currentFolder(),
     page: fileURLToPath(new URL('page', import.meta.url)),
@@ -33,10 +33,15 @@ async function servePage({ port }: { port?: number }): Promise<void> {
     .removeAllListeners('uncaughtException')
     .on('uncaughtException', (error) => printNote(`errand: ${messageOf(error)}`));
 
-  await print({ url, token, link: `${url}/#token=${encodeURIComponent(token)}` }, ({ link }, { paint }) => [
+  const link = `${url}/#token=${encodeURIComponent(token)}`;
+  await print({ url, token, mcp_token: mcpToken, link }, (_, { paint }) => [
     `Open ${paint('bold', link)}`,
-    paint('dim', `The API is at ${url}/api and MCP at ${url}/mcp, with that token.`),
-    paint('dim', 'Whoever has it can run commands as you. Ctrl-C closes the page and affects no task.'),
+    paint(
+      'dim',
+      `The API is at ${url}/api, with that token. Whoever has it can run commands and approve calls as you.`,
+    ),
+    paint('dim', `MCP is at ${url}/mcp. Give agents this token, which opens nothing else: ${mcpToken}`),
+    paint('dim', 'Ctrl-C closes the page and affects no task.'),
   ]);
   await interrupted;
   await close();

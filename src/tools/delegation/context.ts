@@ -28,4 +28,6 @@ export interface WaitResult {
   outcome: BatchOutcome;
   /** The tool call that continues the wait. Present while a task is still running. */
   next?: NextCall;
+  /** What the model should know of calls that wait, or have waited, for a person. */
+  approvals?: JsonObject[];
 }

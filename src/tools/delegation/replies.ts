@@ -18,9 +18,9 @@ const JOINED = 'You had made this call already, so it joined that work and start
 const RUNNING = 'The work goes on. Make the call in `next` to wait for it; do not start it again.';
 
 /** Puts any number of outcomes into one reply, and shortens them if they do not fit. */
-export function outcomeReply({ outcome, next }: WaitResult, format: Format, joined = false): JsonObject {
+export function outcomeReply({ outcome, next, approvals }: WaitResult, format: Format, joined = false): JsonObject {
   const notes = [joined && JOINED, next && RUNNING].filter(Boolean);
-  const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, next };
+  const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, approvals, next };
   const entries = outcome.results.map((result) => entryOf(result, format));
   const whole = { ...head, results: entries };
   if (bytesOf(whole, format.maxBytes) <= format.maxBytes) return whole;
