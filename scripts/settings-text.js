@@ -97,7 +97,7 @@ function optionTypes(part) {
 
 function typeOf(setting) {
   if (setting.name === 'access') return 'Access';
-  if (setting.type === 'check') return 'string | false';
+  if (setting.type === 'check' || setting.type === 'notifier') return 'string | false';
   if (setting.type === 'choice') return setting.choices.map((choice) => `'${choice}'`).join(' | ');
   return TYPES[jsonFormOf(setting)];
 }

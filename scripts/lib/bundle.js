@@ -54,6 +54,7 @@ const BUNDLES = [
   { entry: { 'mcp-server': 'src/mcp/stdio.ts' }, ...SINGLE_FILE },
   { entry: { 'http-server': 'src/http/server.ts' }, ...SINGLE_FILE },
   { entry: { runner: 'src/compose/runner-main.ts' }, ...SINGLE_FILE },
+  { entry: { notifier: 'src/compose/notify/main.ts' }, ...SINGLE_FILE },
   { entry: { 'cluster-worker': 'src/cluster/worker.ts' }, ...SINGLE_FILE },
   // Temporal bundles the workflows again, for its sandbox.
   { entry: { workflows: 'src/cluster/workflows.ts' } },

@@ -19,6 +19,7 @@ import { batchOutcomeOf, detailOf } from './outcomes.ts';
 import { planResume } from './resume.ts';
 import { isOutsideAgent, requireAuthority, resolveId, resolveIds, resolveTask } from './scope.ts';
 import { type SubmissionPlan, submit } from './submit.ts';
+import { asWaiter } from './waiters.ts';
 import { actOnWorktrees } from './worktrees.ts';
 
 export interface BrokerOptions {
@@ -27,13 +28,16 @@ export interface BrokerOptions {
   launcher: Launcher;
   /** Called only when something is to be planned, so that a command that only reads never loads the planner. */
   planner(): Promise<Planner>;
+  /** Called after each call that may have put something in the inbox: a lost task that it ended, or a conflict. */
+  afterCall?(): void;
 }
 
 /**
  * Implements `DelegationApi` for any caller. The broker stores tasks, steers and stops, and reads outcomes. It never runs
  * a task: runners do that.
  */
-export function createBroker({ store, env, launcher, planner }: BrokerOptions): (caller: Caller) => DelegationApi {
+export function createBroker(options: BrokerOptions): (caller: Caller) => DelegationApi {
+  const { store, env, launcher, planner, afterCall } = options;
   const { db } = store;
   const deadRunners = new DeadRunnerCleaner(store);
 
@@ -42,7 +46,11 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
   /** Cleans up after crashes first, so that no dead runner's task shows as live and no checkout has half a merge. */
   async function afterRecovery<T>(act: () => T | Promise<T>): Promise<T> {
     await Promise.all([deadRunners.cleanUp(), recoverMerges()]);
-    return act();
+    try {
+      return await act();
+    } finally {
+      afterCall?.();
+    }
   }
 
   /** The check that a waiter makes each second, so that it never waits for a runner that cannot store an outcome. */
@@ -108,11 +116,13 @@ export function createBroker({ store, env, launcher, planner }: BrokerOptions): 
         const seen = options.untilApproval?.seen;
         const endsEarly =
           seen && (() => approvalsFor(db, caller, tasks).some((each) => !seen.includes(each.approval_id)));
-        // A task that waits for its children does not check their runner, because that is its own runner too.
-        await untilEnded(store, awaited, { ...options, endsEarly }, caller.task ? undefined : runnerCheckFor(tasks));
-        // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
-        if (!options.signal?.aborted) return fetchOutcomes(caller, tasks);
-        return batchOutcomeOf(db, caller, resolveIds(db, caller, ids), Date.now());
+        return asWaiter(store, tasks, async () => {
+          // A task that waits for its children does not check their runner, because that is its own runner too.
+          await untilEnded(store, awaited, { ...options, endsEarly }, caller.task ? undefined : runnerCheckFor(tasks));
+          // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
+          if (!options.signal?.aborted) return fetchOutcomes(caller, tasks);
+          return batchOutcomeOf(db, caller, resolveIds(db, caller, ids), Date.now());
+        });
       },
       show: (ids) => afterRecovery(() => fetchOutcomes(caller, resolveIds(db, caller, ids))),
       list: (query = {}) => afterRecovery(() => listTasks(db, caller, query)),

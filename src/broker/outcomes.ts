@@ -120,10 +120,14 @@ function unmergedWorkBelow(db: Database, task: TaskRow): TaskRow[] {
   return unique(latestTasks).filter((latest) => whatWaits(db, latest)?.changes);
 }
 
+export function countStatuses(tasks: TaskRow[]): Partial<Record<TaskRow['status'], number>> {
+  const counts: Partial<Record<TaskRow['status'], number>> = {};
+  for (const { status } of tasks) counts[status] = (counts[status] ?? 0) + 1;
+  return counts;
+}
+
 /** Adds up the figures that are known. The total cost is unknown if any task used tokens of unknown price. */
 function totalsOf(db: Database, tasks: TaskRow[]): NonNullable<Outcome['descendants']> {
-  const counts: NonNullable<Outcome['descendants']>['counts'] = {};
-  for (const { status } of tasks) counts[status] = (counts[status] ?? 0) + 1;
   const evidence: Partial<Record<Evidence, number>> = {};
   for (const { evidence: kind } of checkFieldsOf(db, tasks).values()) {
     if (kind) evidence[kind] = (evidence[kind] ?? 0) + 1;
@@ -132,7 +136,7 @@ function totalsOf(db: Database, tasks: TaskRow[]): NonNullable<Outcome['descenda
     tasks.some((task) => task[column] !== null) ? tasks.reduce((total, task) => total + (task[column] ?? 0), 0) : null;
   const isPriced = tasks.every((task) => task.cost_usd !== null || task.input_tokens === null);
   return {
-    counts,
+    counts: countStatuses(tasks),
     evidence,
     tokens: tokensOf({ input_tokens: sum('input_tokens'), output_tokens: sum('output_tokens') }),
     cost_usd: isPriced ? dollars(sum('cost_usd')) : null,

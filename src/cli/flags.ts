@@ -27,6 +27,7 @@ const HEADINGS: Partial<Record<SettingGroup, string>> = {
   worktree: 'Worktree:',
   checks: 'Checks:',
   limits: 'Limits:',
+  person: 'Reaching you:',
 };
 
 /** What `--help` calls the value of a flag, unless the setting's entry spells its flag out. */
@@ -36,6 +37,7 @@ const VALUE_NAMES: Partial<Record<NamedSetting['type'], string>> = {
   variable: 'name',
   path: 'dir',
   check: 'command',
+  notifier: 'command',
 };
 
 /** A flag whose value is kept under the name of a request's field, such as `max_tokens` for `--max-tokens`. */

@@ -9,16 +9,19 @@ import { readMachineSettings } from '../config/machine.ts';
 import type { Driver, DriverContext } from '../core/driver.ts';
 import { messageOf } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
+import { DESKTOP } from '../core/notification.ts';
 import type { Environment } from '../core/settings.ts';
 import type { Caller, TaskSpec } from '../core/task.ts';
 import { formatDuration } from '../core/text.ts';
 import { type Machine, openPlanningContext } from '../planner/context.ts';
 import { createPlanner } from '../planner/index.ts';
+import { findDesktopNotifier, NO_DESKTOP_NOTIFIER } from '../processes/desktop-notifier.ts';
 import { type Availability, findSandbox } from '../processes/sandbox/os-sandbox.ts';
 import type { StepResult } from '../processes/sandbox/self-test.ts';
 import { makeScratch, removeScratch } from '../processes/scratch.ts';
 import { createTaskProcesses } from '../processes/task-processes.ts';
 import { DRIVERS } from './drivers.ts';
+import { lastFailure } from './notify/last-failure.ts';
 import { openErrand } from './open-errand.ts';
 
 // What `errand doctor` finds out about this machine.
@@ -109,6 +112,12 @@ export async function diagnose(options: DiagnoseOptions, signal: AbortSignal): P
     sandbox,
     runProbe('agent', 'problem', async () => probeDefaultAgent(await planTask(), await agents)),
   ]);
+  const notify = await planTask().then(
+    ({ settings }) => settings.notify,
+    () => undefined,
+  );
+  if (notify || lastFailure(home))
+    checks.push(await runProbe('notify', 'warning', () => probeNotify(notify, env, home)));
   return { ok: checks.every(({ state }) => state !== 'problem'), checks, agents: await agents };
 }
 
@@ -172,6 +181,13 @@ async function probeGit(env: Environment): Promise<string> {
     throw new Error('Not found. Install git to use worktrees.');
   });
   return stdout.replace('git version ', '').trim();
+}
+
+function probeNotify(notify: TaskSpec['settings']['notify'], env: Environment, home: string): string {
+  if (notify === DESKTOP && !findDesktopNotifier(env)) throw new Error(NO_DESKTOP_NOTIFIER);
+  const failure = lastFailure(home);
+  if (failure) throw new Error(`The last notification failed. ${failure}`);
+  return notify || 'off';
 }
 
 function sandboxFinding({ sandbox, detail, remedy, selfTest }: Availability): Finding {

@@ -15,6 +15,7 @@ import { liveTasksOfRunner } from '../store/tasks.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
 import { startPeriodicPruning } from './garbage-collection.ts';
+import { NotifierLauncher } from './notify/launcher.ts';
 
 /** What a library caller passes as live objects, which cannot be sent to another process. */
 interface LiveObjects {
@@ -33,6 +34,7 @@ export class InProcessLauncher implements Launcher {
   /** The usual drivers, but with a builtin driver that uses the caller's objects. */
   readonly drivers: Driver[];
   #runner: Promise<Runner> | undefined;
+  #notifier: NotifierLauncher | undefined;
   #closing: Promise<void> | undefined;
   #finishPruning = async () => {};
 
@@ -75,12 +77,14 @@ export class InProcessLauncher implements Launcher {
       await untilEnded(store, stoppedIds, {});
     }
     await runner.close();
+    await this.#notifier?.close();
     await this.#finishPruning();
   }
 
   async #start(): Promise<Runner> {
     const runner = assembleRunner({ id: this.#ref.id, store: this.#store, env: this.#env, drivers: this.drivers });
     await runner.start();
+    this.#notifier = new NotifierLauncher(this.#store, this.#env, this.#ref.id).listen();
     this.#finishPruning = startPeriodicPruning(this.#store, this.#env);
     return runner;
   }

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 const builtFile = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
 export const RUNNER_COMMAND = [process.execPath, builtFile('runner.js')];
+export const NOTIFIER_COMMAND = [process.execPath, builtFile('notifier.js')];
 export const MCP_COMMAND = [process.execPath, builtFile('cli.js'), 'mcp'];
 
 /**

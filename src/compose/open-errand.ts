@@ -11,6 +11,7 @@ import type { Pruned } from '../store/prune.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
 import { lazyPlanner } from './lazy-planner.ts';
+import { NotifierLauncher } from './notify/launcher.ts';
 import { RunnerProcessLauncher } from './runner-process-launcher.ts';
 
 /**
@@ -70,7 +71,8 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
       return (needsThisProcess ? inProcessLauncher : processLauncher).runnerFor(plan, closedRunner);
     },
   };
-  const brokerFor = createBroker({ store, env, planner: loadPlanner, launcher });
+  const notifier = new NotifierLauncher(store, env);
+  const brokerFor = createBroker({ store, env, planner: loadPlanner, launcher, afterCall: () => notifier.check() });
   const delegationFor = (caller: CallerOptions) => brokerFor({ ...caller, id: caller.id ?? newCallerId() });
 
   return {
@@ -88,6 +90,7 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
     stopInProcess: async () => inProcessLauncher?.close(),
     async close() {
       await Promise.all([inProcessLauncher?.close(), processLauncher.close()]);
+      await notifier.close();
       await store.close();
     },
   };

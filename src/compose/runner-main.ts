@@ -13,6 +13,7 @@ import { liveTasksOfRunner } from '../store/tasks.ts';
 import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
 import { startPeriodicPruning } from './garbage-collection.ts';
+import { NotifierLauncher } from './notify/launcher.ts';
 
 // The program of a detached runner, which `RunnerProcessLauncher` starts as `runner.js HOME RUNNER_ID ENTRY_POINT_PROCESS`.
 // The runner's keeper starts the program again unless it exits with 0.
@@ -39,9 +40,11 @@ async function main(): Promise<void> {
   // One task's stray rejection is no reason to interrupt all the other tasks.
   process.on('unhandledRejection', logError);
   const heartbeat = setInterval(onHeartbeat, HEARTBEAT_MS, store, runner);
+  const notifier = new NotifierLauncher(store, env, id).listen();
   if (await runner.start()) await runUntilUnneeded(runner, store);
   clearInterval(heartbeat);
   await runner.close();
+  await notifier.close();
   await store.close();
 }
 

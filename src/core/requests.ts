@@ -94,6 +94,11 @@ export interface CallOptions extends TaskOptions {
   max_hops?: number;
   /** Tasks that agents may start under one root. Default: 200. */
   max_tree_tasks?: number;
+  /**
+   * `desktop`, or a shell command that is told of each new inbox item, and of a batch that ends with nobody waiting.
+   * `false` switches a default off.
+   */
+  notify?: string | false;
 
   // end generated
 }

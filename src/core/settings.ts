@@ -73,6 +73,7 @@ export interface WrittenValues {
   'address part': string;
   choice: string;
   check: string | false;
+  notifier: string | false;
   boolean: boolean;
   count: number;
   dollars: number;

@@ -5,12 +5,14 @@ import { digestsOf } from '../config/projects/trust.ts';
 import { resolveCheck } from '../config/test-command.ts';
 import { type Access, allows, narrower } from '../core/access.ts';
 import { ErrandError } from '../core/errors.ts';
+import { DESKTOP } from '../core/notification.ts';
 import { isWithin } from '../core/paths.ts';
 import type { CallOptions } from '../core/requests.ts';
 import { COPIED, DROPPED, only, without } from '../core/settings/lists.ts';
 import { asLayer, ownWorkLayer } from '../core/settings/values.ts';
 import type { Agent, Options, Settings } from '../core/settings.ts';
 import type { TaskSpec } from '../core/task.ts';
+import { findDesktopNotifier, NO_DESKTOP_NOTIFIER } from '../processes/desktop-notifier.ts';
 import { resolveLinks } from '../processes/folders.ts';
 import { chooseAgent, type ReadyAgent } from './agent/choose.ts';
 import type { PlanningContext } from './context.ts';
@@ -70,7 +72,7 @@ export async function resolveTaskConfig(
     verify: agent.remote ? check : resolveCheck(check, cwd),
     outputSchema: firstOf(all, 'output_schema'),
     functions: choice.functions,
-    warnings: [...choice.warnings, ...warnings],
+    warnings: [...choice.warnings, ...warnings, ...notifyWarnings(settings, planning)],
   };
 
   if (!agent.remote && settings.verify_hidden) settings.verify_hidden = resolveCheck(settings.verify_hidden, cwd);
@@ -102,6 +104,11 @@ function layersBelowTheCall(
   // gets none that the settings have gained since.
   const current = [...entries, ...configured].map((layer) => without(layer, DROPPED));
   return [ownWorkLayer(previous), ...carried, ...current];
+}
+
+/** Said at the start, because a person who relies on a notification will not be looking when it fails. */
+function notifyWarnings({ notify }: Settings, { parent, env }: PlanningContext): string[] {
+  return notify === DESKTOP && !parent && !findDesktopNotifier(env) ? [NO_DESKTOP_NOTIFIER] : [];
 }
 
 /** Merges what calls chose into one layer for the task's children. The first layer wins. */

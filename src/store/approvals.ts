@@ -1,6 +1,7 @@
 import type { Approval, Verdict } from '../core/approval.ts';
 import type { ProcessIdentity } from '../core/processes.ts';
 import { type Database, LIST } from './database.ts';
+import { queueApprovalNotice } from './notices.ts';
 import { ancestorsOf, type TaskRow } from './tasks.ts';
 
 // Requests for a person's approval. An attempt adds one, and whoever first stores a verdict decides it.
@@ -37,6 +38,7 @@ export function addApproval(
     ...[approval_id, task.seq, task.attempt, JSON.stringify(asker), cwd, db.json(call), db.text(asked_by)],
     ...[asked_at, expires_at],
   );
+  queueApprovalNotice(db, task, approval_id);
 }
 
 /** The approvals that can still be answered, oldest first: all of them, or those of one runner's tasks. */

@@ -204,7 +204,22 @@ const MIGRATIONS = [
 
   -- Conversations that a person has taken over. See store/attachments.ts.
 
-  -- What the person has been told of. See store/notifications.ts.
+  -- What the person has yet to be told, and who waits for a batch. See store/notices.ts.
+  CREATE TABLE notices (
+    seq INTEGER PRIMARY KEY,
+    task_seq INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    approval_id TEXT,
+    command TEXT NOT NULL,
+    runner_id TEXT,
+    was_awaited INTEGER NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX one_item_notice ON notices (task_seq) WHERE kind = 'item';
+  CREATE TABLE waiters (seq INTEGER PRIMARY KEY AUTOINCREMENT, batch_id TEXT NOT NULL, process TEXT NOT NULL) STRICT;
+  CREATE TRIGGER task_removed_with_notices AFTER DELETE ON tasks BEGIN
+    DELETE FROM notices WHERE task_seq = old.seq;
+    DELETE FROM waiters WHERE batch_id = old.batch_id;
+  END;
   `,
 ];
 

@@ -8,6 +8,7 @@ import { addControl, takeUndeliveredSteers } from './controls.ts';
 import type { Database } from './database.ts';
 import { appendEvents } from './events.ts';
 import { closeToolActivity, noteOverlaps } from './modified-files.ts';
+import { queueNoticesOfEnding } from './notices.ts';
 import { catchUpWithPiece } from './piece-of-work.ts';
 import { findTask, liveChildrenOf, saveNeeds, saveRecord, type TaskRow } from './tasks.ts';
 
@@ -83,6 +84,7 @@ export function endTask(db: Database, task: TaskRow, ending: Ending, record: Tas
     { at: now, event: { type: 'ended', status: state.status, exit_reason: ending.reason, error } },
   ]);
   stopChildren(db, task);
+  queueNoticesOfEnding(db, task);
   closeToolActivity(db, task.id, now);
   db.run('DELETE FROM processes WHERE task_id = ?', task.id);
   return true;

@@ -2,6 +2,7 @@
 
 import { posix } from 'node:path';
 import { isRecord, type JsonObject } from '../../core/json.ts';
+import { DESKTOP } from '../../core/notification.ts';
 import type { Setting } from '../../core/settings/entry.ts';
 import { byName, type NamedSetting, settingsAt } from '../../core/settings/lists.ts';
 import type { AgentSettings, McpServerEntry, Price, WrittenValues } from '../../core/settings.ts';
@@ -70,6 +71,13 @@ const fullPath: Reader<string> = (value, position) => {
 const check: Reader<string | false> = (value, position) => {
   if (value === true) return position.expected('a shell command, such as "npm test"', value);
   return value === false ? false : text(value, position);
+};
+
+/** Run as a command, `true` or `off` would tell nobody anything, so each is read as the switch that it looks like. */
+const notifier: Reader<string | false> = (value, position) => {
+  const command = text(value, position).trim();
+  if (/^(true|yes|on|desktop)$/i.test(command)) return DESKTOP;
+  return /^(false|no|off|none|)$/i.test(command) ? false : command;
 };
 
 const positiveDollars: Reader<number> = (value, position) =>
@@ -145,6 +153,7 @@ const READERS: Fields<Omit<WrittenValues, 'count' | 'duration' | 'choice'>> = {
   path: fullPath,
   'address part': addressPart,
   check,
+  notifier,
   boolean: flag,
   dollars: positiveDollars,
   names: words,

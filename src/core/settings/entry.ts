@@ -75,6 +75,7 @@ type IncomparableType =
   | 'variable'
   | 'path'
   | 'check'
+  | 'notifier'
   | 'folders'
   | 'schema'
   | 'task names'
@@ -113,7 +114,7 @@ export interface Narrowing<Compared extends Comparison = Comparison> {
  */
 type Comparison = 'lower' | 'earlier' | 'later' | 'subset' | 'same';
 
-export type SettingGroup = 'work' | 'who' | 'rights' | 'worktree' | 'checks' | 'limits' | 'agent' | 'file';
+export type SettingGroup = 'work' | 'who' | 'rights' | 'worktree' | 'checks' | 'limits' | 'person' | 'agent' | 'file';
 
 export type SettingPlace =
   /** It says what the work is, so it stands in a task or beside `tasks`, and is never a default of a caller. */

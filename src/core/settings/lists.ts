@@ -76,6 +76,7 @@ const JSON_FORMS: Record<Setting['type'], JsonForm> = {
   variable: 'string',
   path: 'string',
   check: 'string',
+  notifier: 'string',
   'address part': 'string',
   names: 'strings',
   hosts: 'strings',

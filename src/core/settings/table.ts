@@ -493,6 +493,19 @@ export const SETTINGS = {
     child: { narrow: 'same', ask: 'capped' },
   },
 
+  // Reaching the person
+
+  notify: {
+    group: 'person',
+    help: 'tell you of new inbox items and ended batches: desktop, off, or a command that reads JSON',
+    doc: '`desktop`, or a shell command that [is told](notify.md) of each new inbox item, and of a batch that ends with nobody waiting. `false` switches a default off',
+    type: 'notifier',
+    where: ['call', 'env', 'project', 'user'],
+    needsTrust: true,
+    agentMaySet: false,
+    child: 'copy',
+  },
+
   // What an agent is
 
   driver: {

@@ -24,7 +24,7 @@ const SCHEMAS: Record<Exclude<JsonForm, 'choice'>, z.ZodType> = {
   object: z.record(z.string(), anyJson),
 };
 
-const CHECK = z.union([z.string(), z.literal(false)], 'expected a shell command, or false');
+const COMMAND_OR_FALSE = z.union([z.string(), z.literal(false)], 'expected a shell command, or false');
 
 /** What the OpenAPI document says about the settings whose names do not explain them. */
 const DESCRIPTIONS: Record<string, string> = {
@@ -104,7 +104,7 @@ export const Wait = z
 function schemaOf(setting: NamedSetting): z.ZodType {
   const form = jsonFormOf(setting);
   const ofForm = form === 'choice' ? z.enum(choicesOf(setting)) : SCHEMAS[form];
-  const schema = (setting.type === 'check' ? CHECK : ofForm).optional();
+  const schema = (setting.type === 'check' || setting.type === 'notifier' ? COMMAND_OR_FALSE : ofForm).optional();
   const description = DESCRIPTIONS[setting.name];
   return description ? schema.describe(description) : schema;
 }
