@@ -1,4 +1,5 @@
 import type { DelegationApi, SubmitOptions } from '../core/delegation.ts';
+import type { Driver } from '../core/driver.ts';
 import type { Launcher } from '../core/launcher.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { ResumeRequest } from '../core/requests.ts';
@@ -13,8 +14,9 @@ import { unfetchedTasks } from '../store/task-lists.ts';
 import { findTask, markFetched, type TaskRow } from '../store/tasks.ts';
 import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
 import { answerApproval, approvalsFor, denialWith } from './approvals.ts';
+import { AttachedWorkWatcher } from './attach/watch.ts';
 import { steerTasks, stopTasks } from './control.ts';
-import { listEvents, listTasks, summarizer, workstateOf } from './listing.ts';
+import { listEvents, listTasks, matchingTasks, summarizer, workstateOf } from './listing.ts';
 import { batchOutcomeOf, detailOf } from './outcomes.ts';
 import { planResume } from './resume.ts';
 import { isOutsideAgent, requireAuthority, resolveId, resolveIds, resolveTask } from './scope.ts';
@@ -28,6 +30,8 @@ export interface BrokerOptions {
   launcher: Launcher;
   /** Called only when something is to be planned, so that a command that only reads never loads the planner. */
   planner(): Promise<Planner>;
+  /** Called only when a conversation is handed to a person. */
+  drivers(): Promise<Driver[]>;
   /** Called after each call that may have put something in the inbox: a lost task that it ended, or a conflict. */
   afterCall?(): void;
 }
@@ -37,9 +41,10 @@ export interface BrokerOptions {
  * a task: runners do that.
  */
 export function createBroker(options: BrokerOptions): (caller: Caller) => DelegationApi {
-  const { store, env, launcher, planner, afterCall } = options;
+  const { store, env, launcher, planner, drivers, afterCall } = options;
   const { db } = store;
   const deadRunners = new DeadRunnerCleaner(store);
+  const attachedWork = new AttachedWorkWatcher(store, env);
 
   const recoverMerges = () => recoverInterruptedMerges(env, (notice) => console.error(`errand: ${notice}`));
 
@@ -60,6 +65,7 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
   }
 
   async function fetchOutcomes(caller: Caller, tasks: TaskRow[]): Promise<BatchOutcome> {
+    await attachedWork.measure(() => tasks);
     const current = tasks.map((task) => (task.ended_at === null ? (findTask(db, task.id) ?? task) : task));
     const outcome = batchOutcomeOf(db, caller, current, Date.now());
     const unfetched = current.filter((task) => task.ended_at !== null && !task.fetched);
@@ -82,13 +88,18 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
       });
     }
 
+    /** For the calls that show or take work, which must know what a person has changed in it. */
+    function afterMeasuring<T>(id: string, act: () => T | Promise<T>): Promise<T> {
+      return afterRecovery(() => attachedWork.measure(() => resolveId(db, caller, id).tasks).then(act));
+    }
+
     /** Acts only if the caller may direct the tasks that `id` names, and also the tasks that have continued them. */
     async function ifAuthorized<T>(id: string, act: () => Promise<T>): Promise<T> {
       if (isOutsideAgent(caller)) {
         const tasks = resolveId(db, caller, id).tasks.flatMap((task) => [task, latestTaskOfPiece(db, task)]);
         await requireAuthority(db, planner, caller, tasks);
       }
-      return afterRecovery(act);
+      return afterMeasuring(id, act);
     }
 
     const worktrees = { store, env, caller, planner };
@@ -106,7 +117,7 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
       ask: (request, options) => start(['ask', request], options, (using) => using.ask(request, caller)),
       resume: (request, options) =>
         start(['resume', request], options, (using) =>
-          afterRecovery(() => planResume(db, env, using, caller, request)),
+          afterMeasuring(request?.id, () => planResume(db, env, using, caller, request)),
         ),
 
       async wait(ids, options = {}) {
@@ -125,8 +136,12 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
         });
       },
       show: (ids) => afterRecovery(() => fetchOutcomes(caller, resolveIds(db, caller, ids))),
-      list: (query = {}) => afterRecovery(() => listTasks(db, caller, query)),
-      detail: (id) => afterRecovery(() => detailOf(db, caller, resolveTask(db, caller, id))),
+      list: (query = {}) =>
+        afterRecovery(async () => {
+          await attachedWork.measure(() => matchingTasks(db, caller, query), { isPolled: query.signs });
+          return listTasks(db, caller, query);
+        }),
+      detail: (id) => afterMeasuring(id, () => detailOf(db, env, caller, resolveTask(db, caller, id))),
       logs: async (query) => listEvents(db, caller, query),
       async unfetched() {
         const tasks = unfetchedTasks(db, caller.id);
@@ -148,12 +163,21 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
       discard: (id, options) => ifAuthorized(id, () => actOnWorktrees(worktrees, 'discard', id, options)),
       land: (request, options) =>
         afterRecovery(async () => {
+          await attachedWork.measure();
           const { land } = await import('./land/land.ts');
           return land({ ...worktrees, resume: resumeToResolve, wait: api.wait }, request, options);
         }),
       inbox: (query) =>
-        afterRecovery(async () => (await import('./inbox/inbox.ts')).readInbox(store, env, caller, query)),
+        afterRecovery(async () => {
+          await attachedWork.measure(undefined, { isPolled: query?.recent !== undefined });
+          return (await import('./inbox/inbox.ts')).readInbox(store, env, caller, query);
+        }),
       dismiss: (ids) => afterRecovery(async () => (await import('./inbox/inbox.ts')).dismissItems(store, caller, ids)),
+
+      attachCommand: (id) =>
+        afterRecovery(async () =>
+          (await import('./attach/print.ts')).attachCommand({ store, env, caller, drivers }, id),
+        ),
 
       async rights() {
         const spec = caller.task?.spec;

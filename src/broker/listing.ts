@@ -43,7 +43,7 @@ export function listTasks(db: Database, caller: Caller, query: ListQuery): TaskS
   });
 }
 
-function matchingTasks(db: Database, caller: Caller, query: ListQuery): TaskRow[] {
+export function matchingTasks(db: Database, caller: Caller, query: ListQuery): TaskRow[] {
   if (query.ids) return withDescendants(db, resolveIds(db, caller, query.ids));
   if (query.all) {
     const beforeSeq = query.before ? resolveTask(db, caller, query.before).seq : undefined;

@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
+import { standingEvidence, whyOutdated } from '../core/attach.ts';
 import { type CheckResult, type Evidence, evidenceOf } from '../core/checks/evidence.ts';
 import { type BatchOutcome, isLive, type Outcome } from '../core/outcome.ts';
 import { agentOf, type TaskRecord } from '../core/record.ts';
 import { readReport } from '../core/report.ts';
+import type { Environment } from '../core/settings.ts';
 import type { Caller } from '../core/task.ts';
 import { oneLine, shortId } from '../core/text.ts';
 import type { TaskDetail } from '../core/views.ts';
+import { attachmentOf } from '../store/attachments.ts';
 import { pendingSteers } from '../store/controls.ts';
 import type { Database } from '../store/database.ts';
 import { handlingOf } from '../store/handlings.ts';
@@ -13,6 +16,7 @@ import { whatWaits } from '../store/inbox.ts';
 import { latestTaskOfPiece, latestTasksOfResumed, PieceOfWork } from '../store/piece-of-work.ts';
 import { checkFieldsOf } from '../store/task-lists.ts';
 import { descendantsOf, findTask, recordOf, specOf, type TaskRow, worktreesOfDescendants } from '../store/tasks.ts';
+import { attachableOf } from './attach/conversation.ts';
 import { nextForPiece, takeCommand } from './inbox/next.ts';
 import { activityOf, summarizer, tokensOf } from './listing.ts';
 import { remoteOutcomeFields } from './remote.ts';
@@ -31,7 +35,7 @@ export function batchOutcomeOf(db: Database, caller: Caller, tasks: TaskRow[], n
   };
 }
 
-export function detailOf(db: Database, caller: Caller, task: TaskRow): TaskDetail {
+export function detailOf(db: Database, env: Environment, caller: Caller, task: TaskRow): TaskDetail {
   const now = Date.now();
   const spec = specOf(db, task);
   const piece = PieceOfWork.containing(db, task);
@@ -47,6 +51,7 @@ export function detailOf(db: Database, caller: Caller, task: TaskRow): TaskDetai
     outcome: outcomeOf(db, caller, task, latestTasksOfResumed(db, [task]).get(task.id), now),
     piece: tasks.map(summarizer(db, tasks, now)),
     ...(handling && { handling }),
+    attach: attachableOf(db, env, caller, piece),
     pending_steers: pendingSteers(db, task.id),
     limits: { ceiling_seconds: ceiling / 1000, max_iterations, max_tokens, max_cost_usd },
   };
@@ -58,6 +63,9 @@ function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow 
   const { worktree, filesMaybeModified, missedSteers } = record;
   const descendants = descendantsOf(db, task);
   const { warnings, next } = followUpOf(db, caller, task, latest, record);
+  const standing = standingEvidence(evidenceOf(record), attachmentOf(db, task));
+  const outdated = standing.outdated_evidence;
+  const doubts = outdated ? [`its check no longer counts, because ${whyOutdated(outdated)}`] : [];
   return {
     task_index: task.task_index,
     task_id: task.id,
@@ -65,14 +73,14 @@ function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow 
     status: task.status,
     exit_reason: task.exit_reason,
     error: task.error,
-    ...(task.ended_at !== null && { evidence: evidenceOf(record) }),
+    ...(task.ended_at !== null && standing),
     ...(task.resumes_id !== null && { continues: task.resumes_id }),
     ...(latest && { latest: { task_id: latest.id, status: latest.status, exit_reason: latest.exit_reason } }),
     summary: record.text,
     report: { did, found, issues },
     files_modified: record.filesModified,
     ...(filesMaybeModified.length > 0 && { files_maybe_modified: filesMaybeModified }),
-    warnings: [...record.warnings, ...warnings],
+    warnings: [...doubts, ...record.warnings, ...warnings],
     denied: record.denied,
     agent: task.agent,
     model: record.model,

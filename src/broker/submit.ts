@@ -26,6 +26,7 @@ import {
   type TaskRow,
   tasksOfBatch,
 } from '../store/tasks.ts';
+import { requireUnlocked } from './attach/lock.ts';
 
 export interface SubmissionPlan extends BatchPlan {
   /** For a resume: one for each of `tasks`. */
@@ -122,6 +123,7 @@ function storeBatch(
   const id = newId();
   const parent = requireRoomUnderParent(db, caller, plan.tasks.length);
   const tasks = newTasks(db, plan, plan.ownPool ? id : caller.id);
+  for (const task of tasks) if (task.conversationId !== task.id) requireUnlocked(db, task.conversationId);
   if (parent) for (const task of tasks) refuseCycle(db, parent, task);
   // The user may have bought more quota since it ran out, and finding out costs only one request to the model.
   if (caller.kind === 'user' && !parent) retryQuotas(db, new Set(plan.tasks.map(({ agent }) => quotaOf(agent))));

@@ -15,6 +15,7 @@ import { latestTaskOfPiece, PieceOfWork } from '../store/piece-of-work.ts';
 import type { Store } from '../store/store.ts';
 import { ancestorsOf, findTask, liveTasksOfConversation, recordOf, specOf, type TaskRow } from '../store/tasks.ts';
 import type { MergeResult } from '../workspace/worktree/merge/merge.ts';
+import { whyWorktreeIsLocked } from './attach/lock.ts';
 import { childPieces } from './descendants.ts';
 import { actOnPatchFile, patchFileOf, worksOnThisMachine } from './remote.ts';
 import { canSee, requireAuthority, requireControl, resolveId } from './scope.ts';
@@ -174,6 +175,8 @@ async function whySkipped(
 export function whyInUse(db: Database, piece: PieceOfWork, { worktree }: TaskRecord): string | undefined {
   const [live] = piece.liveTasks;
   if (live) return `It is still ${live.status}.`;
+  const locked = worktree && whyWorktreeIsLocked(db, worktree.path);
+  if (locked) return locked;
   // An ask that answers a question takes over the worktree, although it is not a resume.
   const user = liveTasksOfConversation(db, piece.conversationId).find(
     (other) => worktree && recordOf(db, other).worktree?.path === worktree.path,
@@ -194,7 +197,7 @@ function holdsWork(record: TaskRecord): boolean {
 }
 
 async function actOn(call: Call, piece: PieceOfWork): Promise<MergeResult> {
-  const { action, env, stat, digests } = call;
+  const { action, env, stat, digests, store } = call;
   const record = piece.currentRecord();
   const { worktree, filesModified } = record;
   // Work that has no digest among those given was not reviewed, and the empty digest matches nothing.
@@ -204,8 +207,11 @@ async function actOn(call: Call, piece: PieceOfWork): Promise<MergeResult> {
   if (!worktree) return { state: 'unchanged', files: [] };
   const git = await import('../workspace/worktree/index.ts');
   if (action === 'diff') return git.diffWorktree(worktree, env, { stat });
-  if (action === 'discard') return git.discardWorktree(worktree, env, digest);
-  return git.mergeWorktree(worktree, env, filesModified, { digest, leads: worktreesOfLeads(call, piece) });
+  // A person may attach while this waits for the repository's lock.
+  const whyLocked = () => whyWorktreeIsLocked(store.db, worktree.path);
+  if (action === 'discard') return git.discardWorktree(worktree, env, digest, whyLocked);
+  const options = { digest, leads: worktreesOfLeads(call, piece), whyInUse: whyLocked };
+  return git.mergeWorktree(worktree, env, piece.modifiedFiles(), options);
 }
 
 /** A calling task cannot see itself, so what it merges never goes past its own worktree. */

@@ -1,10 +1,12 @@
 #!/usr/bin/env node
+
 // The `errand` command starts here. COMMANDS leads from the name of each command to its code in commands/.
 
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { recoverMergesOutsideTask } from '../compose/open-errand.ts';
 import { ErrandError } from '../core/errors.ts';
+import { addAttachCommand } from './commands/attach.ts';
 import { addSteerCommand, addStopCommand } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addLogsCommand, addPsCommand, addShowCommand, addWaitCommand } from './commands/follow.ts';
@@ -35,6 +37,7 @@ const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
     logs: addLogsCommand,
     steer: addSteerCommand,
     stop: addStopCommand,
+    attach: addAttachCommand,
   },
   'Worktrees:': { diff: addDiffCommand, land: addLandCommand, merge: addMergeCommand, discard: addDiscardCommand },
   'Projects and hosts:': {

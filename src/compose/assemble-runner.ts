@@ -33,7 +33,7 @@ export function assembleRunner({ id, store, env, drivers }: RunnerParts): Runner
     runnerFor: async () => openRunners(store.db).find((runner) => runner.id === id) ?? { id, keeper: null },
   };
   const planner = lazyPlanner(store.home, env, drivers);
-  const brokerFor = createBroker({ store, env, planner, launcher: alwaysThisRunner });
+  const brokerFor = createBroker({ store, env, planner, drivers: async () => drivers, launcher: alwaysThisRunner });
   return new Runner({ id, store, env, drivers, connect: (task) => connectTask(brokerFor, task) });
 }
 

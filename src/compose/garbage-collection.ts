@@ -1,5 +1,7 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { whyWorktreeIsLocked } from '../broker/attach/lock.ts';
+import { AttachedWorkWatcher } from '../broker/attach/watch.ts';
 import { readMachineSettings } from '../config/machine.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
@@ -16,6 +18,7 @@ import { allRecords, readRecord, recordsFolder } from '../workspace/worktree/rec
  */
 export async function collectGarbage(store: Store, env: Environment, limits: Partial<Retention> = {}) {
   const { retention } = await readMachineSettings({ home: store.home });
+  await new AttachedWorkWatcher(store, env).measure();
   await removeLandedWorktrees(store, env);
   // This comes before the store is pruned, while it still knows every lead.
   pruneSubagentsFolders(store, env);
@@ -58,7 +61,9 @@ async function removeLandedWorktrees({ db }: Store, env: Environment): Promise<v
   for (const record of allRecords(env).filter(({ removed }) => !removed)) {
     const task = findTask(db, record.landings?.at(-1)?.taskId ?? '');
     if (!task) continue;
-    const isInUse = () => liveTasksOfConversation(db, task.conversation_id).length > 0;
+    const isInUse = () =>
+      liveTasksOfConversation(db, task.conversation_id).length > 0 ||
+      whyWorktreeIsLocked(db, record.worktree.path) !== undefined;
     const { removeIfLanded } = await import('../workspace/land/cleanup.ts');
     // A worktree that cannot be read is kept.
     await removeIfLanded(record, isInUse, env).catch(() => {});

@@ -1,3 +1,4 @@
+import type { TakenConversation, TakeOverOptions } from '../broker/attach/take-over.ts';
 import { createBroker } from '../broker/broker.ts';
 import { errandHome } from '../config/home.ts';
 import type { DelegationApi } from '../core/delegation.ts';
@@ -27,6 +28,8 @@ export interface ErrandHandle {
   delegationFor(caller: CallerOptions): DelegationApi;
   /** Starts the runner process before the first submission, so that its start-up overlaps with the entry point's. */
   warmUp(): void;
+  /** Locks a task's conversation for this process, which is to open it for a person. Refused inside a task. */
+  takeOver(caller: CallerOptions, id: string, options?: TakeOverOptions): Promise<TakenConversation>;
   /** Prunes old records. Refused inside a task. */
   gc(limits?: { maxAgeMs?: number; maxBytes?: number }): Promise<Pruned>;
   /** Stops the tasks that run in this process, and refuses new tasks that would run in it. */
@@ -72,7 +75,15 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
     },
   };
   const notifier = new NotifierLauncher(store, env);
-  const brokerFor = createBroker({ store, env, planner: loadPlanner, launcher, afterCall: () => notifier.check() });
+  const drivers = async () => (await import('./drivers.ts')).DRIVERS;
+  const brokerFor = createBroker({
+    store,
+    env,
+    planner: loadPlanner,
+    drivers,
+    launcher,
+    afterCall: () => notifier.check(),
+  });
   const delegationFor = (caller: CallerOptions) => brokerFor({ ...caller, id: caller.id ?? newCallerId() });
 
   return {
@@ -82,6 +93,10 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
       // Whatever fails here fails again at the first submission, which reports the error.
       processLauncher.runnerFor().catch(() => {});
       loadPlanner().catch(() => {});
+    },
+    async takeOver(caller, id, takeOverOptions) {
+      const { takeOver } = await import('../broker/attach/take-over.ts');
+      return takeOver({ store, env, drivers, caller: { id: newCallerId(), ...caller } }, id, takeOverOptions);
     },
     async gc(limits) {
       const { collectGarbage } = await import('./garbage-collection.ts');
@@ -116,6 +131,7 @@ async function openInsideTask({ taskId, socket }: EnclosingTask): Promise<Errand
     delegationFor,
     warmUp() {},
     stopInProcess: async () => {},
+    takeOver: () => Promise.reject(new ErrandError('access_denied', 'A task cannot take over a conversation.')),
     gc: () => Promise.reject(new ErrandError('access_denied', 'Records cannot be pruned from inside a task.')),
     close: async () => closed.abort(),
   };

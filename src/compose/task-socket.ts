@@ -65,6 +65,7 @@ export function delegationOverSocket(
     diff: forward('diff'),
     merge: forward('merge'),
     discard: forward('discard'),
+    attachCommand: forward('attachCommand'),
     rights: forward('rights'),
     land: (request, { signal } = {}) => forward('land', { signal: orClosed(signal) })(request),
     async wait(ids, { signal, ...options } = {}) {

@@ -1,5 +1,6 @@
 // The message of the commit that `land` makes for whatever a worker has not committed itself.
-import type { Evidence } from './checks/evidence.ts';
+import { whyOutdated } from './attach.ts';
+import type { Evidence, OutdatedEvidence } from './checks/evidence.ts';
 import { paragraphs } from './prompts.ts';
 import { readReport } from './report.ts';
 import { safeText } from './safe-text.ts';
@@ -11,6 +12,7 @@ interface Work {
   /** The final answers of the tasks that did the work, oldest first. */
   answers: string[];
   evidence: Evidence;
+  outdated_evidence?: OutdatedEvidence;
   check: string | undefined;
 }
 
@@ -31,13 +33,16 @@ const MEANINGS: Record<Evidence, string> = {
   changed_checks: 'The check passes only with its changes to the tests.',
 };
 
-export function commitMessage({ taskId, goal, answers, evidence, check }: Work): string {
+export function commitMessage({ taskId, goal, answers, evidence, outdated_evidence: outdated, check }: Work): string {
   const subject = subjectOf(safeText(goal));
   const wholeGoal = oneLine(goal, 1000).replace(/\.$/, '') !== subject && clipMiddle(goal.trim(), 1000);
   const body = clipMiddle(paragraphs(wholeGoal, ...new Set(answers.map(reportOf))), LONGEST_BODY);
+  const meaning = outdated
+    ? `The task's check no longer counts, because ${whyOutdated(outdated)}.`
+    : MEANINGS[evidence];
   // git reads trailers from the last paragraph only, so nothing that an agent wrote can pass for one.
   const trailers = [
-    `Evidence: ${evidence}. ${MEANINGS[evidence]}`,
+    `Evidence: ${evidence}. ${meaning}`,
     ...(check ? [`Check: ${oneLine(check, 300)}`] : []),
     taskTrailer(taskId),
   ];

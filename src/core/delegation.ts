@@ -1,4 +1,5 @@
 import type { AnsweredApproval, Approval } from './approval.ts';
+import type { AttachCommand } from './attach.ts';
 import type { LogEntry } from './events.ts';
 import type { Inbox, InboxQuery } from './inbox.ts';
 import type { LandOptions, LandOutcome, LandRequest } from './landing.ts';
@@ -55,6 +56,13 @@ export interface DelegationApi {
   discard(id: string, options?: DiscardOptions): Promise<WorktreeResult[]>;
   /** Puts completed work on a branch as commits, and checks the combined result after each piece. */
   land(request: LandRequest, options?: LandOptions): Promise<LandOutcome>;
+
+  /**
+   * For a person: the command that opens an ended piece of work's conversation in its agent's own interface. It starts
+   * and locks nothing. But it notes the files, to tell later what the person changed, and makes a worktree again that
+   * was removed as unchanged. `TaskDetail.attach` says whether it would be refused.
+   */
+  attachCommand(id: string): Promise<AttachCommand>;
 
   /** What this caller may start, so that an entry point offers nothing that would be refused. */
   rights(): Promise<{ delegate: boolean; ask: boolean }>;

@@ -25,6 +25,8 @@ interface DriverBasics {
 interface AgentDriver extends DriverBasics {
   /** Resolves when the agent is ready for a prompt. A rejection is a `launch_error`. */
   open(context: DriverContext): Promise<Session>;
+  /** Makes a stored conversation ready for a person to open in `folder`, and says how to start the program for that. */
+  attach?(context: AttachContext): Promise<InterfaceLaunch>;
 }
 
 /** Hands the whole task to another machine's errand. */
@@ -69,6 +71,24 @@ export interface DriverContext {
    * changes. `openProgram` in drivers/shared does so for every agent program.
    */
   beforeChanges(): Promise<void>;
+}
+
+/** As much of a task as decides which settings, server and key its agent program uses. */
+export type ProgramContext = Pick<DriverContext, 'spec' | 'agent' | 'folder' | 'worktree' | 'env' | 'home'>;
+
+export interface AttachContext extends ProgramContext {
+  session: Json;
+}
+
+/** How to start an agent program's own interface. It runs under the user's settings, with none of the task's limits. */
+export interface InterfaceLaunch {
+  /** It holds no key. */
+  command: string[];
+  /** Changes to the person's environment. `undefined` unsets a variable. */
+  env: Environment;
+  /** The variables of `env` whose values must never be shown. */
+  secrets: string[];
+  warnings?: string[];
 }
 
 /** The lasting record of a conversation, for an agent that keeps none of its own. */

@@ -1,4 +1,4 @@
-import type { CheckResult, Evidence } from './checks/evidence.ts';
+import type { CheckResult, Evidence, OutdatedEvidence } from './checks/evidence.ts';
 import type { Json } from './json.ts';
 
 /** Every way in which a task can end, with the status that it then has. */
@@ -59,6 +59,8 @@ export interface Outcome {
   error: string | null;
   /** What the outcome rests on. Every task that has ended has it. */
   evidence?: Evidence;
+  /** Set if a person took the task over, and files have changed since its check. That check then counts for nothing. */
+  outdated_evidence?: OutdatedEvidence;
   /** The id of the task that this one resumed. */
   continues?: string;
   /** Once this task has been resumed: how the newest task of its piece of work stands. Only `next` follows that task too. */

@@ -54,6 +54,8 @@ export interface TaskRecord {
   answers?: string;
   start?: StartingFiles;
   baseline?: Baseline;
+  /** The git tree of the files on which a check last ran. */
+  checkedTree?: string;
   /** How many stated resets of the quota have passed in vain since the task had used `tokens`, and when the next is. */
   quotaWaits?: { count: number; tokens: number; resetsAt: number };
   missedSteers?: string[];

@@ -1,4 +1,5 @@
 import type { Access } from './access.ts';
+import type { Attachable } from './attach.ts';
 import type { Evidence } from './checks/evidence.ts';
 import type { Handling } from './inbox.ts';
 import type { ExitReason, Outcome, Status, Tokens } from './outcome.ts';
@@ -33,6 +34,7 @@ export interface TaskSummary {
   error: string | null;
   /** Set once the task has ended. */
   evidence?: Evidence;
+  outdated_evidence?: Outcome['outdated_evidence'];
   /** Set while the task runs, if its check could not start before the task. The caller may want to stop it. */
   check_warning?: string;
   /** The goal on one line, cut short if it is long. */
@@ -78,6 +80,8 @@ export interface TaskDetail extends TaskSummary {
   piece: TaskSummary[];
   /** What was last done with the piece of work, if anything has been since its latest task ended. */
   handling?: Handling;
+  /** Whether a person can take over the piece's conversation, or has. */
+  attach: Attachable;
   /** Steers that are stored and that the agent has not yet taken. */
   pending_steers: string[];
   /** The limits that the task ran under, which a resume keeps unless it raises them. */

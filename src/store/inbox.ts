@@ -39,13 +39,16 @@ export function whatWaits(db: Database, latest: TaskRow, options: WaitingOptions
   if (isAnsweredByAsk(db, latest)) return undefined;
 
   const record = (latest.started_at !== null && options.record) || piece.currentRecord();
-  const changes = untakenChangesOf(record);
+  // A worktree that was made again for a person holds nothing until they change it.
+  const isEmpty = piece.attachment()?.isRestored && piece.filesChangedByHand().length === 0;
+  const changes = isEmpty ? undefined : untakenChangesOf(record);
   const waits = (kind: Waiting['kind']) =>
     options.forParent || !isFromAnotherMachine(db, latest) ? { kind, piece, record, changes, handling } : undefined;
   if (handling && changes) return waits('conflict');
   // A task that was stopped was stopped on purpose.
   const hasFailed = latest.status !== 'completed' && latest.exit_reason !== 'stopped';
-  if (hasFailed && (latest.parent_id === null || options.forParent)) {
+  // A person who has taken the work over and changed it has dealt with its failure or question.
+  if (hasFailed && (latest.parent_id === null || options.forParent) && piece.filesChangedByHand().length === 0) {
     return waits(latest.exit_reason === 'needs_input' ? 'question' : 'failed');
   }
   const ranInPlace = placeOfChanges(record) === undefined;

@@ -203,6 +203,10 @@ const MIGRATIONS = [
   -- Wake-ups of callers. See store/wake-ups.ts.
 
   -- Conversations that a person has taken over. See store/attachments.ts.
+  CREATE TABLE attachments (task_seq INTEGER PRIMARY KEY, attachment TEXT NOT NULL) STRICT;
+  CREATE TRIGGER attached_task_removed AFTER DELETE ON tasks BEGIN
+    DELETE FROM attachments WHERE task_seq = old.seq;
+  END;
 
   -- What the person has yet to be told, and who waits for a batch. See store/notices.ts.
   CREATE TABLE notices (

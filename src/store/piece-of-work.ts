@@ -1,7 +1,9 @@
+import type { Attachment } from '../core/attach.ts';
 import { addNote, type TaskRecord } from '../core/record.ts';
 import type { TaskSpec } from '../core/task.ts';
 import { clipMiddle } from '../core/text.ts';
 import type { Worktree } from '../core/worktree.ts';
+import { attachmentOf } from './attachments.ts';
 import { type Database, LIST } from './database.ts';
 import {
   findTask,
@@ -78,17 +80,32 @@ export class PieceOfWork {
   }
 
   /**
-   * The record that says where the piece's changes are: that of the newest task that has started. A task that is still
-   * queued, or was stopped in the queue, has not touched the worktree and may not know of it.
+   * The newest task that has started. A task that is still queued, or was stopped in the queue, has not touched the
+   * worktree and may not know of it.
    */
-  currentRecord(): TaskRecord {
-    const lastStarted = this.#tasks.find((task) => task.started_at !== null);
-    return recordOf(this.#db, lastStarted ?? this.#first);
+  get current(): TaskRow {
+    return this.#tasks.find((task) => task.started_at !== null) ?? this.#first;
   }
 
-  /** The files that any of the piece's tasks modified, from the task's folder. */
+  /** The record that says where the piece's changes are. */
+  currentRecord(): TaskRecord {
+    return recordOf(this.#db, this.current);
+  }
+
+  /** Set if a person has taken the piece over since an agent last worked on it. */
+  attachment(): Attachment | undefined {
+    return attachmentOf(this.#db, this.current);
+  }
+
+  /** The files that a person has changed since an agent last worked on the piece, from the task's folder. */
+  filesChangedByHand(): string[] {
+    return this.attachment()?.changes?.sinceHandover ?? [];
+  }
+
+  /** The files that any of the piece's tasks modified, or a person who took it over, from the task's folder. */
   modifiedFiles(): string[] {
-    return [...new Set(this.tasks.flatMap((task) => recordOf(this.#db, task).filesModified))];
+    const byHand = (task: TaskRow) => attachmentOf(this.#db, task)?.changes?.sinceHandover ?? [];
+    return [...new Set(this.tasks.flatMap((task) => [...recordOf(this.#db, task).filesModified, ...byHand(task)]))];
   }
 
   /** The ids of the tasks that the piece comes `after`, without its own tasks that `latest` was queued behind. */

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { attachmentOf } from './attachments.ts';
 import { type Database, LIST } from './database.ts';
 import { isDismissed, whatWaits } from './inbox.ts';
 import { resumedTask, resumesOf } from './piece-of-work.ts';
@@ -32,7 +33,7 @@ export const PRUNE_EVERY_MS = 3_600_000;
 
 /**
  * Removes top-level batches, oldest first and each with its descendants, that are too old or make the store too big.
- * A batch stays while any task of it is live, is unfetched or has a worktree. So does one that is in the inbox, because
+ * A batch stays while any task of it is live, unfetched, attached or has a worktree. So does one that is in the inbox, because
  * a store that is too big does less harm than a question that vanishes. Batches that share a piece of work are removed
  * together, when the newest of them is. A named agent's conversation is never removed.
  */
@@ -107,7 +108,7 @@ function removableTasks(db: Database, batchId: string, isOldEnough: (batchId: st
   // The loop also visits the ids that it adds.
   for (const id of batchIds) {
     for (const task of tasksOfBatch(db, id).flatMap((root) => [root, ...descendantsOf(db, root)])) {
-      if (task.ended_at === null || hasWorktree(db, task)) return [];
+      if (task.ended_at === null || hasWorktree(db, task) || attachmentOf(db, task)?.isOpen) return [];
       for (const neighbour of [resumedTask(db, task) ?? [], resumesOf(db, task)].flat()) {
         const linkedId = rootOf(db, neighbour).batch_id;
         if (!isOldEnough(linkedId)) return [];

@@ -1,8 +1,10 @@
+import { standingEvidence } from '../core/attach.ts';
 import { type Evidence, evidenceOf } from '../core/checks/evidence.ts';
 import type { RemoteRecord } from '../core/cluster/types.ts';
 import type { ListQuery } from '../core/delegation.ts';
 import type { TimeSpan } from '../core/signs.ts';
 import type { TaskSummary } from '../core/views.ts';
+import { attachmentsOf } from './attachments.ts';
 import { type Database, LIST } from './database.ts';
 import { searchConditions } from './search.ts';
 import type { SqlValue } from './sqlite.ts';
@@ -97,12 +99,14 @@ export function checkFieldsOf(db: Database, tasks: TaskRow[]): Map<number, Check
     JSON.stringify(tasks.flatMap((task) => (task.status === 'queued' ? [] : task.seq))),
   );
   const partsBySeq = new Map(rows.map(({ task_seq, parts }) => [task_seq, parts]));
+  const attachments = attachmentsOf(db, tasks);
   const fieldsOf = ({ seq, ended_at }: TaskRow): CheckFields => {
     const [evidence, passed, warning]: [Evidence?, boolean?, string?] = JSON.parse(partsBySeq.get(seq) ?? '[]');
     if (ended_at === null) return warning ? { check_warning: warning } : {};
-    return { evidence: evidenceOf({ evidence, verify: typeof passed === 'boolean' ? { passed } : undefined }) };
+    const recorded = evidenceOf({ evidence, verify: typeof passed === 'boolean' ? { passed } : undefined });
+    return standingEvidence(recorded, attachments.get(seq));
   };
   return new Map(tasks.map((task) => [task.seq, fieldsOf(task)]));
 }
 
-type CheckFields = Pick<TaskSummary, 'evidence' | 'check_warning'>;
+type CheckFields = Pick<TaskSummary, 'evidence' | 'outdated_evidence' | 'check_warning'>;

@@ -10,6 +10,7 @@ import { latestTaskOfPiece, PieceOfWork } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
 import { rootOf, type TaskRow } from '../../store/tasks.ts';
 import { readRecord, type WorktreeRecord } from '../../workspace/worktree/records.ts';
+import { isHeld } from '../attach/lock.ts';
 
 /** Keeps the candidates that do wait. Those that never will again are forgotten, so that the next look is quick. */
 export async function confirmCandidates(store: Store, env: Environment, candidates: TaskRow[]): Promise<Waiting[]> {
@@ -21,6 +22,8 @@ export async function confirmCandidates(store: Store, env: Environment, candidat
     // A lead that is still at work may yet merge its children's work itself.
     if (task.root_id !== null && latestTaskOfPiece(db, rootOf(db, task)).ended_at === null) continue;
     const waiting = whatWaits(db, task);
+    // Work that a person has open waits for nobody.
+    if (isHeld(new PieceOfWork(db, task).attachment())) continue;
     const handling = waiting && handlingByOlderBuild(waiting, env);
     if (handling) handled.push([task, handling]);
     else if (waiting) confirmed.push(waiting);

@@ -1,3 +1,4 @@
+import { standingEvidence, whyOutdated } from '../../core/attach.ts';
 import { evidenceOf } from '../../core/checks/evidence.ts';
 import type { InboxItem } from '../../core/inbox.ts';
 import type { Caller } from '../../core/task.ts';
@@ -7,6 +8,7 @@ import { handlingOf } from '../../store/handlings.ts';
 import { isDismissed, type Waiting } from '../../store/inbox.ts';
 import { latestTaskOfPiece } from '../../store/piece-of-work.ts';
 import { recordOf, rootOf, type TaskRow, tasksOfBatch } from '../../store/tasks.ts';
+import { checksToReview } from '../land/review.ts';
 import { nextCommand, resumeCommand } from './next.ts';
 
 // What the inbox says about the pieces of work that wait.
@@ -18,15 +20,17 @@ const LONGEST_FILE_LIST = 400;
 export function itemOf(db: Database, caller: Caller, waiting: Waiting): InboxItem {
   const { kind, piece, record } = waiting;
   const { id, name, goal, project, cwd, ended_at, created_at } = piece.latest;
+  const { evidence, outdated_evidence: outdated } = standingEvidence(evidenceOf(record), piece.attachment());
+  const doubt = outdated ? ` Its check no longer counts, because ${whyOutdated(outdated)}.` : '';
   return {
     kind,
     task_id: id,
     batch_id: piece.batchId,
     name,
     goal,
-    detail: detailOf(waiting),
+    detail: detailOf(waiting) + doubt,
     next: nextCommand(db, caller, waiting),
-    evidence: evidenceOf(record),
+    evidence,
     project,
     cwd,
     ended_at: ended_at ?? created_at,
@@ -44,7 +48,9 @@ function detailOf({ kind, piece, record, handling }: Waiting): string {
   }
   const modified = piece.modifiedFiles();
   const changed = modified.length > 0 ? `Changed ${listOf(modified)}.` : 'Its work is not merged.';
-  return latest.status === 'completed' ? changed : `${ending} ${changed}`;
+  if (latest.status === 'completed') return changed;
+  const wasTakenOver = piece.filesChangedByHand().length > 0;
+  return `${wasTakenOver ? `It ended as ${latest.exit_reason}, and was taken over.` : ending} ${changed}`;
 }
 
 function listOf(files: string[]): string {
@@ -85,7 +91,7 @@ function landings(db: Database, entries: Entry[]): string[] {
 function isReady({ kind, piece, changes, record, item: { next } }: Entry): boolean {
   const mayLand =
     kind === 'conflict' ? next.endsWith(' --resolve') && !next.includes(' --verify ') : kind === 'unmerged';
-  const isAccepted = piece.latest.status === 'completed' && record.evidence !== 'changed_checks';
+  const isAccepted = piece.latest.status === 'completed' && checksToReview(piece, record) === undefined;
   return mayLand && isAccepted && changes !== undefined && 'worktree' in changes;
 }
 

@@ -31,8 +31,10 @@ export function nextCommand(db: Database, caller: Caller, { kind, piece, changes
   if ('patchFile' in changes) return `git apply --3way ${shellQuote(changes.patchFile)} && ${dismissCommand(latest)}`;
   if (kind === 'conflict') return handling?.next ?? `errand land ${id} --resolve`;
   if (kind === 'changed_checks') return `errand diff ${id} && ${takeCommand(caller, latest.id)}`;
-  // Only completed work lands.
-  return latest.status === 'completed' ? takeCommand(caller, latest.id) : `errand merge ${id}`;
+  // Only completed work lands, or work that a person has finished.
+  if (latest.status !== 'completed' && piece.filesChangedByHand().length === 0) return `errand merge ${id}`;
+  const branch = caller.task ? undefined : piece.attachment()?.landedOn;
+  return takeCommand(caller, latest.id) + (branch ? ` --branch ${shellWord(branch)}` : '');
 }
 
 /** A task takes its children's work into its own folder. Anybody else puts the work on a branch. */

@@ -1,12 +1,14 @@
 // Decides whether a piece of work may land, and gathers from the store what the merge queue needs to know of it.
+
 import { join, relative } from 'node:path';
 import { resolveCheck } from '../../config/test-command.ts';
 import { narrower } from '../../core/access.ts';
+import { standingEvidence } from '../../core/attach.ts';
 import { evidenceOf } from '../../core/checks/evidence.ts';
 import { commitMessage } from '../../core/commit-message.ts';
 import type { Environment, Settings } from '../../core/settings.ts';
 import type { Caller } from '../../core/task.ts';
-import { oneLine, shortId } from '../../core/text.ts';
+import { shortId } from '../../core/text.ts';
 import type { Database } from '../../store/database.ts';
 import type { PieceOfWork } from '../../store/piece-of-work.ts';
 import { recordOf, specOf, type TaskRow } from '../../store/tasks.ts';
@@ -18,6 +20,7 @@ import { childPieces } from '../descendants.ts';
 import { patchFileOf } from '../remote.ts';
 import { whyInUse } from '../worktrees.ts';
 import type { Entry } from './order.ts';
+import { checksToReview } from './review.ts';
 
 /** Why a piece is not tried. */
 export interface Exclusion {
@@ -43,13 +46,12 @@ export function workToLand(
   const skipped = (message: string): Exclusion => ({ state: 'skipped', message });
   const waiting = (message: string): Exclusion => ({ ...skipped(message), holdsBack: true });
 
-  const inUse = whyInUse(db, piece, task);
-  if (inUse) return waiting(inUse);
-  if (latest.status !== 'completed')
-    return waiting(`It has not completed (${latest.exit_reason}), and only completed work lands.`);
+  const notReady = whyInUse(db, piece, task) ?? whyUnfinished(piece, namedTask);
+  if (notReady) return waiting(notReady);
   if (patchFileOf(task)) return waiting('It is a patch from another machine, which fits no checkout here.');
   if (!task.worktree) {
-    if (task.filesModified.length === 0) return { state: 'unchanged', message: 'It changed nothing itself.' };
+    if (task.filesModified.length + piece.filesChangedByHand().length === 0)
+      return { state: 'unchanged', message: 'It changed nothing itself.' };
     return skipped(`It ran without a worktree, so its changes are already in ${latest.cwd}.`);
   }
 
@@ -65,10 +67,19 @@ export function workToLand(
     // What a lead or a later task stands on is needed on the branch, even if the checkout has it too.
     if (!isNeeded) return skipped(ALREADY_MERGED);
   }
-  if (evidenceOf(task) !== 'changed_checks' || isAccepted(db, piece, namedTask)) return record;
-  const files = oneLine(task.verify?.changed_checks?.join(', ') ?? '', 300);
-  const message = `Its check passes only with its changes to ${files}, so it lands only by its own id, ${shortId(latest.id)}.`;
+  const doubt = checksToReview(piece, task);
+  if (!doubt || isAccepted(db, piece, namedTask)) return record;
+  const message = `${doubt}, so it lands only by its own id, ${shortId(latest.id)}.`;
   return { ...waiting(message), waitsFor: 'review' };
+}
+
+/** Only the person who took unfinished work over knows whether it is done, and says so by naming it. */
+function whyUnfinished(piece: PieceOfWork, named: TaskRow | undefined): string | undefined {
+  const { id, status, exit_reason } = piece.latest;
+  if (status === 'completed') return undefined;
+  const ending = `It has not completed (${exit_reason})`;
+  if (!piece.attachment()) return `${ending}, and only completed work lands.`;
+  return named ? undefined : `${ending}, so it lands only by its own id, ${shortId(id)}.`;
 }
 
 /** Naming a task accepts the piece's changes to the checks, apart from those that its agent has made since, when sent back. */
@@ -140,7 +151,7 @@ export function messageFor(db: Database, piece: PieceOfWork, landedTask: string 
     taskId: piece.latest.id,
     goal: followUp || goal,
     answers: since.filter((task) => task.status === 'completed').map((task) => recordOf(db, task).text),
-    evidence: evidenceOf(piece.currentRecord()),
+    ...standingEvidence(evidenceOf(piece.currentRecord()), piece.attachment()),
     check: verify,
   });
 }

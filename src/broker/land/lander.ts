@@ -10,7 +10,7 @@ import { oneLine, shortId } from '../../core/text.ts';
 import { saveHandling } from '../../store/handlings.ts';
 import { PieceOfWork } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
-import { recordOf, specOf, type TaskRow } from '../../store/tasks.ts';
+import { recordOf, specOf } from '../../store/tasks.ts';
 import type { Repository } from '../../workspace/git/repository.ts';
 import { type Attempt, type LandingBranch, type MergeQueue, plainResult } from '../../workspace/land/index.ts';
 import { readRecord, subfolderOf, type WorktreeRecord } from '../../workspace/worktree/records.ts';
@@ -56,6 +56,8 @@ interface Try {
   attempt: Attempt;
   /** Why the piece did not reach the merge queue, if it did not. */
   exclusion?: Exclusion;
+  /** For work that a person has taken over: its files as errand had last seen them when the try began. */
+  treeByHand?: string;
 }
 
 /** Takes each piece of one landing through the merge queue, and back to its agent if need be. */
@@ -79,7 +81,7 @@ export class PieceLander {
     const result = { task_id: id, title: oneLine(name ?? goal, 80), ...attempt, ...(next && { next }) };
     const lacking = exclusion?.holdsBack || isLeftOut(result) ? entry : this.#lackingFor(entry);
     if (lacking) this.#lacking.set(entry, lacking);
-    if (!exclusion) await this.#tellInbox(piece.latest, result);
+    if (!exclusion) await this.#tellInbox(tried, result);
     return result;
   }
 
@@ -138,6 +140,7 @@ export class PieceLander {
       return excluded({ state: 'skipped', message: messageOf(error), holdsBack: true });
     }
 
+    const treeByHand = piece.attachment()?.changes?.tree;
     try {
       const attempt = await queue.land({
         taskId: latest.id,
@@ -152,10 +155,10 @@ export class PieceLander {
       // The user may have committed merged work and changed it since, so a conflict says nothing about it.
       if (record.removed && attempt.state === 'conflict')
         return excluded({ state: 'skipped', message: ALREADY_MERGED });
-      return { piece, attempt };
+      return { piece, attempt, treeByHand };
     } catch (error) {
       signal.throwIfAborted();
-      return { piece, attempt: plainResult('failed', messageOf(error)) };
+      return { piece, attempt: plainResult('failed', messageOf(error)), treeByHand };
     }
   }
 
@@ -202,14 +205,14 @@ export class PieceLander {
     const { id, status } = piece.latest;
     const again = landAgainCommand(id, branch, request);
     if (exclusion?.waitsFor) return exclusion.waitsFor === 'review' ? `errand diff ${shortId(id)} && ${again}` : again;
-    if (status !== 'completed') return nextForPiece(store.db, caller, piece.latest);
+    if (exclusion && status !== 'completed') return nextForPiece(store.db, caller, piece.latest);
     if (exclusion || state === 'landed' || state === 'unchanged') return undefined;
     if (obstacle && this.#worktreeToGoOnIn(piece)) return `${again} --resolve`;
     return state === 'conflict' || obstacle ? `errand merge ${shortId(id)}` : again;
   }
 
   /** The branch has moved by now, and a store that cannot be written just now is no reason to hide that. */
-  async #tellInbox(task: TaskRow, result: LandResult): Promise<void> {
+  async #tellInbox({ piece, treeByHand }: Try, result: LandResult): Promise<void> {
     const { store } = this.#services;
     const { request, branch } = this.#run;
     if (request.dry_run) return;
@@ -217,7 +220,11 @@ export class PieceLander {
     const handling: Handling = isLeftOut(result)
       ? { state: 'left_out', branch: branch.name, message, output: hunks ?? output, next }
       : { state: 'landed', branch: branch.name };
-    await store.write(() => saveHandling(store.db, task, handling), { notify: true }).catch(() => {});
+    const save = () => {
+      // A person may have attached while the checks ran. What they changed then has not landed, and must go on waiting.
+      if (piece.attachment()?.changes?.tree === treeByHand) saveHandling(store.db, piece.latest, handling);
+    };
+    await store.write(save, { notify: true }).catch(() => {});
   }
 }
 

@@ -55,7 +55,7 @@ function runStop(ids: string[], { all = false }: { all?: boolean }): Promise<voi
  * Polls instead of calling `DelegationApi.wait`, which would mark the outcomes as fetched before the caller that started
  * the tasks has seen them.
  */
-async function pollUntilEnded(delegation: DelegationApi, ids: string[]): Promise<TaskSummary[]> {
+export async function pollUntilEnded(delegation: DelegationApi, ids: string[]): Promise<TaskSummary[]> {
   const deadline = performance.now() + STOP_WAIT_MS;
   while (true) {
     const tasks = await delegation.list({ ids });

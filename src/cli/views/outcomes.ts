@@ -84,8 +84,8 @@ function detailsOf(outcome: Outcome): Detail[] {
     ['Modified', outcome.files_modified.join(', '), 'green'],
     ['Maybe', outcome.files_maybe_modified?.join(', '), 'yellow'],
     ['Output', output === undefined ? undefined : JSON.stringify(output)],
-    ...checkDetails('Verify', verify),
-    ...checkDetails('Hidden', outcome.verify_hidden),
+    ...checkDetails('Verify', verify, outcome),
+    ...checkDetails('Hidden', outcome.verify_hidden, outcome),
     ['Worktree', worktree && `${worktree.path} (${worktree.branch})`],
     [
       'Subtasks',
@@ -103,9 +103,10 @@ function detailsOf(outcome: Outcome): Detail[] {
   ];
 }
 
-function checkDetails(label: string, check: CheckResult | undefined): Detail[] {
+function checkDetails(label: string, check: CheckResult | undefined, { outdated_evidence }: Outcome): Detail[] {
   if (!check) return [];
   const { passed, command, output } = check;
+  if (outdated_evidence) return [[label, `no longer counts: ${command}`, 'yellow']];
   if (passed) return [[label, `passed: ${command}`, 'green']];
   return [
     [label, `failed: ${command}`, 'red'],

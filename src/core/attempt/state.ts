@@ -90,6 +90,8 @@ export interface FileChanges {
   protected: string[];
   /** The other tests, fixtures and test settings that it changed. */
   checks: string[];
+  /** The git tree of the files as they are. */
+  tree?: string;
 }
 
 export type AttemptEvent = StageEvent | RecordEvent;

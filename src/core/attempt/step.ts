@@ -229,7 +229,8 @@ function afterSchemaCheck(before: AttemptState, { result }: EventOf<'schema_chec
   return end(counted, { reason: 'schema_failed', error });
 }
 
-function afterCheck(before: AttemptState, event: CheckEvent): Transition {
+function afterCheck(earlier: AttemptState, event: CheckEvent): Transition {
+  const before = 'changes' in event ? withRecord(earlier, { checkedTree: event.changes?.tree }) : earlier;
   if (event.type !== 'verify_ended') return follow(before, nextCheck(before, event));
   const state = { ...before, fileChanges: event.changes ?? null };
   const decision = nextCheck(state, event);

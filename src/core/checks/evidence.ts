@@ -3,6 +3,14 @@ export const EVIDENCE = ['unchecked', 'failed', 'passed', 'fixed', 'changed_chec
 
 export type Evidence = (typeof EVIDENCE)[number];
 
+/** Says that a check no longer counts, because files have changed since, in work that a person took over. */
+export interface OutdatedEvidence {
+  /** The evidence with which the task ended. */
+  was: Evidence;
+  /** From the task's folder. It is empty if errand could not compare the files. */
+  files: string[];
+}
+
 /** For the terminal and the page. */
 export const EVIDENCE_WORDS: Record<Evidence, string> = {
   unchecked: 'unchecked',

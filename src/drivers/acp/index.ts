@@ -22,4 +22,9 @@ export const acpDriver: Driver = {
     const { openAcp } = await import('./session.ts');
     return openAcp(context);
   },
+
+  async attach(context) {
+    const { attachAcp } = await import('./attach.ts');
+    return attachAcp(context);
+  },
 };

@@ -14,4 +14,9 @@ export const claudeDriver: Driver = {
     const { openClaude } = await import('./session.ts');
     return openClaude(context);
   },
+
+  async attach(context) {
+    const { attachClaude } = await import('./attach.ts');
+    return attachClaude(context);
+  },
 };

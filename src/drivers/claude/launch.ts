@@ -15,7 +15,7 @@ import {
   writeForProgram,
 } from '../shared/launch-settings.ts';
 import type { ProgramLaunch } from '../shared/program-session.ts';
-import { chooseProvider, HOST_CHOOSES_PROVIDER, KEY_VARIABLES } from './provider.ts';
+import { chooseProvider, HOST_CHOOSES_PROVIDER, KEY_VARIABLES, modelFlag } from './provider.ts';
 import { accountFile, type ClaudeSettings, claudeHome } from './settings.ts';
 
 const HEADLESS = [
@@ -51,14 +51,13 @@ export async function claudeLaunch(context: DriverContext, settings: ClaudeSetti
     // On macOS, Claude Code ignores TMPDIR and uses /tmp, which the sandbox does not let it write.
     ...(isConfined && { CLAUDE_CODE_TMPDIR: confinedTempOf(taskId) }),
   };
-  const model = agent.base_url ? agent.model : agent.model?.replace(/^anthropic\//, '');
 
   return {
     command: [
       ...(agent.command ?? []),
       ...HEADLESS,
       ...['--disallowedTools', [...DISALLOWED_TOOLS, ...(mayDelegate(spec) ? [] : SUBAGENT_TOOLS)].join(',')],
-      ...(model ? [`--model=${model}`] : []),
+      ...modelFlag(agent),
       ...costLimit(context),
       // Without a terminal, Claude Code does not ask whether to trust a folder, and would apply its settings.
       ...(settings.trusted ? [] : ['--setting-sources', 'user']),

@@ -1,8 +1,8 @@
 // Decides which server Claude Code calls, and with which key. The task's choice outranks the user's settings.
 
 import { ALL_CLOUDS, type Cloud, cloudsSwitchedOn, cloudVariables } from '../../core/clouds.ts';
-import type { DriverContext } from '../../core/driver.ts';
-import type { Environment } from '../../core/settings.ts';
+import type { ProgramContext } from '../../core/driver.ts';
+import type { Agent, Environment } from '../../core/settings.ts';
 import { pick } from '../../processes/environment.ts';
 import { chosenKey, NO_KEY } from '../shared/launch-settings.ts';
 
@@ -28,7 +28,7 @@ export interface Provider {
 }
 
 /** `fromSettings` are the variables that Claude Code's settings files set. */
-export function chooseProvider(context: DriverContext, fromSettings: Record<string, string>): Provider {
+export function chooseProvider(context: ProgramContext, fromSettings: Record<string, string>): Provider {
   const { agent, env } = context;
   const usual = { ...env, ...fromSettings };
   const address = agent.base_url && withoutVersion(agent.base_url);
@@ -59,6 +59,10 @@ export function chooseProvider(context: DriverContext, fromSettings: Record<stri
       }),
     },
   };
+}
+
+export function modelFlag({ base_url, model }: Agent): string[] {
+  return model ? [`--model=${base_url ? model : model.replace(/^anthropic\//, '')}`] : [];
 }
 
 function namesOtherServer({ ANTHROPIC_BASE_URL: named }: Environment, address: string | undefined): boolean {

@@ -3,7 +3,7 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { ancestorsOf } from '../../config/folders.ts';
-import type { DriverContext } from '../../core/driver.ts';
+import type { ProgramContext } from '../../core/driver.ts';
 import { isRecord } from '../../core/json.ts';
 import { isWithin } from '../../core/paths.ts';
 import { realPath } from '../../processes/folders.ts';
@@ -36,7 +36,7 @@ export interface ClaudeSettings {
   leftOut: string[];
 }
 
-export async function readClaudeSettings(context: DriverContext): Promise<ClaudeSettings> {
+export async function readClaudeSettings(context: ProgramContext): Promise<ClaudeSettings> {
   const { folder, agent } = context;
   const account = await readSettings(accountFile(context), LARGEST.account);
   const trust = folderTrust(context);
@@ -66,12 +66,12 @@ export async function readClaudeSettings(context: DriverContext): Promise<Claude
   };
 }
 
-export function claudeHome(context: DriverContext): string {
+export function claudeHome(context: ProgramContext): string {
   return context.env.CLAUDE_CONFIG_DIR || join(userHome(context), '.claude');
 }
 
 /** The file with the user's account, MCP servers and trusted folders. */
-export function accountFile(context: DriverContext): string {
+export function accountFile(context: ProgramContext): string {
   return join(context.env.CLAUDE_CONFIG_DIR || userHome(context), '.claude.json');
 }
 
@@ -100,7 +100,7 @@ function variablesOf(settings: unknown): Record<string, string> {
   return Object.fromEntries(entries.map(([name, value]) => [name, String(value)]));
 }
 
-async function narrowingRules(context: DriverContext, folders: string[]): Promise<ClaudeSettings['unreadRules']> {
+async function narrowingRules(context: ProgramContext, folders: string[]): Promise<ClaudeSettings['unreadRules']> {
   const files = [...new Set(folders)].flatMap((folder) => PROJECT_SETTINGS.map((name) => join(folder, name)));
   const layers = await Promise.all(files.map((file) => readSettings(file)));
   // In a rule, `/path` is relative to the settings file's project, and `//path` is absolute.
@@ -115,7 +115,7 @@ function rulesIn(layers: unknown[], kind: 'ask' | 'deny'): string[] {
 }
 
 /** A settings file that holds only rules loses nothing, because errand itself approves what `access` allows. */
-async function filesThatNeedTrust(context: DriverContext): Promise<string[]> {
+async function filesThatNeedTrust(context: ProgramContext): Promise<string[]> {
   const usersOwn = realPath(claudeHome(context));
   const found = (names: string[]) =>
     findProjectFiles(context, names).filter((path) => realPath(join(path, '..')) !== usersOwn);

@@ -13,4 +13,9 @@ export const codexDriver: Driver = {
     const { openCodex } = await import('./session.ts');
     return openCodex(context);
   },
+
+  async attach(context) {
+    const { attachCodex } = await import('./attach.ts');
+    return attachCodex(context);
+  },
 };

@@ -3,7 +3,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getStaticTOMLValue, parseTOML } from 'toml-eslint-parser';
-import type { DriverContext } from '../../core/driver.ts';
+import type { DriverContext, ProgramContext } from '../../core/driver.ts';
 import { isRecord } from '../../core/json.ts';
 import { realPath } from '../../processes/folders.ts';
 import { at, textAt } from '../shared/fields.ts';
@@ -20,11 +20,8 @@ export interface CodexLaunch extends ProgramLaunch {
 }
 
 export async function codexLaunch(context: DriverContext): Promise<CodexLaunch> {
-  const { agent, env } = context;
-  const userFiles = [join(env.CODEX_HOME || join(userHome(context), '.codex'), 'config.toml'), ...ADMINISTRATORS_FILES];
-  const settings = await Promise.all(userFiles.map(readSettings));
-  const trust = folderTrust(context);
-  const trusted = trust.trusted || codexTrusts(trust, settings[0]);
+  const { agent } = context;
+  const { settings, trusted } = await readUserSettings(context);
   const { key, clouds } = credentialsOf(context, settings);
   const secrets = await programSecrets(context, {
     vendor: ['OPENAI_*', 'CODEX_*'],
@@ -41,6 +38,15 @@ export async function codexLaunch(context: DriverContext): Promise<CodexLaunch> 
     confine: false,
     trusted,
   };
+}
+
+/** Codex's settings files, the user's own first, and whether the user trusts the task's folder. */
+export async function readUserSettings(context: ProgramContext): Promise<{ settings: unknown[]; trusted: boolean }> {
+  const { env } = context;
+  const userFiles = [join(env.CODEX_HOME || join(userHome(context), '.codex'), 'config.toml'), ...ADMINISTRATORS_FILES];
+  const settings = await Promise.all(userFiles.map(readSettings));
+  const trust = folderTrust(context);
+  return { settings, trusted: trust.trusted || codexTrusts(trust, settings[0]) };
 }
 
 /** Gives `undefined` for a file that is missing or broken. Codex itself reports a broken one when it starts. */
@@ -61,7 +67,7 @@ function codexTrusts({ folder, checkout, repository }: FolderTrust, settings: un
 }
 
 /** Makes Codex trust the task's project for this run only. */
-function trustFlags({ folder }: DriverContext): string[] {
+export function trustFlags({ folder }: ProgramContext): string[] {
   const paths = new Set(projectFolders(folder).map((path) => realPath(path) ?? path));
   const entries = [...paths].map((path) => `${JSON.stringify(path)}={trust_level="trusted"}`);
   return ['-c', `projects={${entries.join(',')}}`];

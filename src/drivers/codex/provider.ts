@@ -1,8 +1,9 @@
 // Which server Codex calls when errand's settings choose an address or a key.
 
 import { type Cloud, cloudsOfProviders, cloudVariables } from '../../core/clouds.ts';
-import type { DriverContext } from '../../core/driver.ts';
+import type { ProgramContext } from '../../core/driver.ts';
 import { isRecord } from '../../core/json.ts';
+import type { Agent } from '../../core/settings.ts';
 import { at, textAt } from '../shared/fields.ts';
 import { chosenKey } from '../shared/launch-settings.ts';
 
@@ -20,7 +21,7 @@ const KEY_HEADER = /^(authorization|(x-)?api-key)$/i;
  * The key for errand's provider, and the clouds whose credentials Codex needs. `files` are Codex's settings. A cloud
  * that is built into Codex reads its own variables, so naming one of those changes nothing.
  */
-export function credentialsOf(context: DriverContext, files: unknown[]): { key?: string; clouds: Cloud[] } {
+export function credentialsOf(context: ProgramContext, files: unknown[]): { key?: string; clouds: Cloud[] } {
   const { agent, env } = context;
   if (agent.base_url) return { key: chosenKey(context) ?? env.OPENAI_API_KEY, clouds: [] };
   const ids = files.map((file) => textAt(file, 'model_provider'));
@@ -31,7 +32,7 @@ export function credentialsOf(context: DriverContext, files: unknown[]): { key?:
 }
 
 /** The provider that takes the place of the user's, if any does. A key alone goes to the user's usual server. */
-export function providerOf({ agent }: DriverContext, hasKey: boolean, userConfig: unknown): object | undefined {
+export function providerOf({ agent }: ProgramContext, hasKey: boolean, userConfig: unknown): object | undefined {
   const serverAt = (base_url: string) => ({
     name: PROVIDER,
     base_url,
@@ -45,6 +46,10 @@ export function providerOf({ agent }: DriverContext, hasKey: boolean, userConfig
   const isForOpenAi = OPENAI_KEYS.includes(variable) && usual?.env_key !== variable;
   if (usual && !isForOpenAi) return withErrandsKey(usual);
   return serverAt(textAt(userConfig, 'openai_base_url') || 'https://api.openai.com/v1');
+}
+
+export function modelOf({ base_url, model }: Agent): string | undefined {
+  return base_url ? model : model?.replace(/^openai\//, '');
 }
 
 function isBuiltInCloud(id: string): boolean {

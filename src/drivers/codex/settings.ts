@@ -9,7 +9,7 @@ import { taskVariables } from '../../processes/environment.ts';
 import { at, listAt, textAt } from '../shared/fields.ts';
 import { addedServers, ERRAND_SERVER, hiddenFromShell } from '../shared/launch-settings.ts';
 import type { CodexLaunch } from './launch.ts';
-import { KEY_VARIABLE, PROVIDER, providerOf } from './provider.ts';
+import { KEY_VARIABLE, modelOf, PROVIDER, providerOf } from './provider.ts';
 import type { CodexSandbox } from './sandbox.ts';
 
 const PROFILE = 'errand';
@@ -25,7 +25,7 @@ export function threadSettings(
   const { agent, spec } = context;
   const provider = providerOf(context, launch.env?.[KEY_VARIABLE] !== undefined, userConfig);
   return {
-    model: agent.base_url ? agent.model : agent.model?.replace(/^openai\//, ''),
+    model: modelOf(agent),
     modelProvider: provider && PROVIDER,
     // With `never`, Codex would fail each call to an MCP tool that is not read-only, instead of asking errand.
     approvalPolicy: 'on-request',

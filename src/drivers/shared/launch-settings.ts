@@ -4,7 +4,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { type Cloud, cloudVariables } from '../../core/clouds.ts';
-import type { DriverContext } from '../../core/driver.ts';
+import type { DriverContext, ProgramContext } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import { NETWORK_VARIABLES } from '../../core/proxy.ts';
 import { looksSecret, proxiesWithPassword } from '../../core/secrets.ts';
@@ -22,12 +22,12 @@ export const NO_KEY = 'none';
 /** The name under which every agent program gets errand's own MCP server. */
 export const ERRAND_SERVER = 'errand';
 
-export function userHome({ env }: DriverContext): string {
+export function userHome({ env }: ProgramContext): string {
   return env.HOME || homedir();
 }
 
 /** The key that errand's settings choose for this agent, if they choose one. */
-export function chosenKey({ agent, env }: DriverContext): string | undefined {
+export function chosenKey({ agent, env }: ProgramContext): string | undefined {
   if (agent.api_key_env) return env[agent.api_key_env];
   return (agent.base_url && env.ERRAND_API_KEY) || undefined;
 }

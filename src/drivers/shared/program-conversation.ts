@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { DriverContext } from '../../core/driver.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { paragraphs } from '../../core/prompts.ts';
+import { homeVariables } from './attach.ts';
 import { textAt } from './fields.ts';
 
 /**
@@ -58,7 +59,7 @@ export class ProgramConversation {
 
   /** Emits a `session` event for the runner to store, unless nothing has changed since the last one. */
   save(id: string, more: JsonObject = {}): void {
-    const session = { id, told: this.#instructionsDigest, ...more };
+    const session = { id, told: this.#instructionsDigest, home: homeVariables(this.#context.env), ...more };
     const saved = JSON.stringify(session);
     if (id && saved !== this.#lastSaved) this.#context.emit({ type: 'session', session });
     this.#lastSaved = saved;

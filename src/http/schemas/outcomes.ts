@@ -32,6 +32,10 @@ export const Outcome = z
     exit_reason: ExitReason.nullable(),
     error: textOrNull,
     evidence: Evidence.optional(),
+    outdated_evidence: z
+      .object({ was: Evidence, files: texts })
+      .describe('Set if a person took the task over, and these files have changed since its check.')
+      .optional(),
     continues: z.string().describe('The id of the task that this one resumed.').optional(),
     latest: z
       .object({ task_id: z.string(), status: Status, exit_reason: ExitReason.nullable() })

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ProjectSummary } from '../../config/projects.ts';
 import { ACCESS_LEVELS } from '../../core/access.ts';
+import { ERROR_CODES } from '../../core/errors.ts';
 import type * as Events from '../../core/events.ts';
 import type * as CoreInbox from '../../core/inbox.ts';
 import { INBOX_KINDS } from '../../core/inbox.ts';
@@ -22,6 +23,7 @@ const SUMMARY = {
   exit_reason: ExitReason.nullable(),
   error: textOrNull,
   evidence: Outcome.shape.evidence,
+  outdated_evidence: Outcome.shape.outdated_evidence,
   check_warning: z.string().describe('Set while it runs, if its check could not start before the task.').optional(),
   goal: z.string(),
   agent: z.string(),
@@ -70,6 +72,14 @@ export const TaskDetail = z
     outcome: Outcome,
     piece: z.array(TaskSummary).describe('All tasks of its piece of work, oldest first.'),
     handling: Handling.optional(),
+    attach: z.object({
+      attached: z.boolean().describe('A person has its conversation open through `errand attach` now.'),
+      files_changed: texts.describe('The files that have changed since a person took it over.'),
+      refusal: z
+        .object({ code: z.enum(ERROR_CODES), message: z.string() })
+        .describe('Why its conversation cannot be opened. A task that only has to be stopped first has none.')
+        .optional(),
+    }),
     pending_steers: texts.describe('Steers that the agent has not yet taken.'),
     limits: z
       .object({ ceiling_seconds: z.number(), max_iterations: z.int(), max_tokens: figure, max_cost_usd: figure })

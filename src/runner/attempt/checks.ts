@@ -137,6 +137,7 @@ export class CheckRunner {
     const comparison = files && (await this.#whileAlive(() => this.#compare(files, command)));
     const changes = files &&
       comparison && {
+        tree: comparison.tree,
         hasAny: comparison.hasChanges,
         protected: fromTaskFolder(files.folder, comparison.withProtected.restored),
         checks: fromTaskFolder(files.folder, comparison.changedChecks),

@@ -112,8 +112,11 @@ function entryOf(outcome: Outcome, format: Format): JsonObject {
     warnings: outcome.warnings,
     files_modified: outcome.files_modified,
     files_maybe_modified: outcome.files_maybe_modified,
-    verify: verify && withoutEmpty({ ...verify }),
-    verify_hidden: outcome.verify_hidden && withoutEmpty({ ...outcome.verify_hidden }),
+    // A warning says why an outdated check is left out, and names the files.
+    ...(!outcome.outdated_evidence && {
+      verify: verify && withoutEmpty({ ...verify }),
+      verify_hidden: outcome.verify_hidden && withoutEmpty({ ...outcome.verify_hidden }),
+    }),
     denied: outcome.denied,
     missed_steer: outcome.missed_steer,
     worktree,

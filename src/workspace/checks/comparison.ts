@@ -31,6 +31,8 @@ export interface FileSet {
 }
 
 export interface Comparison {
+  /** The task's files as they are. */
+  tree: string;
   hasChanges: boolean;
   /** The task's files, with the protected files as they were. */
   withProtected: FileSet;
@@ -82,6 +84,7 @@ export async function compareWithStart(
     restored: [...new Set([...[...entries.keys()].map(decodeRaw), ...leftOut])].sort(),
   });
   return {
+    tree,
     hasChanges: changes.length > 0,
     changedChecks: [...new Set([...changedChecks, ...written.checks, ...unrestorable])].sort(),
     unrestorable,

@@ -43,11 +43,21 @@ export async function keepIfChanged({ path }: Worktree, env: Environment): Promi
   return false;
 }
 
+/** Says why the worktree must be left alone, if it must. It is asked under the repository's lock. */
+export type InUseCheck = () => string | undefined;
+
 /** Deletes the worktree and its branch, whatever they hold. With a `digest`, only if its own changes still match that. */
-export async function discardWorktree({ path }: Worktree, env: Environment, digest?: string): Promise<ActionResult> {
+export async function discardWorktree(
+  { path }: Worktree,
+  env: Environment,
+  digest?: string,
+  whyInUse?: InUseCheck,
+): Promise<ActionResult> {
   const record = readRecord(path, env);
   if (!record || (record.removed && !existsSync(path))) return skippedAsGone(path, record);
   return withRepositoryLock(record, async () => {
+    const inUse = whyInUse?.();
+    if (inUse) return skipped(inUse);
     const changes = await readChanges(record, env).catch(() => undefined);
     if (digest !== undefined && isPresent(record)) {
       if (!changes || !digest.startsWith(await digestOfOwnChanges(changes))) return STALE;

@@ -10,7 +10,7 @@ import { openGit } from '../../git/open.ts';
 import type { Repository } from '../../git/repository.ts';
 import { currentBranch } from '../../git/trees.ts';
 import { withLock } from '../../lock.ts';
-import { skipped, skippedAsGone } from '../actions.ts';
+import { type InUseCheck, skipped, skippedAsGone } from '../actions.ts';
 import { isPresent } from '../changes.ts';
 import { lockOf, readRecord } from '../records.ts';
 import { type MergeResult, mergeInto, nearestCheckout, optionalMessage, toMergeError } from './merge.ts';
@@ -30,6 +30,7 @@ interface MergeOptions {
   digest?: string;
   /** The worktrees of the task's leads. Once one of them is merged, the task's work follows it to its checkout. */
   leads?: string[];
+  whyInUse?: InUseCheck;
 }
 
 /** Merges a worktree into the checkout that it came from. `written` are the files that its task modified. */
@@ -37,13 +38,15 @@ export async function mergeWorktree(
   { path }: Worktree,
   env: Environment,
   written: string[] = [],
-  { digest, leads }: MergeOptions = {},
+  { digest, leads, whyInUse }: MergeOptions = {},
 ): Promise<MergeResult> {
   const known = readRecord(path, env);
   if (!known) return skippedAsGone(path, known);
   const checkout = nearestCheckout(known.origin, env, leads);
   if (!checkout) return skipped(`The checkout ${known.origin.top} is gone.`);
   const merging = withMergeLock(checkout, env, async (notices): Promise<MergeResult> => {
+    const inUse = whyInUse?.();
+    if (inUse) return { ...skipped(inUse), ...optionalMessage(...notices, inUse) };
     const record = readRecord(path, env);
     const result =
       record && isPresent(record)

@@ -48,7 +48,7 @@ interface WorktreeRequest {
  * leaves nothing behind.
  */
 export async function createWorktree(request: WorktreeRequest): Promise<Worktree> {
-  const { taskId, env, signal, report = () => {} } = request;
+  const { taskId, env } = request;
   const existing = readRecord(taskId, env);
   if (existing && isPresent(existing)) return existing.worktree;
   // What an earlier attempt left is of no use: either it was never finished, or its files have been deleted since.
@@ -57,27 +57,37 @@ export async function createWorktree(request: WorktreeRequest): Promise<Worktree
 
   const origin = await openGit(repositoryAround(request.snapshot.origin), env);
   const draft = await planWorktree(origin, request);
-  const { worktree } = draft;
   await mkdir(recordsFolder(env), { recursive: true, mode: 0o700 });
   // The record is written first, so that whatever a crash leaves can be found and removed.
   await writeRecord({ ...draft, unfinished: true }, env);
   try {
-    report('checking out the files');
-    await withRepositoryLock(draft, () => register(origin, draft));
-    await saveFilters(origin, draft, env);
-    const git = await openWorktree(draft, env, signal);
-    await checkOut(git.with({ sparse: isSparseCheckout(origin) }), draft);
-    const linked = await relocateLinks(git, worktree);
-    await saveIndex(git, env);
-    const submodules = await fillSubmodules(git, worktree.origin, { env, signal, report });
-    // git does not check out an empty or ignored folder, and the task may have been started in such a folder.
-    await mkdir(worktree.folder, { recursive: true });
-    await writeRecord({ ...draft, worktree: linked, submodules }, env);
-    return linked;
+    const filled = await fillWorktree(origin, draft, request);
+    await writeRecord({ ...draft, ...filled }, env);
+    return filled.worktree;
   } catch (error) {
     await removeUnfinished(taskId, env).catch(() => {});
     throw error;
   }
+}
+
+/** Registers a planned worktree with git, and checks out its files. Gives what its record must add. */
+export async function fillWorktree(
+  origin: Git,
+  draft: WorktreeRecord,
+  { env, signal, report = () => {} }: Pick<WorktreeRequest, 'env' | 'signal' | 'report'>,
+): Promise<Pick<WorktreeRecord, 'worktree' | 'submodules'>> {
+  const { worktree } = draft;
+  report('checking out the files');
+  await withRepositoryLock(draft, () => register(origin, draft));
+  await saveFilters(origin, draft, env);
+  const git = await openWorktree(draft, env, signal);
+  await checkOut(git.with({ sparse: isSparseCheckout(origin) }), draft);
+  const linked = await relocateLinks(git, worktree);
+  await saveIndex(git, env);
+  const submodules = await fillSubmodules(git, worktree.origin, { env, signal, report });
+  // git does not check out an empty or ignored folder, and the task may have been started in such a folder.
+  await mkdir(worktree.folder, { recursive: true });
+  return { worktree: linked, submodules };
 }
 
 /**

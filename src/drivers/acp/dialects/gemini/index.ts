@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { cloudsOfProviders } from '../../../../core/clouds.ts';
-import type { DriverContext } from '../../../../core/driver.ts';
+import type { DriverContext, ProgramContext } from '../../../../core/driver.ts';
 import { makeFolders } from '../../../../processes/folders.ts';
 import { listAt, textAt } from '../../../shared/fields.ts';
 import { warnOfUntrustedFiles } from '../../../shared/folder-trust.ts';
@@ -54,7 +54,7 @@ function unwrapOutput(output: string): string {
  * in another one. `session/new` would still read them, but `session/load` keeps those that the program started with.
  */
 async function launch(context: DriverContext): Promise<AcpLaunch> {
-  const { agent, folder, worktree } = context;
+  const { agent, folder } = context;
   const home = geminiHome(context);
   const settings = await readSettings(context);
   const rules = await readRules(context, settings);
@@ -79,9 +79,7 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
       ...['--acp', '--approval-mode', 'default'],
       // Any `--policy` flag switches off the user's own policies, so they are named too.
       ...[...settings.policyPaths, policy].flatMap((path) => ['--policy', path]),
-      // Gemini CLI's file tools reach only the folder that it starts in, but the task may write all of its worktree.
-      ...(worktree && worktree.path !== folder ? [`--include-directories=${worktree.path}`] : []),
-      ...(agent.model ? [`--model=${agent.model.replace(/^google\//, '')}`] : []),
+      ...sessionFlags(context),
     ],
     cwd: startsElsewhere ? makeNeutralFolder(home) : folder,
     env: {
@@ -109,6 +107,14 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
   };
 }
 
+export function sessionFlags({ agent, folder, worktree }: ProgramContext): string[] {
+  return [
+    // Gemini CLI's file tools reach only the folder that it starts in, but the task may write all of its worktree.
+    ...(worktree && worktree.path !== folder ? [`--include-directories=${worktree.path}`] : []),
+    ...(agent.model ? [`--model=${agent.model.replace(/^google\//, '')}`] : []),
+  ];
+}
+
 /** An empty folder, above which lie only the user's own `.env` files. The user's MCP servers also start in it. */
 function makeNeutralFolder(home: string): string {
   const folder = join(home, 'errand');
@@ -131,7 +137,7 @@ function describeCall(call: unknown, args: unknown) {
  * Chooses the way to log in. Gemini CLI ranks the one in its settings above any key. With none there, its ACP mode
  * overlooks `GOOGLE_GENAI_USE_VERTEXAI`, and cannot load a session.
  */
-function loginOf(context: DriverContext, { layers, env }: GeminiSettings) {
+export function loginOf(context: ProgramContext, { layers, env }: GeminiSettings) {
   const { agent } = context;
   const typeAt = (path: string) => layers.findLast(({ value }) => textAt(value, path));
   const selected = typeAt('security.auth.selectedType');
@@ -154,7 +160,10 @@ function loginOf(context: DriverContext, { layers, env }: GeminiSettings) {
   return { type: BY_KEY, stored, isOverridden: stored !== undefined && stored !== BY_KEY };
 }
 
-function providerVariables(context: DriverContext, { env }: GeminiSettings): Record<string, string | undefined> {
+export function providerVariables(
+  context: ProgramContext,
+  { env }: GeminiSettings,
+): Record<string, string | undefined> {
   const { base_url } = context.agent;
   const key = chosenKey(context) ?? (base_url && !env.GEMINI_API_KEY ? NO_KEY : undefined);
   return {

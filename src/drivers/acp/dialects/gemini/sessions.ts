@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readdir, rename, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { DriverContext } from '../../../../core/driver.ts';
+import type { DriverContext, ProgramContext } from '../../../../core/driver.ts';
 import { isRecord } from '../../../../core/json.ts';
 import { makeFolders, realPath } from '../../../../processes/folders.ts';
 import { at, listAt, parseObject, sumAt, textAt } from '../../../shared/fields.ts';
@@ -75,15 +75,22 @@ export async function loadFromAnyFolder(
   try {
     return await load();
   } catch (error) {
-    const file = await findTranscript(context, sessionId).catch(() => undefined);
-    const here = file && (await chatsFolder(context).catch(() => undefined));
-    if (!file || !here || file === join(here, basename(file))) throw error;
-    await rename(file, join(here, basename(file)));
+    if (!(await moveTranscriptHere(context, sessionId))) throw error;
     return load();
   }
 }
 
-async function chatsFolder(context: DriverContext): Promise<string> {
+/** Gives false if the conversation is lost, or is among those of the task's folder already. */
+export async function moveTranscriptHere(context: ProgramContext, sessionId: string): Promise<boolean> {
+  const file = await findTranscript(context, sessionId).catch(() => undefined);
+  const here = file && (await chatsFolder(context).catch(() => undefined));
+  if (!file || !here || file === join(here, basename(file))) return false;
+  await rename(file, join(here, basename(file)));
+  return true;
+}
+
+/** Rejects if Gemini CLI has never run in the task's folder. */
+export async function chatsFolder(context: ProgramContext): Promise<string> {
   const home = geminiHome(context);
   const projects = at(parseObject(await readOrEmpty(join(home, 'projects.json'))), 'projects');
   const name = isRecord(projects) && (projects[context.folder] ?? projects[realPath(context.folder) ?? '']);
@@ -93,7 +100,7 @@ async function chatsFolder(context: DriverContext): Promise<string> {
   return folder;
 }
 
-async function findTranscript(context: DriverContext, sessionId: string): Promise<string | undefined> {
+async function findTranscript(context: ProgramContext, sessionId: string): Promise<string | undefined> {
   const projects = join(geminiHome(context), 'tmp');
   for (const project of await readdir(projects)) {
     const chats = join(projects, project, 'chats');

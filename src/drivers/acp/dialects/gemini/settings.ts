@@ -7,7 +7,7 @@ import { parseEnv } from 'node:util';
 import { parse } from 'jsonc-parser';
 import { ancestorsOf } from '../../../../config/folders.ts';
 import { expandHome } from '../../../../config/home.ts';
-import type { DriverContext } from '../../../../core/driver.ts';
+import type { ProgramContext } from '../../../../core/driver.ts';
 import { isRecord } from '../../../../core/json.ts';
 import { isWithin } from '../../../../core/paths.ts';
 import type { Environment } from '../../../../core/settings.ts';
@@ -41,11 +41,11 @@ export interface GeminiSettings {
   notesNames: string[];
 }
 
-export function geminiHome(context: DriverContext): string {
+export function geminiHome(context: ProgramContext): string {
   return join(context.env.GEMINI_CLI_HOME || userHome(context), '.gemini');
 }
 
-export async function readSettings(context: DriverContext): Promise<GeminiSettings> {
+export async function readSettings(context: ProgramContext): Promise<GeminiSettings> {
   const { env, folder } = context;
   const home = geminiHome(context);
   const systemFile = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM_FOLDER, 'settings.json');
@@ -99,7 +99,7 @@ export function readOrEmpty(file: string): Promise<string> {
   return readFile(file, 'utf8').catch(() => '');
 }
 
-function expandPath(path: string, context: DriverContext): string {
+function expandPath(path: string, context: ProgramContext): string {
   const filled = path.replace(/\$\{?(\w+)\}?/g, (written, name: string) => context.env[name] ?? written);
   return expandHome(filled, dirname(geminiHome(context)));
 }
@@ -108,7 +108,7 @@ function expandPath(path: string, context: DriverContext): string {
  * Follows Gemini CLI's own order: its variables, the switch in its settings, and the longest rule in its list. The
  * variable can only take trust away, because a Gemini CLI that calls errand passes on its trust in its own folder.
  */
-async function geminiTrusts(context: DriverContext, layers: Layer[]): Promise<boolean> {
+async function geminiTrusts(context: ProgramContext, layers: Layer[]): Promise<boolean> {
   const { env } = context;
   if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false') return false;
   const switches = layers.map(({ value }) => at(value, 'security.folderTrust.enabled'));
@@ -124,7 +124,7 @@ async function geminiTrusts(context: DriverContext, layers: Layer[]): Promise<bo
 }
 
 /** Gemini CLI cannot be kept from loading its notes, and it follows a link to any file, such as a key. */
-function requireNotesInside(context: DriverContext, names: string[]): void {
+function requireNotesInside(context: ProgramContext, names: string[]): void {
   const [top = context.folder] = projectFolders(context.folder);
   const link = findProjectFiles(context, names).find((path) => !isWithin(realPath(top) ?? top, realPath(path) ?? path));
   if (!link) return;

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { DriverContext } from '../../../../core/driver.ts';
+import type { DriverContext, ProgramContext } from '../../../../core/driver.ts';
 import { isRecord } from '../../../../core/json.ts';
 import { mayDelegate } from '../../../../core/task.ts';
 import { realPath } from '../../../../processes/folders.ts';
@@ -82,16 +82,24 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
   };
 }
 
-function databaseOf(context: DriverContext): string {
+function databaseOf(context: ProgramContext): string {
   return resolve(folderOf(context, 'DATA'), context.env.OPENCODE_DB || 'opencode.db');
 }
 
 /** A session goes on working in the folder in which it began, even if that was a worktree which has been merged. */
-async function moveSessionHere(context: DriverContext, server: OpenCodeServer, sessionID: string): Promise<void> {
-  const from = readDatabase(databaseOf(context), (database) => readSessionFolder(database, sessionID));
-  const directory = realPath(context.folder);
-  if (!from || from === directory) return;
-  await server.request('/experimental/control-plane/move-session', { sessionID, destination: { directory } });
+export async function moveSessionHere(
+  context: ProgramContext,
+  server: OpenCodeServer,
+  sessionID: string,
+): Promise<void> {
+  if (!isSessionElsewhere(context, sessionID)) return;
+  const destination = { directory: realPath(context.folder) };
+  await server.request('/experimental/control-plane/move-session', { sessionID, destination });
+}
+
+export function isSessionElsewhere(context: ProgramContext, sessionId: string): boolean {
+  const folder = readDatabase(databaseOf(context), (database) => readSessionFolder(database, sessionId));
+  return Boolean(folder) && folder !== realPath(context.folder);
 }
 
 /** OpenCode loads every `AGENTS.md` from the project's top down. Only if there is none does it load `CLAUDE.md`. */

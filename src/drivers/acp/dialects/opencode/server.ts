@@ -10,16 +10,18 @@ export const PASSWORD_VARIABLE = 'OPENCODE_SERVER_PASSWORD';
 const USER = 'errand';
 const HOST = '127.0.0.1';
 
+type ServerContext = Pick<DriverContext, 'folder' | 'env' | 'signal'>;
+
 /**
  * `opencode acp` is a client of an HTTP server in the same process. That server tells what ACP leaves out, such as the
  * rules in force. errand chooses its port, and gives it a password, without which any process could approve a call.
  */
 export class OpenCodeServer {
-  readonly #context: DriverContext;
+  readonly #context: ServerContext;
   readonly #port: number;
   readonly #password = randomUUID();
 
-  static async prepare(context: DriverContext): Promise<OpenCodeServer> {
+  static async prepare(context: ServerContext): Promise<OpenCodeServer> {
     const probe = createServer();
     await once(probe.listen(0, HOST), 'listening');
     const { port } = probe.address() as AddressInfo;
@@ -27,7 +29,7 @@ export class OpenCodeServer {
     return new OpenCodeServer(context, port);
   }
 
-  private constructor(context: DriverContext, port: number) {
+  private constructor(context: ServerContext, port: number) {
     this.#context = context;
     this.#port = port;
   }

@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { type Cloud, cloudsOfProviders } from '../../../../core/clouds.ts';
-import type { DriverContext } from '../../../../core/driver.ts';
+import type { DriverContext, ProgramContext } from '../../../../core/driver.ts';
 import { isRecord } from '../../../../core/json.ts';
 import { at, listAt, textAt } from '../../../shared/fields.ts';
 import { findProjectFiles } from '../../../shared/folder-trust.ts';
@@ -16,7 +16,7 @@ const SETTINGS_FILES = ['opencode.json', 'opencode.jsonc'];
 export const PROJECT_FILES = SETTINGS_FILES.flatMap((name) => [name, `.opencode/${name}`]);
 const FOLDERS = { CONFIG: '.config', DATA: '.local/share', STATE: '.local/state', CACHE: '.cache' };
 
-export function folderOf(context: DriverContext, kind: keyof typeof FOLDERS): string {
+export function folderOf(context: ProgramContext, kind: keyof typeof FOLDERS): string {
   return join(context.env[`XDG_${kind}_HOME`] || join(userHome(context), FOLDERS[kind]), 'opencode');
 }
 
@@ -27,7 +27,7 @@ export function userFiles(context: DriverContext): string[] {
   return [join(folderOf(context, 'CONFIG'), 'config.json'), files, OPENCODE_CONFIG].flat();
 }
 
-export function modelOf({ agent }: DriverContext): string | undefined {
+export function modelOf({ agent }: ProgramContext): string | undefined {
   return agent.base_url && agent.model ? `errand/${agent.model}` : agent.model;
 }
 
@@ -71,7 +71,7 @@ export async function settingsOf(context: DriverContext): Promise<unknown> {
   return merge(parse(context.env.OPENCODE_CONFIG_CONTENT ?? ''), added);
 }
 
-function providerSettings(context: DriverContext): object {
+export function providerSettings(context: ProgramContext): object {
   const { agent } = context;
   const key = chosenKey(context);
   const apiKey = key ? `{env:${KEY_VARIABLE}}` : NO_KEY;
@@ -91,7 +91,7 @@ function providerSettings(context: DriverContext): object {
   };
 }
 
-function merge(base: unknown, over: unknown): unknown {
+export function merge(base: unknown, over: unknown): unknown {
   if (!isRecord(base) || !isRecord(over)) return over;
   return { ...base, ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merge(base[key], value)])) };
 }
