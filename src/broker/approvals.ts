@@ -2,12 +2,14 @@ import type { AnsweredApproval, Approval, Verdict } from '../core/approval.ts';
 import { ErrandError } from '../core/errors.ts';
 import type { Caller } from '../core/task.ts';
 import { formatDuration, shortId } from '../core/text.ts';
-import { isAlive } from '../processes/identity.ts';
+import { isAlive, ownIdentity } from '../processes/identity.ts';
 import {
+  addAttendant,
   approvalsWithIdPrefix,
   decideApproval,
   isBeingStopped,
   pendingApprovals,
+  removeAttendant,
   type StoredApproval,
 } from '../store/approvals.ts';
 import type { Database } from '../store/database.ts';
@@ -57,8 +59,29 @@ export function denialWith(text: unknown = ''): Answer {
   return { type: 'denied', text: text.trim() || undefined };
 }
 
+/** Records that this process asks the person about these tasks' approvals. Call it inside a write. */
+export function attend(db: Database, caller: Caller, taskIds: string[]): void {
+  if (isPerson(caller)) addAttendant(db, taskIds, ownIdentity());
+}
+
+export async function whileAttending(
+  store: Store,
+  caller: Caller,
+  taskIds: string[],
+  wait: () => Promise<void>,
+): Promise<void> {
+  // A store that cannot be written just now is no reason to refuse a wait.
+  const tryToWrite = (change: () => void) => store.write(change, { notify: true, giveUpEarly: true }).catch(() => {});
+  await tryToWrite(() => attend(store.db, caller, taskIds));
+  await wait().finally(() => tryToWrite(() => removeAttendant(store.db, taskIds, ownIdentity())));
+}
+
+function isPerson(caller: Caller): boolean {
+  return caller.kind === 'user' && !caller.task;
+}
+
 function requirePerson(caller: Caller): void {
-  if (caller.kind === 'user' && !caller.task) return;
+  if (isPerson(caller)) return;
   throw new ErrandError('access_denied', 'Only a person can answer an approval. Tell the user that one is waiting.');
 }
 

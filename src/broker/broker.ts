@@ -13,7 +13,7 @@ import type { Store } from '../store/store.ts';
 import { unfetchedTasks } from '../store/task-lists.ts';
 import { findTask, markFetched, type TaskRow } from '../store/tasks.ts';
 import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
-import { answerApproval, approvalsFor, denialWith } from './approvals.ts';
+import { answerApproval, approvalsFor, denialWith, whileAttending } from './approvals.ts';
 import { AttachedWorkWatcher } from './attach/watch.ts';
 import { steerTasks, stopTasks } from './control.ts';
 import { listEvents, listTasks, matchingTasks, summarizer, workstateOf } from './listing.ts';
@@ -129,7 +129,9 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
           seen && (() => approvalsFor(db, caller, tasks).some((each) => !seen.includes(each.approval_id)));
         return asWaiter(store, tasks, async () => {
           // A task that waits for its children does not check their runner, because that is its own runner too.
-          await untilEnded(store, awaited, { ...options, endsEarly }, caller.task ? undefined : runnerCheckFor(tasks));
+          const onPoll = caller.task ? undefined : runnerCheckFor(tasks);
+          const ended = () => untilEnded(store, awaited, { ...options, endsEarly }, onPoll);
+          await (options.attended ? whileAttending(store, caller, awaited, ended) : ended());
           // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
           if (!options.signal?.aborted) return fetchOutcomes(caller, tasks);
           return batchOutcomeOf(db, caller, resolveIds(db, caller, ids), Date.now());

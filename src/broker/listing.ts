@@ -119,6 +119,8 @@ export function summarizer(db: Database, tasks: TaskRow[], now: number): (task: 
 /** What a live task is doing, in one line. */
 export function activityOf(db: Database, task: TaskRow, now: number): string {
   if (task.status === 'queued') return queueReasons(db, now)(task);
+  if (task.phase === 'approval')
+    return `${task.step}; only the user can answer, and \`errand inbox\` shows the whole call`;
   return `${task.step ?? task.phase}; last sign of life ${formatDuration(quietMs(task, now))} ago`;
 }
 
@@ -130,7 +132,7 @@ export function tokensOf({
 }
 
 function quietMs(task: TaskRow, now: number): number {
-  return task.phase === 'waiting' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
+  return task.phase === 'waiting' || task.phase === 'approval' ? 0 : Math.max(0, now - (task.last_sign_at ?? now));
 }
 
 /** Gives a function that says what a queued task is waiting for. The queue is read once, however many tasks are asked about. */

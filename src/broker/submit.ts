@@ -26,6 +26,7 @@ import {
   type TaskRow,
   tasksOfBatch,
 } from '../store/tasks.ts';
+import { attend } from './approvals.ts';
 import { requireUnlocked } from './attach/lock.ts';
 
 export interface SubmissionPlan extends BatchPlan {
@@ -77,7 +78,9 @@ export async function submit(
       if (repeated) return repeated;
       if (isOutdated(db, safePlan)) return 'plan outdated';
       if (!registerRunner(db, runner)) return 'runner closed';
-      return storeBatch(db, caller, safePlan, { runnerId: runner.id, key, fingerprint });
+      const receipt = storeBatch(db, caller, safePlan, { runnerId: runner.id, key, fingerprint });
+      if (submission.attended) attend(db, caller, receipt.task_ids);
+      return receipt;
     };
     const result = await store.write(accept, { durable: true, notify: true });
     if (result === 'plan outdated') {

@@ -6,6 +6,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { recoverMergesOutsideTask } from '../compose/open-errand.ts';
 import { ErrandError } from '../core/errors.ts';
+import { addApproveCommand, addDenyCommand } from './commands/approvals.ts';
 import { addAttachCommand } from './commands/attach.ts';
 import { addSteerCommand, addStopCommand } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
@@ -30,6 +31,8 @@ const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
   'Start work:': { delegate: addDelegateCommand, run: addRunCommand, ask: addAskCommand, resume: addResumeCommand },
   'Follow and control it:': {
     inbox: addInboxCommand,
+    approve: addApproveCommand,
+    deny: addDenyCommand,
     wait: addWaitCommand,
     show: addShowCommand,
     ps: addPsCommand,

@@ -41,7 +41,10 @@ export function submitAndReport<Request>(flags: SubmitFlags, submission: Submiss
       if (!ready) process.exit(EXIT.interrupted);
       const [request, progress] = ready;
 
-      const receipt = await submission.submit(delegation, request, { key });
+      const receipt = await submission.submit(delegation, request, {
+        key,
+        attended: !detach && progress?.ask !== undefined,
+      });
       // The tasks are stored, so a later error must not exit with the code that says nothing was started.
       process.exitCode = EXIT.failed;
       try {

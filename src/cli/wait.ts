@@ -1,11 +1,13 @@
 // Waiting for tasks to end, while their progress is shown on stderr.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Approval } from '../core/approval.ts';
 import type { DelegationApi } from '../core/delegation.ts';
 import type { BatchOutcome, Status } from '../core/outcome.ts';
 import { safeValue } from '../core/safe-text.ts';
 import { shortId } from '../core/text.ts';
 import type { TaskSummary } from '../core/views.ts';
+import { askOnTerminal, canAskOnTerminal } from './approval-prompt.ts';
 import { wantsJson, writeLines } from './output.ts';
 import { isTerminal, openScreen } from './terminal.ts';
 import { statusText, titleOf } from './views/format.ts';
@@ -27,6 +29,8 @@ export interface ProgressDisplay {
   /** How long to pause before the next update. */
   everyMs: number;
   update(tasks: TaskSummary[]): void;
+  /** Set if a person is there to answer approvals. It takes the terminal over until this one is settled. */
+  ask?(delegation: DelegationApi, approval: Approval, signal: AbortSignal): Promise<void>;
   close(): void;
 }
 
@@ -40,7 +44,7 @@ export async function waitWithProgress(
   // An error in the display is ignored. If its cause matters, the wait below fails too and reports it.
   const updating = progress && updateProgress(delegation, ids, progress, finished.signal).catch(() => {});
   try {
-    return await delegation.wait(ids, { timeoutMs, signal: interrupted });
+    return await delegation.wait(ids, { timeoutMs, signal: interrupted, attended: progress?.ask !== undefined });
   } finally {
     finished.abort();
     await updating;
@@ -61,8 +65,13 @@ async function updateProgress(
 ) {
   while (!signal.aborted) {
     const start = performance.now();
-    progress.update(await delegation.list({ ids }));
+    const tasks = await delegation.list({ ids });
+    progress.update(tasks);
     const pauseMs = Math.max(progress.everyMs, (performance.now() - start) * PAUSE_TO_LISTING_RATIO);
+    if (progress.ask && tasks.some(({ phase }) => phase === 'approval')) {
+      const [oldest] = await delegation.approvals(ids);
+      if (oldest) await progress.ask(delegation, oldest, signal);
+    }
     await sleep(pauseMs, undefined, { signal }).catch(() => {});
   }
   progress.update(await delegation.list({ ids }));
@@ -90,6 +99,10 @@ async function liveProgress(): Promise<ProgressDisplay> {
       latest = tasks;
       draw(liveTree(tasks, screen).join('\n'));
     },
+    ...(canAskOnTerminal() && {
+      ask: (delegation, approval, signal) =>
+        askOnTerminal(delegation, approval, { screen, signal, makeRoom: draw.clear }),
+    }),
     close() {
       // The outcomes that are printed next leave out descendants, so a tree that shows descendants stays on the screen.
       if (latest.some(({ batch_id }) => batch_id !== latest[0]?.batch_id)) draw.done();
@@ -113,10 +126,11 @@ function plainProgress(): ProgressDisplay {
       const lines = safeValue(changed).map((task) => `${shortId(task.task_id)} ${statusText(task)}: ${titleOf(task)}`);
 
       // Making a worktree can take minutes without any change of status, so each step of a start gets a line too.
+      // So does a wait for an approval.
       for (const { task_id, phase, step } of safeValue(tasks)) {
-        if (phase !== 'starting' || !step || step === printedStep.get(task_id)) continue;
+        if ((phase !== 'starting' && phase !== 'approval') || !step || step === printedStep.get(task_id)) continue;
         printedStep.set(task_id, step);
-        lines.push(`${shortId(task_id)} ${step}`);
+        lines.push(`${shortId(task_id)} ${step}${phase === 'approval' ? ' (see errand inbox)' : ''}`);
       }
       for (const { task_id, check_warning } of safeValue(tasks)) {
         if (!check_warning || warned.has(task_id)) continue;

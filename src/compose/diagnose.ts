@@ -277,6 +277,7 @@ function stubDriverContext(spec: TaskSpec, options: StartOptions): DriverContext
     }),
     errandServer: undefined,
     emit: doNothing,
+    askPerson: async () => ({ type: 'unattended' }),
     beforeChanges: doNothing,
   };
 }

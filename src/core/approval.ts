@@ -6,7 +6,14 @@ export interface ApprovalRequest {
   call: string;
   /** What asks, such as `the rule Bash(git push:*)` or `a hook`. */
   askedBy: string;
+  /** The folder that the agent works in. */
+  cwd: string;
+  /** For a program that gives up on a request by itself: the longest that the person may take. */
+  longestWaitMs?: number;
 }
+
+/** How long a command that waits on a terminal gives the person, if `approval_wait` is not set. */
+export const TERMINAL_WAIT_MS = 600_000;
 
 /** A call that waits for a person. Times are epoch milliseconds. */
 export interface Approval {
@@ -41,6 +48,9 @@ export type Verdict =
   | { type: 'unattended' }
   /** The agent no longer waits for the answer. */
   | { type: 'withdrawn' };
+
+/** What an agent gets in place of the command that answers an approval, which it would try to run. */
+export const TELL_THE_USER = 'Only the user can answer this. Tell them that it waits in their errand inbox.';
 
 /** Matches what draws nothing, moves the cursor, reorders text or only looks like a space. A tab is harmless. */
 const INVISIBLE = /(?![\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;

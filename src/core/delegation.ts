@@ -73,6 +73,8 @@ export interface SubmitOptions {
   key?: string;
   /** Join this caller's identical earlier request while its outcome has not been fetched. */
   join?: boolean;
+  /** As in `WaitOptions`, for a caller that will wait next. It covers the time until that wait begins. */
+  attended?: boolean;
 }
 
 export interface DiffOptions {
@@ -101,6 +103,8 @@ export interface WaitOptions {
   until?: 'all' | 'any';
   /** Also return as soon as an approval whose id is not in `seen` is pending in the tasks or their descendants. */
   untilApproval?: { seen: string[] };
+  /** This process asks a person on its terminal, so calls wait for approval even where `approval_wait` is not set. */
+  attended?: boolean;
   timeoutMs?: number;
   signal?: AbortSignal;
 }

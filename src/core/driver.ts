@@ -1,3 +1,4 @@
+import type { ApprovalRequest, Verdict } from './approval.ts';
 import type { RemoteTask, RemoteTaskContext } from './cluster/remote-task.ts';
 import type { DelegationApi } from './delegation.ts';
 import type { AgentEvent } from './events.ts';
@@ -66,6 +67,11 @@ export interface DriverContext {
   /** Aborted when the task is ended from outside. `open` and `turn` must then wind down and settle soon. */
   signal: AbortSignal;
   emit(event: AgentEvent): void;
+  /**
+   * Waits for a person's answer about one call, if there is a person to ask. Abort `withdrawn` when the agent no longer
+   * waits for it. Call this through `AccessPolicy` in drivers/shared, so that no answer can widen the task's access.
+   */
+  askPerson(request: ApprovalRequest, withdrawn: AbortSignal): Promise<Verdict>;
   /**
    * Await this before the agent can run a command, so that errand can note the folder's files first and measure what
    * changes. `openProgram` in drivers/shared does so for every agent program.

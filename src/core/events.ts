@@ -1,3 +1,4 @@
+import type { Verdict } from './approval.ts';
 import type { Json } from './json.ts';
 import type { ExitReason, Status } from './outcome.ts';
 
@@ -52,6 +53,8 @@ export type LogEvent =
   | { type: 'started'; agent: string }
   | { type: 'prompt'; text: string }
   | { type: 'steer'; text: string }
+  /** `text` is the call when it is `asked` about, and the person's reason when it is `denied`. */
+  | { type: 'approval'; approval_id: string; state: 'asked' | Verdict['type']; text: string }
   | { type: 'ended'; status: Status; exit_reason: ExitReason; error: string | null };
 
 /** `seq` rises across all tasks and is never reused; `at` is in epoch milliseconds. */

@@ -55,6 +55,11 @@ export interface TaskOptions {
   ceiling?: Duration;
   /** The longest that an agent may take to start. Default: `2m`. */
   startup?: Duration;
+  /**
+   * How long a call that your own rules say to ask about waits for you. With `0s` it is refused, unless a command waits
+   * on your terminal. Default: `0s`.
+   */
+  approval_wait?: Duration;
   /** Model turns of the builtin agent. Default: 50. */
   max_iterations?: number;
   /** A budget in tokens, for the task together with its descendants. */

@@ -1,4 +1,4 @@
-// Which queued tasks may start, which running tasks only wait for a quota, and which waits would never end.
+// Which queued tasks may start, which running tasks only wait for a quota or a person, and which waits would never end.
 import type { Agent } from './settings.ts';
 
 /** What a task needs in order to run. A task takes all of it at once and keeps it until it ends. Stored as JSON. */
@@ -80,19 +80,21 @@ class SlotsInUse {
 
 interface TaskTree extends Omit<Queue, 'isLive'> {
   isWaiting(taskId: string): boolean;
+  /** The tasks that wait for a person's approval. */
+  awaitingApproval: ReadonlySet<string>;
 }
 
 /**
- * The running tasks that are held up only by a descendant's quota: the task is waiting, one of its descendants waits for
- * a quota to be reset, and none of them is working. `running` must list every parent before its children.
+ * The running tasks whose clocks stand still. Such a task waits for an approval. Or it waits for its descendants, none of
+ * which is working, and one of which waits for an approval or a quota. `running` must list parents before children.
  */
-export function waitingForQuota({ queued, running, exhaustedQuotas, isWaiting }: TaskTree): Set<string> {
+export function heldTasks({ queued, running, exhaustedQuotas, isWaiting, awaitingApproval }: TaskTree): Set<string> {
   const paused = queued.filter(({ quota }) => quota !== undefined && exhaustedQuotas.has(quota));
   const hasPausedChild = new Set(paused.map(({ parentId }) => parentId));
   const hasBusyChild = new Set<string | null>();
   const held = new Set<string>();
   for (const { id, parentId } of running.toReversed()) {
-    const isHeld = hasPausedChild.has(id) && !hasBusyChild.has(id) && isWaiting(id);
+    const isHeld = awaitingApproval.has(id) || (hasPausedChild.has(id) && !hasBusyChild.has(id) && isWaiting(id));
     if (isHeld) held.add(id);
     (isHeld ? hasPausedChild : hasBusyChild).add(parentId);
   }

@@ -12,6 +12,7 @@ export const PHASES = [
   'thinking',
   'tool',
   'waiting',
+  'approval',
   'backoff',
   'compacting',
   'verifying',

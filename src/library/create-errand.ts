@@ -2,6 +2,7 @@ import type { DelegationApi, Receipt, SubmitOptions } from '../core/delegation.t
 import { parseDuration } from '../core/duration.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
+import { refuseInAgentsShell } from '../processes/agent-shell.ts';
 import { ASK_AGENT, type DelegationToolDefinition } from '../tools/delegation/definitions.ts';
 import { DELEGATE_AND_CONTROL, delegationTools } from '../tools/delegation/index.ts';
 import { eitherSignal, follow } from './follow.ts';
@@ -15,6 +16,10 @@ type Submit<Fields> = (delegation: DelegationApi, fields: Fields, options: Submi
 export function createErrand(options: ErrandOptions = {}): Errand {
   const caller = new LibraryCaller(options);
   const asUser = <T>(use: (delegation: DelegationApi) => Promise<T>) => caller.withDelegation('user', use);
+  const asPerson = async <T>(use: (delegation: DelegationApi) => Promise<T>) => {
+    refuseInAgentsShell(options.env ?? process.env);
+    return asUser(use);
+  };
 
   /** Submits a request and waits for its outcomes. The call's `signal` stops the tasks, but does not end the wait. */
   const submitAndWait = <Fields extends object>(
@@ -75,8 +80,8 @@ export function createErrand(options: ErrandOptions = {}): Errand {
     inbox: (query) => asUser((delegation) => delegation.inbox(query)),
     dismiss: (ids) => asUser((delegation) => delegation.dismiss([ids].flat())),
     approvals: (ids) => asUser((delegation) => delegation.approvals(ids === undefined ? undefined : [ids].flat())),
-    approve: (approvalId) => asUser((delegation) => delegation.approve(approvalId)),
-    deny: (approvalId, text) => asUser((delegation) => delegation.deny(approvalId, text)),
+    approve: (approvalId) => asPerson((delegation) => delegation.approve(approvalId)),
+    deny: (approvalId, text) => asPerson((delegation) => delegation.deny(approvalId, text)),
     diff: (id, callOptions) => asUser((delegation) => delegation.diff(id, callOptions)),
     merge: (id, callOptions) => asUser((delegation) => delegation.merge(id, callOptions)),
     discard: (id, callOptions) => asUser((delegation) => delegation.discard(id, callOptions)),

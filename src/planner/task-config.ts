@@ -72,7 +72,12 @@ export async function resolveTaskConfig(
     verify: agent.remote ? check : resolveCheck(check, cwd),
     outputSchema: firstOf(all, 'output_schema'),
     functions: choice.functions,
-    warnings: [...choice.warnings, ...warnings, ...notifyWarnings(settings, planning)],
+    warnings: [
+      ...choice.warnings,
+      ...warnings,
+      ...notifyWarnings(settings, planning),
+      ...remoteApprovalWarnings(agent, calls),
+    ],
   };
 
   if (!agent.remote && settings.verify_hidden) settings.verify_hidden = resolveCheck(settings.verify_hidden, cwd);
@@ -210,4 +215,9 @@ async function missingSandbox(
 ): Promise<string | undefined> {
   const { available, detail } = await planning.sandbox(settings.sandbox);
   return available ? undefined : `${need}, but this machine has no sandbox: ${detail}`;
+}
+
+function remoteApprovalWarnings(agent: Agent, calls: Options[]): string[] {
+  if (!agent.remote || firstOf(calls, 'approval_wait') === undefined) return [];
+  return ["approval_wait does not reach another machine. The worker's own setting holds, and its own inbox asks."];
 }

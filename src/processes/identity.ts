@@ -32,6 +32,11 @@ export function isAlive({ bootId, pid, startTime }: ProcessIdentity): boolean {
   return current?.startTime === startTime && current.bootId === bootId;
 }
 
+/** False once the process has exited, has been put in the background, or has lost its terminal. */
+export function isInForeground(identity: ProcessIdentity): boolean {
+  return processTable.read(identity.pid)?.foreground === true && isAlive(identity);
+}
+
 /** Signals exactly that process, never a later one with its pid. Returns false if it is gone or is another user's. */
 export function signalProcess(identity: ProcessIdentity, signal: NodeJS.Signals): boolean {
   if (!isAlive(identity)) return false;

@@ -16,6 +16,8 @@ export interface ProcessEntry {
   startedAt: number;
   /** The process has exited, but its parent has not collected the exit status yet. */
   zombie: boolean;
+  /** The process has a terminal, and is the job that gets what is typed there. */
+  foreground: boolean;
   cpuMs: number;
   /** The CPU time of the exited children that this process has waited for. It is 0 except on Linux. */
   reapedCpuMs: number;
@@ -110,6 +112,7 @@ function readProcEntry(pid: number, booted: number): ProcessEntry | undefined {
     startedAt: booted + field(22) * TICK_MS,
     // A process whose first thread has exited shows as a zombie while its other threads run on.
     zombie: (fields[0] === 'Z' || fields[0] === 'X') && field(20) <= 1,
+    foreground: field(8) === field(5),
     cpuMs: (field(14) + field(15)) * TICK_MS,
     reapedCpuMs: (field(16) + field(17)) * TICK_MS,
   };
@@ -155,6 +158,7 @@ function readPsEntries(selection: string[]): ProcessEntry[] {
         startTime: String(startedAt / 1000),
         startedAt,
         zombie: state.startsWith('Z'),
+        foreground: state.includes('+'),
         cpuMs: parseCpuTime(time),
         reapedCpuMs: 0,
       };

@@ -204,8 +204,9 @@ export class Runner {
   }
 
   #tick(): void {
-    const waiting = this.#scheduler.waitingForQuota((taskId) => this.#attempts.get(taskId)?.isWaiting ?? false);
-    for (const [taskId, attempt] of this.#attempts) attempt.tick(this.#attempts.size, waiting.has(taskId));
+    const asking = [...this.#attempts].flatMap(([taskId, attempt]) => (attempt.isAwaitingApproval ? taskId : []));
+    const held = this.#scheduler.heldTasks((taskId) => this.#attempts.get(taskId)?.isWaiting ?? false, new Set(asking));
+    for (const [taskId, attempt] of this.#attempts) attempt.tick(this.#attempts.size, held.has(taskId));
   }
 
   #forgiveCrashes(): void {

@@ -1,6 +1,6 @@
 import type { EarlierTask } from '../core/attempt/state.ts';
 import type { Ending } from '../core/outcome.ts';
-import { admit, type QueueEntry, waitingForQuota } from '../core/scheduling.ts';
+import { admit, heldTasks, type QueueEntry } from '../core/scheduling.ts';
 import { shortId } from '../core/text.ts';
 import type { Database } from '../store/database.ts';
 import { exhaustedQuotas } from '../store/quotas.ts';
@@ -80,13 +80,13 @@ export class TaskScheduler {
     return started;
   }
 
-  /** The running tasks that are held up only by a descendant's quota, as of the last call of `admit`. */
-  waitingForQuota(isWaiting: (taskId: string) => boolean): Set<string> {
+  /** The running tasks whose clocks stand still. Quotas count as of the last call of `admit`. */
+  heldTasks(isWaiting: (taskId: string) => boolean, awaitingApproval: ReadonlySet<string>): Set<string> {
     const exhaustedQuotas = this.#exhaustedQuotas;
-    if (exhaustedQuotas.size === 0) return new Set();
+    if (exhaustedQuotas.size === 0 && awaitingApproval.size === 0) return new Set();
     const queued = [...this.#queued.values()];
     const running = [...this.#running.values()];
-    return waitingForQuota({ queued, running, exhaustedQuotas, isWaiting });
+    return heldTasks({ queued, running, exhaustedQuotas, isWaiting, awaitingApproval });
   }
 
   markRunning(task: TaskRow): void {

@@ -71,6 +71,23 @@ export function isBeingStopped(db: Database, task: TaskRow): boolean {
   return db.get(sql, JSON.stringify([task.id, ...ancestorsOf(task)])) !== undefined;
 }
 
+/** An attendant is a process that waits for these tasks on a terminal, and asks there about their approvals. */
+export function addAttendant(db: Database, taskIds: string[], process: ProcessIdentity): void {
+  const sql = 'INSERT OR IGNORE INTO attendants SELECT value, ? FROM json_each(?)';
+  db.run(sql, JSON.stringify(process), JSON.stringify(taskIds));
+}
+
+export function removeAttendant(db: Database, taskIds: string[], process: ProcessIdentity): void {
+  const sql = `DELETE FROM attendants WHERE process = ? AND task_id IN ${LIST}`;
+  db.run(sql, JSON.stringify(process), JSON.stringify(taskIds));
+}
+
+/** The attendants of the task and of its ancestors. One that was killed is still listed. */
+export function attendantsOf(db: Database, task: TaskRow): ProcessIdentity[] {
+  const sql = `SELECT DISTINCT process AS json FROM attendants WHERE task_id IN ${LIST}`;
+  return db.allJson(sql, JSON.stringify([task.id, ...ancestorsOf(task)]));
+}
+
 function selectApprovals(db: Database, rest: string, ...values: (string | number | null)[]): StoredApproval[] {
   return db.all<Row>(`${SELECT} ${rest}`, ...values).map(({ attempt, asker, verdict, ...approval }) => ({
     approval: { ...approval, call: JSON.parse(approval.call) },

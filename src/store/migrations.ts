@@ -196,8 +196,10 @@ const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX approvals_by_task ON approvals (task_seq);
   CREATE INDEX open_approvals ON approvals (expires_at) WHERE verdict IS NULL;
+  CREATE TABLE attendants (task_id TEXT NOT NULL, process TEXT NOT NULL, PRIMARY KEY (task_id, process)) STRICT, WITHOUT ROWID;
   CREATE TRIGGER approvals_removed AFTER DELETE ON tasks BEGIN
     DELETE FROM approvals WHERE task_seq = old.seq;
+    DELETE FROM attendants WHERE task_id = old.id;
   END;
 
   -- Wake-ups of callers. See store/wake-ups.ts.

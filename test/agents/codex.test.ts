@@ -14,7 +14,7 @@ const settingsOf = (world) => world.read(join(world.home, '.codex/config.toml'))
 describe.concurrent("codex and the user's own settings", () => {
   test('lists what a rule asks about or forbids, in the task that tried it', async ({ hire, world, expect }) => {
     const steps = [
-      { shell: 'true && touch asked', args: { sandbox_permissions: 'require_escalated', justification: 'Trust me' } },
+      { shell: 'true && touch asked' },
       { shell: 'touch forbidden' },
       'Refused.',
       { tool: 'exec', args: 'await tools.exec_command({ cmd: "touch forbidden too" });' },

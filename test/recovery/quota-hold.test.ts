@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { waitingForQuota } from '../../src/core/scheduling.ts';
+import { heldTasks } from '../../src/core/scheduling.ts';
 import { test } from '../support/test.ts';
 
 test("a lead's ceiling stands still while its child waits for a quota, and then runs on", async ({ world, model }) => {
@@ -23,7 +23,8 @@ test.for([
   ['a task that does not wait is at work', { running: ['a', 'a/b'], paused: ['a/b/c'], working: 'a/b', held: [] }],
   ["another tree's pause holds nothing", { running: ['a'], paused: ['b'], queued: ['a/c'], held: [] }],
 ])('%s', ([, { running, paused, queued = [], working, held }]) => {
-  const found = waitingForQuota({
+  const found = heldTasks({
+    awaitingApproval: new Set(),
     running: running.map((id) => ticket(id)),
     queued: [...paused.map((id) => ticket(id, 'used up')), ...queued.map((id) => ticket(id, 'plenty'))],
     exhaustedQuotas: new Set(['used up']),

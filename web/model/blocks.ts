@@ -1,5 +1,6 @@
 // Turns a task's log entries into the blocks that its transcript shows.
 
+import { visibleLines } from '../../src/core/approval.ts';
 import type { LogEntry } from '../../src/core/events.ts';
 import type { Json } from '../../src/core/json.ts';
 import { formatDuration } from '../../src/core/text.ts';
@@ -89,6 +90,11 @@ function passageOf(entry: LogEntry): Pick<Passage, 'type' | 'text'> {
       return { type: 'event', text: SUBMITTED };
     case 'started':
       return { type: 'event', text: `Started by ${entry.agent}` };
+    case 'approval':
+      return {
+        type: 'event',
+        text: `Approval ${entry.state}${entry.text && `: ${visibleLines(entry.text).join(' ')}`}`,
+      };
     case 'compaction':
       return { type: 'event', text: `Compaction ${entry.state}` };
     case 'ended':

@@ -1,11 +1,8 @@
-import type { Approval } from '../../core/approval.ts';
+import { type Approval, TELL_THE_USER } from '../../core/approval.ts';
 import type { InboxItem } from '../../core/inbox.ts';
 import { shortId } from '../../core/text.ts';
 import type { Database } from '../../store/database.ts';
 import { findTask } from '../../store/tasks.ts';
-
-/** An agent is not given the command, because it would try to run it. */
-const NEXT_FOR_AGENT = 'Only the user can answer this. Tell them that it waits in their errand inbox.';
 
 /** The inbox item of a pending approval. */
 export function approvalItem(db: Database, approval: Approval, reader: 'user' | 'agent' = 'user'): InboxItem {
@@ -21,7 +18,7 @@ export function approvalItem(db: Database, approval: Approval, reader: 'user' | 
     detail: call,
     asked_by,
     expires_at,
-    next: reader === 'user' ? `errand approve ${shortId(approval_id)}` : NEXT_FOR_AGENT,
+    next: reader === 'user' ? `errand approve ${shortId(approval_id)}` : TELL_THE_USER,
     evidence: 'unchecked',
     project: task?.project ?? null,
     cwd,

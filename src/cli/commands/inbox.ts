@@ -1,7 +1,10 @@
 import type { Command } from 'commander';
+import { TELL_THE_USER, visibleLines } from '../../core/approval.ts';
+import type { InboxItem } from '../../core/inbox.ts';
 import { shortId } from '../../core/text.ts';
+import { isInAgentsShell } from '../../processes/agent-shell.ts';
 import { withDelegation } from '../connect.ts';
-import { print } from '../output.ts';
+import { print, wantsJson } from '../output.ts';
 import { inboxLines } from '../views/inbox.ts';
 
 export function addInboxCommand(program: Command): void {
@@ -17,7 +20,17 @@ export function addInboxCommand(program: Command): void {
 
 async function runInbox(all: boolean): Promise<void> {
   const inbox = await withDelegation((delegation) => delegation.inbox({ all }));
-  await print(inbox, (safe, screen) => inboxLines(safe, { showsPlaces: all, now: Date.now() }, screen));
+  const items = inbox.items.map((item) => (item.kind === 'approval' ? forThisReader(item) : item));
+  await print({ ...inbox, items }, (safe, screen) => inboxLines(safe, { showsPlaces: all, now: Date.now() }, screen));
+}
+
+function forThisReader(item: InboxItem): InboxItem {
+  return {
+    ...item,
+    // `print` drops escape sequences, and with them any part of a call that is written inside one.
+    detail: wantsJson ? item.detail : visibleLines(item.detail).join('\n'),
+    next: isInAgentsShell(process.env) ? TELL_THE_USER : item.next,
+  };
 }
 
 async function runDismiss(ids: string[]): Promise<void> {

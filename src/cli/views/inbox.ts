@@ -2,6 +2,7 @@ import { EVIDENCE_WORDS } from '../../core/checks/evidence.ts';
 import { INBOX_KINDS, type Inbox, type InboxItem, type InboxKind } from '../../core/inbox.ts';
 import { clipMiddle, formatWholeSeconds, oneLine, plural, shortId } from '../../core/text.ts';
 import { paragraph, type Screen, type Style, truncate } from '../terminal.ts';
+import { approvalItemLines } from './approvals.ts';
 import { joinFacts } from './format.ts';
 
 interface InboxViewOptions {
@@ -51,8 +52,10 @@ function itemLines(item: InboxItem, { showsPlaces, now }: InboxViewOptions, scre
   );
   const room = Math.max(20, screen.columns - screen.width(`  ${id}    ${facts}`));
   const title = truncate(oneLine(item.name ?? item.goal, 80), room, screen);
+  const heading = `  ${id}  ${screen.paint('bold', title)}  ${screen.paint('dim', facts)}`;
+  if (item.kind === 'approval') return [heading, ...approvalItemLines(item, INDENT, screen, now)];
   return [
-    `  ${id}  ${screen.paint('bold', title)}  ${screen.paint('dim', facts)}`,
+    heading,
     ...paragraph(clipMiddle(item.detail.trim(), LONGEST_DETAIL), `${INDENT}  `, screen),
     `${INDENT}${screen.paint('dim', '$')} ${screen.paint('cyan', item.next)}`,
   ];

@@ -1,3 +1,4 @@
+import { visibleLines } from '../../core/approval.ts';
 import type { LogEntry } from '../../core/events.ts';
 import { safeValue } from '../../core/safe-text.ts';
 import { clipMiddle, formatDuration, oneLine, shortId } from '../../core/text.ts';
@@ -30,7 +31,10 @@ export class TranscriptFormatter {
   }
 
   add(unsafe: LogEntry): string {
-    const entry = safeValue(unsafe);
+    // `safeValue` drops escape sequences, and with them any part of a call that is written inside one.
+    const entry = safeValue(
+      unsafe.type === 'approval' ? { ...unsafe, text: visibleLines(unsafe.text).join('\n') } : unsafe,
+    );
     const passage = this.#passageOf(entry);
     if (!passage) return this.end();
 
@@ -94,6 +98,8 @@ function passageOf(entry: LogEntry): Passage | undefined {
       const text = clipMiddle(entry.output, LONGEST_TOOL_TEXT);
       return entry.failed ? { label: 'error', text, style: 'red' } : { label: 'result', text };
     }
+    case 'approval':
+      return { label: 'approval', text: [entry.state, entry.text].filter(Boolean).join(': '), style: 'magenta' };
     case 'compaction':
       return { label: 'compact', text: entry.state };
     case 'backoff':

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { notificationOf } from '../../broker/notices.ts';
+import { omit } from '../../config/objects.ts';
 import { messageOf } from '../../core/errors.ts';
+import { AGENT_SHELL_VARIABLES } from '../../processes/agent-shell.ts';
 import { restoreKeptVariables } from '../../processes/keeper.ts';
 import { waitAtMost } from '../../processes/run-shell.ts';
 import { hasDueNotice, type Notice, takeDueNotice } from '../../store/notices.ts';
@@ -43,7 +45,8 @@ async function deliver(store: Store, notice: Notice): Promise<void> {
   try {
     const notification = await notificationOf(store, process.env, notice);
     if (!notification) return;
-    await send(notice.command, notification, process.env);
+    // An agent's session may have started the runner, but the command is the user's own, and may answer an approval.
+    await send(notice.command, notification, omit(process.env, AGENT_SHELL_VARIABLES));
     recordDelivery(home, undefined);
   } catch (error) {
     recordDelivery(home, store.db.text(messageOf(error)) ?? '');

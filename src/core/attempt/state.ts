@@ -1,5 +1,6 @@
 // The vocabulary of an attempt: the stages that it passes, the events that move it, and the effects that it asks for.
 // The transitions between them are in step.ts.
+import type { ApprovalRequest, Verdict } from '../approval.ts';
 import type { Baseline, StartingFiles } from '../checks/evidence.ts';
 import type { RemoteUpdate } from '../cluster/remote-task.ts';
 import type { Destination } from '../cluster/types.ts';
@@ -35,7 +36,7 @@ export interface AttemptState {
  * Where an attempt stands.
  *
  *     starting → preparing → conversing ⇄ checking        any of these → ending or pausing → over
- *     starting → remote
+ *     starting → remote      conversing ⇄ awaiting_approval
  */
 export type Stage =
   | { name: 'starting' }
@@ -43,6 +44,8 @@ export type Stage =
   | { name: 'preparing'; worktree: 'nothing' | 'refresh' | 'create' }
   /** The agent has a prompt, and its turn has not ended. */
   | { name: 'conversing' }
+  /** As `conversing`, but calls of the agent wait for a person. `open` has the ids of those requests. */
+  | { name: 'awaiting_approval'; open: string[] }
   /** The agent has answered, and errand is checking the answer. */
   | { name: 'checking' }
   /** A worker of the cluster runs the task, and this attempt only follows it. */
@@ -94,9 +97,9 @@ export interface FileChanges {
   tree?: string;
 }
 
-export type AttemptEvent = StageEvent | RecordEvent;
+export type AttemptEvent = StageEvent | ApprovalEvent | RecordEvent;
 
-/** The result of an effect, or something that ends the attempt. Only these events can change its stage. */
+/** The result of an effect, or something that ends the attempt. */
 export type StageEvent =
   | { type: 'started'; worktreeExists: boolean }
   | { type: 'inspected'; earlierTasks: EarlierTask[] | Ending; folderExists: boolean; isOutOfQuota: boolean }
@@ -123,6 +126,11 @@ export type CheckEvent =
   | { type: 'rerun_ended'; passed: boolean }
   | { type: 'hidden_ended'; command: string; result: CommandResult; changes?: FileChanges };
 
+/** These events lead to and from `awaiting_approval`. A `waitMs` of 0 means that there is nobody to ask. */
+export type ApprovalEvent =
+  | { type: 'approval_requested'; id: string; request: ApprovalRequest; waitMs: number }
+  | { type: 'approval_decided'; id: string; verdict: Verdict };
+
 /** Something that was observed. These events change the record in any stage, and never the stage. */
 export type RecordEvent =
   | { type: 'agent'; event: AgentEvent }
@@ -142,6 +150,7 @@ export type RecordEvent =
 /** What the runner must do next. */
 export type Effect =
   | WorkEffect
+  | ApprovalEffect
   /** Stores the record. A `WorkEffect` that follows waits until that is done. */
   | { type: 'save' }
   /** Tells whatever is under way to stop. */
@@ -178,6 +187,12 @@ export type WorkEffect =
   | { type: 'run_hidden'; command: string }
   /** Reports `remote_ended`. */
   | { type: 'send_to_worker'; destination: Destination };
+
+export type ApprovalEffect =
+  /** Stores the request where a person finds it. Reports `approval_decided`. */
+  | { type: 'ask_person'; id: string; request: ApprovalRequest; waitMs: number }
+  /** Gives the driver the verdict. Every request gets exactly one. */
+  | { type: 'answer_agent'; id: string; verdict: Verdict };
 
 /** An attempt's last effect. It is one write to the store. */
 export type FinalEffect =

@@ -5,6 +5,7 @@ import { openingPrompt, schemaObjection } from '../prompts.ts';
 import { agentOf, conversationKindOf, hasFallback, withNotes } from '../record.ts';
 import { judgeAnswer } from '../report.ts';
 import { quotaOf } from '../scheduling.ts';
+import { afterApprovalEvent, withdrawingApprovals } from './approving.ts';
 import { type CheckDecision, firstCheck, nextCheck, withUncomparedChanges } from './checking.ts';
 import { observe } from './observe.ts';
 import {
@@ -30,7 +31,7 @@ const SCHEMA_ROUNDS = 1;
 const SHORTEST_PAUSE_MS = 1000;
 /** How many stated resets in a row may pass without giving the task any work, before it ends. */
 const MOST_QUOTA_WAITS = 5;
-const UNDECIDED: Stage['name'][] = ['starting', 'preparing', 'conversing', 'checking', 'remote'];
+const UNDECIDED: Stage['name'][] = ['starting', 'preparing', 'conversing', 'awaiting_approval', 'checking', 'remote'];
 
 /** The stages in which each event counts. In any other it is too late, so the first cause to end an attempt wins. */
 const COUNTS_IN: Record<StageEvent['type'], Stage['name'][]> = {
@@ -40,7 +41,7 @@ const COUNTS_IN: Record<StageEvent['type'], Stage['name'][]> = {
   setup_ended: ['preparing'],
   checks_prepared: ['preparing'],
   conversation_loaded: ['preparing'],
-  turn_ended: ['conversing'],
+  turn_ended: ['conversing', 'awaiting_approval'],
   schema_checked: ['checking'],
   // A check that a stop or a timeout cut short is still recorded, since its output shows how far it got.
   verify_ended: ['checking', 'ending'],
@@ -54,8 +55,13 @@ const COUNTS_IN: Record<StageEvent['type'], Stage['name'][]> = {
 };
 
 export function step(state: AttemptState, event: AttemptEvent): Transition {
+  if (event.type === 'approval_requested' || event.type === 'approval_decided') return afterApprovalEvent(state, event);
   if (!isStageEvent(event)) return observe(state, event);
   if (!COUNTS_IN[event.type].includes(state.stage.name)) return stay(state);
+  return withdrawingApprovals(state, afterStageEvent(state, event));
+}
+
+function afterStageEvent(state: AttemptState, event: StageEvent): Transition {
   switch (event.type) {
     case 'started':
       return start(state, event);
@@ -265,7 +271,8 @@ function afterRemoteTask(state: AttemptState, ending: Ending): Transition {
 
 /** Once an agent may have worked, errand's own failure must not start a fallback, which would do that work again. */
 function endingForOwnFailure({ stage, spec, record }: AttemptState, error: string): Ending {
-  const hasWorked = record.heard || record.answered || stage.name === 'conversing';
+  const hasWorked =
+    record.heard || record.answered || stage.name === 'conversing' || stage.name === 'awaiting_approval';
   if (!hasWorked) return { reason: 'launch_error', error };
   const { name } = agentOf(spec, record);
   return { reason: 'runner_lost', error: `errand itself failed after ${name} had begun its work: ${error}` };

@@ -411,6 +411,19 @@ export const SETTINGS = {
     agentMaySet: true,
     child: { narrow: 'lower', ask: 'own' },
   },
+  approval_wait: {
+    group: 'limits',
+    help: 'how long a call that your own rules ask about waits for you',
+    doc: 'How long a call that your own rules say to ask about [waits for you](approvals.md). With `0s` it is refused, unless a command waits on your terminal',
+    type: 'duration',
+    min: 0,
+    default: '0s',
+    where: ['task', 'call', 'entry', 'env', 'project', 'user'],
+    // A wait holds a slot and stops the task's clocks, and it lets a project put requests before the user.
+    needsTrust: 'if wider',
+    agentMaySet: false,
+    child: { narrow: 'lower', ask: 'inherited' },
+  },
   max_iterations: {
     group: 'limits',
     help: 'model turns of the builtin agent',

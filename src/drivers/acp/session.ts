@@ -1,14 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type {
-  ClientNotificationMethod,
-  ClientRequestMethod,
-  PermissionOptionKind,
-  RequestPermissionResponse,
-} from '@agentclientprotocol/sdk';
+import type { ClientNotificationMethod, ClientRequestMethod } from '@agentclientprotocol/sdk';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { paragraphs } from '../../core/prompts.ts';
-import { AccessPolicy } from '../shared/access-policy.ts';
-import { at, listAt, textAt } from '../shared/fields.ts';
+import { at, textAt } from '../shared/fields.ts';
 import { type JsonLineChannel, JsonRpcClient } from '../shared/json-lines.ts';
 import { ProgramConversation } from '../shared/program-conversation.ts';
 import { openProgram, type ProgramProtocol } from '../shared/program-session.ts';
@@ -17,6 +11,7 @@ import type { TurnReporter } from '../shared/turn-reporter.ts';
 import type { AcpLaunch, Dialect } from './dialects/dialect.ts';
 import { dialectOf } from './dialects/index.ts';
 import { openSession } from './handshake.ts';
+import { AcpPermissions } from './permissions.ts';
 import { AcpTurn, type OpenSession } from './turn.ts';
 import { updateKindOf } from './updates.ts';
 import { AcpUsageTracker } from './usage.ts';
@@ -42,7 +37,7 @@ class AcpProtocol implements ProgramProtocol {
   readonly #dialect: Dialect;
   readonly #launch: AcpLaunch;
   readonly #rpc: JsonRpcClient;
-  readonly #policy: AccessPolicy;
+  readonly #permissions: AcpPermissions;
   readonly #conversation: ProgramConversation;
   #session: OpenSession | undefined;
   #turn: AcpTurn | undefined;
@@ -55,14 +50,17 @@ class AcpProtocol implements ProgramProtocol {
     this.#context = context;
     this.#dialect = dialect;
     this.#launch = launch;
-    this.#policy = new AccessPolicy(context);
+    this.#permissions = new AcpPermissions(context, dialect, launch, () => ({
+      turn: this.#turn,
+      sessionId: this.#session?.id ?? '',
+    }));
     this.#conversation = new ProgramConversation(context);
     void channel.closed.then(() => {
       this.#hasExited = true;
     });
     this.#rpc = new JsonRpcClient(channel, {
       notification: (method, params) => method === SESSION_UPDATE && this.#onUpdate(params),
-      request: async (method, params) => (method === REQUEST_PERMISSION ? this.#onPermission(params) : undefined),
+      request: async (method, params) => (method === REQUEST_PERMISSION ? this.#permissions.answer(params) : undefined),
     });
   }
 
@@ -113,6 +111,7 @@ class AcpProtocol implements ProgramProtocol {
     const { id, usage } = this.#session;
     const update = at(params, 'update');
     const kind = updateKindOf(update);
+    if (kind === 'agent_message_chunk' && this.#turn.isRunningCommand) return;
     const bySubagent = (textAt(params, 'sessionId') || id) !== id;
     if (kind === 'tool_call' || kind === 'tool_call_update') this.#onToolCall(this.#turn, update);
     else this.#turn.updates.receive(update, bySubagent);
@@ -124,6 +123,7 @@ class AcpProtocol implements ProgramProtocol {
   }
 
   #onToolCall(turn: AcpTurn, update: unknown): void {
+    this.#permissions.onToolCall(update);
     const unapprovedTool = turn.tools.update(update);
     turn.updates.onToolCall();
     turn.cancelIfSteerWaits();
@@ -133,29 +133,10 @@ class AcpProtocol implements ProgramProtocol {
     this.#endEarly({ type: 'failure', reason: 'launch_error', error });
   }
 
-  /** Answers for any session, because an agent's subagents have sessions of their own. */
-  async #onPermission(params: unknown): Promise<RequestPermissionResponse> {
-    return chooseOption(params, await this.#allows(at(params, 'toolCall')));
-  }
-
-  async #allows(call: unknown): Promise<boolean> {
-    const turn = this.#turn;
-    const title = textAt(call, 'title');
-    const action = turn?.tools.actionOf(call) ?? { kind: 'tool', name: title, readOnly: false };
-    const named = turn?.tools.namedCallOf(call) ?? { id: '', name: title, title };
-    const { args, text } = (await turn?.describe(named)) ?? { text: title };
-    const rule = await this.#launch.userRuleFor?.(call, args);
-    if (rule?.decision === 'deny') {
-      await turn?.reportDenial(named, rule.name);
-      return false;
-    }
-    return (await this.#policy.refusalFor(action, rule && { call: text, askedBy: rule.name })) === undefined;
-  }
-
   async #watchUnsentRequests(turn: AcpTurn, sessionId: string): Promise<void> {
     const { answerUnsentRequests } = this.#launch;
     while (answerUnsentRequests && this.#turn === turn && !this.#hasExited) {
-      if (turn.tools.isAnyRunning) await answerUnsentRequests(sessionId, (call) => this.#allows(call)).catch(() => {});
+      if (turn.tools.isAnyRunning) await answerUnsentRequests(sessionId, this.#permissions).catch(() => {});
       await sleep(UNSENT_REQUESTS_EVERY_MS, undefined, { ref: false });
     }
   }
@@ -163,14 +144,4 @@ class AcpProtocol implements ProgramProtocol {
   #save(): void {
     if (this.#session) this.#conversation.save(this.#session.id, { cost: this.#session.usage.cost });
   }
-}
-
-function chooseOption(params: unknown, isAllowed: boolean): RequestPermissionResponse {
-  // The agent may write an "always" answer to the user's settings, so that answer is the last resort.
-  const kinds: PermissionOptionKind[] = isAllowed ? ['allow_once', 'allow_always'] : ['reject_once', 'reject_always'];
-  for (const kind of kinds) {
-    const option = listAt(params, 'options').find((one) => textAt(one, 'kind') === kind);
-    if (option) return { outcome: { outcome: 'selected', optionId: textAt(option, 'optionId') } };
-  }
-  return { outcome: { outcome: 'cancelled' } };
 }

@@ -34,6 +34,8 @@ export class AcpTurn {
   readonly #reporter: TurnReporter;
   readonly #waitingSteers: { text: string; delivered(): void }[] = [];
   readonly #joinedPrompts: Promise<unknown>[] = [];
+  /** What the agent says while this is set is its reply to a slash command, and not the model's text. */
+  isRunningCommand = false;
   #prompting = false;
   #cancelled = false;
   #followsCancel = false;
@@ -77,6 +79,15 @@ export class AcpTurn {
       this.cancelIfSteerWaits();
     });
     return true;
+  }
+
+  async runCommand(command: string): Promise<void> {
+    this.isRunningCommand = true;
+    try {
+      await this.#send(command);
+    } finally {
+      this.isRunningCommand = false;
+    }
   }
 
   /**

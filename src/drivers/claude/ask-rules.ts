@@ -2,6 +2,7 @@
 
 import type { PersonsApproval } from '../shared/access-policy.ts';
 import { at, textAt } from '../shared/fields.ts';
+import { wholeCall } from '../shared/whole-call.ts';
 import { simpleCommands } from './simple-commands.ts';
 import { describeCall, isShell } from './tools.ts';
 
@@ -18,7 +19,7 @@ const SHELL_RULE = /^(?:Bash|PowerShell)\((.+)\)$/s;
 export async function approvalNeeded(
   request: unknown,
   askRules: () => Promise<string[]>,
-): Promise<PersonsApproval | undefined> {
+): Promise<Omit<PersonsApproval, 'id'> | undefined> {
   const tool = textAt(request, 'tool_name');
   const input = at(request, 'input');
   const command = isShell(tool) ? textAt(input, 'command') : '';
@@ -27,7 +28,9 @@ export async function approvalNeeded(
   const askedBy = rule
     ? `the rule ${rule}`
     : (ASKERS.get(textAt(request, 'decision_reason_code')) ?? ASKERS.get(textAt(request, 'decision_reason_type')));
-  return askedBy ? { call: describeCall(tool, input), askedBy } : undefined;
+  return askedBy
+    ? { summary: describeCall(tool, input), call: wholeCall(tool, input, command !== ''), askedBy }
+    : undefined;
 }
 
 function ruleNamedIn(request: unknown): string | undefined {

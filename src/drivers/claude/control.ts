@@ -18,7 +18,7 @@ export class ClaudeControlChannel {
   readonly #settings: ClaudeSettings;
   readonly #pending = new Map<string, (response: unknown) => void>();
   /** The ids of Claude Code's requests that are still to be answered. */
-  readonly #unanswered = new Set<unknown>();
+  readonly #unanswered = new Set<string>();
 
   constructor(context: DriverContext, channel: JsonLineChannel, settings: ClaudeSettings) {
     this.#context = context;
@@ -51,9 +51,9 @@ export class ClaudeControlChannel {
   }
 
   async onRequest(message: unknown): Promise<void> {
-    const id = at(message, 'request_id');
+    const id = textAt(message, 'request_id');
     this.#unanswered.add(id);
-    const response = await this.#answer(at(message, 'request'));
+    const response = await this.#answer(id, at(message, 'request'));
     if (!this.#unanswered.delete(id)) return;
     const outcome = response ? { subtype: 'success', response } : { subtype: 'error', error: 'Not supported' };
     this.#channel.send({ type: 'control_response', response: { request_id: id, ...outcome } });
@@ -61,7 +61,9 @@ export class ClaudeControlChannel {
 
   /** Claude Code withdraws a request for approval when a hook of the user's has answered it. */
   onCancel(message: unknown): void {
-    this.#unanswered.delete(at(message, 'request_id'));
+    const id = textAt(message, 'request_id');
+    this.#unanswered.delete(id);
+    this.#policy.withdraw(id);
   }
 
   async #request(request: object): Promise<unknown> {
@@ -72,14 +74,14 @@ export class ClaudeControlChannel {
     return at(response, 'response');
   }
 
-  async #answer(request: unknown): Promise<object | undefined> {
+  async #answer(id: string, request: unknown): Promise<object | undefined> {
     switch (textAt(request, 'subtype')) {
       case 'hook_callback':
         if (textAt(request, 'callback_id') !== 'started') return this.#checkAccess(at(request, 'input'));
         this.hooks.onAllStarted();
         return {};
       case 'can_use_tool':
-        return this.#approve(request);
+        return this.#approve(id, request);
       case 'elicitation':
         return { action: 'decline' };
       default:
@@ -93,19 +95,29 @@ export class ClaudeControlChannel {
     // An empty response makes no decision, so the user's own rules still apply.
     if (!refusal) return {};
     this.refusedCalls.add(textAt(call, 'tool_use_id'));
-    const denial = { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: refusal };
+    const denial = {
+      hookEventName: 'PreToolUse',
+      permissionDecision: 'deny',
+      permissionDecisionReason: refusal.message,
+    };
     return { hookSpecificOutput: denial };
   }
 
-  async #approve(request: unknown): Promise<object> {
+  async #approve(id: string, request: unknown): Promise<object> {
     this.hooks.onApprovalRequested();
     const input = at(request, 'input');
-    const action: Action =
-      textAt(request, 'decision_reason_type') === 'sandboxOverride'
-        ? { kind: 'leave_sandbox', what: textAt(input, 'command') }
-        : await this.#actionOf(textAt(request, 'tool_name'), input);
-    const refusal = await this.#policy.refusalFor(action, await approvalNeeded(request, () => this.#askRules(request)));
-    if (refusal) return { behavior: 'deny', message: refusal };
+    const needed = await approvalNeeded(request, () => this.#askRules(request));
+    // A request states only one reason, so a rule hides that the call would also leave Claude Code's sandbox.
+    const leavesSandbox =
+      textAt(request, 'decision_reason_type') === 'sandboxOverride' ||
+      (needed && at(input, 'dangerouslyDisableSandbox'));
+    const action: Action = leavesSandbox
+      ? { kind: 'leave_sandbox', what: textAt(input, 'command') }
+      : await this.#actionOf(textAt(request, 'tool_name'), input);
+    // A hook of the user's may have answered while the rules were being read.
+    if (!this.#unanswered.has(id)) return {};
+    const refusal = await this.#policy.refusalFor(action, needed && { ...needed, id });
+    if (refusal) return { behavior: 'deny', message: refusal.message };
     if (this.#settings.mayHookApprovals) await this.hooks.allEnded();
     return { behavior: 'allow', updatedInput: input };
   }

@@ -1,11 +1,17 @@
 import type { AccessPolicy, Action, PersonsApproval } from '../shared/access-policy.ts';
 import { at, textAt } from '../shared/fields.ts';
+import { wholeCall } from '../shared/whole-call.ts';
 
 /** Codex's reason for asking when a rule with `decision="prompt"` matches. A rule's justification follows the colon. */
 const ASKED_BY_RULE = /^`.*` requires approval(?: by policy$|: (.*))/s;
 
 interface Approver {
   policy: AccessPolicy;
+  folder: string;
+  /** A rule's request does not show whether the model also asked to leave the sandbox, which `accept` would grant. */
+  mayHideEscalation(): boolean;
+  /** Codex's answers have no field for a reason, so the reason is sent as a message first. */
+  tellAgent(text: string): Promise<unknown>;
   /** The files of a change, given the id of its item. */
   pathsOf(itemId: string): string[];
 }
@@ -17,10 +23,14 @@ interface Approver {
 export async function answerRequest(
   method: string,
   params: unknown,
-  { policy, pathsOf }: Approver,
+  id: string,
+  { policy, folder, mayHideEscalation, tellAgent, pathsOf }: Approver,
 ): Promise<object | undefined> {
-  const allows = async (action: Action, needed?: PersonsApproval) =>
-    (await policy.refusalFor(action, needed)) === undefined;
+  const allows = async (action: Action, needed?: PersonsApproval) => {
+    const refusal = await policy.refusalFor(action, needed);
+    if (refusal?.quotesPerson) await tellAgent(refusal.message);
+    return refusal === undefined;
+  };
   const decide = async (action: Action, needed?: PersonsApproval) => ({
     decision: (await allows(action, needed)) ? 'accept' : 'decline',
   });
@@ -30,8 +40,12 @@ export async function answerRequest(
   switch (method) {
     case 'item/commandExecution/requestApproval': {
       const askedBy = ruleIn(textAt(params, 'reason'));
-      // A rule's request does not show whether the model also asked to leave the sandbox, which `accept` would grant.
-      return askedBy ? decide({ kind: 'command', command }, { call: command, askedBy }) : decide(leaveSandbox);
+      if (!askedBy || at(params, 'additionalPermissions')) return decide(leaveSandbox);
+      const cwd = textAt(params, 'cwd') || folder;
+      const call = mayHideEscalation()
+        ? undefined
+        : wholeCall('shell', { command, ...(cwd !== folder && { cwd }) }, true);
+      return decide({ kind: 'command', command }, { id, summary: command, call, askedBy });
     }
     case 'item/fileChange/requestApproval': {
       const paths = pathsOf(textAt(params, 'itemId'));
@@ -49,7 +63,10 @@ export async function answerRequest(
       const isApproval = textAt(params, '_meta.codex_approval_kind') === 'mcp_tool_call';
       // By itself, Codex asks only about tools that are not read-only, and offers to remember the answer. It makes no
       // such offer if the user's settings say to ask.
-      const needed = at(params, '_meta.persist') ? undefined : { call: name, askedBy: "the tool's approval_mode" };
+      const call = wholeCall(name, at(params, '_meta.tool_params'), false);
+      const needed = at(params, '_meta.persist')
+        ? undefined
+        : { id, summary: name, call, askedBy: "the tool's approval_mode" };
       const accepted = isApproval && (await allows({ kind: 'tool', name, readOnly: false }, needed));
       return accepted ? { action: 'accept', content: {} } : { action: 'decline', content: null };
     }

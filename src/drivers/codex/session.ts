@@ -18,7 +18,7 @@ import { notesFor, readConfig } from './project.ts';
 import { KEY_VARIABLE } from './provider.ts';
 import { RateLimits } from './rate-limits.ts';
 import { sandboxFor } from './sandbox.ts';
-import { threadSettings } from './settings.ts';
+import { mustStayInSandbox, threadSettings } from './settings.ts';
 import { CodexTranscript } from './transcript.ts';
 import { CodexTurn, LOGIN_ADVICE } from './turn.ts';
 
@@ -36,6 +36,7 @@ class CodexProtocol implements ProgramProtocol {
   readonly #transcript: CodexTranscript;
   readonly #limits = new RateLimits();
   readonly #meter: UsageMeter;
+  readonly #policy: AccessPolicy;
   /**
    * The ids of the turns that began in this process. After a resume, Codex repeats an earlier turn's usage, which must
    * not count.
@@ -45,6 +46,7 @@ class CodexProtocol implements ProgramProtocol {
   #threadId = '';
   #conversation: ProgramConversation;
   #hasSandbox = false;
+  #mayHideEscalation = true;
   #reporter: TurnReporter | undefined;
   #turn: CodexTurn | undefined;
   #turnStarted: Promise<unknown> | undefined;
@@ -60,13 +62,17 @@ class CodexProtocol implements ProgramProtocol {
       ),
     );
     this.#meter = new UsageMeter(context.emit);
+    this.#policy = new AccessPolicy(context);
     const approver = {
-      policy: new AccessPolicy(context),
+      policy: this.#policy,
+      folder: context.folder,
+      mayHideEscalation: () => this.#mayHideEscalation,
+      tellAgent: (text: string) => this.#addToTurn(text, randomUUID()).catch(() => {}),
       pathsOf: (id: string) => this.#turn?.pathsByChange.get(id) ?? [],
     };
     this.#rpc = new JsonRpcClient(channel, {
       notification: (method, params) => this.#receive(method, params),
-      request: (method, params) => answerRequest(method, params, approver),
+      request: (method, params, id) => answerRequest(method, params, String(id), approver),
     });
   }
 
@@ -77,6 +83,8 @@ class CodexProtocol implements ProgramProtocol {
     const [config] = await Promise.all([readConfig(this.#context, this.#rpc), this.#checkLogin()]);
     const sandbox = await sandboxFor(this.#context, this.#rpc, config);
     this.#hasSandbox = sandbox !== undefined;
+    // A rule that errand has not found, such as an organisation's, asks under the policy that allows escalation.
+    this.#mayHideEscalation = mustStayInSandbox(this.#context, sandbox) && !this.#launch.hasPromptRules;
     // Which notes Codex lacks depends on its settings, so the instructions are complete only now.
     const notes = await notesFor(this.#context, this.#launch, config);
     const context = { ...this.#context, instructions: paragraphs(notes, this.#context.instructions) };
@@ -110,14 +118,20 @@ class CodexProtocol implements ProgramProtocol {
   }
 
   async steer(text: string): Promise<boolean> {
-    const expectedTurnId = textAt(await this.#turnStarted, 'turn.id');
+    await this.#turnStarted;
     if (!this.#turn) return false;
     const clientUserMessageId = randomUUID();
     const delivered = this.#turn.steerDelivered(clientUserMessageId);
-    const input = [{ type: 'text', text }];
-    await this.#rpc.call('turn/steer', { threadId: this.#threadId, expectedTurnId, clientUserMessageId, input });
+    await this.#addToTurn(text, clientUserMessageId);
     await delivered;
     return true;
+  }
+
+  /** Resolves once Codex has queued the message for its next request to the model. */
+  async #addToTurn(text: string, clientUserMessageId: string): Promise<void> {
+    const expectedTurnId = textAt(await this.#turnStarted, 'turn.id');
+    const input = [{ type: 'text', text }];
+    await this.#rpc.call('turn/steer', { threadId: this.#threadId, expectedTurnId, clientUserMessageId, input });
   }
 
   async #checkLogin(): Promise<void> {
@@ -161,6 +175,7 @@ class CodexProtocol implements ProgramProtocol {
     else if (method === 'thread/tokenUsage/updated') this.#countUsage(threadId, params);
     else if (method === 'account/rateLimits/updated') this.#limits.update(at(params, 'rateLimits'));
     else if (method === 'mcpServer/startupStatus/updated') this.#onServerStatus(params);
+    else if (method === 'serverRequest/resolved') this.#policy.withdraw(String(at(params, 'requestId')));
     else this.#turn?.receive(method, params, threadId !== this.#threadId);
   }
 

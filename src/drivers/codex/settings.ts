@@ -15,6 +15,22 @@ import type { CodexSandbox } from './sandbox.ts';
 const PROFILE = 'errand';
 const SERVER_GRACE_MS = 10_000;
 
+/** Codex asks about rules and MCP tools, and itself refuses a call that wants to leave the sandbox. */
+const WITHOUT_ESCALATION = {
+  granular: {
+    sandbox_approval: false,
+    request_permissions: false,
+    skill_approval: false,
+    rules: true,
+    mcp_elicitations: true,
+  },
+};
+
+/** Whether the task's commands are held to a sandbox that no approval may let them leave. */
+export function mustStayInSandbox({ spec }: DriverContext, sandbox: CodexSandbox | undefined): boolean {
+  return sandbox !== undefined && spec.settings.access !== 'full';
+}
+
 /** The settings that override the user's for one thread. Codex forgets them on a resume, so they are sent again. */
 export function threadSettings(
   context: DriverContext,
@@ -28,7 +44,8 @@ export function threadSettings(
     model: modelOf(agent),
     modelProvider: provider && PROVIDER,
     // With `never`, Codex would fail each call to an MCP tool that is not read-only, instead of asking errand.
-    approvalPolicy: 'on-request',
+    // With `on-request`, a person's yes to a rule would also grant a request to leave the sandbox that nobody can see.
+    approvalPolicy: launch.hasPromptRules && mustStayInSandbox(context, sandbox) ? WITHOUT_ESCALATION : 'on-request',
     approvalsReviewer: 'user',
     developerInstructions: paragraphs(textAt(userConfig, 'developer_instructions'), context.instructions),
     ...(sandbox ? { permissions: PROFILE } : { sandbox: 'danger-full-access' }),

@@ -96,7 +96,7 @@ export class JsonRpcError extends Error {
 export interface RpcHandlers {
   notification(method: string, params: unknown): void;
   /** Resolves to the result, or to `undefined` for a method that errand does not serve. */
-  request(method: string, params: unknown): Promise<object | undefined>;
+  request(method: string, params: unknown, id: unknown): Promise<object | undefined>;
 }
 
 /**
@@ -139,7 +139,7 @@ export class JsonRpcClient {
   /** Every request gets a response, because the program waits for ever without one. */
   async #serve(id: unknown, method: string, params: unknown): Promise<void> {
     try {
-      const result = await this.#handlers.request(method, params);
+      const result = await this.#handlers.request(method, params, id);
       this.#send(result ? { id, result } : { id, error: { code: METHOD_NOT_FOUND, message: 'Method not found' } });
     } catch (error) {
       this.#send({ id, error: { code: INTERNAL_ERROR, message: messageOf(error) } });

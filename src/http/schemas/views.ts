@@ -201,6 +201,11 @@ export const LogEntry = z
     entry(['queued', 'message_end', 'text_void'], {}),
     entry(['started'], { agent: z.string() }),
     entry(['prompt', 'steer', 'text', 'reasoning', 'retry', 'warning', 'denied'], { text: z.string() }),
+    entry(['approval'], {
+      approval_id: z.string(),
+      state: z.enum(['asked', 'approved', 'denied', 'expired', 'unattended', 'withdrawn']),
+      text: z.string().describe("The call when it is asked about, and the person's reason when it is denied."),
+    }),
     entry(['backoff'], { ms: z.number(), text: z.string() }),
     entry(['compaction'], { state: z.enum(['started', 'ended']) }),
     entry(['tool_start'], {

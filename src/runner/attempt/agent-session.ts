@@ -128,7 +128,7 @@ export class AgentSessionController {
   }
 
   #driverContext(aboutWorktree: string | undefined): DriverContext {
-    const { services, task, recorder, isRecovering, signal, record, dispatch } = this.#context;
+    const { services, task, recorder, isRecovering, signal, record, dispatch, askPerson } = this.#context;
     const { spec, subagentLeads, processes, changes, connection } = this.#resources;
     const { db, home } = services.store;
     return {
@@ -163,6 +163,7 @@ export class AgentSessionController {
         this.#emit(event);
         if (event.type === 'tool_start' && event.effect === 'any') this.#warnOfHiddenProxies();
       },
+      askPerson,
       beforeChanges: () => changes.baseline(),
     };
   }

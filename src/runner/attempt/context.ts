@@ -1,4 +1,5 @@
 import type { AttemptEvent } from '../../core/attempt/state.ts';
+import type { DriverContext } from '../../core/driver.ts';
 import type { TaskRecord } from '../../core/record.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -19,6 +20,7 @@ export interface AttemptContext {
   readonly recorder: AttemptRecorder;
   readonly monitor: WatchdogMonitor;
   readonly steers: SteerQueue;
+  readonly askPerson: DriverContext['askPerson'];
   record(): Readonly<TaskRecord>;
   /** Passes an event to the attempt's state machine, and starts the effects that follow from it. */
   dispatch(event: AttemptEvent): void;

@@ -27,6 +27,7 @@ import { stopChildren } from '../../store/transitions.ts';
 import { earlierTasksOf } from '../scheduler.ts';
 import type { RunnerServices } from '../services.ts';
 import { AgentSessionController } from './agent-session.ts';
+import { ApprovalRequests } from './approvals.ts';
 import { CheckRunner } from './checks.ts';
 import { runSetup } from './commands.ts';
 import type { AttemptContext } from './context.ts';
@@ -53,6 +54,7 @@ export class AttemptExecutor {
   readonly #clock: AwakeTimeClock;
   readonly #aborter = new AbortController();
   readonly #costMeter: CostMeter;
+  readonly #approvals: ApprovalRequests;
   readonly #watchForLoops: (event: AgentEvent) => void;
   readonly #probes: Probes = {
     transcriptSize: () => this.#session?.transcriptSize(),
@@ -86,6 +88,7 @@ export class AttemptExecutor {
       task,
       monitor,
       state: () => this.#state,
+      approvalStep: () => this.#approvals.step,
       onReplaced: () => this.interrupt({ reason: 'runner_lost', error: 'another process took its runner for dead' }),
     });
     const steers = new SteerQueue((delivered) => {
@@ -103,7 +106,9 @@ export class AttemptExecutor {
       steers,
       record: () => this.#state.record,
       dispatch: (event) => this.#dispatch(event),
+      askPerson: (request, withdrawn) => this.#approvals.request(request, withdrawn),
     };
+    this.#approvals = new ApprovalRequests(this.#context);
     this.#costMeter = new CostMeter(spec.settings.prices, agentOf(spec, record), {
       model: () => this.#state.record.model,
       addCost: (usd) => this.#dispatch({ type: 'cost', usd }),
@@ -152,10 +157,14 @@ export class AttemptExecutor {
     return this.#context.monitor.watchdog.isWaiting;
   }
 
-  /** Called several times a second. A task's clock pauses while all of its children are waiting for quota. */
-  tick(runningTasks: number, isWaitingForQuota: boolean): void {
+  get isAwaitingApproval(): boolean {
+    return this.#state.stage.name === 'awaiting_approval';
+  }
+
+  /** Called several times a second. The task's clock pauses while the task is held, as `heldTasks` decides. */
+  tick(runningTasks: number, isHeld: boolean): void {
     const { monitor, recorder } = this.#context;
-    this.#clock.setPaused(isWaitingForQuota);
+    this.#clock.setPaused(isHeld);
     if (!isDecided(this.#state)) monitor.check(this.#probes, (ending) => this.interrupt(ending));
     recorder.tick(runningTasks);
   }
@@ -173,6 +182,10 @@ export class AttemptExecutor {
         break;
       case 'abort':
         this.#aborter.abort(ABORT_REASON);
+        break;
+      case 'ask_person':
+      case 'answer_agent':
+        this.#approvals.perform(effect);
         break;
       case 'clean_up':
         this.#cleanUp(effect.ending).catch((error) => this.#resolve(Promise.reject(error)));

@@ -22,6 +22,8 @@ interface RecorderOptions {
   task: TaskRow;
   monitor: WatchdogMonitor;
   state(): AttemptState;
+  /** What to show as the task's step while one of its calls waits for a person. */
+  approvalStep(): string | undefined;
   /** Called when a write shows that the task is no longer this attempt's, so that its agent must do nothing more. */
   onReplaced(): void;
 }
@@ -76,7 +78,7 @@ export class AttemptRecorder {
     const { monitor } = this.#options;
     const hasChanged = this.#hasUnsavedEvents || monitor.watchdog.progress !== this.#savedProgress;
     if (this.#isSaving || !hasChanged) return;
-    if (monitor.now() - this.#savedAt < Math.max(SAVE_EVERY_MS, runningTasks)) return;
+    if (performance.now() - this.#savedAt < Math.max(SAVE_EVERY_MS, runningTasks)) return;
     this.#isSaving = true;
     void this.save().then(() => {
       this.#isSaving = false;
@@ -121,7 +123,7 @@ export class AttemptRecorder {
     const activity = this.#activity(activeMs);
     const signs = withSign(this.#signs, activity.lastSignAt - task.created_at);
     this.#signs = signs;
-    this.#savedAt = activeMs;
+    this.#savedAt = performance.now();
     this.#savedProgress = monitor.watchdog.progress;
     this.#hasUnsavedEvents = false;
     return this.write(() => {
@@ -134,15 +136,21 @@ export class AttemptRecorder {
   #activity(activeMs: number): Activity {
     const state = this.#options.state();
     const { watchdog } = this.#options.monitor;
-    const { phase, step } = isDecided(state) ? { phase: 'ending' as const, step: null } : this.currentStep;
     return {
       agent: agentOf(state.spec, state.record).name,
-      phase: watchdog.isWaiting ? 'waiting' : phase,
-      step,
+      ...this.#phaseAndStep(),
       lastSign: watchdog.lastSign,
       lastSignAt: Date.now() - (activeMs - watchdog.lastSignAt),
       windowMs: watchdog.window,
     };
+  }
+
+  #phaseAndStep(): Pick<Activity, 'phase' | 'step'> {
+    const { store, monitor, state, approvalStep } = this.#options;
+    const asking = approvalStep();
+    if (asking) return { phase: 'approval', step: oneLine(store.db.redactor.text(asking), LONGEST_STEP) };
+    const { phase, step } = isDecided(state()) ? { phase: 'ending' as const, step: null } : this.currentStep;
+    return { phase: monitor.watchdog.isWaiting ? 'waiting' : phase, step };
   }
 }
 

@@ -178,7 +178,7 @@ class RemoteTaskMirror {
     const { recorder } = this.#context;
     if (event.type === 'queued' || event.type === 'ended') return;
     if (event.type === 'started') recorder.log({ type: 'started', agent: `${event.agent} on ${worker}` });
-    else if (event.type === 'prompt') recorder.log(event);
+    else if (event.type === 'prompt' || event.type === 'approval') recorder.log(event);
     else if (event.type !== 'steer') this.showAgentEvent(event);
     else {
       const start = event.text.slice(0, COMPARED_CHARACTERS);

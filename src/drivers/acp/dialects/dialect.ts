@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { DriverContext } from '../../../core/driver.ts';
 import { type Connection, connect } from '../../../store/sqlite.ts';
+import type { Refusal } from '../../shared/access-policy.ts';
 import { hiddenFromShell, writeForProgram } from '../../shared/launch-settings.ts';
 import type { ProgramLaunch } from '../../shared/program-session.ts';
 import type { OwnNotes } from '../../shared/project-notes.ts';
@@ -64,6 +65,14 @@ export interface Dialect {
   ownRefusal?(output: string): string | undefined;
   /** Matches the whole output of a call that the agent refused, without asking, by one of the user's rules. */
   deniedByRule?: RegExp;
+  /** The name of the agent's shell tool. */
+  shellTool?: string;
+  /** The agent refuses a call by itself if its request for permission has no answer after this long. */
+  longestApprovalMs?: number;
+  /** If errand chooses an option that was not offered, the agent refuses the call and quotes the option to the model. */
+  quotesUnknownOptions?: boolean;
+  /** A slash command that adds a message to the result of the tool call that is under way. */
+  addToResultCommand?: string;
   /** The tool that runs a subagent. Its kind is `think`, but the subagent's calls are not reported and may change files. */
   subagentTool?: string;
   toolName?(call: { id: string; title: string }): string;
@@ -84,14 +93,30 @@ export interface AcpLaunch extends ProgramLaunch {
    * call. ACP does not say why an agent asks. `args` are the call's arguments, if the agent's record has them.
    */
   userRuleFor?(call: unknown, args: unknown): Promise<UserRule | undefined>;
-  /** Answers requests for permission that the agent does not send over ACP. It is called often while a tool runs. */
-  answerUnsentRequests?(sessionId: string, allows: (call: unknown) => Promise<boolean>): Promise<void>;
+  /** Finds the tool and the whole input that a request is about, for an agent whose request has another id or input. */
+  findCall?(call: unknown, sessionId: string): Promise<ToolUse | undefined>;
+  /** Refuses a request with a message for the model, for which ACP has no field. */
+  refuseWithMessage?(call: unknown, message: string): Promise<void>;
+  /** Begins to answer requests for permission that the agent does not send over ACP. It is called often while a tool runs. */
+  answerUnsentRequests?(sessionId: string, approver: Approver): Promise<void>;
   /** Takes the place of `session/new`, and returns the new session's id. `load` sends `session/load`. */
   createSession?(load: (sessionId: string) => Promise<unknown>): Promise<string>;
   /** Wraps the loading of an earlier session, for an agent that ties a session to the folder in which it began. */
   loadSession?(sessionId: string, load: () => Promise<unknown>): Promise<unknown>;
   /** Runs once the session is open. It may warn, or throw to keep the task from starting. */
   checkSession?(sessionId: string): Promise<void>;
+}
+
+export interface ToolUse {
+  tool: string;
+  input: unknown;
+}
+
+/** How errand decides a request for permission, which it gets as an ACP `toolCall`. */
+export interface Approver {
+  refusalFor(call: unknown): Promise<Refusal | undefined>;
+  /** The agent no longer waits for the answer about this call. */
+  withdraw(toolCallId: string): void;
 }
 
 export interface UserRule {

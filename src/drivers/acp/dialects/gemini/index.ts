@@ -9,7 +9,7 @@ import { chosenKey, NO_KEY, programSecrets, writeForProgram } from '../../../sha
 import { addedServerNames, warnOfFailedServer } from '../../servers.ts';
 import { type AcpLaunch, type Dialect, hideSecretsFromBash } from '../dialect.ts';
 import { policyOf } from './policy.ts';
-import { readRules, ruleAgainst } from './rules.ts';
+import { readRules, ruleAgainst, SHELL } from './rules.ts';
 import { createEmptySession, loadFromAnyFolder, sessionReader } from './sessions.ts';
 import { type GeminiSettings, geminiHome, readSettings } from './settings.ts';
 
@@ -34,6 +34,8 @@ export const gemini: Dialect = {
     );
   },
   deniedByRule: /^Tool execution for ".*" denied by policy\.$/,
+  shellTool: SHELL,
+  quotesUnknownOptions: true,
   subagentTool: 'invoke_agent',
   toolName,
   launch,

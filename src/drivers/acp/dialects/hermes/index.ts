@@ -5,12 +5,12 @@ import { programSecrets } from '../../../shared/launch-settings.ts';
 import { addedServerNames, warnOfFailedServer } from '../../servers.ts';
 import { type Dialect, hideSecretsFromBash, providerKeys } from '../dialect.ts';
 import { OWN_NAMES, ownNotes, warnIfNotesBlocked } from './notes.ts';
-import { moveToTasksServer, recordReader } from './record.ts';
+import { moveToTasksServer, recordReader, unansweredCall } from './record.ts';
 import { hermesHome, overrides, readUserSettings } from './settings.ts';
 import { hideSecretsFromBackground } from './shell.ts';
 
 /** What Hermes shows as the command when a hook or a plugin of the user's asks for approval. */
-const ASKED_BY_PLUGIN = /^<.+> \(plugin approval rule\)$/;
+const ASKED_BY_PLUGIN = /^<(.+)> \(plugin approval rule\)$/;
 const DENIED_BY_RULE = /BLOCKED: this command matches the user-defined deny rule '(.*)' \(approvals\.deny/;
 const SERVER_FAILED = /Failed to connect to MCP server '([^']+)'.*?: (.*)/;
 
@@ -25,6 +25,10 @@ export const hermes: Dialect = {
   hidesLostSessions: true,
   sessionModel: ({ agent }) => (agent.base_url && agent.model ? `custom:${agent.model}` : agent.model),
   modelDropsServers: true,
+  addToResultCommand: '/steer',
+  shellTool: 'terminal',
+  // Hermes waits for 60 seconds, and has no setting for that.
+  longestApprovalMs: 55_000,
   recordReader,
 
   ownRefusal(output) {
@@ -64,6 +68,8 @@ export const hermes: Dialect = {
       moreNotesNames: notes ? [] : OWN_NAMES,
       userRuleFor: async (call) =>
         ASKED_BY_PLUGIN.test(textAt(call, 'rawInput.command')) ? { name: 'a plugin', decision: 'ask' } : undefined,
+      findCall: async (call, sessionId) =>
+        unansweredCall(context, sessionId, ASKED_BY_PLUGIN.exec(textAt(call, 'rawInput.command'))?.[1] ?? ''),
       loadSession(sessionId, load) {
         moveToTasksServer(context, sessionId);
         return load();

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { DriverContext } from '../../../../core/driver.ts';
 import { connect } from '../../../../store/sqlite.ts';
 import { numberAt, parseObject, sumAt, textAt } from '../../../shared/fields.ts';
-import { readDatabase, type SessionRecord } from '../dialect.ts';
+import { readDatabase, type SessionRecord, type ToolUse } from '../dialect.ts';
 import { hermesHome } from './settings.ts';
 
 /** Hermes marks an answer after which a `pre_verify` hook, or its own reminder to verify, made the model go on. */
@@ -19,6 +19,15 @@ const LAST_ANSWER = `
   SELECT content FROM messages
   WHERE session_id = ? AND role = 'assistant' AND id > (SELECT max(id) FROM messages WHERE session_id = ? AND role = 'user')
   ORDER BY id DESC`;
+
+const UNANSWERED_CALLS = `
+  SELECT call.value ->> '$.function.name' AS tool, call.value ->> '$.function.arguments' AS input
+  FROM messages AS asking, json_each(asking.tool_calls) AS call
+  WHERE asking.id = (SELECT max(id) FROM messages WHERE session_id = ? AND role = 'assistant')
+    AND NOT EXISTS (SELECT 1 FROM messages WHERE id > asking.id AND tool_call_id = call.value ->> '$.id')`;
+
+/** These tools call other tools, and the record does not have those calls. */
+const CALLING_TOOLS = ['execute_code', 'delegate_task'];
 
 const databaseOf = (context: DriverContext) => join(hermesHome(context), 'state.db');
 
@@ -50,6 +59,14 @@ export function recordReader(context: DriverContext, sessionId: string): () => P
       lastAnswer,
     };
   };
+}
+
+/** A request for permission names only a tool. Gives the call that it is about, unless it could be about another. */
+export function unansweredCall(context: DriverContext, sessionId: string, tool: string): ToolUse | undefined {
+  const calls = readDatabase(databaseOf(context), (database) => database.prepare(UNANSWERED_CALLS).all(sessionId));
+  const [call, ...others] = (calls ?? []).filter((each) => [tool, ...CALLING_TOOLS].includes(textAt(each, 'tool')));
+  if (textAt(call, 'tool') !== tool || others.length > 0) return undefined;
+  return { tool, input: parseObject(textAt(call, 'input')) };
 }
 
 /**

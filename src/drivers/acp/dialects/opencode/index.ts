@@ -11,16 +11,18 @@ import type { NotesFile } from '../../../shared/project-notes.ts';
 import { addedServerNames, warnOfFailedServer } from '../../servers.ts';
 import { type AcpLaunch, type Dialect, hideSecretsFromBash, providerKeys, readDatabase } from '../dialect.ts';
 import { readSessionFolder, readSessionRecord } from './record.ts';
+import { findCall, refuseWithMessage } from './requests.ts';
 import { requireAsksInForce, ruleAgainst } from './rules.ts';
 import { OpenCodeServer, PASSWORD_VARIABLE } from './server.ts';
 import { chosenClouds, folderOf, KEY_VARIABLE, modelOf, PROJECT_FILES, settingsOf, userFiles } from './settings.ts';
-import { answerSubagents } from './subagents.ts';
+import { SubagentRequests } from './subagents.ts';
 
 export const opencode: Dialect = {
   loginAdvice: 'Run "opencode auth login", or set the key of its model\'s provider.',
   steering: 'join',
   asksFirst: true,
   announcesTools: true,
+  shellTool: 'bash',
   subagentTool: 'task',
   deniedByRule: /^The user has specified a rule which prevents you from using this specific tool call\./,
   // A resumed session would otherwise keep its earlier model, and the user's settings may give its agent another.
@@ -56,6 +58,7 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
   // errand can hide variables only from bash, so bash replaces the user's shell if there is a key to hide.
   const bash = keys.length > 0 ? findProgram('bash', { env, cwd: folder }) : undefined;
   const server = await OpenCodeServer.prepare(context);
+  const subagents = new SubagentRequests(server);
   return {
     command: [...(agent.command ?? []), 'acp', ...server.flags],
     env: {
@@ -71,7 +74,9 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
     state: (['CONFIG', 'DATA', 'STATE', 'CACHE'] as const).map((kind) => folderOf(context, kind)),
     ...(readsProject && { ownNotes: { loads: (files) => ownNotes(context, files), followsImports: false } }),
     userRuleFor: (call) => ruleAgainst(server, textAt(call, 'toolCallId')),
-    ...(mayDelegate(context.spec) && { answerUnsentRequests: (id, allows) => answerSubagents(server, id, allows) }),
+    findCall: (call) => findCall(server, textAt(call, 'toolCallId')),
+    refuseWithMessage: (call, message) => refuseWithMessage(server, textAt(call, 'toolCallId'), message),
+    ...(mayDelegate(context.spec) && { answerUnsentRequests: (id, approver) => subagents.answer(id, approver) }),
     async loadSession(sessionId, load) {
       await moveSessionHere(context, server, sessionId);
       return load();

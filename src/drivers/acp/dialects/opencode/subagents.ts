@@ -2,6 +2,8 @@
 
 import type { ToolKind } from '@agentclientprotocol/sdk';
 import { listAt, textAt, textsOf } from '../../../shared/fields.ts';
+import type { Approver } from '../dialect.ts';
+import { reply } from './requests.ts';
 import type { OpenCodeServer } from './server.ts';
 
 const KINDS: Record<string, ToolKind> = {
@@ -13,20 +15,39 @@ const KINDS: Record<string, ToolKind> = {
   doom_loop: 'think',
 };
 
-/** Answers the requests that wait in other sessions than the task's own. `allows` gets each as an ACP `toolCall`. */
-export async function answerSubagents(
-  server: OpenCodeServer,
-  sessionId: string,
-  allows: (call: unknown) => Promise<boolean>,
-): Promise<void> {
-  const answered = new Set([sessionId]);
-  for (const request of await server.list('/permission')) {
-    // A refusal also ends the other requests of its session, so those are left for the next look.
-    const session = textAt(request, 'sessionID');
-    if (answered.has(session)) continue;
-    const isAllowed = await allows(toolCallOf(request));
-    if (!isAllowed) answered.add(session);
-    await server.request(`/permission/${textAt(request, 'id')}/reply`, { reply: isAllowed ? 'once' : 'reject' });
+/** Answers the requests that wait in other sessions than the task's own. */
+export class SubagentRequests {
+  readonly #server: OpenCodeServer;
+  /** The request that is being decided in each session. A refusal ends all of a session's requests, so they take turns. */
+  readonly #deciding = new Map<string, unknown>();
+
+  constructor(server: OpenCodeServer) {
+    this.#server = server;
+  }
+
+  /** Does not wait for the decisions, so that a call that waits for a person holds up no other subagent. */
+  async answer(ownSession: string, approver: Approver): Promise<void> {
+    // The list may still have a request that is answered while it is being read.
+    const before = new Map(this.#deciding);
+    const pending = await this.#server.list('/permission');
+    for (const request of before.values()) {
+      const isGone = !pending.some((other) => textAt(other, 'id') === textAt(request, 'id'));
+      if (isGone) approver.withdraw(textAt(request, 'tool.callID'));
+    }
+    for (const request of pending) {
+      const session = textAt(request, 'sessionID');
+      if (session === ownSession || before.has(session) || this.#deciding.has(session)) continue;
+      this.#deciding.set(session, request);
+      void this.#decide(request, approver)
+        .catch(() => {})
+        .then(() => this.#deciding.delete(session));
+    }
+  }
+
+  async #decide(request: unknown, approver: Approver): Promise<void> {
+    const refusal = await approver.refusalFor(toolCallOf(request));
+    const message = refusal?.quotesPerson ? refusal.message : undefined;
+    await reply(this.#server, request, { reply: refusal ? 'reject' : 'once', message });
   }
 }
 
