@@ -11,6 +11,7 @@ const SHORTCUTS = [
   ['/', 'Search the history'],
   ['n', 'New task'],
   ['r', 'Answer, steer or resume the open task'],
+  ['a', 'Go to the open approval; Tab leads to its buttons'],
   ['Ctrl', 'Enter', 'Send what you typed'],
   ['Esc', 'Leave a field or a dialog'],
   ['?', 'This list'],

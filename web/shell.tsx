@@ -45,6 +45,7 @@ export function Shell() {
     },
     n: () => setNewTask({}),
     r: () => document.querySelector<HTMLElement>('.composer textarea')?.focus(),
+    a: () => document.querySelector<HTMLElement>('.approval')?.focus(),
     '?': () => setShowsKeys(true),
   });
 
@@ -79,7 +80,7 @@ export function Shell() {
           <Plus /> <span className="label">New task</span>
         </button>
       </header>
-      <ConnectionStatus waiting={waiting} />
+      <ConnectionStatus waiting={waiting} approvals={items.filter(({ kind }) => kind === 'approval').length} />
       <Switch>
         <Route path="/history" component={History} />
         <Route path="/tasks/:id">{({ id }) => <Task key={id} id={id} />}</Route>
@@ -106,7 +107,7 @@ function Home({ onNewTask }: { onNewTask(): void }) {
 }
 
 /** Keeps the counts in the tab's title up to date, and shows a notice while the server does not answer. */
-function ConnectionStatus({ waiting }: { waiting: number }) {
+function ConnectionStatus({ waiting, approvals }: { waiting: number; approvals: number }) {
   const { data, error, dataUpdatedAt, isFetching } = useNow({ inBackground: true });
   // A server that hangs causes no error for a long time, so an answer that is overdue counts as one.
   const [overdueAfter, setOverdueAfter] = useState<number>();
@@ -120,6 +121,7 @@ function ConnectionStatus({ waiting }: { waiting: number }) {
   const running = data?.tasks.filter(({ status }) => status === 'running') ?? [];
   const stuck = running.filter((task) => displayStateOf(task) === 'stuck');
   const counts = [
+    approvals && `${approvals} to approve`,
     waiting && `${waiting} in the inbox`,
     stuck.length && `${stuck.length} stuck`,
     running.length && `${running.length} running`,

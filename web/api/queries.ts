@@ -12,8 +12,10 @@ import type { z } from 'zod';
 import type { Inbox } from '../../src/core/inbox.ts';
 import { isLive } from '../../src/core/outcome.ts';
 import type { TaskDetail, Workstate } from '../../src/core/views.ts';
+import type * as ApprovalSchemas from '../../src/http/schemas/approvals.ts';
 import type * as LandingSchemas from '../../src/http/schemas/landing.ts';
 import type * as Views from '../../src/http/schemas/views.ts';
+import { keyOf } from '../model/inbox.ts';
 import { get, taskPath } from './client.ts';
 
 export type TaskSnapshot = z.infer<typeof Views.Timeline>;
@@ -80,9 +82,15 @@ export function useDropFromInbox() {
     const dropped = new Set(ids);
     queries.setQueriesData<Inbox>(
       { queryKey: ['inbox'] },
-      (inbox) => inbox && { ...inbox, items: inbox.items.filter(({ task_id }) => !dropped.has(task_id)) },
+      (inbox) => inbox && { ...inbox, items: inbox.items.filter((item) => !dropped.has(keyOf(item))) },
     );
   };
+}
+
+/** Polls the calls that wait for a person: all, or those `below` a task or batch. A list is not kept after its view. */
+export function useApprovals({ below = '', enabled = true } = {}) {
+  const path = below ? `/approvals?ids=${below}` : '/approvals';
+  return useQuery({ ...queryFor<z.infer<typeof ApprovalSchemas.Approvals>>(path), enabled, refetchInterval: POLL_MS, gcTime: 0 });
 }
 
 export function useLandings() {

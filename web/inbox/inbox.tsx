@@ -8,8 +8,9 @@ import { isLive } from '../../src/core/outcome.ts';
 import { plural, shortId } from '../../src/core/text.ts';
 import { post, taskPath } from '../api/client.ts';
 import { useAction, useDropFromInbox, useInbox, useNow, usePiece } from '../api/queries.ts';
+import { InboxApproval } from '../approvals/approvals.tsx';
 import { useFilters } from '../browser-state.ts';
-import { INBOX_PARAMETERS, inboxPath, placeNameOf, placeOf } from '../model/inbox.ts';
+import { approvalIdIn, INBOX_PARAMETERS, inboxPath, keyOf, placeNameOf, placeOf } from '../model/inbox.ts';
 import { Command } from '../parts/command.tsx';
 import { Empty, Pending, Problem } from '../parts/notices.tsx';
 import { Files } from '../task/changes.tsx';
@@ -56,20 +57,26 @@ function Board({ all, onNewTask, children }: { all: InboxItem[]; onNewTask(): vo
     [all, scope],
   );
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
-  const chosen = items.filter(({ task_id }) => ticked.has(task_id));
+  const chosen = items.filter((item) => ticked.has(keyOf(item)));
 
   const [first, setFirst] = useFirstItem(items, scope, Boolean(place.item ?? landing));
   const openId = landing ? undefined : (place.item ?? first);
+  const approvalId = openId && approvalIdIn(openId);
+
+  function nextKey(without: string[]): string | undefined {
+    const keys = items.map(keyOf);
+    return [...keys.slice(keys.indexOf(openId ?? '') + 1), ...keys].find((key) => !without.includes(key));
+  }
+  function open(key: string | undefined) {
+    if (place.item) navigate(inboxPath({ in: scope, item: key }), { replace: true });
+    else setFirst(key);
+  }
 
   const drop = useDropFromInbox();
   /** Takes items that have been dealt with off the list, and opens the next one in place of any of them. */
   function moveOn(ids: string[]) {
     drop(ids);
-    if (!openId || !ids.includes(openId)) return;
-    const at = items.findIndex(({ task_id }) => task_id === openId);
-    const next = [...items.slice(at + 1), ...items].find(({ task_id }) => !ids.includes(task_id))?.task_id;
-    if (place.item) navigate(inboxPath({ in: scope, item: next }), { replace: true });
-    else setFirst(next);
+    if (openId && ids.includes(openId)) open(nextKey(ids));
   }
   const dismiss = useAction(async (ids: string[]) => {
     await post('/inbox/dismiss', { ids });
@@ -108,10 +115,11 @@ function Board({ all, onNewTask, children }: { all: InboxItem[]; onNewTask(): vo
             <ArrowLeft /> Inbox
           </Link>
           {landing && <LandingView id={landing} scope={scope} />}
-          {openId && (
+          {approvalId && <InboxApproval id={approvalId} onNext={nextKey([openId]) ? () => open(nextKey([openId])) : undefined} />}
+          {openId && !approvalId && (
             <Review
               id={openId}
-              item={all.find(({ task_id }) => task_id === openId)}
+              item={all.find((item) => keyOf(item) === openId)}
               onDismiss={() => dismiss.mutate([openId])}
               onResumed={() => moveOn([openId])}
             />
@@ -129,7 +137,7 @@ function Board({ all, onNewTask, children }: { all: InboxItem[]; onNewTask(): vo
 function useFirstItem(items: InboxItem[], scope: string | undefined, isOtherOpen: boolean) {
   const [first, setFirst] = useState<{ scope?: string; id?: string }>({});
   const kept = first.scope === scope ? first.id : undefined;
-  const id = isOtherOpen ? undefined : (kept ?? (matchMedia(WIDE).matches ? items[0]?.task_id : undefined));
+  const id = isOtherOpen ? undefined : (kept ?? (matchMedia(WIDE).matches ? items[0] && keyOf(items[0]) : undefined));
   if (id !== first.id) setFirst({ scope, id });
   return [id, (next: string | undefined) => setFirst({ scope, id: next })] as const;
 }
@@ -149,7 +157,6 @@ function Review({ id, item, onDismiss, onResumed }: ReviewProps) {
   const { current, lastStarted } = piece;
   const composer = <Composer task={current} onResumed={onResumed} />;
   const isCompleted = current.status === 'completed';
-  const needsTerminal = item?.kind === 'approval' || item?.next.startsWith('git ');
   return (
     <>
       <Head piece={piece} as="h2" onResumed={onResumed}>
@@ -163,7 +170,7 @@ function Review({ id, item, onDismiss, onResumed }: ReviewProps) {
         )}
       </Head>
       {!isCompleted && composer}
-      {item && needsTerminal && <Command text={item.next} />}
+      {item?.next.startsWith('git ') && <Command text={item.next} />}
       <Tasks piece={piece} />
       <Brief task={current} />
       <Report task={current} />
@@ -205,7 +212,7 @@ function NothingWaits({ isNarrowed, onNewTask }: { isNarrowed: boolean; onNewTas
     </Empty>
   ) : (
     <Empty title="Nothing waits for you">
-      <p>Questions, failures and finished work come here, and stay until you have dealt with them.</p>
+      <p>Calls to approve, questions, failures and finished work come here, and stay until you have dealt with them.</p>
       <button type="button" onClick={onNewTask}>
         Start a task
       </button>

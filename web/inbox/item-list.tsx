@@ -1,8 +1,9 @@
 import { useMemo } from 'react';
 import { Link } from 'wouter';
+import { visibleLines } from '../../src/core/approval.ts';
 import type { InboxItem, InboxKind } from '../../src/core/inbox.ts';
 import { dateTimeText } from '../model/format.ts';
-import { inboxPath, KIND_HEADINGS, placeNameOf } from '../model/inbox.ts';
+import { inboxPath, KIND_HEADINGS, keyOf, placeNameOf } from '../model/inbox.ts';
 import { LongList } from '../parts/long-list.tsx';
 import { Message } from '../parts/notices.tsx';
 import { EvidenceLabel, KindIcon } from '../parts/task-labels.tsx';
@@ -15,13 +16,15 @@ interface Props {
   onTick(ticked: ReadonlySet<string>): void;
 }
 
-const keyOf = ({ task_id }: InboxItem) => task_id;
+/** More of a call than any row has room for. */
+const CALL_START = 500;
 
-/** The items under a heading for each kind. Items can be ticked one by one, or a whole kind at once. */
+/** The items under a heading for each kind. Items can be ticked one by one, or a whole kind at once, apart from approvals. */
 export function ItemList({ items, scope, openId, ticked, onTick }: Props) {
   const kinds = useMemo(() => Map.groupBy(items, ({ kind }) => kind), [items]);
 
   function tickBox(label: string, some: InboxItem[]) {
+    if (some[0]?.kind === 'approval') return <span className="tick" />;
     const ids = new Set(some.map(keyOf));
     const isTicked = some.every(({ task_id }) => ticked.has(task_id));
     const toggle = () => onTick(new Set(isTicked ? [...ticked].filter((id) => !ids.has(id)) : [...ticked, ...ids]));
@@ -46,7 +49,7 @@ export function ItemList({ items, scope, openId, ticked, onTick }: Props) {
   return (
     <LongList label="Inbox" items={items} keyOf={keyOf} rowHeight={54} header={null}>
       {(item) => {
-        const { task_id, kind, name, goal, detail, evidence } = item;
+        const { kind, name, goal, detail, evidence } = item;
         const group = kinds.get(kind) ?? [];
         return (
           <>
@@ -57,8 +60,8 @@ export function ItemList({ items, scope, openId, ticked, onTick }: Props) {
                 <div>
                   <Link
                     className="row-link"
-                    href={inboxPath({ in: scope, item: task_id })}
-                    aria-current={task_id === openId}
+                    href={inboxPath({ in: scope, item: keyOf(item) })}
+                    aria-current={keyOf(item) === openId}
                     title={goal}
                   >
                     {name && <code>{name} </code>}
@@ -69,7 +72,7 @@ export function ItemList({ items, scope, openId, ticked, onTick }: Props) {
                 <div className="second-line">
                   {(evidence !== 'unchecked' || kind === 'unmerged') && <EvidenceLabel task={item} />}
                   <span className="activity">
-                    <Message text={detail} />
+                    {kind === 'approval' ? <code>{visibleLines(detail.slice(0, CALL_START)).join(' ↵ ')}</code> : <Message text={detail} />}
                   </span>
                   <span className="agent-label">{placeNameOf(item)}</span>
                 </div>

@@ -1,7 +1,7 @@
 import { isLive, type Status } from '../../src/core/outcome.ts';
 import type { TaskSummary } from '../../src/core/views.ts';
 
-export const LIVE_STATES = ['working', 'waiting', 'quiet', 'stuck', 'queued'] as const;
+export const LIVE_STATES = ['needs approval', 'working', 'waiting', 'quiet', 'stuck', 'queued'] as const;
 
 /**
  * The one word that the page shows for a task. It is the task's status, except that `running` is split by what the task
@@ -16,6 +16,7 @@ const STUCK_FROM = 0.5;
 /** Only silence makes a task quiet or stuck. How long the task has run does not matter. */
 export function displayStateOf(task: TaskSummary): DisplayState {
   if (task.status !== 'running') return task.status;
+  if (task.phase === 'approval') return 'needs approval';
   if (task.phase === 'waiting' || task.phase === 'queued') return task.phase;
   const spent = windowSpent(task);
   if (spent >= STUCK_FROM) return 'stuck';

@@ -19,6 +19,17 @@ export function inboxPath(place: InboxPlace): string {
   return query ? `/?${query}` : '/';
 }
 
+const APPROVAL_KEY = 'approval-';
+
+/** Names an item in the list and in the address. A task can have several approvals, so those go by their own ids. */
+export function keyOf({ approval_id, task_id }: InboxItem): string {
+  return approval_id ? APPROVAL_KEY + approval_id : task_id;
+}
+
+export function approvalIdIn(key: string): string | undefined {
+  return key.startsWith(APPROVAL_KEY) ? key.slice(APPROVAL_KEY.length) : undefined;
+}
+
 export function holdsCompletedWork({ kind }: InboxItem): boolean {
   return kind === 'conflict' || kind === 'changed_checks' || kind === 'unmerged';
 }

@@ -32,6 +32,7 @@ type State = DisplayState | 'idle';
 const ICONS: Record<State, LucideIcon> = {
   idle: Circle,
   queued: CircleDashed,
+  'needs approval': ShieldQuestionMark,
   working: CircleDot,
   waiting: CircleEllipsis,
   quiet: ClockAlert,

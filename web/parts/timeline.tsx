@@ -151,7 +151,8 @@ function silenceStart(task: TaskSummary, end: number): number | undefined {
 
 /** A gauge of how much more silence would end the task. Each sign of life fills the gauge again. */
 function WindowLeft({ task }: { task: TaskSummary }) {
-  if (task.window_seconds === null || task.phase === 'waiting') return <span className="window-left" />;
+  const isPaused = task.phase === 'waiting' || task.phase === 'approval';
+  if (task.window_seconds === null || isPaused) return <span className="window-left" />;
   const left = 1 - windowSpent(task);
   const seconds = left * task.window_seconds;
   // A changing number draws the eye, so the gauge counts whole minutes until only three minutes are left.

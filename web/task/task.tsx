@@ -6,6 +6,7 @@ import { plural, shortId } from '../../src/core/text.ts';
 import type { TaskDetail, TaskSummary } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
 import { type TaskSnapshot, useInbox, usePiece, useTree } from '../api/queries.ts';
+import { TaskApprovals } from '../approvals/approvals.tsx';
 import { LandItemsButton } from '../inbox/land-dialog.tsx';
 import { axisOver } from '../model/axis.ts';
 import { inboxPath } from '../model/inbox.ts';
@@ -45,6 +46,7 @@ function Batch({ id, roots, tree }: { id: string; roots: TaskSummary[]; tree: Ta
         <LandItemsButton items={waiting} />
         {roots.some(({ status }) => isLive(status)) && <StopButton id={id} />}
       </div>
+      <TaskApprovals id={id} isLive={roots.some(({ status }) => isLive(status))} />
       <Tree {...tree} />
     </main>
   );
@@ -80,6 +82,7 @@ function PieceOfWork({ id }: { id: string }) {
     <main className="task">
       <div className="task-body">
         <Head piece={piece} as="h1" onResumed={onResumed} />
+        <TaskApprovals id={current.task_id} isLive={isLive(current.status)} />
         <TaskTree task={current} label="Timeline" />
         <Tasks piece={piece}>
           {(task) => task !== current && <TaskTree task={task} label={`Timeline of ${shortId(task.task_id)}`} />}

@@ -76,7 +76,7 @@ function TaskBoard({ tasks, now, onNewTask }: TaskSnapshot & { onNewTask(): void
           <Legend />
         </>
       ) : (
-        <Empty title={`Nothing is ${show ?? 'running'}${project ? ` in ${project}` : ''}`}>
+        <Empty title={`Nothing ${show === 'needs approval' ? show : `is ${show ?? 'running'}`}${project ? ` in ${project}` : ''}`}>
           <button type="button" onClick={() => setFilters({ show: '', project: '' })}>
             Show all tasks
           </button>
@@ -112,9 +112,11 @@ function Counts({
   onChoose(group: StateGroup): void;
 }) {
   const groups = Map.groupBy(tasks, stateGroupOf);
+  // Most users never have an approval, so that count takes room only when it has something to say.
+  const isShown = (group: StateGroup) => group !== 'needs approval' || groups.has(group) || group === chosen;
   return (
     <fieldset className="counts" aria-label="Show only">
-      {[...LIVE_STATES, 'ended' as const].map((group) => (
+      {[...LIVE_STATES, 'ended' as const].filter(isShown).map((group) => (
         <button
           key={group}
           type="button"
