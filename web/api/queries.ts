@@ -90,7 +90,12 @@ export function useDropFromInbox() {
 /** Polls the calls that wait for a person: all, or those `below` a task or batch. A list is not kept after its view. */
 export function useApprovals({ below = '', enabled = true } = {}) {
   const path = below ? `/approvals?ids=${below}` : '/approvals';
-  return useQuery({ ...queryFor<z.infer<typeof ApprovalSchemas.Approvals>>(path), enabled, refetchInterval: POLL_MS, gcTime: 0 });
+  return useQuery({
+    ...queryFor<z.infer<typeof ApprovalSchemas.Approvals>>(path),
+    enabled,
+    refetchInterval: POLL_MS,
+    gcTime: 0,
+  });
 }
 
 export function useLandings() {

@@ -86,7 +86,7 @@ export function ApprovalCard({ approval, isPending, now, children }: Props) {
         </form>
       )}
       <Problem error={send.error} />
-      <p role="status">{!isOpen && !send.isPending && !send.error && endOf(send.data, now >= expires_at)}</p>
+      <p role="status">{!isOpen && !send.isPending && !send.error && endOf(send.data)}</p>
     </section>
   );
 }
@@ -108,10 +108,10 @@ function visible(text: string): string {
   return visibleLines(text).join(' ');
 }
 
-function endOf(answered: AnsweredApproval | undefined, hasExpired: boolean): string {
-  if (answered) return answered.answer === 'approved' ? 'You approved this call, for this once.' : 'You denied this call.';
-  if (hasExpired) return 'This call no longer waits. Its time is up, and without an answer it was refused.';
-  return 'This call no longer waits. It was answered elsewhere, or its task has moved on.';
+function endOf(answered: AnsweredApproval | undefined): string {
+  if (answered)
+    return answered.answer === 'approved' ? 'You approved this call, for this once.' : 'You denied this call.';
+  return 'This call no longer waits. It was answered elsewhere, ran out of time or was withdrawn. The transcript says which.';
 }
 
 function useHasPassed(ms: number): boolean {

@@ -115,7 +115,9 @@ function Board({ all, onNewTask, children }: { all: InboxItem[]; onNewTask(): vo
             <ArrowLeft /> Inbox
           </Link>
           {landing && <LandingView id={landing} scope={scope} />}
-          {approvalId && <InboxApproval id={approvalId} onNext={nextKey([openId]) ? () => open(nextKey([openId])) : undefined} />}
+          {approvalId && (
+            <InboxApproval id={approvalId} onNext={nextKey([openId]) ? () => open(nextKey([openId])) : undefined} />
+          )}
           {openId && !approvalId && (
             <Review
               id={openId}

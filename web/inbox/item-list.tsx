@@ -72,7 +72,11 @@ export function ItemList({ items, scope, openId, ticked, onTick }: Props) {
                 <div className="second-line">
                   {(evidence !== 'unchecked' || kind === 'unmerged') && <EvidenceLabel task={item} />}
                   <span className="activity">
-                    {kind === 'approval' ? <code>{visibleLines(detail.slice(0, CALL_START)).join(' ↵ ')}</code> : <Message text={detail} />}
+                    {kind === 'approval' ? (
+                      <code>{visibleLines(detail.slice(0, CALL_START)).join(' ↵ ')}</code>
+                    ) : (
+                      <Message text={detail} />
+                    )}
                   </span>
                   <span className="agent-label">{placeNameOf(item)}</span>
                 </div>

@@ -48,6 +48,8 @@ export function activityOf(task: TaskSummary): string {
     const where = step ? `in ${step}` : `after ${last_sign}`;
     return `silent for ${formatWholeSeconds((quiet_seconds ?? 0) * 1000)} ${where}`;
   }
+  // The state's label says the step's first words already.
+  if (step && phase === 'approval') return step.replace(/^needs approval: /, '');
   if (step && phase !== 'waiting') return step;
   return WAITING_FOR[phase] ?? phase;
 }

@@ -76,7 +76,9 @@ function TaskBoard({ tasks, now, onNewTask }: TaskSnapshot & { onNewTask(): void
           <Legend />
         </>
       ) : (
-        <Empty title={`Nothing ${show === 'needs approval' ? show : `is ${show ?? 'running'}`}${project ? ` in ${project}` : ''}`}>
+        <Empty
+          title={`Nothing ${show === 'needs approval' ? show : `is ${show ?? 'running'}`}${project ? ` in ${project}` : ''}`}
+        >
           <button type="button" onClick={() => setFilters({ show: '', project: '' })}>
             Show all tasks
           </button>

@@ -10,7 +10,7 @@ import { displayStateOf } from '../model/display-state.ts';
 import { Message, Problem } from '../parts/notices.tsx';
 import { StateIcon, StateLabel } from '../parts/task-labels.tsx';
 
-const COUNTED_STATES = ['working', 'quiet', 'stuck'] as const;
+const COUNTED_STATES = ['needs approval', 'working', 'quiet', 'stuck'] as const;
 
 interface Props {
   tasks: TaskSummary[];
