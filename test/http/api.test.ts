@@ -1,5 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, vi } from 'vitest';
+import { addAsker, asked as askedCommand, running } from '../support/asking-agent.ts';
 import { gate } from '../support/gate.ts';
 import { fillHistory } from '../support/history.ts';
 import { addProjects } from '../support/projects.ts';
@@ -38,12 +39,14 @@ async function clientOf(ui) {
 
 test('every operation does its job, as the OpenAPI document describes it', async ({ world, model }) => {
   const held = gate('Never said.');
-  await model({
+  const server = await model({
+    Push: running(askedCommand('yes'), askedCommand('no')),
     Write: [write('a.txt', 'new\n'), 'Did: wrote it.'],
     Hold: (request) => (request.lastPrompt.includes('Go on') ? 'Went on.' : held()),
     Which: 'This one.',
   });
   world.repository({ 'a.txt': 'old\n' });
+  addAsker(world, server);
   const folders = await addProjects(world, { Shop: {} });
   setIdentity(world);
   const ui = await serve(world);
@@ -112,6 +115,23 @@ test('every operation does its job, as the OpenAPI document describes it', async
   expect((await call('agents')).agents).toMatchObject([{ address: 'Shop/Main', state: 'idle' }]);
   expect(await call('projects')).toMatchObject({ cwd: world.cwd, projects: [{ folder: folders.Shop }] });
   expect((await call('list', { status: 'interrupted,failed' })).tasks).toMatchObject([{ task_id: id }]);
+
+  const { batch_id } = await call('delegate', { body: { goal: 'Push', agent: 'asker' } });
+  for await (const { data } of ui.events(`ids=${batch_id}`)) {
+    if (data.state !== 'asked') continue;
+    const id = data.approval_id;
+    expect((await call('approvals', { ids: batch_id })).approvals).toMatchObject([
+      { approval_id: id, call: data.text },
+    ]);
+    expect((await call('approvals', { ids: kept })).approvals).toEqual([]);
+    const asAgent = await ui.post(`/approvals/${id}/approve`, {}, { Authorization: `Bearer ${ui.mcpToken}` });
+    expect(asAgent.status).toBe(403);
+    if (data.text.includes('yes')) expect((await call('approve', { id })).answer).toBe('approved');
+    else expect((await call('deny', { id, body: { text: 'Not today.' } })).answer).toBe('denied');
+    expect((await ui.post(`/approvals/${id}/approve`)).status).toBe(409);
+  }
+  expect(await ended(batch_id)).toMatchObject([{ summary: expect.stringContaining('Not today.') }]);
+  expect(world.read('ran')).toBe('yes\n');
   expect([...uncalled]).toEqual(['events']);
 });
 

@@ -1,5 +1,6 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { expect, onTestFinished } from 'vitest';
+import { addAsker, asked, running } from '../support/asking-agent.ts';
 import { ERAS } from '../support/mcp.ts';
 import { test } from '../support/test.ts';
 import { serve } from './serve.ts';
@@ -8,13 +9,22 @@ test('the official client delegates over Streamable HTTP in both eras, within wh
   world,
   model,
 }) => {
-  await model('Done.');
+  addAsker(world, await model({ Work: 'Done.', Push: running(asked('pushed')) }));
   world.write('app/readme', '');
   const ui = await serve(world);
-  const requestInit = { headers: { Authorization: `Bearer ${ui.token}` } };
+  const withToken = (token) => ({ headers: { Authorization: `Bearer ${token}` } });
+  const [pushing] = (await ui.post('/tasks', { goal: 'Push', agent: 'asker' })).body.task_ids;
 
   for (const [era, mode] of Object.entries(ERAS)) {
-    const client = new Client({ name: 'a-host', version: '1.0.0' }, { versionNegotiation: { mode } });
+    const client = new Client(
+      { name: `host-of-${era}`, version: '1.0.0' },
+      { versionNegotiation: { mode }, capabilities: { elicitation: {} } },
+    );
+    client.setRequestHandler('elicitation/create', () => ({
+      action: 'accept',
+      content: { answer: 'Approve this call, once' },
+    }));
+    const requestInit = withToken(era === '2025' ? ui.token : ui.mcpToken);
     await client.connect(
       new StreamableHTTPClientTransport(new URL(`${ui.url}/mcp?cwd=app&access=read`), { requestInit }),
     );
@@ -28,7 +38,9 @@ test('the official client delegates over Streamable HTTP in both eras, within wh
     expect((await call('wait_task', { ids: [batch_id] })).results).toMatchObject([{ summary: 'Done.' }]);
     expect((await ui.get(`/tasks/${batch_id}`)).body).toMatchObject({ cwd: `${world.cwd}/app`, access: 'read' });
     expect((await call('delegate_task', { goal: 'Work', access: 'full' })).error.code).toBe('access_denied');
+    // Whoever has read the token can be this client, so it is only told of an approval.
+    expect((await call('wait_task', { ids: [pushing] })).approvals).toMatchObject([{ state: 'pending' }]);
   }
-  const astray = await fetch(`${ui.url}/mcp?cwd=gone`, { ...requestInit, method: 'POST' });
+  const astray = await fetch(`${ui.url}/mcp?cwd=gone`, { ...withToken(ui.token), method: 'POST' });
   expect((await astray.json()).error.message).toContain('gone does not exist');
 });

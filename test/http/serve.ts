@@ -5,7 +5,7 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 export async function serve(world, { port = 0, ...options } = {}) {
   const { child, output, done } = world.start(['ui', '--json', '--port', String(port)], options);
   await Promise.race([once(child.stdout, 'data'), done]);
-  const { url, token, link, error } = JSON.parse(output.stdout || '{}');
+  const { url, token, mcp_token, link, error } = JSON.parse(output.stdout || '{}');
   if (!url) throw new Error(`errand ui did not start: ${error?.message ?? output.stderr}`);
 
   const send = (path, { headers, ...init } = {}) =>
@@ -20,6 +20,7 @@ export async function serve(world, { port = 0, ...options } = {}) {
   return {
     url,
     token,
+    mcpToken: mcp_token,
     link,
     child,
     port: Number(new URL(url).port),

@@ -6,6 +6,7 @@ import { generateText, stepCountIs, tool } from 'ai';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { createErrand, ErrandError } from '../../dist/index.js';
+import { addAsker, asked, running } from '../support/asking-agent.ts';
 import { test as base } from '../support/test.ts';
 import { ROOT } from '../support/world.ts';
 
@@ -161,4 +162,24 @@ test('the example runs, and exits by itself', async ({ world, model }) => {
   ]);
   const { stdout } = await node(world, [join(ROOT, 'examples/function-tools.js')]);
   expect(stdout).toMatch(/bolts: completed.*140.*\n.*nuts: completed.*12.*\n.*washers: completed/);
+});
+
+test("a program answers approvals for its user, and its model's tools cannot", async ({ world, model, open }) => {
+  addAsker(world, await model(running(asked('yes'), asked('no'))));
+  const errand = open();
+  const noUser = () => Promise.reject(new Error('Nobody is here.'));
+  await expect(errand.delegate({ goal: 'Push', agent: 'asker' }, { onApproval: noUser })).rejects.toThrow('Nobody');
+
+  const [{ approval_id, task_id }] = await errand.approvals();
+  const byModel = errand.tools().delegate_task.execute({ action: 'approve', subagent_id: approval_id });
+  await expect(byModel).rejects.toMatchObject({ code: 'invalid_input' });
+  const calls = [];
+  const { results } = await errand.wait(task_id, {
+    onApproval: ({ approval_id: id, call }) =>
+      calls.push(call) === 1 ? errand.approve(id) : errand.deny(id, 'Not today.'),
+  });
+  expect(calls).toEqual([asked('yes'), asked('no')]);
+  expect(results[0].summary).toContain('Not today.');
+  expect(world.read('ran')).toBe('yes\n');
+  await expect(errand.approve(approval_id)).rejects.toMatchObject({ code: 'wrong_state' });
 });

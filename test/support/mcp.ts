@@ -7,10 +7,19 @@ export const ERAS = { 2025: 'legacy', 2026: { pin: '2026-07-28' } };
 
 /**
  * The official client on `errand mcp`, closed after the test. `call` gives the reply's JSON, having checked that it is
- * one text block within the size limit; `finish` follows `next` until nothing is running.
+ * one text block within the size limit; `finish` follows `next` until nothing is running. With `onDialog`, the
+ * client has elicitation, and that function stands for its user.
  */
-export async function connect(world, { era = 2025, name = 'a-host', args = [], cwd = world.cwd, env, cli = CLI } = {}) {
-  const client = new Client({ name, version: '1.0.0' }, { versionNegotiation: { mode: ERAS[era] } });
+export async function connect(
+  world,
+  { era = 2025, name = 'a-host', args = [], cwd = world.cwd, env, cli = CLI, onDialog } = {},
+) {
+  const client = new Client(
+    { name, version: '1.0.0' },
+    { versionNegotiation: { mode: ERAS[era] }, capabilities: onDialog ? { elicitation: {} } : {} },
+  );
+  if (onDialog)
+    client.setRequestHandler('elicitation/create', ({ params }, { mcpReq }) => onDialog(params, mcpReq.signal));
   const transport = new StdioClientTransport({
     command: process.execPath,
     args: [cli, 'mcp', ...args],
