@@ -4,7 +4,7 @@ import { gate } from '../../support/gate.ts';
 import { connect } from '../../support/mcp.ts';
 import { test } from '../../support/test.ts';
 
-const choose = (answer, reason?) => ({ action: 'accept', content: { answer, reason } });
+const choose = (answer, more?) => ({ action: 'accept', content: { answer, ...more } });
 const YES = choose('Approve this call, once');
 
 /** Follows `next` until a reply says something of an approval. */
@@ -21,7 +21,7 @@ test.for([2025, 2026])(
     const dialogs = [];
     const answers = [
       () => YES,
-      () => choose('Deny it', 'Not on a Friday.'),
+      () => choose('Deny it', { reason: 'Not on a Friday.' }),
       () => ({ action: 'accept', content: {} }),
       async (signal) => {
         await world.errand(['deny', await pendingId()]);
@@ -76,6 +76,7 @@ test('a host without dialogs is told once and cannot answer, a task is never ask
     onDialog,
   });
   const started = await worker.call('delegate_task', { goal: 'Push', agent: 'asker' });
+  expect(started).toHaveProperty('next');
   const told = await untilReport(host, await host.call('wait_task', { ids: [lead] }));
   const [{ approval_id, task_id }] = told.approvals;
   expect(told.approvals).toMatchObject([{ state: 'pending', note: expect.stringContaining('their own terminal') }]);

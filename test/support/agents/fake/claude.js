@@ -37,6 +37,7 @@ const agent = new Agent(session_id, {
     const { name, input } = useOf(call);
     const request = { subtype: 'can_use_tool', tool_name: name, input };
     if (input.command?.includes('&&')) request.decision_reason_type = 'subcommandResults';
+    if (input.command?.endsWith('# ask')) request.decision_reason_type = 'rule';
     const { behavior } = await ask((request_id) => ({ type: 'control_request', request_id, request }));
     this.heartbeat = setInterval(send, 100, { type: 'tool_progress', tool_use_id: call.id, heartbeat: true });
     return behavior === 'allow';
