@@ -1,5 +1,6 @@
 export type { Access } from './core/access.ts';
 export type { AnsweredApproval, Approval } from './core/approval.ts';
+export type { AttachCommand } from './core/attach.ts';
 export type { DiffOptions, DiscardOptions, ReviewedOptions } from './core/delegation.ts';
 export { ErrandError, type ErrorCode } from './core/errors.ts';
 export type { LogEntry } from './core/events.ts';

@@ -16,7 +16,7 @@ import { commaSeparated, operation, type ServerContext, validate, wholeNumber } 
 import { REVIEW_OPERATIONS } from './review.ts';
 import { Affected, BatchOutcome, Receipt, Status } from './schemas/outcomes.ts';
 import { AskRequest, DelegateRequest, ResumeRequest, RunRequest, SteerRequest, Wait } from './schemas/requests.ts';
-import { LogEntry, Projects, TaskDetail, TaskPage, Timeline, Workstate } from './schemas/views.ts';
+import { AttachCommand, LogEntry, Projects, TaskDetail, TaskPage, Timeline, Workstate } from './schemas/views.ts';
 
 const PAGE_SIZE = 200;
 const POLL_MS = 150;
@@ -186,6 +186,15 @@ const CONTROL_OPERATIONS = [
       response: Affected,
     },
     ({ delegation, id, body }) => delegation.steer(id, body.text),
+  ),
+  operation(
+    {
+      name: 'attachCommand',
+      route: 'POST /tasks/{id}/attach-command',
+      summary: "The command that opens an ended task's conversation in its agent's own interface",
+      response: AttachCommand,
+    },
+    ({ delegation, id }) => delegation.attachCommand(id),
   ),
   operation(
     { name: 'stop', route: 'POST /tasks/{id}/stop', summary: 'End a task and its descendants', response: Affected },

@@ -89,6 +89,7 @@ export function createErrand(options: ErrandOptions = {}): Errand {
       asUser((delegation) =>
         delegation.land({ ...fields, ids: [ids].flat() }, { onProgress, signal: eitherSignal(caller.closing, signal) }),
       ),
+    attachCommand: (id) => asUser((delegation) => delegation.attachCommand(id)),
     tools: () => ({
       delegate_task: agentTool(caller, DELEGATE_AND_CONTROL),
       ask_agent: agentTool(caller, ASK_AGENT),

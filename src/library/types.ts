@@ -1,5 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { AnsweredApproval, Approval } from '../core/approval.ts';
+import type { AttachCommand } from '../core/attach.ts';
 import type { DiffOptions, DiscardOptions, ReviewedOptions } from '../core/delegation.ts';
 import type { LogEntry } from '../core/events.ts';
 import type { Inbox, InboxQuery } from '../core/inbox.ts';
@@ -86,6 +87,11 @@ export interface Errand {
   discard(id: string, options?: DiscardOptions): Promise<WorktreeResult[]>;
   /** Puts completed work on a branch as commits, and checks the combined result after each piece. */
   land(ids: string | string[], options?: Omit<LandRequest, 'ids'> & LandOptions): Promise<LandOutcome>;
+  /**
+   * The command with which the user opens an ended task's conversation in its agent's own interface, as
+   * `errand attach --print` gives it. This starts nothing, and does not lock the conversation.
+   */
+  attachCommand(id: string): Promise<AttachCommand>;
   /** Tools that let an AI SDK agent of your own delegate and ask. They cannot answer an approval. */
   tools(): Record<'delegate_task' | 'ask_agent', AgentTool>;
   /** Stops the tasks that run in this process. All other tasks keep running, and calls that wait for them return. */

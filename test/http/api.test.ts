@@ -132,6 +132,10 @@ test('every operation does its job, as the OpenAPI document describes it', async
   }
   expect(await ended(batch_id)).toMatchObject([{ summary: expect.stringContaining('Not today.') }]);
   expect(world.read('ran')).toBe('yes\n');
+  expect(await call('attachCommand', { id: batch_id })).toMatchObject({
+    command: expect.stringContaining('--resume'),
+    cwd: world.cwd,
+  });
   expect([...uncalled]).toEqual(['events']);
 });
 

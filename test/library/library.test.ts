@@ -182,4 +182,8 @@ test("a program answers approvals for its user, and its model's tools cannot", a
   expect(results[0].summary).toContain('Not today.');
   expect(world.read('ran')).toBe('yes\n');
   await expect(errand.approve(approval_id)).rejects.toMatchObject({ code: 'wrong_state' });
+  expect(await errand.attachCommand(task_id)).toMatchObject({
+    command: expect.stringContaining('--resume'),
+    cwd: world.cwd,
+  });
 });

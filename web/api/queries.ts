@@ -178,14 +178,14 @@ function changesQuery(id: string) {
 }
 
 /**
- * Reads the diff of a piece of work. It is read again only when the piece's status or worktree changes, and at long
+ * Reads the diff of a piece of work. It is read again only when the piece's status or worktree changes or a person takes it over, and at long
  * intervals while a task with a worktree is live.
  */
-export function useChanges({ current: { task_id, status }, lastStarted: { outcome } }: Piece) {
+export function useChanges({ current: { task_id, status, attach }, lastStarted: { outcome } }: Piece) {
   const query = changesQuery(task_id);
   return useQuery({
     ...query,
-    queryKey: [...query.queryKey, status, outcome.worktree],
+    queryKey: [...query.queryKey, status, outcome.worktree, attach.attached, attach.files_changed],
     refetchInterval: isLive(status) && outcome.worktree !== undefined && 2 * SLOW_POLL_MS,
   });
 }

@@ -17,6 +17,7 @@ import { Files } from '../task/changes.tsx';
 import { Composer, ResumeBatchButton } from '../task/controls.tsx';
 import { Head, Tasks } from '../task/piece.tsx';
 import { Brief, Check, Notes, Report } from '../task/sections.tsx';
+import { TakeOver } from '../task/takeover.tsx';
 import { ItemList } from './item-list.tsx';
 import { LandItemsButton } from './land-dialog.tsx';
 import { LandingLinks, LandingView } from './landing.tsx';
@@ -180,6 +181,7 @@ function Review({ id, item, onDismiss, onResumed }: ReviewProps) {
       <Check outcome={lastStarted.outcome} />
       <Files piece={piece} />
       {isCompleted && composer}
+      <TakeOver task={current} />
     </>
   );
 }

@@ -13,7 +13,7 @@ import { post } from '../api/client.ts';
 import { type Landing, useAction } from '../api/queries.ts';
 import { storedRecord, useFilters } from '../browser-state.ts';
 import { headlineOf } from '../model/format.ts';
-import { holdsCompletedWork, inboxPath, placeNameOf, placeOf } from '../model/inbox.ts';
+import { holdsCompletedWork, inboxPath, isFinished, placeNameOf, placeOf } from '../model/inbox.ts';
 import { type Digests, digestsOf, filesOf, hasUnread, idsBroughtBy, readDigests } from '../model/reviews.ts';
 import { Dialog, submitOnControlEnter } from '../parts/dialog.tsx';
 import { Field, requestOf } from '../parts/form.tsx';
@@ -78,12 +78,12 @@ function LandForm({
   const [choices, setChoices] = useState<Record<string, boolean>>({});
   // errand lands work that changed its checks as soon as its id is given, and a branch belongs to one repository.
   const startsTicked = (task: TaskDetail) =>
-    task.status === 'completed' &&
+    isFinished(task) &&
     (task.evidence === 'changed_checks' ? isNamed && ids.includes(task.task_id) : placeOf(task) === places[0]);
   const wanted = candidates.filter(({ task }) => choices[task.task_id] ?? startsTicked(task));
   const broughtIds = new Set(wanted.flatMap(({ changes }) => (changes ? idsBroughtBy(changes) : [])));
   const isBrought = ({ task }: Candidate) =>
-    broughtIds.has(task.task_id) && task.status === 'completed' && task.evidence !== 'changed_checks';
+    broughtIds.has(task.task_id) && isFinished(task) && task.evidence !== 'changed_checks';
   const chosen = candidates.filter((candidate) => wanted.includes(candidate) || isBrought(candidate));
   const tasks = (chosen.length > 0 ? chosen : candidates).map(({ task }) => task);
   const defaults = defaultsFor(tasks);
@@ -171,7 +171,7 @@ function CandidateLines({ candidate, showsPlace }: { candidate: Candidate; shows
   const changedChecks = task.outcome.verify?.changed_checks;
   const warning =
     problem ||
-    (task.status !== 'completed' && 'It has not completed, so it would be skipped') ||
+    (!isFinished(task) && 'It has not completed, so it would be skipped') ||
     (changedChecks && `Its check passes only with what it did to ${changedChecks.join(', ')}`);
   return (
     <span className="task-lines">

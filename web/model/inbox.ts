@@ -1,4 +1,5 @@
 import type { InboxItem, InboxKind } from '../../src/core/inbox.ts';
+import type { TaskDetail } from '../../src/core/views.ts';
 
 export const KIND_HEADINGS: Record<InboxKind, string> = {
   approval: 'To approve',
@@ -32,6 +33,11 @@ export function approvalIdIn(key: string): string | undefined {
 
 export function holdsCompletedWork({ kind }: InboxItem): boolean {
   return kind === 'conflict' || kind === 'changed_checks' || kind === 'unmerged';
+}
+
+/** Whether a piece can land: its agent has completed it, or a person has taken it over and changed its files. */
+export function isFinished({ status, attach }: TaskDetail): boolean {
+  return status === 'completed' || attach.files_changed.length > 0;
 }
 
 /** The project's name, or else the folder. */

@@ -6,6 +6,7 @@ import type { WorktreeResult } from '../../src/core/views.ts';
 import { post, taskPath } from '../api/client.ts';
 import { type Changes, type Piece, useAction, useChanges } from '../api/queries.ts';
 import { LandButton } from '../inbox/land-dialog.tsx';
+import { isFinished } from '../model/inbox.ts';
 import { type Digests, digestsOf, hasUnread, readDigests } from '../model/reviews.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Message, Problem } from '../parts/notices.tsx';
@@ -108,7 +109,7 @@ function WorktreeButtons({ piece: { tasks, current }, changes, act, busy }: Work
       <button type="button" title="Apply it to your files, uncommitted" disabled={busy} onClick={() => act('merge')}>
         <GitMerge /> Merge
       </button>
-      {current.status === 'completed' && (
+      {isFinished(current) && (
         <LandButton ids={[current.task_id]} isNamed disabled={busy}>
           Land
         </LandButton>

@@ -17,6 +17,7 @@ import { Message, Problem } from '../parts/notices.tsx';
 import { EvidenceLabel, StateIcon, StateLabel } from '../parts/task-labels.tsx';
 import { StopButton } from './controls.tsx';
 import { Section } from './sections.tsx';
+import { TakenOver } from './takeover.tsx';
 
 interface HeadProps {
   piece: Piece;
@@ -55,6 +56,7 @@ export function Head({ piece: { tasks, current }, as: Heading, children, onResum
           </p>
         )}
       </div>
+      <TakenOver task={current} />
       <Handling task={current} onResumed={onResumed} />
     </div>
   );

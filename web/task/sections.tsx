@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { whyOutdated } from '../../src/core/attach.ts';
 import { type CheckResult, evidenceCountsText } from '../../src/core/checks/evidence.ts';
 import { isLive, type Outcome } from '../../src/core/outcome.ts';
 import { formatWholeSeconds } from '../../src/core/text.ts';
@@ -72,11 +73,14 @@ export function Notes({ outcome: { warnings, denied, missed_steer } }: { outcome
   );
 }
 
-export function Check({ outcome: { verify, verify_hidden } }: { outcome: Outcome }) {
+export function Check({ outcome: { verify, verify_hidden, outdated_evidence } }: { outcome: Outcome }) {
   return Object.entries({ Check: verify, 'Hidden check': verify_hidden }).map(
     ([title, check]) =>
       check && (
         <Section key={title} title={title}>
+          {outdated_evidence && (
+            <p className="caution">This no longer counts, because {whyOutdated(outdated_evidence)}.</p>
+          )}
           <CheckRun check={check} />
         </Section>
       ),

@@ -17,6 +17,7 @@ import { Files } from './changes.tsx';
 import { Composer, ResumeBatchButton, StopButton } from './controls.tsx';
 import { Head, Tasks } from './piece.tsx';
 import { Brief, Check, Facts, Notes, Report } from './sections.tsx';
+import { TakeOver } from './takeover.tsx';
 import { Transcript } from './transcript.tsx';
 
 /** The page of a batch, or of the piece of work that a task belongs to. `id` may be a prefix. */
@@ -92,6 +93,7 @@ function PieceOfWork({ id }: { id: string }) {
         <Notes outcome={current.outcome} />
         <Check outcome={lastStarted.outcome} />
         <Files piece={piece} />
+        <TakeOver task={current} />
         <Facts task={current} batchId={(tasks[0] ?? current).batch_id} />
       </div>
       <section className="conversation" aria-label="Transcript">

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ProjectSummary } from '../../config/projects.ts';
 import { ACCESS_LEVELS } from '../../core/access.ts';
+import type * as CoreAttach from '../../core/attach.ts';
 import { ERROR_CODES } from '../../core/errors.ts';
 import type * as Events from '../../core/events.ts';
 import type * as CoreInbox from '../../core/inbox.ts';
@@ -86,6 +87,15 @@ export const TaskDetail = z
       .describe('The limits that it ran under, which a resume keeps unless it raises them.'),
   } satisfies Shape<Core.TaskDetail>)
   .meta({ id: 'TaskDetail' });
+
+export const AttachCommand = z
+  .object({
+    task_id: z.string().describe('The latest task of the piece of work.'),
+    command: z.string().describe('For a POSIX shell.'),
+    cwd: z.string().describe('The folder in which to run it.'),
+    warnings: texts,
+  } satisfies Shape<CoreAttach.AttachCommand>)
+  .meta({ id: 'AttachCommand' });
 
 export const Timeline = z
   .object({ now: time, tasks: z.array(TaskSummary) })

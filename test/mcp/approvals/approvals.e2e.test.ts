@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { addAsker, asked, running } from '../../support/asking-agent.ts';
 import { gate } from '../../support/gate.ts';
 import { connect } from '../../support/mcp.ts';
@@ -89,14 +89,15 @@ test('a host without dialogs is told once and cannot answer, a task is never ask
   const { content } = await host.client.callTool({ name: 'delegate_task', arguments: { goal: 'Push' }, ...forged });
   expect(content[0].text).toContain('did not open that dialog');
 
-  const slowUser = gate(YES);
+  const choice = gate(YES);
+  const slowUser = vi.fn(choice);
   const patient = await connect(world, { era: 2025, args: ['--wait', '300ms'], onDialog: slowUser });
-  const waiting = await patient.call('wait_task', { ids: [task_id] });
-  await slowUser.reached;
+  let waiting = await patient.call('wait_task', { ids: [task_id] });
+  while (slowUser.mock.calls.length === 0) waiting = await patient.follow(waiting);
   expect(waiting.results).toMatchObject([{ status: 'running' }]);
   expect(world.exists('ran')).toBe(false);
-  slowUser.open();
-  expect((await untilReport(patient, waiting)).approvals).toMatchObject([{ state: 'approved', approval_id }]);
+  choice.open();
   await expect.poll(() => world.exists('ran')).toBe(true);
+  expect((await patient.follow(waiting)).approvals).toMatchObject([{ state: 'approved', approval_id }]);
   held.open();
 });

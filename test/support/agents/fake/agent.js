@@ -98,7 +98,7 @@ export class Agent {
     if (name === 'trick') return JSON.stringify((await perform(args)) ?? null);
     const call = { id, ...args, path: args.path && resolve(args.path) };
     const allowed = await this.face.mayRun(call);
-    let output = 'Refused.';
+    let output = call.refusal ?? 'Refused.';
     if (allowed && call.path) output = writeFileSync(call.path, call.content) ?? 'Written.';
     else if (allowed) output = await shell(call.command);
     this.face.ran(call, output, !allowed);

@@ -38,8 +38,9 @@ const agent = new Agent(session_id, {
     const request = { subtype: 'can_use_tool', tool_name: name, input };
     if (input.command?.includes('&&')) request.decision_reason_type = 'subcommandResults';
     if (input.command?.endsWith('# ask')) request.decision_reason_type = 'rule';
-    const { behavior } = await ask((request_id) => ({ type: 'control_request', request_id, request }));
+    const { behavior, message } = await ask((request_id) => ({ type: 'control_request', request_id, request }));
     this.heartbeat = setInterval(send, 100, { type: 'tool_progress', tool_use_id: call.id, heartbeat: true });
+    call.refusal = message;
     return behavior === 'allow';
   },
   ran({ id }, content, is_error) {
