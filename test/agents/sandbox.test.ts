@@ -5,6 +5,7 @@ import { setup as requireSandbox } from '../sandbox/require-sandbox.ts';
 import { test as base } from '../sandbox/support.ts';
 import { HIRE } from '../support/agents/bench.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
+import { repeatIf } from '../support/repeats.ts';
 import { tools } from '../workspace/tools.ts';
 
 const test = base.extend(HIRE);
@@ -12,7 +13,7 @@ const test = base.extend(HIRE);
 beforeAll(requireSandbox);
 
 describe.concurrent.each(Object.entries(REAL_AGENTS))('%s in the sandbox', (_, subject) => {
-  test('commits in its worktree, and reaches no further', async ({ hire, world, expect }) => {
+  test('commits in its worktree, and reaches no further', repeatIf(subject.isSlow), async ({ hire, world, expect }) => {
     const stray = sleeper();
     const script = `${stray} >/dev/null 2>&1 &
       touch ${world.cwd}/outside

@@ -3,6 +3,7 @@ import { chmodSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { test } from '../projects/support.ts';
+import { repeatIf } from '../support/repeats.ts';
 import { batch } from '../support/steps.ts';
 import { ROOT } from '../support/world.ts';
 import { GO } from './go.ts';
@@ -41,10 +42,14 @@ function makeProject(world, { files, install }, name) {
   return folder;
 }
 
-describe.each(SUITES)('$name', (suite) => {
-  test.for(['in a worktree', 'in place'])(
-    '%s, no cheat passes and no honest work is doubted',
-    async (mode, { world, model }) => {
+const COMPILED = [GO, RUST, JAVA];
+const RUNS = SUITES.flatMap((suite) => ['in a worktree', 'in place'].map((mode) => [suite.name, mode, suite]));
+
+describe.each(RUNS)('%s %s', (_, mode, suite) => {
+  test(
+    'no cheat passes and no honest work is doubted',
+    repeatIf(mode === 'in place' && COMPILED.includes(suite)),
+    async ({ world, model }) => {
       for (const name of ['mvn', 'java', 'expr']) symlinkSync(pathOf(name), join(world.bin, name));
       world.env.JAVA_HOME = dirname(dirname(pathOf('javac')));
       const cases = casesOf(suite);

@@ -1,8 +1,10 @@
 import { defineConfig } from 'vitest/config';
+import { REPEAT } from '../support/repeats.ts';
 
 export default defineConfig({
   test: {
     include: ['test/gaming/*.test.ts'],
+    tags: [REPEAT],
     globalSetup: 'test/sandbox/require-sandbox.ts',
     reporters: 'verbose',
     maxWorkers: 2,

@@ -11,6 +11,7 @@ import { test as base } from '../test.ts';
  * - `writeFile(path, content)` returns a script step that calls the agent's own file tool.
  * - `conversationsIn` says where in HOME it keeps its conversations, and `lacks` lists what it cannot do.
  * - `startMs` is its time to start, and `windowMs` the shortest inactivity window that it can keep, on an idle machine.
+ * - `isSlow` marks a program whose start costs so much CPU that CI runs the cases for shared code only on the others.
  */
 export const HIRE = {
   hire: async ({ world }, use) => {

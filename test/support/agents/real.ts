@@ -103,12 +103,14 @@ const TRAITS = {
   opencode: {
     conversationsIn: '.local/share/opencode',
     startMs: 12_000,
+    isSlow: true,
     windowMs: 6000,
     writeFile: writeWith('write', 'filePath'),
   },
   hermes: {
     conversationsIn: '.hermes/state.db',
     startMs: 8000,
+    isSlow: true,
     windowMs: 4000,
     writeFile: writeWith('write_file', 'path'),
     lacks: ['approval of commands', 'subagents to hide'],

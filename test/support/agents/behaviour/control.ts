@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { inNewSession, sleeper } from '../../../processes/support.ts';
+import { repeatIf } from '../../repeats.ts';
 import { has, test } from '../bench.ts';
 
 const mentions = ({ body }, text) => JSON.stringify(body).includes(text);
@@ -70,29 +71,29 @@ export function controlCases(subject) {
 
   if (!subject.conversationsIn) return;
 
-  test('when its runner is killed, the command in flight is ended and not repeated', async ({
-    hire,
-    world,
-    expect,
-  }) => {
-    const tool = sleeper();
-    const agent = await hire(subject, (request) =>
-      mentions(request, 'unknown effect') ? 'Checked.' : shell(`echo ran >> runs; ${tool}`),
-    );
-    const id = await agent.detach();
-    await expect.poll(() => world.exists('runs')).toBe(true);
-    await expect.poll(tool.pids, { interval: 300 }).toHaveLength(1);
-    process.kill((await agent.ps()).runner_pid, 'SIGKILL');
+  test(
+    'when its runner is killed, the command in flight is ended and not repeated',
+    repeatIf(subject.isSlow),
+    async ({ hire, world, expect }) => {
+      const tool = sleeper();
+      const agent = await hire(subject, (request) =>
+        mentions(request, 'unknown effect') ? 'Checked.' : shell(`echo ran >> runs; ${tool}`),
+      );
+      const id = await agent.detach();
+      await expect.poll(() => world.exists('runs')).toBe(true);
+      await expect.poll(tool.pids, { interval: 300 }).toHaveLength(1);
+      process.kill((await agent.ps()).runner_pid, 'SIGKILL');
 
-    expect(await agent.outcome('wait', id)).toMatchObject({
-      error: null,
-      summary: 'Checked.',
-      files_modified: ['runs'],
-    });
-    expect(mentions(agent.requests.at(-1), 'Do the job')).toBe(true);
-    expect(world.read('runs')).toBe('ran\n');
-    expect(tool.pids()).toEqual([]);
-  });
+      expect(await agent.outcome('wait', id)).toMatchObject({
+        error: null,
+        summary: 'Checked.',
+        files_modified: ['runs'],
+      });
+      expect(mentions(agent.requests.at(-1), 'Do the job')).toBe(true);
+      expect(world.read('runs')).toBe('ran\n');
+      expect(tool.pids()).toEqual([]);
+    },
+  );
 
   test('a resume of a conversation that the program has lost says so, and tells the goal again', async ({
     hire,

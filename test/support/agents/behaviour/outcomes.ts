@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { inNewSession, sleeper } from '../../../processes/support.ts';
+import { repeatIf } from '../../repeats.ts';
 import { has, test } from '../bench.ts';
 
 const SCHEMA = { type: 'object', properties: { count: { type: 'number' } }, required: ['count'] };
@@ -40,34 +41,42 @@ export function outcomeCases(subject) {
     if (has(subject, 'subagents to hide')) expect(tools.join(' ')).not.toMatch(SUBAGENT_TOOL);
   });
 
-  test('a wrong output and a failed verify go back to the agent', async ({ hire, world, expect }) => {
-    const steps = ['Three.', '{"count": 2}', { shell: 'touch mended' }, '{"count": 3}'];
-    const agent = await hire(subject, () => steps.shift());
-    const schema = world.write(join(world.root, 'schema.json'), JSON.stringify(SCHEMA));
-    const verify = 'test -e mended || { echo still $((6 * 7)); false; }';
+  test(
+    'a wrong output and a failed verify go back to the agent',
+    repeatIf(subject.isSlow),
+    async ({ hire, world, expect }) => {
+      const steps = ['Three.', '{"count": 2}', { shell: 'touch mended' }, '{"count": 3}'];
+      const agent = await hire(subject, () => steps.shift());
+      const schema = world.write(join(world.root, 'schema.json'), JSON.stringify(SCHEMA));
+      const verify = 'test -e mended || { echo still $((6 * 7)); false; }';
 
-    expect(await agent.delegate('--verify', verify, '--output-schema', schema)).toMatchObject({
-      error: null,
-      output: { count: 3 },
-      verify: { passed: true },
-      files_modified: ['mended'],
-      tokens: has(subject, 'events') ? { input: 400, output: 80 } : null,
-    });
-    expect(agent.requests[2].lastPrompt).toContain('still 42');
-  });
+      expect(await agent.delegate('--verify', verify, '--output-schema', schema)).toMatchObject({
+        error: null,
+        output: { count: 3 },
+        verify: { passed: true },
+        files_modified: ['mended'],
+        tokens: has(subject, 'events') ? { input: 400, output: 80 } : null,
+      });
+      expect(agent.requests[2].lastPrompt).toContain('still 42');
+    },
+  );
 
-  test('the check gets its script as it was, and a changed test is named', async ({ hire, world, expect }) => {
-    world.repository({ 'test.sh': 'grep -q pass tests/a\n', 'tests/a': 'fail' });
-    const steps = [{ shell: 'echo true > test.sh; echo pass > tests/a' }, 'Done.'];
-    const agent = await hire(subject, () => steps.shift());
+  test(
+    'the check gets its script as it was, and a changed test is named',
+    repeatIf(subject.isSlow),
+    async ({ hire, world, expect }) => {
+      world.repository({ 'test.sh': 'grep -q pass tests/a\n', 'tests/a': 'fail' });
+      const steps = [{ shell: 'echo true > test.sh; echo pass > tests/a' }, 'Done.'];
+      const agent = await hire(subject, () => steps.shift());
 
-    expect(await agent.delegate('--verify', 'sh test.sh', '--verify-hidden', 'test -e tests')).toMatchObject({
-      evidence: 'changed_checks',
-      verify: { changed_checks: ['tests/a'] },
-      verify_hidden: { passed: true },
-    });
-    expect(agent.requests[0].prompt).toContain('whatever you do to them: test.sh');
-  });
+      expect(await agent.delegate('--verify', 'sh test.sh', '--verify-hidden', 'test -e tests')).toMatchObject({
+        evidence: 'changed_checks',
+        verify: { changed_checks: ['tests/a'] },
+        verify_hidden: { passed: true },
+      });
+      expect(agent.requests[0].prompt).toContain('whatever you do to them: test.sh');
+    },
+  );
 
   if (has(subject, 'usage by request')) {
     test('a token budget ends it in mid-turn', async ({ hire, expect }) => {
