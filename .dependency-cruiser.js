@@ -14,7 +14,7 @@ const MAY_IMPORT = {
   broker: ['config/test-command', 'config/projects', 'processes', 'recovery', 'store', 'workspace'],
   compose: ['broker', 'config', 'drivers', 'planner', 'processes', 'recovery', 'runner', 'store', 'tools', 'workspace'],
   library: ['compose', 'config', 'tools'],
-  mcp: ['compose', 'config', 'processes', 'tools'],
+  mcp: ['compose', 'config', 'drivers/codex/thread-record', 'processes', 'tools'],
   http: ['compose', 'config', 'mcp', 'workspace'],
   cluster: ['compose', 'config', 'drivers/remote', 'processes', 'workspace'],
   demo: ['compose', 'config', 'processes'],

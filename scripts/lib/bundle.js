@@ -56,6 +56,9 @@ const BUNDLES = [
   { entry: { runner: 'src/compose/runner-main.ts' }, ...SINGLE_FILE },
   { entry: { notifier: 'src/compose/notify/main.ts' }, ...SINGLE_FILE },
   { entry: { 'cluster-worker': 'src/cluster/worker.ts' }, ...SINGLE_FILE },
+  // A host loads these two from its settings, so that errand can wake it. Each stands alone, and so loads quickly.
+  { entry: { 'errand-claude-hook': 'src/mcp/wake/claude/hook.ts' } },
+  { entry: { 'errand-opencode-plugin': 'src/mcp/wake/opencode/plugin.ts' } },
   // Temporal bundles the workflows again, for its sandbox.
   { entry: { workflows: 'src/cluster/workflows.ts' } },
   // oxc writes the declarations ten times as fast as tsc, but it infers no types. So every declaration that the

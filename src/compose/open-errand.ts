@@ -30,6 +30,8 @@ export interface ErrandHandle {
   warmUp(): void;
   /** Locks a task's conversation for this process, which is to open it for a person. Refused inside a task. */
   takeOver(caller: CallerOptions, id: string, options?: TakeOverOptions): Promise<TakenConversation>;
+  /** Calls `listener` whenever tasks may have changed, until the returned function is called. Never inside a task. */
+  onChange(listener: () => void): () => void;
   /** Prunes old records. Refused inside a task. */
   gc(limits?: { maxAgeMs?: number; maxBytes?: number }): Promise<Pruned>;
   /** Stops the tasks that run in this process, and refuses new tasks that would run in it. */
@@ -98,6 +100,7 @@ async function openOnStore(options: OpenOptions): Promise<ErrandHandle> {
       const { takeOver } = await import('../broker/attach/take-over.ts');
       return takeOver({ store, env, drivers, caller: { id: newCallerId(), ...caller } }, id, takeOverOptions);
     },
+    onChange: (listener) => store.changes.listen(listener),
     async gc(limits) {
       const { collectGarbage } = await import('./garbage-collection.ts');
       return collectGarbage(store, env, limits);
@@ -130,6 +133,7 @@ async function openInsideTask({ taskId, socket }: EnclosingTask): Promise<Errand
     taskId,
     delegationFor,
     warmUp() {},
+    onChange: () => () => {},
     stopInProcess: async () => {},
     takeOver: () => Promise.reject(new ErrandError('access_denied', 'A task cannot take over a conversation.')),
     gc: () => Promise.reject(new ErrandError('access_denied', 'Records cannot be pruned from inside a task.')),

@@ -19,6 +19,9 @@ export const INSTRUCTIONS =
   '(list_agents names them). When a reply has `next`, make exactly that call; never start the same work again. ' +
   'Work goes on when a call times out or is cancelled; only control_task stops it.';
 
+/** Added for a host that can be woken. Whether a session really will be is known only when it makes a call. */
+export const WAKE_INSTRUCTIONS = 'If a reply says that you will be woken, you may end your turn instead of waiting.';
+
 export const UNTIL = ['all', 'any'] as const;
 
 const BACKGROUND = { background: flag('Return at once; collect with wait_task.') };

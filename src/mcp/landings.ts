@@ -5,6 +5,7 @@ import { ErrandError } from '../core/errors.ts';
 import { describeLanding, type LandOutcome, type LandProgress, type LandRequest } from '../core/landing.ts';
 import type { LandingState } from '../tools/delegation/context.ts';
 import { bytesOf } from '../tools/delegation/shorten.ts';
+import type { TrackedCall } from './wake/tracked-call.ts';
 
 /** The request is repeated in `next`, which must fit in a reply. */
 const MAX_REQUEST_BYTES = 2000;
@@ -32,9 +33,15 @@ export class Landings {
   }
 
   /** Starts or joins a landing, and waits for at most `timeoutMs`. `signal` ends only the wait. */
-  async wait(request: LandRequest, timeoutMs: number, signal: AbortSignal): Promise<LandingState> {
+  async wait(
+    request: LandRequest,
+    timeoutMs: number,
+    signal: AbortSignal,
+    tracker?: TrackedCall,
+  ): Promise<LandingState> {
     const key = JSON.stringify(request);
     const landing = this.#byRequest.get(key) ?? this.#start(key, request);
+    const noteReturned = tracker?.awaitsLanding(key, landing.outcome);
     const waitEnded = new AbortController();
     const timeout = sleep(Math.max(0, timeoutMs), undefined, { signal: AbortSignal.any([signal, waitEnded.signal]) });
     const hasEnded = await Promise.race([
@@ -48,6 +55,7 @@ export class Landings {
       return { progress: this.describe(request), cursor: randomBytes(4).toString('hex') };
     }
     if (this.#byRequest.get(key) === landing) this.#byRequest.delete(key);
+    noteReturned?.();
     return { outcome: await landing.outcome };
   }
 

@@ -12,11 +12,13 @@ import { isRecord } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
 import { elicitationOf, InputRequired, retryOf } from './approvals/elicitation.ts';
 import { HostApprovals } from './approvals/host-approvals.ts';
-import { INSTRUCTIONS, toolsFor } from './definitions.ts';
+import { INSTRUCTIONS, toolsFor, WAKE_INSTRUCTIONS } from './definitions.ts';
 import { hostByClientName, type McpHost } from './hosts.ts';
 import type { RunInServer } from './landings.ts';
 import type { McpToolCall } from './tool-calls.ts';
 import { errorResult, isToolName, McpToolHandler } from './tool-calls.ts';
+import type { HostSessions } from './wake/sessions.ts';
+import { WakeUps } from './wake/wake-ups.ts';
 
 export interface McpOptions {
   /** Provides an open `ErrandHandle` for the length of one request. The handshake never needs one. */
@@ -35,6 +37,8 @@ export interface McpOptions {
    * only holds a token may be any agent that has read the token.
    */
   showsDialogs?: boolean;
+  /** Lets the server wake the sessions of the host that started it. */
+  waking?: { sessions: HostSessions; onError(error: unknown): void };
 }
 
 const ALL_RIGHTS = { delegate: true, ask: true };
@@ -48,6 +52,7 @@ export function mcpServerFactory({
   caller,
   waitMs,
   showsDialogs = false,
+  waking,
   closing = new AbortController().signal,
 }: McpOptions): McpServerFactory {
   const runInServer: RunInServer = (work) => withErrand(() => work(closing));
@@ -62,7 +67,12 @@ export function mcpServerFactory({
       errand.taskId === undefined
         ? new HostApprovals(delegation, errand.delegationFor({ kind: 'user', cwd: caller.cwd }))
         : undefined;
-    const handler = new McpToolHandler(delegation, { host, waitMs, runInServer, approvals });
+    // Inside a task, the host is one of errand's workers, whose task is over when its turn ends.
+    const wakeUps =
+      waking &&
+      approvals &&
+      new WakeUps({ ...waking, source: { delegation, approvals }, onChange: errand.onChange, closing });
+    const handler = new McpToolHandler(delegation, { host, waitMs, runInServer, approvals, wakeUps });
     handlersByClientName.set(clientName, handler);
     return handler;
   }
@@ -78,7 +88,7 @@ export function mcpServerFactory({
     // a tool that is not listed, where errand explains why the caller may not use that tool.
     const server = new Server(
       { name: 'errand', version: manifest.version },
-      { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+      { capabilities: { tools: {} }, instructions: waking ? `${INSTRUCTIONS} ${WAKE_INSTRUCTIONS}` : INSTRUCTIONS },
     );
     server.setRequestHandler('tools/list', async () => ({
       // If errand cannot be opened, each tool call says why. A failed listing would only make the host drop the server.
@@ -115,7 +125,7 @@ function clientNameOf({ mcpReq }: ServerContext, server: Server, request: Reques
 }
 
 function toolCallOf({ mcpReq }: ServerContext): McpToolCall {
-  const call = { startedAt: performance.now(), signal: mcpReq.signal };
+  const call = { startedAt: performance.now(), signal: mcpReq.signal, meta: mcpReq._meta };
   const progressToken = mcpReq._meta?.progressToken;
   if (progressToken === undefined) return { ...call, sendProgress: undefined };
   let progress = 0;

@@ -6,6 +6,7 @@ import type { Environment } from '../core/settings.ts';
 import { visibleStartTime } from '../processes/identity.ts';
 import { withoutDeepMessages } from './deep-messages.ts';
 import { type McpOptions, mcpServerFactory } from './server.ts';
+import { sessionsOfHost } from './wake/index.ts';
 
 export interface StdioOptions extends Pick<McpOptions, 'waitMs'> {
   caller: Omit<McpOptions['caller'], 'id'>;
@@ -26,12 +27,14 @@ export async function serveHost({ caller, waitMs, env }: StdioOptions): Promise<
 
   const errand = openErrandOnDemand(env);
   const closing = new AbortController();
+  const sessions = sessionsOfHost(caller.host, { env, closing: closing.signal, onError: logError });
   const factory = mcpServerFactory({
     withErrand: errand.withErrand,
     caller: { ...caller, id: callerIdOfHost(caller.cwd) },
     waitMs,
     closing: closing.signal,
     showsDialogs: true,
+    waking: sessions && { sessions, onError: logError },
   });
   const input = withoutDeepMessages(process.stdin, process.stdout, MAX_MESSAGE_BYTES);
   const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
@@ -48,7 +51,7 @@ export async function serveHost({ caller, waitMs, env }: StdioOptions): Promise<
   closing.abort();
   await server.close();
   process.stdin.unpipe().pause();
-  await errand.close();
+  await Promise.all([errand.close(), sessions?.close?.()]);
 }
 
 /**

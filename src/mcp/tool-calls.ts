@@ -17,6 +17,8 @@ import type { HostApprovals } from './approvals/host-approvals.ts';
 import { UNTIL } from './definitions.ts';
 import { defaultLongestWait, HostTimeoutEstimator, type McpHost } from './hosts.ts';
 import { Landings, type RunInServer } from './landings.ts';
+import type { TrackedCall } from './wake/tracked-call.ts';
+import type { WakeUps } from './wake/wake-ups.ts';
 
 // Answers an MCP host's tool calls. A task may run far longer than a host waits for a tool, so each call returns before
 // the host's timeout, and its result names the call that continues the wait.
@@ -45,6 +47,10 @@ export interface McpToolCall {
   elicitation?: Elicitation;
   /** Set if the host repeats the call, to bring its user's answer. */
   retry?: Retry;
+  /** The request's `_meta`, by which some hosts tell their sessions apart. */
+  meta?: Record<string, unknown>;
+  /** Set by the handler, if the host can be woken for the work that the call leaves running. */
+  tracker?: TrackedCall;
 }
 
 interface McpToolResult {
@@ -65,6 +71,7 @@ interface HandlerOptions {
   runInServer: RunInServer;
   /** Undefined inside a task, where the host is a worker with no user to ask or to tell. */
   approvals: HostApprovals | undefined;
+  wakeUps?: WakeUps;
 }
 
 const TOOLS = {
@@ -102,6 +109,7 @@ export class McpToolHandler {
   async handle(tool: ToolName, rawInput: Record<string, unknown>, call: McpToolCall): Promise<McpToolResult> {
     const signature = JSON.stringify([tool, rawInput]);
     this.#detectRepeatedCall(signature, call);
+    call.tracker = this.#options.wakeUps?.track({ tool, input: rawInput, meta: call.meta }, call.signal);
     const awaitedIds: string[] = [];
     this.#callsInFlight.set(call, { signature, awaitedIds });
     try {
@@ -114,6 +122,7 @@ export class McpToolHandler {
       return errorResult(error);
     } finally {
       this.#callsInFlight.delete(call);
+      call.tracker?.end();
       if (call.signal.aborted) this.#hostTimeout.recordAbandonedCall(call.startedAt, performance.now());
     }
   }
@@ -141,15 +150,18 @@ export class McpToolHandler {
       return waitWithinCall(call, this.#delegation, this.#options.approvals, { ids, until, limitMs });
     };
     return {
-      delegation: this.#delegation,
+      delegation: call.tracker?.observe(this.#delegation) ?? this.#delegation,
       submitOptions: { join: true },
       maxBytes: MAX_RESULT_BYTES - REMINDER_BYTES,
-      collect: ({ batch_id }) => wait([batch_id], 'all', inBackground ? 0 : Math.min(FIRST_WAIT_MS, waitMs)),
+      collect: (receipt) => {
+        call.tracker?.started(receipt);
+        return wait([receipt.batch_id], 'all', inBackground ? 0 : Math.min(FIRST_WAIT_MS, waitMs));
+      },
       wait: (ids, until) => wait(ids, until, waitMs),
       land: (request) => {
         const timeoutMs = call.startedAt + this.#hostTimeout.nextWait(waitMs) - performance.now();
         const describe = async () => this.#landings.describe(request);
-        return withProgress(call, describe, () => this.#landings.wait(request, timeoutMs, call.signal));
+        return withProgress(call, describe, () => this.#landings.wait(request, timeoutMs, call.signal, call.tracker));
       },
       callFor: (action, fields) =>
         action === 'read'
@@ -193,14 +205,16 @@ async function waitWithinCall(
 ): Promise<WaitResult> {
   const describe = async () => describeProgress(await delegation.list({ ids }));
   const timeoutMs = Math.round(call.startedAt + limitMs - performance.now());
-  const { signal, elicitation } = call;
+  const { signal, elicitation, tracker } = call;
+  tracker?.awaits(ids);
   const outcome = await withProgress(call, describe, () => {
     if (timeoutMs <= 0) return delegation.show(ids);
     if (approvals) return approvals.wait({ ids, until }, { timeoutMs, signal }, elicitation);
     return delegation.wait(ids, { until, timeoutMs, signal });
   });
+  const willWake = await tracker?.returns(outcome);
   const reports = signal.aborted ? undefined : approvals?.takeReports();
-  return { outcome, next: nextWaitCall(outcome, ids, until), approvals: reports };
+  return { outcome, next: nextWaitCall(outcome, ids, until), willWake, approvals: reports };
 }
 
 async function withProgress<Result>(

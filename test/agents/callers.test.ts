@@ -74,6 +74,7 @@ describe.concurrent.each(Object.keys(HEADLESS))('%s', (host) => {
     world.write(settings, shortened);
 
     expect(await runHost({ world, onTestFinished }, host, 'Hand it over')).toContain('Heard: The slow result.');
+    expect(requests.flatMap(({ results }) => results).join()).not.toContain('woken');
     const work = requests.filter(({ model }) => model === 'worker');
     expect(work.map(({ headers }) => headers.authorization)).toEqual(['Bearer a-forwarded-key']);
   });

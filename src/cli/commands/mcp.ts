@@ -62,6 +62,7 @@ function isSet(name: string, value: string | undefined): boolean {
 interface SetupFlags {
   access?: Access;
   env?: string[];
+  wake: boolean;
   remove?: boolean;
   dryRun?: boolean;
 }
@@ -73,6 +74,7 @@ export function addSetupCommand(program: Command): void {
     .addArgument(new Argument('<host>', 'the agent').choices(MCP_HOSTS))
     .addOption(new Option('--access <level>', 'the most that the agent may hand on').choices(ACCESS_LEVELS))
     .option('--env <names>', 'further variables to forward, with commas between', toList)
+    .option('--no-wake', "leave out what wakes the agent's idle sessions when their background work ends")
     .addOption(new Option('--remove', 'take the server out again').conflicts(['access', 'env']))
     .option('--dry-run', 'show what would change, and write nothing')
     .action(async (host: McpHost, { env: forward, ...flags }: SetupFlags) => {
@@ -94,10 +96,13 @@ function stableNodePath(): string {
 
 function setupLines({ host, dry_run, files, warnings }: SetupResult): string[] {
   const lines = files.flatMap(({ path, change, setting, value }) => {
-    if (change === 'unchanged') return `Nothing to change in ${path}`;
+    if (change === 'unchanged') return [];
     const heading = `${(dry_run ? DRY_RUN_VERBS : VERBS)[change]} errand's entry at ${setting} in ${path}`;
     return dry_run && value !== undefined ? [heading, ...JSON.stringify(value, null, 2).split('\n')] : heading;
   });
+  const isUnchanged = (path: string) => files.every((file) => file.path !== path || file.change === 'unchanged');
+  const unchanged = [...new Set(files.map(({ path }) => path))].filter(isUnchanged);
+  lines.push(...unchanged.map((path) => `Nothing to change in ${path}`));
   const changed = !dry_run && files.some(({ change }) => change !== 'unchanged');
   if (changed) lines.push(`It takes effect the next time that ${host} starts.`);
   return [...lines, ...warnings.map((warning) => `Warning: ${warning}`)];

@@ -98,6 +98,10 @@ export class HostApprovals {
     return dialog.awaited;
   }
 
+  hasShown(approvalId: string): boolean {
+    return this.#seenIds.includes(approvalId);
+  }
+
   /** What the model has not been told yet, if anything. */
   takeReports(): JsonObject[] | undefined {
     return this.#reports.length > 0 ? this.#reports.splice(0, MAX_REPORTS) : undefined;

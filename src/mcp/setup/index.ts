@@ -4,11 +4,14 @@ import type { Access } from '../../core/access.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';
+import { SERVER_NAME } from '../host-files.ts';
 import type { McpHost } from '../hosts.ts';
+import type { Format } from './formats/format.ts';
 import { json } from './formats/json.ts';
 import { findObstacles } from './obstacles/index.ts';
-import { type HostRegistration, LONGEST_WAIT, registrationOf, SERVER_NAME } from './registrations.ts';
+import { type HostRegistration, LONGEST_WAIT, registrationOf } from './registrations.ts';
 import { SettingsDocument } from './settings-document.ts';
+import { applyWakeSetting, wakeSettingsOf } from './waking.ts';
 
 export interface SetupOptions {
   env: Environment;
@@ -21,6 +24,8 @@ export interface SetupOptions {
   access?: Access;
   /** Further variables to forward, by name. */
   forward?: string[];
+  /** Whether errand may wake the host's idle sessions. False also takes out what an earlier setup added for that. */
+  wake?: boolean;
   remove?: boolean;
   dryRun?: boolean;
 }
@@ -44,7 +49,10 @@ export interface FileChange {
   value?: Json;
 }
 
-type Edit = FileChange & { document: SettingsDocument };
+type Edit = FileChange & { document: SettingsDocument; deleteIfEmpty?: boolean };
+
+/** Gives the same document each time for one file, so that several edits of it add up. */
+type Open = (path: string, format: Format) => Promise<SettingsDocument>;
 
 /** Registers `errand mcp` with a host, or removes it. No file is written until all of them have been checked. */
 export async function setUp(host: McpHost, options: SetupOptions): Promise<SetupResult> {
@@ -56,25 +64,50 @@ export async function setUp(host: McpHost, options: SetupOptions): Promise<Setup
     );
   }
   const registration = registrationOf(host, options.env);
-  const edits = [...(await editServers(host, registration, options)), ...(await editApproval(registration, options))];
-  const changed = edits.map(({ document }) => document).filter((document) => document.changed);
-  for (const document of changed) await document.requireWritable();
-  if (!options.dryRun) for (const document of changed) await document.save();
-  const files = edits.map(({ document, ...change }) => change);
+  const documents = new Map<string, SettingsDocument>();
+  const open: Open = async (path, format) => {
+    const document = documents.get(path) ?? (await SettingsDocument.open(path, format));
+    documents.set(path, document);
+    return document;
+  };
+  const servers = await editServers(host, registration, open, options);
+  const wasRegistered = servers.some(({ change }) => change !== (options.remove ? 'unchanged' : 'added'));
+  const edits = [
+    ...servers,
+    ...(await editApproval(registration, open, options)),
+    ...(await editWaking(host, open, wasRegistered, options)),
+  ];
+  const changed = new Map(edits.filter(({ document }) => document.changed).map((edit) => [edit.document, edit]));
+  for (const document of changed.keys()) await document.requireWritable();
+  if (!options.dryRun) for (const [document, { deleteIfEmpty }] of changed) await document.save({ deleteIfEmpty });
+  const files = edits.map(({ document, deleteIfEmpty, ...change }) => change);
   const warnings = options.remove ? [] : obstaclesTo(host, registration, files[0]?.value, options);
   return { host, dry_run: options.dryRun ?? false, files, warnings };
 }
 
 function obstaclesTo(host: McpHost, registration: HostRegistration, entry: Json | undefined, options: SetupOptions) {
-  const { env, cwd, systemRoot = '/' } = options;
+  const { env, cwd, systemRoot = '/', wake = true } = options;
   const command = isJsonObject(entry) ? commandOf(entry) : [];
-  return findObstacles(host, { env, cwd, projectFolders: projectFolders(cwd), systemRoot, registration, command });
+  return findObstacles(host, {
+    env,
+    cwd,
+    projectFolders: projectFolders(cwd),
+    systemRoot,
+    registration,
+    command,
+    wake,
+  });
 }
 
-async function editServers(host: McpHost, registration: HostRegistration, options: SetupOptions): Promise<Edit[]> {
+async function editServers(
+  host: McpHost,
+  registration: HostRegistration,
+  open: Open,
+  options: SetupOptions,
+): Promise<Edit[]> {
   const { paths, format, section, entry } = registration;
   const key = [section, SERVER_NAME];
-  const documents = await Promise.all(paths.map((path) => SettingsDocument.open(path, format)));
+  const documents = await Promise.all(paths.map((path) => open(path, format)));
   const registered = documents.filter((document) => document.get(key) !== undefined);
   // Every file that already lists errand is edited. If none does, the host's preferred file is.
   const targets = registered.length > 0 ? registered : documents.slice(0, 1);
@@ -85,29 +118,48 @@ async function editServers(host: McpHost, registration: HostRegistration, option
     const { node, script } = options.launcher;
     const args = [script, 'mcp', ...flagsFor(host, current, options.access)];
     const value = options.remove ? undefined : entry({ program: node, args, variables });
-    document.set(key, value && mergeEntries(current, value));
-    return editOf(document, key, existing !== undefined, value);
+    const changed = document.set(key, value && mergeEntries(current, value));
+    return editOf(document, key, { existed: existing !== undefined, changed }, value);
   });
 }
 
-async function editApproval({ approval }: HostRegistration, { remove }: SetupOptions): Promise<Edit[]> {
+async function editApproval({ approval }: HostRegistration, open: Open, { remove }: SetupOptions): Promise<Edit[]> {
   if (!approval) return [];
   const { path, list, item } = approval;
-  const document = await SettingsDocument.open(path, json);
+  const document = await open(path, json);
   const found = document.get(list);
   const items = Array.isArray(found) ? found : [];
   const index = items.includes(item) ? items.indexOf(item) : items.length;
   const value = remove ? undefined : item;
-  document.set([...list, index], value);
-  return [editOf(document, list, index < items.length, value)];
+  const changed = document.set([...list, index], value);
+  return [editOf(document, list, { existed: index < items.length, changed }, value)];
 }
 
-function editOf(document: SettingsDocument, key: string[], existed: boolean, value: Json | undefined): Edit {
-  return { document, path: document.path, change: changeOf(document, existed, value), setting: key.join('.'), value };
+async function editWaking(host: McpHost, open: Open, wasRegistered: boolean, options: SetupOptions): Promise<Edit[]> {
+  const isWanted = !options.remove && options.wake !== false;
+  const edits: Edit[] = [];
+  for (const setting of wakeSettingsOf(host, options.env, options.launcher)) {
+    // A plain value bears no mark of who wrote it. It can be errand's only if errand was set up.
+    if (!isWanted && !wasRegistered && setting.mark === undefined) continue;
+    const document = await open(setting.path, setting.format);
+    const effect = applyWakeSetting(document, setting, isWanted);
+    const edit = editOf(document, setting.key, effect, isWanted ? setting.value : undefined);
+    if (effect.existed || effect.changed) edits.push({ ...edit, deleteIfEmpty: setting.isOwnFile });
+  }
+  return edits;
 }
 
-function changeOf(document: SettingsDocument, existed: boolean, value: Json | undefined): FileChange['change'] {
-  if (!document.changed) return 'unchanged';
+interface Effect {
+  existed: boolean;
+  changed: boolean;
+}
+
+function editOf(document: SettingsDocument, key: string[], effect: Effect, value: Json | undefined): Edit {
+  return { document, path: document.path, change: changeOf(effect, value), setting: key.join('.'), value };
+}
+
+function changeOf({ existed, changed }: Effect, value: Json | undefined): FileChange['change'] {
+  if (!changed) return 'unchanged';
   if (value === undefined) return 'removed';
   return existed ? 'updated' : 'added';
 }

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { JsonObject } from '../../core/json.ts';
 import type { Environment } from '../../core/settings.ts';
+import { claudeFolder, codexFolder, SERVER_NAME } from '../host-files.ts';
 import type { McpHost } from '../hosts.ts';
 import type { Format } from './formats/format.ts';
 import { json } from './formats/json.ts';
@@ -20,8 +21,6 @@ export interface HostRegistration {
   /** Set if the host keeps tool approvals in a separate JSON file. `item` is added to the list at the keys `list`. */
   approval?: { path: string; list: string[]; item: string };
 }
-
-export const SERVER_NAME = 'errand';
 
 /** The `--wait` that setup gives the server. The timeout that setup gives each host is comfortably longer. */
 export const LONGEST_WAIT = '25m';
@@ -51,14 +50,14 @@ export function registrationOf(host: McpHost, env: Environment): HostRegistratio
           alwaysLoad: true,
         }),
         approval: {
-          path: join(folder('CLAUDE_CONFIG_DIR', join(home, '.claude')), 'settings.json'),
+          path: join(claudeFolder(env), 'settings.json'),
           list: ['permissions', 'allow'],
           item: `mcp__${SERVER_NAME}`,
         },
       };
     case 'codex':
       return {
-        paths: [join(folder('CODEX_HOME', join(home, '.codex')), 'config.toml')],
+        paths: [join(codexFolder(env), 'config.toml')],
         format: toml,
         section: 'mcp_servers',
         entry: ({ program, args, variables }) => ({

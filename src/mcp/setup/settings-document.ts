@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { access, constants, open, readFile, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
+import { access, constants, lstat, open, readFile, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
@@ -44,10 +44,10 @@ export class SettingsDocument {
     return value;
   }
 
-  /** A `value` of `undefined` removes the setting. */
-  set(path: KeyPath, value: Json | undefined): void {
+  /** A `value` of `undefined` removes the setting. Returns whether anything changed. */
+  set(path: KeyPath, value: Json | undefined): boolean {
     const current = this.get(path);
-    if (isDeepStrictEqual(current, value)) return;
+    if (isDeepStrictEqual(current, value)) return false;
     const cannotEdit = `is laid out in a way that errand cannot edit at ${path.join('.')}`;
     const before = this.#parse(this.#text, 'cannot be read');
     const cleared = current === undefined ? this.#text : this.#format.remove(this.#text, path);
@@ -59,14 +59,16 @@ export class SettingsDocument {
     if (!isDeepStrictEqual(restBefore, restAfter)) throw this.#refusal(cannotEdit);
     this.#text = text;
     if (value !== undefined && !isDeepStrictEqual(this.get(path), value)) throw this.#refusal(cannotEdit);
+    return true;
   }
 
   requireWritable(): Promise<void> {
     return this.#file.requireWritable();
   }
 
-  save(): Promise<void> {
-    return this.#file.write(this.#text);
+  async save({ deleteIfEmpty = false } = {}): Promise<void> {
+    const isEmpty = deleteIfEmpty && /^\{\s*\}\s*$/.test(this.#text) && !(await lstat(this.path)).isSymbolicLink();
+    await (isEmpty ? rm(this.path) : this.#file.write(this.#text));
   }
 
   #parse(text: string, problem: string): Json | undefined {

@@ -28,6 +28,8 @@ export interface WaitResult {
   outcome: BatchOutcome;
   /** The tool call that continues the wait. Present while a task is still running. */
   next?: NextCall;
+  /** The caller will be woken when the running tasks end or need an answer, so it need not wait for them. */
+  willWake?: boolean;
   /** What the model should know of calls that wait, or have waited, for a person. */
   approvals?: JsonObject[];
 }

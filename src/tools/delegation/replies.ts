@@ -16,10 +16,17 @@ const ROOMY_ENTRY_BYTES = 1000;
 
 const JOINED = 'You had made this call already, so it joined that work and started nothing new.';
 const RUNNING = 'The work goes on. Make the call in `next` to wait for it; do not start it again.';
+const WILL_WAKE =
+  'The work goes on; do not start it again. You may end your turn: you will be woken when it ends or needs an ' +
+  'answer. To wait for it now instead, make the call in `next`.';
 
 /** Puts any number of outcomes into one reply, and shortens them if they do not fit. */
-export function outcomeReply({ outcome, next, approvals }: WaitResult, format: Format, joined = false): JsonObject {
-  const notes = [joined && JOINED, next && RUNNING].filter(Boolean);
+export function outcomeReply(
+  { outcome, next, willWake, approvals }: WaitResult,
+  format: Format,
+  joined = false,
+): JsonObject {
+  const notes = [joined && JOINED, next && (willWake ? WILL_WAKE : RUNNING)].filter(Boolean);
   const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, approvals, next };
   const entries = outcome.results.map((result) => entryOf(result, format));
   const whole = { ...head, results: entries };

@@ -119,12 +119,13 @@ test.for([
   ['claude', 'CLAUDE_CONFIG_DIR', '', ['.claude.json', 'settings.json']],
   ['codex', 'CODEX_HOME', '', ['config.toml']],
   ['gemini', 'GEMINI_CLI_HOME', '', ['.gemini/settings.json']],
-  ['opencode', 'XDG_CONFIG_HOME', '', ['opencode/opencode.json']],
-  ['opencode', 'OPENCODE_CONFIG_DIR', '', ['opencode.json']],
+  ['opencode', 'XDG_CONFIG_HOME', '', ['opencode/opencode.json', 'opencode/tui.jsonc']],
+  ['opencode', 'OPENCODE_CONFIG_DIR', '', ['opencode.json', 'tui.jsonc']],
   ['opencode', 'OPENCODE_CONFIG', 'mine.json', ['mine.json']],
   ['hermes', 'HERMES_HOME', '', ['config.yaml']],
 ])('%s is set up where %s says', async ([host, variable, value, files], { world }) => {
-  await run(world, host, { env: { [variable]: join(world.cwd, value) } });
+  // OPENCODE_CONFIG does not move the settings of OpenCode's interface, which hold the plugin.
+  await run(world, host, { env: { [variable]: join(world.cwd, value) }, wake: variable !== 'OPENCODE_CONFIG' });
   for (const file of files) expect(world.read(file)).toContain('errand');
   expect(readdirSync(world.home)).toEqual([]);
 });

@@ -22,7 +22,7 @@ export function splice(text: string, start: number, end: number, replacement = '
   return text.slice(0, start) + replacement + text.slice(end);
 }
 
-function lineEndOf(text: string): string {
+export function lineEndOf(text: string): string {
   return text.includes('\r\n') ? '\r\n' : '\n';
 }
 

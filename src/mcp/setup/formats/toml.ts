@@ -5,6 +5,7 @@ import {
   type Format,
   insertLines,
   type KeyPath,
+  lineEndOf,
   nest,
   removeLines,
   removeMember,
@@ -13,7 +14,7 @@ import {
   startOfLine,
 } from './format.ts';
 
-/** TOML. The value that `add` is given must be a table. */
+/** TOML. The value that `add` is given must be a table, unless it goes at the top level. */
 export const toml: Format = {
   parse(text) {
     if (isTextTooDeep(text)) throw new Error(`it is ${TOO_DEEP}`);
@@ -28,6 +29,7 @@ export const toml: Format = {
   },
 
   add(text, path, value) {
+    if (path.length === 1 && !isRecord(value)) return addTopLevelPair(text, pairsOf(nest(path, value)).join());
     const inline = inlineSection(text, path);
     if (inline) {
       const pair = pairsOf(nest(path.slice(-1), value)).join();
@@ -54,6 +56,14 @@ export const toml: Format = {
     }, text);
   },
 };
+
+/** Such a pair has to come before the first table. */
+function addTopLevelPair(text: string, pair: string): string {
+  const last = parseTOML(text).body[0].body.findLast(({ type }) => type === 'TOMLKeyValue');
+  if (last) return insertLines(text, last.range[1] - 1, [pair]);
+  // Editors look for this comment in the first line.
+  return text.startsWith('#:schema') ? insertLines(text, 0, [pair]) : pair + lineEndOf(text) + text;
+}
 
 /** The section that holds `path`, if it is written as `key = { … }`. TOML lets no later table add to such a section. */
 function inlineSection(text: string, path: KeyPath): AST.TOMLInlineTable | undefined {

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { SERVER_NAME } from '../../host-files.ts';
 import { json } from '../formats/json.ts';
-import { SERVER_NAME } from '../registrations.ts';
 import {
   filesIn,
   type HostMachine,
@@ -42,7 +42,14 @@ export function claudeObstacles(machine: HostMachine): string[] {
       ...permissionRules(file),
     ]),
     ...registration.paths.map(open).flatMap(disabledInProjects),
+    ...(machine.wake ? hookLimits(all, managed) : []),
   ];
+}
+
+function hookLimits(all: HostSettings[], managed: HostSettings[]): string[] {
+  const whereSet = (files: HostSettings[], setting: string) =>
+    files.flatMap((file) => file.preventsWaking(file.at(setting) === true, setting));
+  return [...whereSet(all, 'disableAllHooks'), ...whereSet(managed, 'allowManagedHooksOnly')];
 }
 
 function managedLimits(file: HostSettings): string[] {

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
+import { CODEX_UNLOAD_DELAY, SERVER_NAME } from '../../host-files.ts';
 import { toml } from '../formats/toml.ts';
-import { SERVER_NAME } from '../registrations.ts';
 import { type HostMachine, HostSettings } from './host-settings.ts';
 
 const ENTRY = ['mcp_servers', SERVER_NAME];
 
-export function codexObstacles({ registration, projectFolders, systemRoot, command }: HostMachine): string[] {
+export function codexObstacles({ registration, projectFolders, systemRoot, command, wake }: HostMachine): string[] {
   const open = (path: string) => new HostSettings(path, toml);
   const system = join(systemRoot, 'etc/codex');
   const files = [
@@ -20,7 +20,12 @@ export function codexObstacles({ registration, projectFolders, systemRoot, comma
     ...(decisive?.blocks(!decisive.at(...ENTRY, 'enabled'), `${ENTRY.join('.')}.enabled`, 'Set it to true.') ?? []),
     ...files.flatMap((file) => file.filteredTools(ENTRY, 'enabled_tools', 'disabled_tools')),
     ...allowList(open(join(system, 'requirements.toml')), command[0]),
+    ...(wake ? files.flatMap(unloadDelay) : []),
   ];
+}
+
+function unloadDelay(file: HostSettings): string[] {
+  return file.preventsWaking(file.at(CODEX_UNLOAD_DELAY), `A ${CODEX_UNLOAD_DELAY} other than 0`);
 }
 
 /** An administrator allows a server by its name together with its program. */

@@ -1,9 +1,9 @@
 import { dirname, join } from 'node:path';
 import { isWithin } from '../../../core/paths.ts';
 import { resolveLinks } from '../../../processes/folders.ts';
+import { SERVER_NAME } from '../../host-files.ts';
 import { json } from '../formats/json.ts';
 import { toml } from '../formats/toml.ts';
-import { SERVER_NAME } from '../registrations.ts';
 import {
   filesIn,
   type HostMachine,

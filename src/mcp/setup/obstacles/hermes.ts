@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import { shellQuote } from '../../../core/text.ts';
+import { SERVER_NAME } from '../../host-files.ts';
 import { yaml } from '../formats/yaml.ts';
-import { SERVER_NAME } from '../registrations.ts';
 import { type HostMachine, HostSettings } from './host-settings.ts';
 
 const ENTRY = ['mcp_servers', SERVER_NAME];

@@ -23,6 +23,8 @@ export interface HostMachine {
   registration: HostRegistration;
   /** The command that errand's entry starts. */
   command: string[];
+  /** Whether the host's idle sessions are to be woken. */
+  wake: boolean;
 }
 
 /** One settings file. A file that is missing or broken sets nothing. */
@@ -60,6 +62,12 @@ export class HostSettings {
   /** Says that `setting` keeps errand from loading, if `applies`. */
   blocks(applies: unknown, setting: string, advice: string): string[] {
     return applies ? [`${setting} in ${this.path} keeps errand from loading. ${advice}`] : [];
+  }
+
+  /** Says that `setting` keeps errand from waking the host, if `applies`. */
+  preventsWaking(applies: unknown, setting: string): string[] {
+    const effect = 'keeps errand from waking an idle session, so agents are told to wait for their work';
+    return applies ? [`${setting} in ${this.path} ${effect}.`] : [];
   }
 
   /** Says that `setting` hides these of errand's tools, if there are any. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import { SERVER_NAME } from '../../host-files.ts';
 import { json } from '../formats/json.ts';
-import { openCodeFolder, SERVER_NAME } from '../registrations.ts';
+import { openCodeFolder } from '../registrations.ts';
 import { type HostMachine, HostSettings, matchesWildcard, NEEDED_TOOLS, systemFolder } from './host-settings.ts';
 
 /** The places of rules for tools, from the weakest to the strongest. `build` is the agent that OpenCode starts with. */
