@@ -1,8 +1,10 @@
 // The real terminal interfaces are woken when their background work ends. callers.test.ts covers their headless runs.
 
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { describe } from 'vitest';
 import { processTable } from '../../src/processes/process-table.ts';
+import { connect } from '../../src/store/sqlite.ts';
 import { openInterface } from '../support/agents/interfaces.ts';
 import { NOTICE, useWakeableHost } from '../support/agents/waking.ts';
 import { test } from '../support/test.ts';
@@ -102,4 +104,34 @@ describe.concurrent.each(['claude', 'codex', 'opencode'])('%s', (host) => {
       ...subcontracted,
     ]);
   });
+});
+
+test.concurrent('codex without its daemon is woken too, and finds no wake-up left at its next resume', async ({
+  world,
+  expect,
+}) => {
+  const { notices, finish } = await useWakeableHost(world, 'codex');
+  const terminal = await openInterface(world, 'codex', { args: ['--no-daemon'] });
+  await start(terminal, 'alpha');
+  await start(terminal, 'beta');
+  await finish('alpha');
+  await terminal.shows('Heard: alpha is done');
+
+  // Codex has just looked at its queue, and looks again in ten seconds. The person quits in between.
+  const queue = connect(join(world.home, '.codex/queue_1.sqlite'), { readOnly: true });
+  world.onDestroy(() => queue.close());
+  const queued = () => queue.prepare('SELECT 1 FROM queued_items').all().length;
+  await finish('beta');
+  await expect.poll(() => queued() + notices.length).toBe(2);
+  await terminal.quit();
+  await expect.poll(() => wakers(world)).toEqual([]);
+  expect(queued()).toBe(0);
+});
+
+test.concurrent('claude tells its model to wait if a project switches hooks off', async ({ world }) => {
+  await useWakeableHost(world, 'claude');
+  world.write('.claude/settings.json', '{ "disableAllHooks": true }');
+  const terminal = await openInterface(world, 'claude');
+  await terminal.say('Start alpha now');
+  await terminal.shows('Started alpha, must wait');
 });

@@ -8,8 +8,12 @@ const OFFLINE = process.platform === 'linux' ? ['bwrap', '--dev-bind', '/', '/',
 
 /** Runs a suite with no network, passes this process's arguments on, and takes over its exit code. */
 export function runOffline(config) {
-  const vitest = [join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run', '--config', config];
-  const [program, ...args] = [...OFFLINE, process.execPath, ...vitest, ...process.argv.slice(2)];
+  runNodeOffline([join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run', '--config', config]);
+}
+
+/** The same for any arguments of Node's. */
+export function runNodeOffline(nodeArgs) {
+  const [program, ...args] = [...OFFLINE, process.execPath, ...nodeArgs, ...process.argv.slice(2)];
   const { status, error } = spawnSync(program, args, { cwd: ROOT, stdio: 'inherit' });
   if (error) throw new Error(`These tests need ${program}, which did not start.`, { cause: error });
   process.exitCode = status ?? 1;
