@@ -35,6 +35,8 @@ export function Head({ piece: { tasks, current }, as: Heading, children, onResum
   const state = displayStateOf(current);
   // The error of a failed check goes on with the check's output, which has a section of its own.
   const cause = exit_reason === 'verify_failed' ? error?.replace(/:\n.*/s, '') : error;
+  // The approval's card may show another of the task's calls, so no call is named above it.
+  const activity = state === 'needs approval' ? 'One of its calls waits for you' : activityOf(current);
   return (
     <div className="task-head">
       {parent_id && <Parent id={parent_id} verb={kind === 'ask' ? 'Asked' : 'Delegated'} />}
@@ -47,7 +49,7 @@ export function Head({ piece: { tasks, current }, as: Heading, children, onResum
         <StateIcon state={state} />
         <p>
           <StateLabel state={state} /> <EvidenceLabel task={current} />{' '}
-          {exit_reason ? WHY_ENDED[exit_reason] : activityOf(current)}
+          {exit_reason ? WHY_ENDED[exit_reason] : activity}
           {exit_reason && exit_reason !== status && <code>{exit_reason}</code>}
         </p>
         {cause && (

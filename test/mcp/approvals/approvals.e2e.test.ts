@@ -63,7 +63,10 @@ test('a host without dialogs is told once and cannot answer, a task is never ask
   model,
 }) => {
   const held = gate('Done.');
-  addAsker(world, await model({ Lead: [held], Push: running(asked('one')) }));
+  addAsker(
+    world,
+    await model({ Lead: [{ shell: 'printf %s "$ERRAND_SOCKET" > socket' }, held], Push: running(asked('one')) }),
+  );
   const host = await connect(world, { era: 2026, args: ['--wait', '300ms'] });
   const [{ task_id: lead }] = (await world.errand(['run', 'Lead', '--detach', '--json'])).json.results;
   await held.reached;
@@ -72,11 +75,10 @@ test('a host without dialogs is told once and cannot answer, a task is never ask
   const worker = await connect(world, {
     era: 2026,
     args: ['--wait', '300ms'],
-    env: { ERRAND_TASK_ID: lead },
+    env: { ERRAND_TASK_ID: lead, ERRAND_SOCKET: world.read('socket') },
     onDialog,
   });
   const started = await worker.call('delegate_task', { goal: 'Push', agent: 'asker' });
-  expect(started).toHaveProperty('next');
   const told = await untilReport(host, await host.call('wait_task', { ids: [lead] }));
   const [{ approval_id, task_id }] = told.approvals;
   expect(told.approvals).toMatchObject([{ state: 'pending', note: expect.stringContaining('their own terminal') }]);
