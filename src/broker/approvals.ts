@@ -9,17 +9,15 @@ import {
   decideApproval,
   isBeingStopped,
   pendingApprovals,
-  removeAttendant,
   type StoredApproval,
 } from '../store/approvals.ts';
 import type { Database } from '../store/database.ts';
-import type { Store } from '../store/store.ts';
 import { ancestorsOf, findTask, type TaskRow } from '../store/tasks.ts';
 import { canSee } from './scope.ts';
 
 // Listing the calls that wait for a person, and storing that person's answers.
 
-type Answer = Extract<Verdict, { type: 'approved' | 'denied' }>;
+export type Answer = Extract<Verdict, { type: 'approved' | 'denied' }>;
 
 const LISTED_MATCHES = 5;
 const LONGEST_TEXT = 10_000;
@@ -34,21 +32,22 @@ export function approvalsFor(db: Database, caller: Caller, below?: TaskRow[]): A
   });
 }
 
-/** The checks and the write are one transaction, so an answer and the end of its wait cannot both count. */
-export function answerApproval(store: Store, caller: Caller, id: string, answer: Answer): Promise<AnsweredApproval> {
-  const { db } = store;
-  const decide = (): AnsweredApproval => {
-    requirePerson(caller);
-    const stored = resolveApproval(db, id);
-    const { approval } = stored;
-    const cause = whyClosed(db, stored);
-    if (cause) {
-      throw new ErrandError('wrong_state', `Approval ${shortId(approval.approval_id)} cannot be answered: ${cause}.`);
-    }
-    decideApproval(db, approval.approval_id, answer);
-    return { ...approval, answer: answer.type };
-  };
-  return store.write(decide, { notify: true });
+/** Call this inside a write. The checks are then in its transaction, so an answer and an expiry cannot both count. */
+export function answerApproval(
+  db: Database,
+  caller: Caller,
+  id: string,
+  answer: Answer,
+  now: number,
+): AnsweredApproval {
+  requirePerson(caller);
+  const stored = resolveApproval(db, id);
+  const { approval } = stored;
+  const cause = whyClosed(db, stored, now);
+  if (cause)
+    throw new ErrandError('wrong_state', `Approval ${shortId(approval.approval_id)} cannot be answered: ${cause}.`);
+  decideApproval(db, approval.approval_id, answer);
+  return { ...approval, answer: answer.type };
 }
 
 export function denialWith(text: unknown = ''): Answer {
@@ -59,21 +58,9 @@ export function denialWith(text: unknown = ''): Answer {
   return { type: 'denied', text: text.trim() || undefined };
 }
 
-/** Records that this process asks the person about these tasks' approvals. Call it inside a write. */
+/** Records that this process asks the person about these tasks' approvals, for as long as it runs. Call it inside a write. */
 export function attend(db: Database, caller: Caller, taskIds: string[]): void {
   if (isPerson(caller)) addAttendant(db, taskIds, ownIdentity());
-}
-
-export async function whileAttending(
-  store: Store,
-  caller: Caller,
-  taskIds: string[],
-  wait: () => Promise<void>,
-): Promise<void> {
-  // A store that cannot be written just now is no reason to refuse a wait.
-  const tryToWrite = (change: () => void) => store.write(change, { notify: true, giveUpEarly: true }).catch(() => {});
-  await tryToWrite(() => attend(store.db, caller, taskIds));
-  await wait().finally(() => tryToWrite(() => removeAttendant(store.db, taskIds, ownIdentity())));
 }
 
 function isPerson(caller: Caller): boolean {
@@ -98,7 +85,11 @@ function resolveApproval(db: Database, id: string): StoredApproval {
 }
 
 /** Why an answer would come too late, if it would. */
-function whyClosed(db: Database, { approval, attempt, asker, verdict }: StoredApproval): string | undefined {
+function whyClosed(
+  db: Database,
+  { approval, attempt, asker, verdict }: StoredApproval,
+  now: number,
+): string | undefined {
   const { task_id, asked_at, expires_at } = approval;
   const expired = `no answer came within ${formatDuration(expires_at - asked_at)}, so the call was refused`;
   if (verdict?.type === 'approved' || verdict?.type === 'denied') return `it has been ${verdict.type} already`;
@@ -112,5 +103,5 @@ function whyClosed(db: Database, { approval, attempt, asker, verdict }: StoredAp
   if (isBeingStopped(db, task)) return `${name} is being stopped`;
   if (verdict) return `the agent of ${name} no longer waits for it`;
   if (!isAlive(asker)) return `the runner of ${name} has died, which made the request void`;
-  return Date.now() >= expires_at ? expired : undefined;
+  return now >= expires_at ? expired : undefined;
 }

@@ -13,7 +13,7 @@ import type { Store } from '../store/store.ts';
 import { unfetchedTasks } from '../store/task-lists.ts';
 import { findTask, markFetched, type TaskRow } from '../store/tasks.ts';
 import { recoverInterruptedMerges } from '../workspace/worktree/merge/interrupted.ts';
-import { answerApproval, approvalsFor, denialWith, whileAttending } from './approvals.ts';
+import { type Answer, answerApproval, approvalsFor, attend, denialWith } from './approvals.ts';
 import { AttachedWorkWatcher } from './attach/watch.ts';
 import { steerTasks, stopTasks } from './control.ts';
 import { listEvents, listTasks, matchingTasks, summarizer, workstateOf } from './listing.ts';
@@ -111,6 +111,9 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
         return { ...plan, tasks };
       });
 
+    const storeAnswer = (id: string, answer: Answer) =>
+      store.write(() => answerApproval(db, caller, id, answer, Date.now()), { notify: true });
+
     const api: DelegationApi = {
       delegate: (request, options) => start(['delegate', request], options, (using) => using.delegate(request, caller)),
       run: (request, options) => start(['run', request], options, (using) => using.run(request, caller)),
@@ -127,11 +130,12 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
         const seen = options.untilApproval?.seen;
         const endsEarly =
           seen && (() => approvalsFor(db, caller, tasks).some((each) => !seen.includes(each.approval_id)));
+        // A store that cannot be written just now is no reason to refuse a wait.
+        if (options.attended)
+          await store.write(() => attend(db, caller, awaited), { giveUpEarly: true }).catch(() => {});
         return asWaiter(store, tasks, async () => {
           // A task that waits for its children does not check their runner, because that is its own runner too.
-          const onPoll = caller.task ? undefined : runnerCheckFor(tasks);
-          const ended = () => untilEnded(store, awaited, { ...options, endsEarly }, onPoll);
-          await (options.attended ? whileAttending(store, caller, awaited, ended) : ended());
+          await untilEnded(store, awaited, { ...options, endsEarly }, caller.task ? undefined : runnerCheckFor(tasks));
           // A caller that gave up waiting may never read the outcomes, so they do not count as fetched.
           if (!options.signal?.aborted) return fetchOutcomes(caller, tasks);
           return batchOutcomeOf(db, caller, resolveIds(db, caller, ids), Date.now());
@@ -155,8 +159,8 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
       },
 
       approvals: (ids) => afterRecovery(() => approvalsFor(db, caller, ids && resolveIds(db, caller, ids))),
-      approve: (id) => afterRecovery(() => answerApproval(store, caller, id, { type: 'approved' })),
-      deny: (id, text) => afterRecovery(() => answerApproval(store, caller, id, denialWith(text))),
+      approve: (id) => afterRecovery(() => storeAnswer(id, { type: 'approved' })),
+      deny: (id, text) => afterRecovery(() => storeAnswer(id, denialWith(text))),
 
       steer: (id, text) => ifAuthorized(id, () => steerTasks(store, caller, id, text)),
       stop: (ids) => afterRecovery(() => stopTasks(store, caller, ids)),

@@ -103,7 +103,7 @@ export interface WaitOptions {
   until?: 'all' | 'any';
   /** Also return as soon as an approval whose id is not in `seen` is pending in the tasks or their descendants. */
   untilApproval?: { seen: string[] };
-  /** This process asks a person on its terminal, so calls wait for approval even where `approval_wait` is not set. */
+  /** Until it exits, this process asks a person on its terminal. So calls wait even if `approval_wait` is not set. */
   attended?: boolean;
   timeoutMs?: number;
   signal?: AbortSignal;

@@ -77,12 +77,7 @@ export function addAttendant(db: Database, taskIds: string[], process: ProcessId
   db.run(sql, JSON.stringify(process), JSON.stringify(taskIds));
 }
 
-export function removeAttendant(db: Database, taskIds: string[], process: ProcessIdentity): void {
-  const sql = `DELETE FROM attendants WHERE process = ? AND task_id IN ${LIST}`;
-  db.run(sql, JSON.stringify(process), JSON.stringify(taskIds));
-}
-
-/** The attendants of the task and of its ancestors. One that was killed is still listed. */
+/** The attendants of the task and of its ancestors. Those that have exited are still listed. */
 export function attendantsOf(db: Database, task: TaskRow): ProcessIdentity[] {
   const sql = `SELECT DISTINCT process AS json FROM attendants WHERE task_id IN ${LIST}`;
   return db.allJson(sql, JSON.stringify([task.id, ...ancestorsOf(task)]));

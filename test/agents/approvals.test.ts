@@ -111,6 +111,11 @@ describe.concurrent('a yes runs one call inside the sandbox, and the reason of a
     }
     const first = await nextApproval();
     expect(first.call).toContain(other.shows);
+    // A steer must not cancel the turn in which a call waits.
+    if (name === 'hermes') {
+      await errand.steer(id, 'Carry on.');
+      await expect.poll(async () => (await errand.detail(id)).pending_steers).toEqual([]);
+    }
     await errand.approve(first.approval_id);
     const second = await nextApproval();
     expect(second.call.replace(/^\S+ -lc '(.*)'$/, '$1')).toBe(COMMAND);
@@ -119,6 +124,7 @@ describe.concurrent('a yes runs one call inside the sandbox, and the reason of a
 
     const [outcome] = (await errand.wait([id])).results;
     expect(outcome).toMatchObject({ status: 'completed', summary: 'PELICAN' });
+    expect(outcome.missed_steer).toBeUndefined();
     expect(outcome.files_modified).toEqual([
       ...(name === 'codex' ? [] : ['asked.txt']),
       expect.stringMatching(/^ran\./),

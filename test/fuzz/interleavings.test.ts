@@ -4,11 +4,13 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { step } from '../../src/core/attempt/step.ts';
 import { advance } from '../../src/core/lifecycle.ts';
 import { findWaitCycle } from '../../src/core/scheduling.ts';
+import { decideApproval } from '../../src/store/approvals.ts';
 import { readEvents } from '../../src/store/events.ts';
 import { findTask, liveTasks, queueEntryOf, recordOf } from '../../src/store/tasks.ts';
 import { SETTINGS, Simulation, TICK_MS, TOO_LATE } from './simulation.ts';
 
 vi.mock('../../src/core/attempt/step.ts', { spy: true });
+vi.mock('../../src/store/approvals.ts', { spy: true });
 vi.mock('../../src/core/lifecycle.ts', { spy: true });
 vi.mock('../../src/core/scheduling.ts', { spy: true });
 afterEach(() => vi.resetAllMocks());
@@ -47,6 +49,9 @@ const moves = fc.array(
     move(4, 'answer', { task, passed }),
     move(8, 'finishEffect', { task, effect: fc.nat(1), passed, throws: rarely }),
     move(1, 'runOutOfQuota', { task, ms: ms(1, 3000) }),
+    move(4, 'requestApproval', { task, ms: fc.constantFrom(0, 1000, 30_000) }),
+    move(5, 'answerApproval', { approval: fc.nat(2), passed, isNoticed: fc.boolean() }),
+    move(2, 'noticeVerdicts', {}),
     move(1, 'crash', { runner }),
     move(2, 'writeLate', { task }),
     move(3, 'passTime', { ms: ms(1, 5000), busy: fc.array(task, { maxLength: 3 }) }),
@@ -57,9 +62,10 @@ const moves = fc.array(
 
 test('in any interleaving, every task gets one outcome, within the limits and on time', () => {
   const reasons = new Set();
+  const verdicts = new Set();
   fc.assert(
     fc.property(moves, (list) => {
-      for (const reason of play(list)) reasons.add(reason);
+      for (const reason of play(list, verdicts)) reasons.add(reason);
     }),
     RUNS,
   );
@@ -73,6 +79,7 @@ test('in any interleaving, every task gets one outcome, within the limits and on
     'stopped',
     'verify_failed',
   ]);
+  expect([...verdicts].sort()).toEqual(['approved', 'denied', 'expired', 'unattended', 'withdrawn']);
 });
 
 test('without the fence, that property fails', async () => {
@@ -94,25 +101,40 @@ test('if a later cause could replace the first, that property fails', async () =
   expect(firstFailure()).toMatch('the first cause did not win');
 });
 
+test('if a verdict could replace the first, that property fails', () => {
+  vi.mocked(decideApproval).mockImplementation((_db, _id, verdict) => verdict);
+  expect(firstFailure()).toMatch(/answer/);
+});
+
 function firstFailure() {
   const property = fc.property(moves, (list) => void play(list));
   return fc.check(property, { ...RUNS, endOnFailure: true }).errorInstance?.message;
 }
 
-/** Gives the exit reasons. */
-function play(list) {
+/** Gives the exit reasons, and adds the verdicts that agents got to `verdicts`. */
+function play(list, verdicts = new Set()) {
   const lastProgress = new WeakMap();
   const histories = new Map();
+  const unanswered = new WeakMap();
   const machine = new Simulation({
-    stepped({ task }, event, state, effects) {
+    stepped(attempt, event, state, effects) {
+      const { task } = attempt;
+      if (!unanswered.has(attempt)) unanswered.set(attempt, new Map());
+      if (event.type === 'approval_requested') unanswered.get(attempt).set(event.id, attempt.now());
+      assertVerdicts(machine, unanswered.get(attempt), state, effects);
+      for (const { verdict } of effects) if (verdict) verdicts.add(verdict.type);
       if (!histories.has(task.id)) histories.set(task.id, {});
       assertTruthful(histories.get(task.id), event, state, effects);
+    },
+    answered({ answer, expires_at }, isAttemptCurrent) {
+      assert(!answer && isAttemptCurrent && machine.wallMs < expires_at, 'a second, void or late answer was accepted');
     },
     started: (row) => assertMayStart(machine, row),
     emitted: (attempt, event) =>
       PROGRESS.some(({ type }) => type === event.type) && lastProgress.set(attempt, attempt.now()),
     checked(attempt, isWaiting, ending) {
       const now = attempt.now();
+      for (const askedAt of unanswered.get(attempt).values()) assert.equal(now, askedAt, 'a clock ran during a wait');
       if (isWaiting) lastProgress.set(attempt, now);
       assertOnTime(ending?.reason, now, now - (lastProgress.get(attempt) ?? 0));
     },
@@ -158,6 +180,19 @@ function assertTruthful(history, event, { stage, spec }, effects) {
     if (effect.ending.reason !== 'completed') continue;
     assert(history.hasAnswered && (!spec.verify || history.hasPassed), 'completed without an answer or its check');
   }
+}
+
+/** `unanswered` has the ids of one attempt's requests that have had no verdict. */
+function assertVerdicts({ approvals }, unanswered, { stage }, effects) {
+  for (const { type, id, verdict } of effects) {
+    if (type !== 'answer_agent') continue;
+    assert(unanswered.delete(id), 'an agent got two verdicts for one request');
+    if (verdict.type === 'withdrawn') continue;
+    const answer = approvals.find((approval) => approval.id === id)?.answer;
+    const isPersons = verdict.type === 'approved' || verdict.type === 'denied';
+    assert.equal(isPersons ? verdict.type : undefined, answer, "the verdict is not the person's answer");
+  }
+  assert.deepEqual([...unanswered.keys()], stage.open ?? [], 'a request outlived its turn');
 }
 
 function assertOnTime(reason, runningMs, quietMs) {

@@ -1,3 +1,4 @@
+import { answerApproval } from '../../src/broker/approvals.ts';
 import { refuseCycle } from '../../src/broker/submit.ts';
 import { initialState, isDecided } from '../../src/core/attempt/state.ts';
 import { step } from '../../src/core/attempt/step.ts';
@@ -6,8 +7,10 @@ import { needsOfAgent } from '../../src/core/scheduling.ts';
 import { Redactor } from '../../src/core/secrets.ts';
 import { resolveSettings } from '../../src/core/settings/values.ts';
 import { Watchdog } from '../../src/core/watchdog.ts';
+import { ownIdentity } from '../../src/processes/identity.ts';
 import { storeFinalEffect } from '../../src/runner/attempt/recorder.ts';
 import { earlierTasksOf, TaskScheduler } from '../../src/runner/scheduler.ts';
+import { addApproval, decideApproval, verdictOf } from '../../src/store/approvals.ts';
 import { insertBatch } from '../../src/store/batches.ts';
 import { addControl, controlsFor, removeControl } from '../../src/store/controls.ts';
 import { Database } from '../../src/store/database.ts';
@@ -38,6 +41,8 @@ export class Simulation {
   #ids = 0;
   accepted = [];
   steers = { sent: [], heard: [] };
+  /** Each request that was put to the person, with the `attempt` that asked and the `answer` that was accepted. */
+  approvals = [];
 
   constructor(watch) {
     this.db = new Database(connect(':memory:'), ':memory:', new Redactor({}));
@@ -129,6 +134,41 @@ export class Simulation {
     if (target) addControl(this.db, target, 'stop', 'stopped');
   }
 
+  requestApproval({ task, ms }) {
+    const attempt = pick(this.attempts, task);
+    if (!attempt) return;
+    // An agent asks in its turn, so the attempt is first taken as far as its prompt.
+    while (attempt.state.stage.name === 'preparing') this.#finish(attempt, attempt.pending[0], { passed: true });
+    const request = { call: 'git push', askedBy: 'a rule', cwd: '/' };
+    this.#dispatch(attempt, { type: 'approval_requested', id: `approval ${++this.#ids}.`, request, waitMs: ms });
+  }
+
+  /** The person answers one of the latest requests, whatever has become of it. */
+  answerApproval({ approval: number, passed, isNoticed }) {
+    const approval = pick(this.approvals.slice(-3), number);
+    if (!approval) return;
+    const answer = { type: passed ? 'approved' : 'denied' };
+    try {
+      answerApproval(this.db, { kind: 'user' }, approval.id, answer, this.wallMs);
+    } catch (error) {
+      if (error.code === 'wrong_state') return;
+      throw error;
+    }
+    this.watch.answered(approval, this.attempts.includes(approval.attempt));
+    approval.answer = answer.type;
+    if (isNoticed) this.noticeVerdicts();
+  }
+
+  /** The runner reads the verdicts, and ends the requests whose time is up. It may have begun to before the turn ended. */
+  noticeVerdicts() {
+    for (const { id, attempt, expires_at } of this.approvals) {
+      if (!this.attempts.includes(attempt)) continue;
+      const verdict =
+        this.wallMs >= expires_at ? decideApproval(this.db, id, { type: 'expired' }) : verdictOf(this.db, id);
+      if (verdict) this.#dispatch(attempt, { type: 'approval_decided', id, verdict });
+    }
+  }
+
   /** One pending effect finishes. It may be one that was begun before the attempt was interrupted. */
   finishEffect({ task, effect, passed = true, throws }) {
     const attempt = pick(this.attempts, task);
@@ -169,6 +209,7 @@ export class Simulation {
   /** The agents that `busy` picks stream all the while. */
   passTime({ ms, busy }) {
     for (let left = ms; left > 0; left -= TICK_MS) {
+      this.#holdClocks();
       this.wallMs += TICK_MS;
       for (const task of busy) this.emit({ task, event: { type: 'text', text: '.' } });
       for (const attempt of this.attempts) this.#tick(attempt);
@@ -179,6 +220,14 @@ export class Simulation {
     this.clock.now();
     this.wallMs += ms;
     for (const attempt of this.attempts) this.#tick(attempt);
+  }
+
+  #holdClocks() {
+    for (const { scheduler, attempts } of this.runners) {
+      const asking = [...attempts.keys()].filter((id) => attempts.get(id).state.stage.name === 'awaiting_approval');
+      const held = scheduler.heldTasks((id) => attempts.has(id) && this.isWaiting(attempts.get(id)), new Set(asking));
+      for (const [id, { clock }] of attempts) clock.setPaused(held.has(id));
+    }
   }
 
   #tick(attempt) {
@@ -198,14 +247,15 @@ export class Simulation {
   }
 
   #launch(runner, task, isRecovering) {
-    const origin = this.clock.now();
+    const clock = new AwakeTimeClock(() => this.clock.now());
     const attempt = {
       task,
       runner,
       state: initialState(specOf(this.db, task), recordOf(this.db, task), isRecovering),
       pending: [],
       watchdog: new Watchdog(SETTINGS, task.id, 0),
-      now: () => this.clock.now() - origin,
+      clock,
+      now: () => clock.now(),
     };
     attempt.watchdog.begin('its prompt', 0);
     runner.scheduler.markRunning(task);
@@ -220,9 +270,22 @@ export class Simulation {
     for (const effect of effects) {
       if (effect.type === 'save') saveRecord(this.db, attempt.task, state.record);
       else if (effect.type === 'store_outcome' || effect.type === 'requeue') this.#retire(attempt, effect);
+      else if (effect.type === 'ask_person' || effect.type === 'answer_agent') this.#storeApproval(attempt, effect);
       else if (effect.type !== 'abort' && effect.type !== 'reopen_folder') attempt.pending.push(effect);
       if (effect.type === 'clean_up') stopChildren(this.db, attempt.task);
     }
+  }
+
+  #storeApproval(attempt, { type, id, request, waitMs, verdict }) {
+    if (type === 'answer_agent') return void (verdict.type === 'withdrawn' && decideApproval(this.db, id, verdict));
+    const times = { asked_at: this.wallMs, expires_at: this.wallMs + waitMs };
+    addApproval(this.db, attempt.task, ownIdentity(), {
+      ...request,
+      ...times,
+      approval_id: id,
+      asked_by: request.askedBy,
+    });
+    this.approvals.push({ id, attempt, ...times });
   }
 
   #finishAll(attempt, choices) {

@@ -22,9 +22,17 @@ test.for([
   ['a child at work keeps its parent going', { running: ['a', 'a/b', 'a/c'], paused: ['a/b/d'], held: ['a/b'] }],
   ['a task that does not wait is at work', { running: ['a', 'a/b'], paused: ['a/b/c'], working: 'a/b', held: [] }],
   ["another tree's pause holds nothing", { running: ['a'], paused: ['b'], queued: ['a/c'], held: [] }],
-])('%s', ([, { running, paused, queued = [], working, held }]) => {
+  [
+    'an approval holds a task and its waiters',
+    { running: ['a', 'a/b'], paused: [], asking: ['a/b'], held: ['a/b', 'a'] },
+  ],
+  [
+    'but not a parent with a child at work',
+    { running: ['a', 'a/b', 'a/c'], paused: [], asking: ['a/b'], held: ['a/b'] },
+  ],
+])('%s', ([, { running, paused, queued = [], asking = [], working, held }]) => {
   const found = heldTasks({
-    awaitingApproval: new Set(),
+    awaitingApproval: new Set(asking),
     running: running.map((id) => ticket(id)),
     queued: [...paused.map((id) => ticket(id, 'used up')), ...queued.map((id) => ticket(id, 'plenty'))],
     exhaustedQuotas: new Set(['used up']),

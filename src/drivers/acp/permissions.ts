@@ -25,6 +25,16 @@ export class AcpPermissions implements Approver {
   }
 
   async answer(params: unknown): Promise<RequestPermissionResponse> {
+    const { turn } = this.#current();
+    if (turn) turn.openRequests++;
+    try {
+      return await this.#decide(params);
+    } finally {
+      if (turn) turn.openRequests--;
+    }
+  }
+
+  async #decide(params: unknown): Promise<RequestPermissionResponse> {
     const call = at(params, 'toolCall');
     const refusal = await this.refusalFor(call, optionOf(params, 'allow_once') !== undefined);
     // The agent may write an "always" answer to the user's settings, so that answer is the last resort.
@@ -86,9 +96,8 @@ export class AcpPermissions implements Approver {
   }
 
   async #tellAgent(call: unknown, message: string): Promise<void> {
-    const command = this.#dialect.addToResultCommand;
     if (this.#launch.refuseWithMessage) await this.#launch.refuseWithMessage(call, message);
-    else if (command) await this.#current().turn?.runCommand(`${command} ${message}`);
+    else if (this.#dialect.addToResultCommand) await this.#current().turn?.steer(message);
     else this.#steer(message);
   }
 

@@ -36,6 +36,8 @@ export class AcpTurn {
   readonly #joinedPrompts: Promise<unknown>[] = [];
   /** What the agent says while this is set is its reply to a slash command, and not the model's text. */
   isRunningCommand = false;
+  /** How many requests for permission have no answer yet. The agent may not have reported their calls. */
+  openRequests = 0;
   #prompting = false;
   #cancelled = false;
   #followsCancel = false;
@@ -65,6 +67,12 @@ export class AcpTurn {
   }
 
   async steer(text: string): Promise<boolean> {
+    const { addToResultCommand } = this.#session.dialect;
+    // A request may wait long for a person, and a cancel after it would cut off the call that they have just approved.
+    if (addToResultCommand && this.openRequests > 0) {
+      await this.#runCommand(`${addToResultCommand} ${text}`);
+      return true;
+    }
     if (this.#session.dialect.steering === 'join' && this.#prompting) {
       const sentAt = Date.now();
       const joined = this.#send(asPlainText(text));
@@ -81,7 +89,7 @@ export class AcpTurn {
     return true;
   }
 
-  async runCommand(command: string): Promise<void> {
+  async #runCommand(command: string): Promise<void> {
     this.isRunningCommand = true;
     try {
       await this.#send(command);
@@ -97,7 +105,7 @@ export class AcpTurn {
   cancelIfSteerWaits(): void {
     const { id, rpc, dialect } = this.#session;
     if (dialect.steering !== 'cancel' || this.#waitingSteers.length === 0) return;
-    if (!this.#prompting || this.#cancelled || this.tools.isAnyRunning) return;
+    if (!this.#prompting || this.#cancelled || this.tools.isAnyRunning || this.openRequests > 0) return;
     this.#cancelled = true;
     rpc.notify('session/cancel', { sessionId: id } satisfies CancelNotification);
   }

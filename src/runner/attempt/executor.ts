@@ -157,8 +157,9 @@ export class AttemptExecutor {
     return this.#context.monitor.watchdog.isWaiting;
   }
 
+  /** A remote task waits on its worker, which only reports the phase. */
   get isAwaitingApproval(): boolean {
-    return this.#state.stage.name === 'awaiting_approval';
+    return this.#state.stage.name === 'awaiting_approval' || this.#context.recorder.currentStep.phase === 'approval';
   }
 
   /** Called several times a second. The task's clock pauses while the task is held, as `heldTasks` decides. */

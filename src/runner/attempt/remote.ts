@@ -141,7 +141,7 @@ class RemoteTaskMirror {
     if (standing && standing.phase !== 'ending' && standing.phase !== 'ended') {
       const { phase, step, last_sign, quiet_seconds, window_seconds } = standing;
       const windowMs = window_seconds === null ? spec.settings.inactivity : window_seconds * 1000;
-      recorder.currentStep.set(phase, step);
+      recorder.currentStep.set(phase, phase === 'approval' ? `on ${placement.worker}, ${step}` : step);
       this.#showLastSign(last_sign ?? 'its launch', (quiet_seconds ?? 0) * 1000, windowMs);
     }
     this.#countSpending(spent);
