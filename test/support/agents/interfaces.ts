@@ -37,6 +37,13 @@ const INTERFACES = {
     // The footer names the model once the thread has started.
     ready: /^ +\S+ \w+ · [/~]/m,
   },
+  gemini: {
+    prepare(world, folders) {
+      const trusted = Object.fromEntries(folders.map((folder) => [folder, 'TRUST_FOLDER']));
+      world.write(join(world.home, '.gemini/trustedFolders.json'), JSON.stringify(trusted));
+    },
+    ready: /Type your message/,
+  },
   opencode: { prepare() {}, ready: /ctrl\+p/ },
 };
 
