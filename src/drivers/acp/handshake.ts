@@ -3,11 +3,12 @@ import type {
   LoadSessionRequest,
   NewSessionRequest,
   SetSessionConfigOptionRequest,
+  SetSessionModeRequest,
 } from '@agentclientprotocol/sdk';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { DriverContext } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
-import { at, listAt, textAt } from '../shared/fields.ts';
+import { at, listAt, textAt, textsOf } from '../shared/fields.ts';
 import { INTERNAL_ERROR, type JsonRpcClient, JsonRpcError } from '../shared/json-lines.ts';
 import type { ProgramConversation } from '../shared/program-conversation.ts';
 import { loginProblem } from '../shared/provider-failure.ts';
@@ -30,7 +31,7 @@ interface Opened {
 }
 
 /** Opens the earlier session or a new one, and logs in first if the agent asks for that. */
-export async function openSession(handshake: Handshake): Promise<{ id: string; login: AcpLogin }> {
+export async function openSession(handshake: Handshake): Promise<{ id: string; login: AcpLogin; mode: string }> {
   const { context, rpc, dialect } = handshake;
   const login = new AcpLogin(context.agent, rpc, dialect);
   try {
@@ -43,12 +44,13 @@ export async function openSession(handshake: Handshake): Promise<{ id: string; l
     const { id, response } = await login.whenAsked(
       async () => (await reopen(handshake, capabilities, setup)) ?? (await create(handshake, setup)),
     );
+    const mode = await restoreMode(handshake, id, response);
     const model = dialect.sessionModel?.(context);
     if (model) await chooseModel(rpc, id, model, response);
     if (model && dialect.modelDropsServers && setup.mcpServers.length > 0) {
       await rpc.call('session/load', { sessionId: id, ...setup } satisfies LoadSessionRequest);
     }
-    return { id, login };
+    return { id, login, mode };
   } catch (error) {
     if (!isLoginFailure(error)) throw new Error(`${context.agent.name}: ${messageOf(error)}`);
     const problem = loginProblem(context.agent, messageOf(error), dialect.loginAdvice);
@@ -97,6 +99,20 @@ async function withOneRetry(request: () => Promise<unknown>): Promise<unknown> {
     if (error instanceof JsonRpcError && error.code === INTERNAL_ERROR) return request();
     throw error;
   }
+}
+
+/**
+ * Gives the mode in which errand's tasks use this session, and puts the session back in it. A person who attached may
+ * have left it in another, such as one that only plans or one that never asks.
+ */
+async function restoreMode({ context, rpc, conversation }: Handshake, sessionId: string, opened: unknown) {
+  const option = listAt(opened, 'configOptions').find((one) => textAt(one, 'category') === 'mode');
+  const current = textAt(option, 'currentValue') || textAt(opened, 'modes.currentModeId');
+  const modeId = (conversation.earlierId && textAt(context.session, 'mode')) || current;
+  const offered = [...textsOf(listAt(option, 'options'), 'value'), ...textsOf(listAt(opened, 'modes.availableModes'), 'id')];
+  if (modeId === current || !offered.includes(modeId)) return current;
+  await rpc.call('session/set_mode', { sessionId, modeId } satisfies SetSessionModeRequest);
+  return modeId;
 }
 
 async function chooseModel(rpc: JsonRpcClient, sessionId: string, model: string, opened: unknown): Promise<void> {

@@ -44,6 +44,7 @@ class AcpProtocol implements ProgramProtocol {
   /** True if the task has `read` access and nothing enforces it, unless the agent chooses to ask for permission. */
   #reliesOnAsking = false;
   #hasExited = false;
+  #mode = '';
   #endEarly: (end: TurnEnd) => void = () => {};
 
   constructor(context: DriverContext, dialect: Dialect, launch: AcpLaunch, channel: JsonLineChannel) {
@@ -69,7 +70,8 @@ class AcpProtocol implements ProgramProtocol {
     const rpc = this.#rpc;
     const dialect = this.#dialect;
     const conversation = this.#conversation;
-    const { id, login } = await openSession({ context, rpc, dialect, launch: this.#launch, conversation });
+    const { id, login, mode } = await openSession({ context, rpc, dialect, launch: this.#launch, conversation });
+    this.#mode = mode;
     await this.#launch.checkSession?.(id);
     const usage = await AcpUsageTracker.open(
       context,
@@ -142,6 +144,6 @@ class AcpProtocol implements ProgramProtocol {
   }
 
   #save(): void {
-    if (this.#session) this.#conversation.save(this.#session.id, { cost: this.#session.usage.cost });
+    if (this.#session) this.#conversation.save(this.#session.id, { cost: this.#session.usage.cost, mode: this.#mode });
   }
 }
