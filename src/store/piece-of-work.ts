@@ -129,7 +129,8 @@ export class PieceOfWork {
     if (!message && this.liveTasks.length === 0) {
       // A message that never reached the agent is still to be delivered.
       message = unheard.map((task) => specOf(this.#db, task).resumes?.message).find(Boolean);
-      if (!message && lastHeard?.exit_reason === 'needs_input') {
+      // A person who attached may have answered in the conversation itself.
+      if (!message && lastHeard?.exit_reason === 'needs_input' && !this.attachment()) {
         message = NO_ANSWER;
         warnings.push(`it was resumed with no answer to its question: ${lastHeard.error}`);
       }

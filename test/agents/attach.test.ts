@@ -15,6 +15,9 @@ const ALLOW_EDITS = {
   gemini: (world) => writeSettings(world, '.gemini/settings.json', { tools: { allowed: ['write_file'] } }),
 };
 
+/** The key that switches to a mode in which nothing is changed, in the programs that keep that mode with a conversation. */
+const PLAN_KEY = { codex: 'BTab', opencode: 'Tab' };
+
 function writeSettings(world, name, added) {
   const path = join(world.home, name);
   world.write(path, JSON.stringify({ ...(world.exists(path) && JSON.parse(world.read(path))), ...added }));
@@ -54,6 +57,13 @@ describe.concurrent.for(['claude', 'codex', 'gemini', 'opencode'])('%s', (name) 
     expect(JSON.stringify(typed.body)).toContain('The shelf is number 41.');
     expect((await agent.errand('resume', id, 'Too early')).error.message).toMatch(/has task \w+ open in/);
 
+    if (PLAN_KEY[name]) {
+      terminal.press(PLAN_KEY[name]);
+      await terminal.shows(/\bPlan\b/);
+      steps.push('Here is a plan.');
+      await terminal.say('Only think');
+      await terminal.shows('Here is a plan.');
+    }
     expect(await terminal.quit()).toBe(0);
     expect(terminal.screen()).toContain('You changed person.txt.');
     expect((await agent.errand('diff', id)).results[0].files).toEqual(['agent.txt', 'person.txt']);
@@ -62,14 +72,25 @@ describe.concurrent.for(['claude', 'codex', 'gemini', 'opencode'])('%s', (name) 
       outdated_evidence: { was: 'fixed', files: ['person.txt'] },
     });
 
-    // The resume's limits hold, whatever the interface allowed, and it pays for its own two requests only.
+    // The resume's limits hold, whatever the interface allowed, and it pays for its own three requests only.
     const outside = join(world.home, 'outside.txt');
-    steps.push(subject.writeFile(outside, 'late\n'), 'Went on.');
+    steps.push(
+      subject.writeFile(outside, 'late\n'),
+      subject.writeFile(join(worktree.path, 'late.txt'), 'late\n'),
+      'Went on.',
+    );
     const resumed = await agent.outcome('resume', id, 'Go on');
-    expect(resumed).toMatchObject({ summary: 'Went on.', evidence: 'fixed', files_modified: [], api_calls: 2 });
-    expect(resumed.tokens.output).toBeLessThan(1.5 * task.tokens.output);
+    expect(resumed).toMatchObject({
+      summary: 'Went on.',
+      evidence: 'fixed',
+      files_modified: ['late.txt'],
+      api_calls: 3,
+    });
+    expect(resumed.tokens.output).toBe(1.5 * task.tokens.output);
+    expect(resumed.cost_usd ?? 0).toBeCloseTo(1.5 * (task.cost_usd ?? 0), 8);
     expect(world.exists(outside)).toBe(false);
     const history = JSON.stringify(agent.requests.at(-1).body);
+    expect(history.split('<collaboration_mode>').at(-1)).not.toMatch(/^# Plan Mode/);
     for (const text of ['The shelf is number 41.', 'Add a file of mine', 'Written for the person.']) {
       expect(history).toContain(text);
     }

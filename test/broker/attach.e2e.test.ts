@@ -1,13 +1,18 @@
 // A fake Claude Code does the tasks. Its "interface" runs each line that the person types as a shell command.
-import { join } from 'node:path';
+
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { createBroker } from '../../src/broker/broker.ts';
 import { DRIVERS } from '../../src/compose/drivers.ts';
 import { collectGarbage } from '../../src/compose/garbage-collection.ts';
 import { identify } from '../../src/processes/identity.ts';
+import { withLock } from '../../src/workspace/lock.ts';
+import { lockOf } from '../../src/workspace/worktree/records.ts';
 import { storeOf } from '../store/support.ts';
 import { FAKES } from '../support/agents/fakes.ts';
 import { night, worker } from '../support/landing.ts';
+import { addProjects } from '../support/projects.ts';
 import { openTerminal } from '../support/terminal.ts';
 import { test } from '../support/test.ts';
 import { CLI } from '../support/world.ts';
@@ -19,8 +24,8 @@ echo "interface $$ has $*"
 while :; do read -r line && eval "$line"; done
 `;
 
-async function setUp({ world, model }, jobs, agents = {}) {
-  const { url } = await model(worker(jobs));
+async function setUp({ world, model }, script, agents = {}) {
+  const { url } = await model(script);
   FAKES.claude.setUp(world, url);
   const entry = { driver: 'claude', command: [world.write(join(world.bin, 'wrapper'), PROGRAM, 0o755)] };
   const entries = Object.entries({ mine: {}, ...agents }).map(([name, own]) => [name, { ...entry, ...own }]);
@@ -53,15 +58,30 @@ test('the lock lasts as long as the program, and a failed task that was finished
   world,
   model,
 }) => {
-  const { run, person, attach, errand, show, items, git } = await setUp({ world, model }, { Fix: 'echo b > b.txt' });
+  const { run, person, attach, errand, show, items, git } = await setUp(
+    { world, model },
+    worker({ Fix: 'echo b > b.txt' }),
+  );
   const { id: batchId, ids, results } = await run(['Fix'], { verify: 'test -f c.txt' });
   const [id] = ids;
   const short = id.slice(0, 8);
   expect(results[0]).toMatchObject({ exit_reason: 'verify_failed', evidence: 'failed' });
   expect((await errand('attach', id)).error.message).toMatch(/needs a terminal.* --print$/);
 
-  // The shell outlives errand, as a person's does.
-  const terminal = openTerminal(world, ['sh', '-c', `node ${CLI} attach ${batchId}; sleep 600`]);
+  // A merge has found the work free, and waits for the repository, when the person attaches.
+  const lock = lockOf({ commonDir: join(world.cwd, '.git') });
+  const { merging, terminal } = await withLock(lock, async () => {
+    const merging = errand('merge', id);
+    const isClaim = (name) => name.startsWith(`${basename(lock)}.`);
+    await expect.poll(() => readdirSync(dirname(lock)).filter(isClaim)).toHaveLength(1);
+    // The shell outlives errand, as a person's does.
+    const terminal = openTerminal(world, ['sh', '-c', `node ${CLI} attach ${batchId}; sleep 600`]);
+    await expect.poll(async () => (await person.detail(id)).attach.attached).toBe(true);
+    return { merging, terminal };
+  });
+  expect((await merging).results).toMatchObject([
+    { state: 'skipped', message: expect.stringContaining('open in mine') },
+  ]);
   const program = Number(/interface (\d+) has --resume [\w-]+/.exec(await terminal.shows(/has --resume/))[1]);
   terminal.type('echo c > c.txt; git add -A; git commit -qm "Add c"; echo d > d.txt; echo parent $PPID.\n');
   const errandPid = Number(/parent (\d+)\./.exec(await terminal.shows(/parent \d+\./))[1]);
@@ -80,7 +100,11 @@ test('the lock lasts as long as the program, and a failed task that was finished
   terminal.close();
   await expect.poll(() => identify(program)).toBeUndefined();
   expect((await person.detail(id)).attach).toEqual({ attached: false, files_changed: ['c.txt', 'd.txt'] });
-  expect(await show(id)).toMatchObject({ exit_reason: 'verify_failed', evidence: 'unchecked', files_modified: ['b.txt'] });
+  expect(await show(id)).toMatchObject({
+    exit_reason: 'verify_failed',
+    evidence: 'unchecked',
+    files_modified: ['b.txt'],
+  });
   expect(await items()).toMatchObject([
     { kind: 'unmerged', next: `errand land ${short}`, detail: expect.stringContaining('b.txt, c.txt, d.txt') },
   ]);
@@ -88,7 +112,9 @@ test('the lock lasts as long as the program, and a failed task that was finished
   expect((await person.land({ ids: [batchId] })).results[0].message).toContain('only by its own id');
   const landed = await person.land({ ids, branch: 'done' });
   expect(landed.results).toMatchObject([{ state: 'landed', files: ['b.txt', 'c.txt', 'd.txt'] }]);
-  expect(git('log', '--format=%B', 'main..done')).toMatch(/Evidence: unchecked.* c\.txt, d\.txt changed after it[^]*Add c/);
+  expect(git('log', '--format=%B', 'main..done')).toMatch(
+    /Evidence: unchecked.* c\.txt, d\.txt changed after it.*Add c/s,
+  );
   expect(await items()).toEqual([]);
 
   // More work on what has landed waits again, for the same branch.
@@ -105,7 +131,7 @@ test('evidence counts until a file differs from what was checked, also after --p
   world.env.MY_KEY = 'sk-the-value-of-the-key';
   const jobs = { Fix: 'echo b > b.txt', Here: 'echo h > h.txt' };
   const keyed = { keyed: { api_key_env: 'MY_KEY', model: 'anthropic/big' } };
-  const { run, person, errand, show, items } = await setUp({ world, model }, jobs, keyed);
+  const { run, person, errand, show, items } = await setUp({ world, model }, worker(jobs), keyed);
   // What the check itself writes is no change.
   const tasks = [{ goal: 'Fix', agent: 'keyed' }];
   const { id: batchId, ids, results } = await run(tasks, { verify: 'echo $$ > report.txt' });
@@ -123,7 +149,7 @@ test('evidence counts until a file differs from what was checked, also after --p
   world.git(['add', '-A'], at(''));
   world.git(['commit', '-qm', 'Only commit'], at(''));
   world.write(at('dist/built.js'), '');
-  expect(await show(id)).toMatchObject({ evidence: 'passed', warnings: [] });
+  expect(await show(id)).toEqual({ ...results[0], next: expect.any(String) });
 
   world.git(['rm', '-q', 'a.test.js'], at(''));
   world.write(at('notes.local'), '');
@@ -132,7 +158,7 @@ test('evidence counts until a file differs from what was checked, also after --p
   expect(await items()).toMatchObject([{ evidence: 'unchecked', detail: expect.stringContaining('no longer counts') }]);
   expect((await person.inbox()).next).toEqual([]);
   const { stdout } = await world.errand(['show', id]);
-  expect(stdout).toMatch(/completed · unchecked[^]*no longer counts, because a\.test\.js, notes\.local changed/);
+  expect(stdout).toMatch(/completed · unchecked.*no longer counts, because a\.test\.js, notes\.local changed/s);
   expect(stdout).not.toContain('passed');
   expect((await person.land({ ids: [batchId] })).results[0].message).toMatch(/^a\.test\.js changed after its check/);
   expect(await person.merge(id)).toMatchObject([{ state: 'merged', message: expect.stringContaining('notes.local') }]);
@@ -148,12 +174,14 @@ test('a running task is stopped first, and a worktree that was removed as unchan
   world,
   model,
 }) => {
-  const jobs = { Slow: [`touch ${world.root}/begun; sleep 600`, 'cat mine.txt ready.local > both.txt'] };
-  const { person, attach, errand, show, items, store } = await setUp({ world, model }, jobs);
+  const steps = [{ shell: `touch ${world.root}/begun; sleep 600` }, { shell: 'cat mine.txt ready.local > both.txt' }];
+  const { person, attach, errand, show, items, store } = await setUp({ world, model }, () => steps.shift() ?? 'Done.');
   const flags = ['--agent', 'mine', '--worktree', '--worktree-setup', 'echo ready > ready.local', '--access', 'full'];
   const { task_id: id } = (await errand('delegate', 'Slow', ...flags, '--detach')).results[0];
   await expect.poll(() => world.exists(`${world.root}/begun`)).toBe(true);
-  expect((await errand('attach', id, '--print')).error.message).toContain('still running. Wait for it to end, or add --stop');
+  expect((await errand('attach', id, '--print')).error.message).toContain(
+    'still running. Wait for it to end, or add --stop',
+  );
 
   const first = await attach(id);
   await first.shows('Stop it and take over? [y/N]');
@@ -172,7 +200,10 @@ test('a running task is stopped first, and a worktree that was removed as unchan
   await second.opened();
   second.enter('echo mine > mine.txt; exit');
   expect(await second.exited()).toBe(0);
-  expect(JSON.parse(/^\{[^]*\}/m.exec(second.screen())[0])).toMatchObject({ exit_code: 0, files_changed: ['mine.txt'] });
+  expect(JSON.parse(/^\{.*\}/ms.exec(second.screen())[0])).toMatchObject({
+    exit_code: 0,
+    files_changed: ['mine.txt'],
+  });
   const resumed = (await errand('resume', id, 'Go on')).results[0];
   expect(resumed.worktree).toEqual(worktree);
   expect(world.read(join(worktree.path, 'both.txt'))).toBe('mine\nready\n');
@@ -189,8 +220,13 @@ test('each refusal says what to do instead, and a named agent is not asked meanw
     script: { driver: 'command', command: ['echo', 'Done'] },
   };
   const jobs = { Fix: 'echo b > b.txt', Plain: 'DONE: nothing', Hello: 'DONE: hello' };
-  const { run, person, brokerFor, attach, errand } = await setUp({ world, model }, jobs, agents);
-  const tasks = [['Fix', 'first'], ['Plain', 'builtin'], ['Echo', 'script'], ['Never', 'broken']];
+  const { run, person, brokerFor, attach, errand } = await setUp({ world, model }, worker(jobs), agents);
+  const tasks = [
+    ['Fix', 'first'],
+    ['Plain', 'builtin'],
+    ['Echo', 'script'],
+    ['Never', 'broken'],
+  ];
   const { id: batchId, ids } = await run(tasks.map(([goal, agent]) => ({ goal, agent, worktree: goal === 'Fix' })));
   const refusal = (id, api = person) => api.attachCommand(id).catch((error) => error.message);
 
@@ -205,8 +241,9 @@ test('each refusal says what to do instead, and a named agent is not asked meanw
   const inTask = { ERRAND_TASK_ID: ids[0], ERRAND_SOCKET: world.write('socket', '') };
   expect((await world.errand(['attach', ids[0]], { env: inTask })).stderr).toContain('A task cannot take over');
 
-  await errand('project', 'add', world.cwd, '--name', 'Shop');
-  const { task_id } = (await errand('ask', 'Shop/mine', 'Hello')).results[0];
+  const clerk = { driver: 'claude', command: ['wrapper'] };
+  await addProjects(world, { Shop: { agents: { Clerk: clerk } } });
+  const { task_id } = (await errand('ask', 'Shop/Clerk', 'Hello')).results[0];
   await (await attach(task_id)).opened();
-  expect((await errand('ask', 'Shop/mine', 'Hello again')).error.message).toMatch(/has task \w+ open in/);
+  expect((await errand('ask', 'Shop/Clerk', 'Hello again')).error.message).toMatch(/has task \w+ open in/);
 });

@@ -195,3 +195,17 @@ test('inherited work counts as merged, unless it has grown since', async ({ worl
   await errand.merge(last.task_id);
   expect(handlingsByGoal(world)).toEqual({ Alpha: { state: 'merged' }, Last: { state: 'merged' } });
 });
+
+test('a merge keeps an ignored file that an earlier task of the piece wrote', async ({ world, model }) => {
+  world.repository({ '.gitignore': 'dist\n' });
+  await model([write('dist/by-hand.js', 'kept\n'), 'Done.', write('b.txt', 'b\n'), 'Done again.']);
+  const [first] = (await world.errand(['delegate', 'Write', '--worktree', '--json'])).json.results;
+  await world.errand(['resume', first.task_id, 'More']);
+  const [merged] = (await world.errand(['merge', first.task_id, '--json'])).json.results;
+  expect(merged).toMatchObject({
+    state: 'merged',
+    files: ['b.txt'],
+    message: expect.stringContaining('dist/by-hand.js'),
+  });
+  expect(world.read(`${first.worktree.path}/dist/by-hand.js`)).toBe('kept\n');
+});

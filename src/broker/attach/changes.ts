@@ -80,10 +80,13 @@ async function measure(store: Store, env: Environment, task: TaskRow): Promise<v
     (error): ChangesByHand => ({ sinceHandover: [], sinceCheck: [], ...before, problem: messageOf(error) }),
   );
   if (isDeepStrictEqual(changes, before)) return;
+  const { tree = start.tree, sinceHandover = [] } = before ?? {};
+  const isChanged = !changes.problem && (changes.tree !== tree || changes.sinceHandover.length > sinceHandover.length);
   const save = () => {
     if (!isCurrent()) return;
-    const hasNewWork = worktree && changes.tree !== undefined && changes.tree !== (before?.tree ?? start.tree);
-    const landedOn = hasNewWork && returnToInbox(db, PieceOfWork.containing(db, task).latest);
+    // Changes in a worktree wait to be taken. In place there is nothing to take, but undoing them brings a failure back.
+    const mayWait = isChanged && (worktree !== undefined || changes.sinceHandover.length === 0);
+    const landedOn = mayWait && returnToInbox(db, PieceOfWork.containing(db, task).latest);
     updateAttachment(db, task, { changes, ...(landedOn && { landedOn }) });
   };
   await store.write(save, { notify: true, giveUpEarly: true });

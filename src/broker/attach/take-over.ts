@@ -54,7 +54,7 @@ export async function takeOver(
   const { store, env, caller } = services;
   const { db } = store;
   requirePerson(caller);
-  const { piece, found, before } = await store.write(() => lock(services, id), { notify: true });
+  const { piece, found } = await store.write(() => lock(services, id), { notify: true });
   const task = piece.current;
   try {
     // A merge or a discard looks at the lock while it holds the repository's. One that looked earlier is over after this.
@@ -65,13 +65,15 @@ export async function takeOver(
     if (worktree?.removed) {
       const { settings, verify: check } = spec;
       const request = { ...options, settings, check, env, home: store.home, redactor: db.redactor };
-      await store.write(() => updateAttachment(db, task, { isRestored: true }));
+      await store.write(() => updateAttachment(db, task, { isRestored: true, start: undefined, changes: undefined }));
       warnings.push(...(await restoreWorktree(worktree, request)));
     }
     const launch = await launchOf(services, driver, conversation);
     // What is changed in the checkout after a merge is no longer this task's work.
     const isMerged = !worktree && piece.currentRecord().worktree !== undefined;
-    const start = before?.start ?? (isMerged ? undefined : await noteStartingFiles(folder, worktree?.worktree, env));
+    const start =
+      attachmentOf(db, task)?.start ??
+      (isMerged ? undefined : await noteStartingFiles(folder, worktree?.worktree, env));
     await store.write(() => updateAttachment(db, task, { folder, start }));
     options.signal?.throwIfAborted();
     return {
@@ -105,7 +107,7 @@ function lock({ store: { db }, env, caller }: AttachServices, id: string) {
   const before = attachmentOf(db, piece.current);
   const attachment: Attachment = { ...before, folder: found.folder, holders: [ownIdentity()], isOpen: true };
   saveAttachment(db, piece.current, attachment);
-  return { piece, found, before };
+  return { piece, found };
 }
 
 async function driverOf({ drivers, env }: AttachServices, { agent, spec }: Conversation) {

@@ -109,7 +109,10 @@ async function restoreMode({ context, rpc, conversation }: Handshake, sessionId:
   const option = listAt(opened, 'configOptions').find((one) => textAt(one, 'category') === 'mode');
   const current = textAt(option, 'currentValue') || textAt(opened, 'modes.currentModeId');
   const modeId = (conversation.earlierId && textAt(context.session, 'mode')) || current;
-  const offered = [...textsOf(listAt(option, 'options'), 'value'), ...textsOf(listAt(opened, 'modes.availableModes'), 'id')];
+  const offered = [
+    ...textsOf(listAt(option, 'options'), 'value'),
+    ...textsOf(listAt(opened, 'modes.availableModes'), 'id'),
+  ];
   if (modeId === current || !offered.includes(modeId)) return current;
   await rpc.call('session/set_mode', { sessionId, modeId } satisfies SetSessionModeRequest);
   return modeId;

@@ -18,7 +18,7 @@ import { notesFor, readConfig } from './project.ts';
 import { KEY_VARIABLE } from './provider.ts';
 import { RateLimits } from './rate-limits.ts';
 import { sandboxFor } from './sandbox.ts';
-import { mustStayInSandbox, threadSettings } from './settings.ts';
+import { mustStayInSandbox, outOfPlanMode, threadSettings } from './settings.ts';
 import { CodexTranscript } from './transcript.ts';
 import { CodexTurn, LOGIN_ADVICE } from './turn.ts';
 
@@ -46,6 +46,7 @@ class CodexProtocol implements ProgramProtocol {
   #threadId = '';
   #conversation: ProgramConversation;
   #hasSandbox = false;
+  #modeChange = {};
   #mayHideEscalation = true;
   #reporter: TurnReporter | undefined;
   #turn: CodexTurn | undefined;
@@ -94,6 +95,7 @@ class CodexProtocol implements ProgramProtocol {
     this.#threadId = textAt(opened, 'thread.id');
     this.#transcript.path = textAt(opened, 'thread.path') || undefined;
     this.#meter.model = textAt(opened, 'model') || undefined;
+    this.#modeChange = outOfPlanMode(opened);
   }
 
   async turn(prompt: string, reporter: TurnReporter): Promise<TurnEnd> {
@@ -102,7 +104,7 @@ class CodexProtocol implements ProgramProtocol {
     this.#reporter = reporter;
     const end = await new Promise<TurnEnd>((finish, reject) => {
       this.#turn = new CodexTurn(this.#context.agent, reporter, this.#limits, finish);
-      this.#turnStarted = this.#rpc.call('turn/start', { threadId: this.#threadId, input });
+      this.#turnStarted = this.#rpc.call('turn/start', { threadId: this.#threadId, input, ...this.#modeChange });
       this.#turnStarted.then(() => this.#conversation.save(this.#threadId), reject);
     }).finally(() => {
       this.#turn = undefined;

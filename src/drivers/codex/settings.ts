@@ -61,6 +61,14 @@ export function threadSettings(
   };
 }
 
+/** A person who attached may have left the thread in Plan mode, in which the model is told to change nothing. */
+export function outOfPlanMode(opened: unknown): object {
+  if (textAt(opened, 'collaborationMode.mode') !== 'plan') return {};
+  const effort = textAt(opened, 'reasoningEffort') || null;
+  const settings = { model: textAt(opened, 'model'), reasoning_effort: effort, developer_instructions: null };
+  return { collaborationMode: { mode: 'default', settings } };
+}
+
 /** Hides keys from Codex's shell by setting them to nothing. A list of exclusions would replace the user's own list. */
 function shellSettings(
   context: DriverContext,

@@ -37,7 +37,7 @@ export async function changesByHand({ folder, worktree, start, check, env }: Req
     earlier === tree ? [] : (await treeChanges(git, earlier, tree)).map(({ path }) => decodeRaw(path));
   const ignored = extras
     .flatMap(({ files }) => files)
-    .filter((file) => !isByProduct(file) && !isBuildOutput(file) && isWrittenSince(join(top, file), start.at));
+    .filter((file) => !isIncidental(file) && isWrittenSince(join(top, file), start.at));
 
   const sinceHandover = await differingFrom(start.tree);
   // What differs and was last written before the task ended is the check's own output. git may have pruned an old tree.
@@ -49,6 +49,11 @@ export async function changesByHand({ folder, worktree, start, check, env }: Req
     sinceHandover: fromTaskFolder([...sinceHandover, ...ignored]),
     sinceCheck: fromTaskFolder([...(sinceCheck ?? sinceHandover), ...ignored]),
   };
+}
+
+/** Claude Code keeps the answer "don't ask again" in the project. */
+function isIncidental(file: string): boolean {
+  return isByProduct(file) || isBuildOutput(file) || file.endsWith('.claude/settings.local.json');
 }
 
 /** Deleting a file changes the folder that held it. */
