@@ -23,8 +23,8 @@ function writeSettings(world, name, added) {
   world.write(path, JSON.stringify({ ...(world.exists(path) && JSON.parse(world.read(path))), ...added }));
 }
 
-describe.concurrent.for(['claude', 'codex', 'gemini', 'opencode'])('%s', (name) => {
-  test('a person takes over a task, and errand goes on from what they did', async ({ hire, world, expect }) => {
+describe.concurrent('a person takes over a task, and errand goes on from what they did', () => {
+  test.for(['opencode', 'gemini', 'claude', 'codex'])('%s', async (name, { hire, world, expect }) => {
     world.repository({ 'notes.txt': 'Start\n' });
     const subject = REAL_AGENTS[name];
     const steps = [];

@@ -24,12 +24,15 @@ echo "interface $$ has $*"
 while :; do read -r line && eval "$line"; done
 `;
 
-async function setUp({ world, model }, script, agents = {}) {
+async function setUp({ world, model }, script, agents = {}, settings = {}) {
   const { url } = await model(script);
   FAKES.claude.setUp(world, url);
   const entry = { driver: 'claude', command: [world.write(join(world.bin, 'wrapper'), PROGRAM, 0o755)] };
   const entries = Object.entries({ mine: {}, ...agents }).map(([name, own]) => [name, { ...entry, ...own }]);
-  world.write(join(world.errandHome, 'config.yaml'), JSON.stringify({ agents: Object.fromEntries(entries) }));
+  world.write(
+    join(world.errandHome, 'config.yaml'),
+    JSON.stringify({ ...settings, agents: Object.fromEntries(entries) }),
+  );
   const repository = night(world, { '.gitignore': '*.local\ndist\n', 'a.txt': 'a\n', 'a.test.js': '' });
   const store = await storeOf(world);
   const brokerFor = createBroker({ store, env: world.env, drivers: async () => DRIVERS });
@@ -175,8 +178,13 @@ test('a running task is stopped first, and a worktree that was removed as unchan
   model,
 }) => {
   const steps = [{ shell: `touch ${world.root}/begun; sleep 600` }, { shell: 'cat mine.txt ready.local > both.txt' }];
-  const { person, attach, errand, show, items, store } = await setUp({ world, model }, () => steps.shift() ?? 'Done.');
-  const flags = ['--agent', 'mine', '--worktree', '--worktree-setup', 'echo ready > ready.local', '--access', 'full'];
+  const { person, attach, errand, show, items, store } = await setUp(
+    { world, model },
+    () => steps.shift() ?? 'Done.',
+    {},
+    { worktree_setup: 'echo ready > ready.local' },
+  );
+  const flags = ['--agent', 'mine', '--worktree', '--access', 'full'];
   const { task_id: id } = (await errand('delegate', 'Slow', ...flags, '--detach')).results[0];
   await expect.poll(() => world.exists(`${world.root}/begun`)).toBe(true);
   expect((await errand('attach', id, '--print')).error.message).toContain(
