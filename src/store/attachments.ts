@@ -1,6 +1,5 @@
 import type { Attachment } from '../core/attach.ts';
 import { type Database, LIST } from './database.ts';
-import { handlingOf } from './handlings.ts';
 import { selectTasks, type TaskRow } from './tasks.ts';
 
 // A row belongs to the task of a piece of work that had started last when a person took the piece over. A resume
@@ -44,17 +43,4 @@ export function saveAttachment(db: Database, task: Pick<TaskRow, 'seq'>, attachm
 export function updateAttachment(db: Database, task: Pick<TaskRow, 'seq'>, fields: Partial<Attachment>): void {
   const attachment = attachmentOf(db, task);
   if (attachment) saveAttachment(db, task, { ...attachment, ...fields });
-}
-
-/**
- * Work that a person has changed waits again, even if it had been landed or dismissed. `latest` is the latest task of
- * its piece. Gives the branch on which it had landed.
- */
-export function returnToInbox(db: Database, latest: TaskRow): string | undefined {
-  const handling = handlingOf(db, latest);
-  // A conflict stays until the work has been tried again.
-  if (handling?.state !== 'left_out') db.run('DELETE FROM handlings WHERE task_seq = ?', latest.seq);
-  db.run('DELETE FROM dismissals WHERE task_seq = ?', latest.seq);
-  db.run('INSERT OR REPLACE INTO inbox_candidates SELECT seq, cwd, 0 FROM tasks WHERE seq = ?', latest.seq);
-  return handling?.state === 'landed' ? handling.branch : undefined;
 }

@@ -22,3 +22,16 @@ function isCandidate(db: Database, task: TaskRow): boolean {
 export function handlingOf(db: Database, task: Pick<TaskRow, 'seq'>): Handling | undefined {
   return db.allJson<Handling>('SELECT handling AS json FROM handlings WHERE task_seq = ?', task.seq)[0];
 }
+
+/**
+ * Work that a person has changed waits again, even if it had been landed or dismissed. `latest` is the latest task of
+ * its piece. Gives the branch on which it had landed.
+ */
+export function returnToInbox(db: Database, latest: TaskRow): string | undefined {
+  const handling = handlingOf(db, latest);
+  // A conflict stays until the work has been tried again.
+  if (handling?.state !== 'left_out') db.run('DELETE FROM handlings WHERE task_seq = ?', latest.seq);
+  db.run('DELETE FROM dismissals WHERE task_seq = ?', latest.seq);
+  db.run('INSERT OR REPLACE INTO inbox_candidates SELECT seq, cwd, 0 FROM tasks WHERE seq = ?', latest.seq);
+  return handling?.state === 'landed' ? handling.branch : undefined;
+}
