@@ -45,14 +45,10 @@ async function answer(terminal, host, choice, label, reason?) {
     terminal.press(...keys);
     await terminal.shows(shown);
   }
-  if (reason) {
-    terminal.type(reason);
-    await terminal.shows(reason);
-  }
-  if (host === 'claude') {
-    terminal.press('Down');
-    await terminal.shows('❯ Accept');
-  }
+  if (reason) await terminal.say(reason);
+  else terminal.press('Enter');
+  if (host !== 'claude') return;
+  await terminal.shows('❯ Accept');
   terminal.press('Enter');
 }
 
@@ -78,6 +74,7 @@ test.concurrent.for(['claude', 'codex'])(
     await answer(terminal, host, 2, 'Deny', 'Not today');
     await terminal.shows('Heard: Told: Not today');
     expect(['approved', 'denied'].filter(world.exists)).toEqual(['approved']);
+    await terminal.quit();
   },
 );
 
