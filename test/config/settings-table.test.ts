@@ -82,7 +82,7 @@ test('a worker gets the limits and checks of a call, and drops any setting that 
   desk.config({ cluster: 'temporal.test:7233', agents: { farm: { pool: 'farm' } } });
   desk.workers = [{ name: 'east', present: true, pools: ['farm'], projects: [{ name: 'Shop', agents: [] }] }];
   const limits = Object.fromEntries(
-    CALL_SETTINGS.filter(({ child }) => child.narrow === 'lower').map(({ name, type }) => [
+    CALL_SETTINGS.filter(({ child, agentMaySet }) => child.narrow === 'lower' && agentMaySet).map(({ name, type }) => [
       name,
       type === 'duration' ? '7000ms' : 7,
     ]),

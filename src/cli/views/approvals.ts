@@ -51,7 +51,7 @@ function termsLines(
   now: number,
 ): string[] {
   const left = formatWholeSeconds(expires_at - now);
-  const text = `In ${visible(cwd)}. Asked for by ${visible(asked_by)}. With no answer in ${left}, it is refused.`;
+  const text = `Asked for by ${visible(asked_by)}, and refused in ${left}. The task works in ${visible(cwd)}.`;
   return paragraph(text, indent, screen).map((line) => screen.paint('dim', line));
 }
 
