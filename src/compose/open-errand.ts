@@ -15,6 +15,8 @@ import { lazyPlanner } from './lazy-planner.ts';
 import { NotifierLauncher } from './notify/launcher.ts';
 import { RunnerProcessLauncher } from './runner-process-launcher.ts';
 
+export { refuseInAgentsShell } from '../processes/agent-shell.ts';
+
 /**
  * What every entry point holds while it uses errand. The entry point calls `openErrand` once, asks the handle for a
  * `DelegationApi` for each caller that it serves, and closes the handle when it is done.

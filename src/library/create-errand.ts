@@ -1,8 +1,8 @@
+import { refuseInAgentsShell } from '../compose/open-errand.ts';
 import type { DelegationApi, Receipt, SubmitOptions } from '../core/delegation.ts';
 import { parseDuration } from '../core/duration.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import { refuseInAgentsShell } from '../processes/agent-shell.ts';
 import { ASK_AGENT, type DelegationToolDefinition } from '../tools/delegation/definitions.ts';
 import { DELEGATE_AND_CONTROL, delegationTools } from '../tools/delegation/index.ts';
 import { eitherSignal, follow } from './follow.ts';

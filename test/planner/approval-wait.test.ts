@@ -6,7 +6,7 @@ const MINUTE = 60_000;
 test('only the user sets approval_wait, and it follows the work down a tree and into a resume', async ({ desk }) => {
   await desk.project('Shop');
   await desk.project('Patient', { approval_wait: '1h' });
-  const lead = await desk.run({ approval_wait: '1m' });
+  const lead = await desk.run({ approval_wait: '1m', cwd: await desk.project('Home') });
   const specs = await Promise.all([
     desk.delegate({}, desk.as(lead)),
     desk.ask('Shop/Main', {}, desk.as(lead)),
