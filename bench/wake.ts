@@ -118,7 +118,7 @@ async function costToHosts() {
 
 /** The start of the interface, its exit with work still running, and a headless run that leaves work running. */
 function measuresOf(world, host, setupFlags) {
-  let terminal;
+  let terminal = null;
   const timed = async (act) => {
     const startedAt = performance.now();
     await act();

@@ -202,8 +202,6 @@ const MIGRATIONS = [
     DELETE FROM attendants WHERE task_id = old.id;
   END;
 
-  -- Wake-ups of callers. See store/wake-ups.ts.
-
   -- Conversations that a person has taken over. See store/attachments.ts.
   CREATE TABLE attachments (task_seq INTEGER PRIMARY KEY, attachment TEXT NOT NULL) STRICT;
   CREATE TRIGGER attached_task_removed AFTER DELETE ON tasks BEGIN

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { isNotice } from '../../src/mcp/wake/notice.ts';
 import { sendReport } from '../../src/mcp/wake/socket.ts';
+import { addAsker, asked, running } from '../support/asking-agent.ts';
 import { gate } from '../support/gate.ts';
 import { connect } from '../support/mcp.ts';
 import { write } from '../support/steps.ts';
@@ -86,6 +87,28 @@ test('a session is not woken for what it has read, has stopped or is waiting for
 
   const resumed = await me.call('control_task', { action: 'resume', id: lastId, message: 'This.', background: true });
   expect(await me.rest()).toEqual(news({ ended: [resumed.batch_id] }));
+});
+
+test('each new approval wakes the session once, and so does the end of the task', async ({ world, model }) => {
+  addAsker(world, await model(running(asked('one'), asked('two'))));
+  const me = (await openHost(world)).session('me');
+  const { batch_id } = await start(me, [{ goal: 'Run them', agent: 'asker' }]);
+  const pendingId = async () => (await world.errand(['inbox', '--all', '--json'])).json.items[0].approval_id;
+
+  expect(await me.rest()).toEqual(news({ approvals: [batch_id] }));
+  // The model ignores the first notice, and gets no second one for the same call.
+  const next = me.rest();
+  await world.errand(['approve', await pendingId()]);
+  expect(await next).toEqual(news({ approvals: [batch_id] }));
+  const reply = await me.call('wait_task', { ids: [batch_id] });
+  expect(reply).toMatchObject({
+    note: expect.stringContaining(MAY_REST),
+    approvals: [{ state: 'pending', call: asked('two') }],
+  });
+
+  const last = me.rest();
+  await world.errand(['deny', reply.approvals[0].approval_id]);
+  expect(await last).toEqual(news({ ended: [batch_id] }));
 });
 
 test('a landing that outlasts its call wakes the session', async ({ world, model }) => {

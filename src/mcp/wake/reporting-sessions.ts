@@ -26,7 +26,6 @@ export class ListeningSession implements HostSession {
 
   setHasWork(hasWork: boolean): void {
     this.#hasWork = hasWork;
-    if (!hasWork) this.replaceListener(undefined);
   }
 
   replaceListener(listener: Reporter | undefined): void {

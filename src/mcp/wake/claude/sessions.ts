@@ -28,7 +28,7 @@ export class ClaudeSessions implements HostSessions {
   }
 
   onReport(report: Report, hook: Reporter): void {
-    if (this.#current?.id !== report.session) {
+    if (this.#current?.id !== report.session || this.#current.isLeft) {
       this.#current?.leave();
       const statusFile = join(claudeFolder(this.#env), 'sessions', `${process.ppid}.json`);
       this.#current = new ClaudeSession(report.session, statusFile);
@@ -58,8 +58,8 @@ class ClaudeSession extends ListeningSession {
   readonly id: string;
   /** Whether the turn that last called errand has yet to report its end. */
   isInTurn = false;
+  isLeft = false;
   readonly #statusFile: string;
-  #isLeft = false;
 
   constructor(id: string, statusFile: string) {
     super();
@@ -68,7 +68,7 @@ class ClaudeSession extends ListeningSession {
   }
 
   leave(): void {
-    this.#isLeft = true;
+    this.isLeft = true;
     this.replaceListener(undefined);
   }
 
@@ -79,10 +79,10 @@ class ClaudeSession extends ListeningSession {
   override async state(): ReturnType<HostSession['state']> {
     const text = await readFile(this.#statusFile, 'utf8').catch(() => '{}');
     const shown: unknown = isJson(text) ? JSON.parse(text) : undefined;
-    if (this.#isLeft) return 'gone';
     // The file is being written.
     if (!isRecord(shown)) return 'busy';
-    if ((shown.sessionId ?? this.id) !== this.id) return 'gone';
+    if ((shown.sessionId ?? this.id) !== this.id) this.leave();
+    if (this.isLeft) return 'gone';
     return this.isInTurn && (shown.status === 'busy' || shown.status === 'waiting') ? 'busy' : super.state();
   }
 }
