@@ -2,8 +2,10 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { identify } from '../../src/processes/identity.ts';
 
 const POLL_MS = 50;
+const EXIT_MS = 10_000;
 
 /**
  * Runs a command on a real terminal, as a person would: in a tmux server of its own, with the world's environment.
@@ -59,6 +61,10 @@ export function openTerminal(world, command, { cwd = world.cwd, env = {}, column
     /** Closes the window, so that the command gets SIGHUP. */
     close: () => void spawnSync(program, [...server, 'kill-server'], options),
   };
-  world.onDestroy(terminal.close);
+  world.onDestroy(async () => {
+    terminal.close();
+    // A program may still write to its home as it exits, while the world is removing that folder.
+    for (let waited = 0; waited < EXIT_MS && identify(terminal.pid); waited += POLL_MS) await sleep(POLL_MS);
+  });
   return terminal;
 }
