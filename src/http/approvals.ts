@@ -1,7 +1,10 @@
 // The operations with which a person answers the calls that wait for approval.
 
 import { z } from 'zod';
-import { commaSeparated, operation } from './operation.ts';
+import type { DelegationApi } from '../core/delegation.ts';
+import { ErrandError } from '../core/errors.ts';
+import { isInAgentsShell } from '../processes/agent-shell.ts';
+import { commaSeparated, operation, type ServerContext } from './operation.ts';
 import { AnsweredApproval, Approvals, DenyRequest } from './schemas/approvals.ts';
 
 export const APPROVAL_OPERATIONS = [
@@ -24,7 +27,7 @@ export const APPROVAL_OPERATIONS = [
       summary: 'Let that one call run, once',
       response: AnsweredApproval,
     },
-    ({ delegation, id }) => delegation.approve(id),
+    ({ id, ...server }) => personOf(server).approve(id),
   ),
   operation(
     {
@@ -34,6 +37,15 @@ export const APPROVAL_OPERATIONS = [
       body: DenyRequest,
       response: AnsweredApproval,
     },
-    ({ delegation, id, body }) => delegation.deny(id, body.text),
+    ({ id, body, ...server }) => personOf(server).deny(id, body.text),
   ),
 ];
+
+/** An agent that has started the server has read its token, so a request with that token need not be a person's. */
+function personOf({ delegation, env }: ServerContext): DelegationApi {
+  if (!isInAgentsShell(env)) return delegation;
+  throw new ErrandError(
+    'access_denied',
+    'An agent started this server, so it takes no answers to approvals. Run `errand ui` in a terminal of your own.',
+  );
+}

@@ -145,8 +145,8 @@ async function changesOf(
     (options.piece ? piece : [{ task_id }]).map((task) => delegation.detail(task.task_id)),
   );
   const files = tasks.flatMap((task) =>
-    [...task.outcome.files_modified, ...(task.outcome.files_maybe_modified ?? [])].map((file) =>
-      resolve(task.cwd, file),
+    [...task.outcome.files_modified, ...(task.outcome.files_maybe_modified ?? []), ...task.attach.files_changed].map(
+      (file) => resolve(task.cwd, file),
     ),
   );
   const diff = await diffUncommitted(cwd, [...new Set(files)], env);

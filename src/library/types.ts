@@ -77,7 +77,7 @@ export interface Errand {
   approvals(ids?: string | string[]): Promise<Approval[]>;
   /**
    * Lets that one call run, once. The program answers for its user, so never pass on a model's decision. Rejects with
-   * `wrong_state` if the answer comes too late, and with `access_denied` if the program runs inside a task.
+   * `wrong_state` if the answer comes too late, and with `access_denied` if a task or an agent's shell runs the program.
    */
   approve(approvalId: string): Promise<AnsweredApproval>;
   /** Refuses the call, and the agent is told `text`. Rejects as `approve` does. */

@@ -11,7 +11,7 @@ test('the official client delegates over Streamable HTTP in both eras, within wh
 }) => {
   addAsker(world, await model({ Work: 'Done.', Push: running(asked('pushed')) }));
   world.write('app/readme', '');
-  const ui = await serve(world);
+  const ui = await serve(world, { env: { CODEX_THREAD_ID: 'a-thread' } });
   const withToken = (token) => ({ headers: { Authorization: `Bearer ${token}` } });
   const [pushing] = (await ui.post('/tasks', { goal: 'Push', agent: 'asker' })).body.task_ids;
 
@@ -41,6 +41,10 @@ test('the official client delegates over Streamable HTTP in both eras, within wh
     // Whoever has read the token can be this client, so it is only told of an approval.
     expect((await call('wait_task', { ids: [pushing] })).approvals).toMatchObject([{ state: 'pending' }]);
   }
+  const [{ approval_id }] = (await ui.get('/approvals')).body.approvals;
+  expect((await ui.post(`/approvals/${approval_id}/approve`)).body.error.message).toContain(
+    'An agent started this server',
+  );
   const astray = await fetch(`${ui.url}/mcp?cwd=gone`, { ...withToken(ui.token), method: 'POST' });
   expect((await astray.json()).error.message).toContain('gone does not exist');
 });

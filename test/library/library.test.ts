@@ -173,6 +173,8 @@ test("a program answers approvals for its user, and its model's tools cannot", a
   const [{ approval_id, task_id }] = await errand.approvals();
   const byModel = errand.tools().delegate_task.execute({ action: 'approve', subagent_id: approval_id });
   await expect(byModel).rejects.toMatchObject({ code: 'invalid_input' });
+  const inAgentsShell = open({ env: { ...world.env, CODEX_THREAD_ID: 'a-thread' } });
+  await expect(inAgentsShell.approve(approval_id)).rejects.toMatchObject({ code: 'access_denied' });
   const calls = [];
   const { results } = await errand.wait(task_id, {
     onApproval: ({ approval_id: id, call }) =>

@@ -1,17 +1,20 @@
 import { expect } from 'vitest';
 import { serve } from '../http/serve.ts';
 import { addAsker, asked, running } from '../support/asking-agent.ts';
+import { openTerminal } from '../support/terminal.ts';
+import { CLI } from '../support/world.ts';
 import { inspect } from './inspect.ts';
 import { button, region, row, test, textOf } from './page.ts';
 
 const HOSTILE = `echo '<img src=x onerror=alert(1)> \u202e\u200b ${'long '.repeat(60)}'\n${asked('yes')}`;
 
-test('a person approves and denies calls, each in full sight, and no call takes the place of another', async ({
+test('a person approves and denies calls, each in full sight, with no call taking the place of another, and then takes over', async ({
   page,
   world,
   model,
 }) => {
   addAsker(world, await model(running(HOSTILE, asked('no'), asked('late'), asked('elsewhere'), asked('last'))));
+  world.repository();
   const ui = await serve(world);
   const pending = async () => (await ui.get('/approvals')).body.approvals[0];
   const card = region(page, 'Approval');
@@ -32,7 +35,7 @@ test('a person approves and denies calls, each in full sight, and no call takes 
 
   // With its timers held, the page shows how a call looks in the moment when it appears.
   await page.clock.install();
-  await page.clock.pauseAt(Date.now() + 5000);
+  await page.clock.pauseAt(Date.now() + 20_000);
   await button(card, 'Next item').click();
   await expect.poll(() => page.clock.runFor(1).then(() => call.allInnerTexts())).toEqual([asked('no')]);
   expect(await button(card, 'Approve').isDisabled()).toBe(true);
@@ -68,4 +71,18 @@ test('a person approves and denies calls, each in full sight, and no call takes 
   await ui.post(`/approvals/${(await pending()).approval_id}/deny`);
   expect((await ui.outcome(id)).summary).toContain('Not on a Friday.');
   expect(world.read('ran')).toBe('yes\n');
+
+  await button(card, 'Close').click();
+  await textOf(card).toBe('');
+  const command = `errand attach ${id.slice(0, 8)}`;
+  await textOf(region(page, 'Take over')).toContain(command);
+  const terminal = openTerminal(world, ['node', CLI, ...command.split(' ').slice(1)]);
+  await textOf(page.locator('.task-head')).toContain('Taken over');
+  expect(await region(page, 'Take over').count()).toBe(0);
+  world.write('by-hand.txt', 'mine\n');
+  await textOf(region(page, 'Files')).toMatch(/by-hand.txt.*mine/);
+  await inspect(page, 'taken-over');
+  terminal.press('C-d');
+  await terminal.exited();
+  await textOf(region(page, 'Take over')).toContain(command);
 });

@@ -49,7 +49,9 @@ export function ApprovalCard({ approval, isPending, now, children }: Props) {
     >
       <div className="approval-head">
         <StateIcon state="needs approval" />
-        <h2>{visible(agent)} asks to run</h2>
+        <h2>
+          {visible(agent)} {isOpen ? 'asks' : 'asked'} to run
+        </h2>
         {isOpen && <span className="figure">{formatWholeSeconds(expires_at - now)} left</span>}
         {children}
       </div>

@@ -1,7 +1,7 @@
 // The two places that show an approval. Each shows one at a time, and keeps it even after it has ended, until the user
 // asks for the next. So no call ever takes the place of the one that the user has read.
 
-import { ArrowRight } from 'lucide-react';
+import { ArrowRight, X } from 'lucide-react';
 import { useState } from 'react';
 import type { Approval } from '../../src/core/approval.ts';
 import { useApprovals } from '../api/queries.ts';
@@ -22,6 +22,11 @@ export function TaskApprovals({ id, isLive }: { id: string; isLive: boolean }) {
       {others.length > 0 && (
         <button type="button" onClick={() => setShown(others[0])}>
           Next call ({others.length} waiting) <ArrowRight />
+        </button>
+      )}
+      {pending.length === 0 && (
+        <button type="button" className="bare" aria-label="Close" onClick={() => setShown(undefined)}>
+          <X />
         </button>
       )}
     </ApprovalCard>

@@ -30,7 +30,8 @@ export function Files({ piece }: { piece: Piece }) {
 
   // A worktree's own list covers all of its tasks, and leaves out what a later task has undone.
   const measured = changes?.source === 'folder' ? tasks : [lastStarted];
-  const modified = measured.flatMap(({ outcome }) => outcome.files_modified);
+  const byHand = changes?.source === 'folder' ? current.attach.files_changed : [];
+  const modified = [...measured.flatMap(({ outcome }) => outcome.files_modified), ...byHand];
   const maybe = measured.flatMap(({ outcome }) => outcome.files_maybe_modified ?? []);
   const hasWorktree = lastStarted.outcome.worktree !== undefined;
   const hasWork = hasWorktree || (changes !== undefined && Object.keys(digestsOf(changes)).length > 0);

@@ -43,7 +43,7 @@ export function dialogFor({ task_id, agent, cwd, call, asked_by, expires_at }: A
         answer: {
           type: 'string',
           title: 'Answer',
-          description: `Refused at ${deadline}. Asked by ${label(asked_by, 120)}`,
+          description: `Waits until ${deadline}. Asked by ${label(asked_by, 120)}`,
           enum: rows ? [LEAVE, APPROVE, DENY] : [LEAVE, DENY],
         },
         reason: { type: 'string', title: 'If denied, why', description: 'The agent is told this.' },
