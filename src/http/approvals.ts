@@ -3,7 +3,6 @@
 import { z } from 'zod';
 import type { DelegationApi } from '../core/delegation.ts';
 import { ErrandError } from '../core/errors.ts';
-import { isInAgentsShell } from '../processes/agent-shell.ts';
 import { commaSeparated, operation, type ServerContext } from './operation.ts';
 import { AnsweredApproval, Approvals, DenyRequest } from './schemas/approvals.ts';
 
@@ -42,8 +41,8 @@ export const APPROVAL_OPERATIONS = [
 ];
 
 /** An agent that has started the server has read its token, so a request with that token need not be a person's. */
-function personOf({ delegation, env }: ServerContext): DelegationApi {
-  if (!isInAgentsShell(env)) return delegation;
+function personOf({ delegation, startedByAgent }: ServerContext): DelegationApi {
+  if (!startedByAgent) return delegation;
   throw new ErrandError(
     'access_denied',
     'An agent started this server, so it takes no answers to approvals. Run `errand ui` in a terminal of your own.',

@@ -32,6 +32,8 @@ export interface ServerContext {
   env: Environment;
   cwd: string;
   landings: Landings;
+  /** The server runs in the shell of an agent program. */
+  startedByAgent: boolean;
 }
 
 interface OperationInput<Query, Body> extends ServerContext {

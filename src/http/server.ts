@@ -37,6 +37,7 @@ interface ServerOptions {
   page: string;
   /** The ports to try, in order. 0 means any free port. */
   ports: number[];
+  startedByAgent: boolean;
 }
 
 /** Serves the page, the API and MCP on loopback. Closing the server affects no task. */
@@ -66,8 +67,15 @@ export async function startServer(options: ServerOptions) {
   };
 }
 
-function createApp(handle: ErrandHandle, token: string, landings: Landings, { env, cwd, page }: ServerOptions): Hono {
-  const serverContext = () => ({ delegation: handle.delegationFor({ kind: 'user', cwd }), env, cwd, landings });
+function createApp(handle: ErrandHandle, token: string, landings: Landings, options: ServerOptions): Hono {
+  const { env, cwd, page, startedByAgent } = options;
+  const serverContext = () => ({
+    delegation: handle.delegationFor({ kind: 'user', cwd }),
+    env,
+    cwd,
+    landings,
+    startedByAgent,
+  });
   return new Hono()
     .use(strictHeaders, ownOriginOnly)
     .route('/', pageRoutes(page))

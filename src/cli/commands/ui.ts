@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { type Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../../core/errors.ts';
 import type * as Http from '../../http/server.ts';
+import { isInAgentsShell } from '../../processes/agent-shell.ts';
 import { currentFolder, refuseInsideTask } from '../connect.ts';
 import { trapInterrupts } from '../exit.ts';
 import { print, printNote } from '../output.ts';
@@ -27,6 +28,7 @@ async function servePage({ port }: { port?: number }): Promise<void> {
     cwd: currentFolder(),
     page: fileURLToPath(new URL('page', import.meta.url)),
     ports: port === undefined ? [DEFAULT_PORT, 0] : [port],
+    startedByAgent: isInAgentsShell(process.env),
   });
   // An error in one request must not end the server, so this replaces the handler of main.ts, which exits.
   process
