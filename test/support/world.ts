@@ -1,14 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -96,7 +88,8 @@ export function buildWorld({ env: extraEnv = {}, programs = [], through = (_fold
       for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
       for (const child of started) child.kill('SIGKILL');
       await stopLiveTasks(world);
-      rmSync(root, { recursive: true, force: true, maxRetries: 10 });
+      // A process that is about to exit may still add a file. A retry of `rmSync` would not look for new files.
+      await rm(root, { recursive: true, force: true, maxRetries: 10 });
     },
   };
   return world;
