@@ -1,6 +1,6 @@
 import type { ProcessIdentity } from '../core/processes.ts';
 import { type Database, LIST } from './database.ts';
-import { PieceOfWork } from './piece-of-work.ts';
+import { latestTaskOfPiece, PieceOfWork } from './piece-of-work.ts';
 import { isTaskLive, rootOf, type TaskRow } from './tasks.ts';
 
 // A notice is something that `notify` has yet to tell the person. It is queued in the same write as its cause, so a
@@ -28,7 +28,9 @@ function notifyCommandOf(db: Database, task: TaskRow): string | undefined {
 
 /** Call this in the write that ends the task. */
 export function queueNoticesOfEnding(db: Database, task: TaskRow): void {
-  queueItemNotice(db, task);
+  // An item names its piece's latest task, which may be a resume that was stopped while it was queued behind this one.
+  const latest = latestTaskOfPiece(db, task);
+  if (!isTaskLive(db, latest.id)) queueItemNotice(db, { ...latest, runner_id: task.runner_id });
   if (task.root_id !== null) return;
   const hasLiveTasks = db.get('SELECT 1 FROM tasks WHERE batch_id = ? AND ended_at IS NULL LIMIT 1', task.batch_id);
   if (!hasLiveTasks) queue(db, task, 'done', task.runner_id);

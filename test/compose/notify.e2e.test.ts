@@ -2,8 +2,12 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { desktopCommand } from '../../src/compose/notify/desktop.ts';
 import { send } from '../../src/compose/notify/send.ts';
+import { sendReport } from '../../src/mcp/wake/socket.ts';
 import { allQuiet, appears, detach, kill, runnerOf, scriptAgents, until } from '../recovery/support.ts';
+import { addAsker, asked } from '../support/asking-agent.ts';
+import { gate } from '../support/gate.ts';
 import { lines, query } from '../support/inspect.ts';
+import { connect } from '../support/mcp.ts';
 import { batch, write } from '../support/steps.ts';
 import { test } from '../support/test.ts';
 
@@ -59,6 +63,51 @@ test('a waiter that was killed waits for nothing, and a task whose runner was lo
   await world.errand(['ps']);
   await allQuiet(world);
   expect(kinds(world)).toEqual(['done', 'failed Lost', 'done']);
+});
+
+test('an approval is told while it waits, and a host that is only to be woken is no waiter', async ({
+  world,
+  model,
+}) => {
+  addAsker(world, await model([{ shell: asked('one') }, 'Ran.']));
+  world.env.ERRAND_NOTIFY = RECORD;
+  const mcp = await connect(world, { name: 'opencode', args: ['--host', 'opencode'] });
+  // This plays OpenCode's plugin. The server has read a report by the time that it has answered a later request.
+  const report = (fields, onNotice = () => {}) => sendReport(process.pid, { session: 'me', ...fields }, onNotice);
+  const rest = () => new Promise((resolve) => report({ event: 'idle' }, resolve));
+  const input = { goal: 'Run', agent: 'asker', background: true };
+  report({ event: 'call', call: { tool: 'delegate_task', input }, bySubagent: false });
+  for (const _ of [1, 2]) await mcp.client.ping();
+  const { batch_id } = await mcp.call('delegate_task', input);
+
+  expect(await rest()).toMatchObject({ approvals: [batch_id] });
+  await expect.poll(() => told(world)).toMatchObject([{ kind: 'approval', detail: asked('one') }]);
+  const { items } = (await world.errand(['inbox', '--json'])).json;
+  expect(told(world)).toEqual(items);
+
+  const woken = rest();
+  await world.errand(['approve', items[0].approval_id]);
+  expect(await woken).toMatchObject({ ended: [batch_id] });
+  await mcp.call('read_task', { id: batch_id });
+  await expect.poll(() => told(world)).toEqual([...items, { kind: 'done', batch_id, counts: { completed: 1 } }]);
+});
+
+test('work is told of even if its latest resume was stopped in the queue', async ({ world, model }) => {
+  world.repository();
+  const slow = gate('Done.');
+  await model(({ lastPrompt, results }) => {
+    if (lastPrompt.includes('Go on')) return slow();
+    return results.length === 0 ? write('a.txt', 'new\n') : 'Done.';
+  });
+  const taskOf = async (...args) => (await world.errand([...args, '--json'])).json.results[0].task_id;
+  const id = await taskOf('delegate', 'Write', '--worktree');
+  await taskOf('resume', id, 'Go on', '--detach', '--notify', RECORD);
+  const last = await taskOf('resume', id, 'Never mind', '--detach');
+  await world.errand(['stop', last]);
+  await expect.poll(() => kinds(world)).toEqual(['done']);
+  slow.open();
+  await allQuiet(world);
+  expect(told(world)).toMatchObject([{ kind: 'done' }, { kind: 'unmerged', task_id: last }, { kind: 'done' }]);
 });
 
 test('a command that hangs or fails holds nothing up, and doctor gives the cause', async ({ world, model }) => {

@@ -34,7 +34,11 @@ export async function send(
   let isLate = false;
   const timer = setTimeout(() => {
     isLate = true;
-    if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    try {
+      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    } catch {
+      // It has only just exited. A throw here would end the notifier, and leave its other commands with no time limit.
+    }
   }, timeLimitMs);
   const [code, signal] = await once(child, 'exit').finally(() => clearTimeout(timer));
   if (code === 0) return;
