@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { whyWorktreeIsLocked } from '../broker/attach/lock.ts';
+import { mayBeOpen } from '../broker/attach/lock.ts';
 import { AttachedWorkWatcher } from '../broker/attach/watch.ts';
 import { readMachineSettings } from '../config/machine.ts';
 import { messageOf } from '../core/errors.ts';
@@ -62,8 +62,7 @@ async function removeLandedWorktrees({ db }: Store, env: Environment): Promise<v
     const task = findTask(db, record.landings?.at(-1)?.taskId ?? '');
     if (!task) continue;
     const isInUse = () =>
-      liveTasksOfConversation(db, task.conversation_id).length > 0 ||
-      whyWorktreeIsLocked(db, record.worktree.path) !== undefined;
+      liveTasksOfConversation(db, task.conversation_id).length > 0 || mayBeOpen(db, record.worktree.path);
     const { removeIfLanded } = await import('../workspace/land/cleanup.ts');
     // A worktree that cannot be read is kept.
     await removeIfLanded(record, isInUse, env).catch(() => {});

@@ -47,8 +47,7 @@ export function whatWaits(db: Database, latest: TaskRow, options: WaitingOptions
   if (handling && changes) return waits('conflict');
   // A task that was stopped was stopped on purpose.
   const hasFailed = latest.status !== 'completed' && latest.exit_reason !== 'stopped';
-  // A person who has taken the work over and changed it has dealt with its failure or question.
-  if (hasFailed && (latest.parent_id === null || options.forParent) && piece.filesChangedByHand().length === 0) {
+  if (hasFailed && (latest.parent_id === null || options.forParent) && !isDealtWithByHand(piece, record)) {
     return waits(latest.exit_reason === 'needs_input' ? 'question' : 'failed');
   }
   const ranInPlace = placeOfChanges(record) === undefined;
@@ -56,6 +55,15 @@ export function whatWaits(db: Database, latest: TaskRow, options: WaitingOptions
     return waits('changed_checks');
   }
   return changes && waits('unmerged');
+}
+
+/**
+ * A person who has taken the work over and changed it has dealt with its failure or question. But after `--print`, a
+ * change in their own checkout may be any other work.
+ */
+function isDealtWithByHand(piece: PieceOfWork, { worktree }: TaskRecord): boolean {
+  const mayBeOtherWork = !worktree && piece.attachment()?.printedAt !== undefined;
+  return !mayBeOtherWork && piece.filesChangedByHand().length > 0;
 }
 
 /** The path of the worktree or the patch file that a task's changes went to. It may have been removed since. */

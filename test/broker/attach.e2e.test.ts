@@ -1,8 +1,9 @@
 // A fake Claude Code does the tasks. Its "interface" runs each line that the person types as a shell command.
 
-import { readdirSync } from 'node:fs';
+import { readdirSync, renameSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { expect } from 'vitest';
+import { takeOver } from '../../src/broker/attach/take-over.ts';
 import { createBroker } from '../../src/broker/broker.ts';
 import { DRIVERS } from '../../src/compose/drivers.ts';
 import { collectGarbage } from '../../src/compose/garbage-collection.ts';
@@ -35,8 +36,10 @@ async function setUp({ world, model }, script, agents = {}, settings = {}) {
   );
   const repository = night(world, { '.gitignore': '*.local\ndist\n', 'a.txt': 'a\n', 'a.test.js': '' });
   const store = await storeOf(world);
-  const brokerFor = createBroker({ store, env: world.env, drivers: async () => DRIVERS });
-  const person = brokerFor({ id: 'person', kind: 'user', cwd: world.cwd });
+  const services = { store, env: world.env, drivers: async () => DRIVERS };
+  const caller = { id: 'person', kind: 'user', cwd: world.cwd };
+  const brokerFor = createBroker(services);
+  const person = brokerFor(caller);
 
   async function attach(...args) {
     const terminal = openTerminal(world, ['node', CLI, 'attach', ...args]);
@@ -51,6 +54,7 @@ async function setUp({ world, model }, script, agents = {}, settings = {}) {
     person,
     brokerFor,
     attach,
+    takeOver: (id) => takeOver({ ...services, caller }, id),
     errand: async (...args) => (await world.errand([...args, '--json'])).json,
     show: async (id) => (await person.show([id])).results[0],
     items: async () => (await person.inbox()).items,
@@ -61,7 +65,7 @@ test('the lock lasts as long as the program, and a failed task that was finished
   world,
   model,
 }) => {
-  const { run, person, attach, errand, show, items, git } = await setUp(
+  const { run, person, attach, errand, show, items, git, store } = await setUp(
     { world, model },
     worker({ Fix: 'echo b > b.txt' }),
   );
@@ -127,7 +131,15 @@ test('the lock lasts as long as the program, and a failed task that was finished
   await again.shows('got INT');
   again.enter('echo more >> d.txt; exit 7');
   expect(await again.exited()).toBe(7);
+  expect(again.screen()).toContain('You changed d.txt.');
   expect(again.screen()).toContain(`Next: errand land ${short} --branch done`);
+
+  // The person may still be in a conversation whose command was printed.
+  await person.land({ ids, branch: 'done' });
+  git('merge', '-q', 'done');
+  const { cwd } = await person.attachCommand(id);
+  await collectGarbage(store, world.env);
+  expect(world.exists(cwd)).toBe(true);
 });
 
 test('evidence counts until a file differs from what was checked, also after --print', async ({ world, model }) => {
@@ -219,6 +231,47 @@ test('a running task is stopped first, and a worktree that was removed as unchan
   // Any id of the piece reaches it as it stands. Once it is merged, its conversation opens in the checkout.
   expect(await person.merge(id)).toMatchObject([{ state: 'merged', files: ['both.txt', 'mine.txt'] }]);
   expect(await person.attachCommand(id)).toMatchObject({ task_id: resumed.task_id, cwd: world.cwd });
+});
+
+test('other work in the checkout does not take a question out of the inbox', async ({ world, model }) => {
+  const { run, person, takeOver, items } = await setUp({ world, model }, 'QUESTION: Which?');
+  const [id] = (await run(['Ask'], { worktree: false })).ids;
+  for (const file of ['one.txt', 'two.txt']) {
+    await (await takeOver(id)).release();
+    expect(await items()).toMatchObject([{ kind: 'question' }]);
+    world.write(file, '');
+  }
+  await person.attachCommand(id);
+  world.write('three.txt', '');
+  expect(await items()).toMatchObject([{ kind: 'question' }]);
+});
+
+test("a stash waits in the inbox, and an edit through a subagent outdates its lead's check", async ({
+  world,
+  model,
+}) => {
+  const { run, person, takeOver, errand, show, items } = await setUp(
+    { world, model },
+    {
+      Look: 'Nothing to do.',
+      Lead: [{ tool: 'delegate_task', args: { goal: 'Help', agent: 'mine' } }, 'Led.'],
+      Help: [{ shell: 'mkdir old; echo b > old/b.txt' }, 'Helped.'],
+    },
+  );
+  const [looked] = (await run(['Look'])).ids;
+  const restored = await takeOver(looked);
+  world.write(join(restored.cwd, 'a.txt'), 'later\n');
+  world.git(['stash', '-q'], restored.cwd);
+  await restored.release();
+  expect((await items()).map(({ task_id }) => task_id)).toEqual([looked]);
+
+  const lead = (await errand('run', 'Lead', '--worktree', '--verify', 'true', '--no-verify-baseline')).results[0]
+    .task_id;
+  const subagent = (await person.list({ ids: [lead] })).find(({ goal }) => goal === 'Help');
+  const taken = await takeOver(subagent.task_id);
+  renameSync(join(taken.cwd, 'old'), join(taken.cwd, 'new'));
+  await taken.release();
+  expect((await show(lead)).outdated_evidence).toEqual({ was: 'passed', files: ['new/b.txt', 'old/b.txt'] });
 });
 
 test('each refusal says what to do instead, and a named agent is not asked meanwhile', async ({ world, model }) => {

@@ -5,14 +5,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Attachment, ChangesByHand } from '../../core/attach.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
-import type { Worktree } from '../../core/worktree.ts';
 import { ownIdentity } from '../../processes/identity.ts';
 import { attachmentOf, updateAttachment } from '../../store/attachments.ts';
 import { returnToInbox } from '../../store/handlings.ts';
 import { PieceOfWork } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
 import { liveTasksOfConversation, recordOf, type TaskRow } from '../../store/tasks.ts';
-import { changesByHand, readTree } from '../../workspace/checks/by-hand.ts';
+import { changesByHand } from '../../workspace/checks/by-hand.ts';
 import { keepIfChanged } from '../../workspace/worktree/actions.ts';
 import { undoRestoring } from '../../workspace/worktree/prepare/restore.ts';
 import { readRecord } from '../../workspace/worktree/records.ts';
@@ -20,11 +19,6 @@ import { isHeld } from './lock.ts';
 
 /** For this long after its command was printed, a person may still be in the conversation. */
 const PRINTED_SESSION_MS = 7 * 86_400_000;
-
-export async function noteStartingFiles(folder: string, worktree: Worktree | undefined, env: Environment) {
-  const at = Date.now();
-  return { at, tree: await readTree(folder, worktree, env).catch(() => undefined) };
-}
 
 /** Measures a task's files. If the person's session ended without errand seeing it, this also does what was left undone. */
 export async function catchUp(store: Store, env: Environment, task: TaskRow): Promise<void> {
@@ -56,7 +50,12 @@ export async function release(
     const { worktree } = recordOf(db, task);
     if (!worktree || liveTasksOfConversation(db, task.conversation_id).length > 0) return;
     await undoRestoring(worktree, env);
-    if (!isOpen) await keepIfChanged(worktree, env);
+    if (isOpen || !(await keepIfChanged(worktree, env)) || !attachmentOf(db, task)?.isRestored) return;
+    // It may hold what no changed file shows, such as a stash or build output, so it must not stay unlisted.
+    await store.write(() => {
+      returnToInbox(db, PieceOfWork.containing(db, task).latest);
+      updateAttachment(db, task, { isRestored: false });
+    });
   } finally {
     await store.write(() => updateAttachment(db, task, { ...fields, holders: [], isOpen }), { notify: true });
   }

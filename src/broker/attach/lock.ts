@@ -21,6 +21,11 @@ export function whyWorktreeIsLocked(db: Database, path: string): string | undefi
   return describeLock(db, ({ attachment }) => isWithin(path, attachment.folder));
 }
 
+/** Whether a person may be in the worktree. After `--print` they may be, although nothing is locked. */
+export function mayBeOpen(db: Database, path: string): boolean {
+  return attachedTasks(db, { onlyOpen: true }).some(({ attachment }) => isWithin(path, attachment.folder));
+}
+
 /** Call this in the write that stores a new task of the conversation. */
 export function requireUnlocked(db: Database, conversationId: string): void {
   const reason = whyConversationIsLocked(db, conversationId);

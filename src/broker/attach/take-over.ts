@@ -9,12 +9,14 @@ import { ownIdentity } from '../../processes/identity.ts';
 import { attachmentOf, saveAttachment, updateAttachment } from '../../store/attachments.ts';
 import { PieceOfWork } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
+import { changesByHand } from '../../workspace/checks/by-hand.ts';
 import { withRepositoryLock } from '../../workspace/worktree/actions.ts';
 import { environmentIn, recordAround } from '../../workspace/worktree/environment.ts';
 import { restoreWorktree } from '../../workspace/worktree/prepare/restore.ts';
 import { resolveTask } from '../scope.ts';
-import { noteStartingFiles, release } from './changes.ts';
+import { release } from './changes.ts';
 import { type Conversation, conversationOf, requirePerson } from './conversation.ts';
+import { noteHandover } from './handover.ts';
 import { requireUnlocked } from './lock.ts';
 
 export interface AttachServices {
@@ -41,8 +43,10 @@ export interface TakenConversation {
   warnings: string[];
   /** Keeps the conversation locked for as long as that process lives, even if this one is killed. */
   shareWith(process: ProcessIdentity): Promise<void>;
-  /** Measures what the person did, and unlocks the conversation. Gives the files that they have changed. */
-  release(options?: { isPrinted: boolean }): Promise<string[]>;
+  /** The files that have changed in this session, or null if they cannot be compared. Call it before `release`. */
+  changedFiles(): Promise<string[] | null>;
+  /** Measures what the person did, and unlocks the conversation. */
+  release(options?: { isPrinted: boolean }): Promise<void>;
 }
 
 /** Locks the conversation of an ended piece of work, and makes its folder ready. A refusal leaves it unlocked. */
@@ -54,7 +58,7 @@ export async function takeOver(
   const { store, env, caller } = services;
   const { db } = store;
   requirePerson(caller);
-  const { piece, found } = await store.write(() => lock(services, id), { notify: true });
+  const { piece, found, before } = await store.write(() => lock(services, id), { notify: true });
   const task = piece.current;
   try {
     // A merge or a discard looks at the lock while it holds the repository's. One that looked earlier is over after this.
@@ -69,12 +73,7 @@ export async function takeOver(
       warnings.push(...(await restoreWorktree(worktree, request)));
     }
     const launch = await launchOf(services, driver, conversation);
-    // What is changed in the checkout after a merge is no longer this task's work.
-    const isMerged = !worktree && piece.currentRecord().worktree !== undefined;
-    const start =
-      attachmentOf(db, task)?.start ??
-      (isMerged ? undefined : await noteStartingFiles(folder, worktree?.worktree, env));
-    await store.write(() => updateAttachment(db, task, { folder, start }));
+    const start = await noteHandover(store, env, piece, conversation, before);
     options.signal?.throwIfAborted();
     return {
       taskId: piece.latest.id,
@@ -83,10 +82,12 @@ export async function takeOver(
       launch,
       warnings: [...warnings, ...(launch.warnings ?? [])],
       shareWith: (process) => store.write(() => updateAttachment(db, task, { holders: [ownIdentity(), process] })),
-      async release({ isPrinted } = { isPrinted: false }) {
-        await release(store, env, task, isPrinted ? { printedAt: Date.now() } : {});
-        return attachmentOf(db, task)?.changes?.sinceHandover ?? [];
-      },
+      changedFiles: () =>
+        changesByHand({ folder, worktree: worktree?.worktree, start, check: undefined, env }).then(
+          ({ sinceHandover }) => sinceHandover,
+          () => null,
+        ),
+      release: (how) => release(store, env, task, how?.isPrinted ? { printedAt: Date.now() } : {}),
     };
   } catch (error) {
     await release(store, env, task);
@@ -107,7 +108,7 @@ function lock({ store: { db }, env, caller }: AttachServices, id: string) {
   const before = attachmentOf(db, piece.current);
   const attachment: Attachment = { ...before, folder: found.folder, holders: [ownIdentity()], isOpen: true };
   saveAttachment(db, piece.current, attachment);
-  return { piece, found };
+  return { piece, found, before };
 }
 
 async function driverOf({ drivers, env }: AttachServices, { agent, spec }: Conversation) {

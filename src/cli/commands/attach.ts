@@ -98,7 +98,7 @@ async function openInterface(delegation: DelegationApi, handle: ErrandHandle, id
   const interrupt = () => interrupted.abort(new ErrandError('wrong_state', 'Interrupted. Nothing was opened.'));
   process.once('SIGINT', interrupt);
   const caller = { kind: 'user', cwd: currentFolder() } as const;
-  const taken = await handle.takeOver(caller, id, { signal: interrupted.signal, report: printNote });
+  const taken = await handle.takeOver(caller, id, { signal: interrupted.signal, report: stepPrinter() });
   const { taskId, agentName, cwd, launch, warnings } = taken;
   for (const warning of warnings) printNote(warning);
   printNote(`Opening task ${shortId(taskId)} in ${agentName}, in ${cwd}. Quit ${agentName} to hand it back.`);
@@ -114,12 +114,28 @@ async function openInterface(delegation: DelegationApi, handle: ErrandHandle, id
     throw new ErrandError('agent_unavailable', `${agentName} could not be started: ${messageOf(error)}`);
   });
   process.exitCode = exitCode;
-  const files_changed = await taken.release();
+  const files_changed = await taken.changedFiles();
+  await taken.release();
   const { evidence, outdated_evidence, next } = (await delegation.detail(taskId)).outcome;
   const result = { task_id: taskId, exit_code: exitCode, cwd, files_changed, evidence, outdated_evidence, next };
   await print(result, ({ files_changed }) => [
-    files_changed.length > 0 ? `You changed ${oneLine(files_changed.join(', '), 400)}.` : 'You changed no files.',
+    describeChanges(files_changed),
     ...(outdated_evidence ? ["The task's check no longer counts."] : []),
     ...(next ? [`Next: ${next}`] : []),
   ]);
+}
+
+/** Prints each step once. A copy repeats its step many times a second, followed by a count of files. */
+function stepPrinter(): (step: string) => void {
+  let last: string | undefined;
+  return (step) => {
+    if (last && step.startsWith(`${last}: `)) return;
+    last = step;
+    printNote(step);
+  };
+}
+
+function describeChanges(files: string[] | null): string {
+  if (!files) return 'errand could not tell which files you changed.';
+  return files.length > 0 ? `You changed ${oneLine(files.join(', '), 400)}.` : 'You changed no files.';
 }

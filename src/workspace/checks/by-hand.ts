@@ -42,7 +42,9 @@ export async function changesByHand({ folder, worktree, start, check, env }: Req
   const sinceHandover = await differingFrom(start.tree);
   // What differs and was last written before the task ended is the check's own output. git may have pruned an old tree.
   const unlikeChecked = check && (await differingFrom(check.tree).catch(() => undefined));
-  const sinceCheck = check && unlikeChecked?.filter((file) => wasChangedSince(top, file, check.at));
+  // Files keep their times when their folder is renamed.
+  const byHand = new Set(sinceHandover);
+  const sinceCheck = check && unlikeChecked?.filter((file) => byHand.has(file) || wasChangedSince(top, file, check.at));
   const fromTaskFolder = (files: string[]) => [...new Set(files)].map((file) => relative(subfolder, file)).sort();
   return {
     tree,
