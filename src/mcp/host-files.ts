@@ -20,3 +20,13 @@ export function claudeFolder(env: Environment): string {
 export function codexFolder(env: Environment): string {
   return resolve(env.CODEX_HOME || join(env.HOME || homedir(), '.codex'));
 }
+
+/** The files that Codex takes settings from. A later one outranks an earlier one. */
+export function codexSettingsFiles(env: Environment, projectFolders: string[], systemRoot = '/'): string[] {
+  return [
+    join(systemRoot, 'etc/codex/config.toml'),
+    join(codexFolder(env), 'config.toml'),
+    ...projectFolders.map((folder) => join(folder, '.codex/config.toml')),
+    join(systemRoot, 'etc/codex/managed_config.toml'),
+  ];
+}

@@ -1,25 +1,19 @@
 import { join } from 'node:path';
-import { CODEX_UNLOAD_DELAY, SERVER_NAME } from '../../host-files.ts';
+import { CODEX_UNLOAD_DELAY, codexSettingsFiles, SERVER_NAME } from '../../host-files.ts';
 import { toml } from '../formats/toml.ts';
 import { type HostMachine, HostSettings } from './host-settings.ts';
 
 const ENTRY = ['mcp_servers', SERVER_NAME];
 
-export function codexObstacles({ registration, projectFolders, systemRoot, command, wake }: HostMachine): string[] {
+export function codexObstacles({ env, projectFolders, systemRoot, command, wake }: HostMachine): string[] {
   const open = (path: string) => new HostSettings(path, toml);
-  const system = join(systemRoot, 'etc/codex');
-  const files = [
-    join(system, 'config.toml'),
-    ...registration.paths,
-    ...projectFolders.map((folder) => join(folder, '.codex/config.toml')),
-    join(system, 'managed_config.toml'),
-  ].map(open);
+  const files = codexSettingsFiles(env, projectFolders, systemRoot).map(open);
   const decisive = files.findLast((file) => file.at(...ENTRY, 'enabled') !== undefined);
 
   return [
     ...(decisive?.blocks(!decisive.at(...ENTRY, 'enabled'), `${ENTRY.join('.')}.enabled`, 'Set it to true.') ?? []),
     ...files.flatMap((file) => file.filteredTools(ENTRY, 'enabled_tools', 'disabled_tools')),
-    ...allowList(open(join(system, 'requirements.toml')), command[0]),
+    ...allowList(open(join(systemRoot, 'etc/codex/requirements.toml')), command[0]),
     ...(wake ? files.flatMap(unloadDelay) : []),
   ];
 }

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isJson, isRecord } from '../../../core/json.ts';
 import type { Environment } from '../../../core/settings.ts';
-import { CLAUDE_HOOK, claudeFolder } from '../../host-files.ts';
+import { claudeFolder } from '../../host-files.ts';
 import { CallPairs, ListeningSession } from '../reporting-sessions.ts';
 import type { CallOrigin, HostSession, HostSessions, IncomingCall } from '../sessions.ts';
 import type { Report, Reporter } from '../socket.ts';
@@ -14,6 +14,8 @@ import type { Report, Reporter } from '../socket.ts';
 export class ClaudeSessions implements HostSessions {
   readonly #env: Environment;
   readonly #pairs = new CallPairs();
+  /** After a dialog, Claude Code repeats the call under the same id, and does not run the hook again. */
+  readonly #originOfCall = new Map<unknown, CallOrigin>();
   #current: ClaudeSession | undefined;
 
   constructor(env: Environment) {
@@ -23,7 +25,8 @@ export class ClaudeSessions implements HostSessions {
   async originOf({ meta }: IncomingCall): Promise<CallOrigin | undefined> {
     const call = meta?.['claudecode/toolUseId'];
     if (!call || !(await this.#expectsHook())) return undefined;
-    const origin = await this.#pairs.originOf(call);
+    const origin = this.#originOfCall.get(call) ?? (await this.#pairs.originOf(call));
+    this.#originOfCall.set(call, origin);
     return (await origin.session.state()) === 'gone' ? undefined : origin;
   }
 
@@ -49,8 +52,7 @@ export class ClaudeSessions implements HostSessions {
   async #expectsHook(): Promise<boolean> {
     if (this.#current) return true;
     if (this.#env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk')) return false;
-    const settings = await readFile(join(claudeFolder(this.#env), 'settings.json'), 'utf8').catch(() => '');
-    return settings.includes(CLAUDE_HOOK) && !/"disableAllHooks"\s*:\s*true/.test(settings);
+    return (await import('../settings.ts')).claudeRunsHook(this.#env);
   }
 }
 

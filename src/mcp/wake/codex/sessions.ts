@@ -1,17 +1,14 @@
 import { execFile } from 'node:child_process';
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { isRecord } from '../../../core/json.ts';
 import type { Environment } from '../../../core/settings.ts';
 import { followThread, type ThreadState } from '../../../drivers/codex/thread-record.ts';
-import { CODEX_UNLOAD_DELAY, codexFolder } from '../../host-files.ts';
+import { codexFolder } from '../../host-files.ts';
 import { type Notice, wordsOf } from '../notice.ts';
 import type { CallOrigin, HostSession, HostSessions, IncomingCall } from '../sessions.ts';
 import { askDaemon, askNewServer } from './app-server.ts';
 
 const COMMAND_TIMEOUT_MS = 30_000;
-const UNLOADS_AT_ONCE = new RegExp(String.raw`^\s*${CODEX_UNLOAD_DELAY}\s*=\s*0\s*(#.*)?$`, 'm');
 
 /**
  * The threads of Codex's terminal interface. Codex starts an MCP server for each thread, and ends it when it unloads the
@@ -45,8 +42,8 @@ export class CodexSessions implements HostSessions {
   }
 
   async #checkCodex(): Promise<boolean> {
-    const settings = await readFile(join(codexFolder(this.#env), 'config.toml'), 'utf8').catch(() => '');
-    if (!UNLOADS_AT_ONCE.test(settings)) return false;
+    // Codex starts the server in the thread's folder.
+    if (!(await import('../settings.ts')).codexUnloadsAtOnce(this.#env, process.cwd())) return false;
     // A Codex that has no such command takes the word for a prompt, and prints its general help.
     return (await runCodex(['queue', '--help'], this.#env).catch(() => '')).includes('--thread');
   }
