@@ -11,6 +11,8 @@ import { sessionsOfHost } from './wake/index.ts';
 export interface StdioOptions extends Pick<McpOptions, 'waitMs'> {
   caller: Omit<McpOptions['caller'], 'id'>;
   env: Environment;
+  /** Whether the host's idle sessions may be woken. */
+  wake: boolean;
 }
 
 /** Room for a batch as large as a tasks file may be. */
@@ -21,13 +23,13 @@ const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
  * after that. This module is bundled into a single file, so that an upgrade cannot remove code that a running server
  * has yet to load.
  */
-export async function serveHost({ caller, waitMs, env }: StdioOptions): Promise<void> {
+export async function serveHost({ caller, waitMs, env, wake }: StdioOptions): Promise<void> {
   // Most hosts never restart a server, so the server logs an uncaught error and keeps running.
   process.removeAllListeners('uncaughtException').on('uncaughtException', logError);
 
   const errand = openErrandOnDemand(env);
   const closing = new AbortController();
-  const sessions = sessionsOfHost(caller.host, { env, closing: closing.signal, onError: logError });
+  const sessions = wake ? sessionsOfHost(caller.host, { env, closing: closing.signal, onError: logError }) : undefined;
   const factory = mcpServerFactory({
     withErrand: errand.withErrand,
     caller: { ...caller, id: callerIdOfHost(caller.cwd) },

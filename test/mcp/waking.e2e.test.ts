@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { ClaudeSessions } from '../../src/mcp/wake/claude/sessions.ts';
 import { isNotice } from '../../src/mcp/wake/notice.ts';
 import { sendReport } from '../../src/mcp/wake/socket.ts';
 import { addAsker, asked, running } from '../support/asking-agent.ts';
@@ -125,6 +126,21 @@ test('a landing that outlasts its call wakes the session', async ({ world, model
   world.write(go, '');
   expect(await me.rest()).toEqual(news({ landed: true }));
   expect((await me.call('control_task', request)).counts).toEqual({ landed: 1 });
+});
+
+test('a call that Claude Code repeats after a dialog still belongs to its session', async ({ world }) => {
+  const sessions = new ClaudeSessions(world.env);
+  sessions.onReport({ session: 'me', event: 'call', call: 'one', bySubagent: false }, { isConnected: true, end() {} });
+  const call = { tool: 'wait_task', input: {}, meta: { 'claudecode/toolUseId': 'one' } };
+  const { session } = await sessions.originOf(call);
+  expect((await sessions.originOf(call)).session).toBe(session);
+});
+
+test('with --no-wake, the model is not told that it may end its turn', async ({ world, model }) => {
+  await model(() => ({ hang: 'ping' }));
+  const { mcp, session } = await openHost(world, ['--no-wake']);
+  expect(mcp.client.getInstructions()).not.toContain('woken');
+  expect((await start(session('me'), ['Never'])).note).not.toContain(MAY_REST);
 });
 
 test('a hook takes nothing but ids for its sentence', () => {

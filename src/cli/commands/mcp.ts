@@ -31,12 +31,13 @@ export function addMcpCommand(program: Command): void {
         '--wait is the longest that one call waits, and the other settings are defaults for its calls.',
     )
     .addOption(new Option('--host <name>', 'the agent that calls, if its handshake does not tell').choices(MCP_HOSTS))
+    .option('--no-wake', "never wake the agent's idle sessions")
     .action(serveMcp);
   addSubmitFlags(command, { except: ['detach', 'id'] });
 }
 
-async function serveMcp(flags: SubmitFlags & { host?: McpHost }): Promise<void> {
-  const { host, wait, trust, access, cwd: folder = '.', output_schema, ...settings } = flags;
+async function serveMcp(flags: SubmitFlags & { host?: McpHost; wake: boolean }): Promise<void> {
+  const { host, wake, wait, trust, access, cwd: folder = '.', output_schema, ...settings } = flags;
   const cwd = resolve(currentFolder(), folder);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new ErrandError('not_found', `--cwd is not a folder: ${cwd}`);
@@ -47,7 +48,7 @@ async function serveMcp(flags: SubmitFlags & { host?: McpHost }): Promise<void> 
   const waitMs = wait ?? (env.ERRAND_MCP_WAIT ? parseDuration(env.ERRAND_MCP_WAIT, 'ERRAND_MCP_WAIT') : undefined);
 
   const { serveHost }: typeof Stdio = await import(SERVER_BUNDLE);
-  await serveHost({ caller: { cwd, host, access, trust, defaults }, waitMs, env });
+  await serveHost({ caller: { cwd, host, access, trust, defaults }, waitMs, env, wake });
   process.exit();
 }
 

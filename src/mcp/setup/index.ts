@@ -70,12 +70,10 @@ export async function setUp(host: McpHost, options: SetupOptions): Promise<Setup
     documents.set(path, document);
     return document;
   };
-  const servers = await editServers(host, registration, open, options);
-  const wasRegistered = servers.some(({ change }) => change !== (options.remove ? 'unchanged' : 'added'));
   const edits = [
-    ...servers,
+    ...(await editServers(host, registration, open, options)),
     ...(await editApproval(registration, open, options)),
-    ...(await editWaking(host, open, wasRegistered, options)),
+    ...(await editWaking(host, open, options)),
   ];
   const changed = new Map(edits.filter(({ document }) => document.changed).map((edit) => [edit.document, edit]));
   for (const document of changed.keys()) await document.requireWritable();
@@ -116,7 +114,7 @@ async function editServers(
     const existing = document.get(key);
     const current = isJsonObject(existing) ? existing : {};
     const { node, script } = options.launcher;
-    const args = [script, 'mcp', ...flagsFor(host, current, options.access)];
+    const args = [script, 'mcp', ...flagsFor(host, current, options)];
     const value = options.remove ? undefined : entry({ program: node, args, variables });
     const changed = document.set(key, value && mergeEntries(current, value));
     return editOf(document, key, { existed: existing !== undefined, changed }, value);
@@ -135,12 +133,10 @@ async function editApproval({ approval }: HostRegistration, open: Open, { remove
   return [editOf(document, list, { existed: index < items.length, changed }, value)];
 }
 
-async function editWaking(host: McpHost, open: Open, wasRegistered: boolean, options: SetupOptions): Promise<Edit[]> {
+async function editWaking(host: McpHost, open: Open, options: SetupOptions): Promise<Edit[]> {
   const isWanted = !options.remove && options.wake !== false;
   const edits: Edit[] = [];
   for (const setting of wakeSettingsOf(host, options.env, options.launcher)) {
-    // A plain value bears no mark of who wrote it. It can be errand's only if errand was set up.
-    if (!isWanted && !wasRegistered && setting.mark === undefined) continue;
     const document = await open(setting.path, setting.format);
     const effect = applyWakeSetting(document, setting, isWanted);
     const edit = editOf(document, setting.key, effect, isWanted ? setting.value : undefined);
@@ -168,8 +164,8 @@ function changeOf({ existed, changed }: Effect, value: Json | undefined): FileCh
  * The flags for `errand mcp`. Existing flags are kept, so that a second setup never lifts a cap such as `--access
  * read`.
  */
-function flagsFor(host: McpHost, entry: JsonObject, access: Access | undefined): string[] {
-  const words = commandOf(entry);
+function flagsFor(host: McpHost, entry: JsonObject, { access, wake }: SetupOptions): string[] {
+  const words = commandOf(entry).filter((word) => word !== '--no-wake');
   const flags = words.includes('mcp') ? words.slice(words.indexOf('mcp') + 1) : [];
   const indexOf = (flag: string) => flags.findIndex((word) => word.split('=')[0] === flag);
   if (indexOf('--host') === -1) flags.push('--host', host);
@@ -180,6 +176,8 @@ function flagsFor(host: McpHost, entry: JsonObject, access: Access | undefined):
     // The existing flag is either two words, or the one word `--access=LEVEL`.
     else flags.splice(index, flags[index] === '--access' ? 2 : 1, '--access', access);
   }
+  // Taking errand's settings out is not enough, since the user may have set the same for reasons of their own.
+  if (wake === false) flags.push('--no-wake');
   return flags;
 }
 

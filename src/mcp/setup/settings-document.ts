@@ -44,6 +44,11 @@ export class SettingsDocument {
     return value;
   }
 
+  /** Whether errand wrote the plain value at `path`. */
+  isSigned(path: KeyPath): boolean {
+    return this.#format.isSigned?.(this.#text, path) ?? false;
+  }
+
   /** A `value` of `undefined` removes the setting. Returns whether anything changed. */
   set(path: KeyPath, value: Json | undefined): boolean {
     const current = this.get(path);

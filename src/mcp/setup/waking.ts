@@ -43,11 +43,14 @@ export function wakeSettingsOf(
   const builtFile = (name: string) => join(dirname(launcher.script), name);
   switch (host) {
     case 'claude': {
-      const command = [launcher.node, builtFile(CLAUDE_HOOK)].map(shellWord).join(' ');
+      const [node, script] = [launcher.node, builtFile(CLAUDE_HOOK)].map(shellWord);
+      // A headless run waits for its hooks, so there Node is not even started.
+      const isHeadless = '[ "$CLAUDE_CODE_SESSION_ATTENDED" != 1 ]';
+      // Once Node or errand has been moved or uninstalled, Claude Code would show an error after every turn.
+      const isGone = `[ ! -x ${node} ] || [ ! -f ${script} ]`;
       const hook = {
         type: 'command',
-        // A headless run waits for its hooks, so there Node is not even started.
-        command: `[ "$CLAUDE_CODE_SESSION_ATTENDED" != 1 ] || exec ${command}`,
+        command: `${isHeadless} || ${isGone} || exec ${node} ${script}`,
         asyncRewake: true,
         timeout: HOOK_TIMEOUT_SECONDS,
         rewakeSummary: 'errand has news of background work',
@@ -57,6 +60,8 @@ export function wakeSettingsOf(
       return [
         { ...file, key: ['hooks', 'PreToolUse'], value: { matcher: `mcp__${SERVER_NAME}__.*`, hooks: [hook] } },
         { ...file, key: ['hooks', 'Stop'], value: { hooks: [hook] } },
+        // A turn that ends in an error of the API runs this instead of `Stop`.
+        { ...file, key: ['hooks', 'StopFailure'], value: { hooks: [hook] } },
       ];
     }
     case 'codex':
@@ -80,7 +85,7 @@ export function applyWakeSetting(
 ): { existed: boolean; changed: boolean } {
   const found = document.get(key);
   if (mark === undefined) {
-    const existed = found === value;
+    const existed = found === value && document.isSigned(key);
     const isUsers = found !== undefined && !existed;
     return { existed, changed: !isUsers && document.set(key, isWanted ? value : undefined) };
   }

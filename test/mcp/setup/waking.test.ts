@@ -1,6 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { setUp } from '../../../src/mcp/setup/index.ts';
+import { codexUnloadsAtOnce } from '../../../src/mcp/wake/settings.ts';
 import { test } from '../../support/test.ts';
 
 const launcher = { node: '/opt/node/bin/node', script: '/opt/my tools/errand/dist/cli.js' };
@@ -45,6 +47,7 @@ test("Claude Code's hooks follow a moved errand, and a hook that the user put be
   await run(world, 'claude');
   const settings = JSON.parse(world.read(path));
   expect(settings.hooks.Stop[0].hooks[0].command).toContain("'/opt/my tools/errand/dist/errand-claude-hook.js'");
+  expect(settings.hooks.StopFailure).toEqual(settings.hooks.Stop);
   settings.hooks.Stop[0].hooks.push(MY_HOOK);
   settings.hooks.PreToolUse.push({ hooks: [MY_HOOK] });
   world.write(path, JSON.stringify(settings, null, 2));
@@ -52,12 +55,45 @@ test("Claude Code's hooks follow a moved errand, and a hook that the user put be
 
   await run(world, 'claude', { launcher: { ...launcher, script: '/srv/cli.js' } });
   expect(world.read(path).match(/[\w/ ]+(?=errand-claude-hook)/g)).toEqual(
-    Array(2).fill(expect.stringMatching(/ \/srv\/$/)),
+    Array(6).fill(expect.stringMatching(/ \/srv\/$/)),
   );
   await run(world, 'claude', { remove: true });
   expect(JSON.parse(world.read(path))).toEqual({
     hooks: { PreToolUse: [{ hooks: [MY_HOOK] }], Stop: [{ hooks: [MY_HOOK] }] },
   });
+});
+
+test("Claude Code's hook does nothing once Node or errand has gone", async ({ world }) => {
+  world.write('dist/errand-claude-hook.js', 'process.exit(2)');
+  async function exitCodeWith(node, folder) {
+    await run(world, 'claude', { launcher: { node, script: join(world.cwd, folder, 'cli.js') } });
+    const { command } = JSON.parse(world.read(join(world.home, '.claude/settings.json'))).hooks.Stop[0].hooks[0];
+    return spawnSync('/bin/sh', ['-c', command], { env: { CLAUDE_CODE_SESSION_ATTENDED: '1' } }).status;
+  }
+  expect(await exitCodeWith(process.execPath, 'dist')).toBe(2);
+  expect(await exitCodeWith(process.execPath, 'gone')).toBe(0);
+  expect(await exitCodeWith(join(world.cwd, 'node'), 'dist')).toBe(0);
+});
+
+test("a value of the user's own that equals errand's stays, and waking can still be left out", async ({ world }) => {
+  const mine = 'thread_unload_delay_secs = 0 # Mine.\n';
+  const path = world.write(join(world.home, '.codex/config.toml'), mine);
+  const argsAfter = async (options) => (await run(world, 'codex', options)).files[0].value.args;
+  expect(await argsAfter({ wake: false })).toContain('--no-wake');
+  expect(await argsAfter({})).not.toContain('--no-wake');
+  await run(world, 'codex', { remove: true });
+  expect(world.read(path)).toBe(mine);
+});
+
+test.for([
+  ['\uFEFF"thread_unload_delay_secs" = 0\r\n', '', true],
+  ['[tui]\nthread_unload_delay_secs = 0\n', '', false],
+  ['thread_unload_delay_secs = 0\n', 'thread_unload_delay_secs = 300\n', false],
+  ['', 'thread_unload_delay_secs = 0\n', false],
+])("Codex's settings %j and a project's %j let it be woken: %s", ([user, project, expected], { world }) => {
+  world.write(join(world.home, '.codex/config.toml'), user);
+  world.write('.codex/config.toml', project);
+  expect(codexUnloadsAtOnce(world.env, world.cwd)).toBe(expected);
 });
 
 test('the file that was made for the plugin is deleted with it', async ({ world }) => {

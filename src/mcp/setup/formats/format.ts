@@ -16,6 +16,8 @@ export interface Format {
   add(text: string, path: KeyPath, value: Json): string;
   /** There must be something at `path`. */
   remove(text: string, path: KeyPath): string;
+  /** Whether the plain value at `path` bears the comment that `add` puts beside one, if this format has that. */
+  isSigned?(text: string, path: KeyPath): boolean;
 }
 
 export function splice(text: string, start: number, end: number, replacement = ''): string {

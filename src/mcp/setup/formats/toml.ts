@@ -14,6 +14,9 @@ import {
   startOfLine,
 } from './format.ts';
 
+/** Tells a plain value that errand wrote from the same value of the user's own. */
+const SIGNATURE = '# Added by errand setup';
+
 /** TOML. The value that `add` is given must be a table, unless it goes at the top level. */
 export const toml: Format = {
   parse(text) {
@@ -29,7 +32,9 @@ export const toml: Format = {
   },
 
   add(text, path, value) {
-    if (path.length === 1 && !isRecord(value)) return addTopLevelPair(text, pairsOf(nest(path, value)).join());
+    if (path.length === 1 && !isRecord(value)) {
+      return addTopLevelPair(text, `${pairsOf(nest(path, value)).join()} ${SIGNATURE}`);
+    }
     const inline = inlineSection(text, path);
     if (inline) {
       const pair = pairsOf(nest(path.slice(-1), value)).join();
@@ -54,6 +59,12 @@ export const toml: Format = {
       const blankAbove = type === 'TOMLTable' && rest.slice(above, start).trim() === '';
       return removeLines(rest, blankAbove ? above : start, end - 1);
     }, text);
+  },
+
+  isSigned(text, path) {
+    const [pair] = parseTOML(text).body[0].body.flatMap((node) => partsUnder(path, node));
+    const after = pair ? text.slice(pair.range[1]) : '';
+    return after.replace(/^[ \t]*/, '').startsWith(SIGNATURE);
   },
 };
 
