@@ -39,7 +39,7 @@ export interface Attachment {
   /** The files as they were when the task was first handed over. `tree` is missing if they could not be read. */
   start?: { tree?: string; at: number };
   changes?: ChangesByHand;
-  /** The task's worktree had been removed as unchanged, and was made again for a session that is not over. */
+  /** The task's worktree had been removed as unchanged, and was made again. It turns false once the person has left something in it. */
   isRestored?: boolean;
   /** The branch on which the work had landed before the person changed it. */
   landedOn?: string;

@@ -246,7 +246,7 @@ test('other work in the checkout does not take a question out of the inbox', asy
   expect(await items()).toMatchObject([{ kind: 'question' }]);
 });
 
-test("a stash waits in the inbox, and an edit through a subagent outdates its lead's check", async ({
+test("an edited package is kept, and an edit through a subagent outdates its lead's check", async ({
   world,
   model,
 }) => {
@@ -258,11 +258,15 @@ test("a stash waits in the inbox, and an edit through a subagent outdates its le
       Help: [{ shell: 'mkdir old; echo b > old/b.txt' }, 'Helped.'],
     },
   );
+  world.write('.git/info/exclude', 'node_modules\n');
+  world.write('node_modules/left/index.js', '');
   const [looked] = (await run(['Look'])).ids;
   const restored = await takeOver(looked);
-  world.write(join(restored.cwd, 'a.txt'), 'later\n');
-  world.git(['stash', '-q'], restored.cwd);
+  const edited = world.write(join(restored.cwd, 'node_modules/left/index.js'), 'patched\n');
+  expect(await restored.changedFiles()).toEqual(['node_modules/left/index.js']);
   await restored.release();
+  await (await takeOver(looked)).release();
+  expect(world.read(edited)).toBe('patched\n');
   expect((await items()).map(({ task_id }) => task_id)).toEqual([looked]);
 
   const lead = (await errand('run', 'Lead', '--worktree', '--verify', 'true', '--no-verify-baseline')).results[0]

@@ -11,7 +11,7 @@ import { returnToInbox } from '../../store/handlings.ts';
 import { PieceOfWork } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
 import { liveTasksOfConversation, recordOf, type TaskRow } from '../../store/tasks.ts';
-import { changesByHand } from '../../workspace/checks/by-hand.ts';
+import { changesByHand, editedPackages } from '../../workspace/checks/by-hand.ts';
 import { keepIfChanged } from '../../workspace/worktree/actions.ts';
 import { undoRestoring } from '../../workspace/worktree/prepare/restore.ts';
 import { readRecord } from '../../workspace/worktree/records.ts';
@@ -50,7 +50,13 @@ export async function release(
     const { worktree } = recordOf(db, task);
     if (!worktree || liveTasksOfConversation(db, task.conversation_id).length > 0) return;
     await undoRestoring(worktree, env);
-    if (isOpen || !(await keepIfChanged(worktree, env)) || !attachmentOf(db, task)?.isRestored) return;
+    if (isOpen) return;
+    const { start, isRestored } = attachmentOf(db, task) ?? {};
+    // A task's own changes keep any other worktree, so only one that was made again is searched.
+    const hasEditedPackages =
+      isRestored !== undefined && start && (await editedPackages(worktree, start.at, env)).length > 0;
+    const isKept = hasEditedPackages || (await keepIfChanged(worktree, env));
+    if (!isKept || !isRestored) return;
     // It may hold what no changed file shows, such as a stash or build output, so it must not stay unlisted.
     await store.write(() => {
       returnToInbox(db, PieceOfWork.containing(db, task).latest);

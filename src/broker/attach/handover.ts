@@ -7,7 +7,7 @@ import { attachmentOf, saveAttachment, updateAttachment } from '../../store/atta
 import { PieceOfWork } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
 import { ancestorsOf, findTask } from '../../store/tasks.ts';
-import { readTree } from '../../workspace/checks/by-hand.ts';
+import { changesByHand, editedPackages, readTree } from '../../workspace/checks/by-hand.ts';
 import type { Conversation } from './conversation.ts';
 
 type Files = NonNullable<Attachment['start']>;
@@ -32,6 +32,13 @@ export async function noteHandover(
   await store.write(() => updateAttachment(db, piece.current, fields));
   if (ranInPlace) await noteFilesOfLeads(store, env, piece, folder);
   return files;
+}
+
+/** The files that have changed since `noteHandover` gave `start`. */
+export async function changedSince(start: Files, conversation: Conversation, env: Environment): Promise<string[]> {
+  const worktree = conversation.worktree?.worktree;
+  const changes = await changesByHand({ folder: conversation.folder, worktree, start, check: undefined, env });
+  return [...changes.sinceHandover, ...(worktree ? await editedPackages(worktree, start.at, env) : [])];
 }
 
 /** A subagent may have worked in its lead's worktree. What the person changes there, the lead's check has not seen. */

@@ -9,14 +9,13 @@ import { ownIdentity } from '../../processes/identity.ts';
 import { attachmentOf, saveAttachment, updateAttachment } from '../../store/attachments.ts';
 import { PieceOfWork } from '../../store/piece-of-work.ts';
 import type { Store } from '../../store/store.ts';
-import { changesByHand } from '../../workspace/checks/by-hand.ts';
 import { withRepositoryLock } from '../../workspace/worktree/actions.ts';
 import { environmentIn, recordAround } from '../../workspace/worktree/environment.ts';
 import { restoreWorktree } from '../../workspace/worktree/prepare/restore.ts';
 import { resolveTask } from '../scope.ts';
 import { release } from './changes.ts';
 import { type Conversation, conversationOf, requirePerson } from './conversation.ts';
-import { noteHandover } from './handover.ts';
+import { changedSince, noteHandover } from './handover.ts';
 import { requireUnlocked } from './lock.ts';
 
 export interface AttachServices {
@@ -82,11 +81,7 @@ export async function takeOver(
       launch,
       warnings: [...warnings, ...(launch.warnings ?? [])],
       shareWith: (process) => store.write(() => updateAttachment(db, task, { holders: [ownIdentity(), process] })),
-      changedFiles: () =>
-        changesByHand({ folder, worktree: worktree?.worktree, start, check: undefined, env }).then(
-          ({ sinceHandover }) => sinceHandover,
-          () => null,
-        ),
+      changedFiles: () => changedSince(start, conversation, env).catch(() => null),
       release: (how) => release(store, env, task, how?.isPrinted ? { printedAt: Date.now() } : {}),
     };
   } catch (error) {

@@ -6,8 +6,9 @@ import type { Worktree } from '../../core/worktree.ts';
 import { isBuildOutput, isByProduct, statOf } from '../files.ts';
 import { decodeRaw } from '../git/capture.ts';
 import { treeChanges } from '../git/trees.ts';
+import { readRecord } from '../worktree/records.ts';
 import { openCheckedFolder, readPresentFiles } from './checked-folder.ts';
-import { isWrittenSince, listUnversionedFiles } from './unversioned.ts';
+import { editedDependencies, isWrittenSince, listUnversionedFiles } from './unversioned.ts';
 
 interface Request {
   folder: string;
@@ -51,6 +52,12 @@ export async function changesByHand({ folder, worktree, start, check, env }: Req
     sinceHandover: fromTaskFolder([...sinceHandover, ...ignored]),
     sinceCheck: fromTaskFolder([...(sinceCheck ?? sinceHandover), ...ignored]),
   };
+}
+
+/** The files edited in a worktree's own copy of the installed packages. This looks at every one of them, so it is slow. */
+export async function editedPackages({ path, folder }: Worktree, since: number, env: Environment): Promise<string[]> {
+  const edited = await editedDependencies(path, readRecord(path, env)?.supplies?.dependencies ?? [], since);
+  return edited.map((file) => relative(folder, join(path, file)));
 }
 
 /** Claude Code keeps the answer "don't ask again" in the project. */
