@@ -32,6 +32,15 @@ export function openTerminal(world, command, { cwd = world.cwd, env = {}, column
     throw new Error(`Waited in vain for ${what}. The terminal shows:\n${terminal.screen()}`);
   }
 
+  function exitCode() {
+    if (pane('pane_dead') !== '1') return undefined;
+    const [status, signal] = [pane('pane_dead_status'), pane('pane_dead_signal')];
+    if (status || signal) return status ? Number(status) : 128 + Number(signal);
+    // tmux can miss the command's SIGCHLD, and then collects its status only when another child exits.
+    tmux('run-shell', '-b', ':');
+    return undefined;
+  }
+
   const terminal = {
     pid: Number(pane('pane_pid')),
     /** All that the terminal shows, with what has scrolled away. */
@@ -52,12 +61,7 @@ export function openTerminal(world, command, { cwd = world.cwd, env = {}, column
         timeoutMs,
       ),
     /** Resolves with the command's exit code. */
-    exited: (timeoutMs = 120_000) =>
-      until(
-        'the command to exit',
-        () => (pane('pane_dead') === '1' ? Number(pane('pane_dead_status')) : undefined),
-        timeoutMs,
-      ),
+    exited: (timeoutMs = 120_000) => until('the command to exit', exitCode, timeoutMs),
     /** Closes the window, so that the command gets SIGHUP. */
     close: () => void spawnSync(program, [...server, 'kill-server'], options),
   };

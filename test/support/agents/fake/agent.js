@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -67,7 +67,9 @@ export class Agent {
   #remember(message) {
     this.messages.push(message);
     mkdirSync(dirname(this.file), { recursive: true });
-    writeFileSync(this.file, JSON.stringify(this.messages));
+    // A stop may kill the program in the middle of the write.
+    writeFileSync(`${this.file}.new`, JSON.stringify(this.messages));
+    renameSync(`${this.file}.new`, this.file);
   }
 
   async #ask() {
