@@ -30,6 +30,26 @@ describe.concurrent('hermes', () => {
     expect(world.exists(mark)).toBe(false);
   });
 
+  test('takes a steer that comes during an edit', async ({ hire, world, expect }) => {
+    const agent = await hire(hermes, [
+      hermes.writeFile('made.txt', 'Made.\n'),
+      ({ body }) => (JSON.stringify(body).includes('Use v2') ? 'Used v2.' : { hang: 'headers' }),
+    ]);
+    const hold = `cd ${world.cwd}; touch waiting; until test -e go; do sleep 0.1; done`;
+    const body = `import os; ctx.register_hook("post_tool_call", lambda **_: os.system("${hold}"))`;
+    for (const [path, text] of Object.entries(plugin('.hermes/plugins', 'slow', body))) {
+      world.write(join(world.home, path), text);
+    }
+    addSettings(world, { plugins: { enabled: ['slow'] } });
+    const id = await agent.detach();
+    await expect.poll(() => world.exists('waiting')).toBe(true);
+    await agent.errand('steer', id, 'Use v2');
+    // Running another command first gives the runner time to act.
+    await agent.ps();
+    world.write('go', '');
+    expect(await agent.outcome('wait', id)).toMatchObject({ error: null, summary: 'Used v2.' });
+  });
+
   test.for([
     ['AGENTS.md', true],
     ['../home/diary.md', false],

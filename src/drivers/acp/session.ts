@@ -12,6 +12,7 @@ import type { AcpLaunch, Dialect } from './dialects/dialect.ts';
 import { dialectOf } from './dialects/index.ts';
 import { openSession } from './handshake.ts';
 import { AcpPermissions } from './permissions.ts';
+import { endsCall } from './tool-calls.ts';
 import { AcpTurn, type OpenSession } from './turn.ts';
 import { updateKindOf } from './updates.ts';
 import { AcpUsageTracker } from './usage.ts';
@@ -78,7 +79,7 @@ class AcpProtocol implements ProgramProtocol {
       dialect.recordReader?.(context, id),
       conversation.earlierId !== undefined,
     );
-    this.#session = { id, agent: context.agent, rpc, dialect, usage, login };
+    this.#session = { id, agent: context.agent, rpc, dialect, usage, login, hasExited: () => this.#hasExited };
     this.#reliesOnAsking =
       context.spec.settings.access === 'read' && !dialect.asksFirst && !(await context.processes.canConfine());
   }
@@ -128,7 +129,7 @@ class AcpProtocol implements ProgramProtocol {
     this.#permissions.onToolCall(update);
     const unapprovedTool = turn.tools.update(update);
     turn.updates.onToolCall();
-    turn.cancelIfSteerWaits();
+    if (endsCall(update)) turn.cancelIfSteerWaits();
     if (!unapprovedTool || !this.#reliesOnAsking) return;
     const { name } = this.#context.agent;
     const error = `${name} used ${unapprovedTool} without asking, and no sandbox holds it to read access. It needs access: write.`;

@@ -61,7 +61,7 @@ export class AcpToolCalls {
     }
     this.#start(call, fields);
     const output = outputOf(fields);
-    if (status === 'completed' || status === 'failed') this.#end(call, output, status === 'failed');
+    if (endsCall(fields)) this.#end(call, output, status === 'failed');
     else if (!isNew) this.#progress(call, output);
     const mayChangeFiles = call.kind === 'execute' || WRITING_KINDS.has(call.kind);
     return status === 'completed' && mayChangeFiles && !call.askedPermission ? call.name : undefined;
@@ -151,6 +151,11 @@ export class AcpToolCalls {
     if (HARMLESS_KINDS.has(call.kind) || ERRAND_TOOL.test(call.name)) return 'none';
     return WRITING_KINDS.has(call.kind) && call.paths.size > 0 && !this.#endsSilently(call) ? 'paths' : 'any';
   }
+}
+
+export function endsCall(update: unknown): boolean {
+  const status = enumAt<ToolCallStatus>(update, 'status');
+  return status === 'completed' || status === 'failed';
 }
 
 function mergeUpdate(call: ToolCallState, fields: unknown): ToolCallState {

@@ -16,6 +16,7 @@ import type { AcpUsageTracker } from './usage.ts';
 
 const CUT_SHORT = 'its reply was cut off at the limit on tokens';
 const BROKEN_OFF = 'its reply broke off at every attempt';
+const LOOK_FOR_CALLS_EVERY_MS = 200;
 
 export interface OpenSession {
   id: string;
@@ -24,6 +25,7 @@ export interface OpenSession {
   dialect: Dialect;
   usage: AcpUsageTracker;
   login: AcpLogin;
+  hasExited(): boolean;
 }
 
 /** One of errand's turns with an ACP agent: a prompt, and a further prompt whenever steers had to wait for its end. */
@@ -84,9 +86,24 @@ export class AcpTurn {
     }
     await new Promise<void>((delivered) => {
       this.#waitingSteers.push({ text, delivered });
-      this.cancelIfSteerWaits();
+      if (this.#session.dialect.steering === 'cancel') void this.#cancelBetweenCalls();
     });
     return true;
+  }
+
+  /**
+   * Hermes never takes another prompt after a cancel that comes while it handles a call. It reports neither a call's
+   * hooks nor the end of an edit, so only its record tells. It also needs a moment after it has recorded a result.
+   */
+  async #cancelBetweenCalls(): Promise<void> {
+    const { usage, hasExited } = this.#session;
+    let wasInCall = false;
+    while (this.#waitingSteers.length > 0 && this.#prompting && !this.#cancelled && !hasExited()) {
+      const isInCall = this.tools.isAnyRunning || (await usage.readRecord())?.hasOpenCalls === true;
+      if (!isInCall && !wasInCall) this.cancelIfSteerWaits();
+      wasInCall = isInCall;
+      await sleep(LOOK_FOR_CALLS_EVERY_MS, undefined, { ref: false });
+    }
   }
 
   async #runCommand(command: string): Promise<void> {

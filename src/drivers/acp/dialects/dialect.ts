@@ -139,6 +139,8 @@ export interface SessionRecord {
   firstAnswer?: string;
   /** The last answer to the latest prompt, for an agent that may send the text of a cancelled request before it. */
   lastAnswer?: string;
+  /** The model's latest response has a call with no result yet, which the agent may not have reported. */
+  hasOpenCalls?: boolean;
   /** The arguments of a recent tool call, for an agent that does not send them. */
   argumentsOf?(callId: string): unknown;
 }

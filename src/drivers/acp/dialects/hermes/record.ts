@@ -57,16 +57,21 @@ export function recordReader(context: DriverContext, sessionId: string): () => P
       lastResponse,
       firstAnswer,
       lastAnswer,
+      hasOpenCalls: unansweredCalls(context, sessionId).length > 0,
     };
   };
 }
 
 /** A request for permission names only a tool. Gives the call that it is about, unless it could be about another. */
 export function unansweredCall(context: DriverContext, sessionId: string, tool: string): ToolUse | undefined {
-  const calls = readDatabase(databaseOf(context), (database) => database.prepare(UNANSWERED_CALLS).all(sessionId));
-  const [call, ...others] = (calls ?? []).filter((each) => [tool, ...CALLING_TOOLS].includes(textAt(each, 'tool')));
+  const calls = unansweredCalls(context, sessionId);
+  const [call, ...others] = calls.filter((each) => [tool, ...CALLING_TOOLS].includes(textAt(each, 'tool')));
   if (textAt(call, 'tool') !== tool || others.length > 0) return undefined;
   return { tool, input: parseObject(textAt(call, 'input')) };
+}
+
+function unansweredCalls(context: DriverContext, sessionId: string): unknown[] {
+  return readDatabase(databaseOf(context), (database) => database.prepare(UNANSWERED_CALLS).all(sessionId)) ?? [];
 }
 
 /**
