@@ -4,13 +4,16 @@ import type { Environment } from '../core/settings.ts';
 
 /** The shell tools of these programs have no terminal. A person's terminal may have the variable too, as in an editor. */
 const MARKERS_WITHOUT_TERMINAL = ['CLAUDECODE', 'OPENCODE', 'HERMES_SESSION_ID'];
-/** The shell tools of Codex and Gemini CLI can have a terminal, on which the model types. */
-const MARKERS = ['CODEX_THREAD_ID', 'GEMINI_CLI'];
+/**
+ * The shell tools of Codex and Gemini CLI can have a terminal, on which the model types. `ERRAND_TASK_ID` also marks
+ * the checks and hooks of a landing, which belong to no live task, but which an agent can choose or write.
+ */
+const MARKERS = ['CODEX_THREAD_ID', 'GEMINI_CLI', 'ERRAND_TASK_ID'];
 
 /** Every variable by which `isInAgentsShell` knows an agent program. */
 export const AGENT_SHELL_VARIABLES: string[] = [...MARKERS, ...MARKERS_WITHOUT_TERMINAL];
 
-/** Whether an agent program outside errand has run this process, as far as its variables tell. */
+/** Whether an agent may have chosen to run this process, as far as its variables tell. */
 export function isInAgentsShell(env: Environment): boolean {
   return (isatty(0) ? MARKERS : AGENT_SHELL_VARIABLES).some((name) => env[name]);
 }
