@@ -9,6 +9,7 @@ import { confinedTempOf } from '../../processes/scratch.ts';
 import {
   addedServers,
   ERRAND_SERVER,
+  errandToolTimeoutMs,
   hiddenFromShell,
   programSecrets,
   userHome,
@@ -151,7 +152,7 @@ function serverSettings(context: DriverContext): { json: string | undefined; env
       : { command: server.command[0], args: server.command.slice(1), env: moveToEnv(server.env) }),
     // Without this, Claude Code starts before the server is up, and hides its tools behind a search.
     alwaysLoad: true,
-    ...(name === ERRAND_SERVER && { timeout: context.spec.settings.ceiling }),
+    ...(name === ERRAND_SERVER && { timeout: errandToolTimeoutMs(context.spec.settings) }),
   });
   const servers = addedServers(context).map(([name, server]) => [name, settingsOf(name, server)]);
   return { json: servers.length > 0 ? JSON.stringify({ mcpServers: Object.fromEntries(servers) }) : undefined, env };

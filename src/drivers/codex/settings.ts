@@ -7,7 +7,7 @@ import type { McpServerEntry } from '../../core/settings.ts';
 import { mayDelegate } from '../../core/task.ts';
 import { taskVariables } from '../../processes/environment.ts';
 import { at, listAt, textAt } from '../shared/fields.ts';
-import { addedServers, ERRAND_SERVER, hiddenFromShell } from '../shared/launch-settings.ts';
+import { addedServers, ERRAND_SERVER, errandToolTimeoutMs, hiddenFromShell } from '../shared/launch-settings.ts';
 import type { CodexLaunch } from './launch.ts';
 import { KEY_VARIABLE, modelOf, PROVIDER, providerOf } from './provider.ts';
 import type { CodexSandbox } from './sandbox.ts';
@@ -127,7 +127,7 @@ function errandServerSettings({ spec }: DriverContext): object {
     default_tools_approval_mode: 'approve',
     omit_tools_from: ['deferred', 'code_mode'],
     startup_timeout_sec: Math.ceil(spec.settings.startup / 1000),
-    tool_timeout_sec: Math.ceil(spec.settings.ceiling / 1000),
+    tool_timeout_sec: Math.ceil(errandToolTimeoutMs(spec.settings) / 1000),
   };
 }
 

@@ -8,7 +8,7 @@ import type { DriverContext, ProgramContext } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import { NETWORK_VARIABLES } from '../../core/proxy.ts';
 import { looksSecret, proxiesWithPassword } from '../../core/secrets.ts';
-import type { Environment, McpServerEntry } from '../../core/settings.ts';
+import type { Environment, McpServerEntry, Settings } from '../../core/settings.ts';
 import { withoutSecrets } from '../../processes/environment.ts';
 import { makeFolders } from '../../processes/folders.ts';
 import { expandVariables } from '../../tools/secrets.ts';
@@ -21,6 +21,7 @@ export const NO_KEY = 'none';
 
 /** The name under which every agent program gets errand's own MCP server. */
 export const ERRAND_SERVER = 'errand';
+const SHORTEST_TOOL_TIMEOUT_MS = 1_800_000;
 
 export function userHome({ env }: ProgramContext): string {
   return env.HOME || homedir();
@@ -112,6 +113,14 @@ export function addedServers({ agent, env, errandServer, emit }: DriverContext):
   }
   if (errandServer) servers.set(ERRAND_SERVER, errandServer);
   return [...servers];
+}
+
+/**
+ * The program's timeout for a call of errand's tools. Its timer runs on while the task's ceiling stands still for a
+ * subagent's approval or quota, so it must outlast the longest wait of one call.
+ */
+export function errandToolTimeoutMs({ ceiling }: Pick<Settings, 'ceiling'>): number {
+  return Math.max(ceiling, SHORTEST_TOOL_TIMEOUT_MS);
 }
 
 /** Some programs give an MCP server only the variables that its entry has, and a server behind a proxy needs these. */
