@@ -2,8 +2,11 @@
 
 import { join } from 'node:path';
 import { describe } from 'vitest';
+import { errandToolTimeoutMs } from '../../src/drivers/shared/launch-settings.ts';
+import { defaultLongestWait } from '../../src/mcp/hosts.ts';
 import { openStore } from '../../src/store/store.ts';
 import { findTask, recordOf } from '../../src/store/tasks.ts';
+import { setIdentity } from '../http/serve.ts';
 import { test } from '../support/agents/bench.ts';
 import { FAKES, trick } from '../support/agents/fakes.ts';
 import { openDelegation } from '../support/delegation.ts';
@@ -100,13 +103,29 @@ describe.concurrent('approvals', () => {
     }
   });
 
+  test.for(['claude', 'codex'])(
+    "%s as a lead does not give up on errand's tools at its ceiling",
+    (host, { expect }) => {
+      expect(errandToolTimeoutMs({ ceiling: 60_000 })).toBeGreaterThan(defaultLongestWait(host, true));
+    },
+  );
+
+  test('a program that takes no reason for a refusal is still told that no answer came', async ({ hire, expect }) => {
+    const agent = await hire(FAKES.codex, [trick({ request: [byRule('git push')] }), 'Done.']);
+    await agent.delegate('--approval-wait', '100ms', '--access', 'full');
+    expect(JSON.stringify(agent.requests[1].body)).toContain('No answer came within');
+  });
+
   test('a restart, a stop and a program that stops waiting each make a request void', async ({
     hire,
     world,
     expect,
   }) => {
-    const steps = [{ shell: 'touch made' }, { shell: 'touch made' }, { shell: 'touch made' }];
-    const agent = await hire(claude, () => steps.shift());
+    // A stopped agent's last request may arrive late, and must not take a step of the resumed one.
+    const resumedSteps = [];
+    const agent = await hire(claude, ({ body }) =>
+      JSON.stringify(body).includes('Try the hook') ? resumedSteps.shift() : { shell: 'touch made' },
+    );
     const id = await agent.detach('--approval-wait', '5m');
     const errand = await openDelegation(world);
     const [beforeCrash] = await pending(errand, expect);
@@ -121,21 +140,23 @@ describe.concurrent('approvals', () => {
 
     // Claude Code withdraws a request when a hook of the user's answers it. A resume keeps the setting.
     const request = { subtype: 'can_use_tool', tool_name: 'Bash', input: { command: 'touch hooked' } };
-    steps.splice(
-      0,
-      1,
+    resumedSteps.push(
       trick({ print: [{ type: 'control_request', request_id: 'hooked', request }] }),
       pending(errand, expect).then(() => trick({ print: [{ type: 'control_cancel_request', request_id: 'hooked' }] })),
       { hang: 'headers' },
     );
-    const resumed = await agent.outcome('resume', id, '--detach');
+    const resumed = await agent.outcome('resume', id, 'Try the hook', '--detach');
     const states = async () =>
       (await errand.logs({ ids: [resumed.task_id] })).filter(({ type }) => type === 'approval');
     await expect.poll(states).toMatchObject([{ state: 'asked' }, { state: 'withdrawn' }]);
     await expect(errand.approve((await states())[0].approval_id)).rejects.toThrow('no longer waits');
   });
 
-  test('errand inside a task cannot answer, whatever its variables say', async ({ hire, world, expect }) => {
+  test("errand cannot answer inside a task, whatever its variables say, or in a landing's check", async ({
+    hire,
+    world,
+    expect,
+  }) => {
     const approve = (id) => `node ${CLI} approve ${id} --json`;
     const agent = await hire(claude, {
       Ask: [{ shell: 'touch made' }, 'Done.'],
@@ -143,16 +164,21 @@ describe.concurrent('approvals', () => {
         ({ prompt }) => {
           const command = approve(/Meddle (\w+)/.exec(prompt)[1]);
           const bare = `env -i PATH="$PATH" HOME=${world.home} ERRAND_HOME=${world.errandHome}`;
-          return { shell: `${command}; ${bare} ${command}` };
+          return { shell: `echo work > work; ${command}; ${bare} ${command}` };
         },
         'Tried.',
       ],
     });
+    world.repository();
+    setIdentity(world);
     await agent.errand('delegate', 'Ask', '--agent', 'claude', '--approval-wait', '5m', '--detach');
     const errand = await openDelegation(world);
     const [{ approval_id }] = await pending(errand, expect);
-    await agent.errand('delegate', `Meddle ${approval_id}`, '--agent', 'claude', '--access', 'full');
+    const flags = ['--agent', 'claude', '--access', 'full', '--worktree'];
+    const { task_id } = await agent.outcome('delegate', `Meddle ${approval_id}`, ...flags);
     expect(agent.requests.at(-1).results[0].match(/access_denied/g)).toHaveLength(2);
+    const landed = await agent.outcome('land', task_id, '--branch', 'try', '--verify', approve(approval_id));
+    expect(landed).toMatchObject({ state: 'check_failed', output: expect.stringContaining('access_denied') });
     expect(await errand.approvals()).toHaveLength(1);
   });
 

@@ -4,6 +4,7 @@ import { AccessPolicy, type Refusal } from '../shared/access-policy.ts';
 import { at, listAt, textAt, textsOf } from '../shared/fields.ts';
 import { wholeCall } from '../shared/whole-call.ts';
 import type { AcpLaunch, Approver, Dialect } from './dialects/dialect.ts';
+import { endsCall } from './tool-calls.ts';
 import type { AcpTurn } from './turn.ts';
 
 type CurrentTurn = () => { turn: AcpTurn | undefined; sessionId: string };
@@ -41,12 +42,12 @@ export class AcpPermissions implements Approver {
     if (!refusal) return choose(optionOf(params, 'allow_once') ?? optionOf(params, 'allow_always'));
 
     // ACP has no field for the reason of a refusal, so each agent gets it in the most direct way that it has.
-    const { message, quotesPerson } = refusal;
-    if (quotesPerson && this.#dialect.quotesUnknownOptions) {
+    const { message, mustReachAgent } = refusal;
+    if (mustReachAgent && this.#dialect.quotesUnknownOptions) {
       this.#toBeQuoted.set(textAt(call, 'toolCallId'), message);
       return choose(message);
     }
-    if (quotesPerson) await this.#tellAgent(call, message).catch(() => this.#steer(message));
+    if (mustReachAgent) await this.#tellAgent(call, message).catch(() => this.#steer(message));
     return choose(optionOf(params, 'reject_once') ?? optionOf(params, 'reject_always'));
   }
 
@@ -85,7 +86,7 @@ export class AcpPermissions implements Approver {
 
   /** Reads a `tool_call` or `tool_call_update`. */
   onToolCall(update: unknown): void {
-    if (!['completed', 'failed'].includes(textAt(update, 'status'))) return;
+    if (!endsCall(update)) return;
     const id = textAt(update, 'toolCallId');
     this.withdraw(id);
     const message = this.#toBeQuoted.get(id);

@@ -28,7 +28,7 @@ export async function answerRequest(
 ): Promise<object | undefined> {
   const allows = async (action: Action, needed?: PersonsApproval) => {
     const refusal = await policy.refusalFor(action, needed);
-    if (refusal?.quotesPerson) await tellAgent(refusal.message);
+    if (refusal?.mustReachAgent) await tellAgent(refusal.message);
     return refusal === undefined;
   };
   const decide = async (action: Action, needed?: PersonsApproval) => ({

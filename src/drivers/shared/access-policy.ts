@@ -30,8 +30,11 @@ export interface PersonsApproval {
 export interface Refusal {
   /** What to tell the agent. */
   message: string;
-  /** The message holds a person's own words, so it must reach the agent even if the protocol has no field for it. */
-  quotesPerson?: boolean;
+  /**
+   * The message must reach the agent even if the protocol has no field for it. It holds a person's own words, or says
+   * that no answer came, where the program would tell its model that the user refused.
+   */
+  mustReachAgent?: boolean;
 }
 
 const KEEP_TO_THE_RULE = 'Do not work around the rule, and say in your report what is left to do.';
@@ -80,7 +83,8 @@ export class AccessPolicy {
     if (verdict?.type === 'withdrawn') return { message: need };
     const { forCaller, forAgent } = explain(verdict);
     emit({ type: 'denied', text: `${need} ${forCaller}` });
-    return { message: `${need} ${forAgent}`, quotesPerson: verdict?.type === 'denied' && verdict.text !== undefined };
+    const mustReachAgent = verdict?.type === 'expired' || (verdict?.type === 'denied' && verdict.text !== undefined);
+    return { message: `${need} ${forAgent}`, mustReachAgent };
   }
 
   async #refusalByAccess(action: Action): Promise<Refusal | undefined> {

@@ -46,7 +46,7 @@ export class SubagentRequests {
 
   async #decide(request: unknown, approver: Approver): Promise<void> {
     const refusal = await approver.refusalFor(toolCallOf(request));
-    const message = refusal?.quotesPerson ? refusal.message : undefined;
+    const message = refusal?.mustReachAgent ? refusal.message : undefined;
     await reply(this.#server, request, { reply: refusal ? 'reject' : 'once', message });
   }
 }
