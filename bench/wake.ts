@@ -16,7 +16,7 @@ import { buildWorld, CLI } from '../test/support/world.ts';
 import { count, table } from './lib/markdown.ts';
 import { medians, until } from './lib/stage.ts';
 
-const ROUNDS = 5;
+const ROUNDS = 9;
 const HOSTS = { claude: 'Claude Code', codex: 'Codex', opencode: 'OpenCode' };
 /** Long enough for a host to finish what follows its turn. */
 const REST_MS = 1000;
