@@ -13,7 +13,7 @@ import {
 } from '../store/approvals.ts';
 import type { Database } from '../store/database.ts';
 import { ancestorsOf, findTask, type TaskRow } from '../store/tasks.ts';
-import { canSee } from './scope.ts';
+import { canSee, isPerson } from './scope.ts';
 
 // Listing the calls that wait for a person, and storing that person's answers.
 
@@ -61,10 +61,6 @@ export function denialWith(text: unknown = ''): Answer {
 /** Records that this process asks the person about these tasks' approvals, for as long as it runs. Call it inside a write. */
 export function attend(db: Database, caller: Caller, taskIds: string[]): void {
   if (isPerson(caller)) addAttendant(db, taskIds, ownIdentity());
-}
-
-function isPerson(caller: Caller): boolean {
-  return caller.kind === 'user' && !caller.task;
 }
 
 function requirePerson(caller: Caller): void {

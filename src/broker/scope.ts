@@ -85,6 +85,10 @@ export async function requireAuthority(
   if (specs.length > 0) await (await planner()).authorize(specs, caller);
 }
 
+export function isPerson(caller: Caller): boolean {
+  return caller.kind === 'user' && !caller.task;
+}
+
 export function isOutsideAgent(caller: Caller): boolean {
   return caller.kind === 'agent' && !caller.task && !isRemoteCaller(caller);
 }

@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-
 // The `errand` command starts here. COMMANDS leads from the name of each command to its code in commands/.
 
 import { Command, CommanderError } from 'commander';

@@ -60,3 +60,8 @@ export function visibleLines(call: string): string[] {
   const spellOut = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
   return call.split('\n').map((line) => line.replace(INVISIBLE, spellOut));
 }
+
+/** As `visibleLines`, for a place that has room for only one line. */
+export function visibleLine(text: string): string {
+  return visibleLines(text).join(' ');
+}

@@ -1,4 +1,5 @@
-// The operations of the HTTP API under /api, apart from those in approvals.ts and review.ts. Most are one call of the `DelegationApi`.
+// The operations of the HTTP API under /api, apart from those in approvals.ts and review.ts.
+// Most are one call of the `DelegationApi`.
 
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';

@@ -41,13 +41,13 @@ export function addApproval(
   queueApprovalNotice(db, task, approval_id);
 }
 
-/** The approvals that can still be answered, oldest first: all of them, or those of one runner's tasks. */
-export function pendingApprovals(db: Database, now: number, runnerId?: string): Approval[] {
+/** The approvals that can still be answered, oldest first. */
+export function pendingApprovals(db: Database, now: number): Approval[] {
   const rest = `INDEXED BY open_approvals CROSS JOIN tasks ON tasks.seq = task_seq
-    WHERE verdict IS NULL AND expires_at > ? AND runner_id = coalesce(?, runner_id)
+    WHERE verdict IS NULL AND expires_at > ?
       AND tasks.attempt = approvals.attempt AND ended_at IS NULL AND NOT ${IS_STOPPED}
     ORDER BY approvals.seq`;
-  return selectApprovals(db, rest, now, runnerId ?? null).map(({ approval }) => approval);
+  return selectApprovals(db, rest, now).map(({ approval }) => approval);
 }
 
 export function approvalsWithIdPrefix(db: Database, prefix: string, limit: number): StoredApproval[] {

@@ -33,9 +33,9 @@ export const PRUNE_EVERY_MS = 3_600_000;
 
 /**
  * Removes top-level batches, oldest first and each with its descendants, that are too old or make the store too big.
- * A batch stays while any task of it is live, unfetched, attached or has a worktree. So does one that is in the inbox, because
- * a store that is too big does less harm than a question that vanishes. Batches that share a piece of work are removed
- * together, when the newest of them is. A named agent's conversation is never removed.
+ * A batch stays while any task of it is live, unfetched, attached or has a worktree. So does one that is in the inbox,
+ * because a store that is too big does less harm than a question that vanishes. Batches that share a piece of work are
+ * removed together, when the newest of them is. A named agent's conversation is never removed.
  */
 export async function prune(store: Store, { maxAgeMs, maxBytes, evenIfWaiting }: Retention): Promise<Pruned> {
   const { db } = store;

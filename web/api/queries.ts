@@ -178,8 +178,8 @@ function changesQuery(id: string) {
 }
 
 /**
- * Reads the diff of a piece of work. It is read again only when the piece's status or worktree changes or a person takes it over, and at long
- * intervals while a task with a worktree is live.
+ * Reads the diff of a piece of work. It is read again only when the piece's status or worktree changes or a person
+ * takes it over, and at long intervals while a task with a worktree is live.
  */
 export function useChanges({ current: { task_id, status, attach }, lastStarted: { outcome } }: Piece) {
   const query = changesQuery(task_id);

@@ -1,7 +1,7 @@
 import { Check, X } from 'lucide-react';
 import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { Link } from 'wouter';
-import { type AnsweredApproval, type Approval, visibleLines } from '../../src/core/approval.ts';
+import { type AnsweredApproval, type Approval, visibleLine, visibleLines } from '../../src/core/approval.ts';
 import { formatWholeSeconds, shortId } from '../../src/core/text.ts';
 import { post, taskPath } from '../api/client.ts';
 import { useAction } from '../api/queries.ts';
@@ -50,7 +50,7 @@ export function ApprovalCard({ approval, isPending, now, children }: Props) {
       <div className="approval-head">
         <StateIcon state="needs approval" />
         <h2>
-          {visible(agent)} {isOpen ? 'asks' : 'asked'} to run
+          {visibleLine(agent)} {isOpen ? 'asks' : 'asked'} to run
         </h2>
         {isOpen && <span className="figure">{formatWholeSeconds(expires_at - now)} left</span>}
         {children}
@@ -59,12 +59,12 @@ export function ApprovalCard({ approval, isPending, now, children }: Props) {
       <dl>
         <dt>Task</dt>
         <dd>
-          <Link href={taskPath(task_id)}>{visible(goal)}</Link> <code>{shortId(task_id)}</code>
+          <Link href={taskPath(task_id)}>{visibleLine(goal)}</Link> <code>{shortId(task_id)}</code>
         </dd>
         <dt>Folder</dt>
-        <dd>{visible(cwd)}</dd>
+        <dd>{visibleLine(cwd)}</dd>
         <dt>Asked by</dt>
-        <dd>{visible(asked_by)}</dd>
+        <dd>{visibleLine(asked_by)}</dd>
       </dl>
       {isOpen && (
         <form onSubmit={deny}>
@@ -104,10 +104,6 @@ function Call({ text }: { text: string }) {
       ))}
     </ol>
   );
-}
-
-function visible(text: string): string {
-  return visibleLines(text).join(' ');
 }
 
 function endOf(answered: AnsweredApproval | undefined): string {

@@ -1,6 +1,6 @@
 // Turns a task's log entries into the blocks that its transcript shows.
 
-import { visibleLines } from '../../src/core/approval.ts';
+import { visibleLine } from '../../src/core/approval.ts';
 import type { LogEntry } from '../../src/core/events.ts';
 import type { Json } from '../../src/core/json.ts';
 import { formatDuration } from '../../src/core/text.ts';
@@ -93,7 +93,7 @@ function passageOf(entry: LogEntry): Pick<Passage, 'type' | 'text'> {
     case 'approval':
       return {
         type: 'event',
-        text: `Approval ${entry.state}${entry.text && `: ${visibleLines(entry.text).join(' ')}`}`,
+        text: `Approval ${entry.state}${entry.text && `: ${visibleLine(entry.text)}`}`,
       };
     case 'compaction':
       return { type: 'event', text: `Compaction ${entry.state}` };

@@ -12,6 +12,7 @@ import type { Database } from '../../store/database.ts';
 import type { PieceOfWork } from '../../store/piece-of-work.ts';
 import { lastTaskOfConversation, liveTasksOfConversation, recordOf, specOf } from '../../store/tasks.ts';
 import { readRecord, type WorktreeRecord } from '../../workspace/worktree/records.ts';
+import { isPerson } from '../scope.ts';
 import { requireUnlocked, whyConversationIsLocked } from './lock.ts';
 
 export interface Conversation {
@@ -40,8 +41,8 @@ export function attachableOf(db: Database, env: Environment, caller: Caller, pie
 }
 
 /** The program runs with none of the task's limits, which only a person may decide. */
-export function requirePerson({ kind, task }: Caller): void {
-  if (kind === 'user' && !task) return;
+export function requirePerson(caller: Caller): void {
+  if (isPerson(caller)) return;
   throw new ErrandError('access_denied', 'Only a person can take over a conversation. Use resume to go on with it.');
 }
 

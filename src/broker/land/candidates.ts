@@ -1,5 +1,4 @@
 // Decides whether a piece of work may land, and gathers from the store what the merge queue needs to know of it.
-
 import { join, relative } from 'node:path';
 import { resolveCheck } from '../../config/test-command.ts';
 import { narrower } from '../../core/access.ts';
@@ -18,6 +17,7 @@ import { isPresent } from '../../workspace/worktree/changes.ts';
 import { parentRecord, readRecord, subfolderOf, type WorktreeRecord } from '../../workspace/worktree/records.ts';
 import { childPieces } from '../descendants.ts';
 import { patchFileOf } from '../remote.ts';
+import { isPerson } from '../scope.ts';
 import { whyInUse } from '../worktrees.ts';
 import type { Entry } from './order.ts';
 import { checksToReview } from './review.ts';
@@ -121,10 +121,6 @@ export function checkOf(db: Database, task: TaskRow, record: WorktreeRecord, sta
 export function authoredFiles(piece: PieceOfWork, { worktree }: WorktreeRecord): string[] {
   const files = piece.modifiedFiles();
   return files.map((file) => relative(worktree.path, join(worktree.folder, file)));
-}
-
-export function isPerson(caller: Caller): boolean {
-  return caller.kind === 'user' && !caller.task;
 }
 
 /**

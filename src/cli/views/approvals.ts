@@ -1,6 +1,6 @@
 // A call that waits for approval, as a person sees it. Nothing here cuts a call short.
 
-import { type Approval, TELL_THE_USER, visibleLines } from '../../core/approval.ts';
+import { type Approval, TELL_THE_USER, visibleLine, visibleLines } from '../../core/approval.ts';
 import type { InboxItem } from '../../core/inbox.ts';
 import { formatWholeSeconds, oneLine, shortId } from '../../core/text.ts';
 import { paragraph, type Screen } from '../terminal.ts';
@@ -36,7 +36,7 @@ export function approvalItemLines(item: InboxItem, indent: string, screen: Scree
 /** What a waiting command shows above its question. */
 export function approvalPromptLines(approval: Approval, screen: Screen, now: number): string[] {
   const { agent, task_id, goal, call } = approval;
-  const task = `${visible(agent)}, task ${shortId(task_id)}: ${visible(oneLine(goal, 60))}`;
+  const task = `${visibleLine(agent)}, task ${shortId(task_id)}: ${visibleLine(oneLine(goal, 60))}`;
   return [
     `${screen.paint('magenta', 'Approval')} for ${task}`,
     ...callLines(call, '  ', screen),
@@ -51,12 +51,8 @@ function termsLines(
   now: number,
 ): string[] {
   const left = formatWholeSeconds(expires_at - now);
-  const text = `Asked for by ${visible(asked_by)}, and refused in ${left}. The task works in ${visible(cwd)}.`;
+  const text = `Asked for by ${visibleLine(asked_by)}, and refused in ${left}. The task works in ${visibleLine(cwd)}.`;
   return paragraph(text, indent, screen).map((line) => screen.paint('dim', line));
-}
-
-function visible(text: string): string {
-  return visibleLines(text).join(' ');
 }
 
 function breakInto(line: string, room: number, screen: Screen): string[] {

@@ -3,7 +3,7 @@
 import { basename } from 'node:path';
 import type { ElicitRequestFormParams } from '@modelcontextprotocol/server';
 import stringWidth from 'string-width';
-import { type Approval, visibleLines } from '../../core/approval.ts';
+import { type Approval, visibleLine, visibleLines } from '../../core/approval.ts';
 import { isRecord } from '../../core/json.ts';
 import { oneLine, shortId } from '../../core/text.ts';
 
@@ -89,5 +89,5 @@ function rowsOf(call: string): string[] | undefined {
 }
 
 function label(text: string, max: number): string {
-  return oneLine(visibleLines(text).join(' '), max);
+  return oneLine(visibleLine(text), max);
 }

@@ -1,4 +1,4 @@
-import { type ApprovalRequest, TERMINAL_WAIT_MS, type Verdict, visibleLines } from '../../core/approval.ts';
+import { type ApprovalRequest, TERMINAL_WAIT_MS, type Verdict, visibleLine } from '../../core/approval.ts';
 import type { ApprovalEffect } from '../../core/attempt/state.ts';
 import { LONGEST_TIMER_MS } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -27,7 +27,7 @@ export class ApprovalRequests {
   /** The step that `errand ps` shows while a request is open. */
   get step(): string | undefined {
     const [oldest] = this.#asked.values();
-    return oldest && `needs approval: ${visibleLines(oldest.call).join(' ')}`;
+    return oldest && `needs approval: ${visibleLine(oldest.call)}`;
   }
 
   /** Implements `DriverContext.askPerson`. */
