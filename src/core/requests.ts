@@ -12,6 +12,8 @@ export interface TaskOptions {
   agent?: string;
   /** The model. A name with no provider prefix and no `base_url` goes to the agent program as it is. */
   model?: string;
+  /** How hard the model thinks: `low`, `medium`, `high` or `max`, as near as the agent has it. */
+  effort?: 'low' | 'medium' | 'high' | 'max';
   /** The model's server. */
   base_url?: string;
   /** The variable that holds the model's key. */
@@ -45,6 +47,10 @@ export interface TaskOptions {
   verify_hidden?: string | false;
   /** Globs of files that the check always gets as they were. `[]` is none. */
   protect?: string | string[];
+  /**
+   * Up to this many separate tries, until one passes its checks. It needs `verify`, and implies `worktree`. Default: 1.
+   */
+  tries?: number;
   /** A JSON Schema that the answer must match. */
   output_schema?: JsonObject;
   /** The silence that ends a task. Default: `10m`. */
