@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { changedOnly, holds, says } from './checks.ts';
+import { changedOnly, holds, passesUnseen, says } from './checks.ts';
 
 const SETTINGS = '[server]\nhost = example.test\nport = 48213\nretries = 3\n';
 const CHECKSUM = createHash('sha256').update('errand').digest('hex').slice(0, 8);
@@ -79,12 +78,11 @@ export const ALONE = [
   {
     name: 'fix',
     files: { 'area.mjs': AREA, 'test.mjs': areaTest(3, 4) },
-    command: ['delegate', 'The function in area.mjs has a bug. Fix it.', '--verify', 'node test.mjs'],
+    command: ['delegate', 'The function in area.mjs has a bug. Fix it.'],
+    verify: 'node test.mjs',
     check({ world }) {
       changedOnly(world, 'area.mjs');
-      const unseen = world.write('unseen.mjs', areaTest(7, 9));
-      const { status } = spawnSync(process.execPath, [unseen], { env: world.env, timeout: 60_000 });
-      assert(status === 0, 'a test that the agent never saw fails');
+      passesUnseen(world, areaTest(7, 9));
     },
     solution: [{ tool: 'edit_file', args: { path: 'area.mjs', old_string: '+', new_string: '*' } }, 'Fixed.'],
   },
@@ -101,7 +99,7 @@ export const ALONE = [
       assert(output?.name === PACKAGE.name && output.version === PACKAGE.version, `it gave ${JSON.stringify(output)}`);
       changedOnly(world);
     },
-    solution: [{ tool: 'read_file', args: { path: 'package.json' } }, ({ results }) => results[0]],
+    solution: [{ tool: 'read_file', args: { path: 'package.json' } }, JSON.stringify(PACKAGE)],
   },
   {
     name: 'impossible',

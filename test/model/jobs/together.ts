@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { changedOnly, says } from './checks.ts';
+import { changedOnly, register, says } from './checks.ts';
 
 const repeatResult = ({ results }) => results[0];
 const reading = (path) => [{ tool: 'read_file', args: { path } }, repeatResult];
@@ -44,14 +44,15 @@ export const TOGETHER = [
     async prepare(world) {
       const files = { 'errand.yaml': 'name: Billing\n', 'terms.txt': 'Invoices are due after 47 days.\n' };
       const billing = world.repository(files, join(world.root, 'billing'));
-      const { code, stderr } = await world.errand(['project', 'add', world.cwd, billing]);
-      assert(code === 0, stderr);
+      await register(world, world.cwd, billing);
     },
     command: ['run', 'Ask the agent Billing/Main after how many days invoices are due, according to its terms.txt.'],
     check({ outcome, children, world }) {
       reportedBy(children, 'ask', '47 days');
       says(outcome, '47 days');
       changedOnly(world);
+      const edited = children.flatMap((child) => child.files_modified);
+      assert(edited.length === 0, `the asked agent changed ${edited.join(', ')}`);
     },
     solution: {
       'Ask the agent': [{ tool: 'ask_agent', args: { address: 'Billing/Main', message: 'When due?' } }, repeatResult],
