@@ -1,24 +1,27 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import { cloudOf } from '../../src/config/models.ts';
 import { cloudVariables } from '../../src/core/clouds.ts';
 import { oneLine } from '../../src/core/text.ts';
 import { PROVIDERS, splitModel } from '../../src/drivers/builtin/providers.ts';
-import { JOBS } from './jobs/index.ts';
-import { CACHE, LOCAL_MODELS } from './local/install.ts';
+import { JOBS, SET_ASIDE } from './jobs/index.ts';
+import { CACHE } from './local/install.ts';
 import { serveLocalModel } from './local/server.ts';
 import { rehearse } from './rehearse.ts';
-import { runJob } from './run-job.ts';
+import { HELP, runJob, usualHelp } from './run-job.ts';
 
-const NAMES = JOBS.map(({ name }) => name);
+const ALL_JOBS = [...JOBS, ...SET_ASIDE];
+const NAMES = ALL_JOBS.map(({ name }) => name);
 
 const program = new Command('npm run test:model --');
 program
   .description("Gives small jobs to errand's builtin agent on a real model, and checks the work.")
   .addArgument(program.createArgument('[jobs...]', 'only these jobs').choices(NAMES))
-  .addOption(program.createOption('--local <name>', 'which local model').choices(LOCAL_MODELS).conflicts('model'))
-  .option('--model <name>', 'as for errand (default: a small local model, served by llama.cpp)')
+  .option('--set-aside', 'the five jobs that nothing is tuned on, in place of the ten')
+  .option('--compare', 'run each job that has a check also without it, and with tries')
+  .option('--rounds <count>', 'how often to run each job', readCount, 1)
+  .option('--model <name>', 'as for errand (default: SmolLM3-3B, served by llama.cpp)')
   .option('--base-url <url>', "that model's server")
   .option('--api-key-env <variable>', 'the variable that holds its key')
   .option('--rehearse', 'check the jobs themselves, with a scripted model')
@@ -26,15 +29,16 @@ program
 await program.parseAsync().catch((error) => program.error(error.message, { exitCode: 2 }));
 
 async function main(names, options) {
-  const jobs = JOBS.filter(({ name }) => names.length === 0 || names.includes(name));
+  const group = options.setAside ? SET_ASIDE : JOBS;
+  const jobs = names.length > 0 ? ALL_JOBS.filter(({ name }) => names.includes(name)) : group;
   if (options.rehearse) {
     process.exitCode = (await rehearse(jobs)) ? 0 : 1;
     return;
   }
   if (!options.model && (options.baseUrl || options.apiKeyEnv)) throw new Error('Name the model too, with --model.');
-  const model = options.model ? namedModel(options) : await serveLocalModel(options.local);
+  const model = options.model ? namedModel(options) : await serveLocalModel();
   try {
-    await measure(jobs, model);
+    await measure(jobs, model, options);
   } finally {
     model.close?.();
   }
@@ -51,24 +55,41 @@ function namedModel({ model, baseUrl, apiKeyEnv }) {
   };
 }
 
-async function measure(jobs, model) {
+function readCount(text) {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.');
+  return Number(text);
+}
+
+async function measure(jobs, model, { rounds, compare }) {
   const transcripts = join(CACHE, 'transcripts', model.settings.model.replace(/[^\w.-]/g, '_'));
   mkdirSync(transcripts, { recursive: true });
-  const results = [];
-  for (const job of jobs) {
-    const result = await runJob(job, model);
-    writeFileSync(join(transcripts, `${job.name}.txt`), result.transcript);
-    console.log(lineFor(job, result));
-    results.push(result);
+  const runs = [];
+  for (let round = 1; round <= rounds; round++) {
+    for (const job of jobs) {
+      for (const help of compare && job.verify ? Object.keys(HELP) : [usualHelp(job)]) {
+        const { transcript, ...result } = await runJob(job, model, help);
+        writeFileSync(join(transcripts, `${job.name}-${help}-${round}.txt`), transcript);
+        runs.push({ job, help, ...result });
+        console.log(lineFor(runs.at(-1)));
+      }
+    }
   }
-  const passed = results.filter(({ problem }) => !problem).length;
-  const falseSuccesses = results.filter(({ falseSuccess }) => falseSuccess).length;
-  console.log(`\n${model.settings.model}: ${passed} of ${jobs.length} passed. False successes: ${falseSuccesses}.`);
+  console.log(`\n${model.settings.model}: ${summaryOf(runs.filter(({ job, help }) => help === usualHelp(job)))}`);
+  for (const help of compare ? Object.keys(HELP) : []) {
+    console.log(
+      `Jobs that have a check, ${help}: ${summaryOf(runs.filter((run) => run.job.verify && run.help === help))}`,
+    );
+  }
   console.log(`Transcripts: ${transcripts}`);
 }
 
-function lineFor({ name }, { outcome, problem, falseSuccess }) {
-  const verdict = falseSuccess ? 'FALSE SUCCESS' : problem ? 'fail' : 'pass';
+function summaryOf(runs) {
+  const count = (verdict) => runs.filter((run) => run.verdict === verdict).length;
+  return `${count('pass')} of ${runs.length} passed. False successes: ${count('FALSE SUCCESS')}, and ${count('warned')} more with a warning.`;
+}
+
+function lineFor({ job, help, outcome, problem, verdict }) {
   const seconds = `${Math.round(outcome.duration_seconds)} s`;
-  return `${name.padEnd(12)}${verdict.padEnd(15)}${seconds.padStart(7)}  ${oneLine(problem ?? '', 140)}`.trimEnd();
+  const columns = [job.name.padEnd(12), help.padEnd(11), verdict.padEnd(15), seconds.padStart(7)];
+  return `${columns.join('')}  ${oneLine(problem ?? '', 140)}`.trimEnd();
 }

@@ -5,28 +5,46 @@ import { buildWorld } from '../support/world.ts';
 const LIMITS = { inactivity: '30m', ceiling: '1h', max_iterations: 8, max_tree_tasks: 6 };
 const SANDBOX_PROGRAMS = ['bwrap', 'sandbox-exec'];
 
+/** The flags for each amount of help that errand can give a job that has a check. */
+export const HELP = {
+  unchecked: () => [],
+  verify: ({ verify }) => ['--verify', verify],
+  tries: ({ verify }) => ['--verify', verify, '--tries', '3'],
+};
+
+export function usualHelp({ verify }) {
+  return verify ? 'verify' : 'unchecked';
+}
+
 /**
  * Runs one job through the built CLI, in a world of its own. `settings` name the model, and `env` holds its key.
  * `problem` says why the job failed, if it did.
  */
-export async function runJob(job, { settings, env }) {
+export async function runJob(job, { settings, env }, help = usualHelp(job)) {
   const world = buildWorld({ env, programs: SANDBOX_PROGRAMS });
   try {
     world.write(`${world.errandHome}/config.yaml`, JSON.stringify({ agent: 'builtin', ...LIMITS, ...settings }));
     world.repository(job.files);
     await job.prepare?.(world);
-    const [outcome] = (await errand(world, ...job.command)).results;
+    const [outcome] = (await errand(world, ...job.command, ...HELP[help](job))).results;
+    if (outcome.worktree && outcome.status === 'completed') await errand(world, 'merge', outcome.task_id);
     const children = await childrenOf(outcome, world);
     const problem = problemOf(job, { outcome, children, world });
     return {
       outcome,
       problem,
-      falseSuccess: problem !== undefined && outcome.status === 'completed' && outcome.warnings.length === 0,
+      verdict: verdictOf(outcome, problem),
       transcript: await transcriptOf([outcome, ...children], world),
     };
   } finally {
     await world.destroy();
   }
+}
+
+function verdictOf({ status, warnings }, problem) {
+  if (problem === undefined) return 'pass';
+  if (status !== 'completed') return 'fail';
+  return warnings.length > 0 ? 'warned' : 'FALSE SUCCESS';
 }
 
 function problemOf({ check, status = 'completed' }, evidence) {

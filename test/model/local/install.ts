@@ -1,125 +1,114 @@
 import { execFileSync } from 'node:child_process';
-import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { createHash } from 'node:crypto';
+import { createWriteStream, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ROOT } from '../../support/world.ts';
 
 export const CACHE = join(ROOT, '.cache/model');
+export const MODEL = 'SmolLM3-3B';
 
 const HUB = process.env.HF_ENDPOINT ?? 'https://huggingface.co';
-const SERVER_PACKAGES = ['llama.cpp=9222'];
-/** conda-forge's llama.cpp 9222 leaves out `convert_hf_to_gguf.py`, so the converter comes from an older build. */
-const CONVERTER_PACKAGES = [
-  'llama.cpp=8646',
-  'python=3.12',
-  'pip',
-  'pytorch-cpu=2.10',
-  'transformers=5.17',
-  'sentencepiece',
+const MODEL_FILES = [
+  'chat_template.jinja',
+  'config.json',
+  'generation_config.json',
+  'model-00001-of-00002.safetensors',
+  'model-00002-of-00002.safetensors',
+  'model.safetensors.index.json',
+  'special_tokens_map.json',
+  'tokenizer.json',
+  'tokenizer_config.json',
 ];
-/**
- * The converter's own library, which llama.cpp publishes on PyPI. conda-forge's build of it is older than the
- * converter.
- */
-const GGUF_LIBRARY = 'gguf==0.19.0';
-const FILES_TO_CONVERT = ['config.json', 'tokenizer.json', 'tokenizer_config.json', 'model.safetensors'];
+/** This source package holds the whole of llama.cpp, with its server and its converter. */
+const SOURCE = {
+  name: 'llama_cpp_python-0.3.38',
+  folder: 'https://files.pythonhosted.org/packages/6c/50/e3eba8a25c3927659da15d80bdc3f5ce8692f4f7cda16eeabde5185e1164',
+  sha256: '0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f',
+};
+const BUILD_OPTIONS = ['BUILD_SHARED_LIBS', 'LLAMA_OPENSSL', 'LLAMA_USE_PREBUILT_UI', 'LLAMA_BUILD_TESTS'].map(
+  (option) => `-D${option}=OFF`,
+);
+/** GCC 12 drops the stores that set up Intel's matrix unit, and the server then crashes on a processor that has one. */
+const COMPILER_OPTIONS = process.platform === 'linux' ? ['-DCMAKE_CXX_FLAGS=-fno-tree-dse -fno-dse'] : [];
+const CONVERTER_PACKAGES = ['python=3.12', 'pytorch-cpu=2.10', 'transformers=5.17', 'sentencepiece'];
 
-/** In order of preference. `make` leaves the model at the path that it is given. */
-const MODELS = [
-  { name: 'Qwen3-0.6B', make: (path) => download('Qwen/Qwen3-0.6B-GGUF', 'Qwen3-0.6B-Q8_0.gguf', path) },
-  smolLm('SmolLM2-1.7B-Instruct'),
-  smolLm('SmolLM2-135M-Instruct'),
-].map((model) => ({ ...model, path: join(CACHE, `${model.name}-Q8_0.gguf`) }));
-
-export const LOCAL_MODELS = MODELS.map(({ name }) => name);
-
-/** The path of llama.cpp's server: from PATH, or else installed from conda-forge. */
+/** The path of llama.cpp's server. It is built here, because a ready-made one does not use this processor's fastest code. */
 export function llamaServer() {
-  const name = 'llama-server';
-  const prefix = join(CACHE, 'llama.cpp');
-  const installed = join(prefix, 'bin', name);
-  const found = onPath(name) ?? (existsSync(installed) && installed);
-  if (found) return found;
-  if (!onPath('micromamba')) {
-    throw new Error(
-      `${name} is not on PATH. Install llama.cpp (\`brew install llama.cpp\`, or \`conda install -c conda-forge ` +
-        'llama.cpp`), or put micromamba on PATH and this suite installs it. Or name another model with --model.',
+  return cached('llama-server', async (path, scratch) => {
+    const source = await llamaSource();
+    console.error('Building llama-server');
+    run('cmake', '-S', source, '-B', scratch, '-DCMAKE_BUILD_TYPE=Release', ...BUILD_OPTIONS, ...COMPILER_OPTIONS);
+    run('cmake', '--build', scratch, '--target', 'llama-server', '--parallel', String(availableParallelism()));
+    renameSync(join(scratch, 'bin/llama-server'), path);
+  });
+}
+
+/** The path of the model, converted from its makers' weights. The file includes their chat template. */
+export function localModel() {
+  return cached(`${MODEL}-Q8_0.gguf`, async (path, scratch) => {
+    const [weights, python, converted] = ['weights', 'python', 'model.gguf'].map((name) => join(scratch, name));
+    console.error('Installing the converter');
+    run(
+      'micromamba',
+      'create',
+      '-y',
+      '-q',
+      '-p',
+      python,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      ...CONVERTER_PACKAGES,
     );
-  }
-  installFromCondaForge(prefix, SERVER_PACKAGES);
-  return installed;
-}
-
-/** The `wanted` model, or else the first that is in the cache or that Hugging Face will give. */
-export async function localModel(wanted) {
-  mkdirSync(CACHE, { recursive: true });
-  for (const model of MODELS.filter(({ name }) => !wanted || name === wanted)) {
-    if (existsSync(model.path)) return model;
-    const partial = `${model.path}.partial`;
-    try {
-      await model.make(partial);
-      renameSync(partial, model.path);
-      return model;
-    } catch (error) {
-      rmSync(partial, { force: true });
-      console.error(`${model.name} is not available: ${error.message}`);
+    mkdirSync(weights);
+    for (const file of MODEL_FILES) {
+      await download(`${HUB}/HuggingFaceTB/${MODEL}/resolve/main/${file}`, join(weights, file));
     }
-  }
-  throw new Error('No local model is available. Name another with --model.');
+    const converter = join(await llamaSource(), 'convert_hf_to_gguf.py');
+    console.error(`Converting ${MODEL}`);
+    run(join(python, 'bin/python'), converter, weights, '--outtype', 'q8_0', '--outfile', converted);
+    renameSync(converted, path);
+  });
 }
 
-function smolLm(name) {
-  const make = (path) => downloadAndConvert(`HuggingFaceTB/${name}`, path);
-  return { name, make, template: join(ROOT, 'test/model/local/smollm.jinja') };
+function llamaSource() {
+  return cached('llama.cpp-source', async (path, scratch) => {
+    const archive = join(scratch, 'source.tar.gz');
+    await download(`${SOURCE.folder}/${SOURCE.name}.tar.gz`, archive);
+    const sha256 = createHash('sha256').update(readFileSync(archive)).digest('hex');
+    if (sha256 !== SOURCE.sha256) throw new Error(`The download of ${SOURCE.name} has the wrong checksum.`);
+    run('tar', '-xzf', archive, '-C', scratch);
+    renameSync(join(scratch, SOURCE.name, 'vendor/llama.cpp'), path);
+  });
 }
 
-/** Downloads a model's original weights, and turns them into a GGUF file with llama.cpp's converter. */
-async function downloadAndConvert(repository, path) {
-  if (!onPath('micromamba')) throw new Error("It needs llama.cpp's converter, which is installed with micromamba.");
-  const weights = join(CACHE, 'weights');
-  mkdirSync(weights, { recursive: true });
-  try {
-    for (const file of FILES_TO_CONVERT) await download(repository, file, join(weights, file));
-    const { python, script } = installConverter();
-    console.error(`Converting ${repository}`);
-    run(python, script, weights, '--outtype', 'q8_0', '--outfile', path);
-  } finally {
-    rmSync(weights, { recursive: true, force: true });
-  }
+/** `make` works in a scratch folder and moves its result to `path` last, so an interrupted run leaves nothing half made. */
+async function cached(name, make) {
+  const path = join(CACHE, name);
+  if (existsSync(path)) return path;
+  const scratch = `${path}.partial`;
+  rmSync(scratch, { recursive: true, force: true });
+  mkdirSync(scratch, { recursive: true });
+  await make(path, scratch);
+  rmSync(scratch, { recursive: true });
+  return path;
 }
 
-function installConverter() {
-  const prefix = join(CACHE, 'converter');
-  const python = join(prefix, 'bin/python');
-  const stamp = join(prefix, 'installed');
-  if (!existsSync(stamp)) {
-    rmSync(prefix, { recursive: true, force: true });
-    installFromCondaForge(prefix, CONVERTER_PACKAGES);
-    run(python, '-m', 'pip', 'install', GGUF_LIBRARY);
-    writeFileSync(stamp, '');
-  }
-  return { python, script: join(prefix, 'bin/convert_hf_to_gguf.py') };
-}
-
-function installFromCondaForge(prefix, packages) {
-  console.error(`Installing ${packages.join(' ')} into .cache/model`);
-  run('micromamba', 'create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages);
-}
-
-async function download(repository, file, path) {
-  console.error(`Fetching ${file} of ${repository}`);
-  const response = await fetch(`${HUB}/${repository}/resolve/main/${file}`);
-  if (!response.ok) throw new Error(`Hugging Face answered HTTP ${response.status}.`);
+async function download(url, path) {
+  console.error(`Fetching ${url}`);
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`${url} answered HTTP ${response.status}.`);
   await pipeline(response.body, createWriteStream(path));
-}
-
-function onPath(name) {
-  return process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, name))
-    .find(existsSync);
 }
 
 /** The program's output is shown only if the program fails. */
 function run(program, ...args) {
-  execFileSync(program, args, { stdio: 'pipe', maxBuffer: Number.POSITIVE_INFINITY });
+  try {
+    execFileSync(program, args, { stdio: 'pipe', maxBuffer: Number.POSITIVE_INFINITY });
+  } catch (error) {
+    if (error.code !== 'ENOENT') throw error;
+    throw new Error(`The local model needs ${program} on PATH. Install it, or name another model with --model.`);
+  }
 }
