@@ -12,7 +12,7 @@ export function defineTool<const P extends ToolParameters, Dependencies>({
   run,
   ...tool
 }: ToolDefinition<P, Dependencies>): (dependencies: Dependencies) => Tool {
-  const entries = Object.entries(parameters);
+  const entries = listed(parameters);
   const inputSchema = {
     type: 'object',
     properties: Object.fromEntries(entries.map(([name, { type, description }]) => [name, { type, description }])),
@@ -35,6 +35,8 @@ interface Parameter {
   type: keyof ParameterTypes;
   description: string;
   required?: true;
+  /** It works, but the schema leaves it out, because a small model fills in every argument that it is shown. */
+  unlisted?: true;
   /** The empty string counts as a value of this parameter. Otherwise it counts as leaving the parameter out. */
   mayBeEmpty?: true;
   /** The names that other agents' tools have for this parameter, which models send out of habit. */
@@ -81,8 +83,12 @@ function normalizeKey(key: string): string {
 }
 
 function shapeOf(parameters: ToolParameters): string {
-  const fields = Object.entries(parameters).map(
+  const fields = listed(parameters).map(
     ([name, { type, required }]) => `"${name}": <${required ? '' : 'optional '}${type}>`,
   );
   return `{${fields.join(', ')}}`;
+}
+
+function listed(parameters: ToolParameters): [string, Parameter][] {
+  return Object.entries(parameters).filter(([, { unlisted }]) => !unlisted);
 }

@@ -23,7 +23,7 @@ test.for(Object.keys(SAVED_AS))(
     const path = world.write('a.txt', SAVED_AS[form]('café\none\ntwo\n'));
     chmodSync(path, 0o775);
     const box = await open();
-    expect(await box.text('read_file', { path })).toBe('café\none\ntwo\n');
+    expect(await box.text('read_file', { path })).toBe('1|café\n2|one\n3|two');
     const result = await box.call('edit_file', { path: 'a.txt', old_string: 'one\ntwo', new_string: '$&\nà\n3' });
     expect(result).toEqual({ text: 'Edited a.txt at line 2.', paths: [path] });
     expect(readFileSync(path)).toEqual(SAVED_AS[form]('café\n$&\nà\n3\n'));
@@ -36,11 +36,20 @@ describe('read_file', () => {
     world.write('a', `1\n2\n3\n${'x'.repeat(2500)}END\n`);
     const box = await open({ agent: { context_window: 2000 } });
     const read = (args) => box.text('read_file', { path: 'a', ...args });
-    expect(await read({ offset: 2, limit: 1 })).toBe('2\n[Lines 2 to 2. Continue with offset 3.]');
-    expect(await read({})).toBe('1\n2\n3\n[Lines 1 to 3. Continue with offset 4.]');
-    expect(await read({ offset: 4 })).toMatch(/^x{2000}\n.*offset 4 and column 2001/);
-    expect(await read({ offset: 4, column: 2001 })).toBe(`${'x'.repeat(500)}END\n`);
+    expect(await read({ offset: 2, limit: 1 })).toBe('2|2\n[The file goes on. Continue with offset 3.]');
+    expect(await read({})).toBe('1|1\n2|2\n3|3\n[The file goes on. Continue with offset 4.]');
+    expect(await read({ offset: 4 })).toMatch(/^4\|x{2000}\n.*offset 4 and column 2001/);
+    expect(await read({ offset: 4, column: 2001 })).toBe(`4|${'x'.repeat(500)}END`);
     expect(await read({ offset: 9 })).toBe('[The file ends before that.]');
+  });
+
+  test('the line numbers count towards the size of a page', async ({ world, open }) => {
+    world.write('a', '\n'.repeat(5000));
+    const box = await open({ agent: { context_window: 2000 } });
+    const page = await box.text('read_file', { path: 'a' });
+    const [, last, next] = /(\d+)\|\n\[.*offset (\d+)\.\]$/.exec(page);
+    expect(Number(next)).toBe(Number(last) + 1);
+    expect(page.length).toBeLessThan(2100);
   });
 
   test('the pages of any text add up to that text', async () => {
@@ -94,12 +103,39 @@ describe('write_file and edit_file', () => {
     const box = await open();
     const edit = (old_string, more) => box.text('edit_file', { path: 'a.js', old_string, new_string: '→', ...more });
     expect(await edit('return 1')).toContain('2 times (lines 2, 5)');
-    expect(await edit('if (b) {\n  return 1;')).toContain('starts at line 4:\nif (b) {\n\treturn 1;');
-    expect(await edit('elsewhere')).toContain('Read the file again');
+    expect(await edit('if (b) {\n  return 1;')).toContain('3|}\n4|if (b) {\n5|\treturn 1;\n6|}');
+    expect(await edit('somewhere else')).toContain('Read the file again');
     expect(await edit('caf', { path: 'old.txt' })).toContain('its encoding cannot hold');
     expect(world.read('a.js')).toBe(source);
     expect(await edit('\n\treturn 1;\n', { replace_all: 'true' })).toBe('Edited a.js in 2 places.');
     expect(world.read('a.js')).toBe('if (a) {→}\nif (b) {→}\n');
+  });
+
+  test('a failed edit shows the nearest line even if no line matches', async ({ world, open }) => {
+    const lines = Array.from({ length: 40 }, (_, index) => `setting_${index} = on`);
+    world.write('a.ini', lines.with(19, 'retries = 3').join('\r\n'));
+    const box = await open();
+    const text = await box.text('edit_file', { path: 'a.ini', old_string: 'retry: 3', new_string: 'retry: 5' });
+    expect(text.split('\n').slice(1)).toEqual([
+      '18|setting_17 = on',
+      '19|setting_18 = on',
+      '20|retries = 3',
+      '21|setting_20 = on',
+      '22|setting_21 = on',
+    ]);
+  });
+
+  test('line numbers that were copied from read_file stay out of the file', async ({ world, open }) => {
+    world.write('a', 'one\ntwo\nthree\n');
+    world.write('table', '1|one\n2|two\n');
+    const box = await open();
+    await box.call('edit_file', { path: 'a', old_string: '2|two\n3|three', new_string: '2|2\n3|3' });
+    await box.call('edit_file', { path: 'table', old_string: '2|two', new_string: '2|zwei' });
+    expect(await box.text('edit_file', { path: 'table', old_string: '7|one', new_string: '' })).toContain('not in');
+    expect([world.read('a'), world.read('table')]).toEqual(['one\n2\n3\n', '1|one\n2|zwei\n']);
+    expect(await box.text('write_file', { path: 'a', content: '1|one\n2|2\n3|4\n' })).toContain('line numbers');
+    await box.call('write_file', { path: 'table', content: '1|eins\n2|zwei\n' });
+    expect([world.read('a'), world.read('table')]).toEqual(['one\n2\n3\n', '1|eins\n2|zwei\n']);
   });
 
   test('edits of one file by several tasks at once all last', async ({ world, open }) => {
@@ -118,7 +154,7 @@ test('a key in a file is hidden, even where a page or line is cut, and is not ov
     env: { MODEL_PASSCODE: KEY },
     agent: { api_key_env: 'MODEL_PASSCODE', context_window: 2000 },
   });
-  expect(await box.text('read_file', { path: '.env' })).toBe('KEY=[redacted]\n');
+  expect(await box.text('read_file', { path: '.env' })).toBe('1|KEY=[redacted]');
   expect(await box.text('read_file', { path: 'long' })).not.toContain('sk-');
   expect(await box.text('search_files', { pattern: 'x' })).toMatch(/^long:1:x+\[redacted\]x+…$/);
   expect(await box.text('write_file', { path: '.env', content: 'KEY=[redacted]\nA=1' })).toContain('edit_file');
@@ -131,15 +167,25 @@ test('search_files finds text and names', async ({ world, open }) => {
   world.write('many.txt', 'row\n'.repeat(5000));
   const box = await open();
   const search = (args) => box.text('search_files', args);
-  expect(await search({ pattern: 'sum' })).toBe('.ci/run:1:sum\nb.md:1:Sum --flag\nsrc/a.ts:2:sum(1)');
-  expect(await search({ pattern: 'one$', glob: 'src/*.ts' })).toBe('src/a.ts:1:one');
+  expect(await search({ pattern: 'sum' })).toBe('.ci/run:1:sum\nb.md:1:Sum --flag\nsrc/a.ts-1-one\nsrc/a.ts:2:sum(1)');
+  expect(await search({ pattern: 'one$', glob: 'src/*.ts' })).toBe('src/a.ts:1:one\nsrc/a.ts-2-sum(1)');
   expect(await search({ pattern: '--flag', path: 'b.md' })).toBe('b.md:1:Sum --flag');
-  expect(await search({ pattern: 'sum(' })).toMatch(/plain text.\]\nsrc\/a.ts:2:sum\(1\)$/);
+  expect(await search({ pattern: 'sum(' })).toMatch(/plain text.\]\n.*\nsrc\/a.ts:2:sum\(1\)$/);
   expect(await search({ glob: '*.ts' })).toBe('src/a.ts');
+  expect(await search({ path: 'src/**/*.ts' })).toBe('src/a.ts');
+  expect(await search({ pattern: 'sum', path: '*.md' })).toBe('b.md:1:Sum --flag');
   expect(await search({ pattern: '*.md' })).toBe('b.md');
   expect(await search({ pattern: 'absent' })).toBe('No matches.');
   expect(await search({ pattern: 'row' })).toMatch(/many.txt:200:row\n\[There are more/);
   expect(await box.call('search_files', { glob: '[' })).toMatchObject({ failed: true });
+});
+
+test('search_files shows two lines around each match, unless there are many matches', async ({ world, open }) => {
+  world.write('a', 'a\nb\nc\nfew\nd\ne\nf\n');
+  world.write('b', 'many\nother\n'.repeat(21));
+  const box = await open();
+  expect(await box.text('search_files', { pattern: 'few' })).toBe('a-2-b\na-3-c\na:4:few\na-5-d\na-6-e');
+  expect((await box.text('search_files', { pattern: 'many' })).split('\n')).toHaveLength(21);
 });
 
 test('write_file does not bring back a deleted project', async ({ world, open }) => {

@@ -4,7 +4,9 @@ import { defineTool } from '../define.ts';
 import type { ToolResources } from '../resources.ts';
 import { replaceFile, requireRegularFile, statOf, withFileLock, withOpenFile } from './disk.ts';
 import { PATH_PARAMETER } from './guard.ts';
-import { noSuchFile } from './search-files.ts';
+import { isNumberedCopy, withoutLineNumbers } from './line-numbers.ts';
+import { noSuchFile } from './missing-file.ts';
+import { nearestPassage } from './nearest-passage.ts';
 
 const MAX_FILE_MB = 16;
 const MAX_LINES_NAMED = 10;
@@ -69,6 +71,9 @@ export function replaceText(
   const matches = findAll(text, before);
   const lines = lineNumbers(text, matches);
   if (matches.length === 0) {
+    if (isNumberedCopy(before, text)) {
+      return replaceText(text, { before: withoutLineNumbers(before), after: withoutLineNumbers(after), everywhere });
+    }
     throw new Error(`old_string is not in the file. ${alreadyDoneHint(text, after)}${adviceFor(text, before)}`);
   }
   if (matches.length > 1 && !everywhere) {
@@ -135,20 +140,8 @@ function alreadyDoneHint(text: string, after: string): string {
   return line && !another ? `new_string is, at line ${line}, so this edit may be done already. If not: ` : '';
 }
 
-/** Shows the passage of the file that shares the most lines with `wanted`, ignoring white space. */
 function adviceFor(text: string, wanted: string): string {
-  const squeeze = (line: string) => line.replace(/\s+/g, '');
-  const wantedLines = wanted.trim().split('\n').map(squeeze);
-  const lines = text.split(/\r?\n/);
-  // Each line of the file that matches a wanted line votes for the line at which the passage would then start.
-  const votes = new Map<number, number>();
-  lines.map(squeeze).forEach((line, number) => {
-    const index = wantedLines.findIndex((other) => other !== '' && line.includes(other));
-    const first = Math.max(0, number - index);
-    if (index !== -1) votes.set(first, (votes.get(first) ?? 0) + (wantedLines[index]?.length ?? 0));
-  });
-  const [best] = [...votes].sort((one, other) => other[1] - one[1])[0] ?? [];
-  if (best === undefined) return 'Read the file again and copy the text exactly.';
-  const passage = lines.slice(best, best + wantedLines.length).join('\n');
-  return `It must match exactly, spaces included. The nearest text starts at line ${best + 1}:\n${passage}`;
+  const passage = nearestPassage(text, wanted);
+  if (!passage) return 'Read the file again and copy the text exactly.';
+  return `Nothing was changed. Call edit_file again, with old_string copied exactly from the nearest text:\n${passage}`;
 }

@@ -6,20 +6,22 @@ import type { ToolResources } from '../resources.ts';
 import { redacted } from '../secrets.ts';
 import { requireRegularFile, statOf, withOpenFile } from './disk.ts';
 import { PATH_PARAMETER } from './guard.ts';
-import { noSuchFile } from './search-files.ts';
+import { widthOfLineNumber, withLineNumbers } from './line-numbers.ts';
+import { noSuchFile } from './missing-file.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 
 export const readFileTool = defineTool({
   name: 'read_file',
-  description: 'Read a text file, or list a folder. A long file comes in pages.',
+  description:
+    'Read a text file, or list a folder. Each line comes after its number and a |, which are not in the file.',
   effect: 'none',
   repeatable: true,
   parameters: {
     path: PATH_PARAMETER,
-    offset: { type: 'number', description: 'First line, from 1', aliases: ['start_line', 'line', 'start'] },
-    limit: { type: 'number', description: 'Number of lines', aliases: ['lines', 'max_lines'] },
-    column: { type: 'number', description: 'First character, to continue a very long line' },
+    offset: { type: 'number', description: 'First line. Default: 1', aliases: ['start_line', 'line', 'start'] },
+    limit: { type: 'number', description: 'Number of lines', aliases: ['lines', 'max_lines'], unlisted: true },
+    column: { type: 'number', description: 'First character, to continue a very long line', unlisted: true },
   },
   async run({ path, offset = 1, limit = 0, column = 1 }, resources: ToolResources, { signal }) {
     const real = await resources.paths.readable(path);
@@ -61,12 +63,12 @@ async function* textOf(handle: FileHandle, size: number, signal: AbortSignal): A
 function formatPage({ text, next }: Page, start: Position): string {
   const isFirstPage = start.line === 1 && start.column === 1;
   if (text === '') return isFirstPage ? '[The file is empty.]' : '[The file ends before that.]';
-  const shown = text.replaceAll('\r\n', '\n');
+  const shown = withLineNumbers(text.replace(/\r?\n$/, '').split(/\r?\n/), start.line);
   if (!next) return shown;
   if (next.column > 1) {
     return `${shown}\n[Line ${next.line} goes on. Continue with offset ${next.line} and column ${next.column}.]`;
   }
-  return `${shown}[Lines ${start.line} to ${next.line - 1}. Continue with offset ${next.line}.]`;
+  return `${shown}\n[The file goes on. Continue with offset ${next.line}.]`;
 }
 
 async function listFolder(folder: string, { paths }: ToolResources): Promise<string> {
@@ -102,13 +104,14 @@ export async function pageOf(
     text += piece;
     if (text.length > limits.characters) break;
   }
-  if (text.length <= limits.characters && limits.lines > text.length) return { text };
 
   let end = 0;
   let lines = 0;
+  let room = limits.characters;
   while (lines < limits.lines && end < text.length) {
     const lineEnd = text.indexOf('\n', end) + 1 || text.length;
-    if (lineEnd > limits.characters) break;
+    if (lineEnd > room) break;
+    room -= widthOfLineNumber(start.line + lines);
     end = lineEnd;
     lines++;
   }

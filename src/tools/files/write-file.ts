@@ -4,8 +4,9 @@ import { defineTool } from '../define.ts';
 import type { ToolResources } from '../resources.ts';
 import { replaceFile, requireRegularFile, statOf, withFileLock, withOpenFile } from './disk.ts';
 import { PATH_PARAMETER } from './guard.ts';
+import { hasLineNumbers } from './line-numbers.ts';
 
-const MAX_BYTES_CHECKED_FOR_SECRETS = 1024 * 1024;
+const MAX_BYTES_COMPARED = 1024 * 1024;
 
 export const writeFileTool = defineTool({
   name: 'write_file',
@@ -28,8 +29,7 @@ export const writeFileTool = defineTool({
       const old = await statOf(real);
       if (old) requireRegularFile(old, path);
       else await requireFolder(resources);
-      if (old && old.size <= MAX_BYTES_CHECKED_FOR_SECRETS && content.includes(REDACTED))
-        await requireNoSecret(real, resources);
+      if (old && old.size <= MAX_BYTES_COMPARED) await refuseCopyOfWhatWasShown(real, content, resources);
       const bytes = Buffer.from(content);
       await replaceFile(real, bytes, old);
       return { text: `${old ? 'Replaced' : 'Created'} ${path} (${plural(bytes.length, 'byte')}).`, paths: [real] };
@@ -42,9 +42,15 @@ async function requireFolder({ context: { folder } }: ToolResources): Promise<vo
   if (!(await statOf(folder))) throw new Error(`The task's folder ${folder} no longer exists.`);
 }
 
-/** The model never saw the keys in a file such as `.env`, so writing back what it read would destroy them. */
-async function requireNoSecret(path: string, { redactor }: ToolResources): Promise<void> {
-  const text = await withOpenFile(path, (handle) => handle.readFile('utf8'));
-  if (redactor.text(text) === text) return;
-  throw new Error(`This would replace a key in the file with "${REDACTED}". Change the other lines with edit_file.`);
+/** `read_file` hides keys and adds line numbers, so writing back what it showed would damage the file. */
+async function refuseCopyOfWhatWasShown(path: string, content: string, { redactor }: ToolResources): Promise<void> {
+  const [isRedacted, isNumbered] = [content.includes(REDACTED), hasLineNumbers(content)];
+  if (!isRedacted && !isNumbered) return;
+  const old = await withOpenFile(path, (handle) => handle.readFile('utf8'));
+  if (isRedacted && redactor.text(old) !== old) {
+    throw new Error(`This would replace a key in the file with "${REDACTED}". Change the other lines with edit_file.`);
+  }
+  if (isNumbered && old !== '' && !/^\W*\d+\|/m.test(old)) {
+    throw new Error('The content has the line numbers that read_file adds. Send it again without them.');
+  }
 }
