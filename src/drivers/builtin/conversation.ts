@@ -31,6 +31,8 @@ type ResponseEntry = {
   type: 'reply';
   model: string;
   parts: Part[];
+  /** The text in which the model wrote these calls, if the server passed them on as text. */
+  written?: string;
   /** The size of the conversation including this response, as the provider counted it. */
   tokens?: number;
   /** Why the response is not a final answer, although it calls no tool. */
@@ -57,7 +59,8 @@ export type ToolCallPart = { type: 'call'; id: string; name: string; input: Json
 
 /** A message as a model is sent it. An assistant's message carries the results of its tool calls, by call id. */
 export type Message =
-  { role: 'user'; text: string } | { role: 'assistant'; parts: Part[]; results: Map<string, ResultEntry> };
+  | { role: 'user'; text: string }
+  | { role: 'assistant'; parts: Part[]; results: Map<string, ResultEntry>; written?: string };
 
 /** What the current task has done so far. The conversation may also hold earlier tasks. */
 interface TaskProgress {
@@ -179,7 +182,7 @@ export class MessageHistory {
     }
   }
 
-  #applyResponse({ model, parts, tokens, unfinished }: ResponseEntry): void {
+  #applyResponse({ model, parts, written, tokens, unfinished }: ResponseEntry): void {
     const { task } = this;
     const calls = callsOf(parts);
     task.responses++;
@@ -189,7 +192,13 @@ export class MessageHistory {
     else task.state = 'answered';
 
     for (const { id } of calls) this.#callIds.add(id);
-    this.messages.push({ role: 'assistant', parts: sendableParts(parts, model === this.#model), results: new Map() });
+    const isOwn = model === this.#model;
+    this.messages.push({
+      role: 'assistant',
+      parts: sendableParts(parts, isOwn),
+      results: new Map(),
+      written: isOwn ? written : undefined,
+    });
     for (const part of parts) this.#countWork(part.type === 'call' ? JSON.stringify(part.input) : part.text);
     this.tokens = tokens || this.tokens;
   }

@@ -27,7 +27,7 @@ const REPEATED_ERROR = 'The model kept repeating the same text until the output 
 const REPEATED_CHARS = 200;
 
 /** These tools change no file themselves, but they start work that must not be started twice. */
-const DELEGATIONS = new Set(['delegate_task', 'ask_agent']);
+const DELEGATIONS = new Set(['delegate_task', 'control_task', 'ask_agent']);
 
 /** Runs until the model has answered and no steer is waiting. Throws if the task is aborted or the provider fails. */
 export async function runTurn(agent: BuiltinAgentParts, prompt: string, isFirstTurn: boolean): Promise<TurnEnd> {
@@ -91,9 +91,9 @@ async function runIteration(agent: BuiltinAgentParts): Promise<'empty' | 'acted'
   if (isContinuing) conversation.add({ type: 'note', text: CONTINUE_NOTE });
   else takeSteers(agent);
   const response = await requestResponse(agent);
-  const { parts, calls } = readCalls(response, agent);
+  const { parts, calls, written } = readCalls(response, agent);
   const cut = response.cut && calls.length === 0;
-  conversation.addResponse({ parts, tokens: tokensOf(response), unfinished: cut ? 'cut' : undefined });
+  conversation.addResponse({ parts, written, tokens: tokensOf(response), unfinished: cut ? 'cut' : undefined });
   if (cut) return endsInRepeat(conversation.task.responseText, earlierParts) ? 'repeated' : 'acted';
   const hasText = endMessage(agent);
   await runCalls(calls, agent);

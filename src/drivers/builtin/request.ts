@@ -5,6 +5,7 @@ import type { BuiltinAgentParts } from './agent.ts';
 import { ProviderError } from './api/failures.ts';
 import type { DeltaKind, ModelResponse } from './api/model.ts';
 import { compact, needsCompaction } from './compaction.ts';
+import { withCallsAsWritten } from './written-history.ts';
 
 const CHANGES_NOTE = 'Some of what your system prompt says has changed since it was written. This takes its place:';
 
@@ -38,7 +39,8 @@ async function send(agent: BuiltinAgentParts, mayCall: boolean): Promise<ModelRe
     emit(type === 'arguments' ? { type: 'working', what: 'writing a tool call' } : { type, text });
   const system = systemPromptOf(agent);
   try {
-    const request = { system, messages: conversation.messages, tools: toolbox.tools, mayCall, signal, onDelta };
+    const messages = withCallsAsWritten(conversation.messages);
+    const request = { system, messages, tools: toolbox.tools, mayCall, signal, onDelta };
     return await model(request, () => voidText(agent));
   } catch (error) {
     if (!(error instanceof ProviderError && error.refusesReasoning && conversation.hasReasoning)) throw error;

@@ -24,7 +24,10 @@ export type PlannedCall =
  * object for its arguments. A mistake is repaired if its meaning is clear. Any other mistake becomes an error that the
  * model is told about.
  */
-export function readCalls(response: ModelResponse, agent: BuiltinAgentParts): { parts: Part[]; calls: PlannedCall[] } {
+export function readCalls(
+  response: ModelResponse,
+  agent: BuiltinAgentParts,
+): { parts: Part[]; calls: PlannedCall[]; written?: string } {
   const { toolbox, conversation } = agent;
   const calls: PlannedCall[] = [];
   const isTaken = (id: string) => conversation.hasCall(id) || calls.some(({ call }) => call.id === id);
@@ -37,14 +40,14 @@ export function readCalls(response: ModelResponse, agent: BuiltinAgentParts): { 
     calls.push(planned);
     return planned.call;
   });
-  return { parts, calls };
+  return { parts, calls, written: found.text };
 }
 
 /** Turns the calls that the model wrote as text into calls. Otherwise that text would be taken for the final answer. */
 function withWrittenCalls(
   parts: ModelResponse['parts'],
   agent: BuiltinAgentParts,
-): { parts: ModelResponse['parts']; mayRun: boolean } {
+): { parts: ModelResponse['parts']; mayRun: boolean; text?: string } {
   const { context, conversation } = agent;
   const earlierText = conversation.task.state === 'cut' ? conversation.task.responseText : '';
   const hasCalls = parts.some(({ type }) => type === 'call');
@@ -54,7 +57,8 @@ function withWrittenCalls(
   if (earlierText || !written.mayRun) return { parts: [...parts, ...written.calls], mayRun: false };
   const textParts = written.prose ? [{ type: 'text' as const, text: written.prose }] : [];
   for (const event of [{ type: 'text_void' as const }, ...textParts]) context.emit(event);
-  return { parts: [...parts.filter(({ type }) => type === 'reasoning'), ...textParts, ...written.calls], mayRun: true };
+  const reasoning = parts.filter(({ type }) => type === 'reasoning');
+  return { parts: [...reasoning, ...textParts, ...written.calls], mayRun: true, text: textOf(parts) };
 }
 
 function callRules({ context, toolbox, conversation }: BuiltinAgentParts): CallRules {
