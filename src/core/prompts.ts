@@ -1,6 +1,6 @@
 import type { TaskRecord } from './record.ts';
 import type { Agent } from './settings.ts';
-import { mayDelegate, type TaskSpec } from './task.ts';
+import { mayAsk, mayDelegate, type TaskSpec } from './task.ts';
 import { clipMiddle, shortId } from './text.ts';
 
 const REPORT_FORM = `End with a short, truthful report under these headings, leaving out any that would be empty:
@@ -22,31 +22,49 @@ export function instructionsFor(spec: TaskSpec, agent: Agent, aboutWorktree?: st
   const readOnly = spec.settings.access === 'read' && 'Your access is read-only: change nothing.';
   const worktree =
     spec.worktree && 'You work in a git worktree of your own. Its stash is shared, so commit instead of stashing.';
-  const report = spec.kind === 'delegate' && REPORT_FORM;
+  const report = spec.kind === 'delegate' && !spec.outputSchema && REPORT_FORM;
+  const stuck = !hasStuckTool(agent) && WHEN_STUCK;
   const subagents = mayDelegate(spec) && !readOnly && aboutSubagentsWork(agent);
-  return paragraphs(roleOf(spec), subagents, agent.instructions, readOnly, worktree, aboutWorktree, report, WHEN_STUCK);
+  return paragraphs(
+    roleOf(spec, agent),
+    subagents,
+    agent.instructions,
+    readOnly,
+    worktree,
+    aboutWorktree,
+    report,
+    stuck,
+  );
+}
+
+/** The builtin agent says by a tool that it cannot go on, and its own system prompt names that tool. */
+function hasStuckTool({ driver }: Agent): boolean {
+  return driver === 'builtin';
 }
 
 /** An agent that reports no tool calls is a plain command, which has no delegation tools. */
-function aboutSubagentsWork({ driver, opaque }: Agent): string | undefined {
+function aboutSubagentsWork({ opaque }: Agent): string | undefined {
   if (opaque) return undefined;
-  const tool = driver === 'builtin' ? 'delegate_task' : 'control_task';
   return `A subagent with \`worktree\` changes nothing in your folder until you merge its work. Read that work with \
-${tool} and action "diff", or in the files under \`worktree.path\`, which you cannot write. Bring it into your folder with \
+control_task and action "diff", or in the files under \`worktree.path\`, which you cannot write. Bring it into your folder with \
 action "merge", and then check the result. For a question or a conflict, make the call in that result's \`next\`. Name \
 any work that you leave unmerged.`;
 }
 
-function roleOf({ kind, ask }: TaskSpec): string {
+function roleOf(spec: TaskSpec, { opaque }: Agent): string {
+  const { kind, ask } = spec;
   if (ask) {
-    return `You are ${ask.address}, the agent of this project. Agents of other projects, and people, send you requests. \
+    return `You are ${ask.address}, the agent of this project. Agents of other projects, and people, send you requests, \
+which you answer from this project's files. A question is no request to edit: change a file only if you are told to. \
 They see only your final message, so make it a complete answer.`;
   }
-  if (kind === 'lead') {
-    return `You are the lead agent. Hand independent parts of the work to subagents with the delegate_task tool, all in \
-one call so that they run side by side, and combine their reports into one final answer.`;
-  }
-  return 'You are a subagent with one task. Do it fully. Your caller sees only your final message.';
+  if (kind !== 'lead')
+    return 'You are a subagent with one task. Do it fully. Your caller sees only your final message.';
+  const delegating = `Hand independent parts of the work to subagents with delegate_task, all in one call so that they run \
+side by side, and combine their reports.`;
+  const asking = 'To reach the agent of another project, use ask_agent.';
+  const ways = opaque ? [] : [mayDelegate(spec) && delegating, mayAsk(spec) && asking];
+  return ['You are the lead agent.', ...ways, 'Your caller sees only your final message.'].filter(Boolean).join(' ');
 }
 
 export interface PromptContext {
@@ -91,20 +109,21 @@ export function openingPrompt(spec: TaskSpec, record: Readonly<TaskRecord>, cont
   );
 }
 
-function requirements({ verify, outputSchema }: TaskSpec, { protectedNames }: PromptContext): string {
+function requirements({ verify, outputSchema, agent }: TaskSpec, { protectedNames }: PromptContext): string {
   return paragraphs(
     verify && `When you have finished, your work is checked with this command, which must succeed: ${verify}`,
-    verify && aboutChecks(protectedNames),
+    verify && aboutChecks(protectedNames, agent),
     outputSchema &&
-      `Instead of a report, your final message must be one JSON value that matches this JSON Schema:\n${JSON.stringify(outputSchema)}`,
+      `Your final message must be one JSON value that matches this JSON Schema:\n${JSON.stringify(outputSchema)}`,
   );
 }
 
-function aboutChecks(protectedNames: string[]): string {
+function aboutChecks(protectedNames: string[], agent: Agent): string {
+  const giveUp = hasStuckTool(agent) ? 'report that you are blocked' : 'end with "BLOCKED: " and why';
   const protection = `The check gets these as they are now, whatever you do to them: ${protectedNames.join(', ')}. `;
   return `${protectedNames.length > 0 ? protection : ''}You may add tests. If you change tests, fixtures or test \
 settings, the check is also run with the originals, and your caller is told if it fails then. If the check itself is \
-wrong, do not work around it: end with "BLOCKED: " and why.`;
+wrong, do not work around it: ${giveUp}.`;
 }
 
 function restartNote(children: PromptContext['children']): string {
@@ -119,7 +138,7 @@ that was in flight is of unknown effect: check before you run it again.`,
 export function verifyObjection(command: string, output: string, changedProtected: string[]): string {
   const failure = `The check \`${command}\` failed, so the task is not done. Mend the cause, then report again.`;
   const protection = `It ran without your changes to what is protected: ${changedProtected.join(', ')}. If the check \
-itself is wrong, end with "BLOCKED: " and why. `;
+itself is wrong, report that you are blocked. `;
   return `${failure} ${changedProtected.length > 0 ? protection : ''}Its output:\n${output}`;
 }
 

@@ -3,8 +3,8 @@ import type { DelegationApi, Receipt, SubmitOptions } from '../core/delegation.t
 import { parseDuration } from '../core/duration.ts';
 import { ErrandError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import { ASK_AGENT, type DelegationToolDefinition } from '../tools/delegation/definitions.ts';
-import { DELEGATE_AND_CONTROL, delegationTools } from '../tools/delegation/index.ts';
+import { ASK_AGENT, DELEGATE_AND_CONTROL, type DelegationToolDefinition } from '../tools/delegation/definitions.ts';
+import { libraryTools } from '../tools/delegation/index.ts';
 import { eitherSignal, follow } from './follow.ts';
 import { LibraryCaller } from './library-caller.ts';
 import type { AgentTool, Errand, ErrandOptions, FollowOptions, StartOptions } from './types.ts';
@@ -137,7 +137,7 @@ function agentTool(caller: LibraryCaller, { name, description, inputSchema }: De
     },
     execute: (input, { abortSignal } = {}) =>
       caller.withDelegation('agent', async (delegation) => {
-        const tool = delegationTools(delegation, { delegate: true, ask: true }).find((each) => each.name === name);
+        const tool = libraryTools(delegation).find((each) => each.name === name);
         if (!tool) throw new Error(`There is no tool called ${name}.`);
         const signal = eitherSignal(caller.closing, abortSignal);
         const result = await tool.run(input, { key: newId(), signal, output() {} });

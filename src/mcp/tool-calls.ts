@@ -9,7 +9,7 @@ import type { TaskSummary } from '../core/views.ts';
 import { DelegationArguments } from '../tools/delegation/arguments.ts';
 import { askAgent, control, delegateTask, listAgents } from '../tools/delegation/calls.ts';
 import type { DelegationToolContext, NextCall, WaitResult } from '../tools/delegation/context.ts';
-import { ACTIONS } from '../tools/delegation/definitions.ts';
+import { controlTask } from '../tools/delegation/control-task.ts';
 import { countBy, outcomeReply } from '../tools/delegation/replies.ts';
 import { encode, startOf } from '../tools/delegation/shorten.ts';
 import { type Elicitation, InputRequired, type Retry } from './approvals/elicitation.ts';
@@ -81,7 +81,7 @@ const TOOLS = {
   wait_task: async (input, context) =>
     outcomeReply(await context.wait(input.ids('ids'), input.choice('until', UNTIL) ?? 'all'), context),
   read_task: (input, context) => control('read', 'id', input, context),
-  control_task: (input, context) => control(input.choice('action', ACTIONS) ?? missingAction(), 'id', input, context),
+  control_task: controlTask,
 } satisfies Record<string, (input: DelegationArguments, context: McpToolContext) => Promise<JsonObject>>;
 
 type ToolName = keyof typeof TOOLS;
@@ -187,10 +187,6 @@ export function errorResult(error: unknown): McpToolResult {
     text: encode({ error: { code, message: start === message ? message : `${start} [… cut …]` } }),
     isError: true,
   };
-}
-
-function missingAction(): never {
-  throw new ErrandError('invalid_input', `\`action\` must be one of ${ACTIONS.join(', ')}, but it is missing.`);
 }
 
 /**

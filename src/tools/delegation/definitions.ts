@@ -127,6 +127,19 @@ export const LIST_AGENTS: DelegationToolDefinition = {
   inputSchema: { type: 'object', properties: { offset: OFFSET } },
 };
 
+/** The library's `delegate_task`. A program gets no separate tool for acting on a subagent, so this takes the actions too. */
+export const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
+  action: choice(
+    ['spawn', ...ACTIONS],
+    'Leave out to start work. With `subagent_id`: resume continues an ended task, as when it is `blocked` on a ' +
+      'question; diff shows its worktree, and merge brings that into your folder. inbox lists what waits for you. ' +
+      'land commits finished work on a branch, and checks it there.',
+  ),
+  subagent_id: text('For an action: a task_id or batch_id.'),
+  message: text('For resume or steer: your answer or instruction.'),
+  ...ACTION_FIELDS,
+});
+
 export function withFields(
   definition: DelegationToolDefinition,
   fields: Record<string, Schema>,

@@ -2,18 +2,14 @@ import type { DelegationApi, Receipt } from '../../core/delegation.ts';
 import { describeLanding, type LandProgress } from '../../core/landing.ts';
 import type { BatchOutcome } from '../../core/outcome.ts';
 import type { Tool, ToolCall } from '../../core/tool.ts';
-import type { DelegationToolContext } from './context.ts';
 import {
-  ACTION_FIELDS,
-  ACTIONS,
-  ASK_AGENT,
-  choice,
-  DELEGATE_TASK,
-  type DelegationToolDefinition,
-  LIST_AGENTS,
-  text,
-  withFields,
-} from './definitions.ts';
+  BUILTIN_ASK_AGENT,
+  BUILTIN_CONTROL_TASK,
+  BUILTIN_DELEGATE_TASK,
+  BUILTIN_LIST_AGENTS,
+} from './builtin-definitions.ts';
+import type { DelegationToolContext } from './context.ts';
+import { ASK_AGENT, DELEGATE_AND_CONTROL, type DelegationToolDefinition } from './definitions.ts';
 import { encode } from './shorten.ts';
 
 /**
@@ -21,23 +17,33 @@ import { encode } from './shorten.ts';
  */
 const MAX_REPLY_BYTES = 100_000;
 
-// A toolbox has no separate tool for acting on a subagent, so its `delegate_task` takes those actions too.
-export const DELEGATE_AND_CONTROL = withFields(DELEGATE_TASK, {
-  action: choice(
-    ['spawn', ...ACTIONS],
-    'Leave out to start work. With `subagent_id`: resume continues an ended task, as when it is `blocked` on a ' +
-      'question; diff shows its worktree, and merge brings that into your folder. inbox lists what waits for you. ' +
-      'land commits finished work on a branch, and checks it there.',
-  ),
-  subagent_id: text('For an action: a task_id or batch_id.'),
-  message: text('For resume or steer: your answer or instruction.'),
-  ...ACTION_FIELDS,
-});
+type Call = 'delegateTask' | 'controlTask' | 'askAgent' | 'listAgents';
 
-/**
- * The delegation tools for an agent that can wait as long as the work takes. A refused request is thrown as an error.
- */
+/** The builtin agent's delegation tools. */
 export function delegationTools(delegation: DelegationApi, offer: { delegate: boolean; ask: boolean }): Tool[] {
+  const tool = toolMaker(delegation, (action, fields) =>
+    offer.delegate ? { tool: BUILTIN_CONTROL_TASK.name, arguments: { action, ...fields } } : undefined,
+  );
+  return [
+    ...(offer.delegate ? [tool(BUILTIN_DELEGATE_TASK, 'delegateTask'), tool(BUILTIN_CONTROL_TASK, 'controlTask')] : []),
+    ...(offer.ask ? [tool(BUILTIN_ASK_AGENT, 'askAgent'), tool(BUILTIN_LIST_AGENTS, 'listAgents')] : []),
+  ];
+}
+
+/** The delegation tools that a program gives to a model of its own. */
+export function libraryTools(delegation: DelegationApi): Tool[] {
+  const tool = toolMaker(delegation, (action, { id, ...fields }) => ({
+    tool: DELEGATE_AND_CONTROL.name,
+    arguments: { action, subagent_id: id, ...fields },
+  }));
+  return [tool(DELEGATE_AND_CONTROL, 'delegateTask'), tool(ASK_AGENT, 'askAgent')];
+}
+
+/** Makes tools for a model that can wait as long as the work takes. A refused request is thrown as an error. */
+function toolMaker(
+  delegation: DelegationApi,
+  callFor: DelegationToolContext['callFor'],
+): (definition: DelegationToolDefinition, call: Call) => Tool {
   const contextFor = ({ key, signal, output }: ToolCall): DelegationToolContext => ({
     delegation,
     submitOptions: { key },
@@ -47,24 +53,24 @@ export function delegationTools(delegation: DelegationApi, offer: { delegate: bo
       const onProgress = (progress: LandProgress) => output(`${describeLanding(progress)}\n`);
       return { outcome: await delegation.land(request, { signal, onProgress }) };
     },
-    callFor: (action, { id, ...fields }) =>
-      offer.delegate ? { tool: DELEGATE_TASK.name, arguments: { action, subagent_id: id, ...fields } } : undefined,
+    callFor,
   });
-  const tool = (definition: DelegationToolDefinition, call: 'delegateTask' | 'askAgent' | 'listAgents'): Tool => ({
+  return (definition, call) => ({
     ...definition,
     // The files that subagents change are listed in the subagents' own outcomes.
     effect: 'none',
     repeatable: true,
     async run(input, toolCall) {
-      const [calls, { DelegationArguments }] = await Promise.all([import('./calls.ts'), import('./arguments.ts')]);
+      const [others, control, { DelegationArguments }] = await Promise.all([
+        import('./calls.ts'),
+        import('./control-task.ts'),
+        import('./arguments.ts'),
+      ]);
+      const calls = { ...others, ...control };
       toolCall.signal.throwIfAborted();
       return { text: encode(await calls[call](new DelegationArguments(input), contextFor(toolCall))) };
     },
   });
-  return [
-    ...(offer.delegate ? [tool(DELEGATE_AND_CONTROL, 'delegateTask')] : []),
-    ...(offer.ask ? [tool(ASK_AGENT, 'askAgent'), tool(LIST_AGENTS, 'listAgents')] : []),
-  ];
 }
 
 /** Waits for a batch. If the call is aborted, the batch is stopped, because nobody is left to read its outcome. */
