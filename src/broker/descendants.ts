@@ -1,12 +1,13 @@
 import type { Database } from '../store/database.ts';
 import { PieceOfWork } from '../store/piece-of-work.ts';
-import { descendantsOf, findTask } from '../store/tasks.ts';
+import { findTask, recordOf } from '../store/tasks.ts';
+import { descendantsOfTry } from '../store/tries.ts';
 
 /** The pieces that any task of `piece` started itself, each after those that it depends on. */
 export function childPieces(db: Database, piece: PieceOfWork): PieceOfWork[] {
   const tasks = piece.taskIds.toReversed().flatMap((id) => findTask(db, id) ?? []);
   const children = tasks
-    .flatMap((task) => descendantsOf(db, task).filter((child) => child.parent_id === task.id))
+    .flatMap((task) => descendantsOfTry(db, task, recordOf(db, task)).filter((child) => child.parent_id === task.id))
     // A task that resumes a child belongs to that child's piece.
     .filter((child) => child.resumes_id === null)
     .map((child) => PieceOfWork.containing(db, child));

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { standingEvidence, whyOutdated } from '../core/attach.ts';
 import { type CheckResult, type Evidence, evidenceOf } from '../core/checks/evidence.ts';
-import { type BatchOutcome, isLive, type Outcome } from '../core/outcome.ts';
+import { type BatchOutcome, isLive, type Outcome, type Try } from '../core/outcome.ts';
 import { agentOf, type TaskRecord } from '../core/record.ts';
 import { readReport } from '../core/report.ts';
 import type { Environment } from '../core/settings.ts';
 import type { Caller } from '../core/task.ts';
 import { oneLine, shortId } from '../core/text.ts';
+import { endedTry, totalFigures } from '../core/tries.ts';
 import type { TaskDetail } from '../core/views.ts';
 import { attachmentOf } from '../store/attachments.ts';
 import { pendingSteers } from '../store/controls.ts';
@@ -21,6 +22,8 @@ import { nextForPiece, takeCommand } from './inbox/next.ts';
 import { activityOf, summarizer, tokensOf } from './listing.ts';
 import { remoteOutcomeFields } from './remote.ts';
 import { canSee, unique } from './scope.ts';
+
+const LONGEST_ERROR_OF_TRY = 300;
 
 /** The results of `tasks` as they stand. The tasks need not be of one batch. */
 export function batchOutcomeOf(db: Database, caller: Caller, tasks: TaskRow[], now: number): BatchOutcome {
@@ -66,6 +69,8 @@ function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow 
   const standing = standingEvidence(evidenceOf(record), attachmentOf(db, task));
   const outdated = standing.outdated_evidence;
   const doubts = outdated ? [`its check no longer counts, because ${whyOutdated(outdated)}`] : [];
+  const figures = totalFigures(record);
+  const tries = endedTriesOf(task, record);
   return {
     task_index: task.task_index,
     task_id: task.id,
@@ -84,10 +89,8 @@ function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow 
     denied: record.denied,
     agent: task.agent,
     model: record.model,
-    api_calls: record.apiCalls,
-    tool_calls: record.toolCalls,
-    tokens: record.tokens,
-    cost_usd: dollars(record.costUsd),
+    ...figures,
+    cost_usd: dollars(figures.cost_usd),
     duration_seconds: task.started_at === null ? null : seconds((task.ended_at ?? now) - task.started_at),
     ...(isLive(task.status) && { activity: activityOf(db, task, now) }),
     ...(descendants.length > 0 && { descendants: totalsOf(db, descendants) }),
@@ -95,10 +98,24 @@ function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow 
     ...(record.output !== undefined && { output: record.output }),
     ...(record.verify && { verify: record.verify }),
     ...(record.hidden && { verify_hidden: hiddenCheckFor(caller, record.hidden) }),
+    ...(tries.length > 0 && { tries }),
     ...(worktree && existsSync(worktree.path) && { worktree: { path: worktree.path, branch: worktree.branch } }),
     ...(missedSteers?.length ? { missed_steer: missedSteers.join('\n\n') } : {}),
     ...(next && { next }),
   };
+}
+
+/** The try that the record describes ends with its task, unless it had ended before and the next was yet to begin. */
+function endedTriesOf({ agent, exit_reason, error, started_at }: TaskRow, record: TaskRecord): Try[] {
+  const { tries, nextTry, relay } = record;
+  if (relay) return relay.tries ?? [];
+  if (!tries || started_at === null || exit_reason === 'dependency_failed') return [];
+  const ending = nextTry?.after ?? (exit_reason && { reason: exit_reason, error });
+  return [...tries, ...(ending ? [endedTry(record, agent, ending)] : [])].map((each) => ({
+    ...each,
+    error: each.error && oneLine(each.error, LONGEST_ERROR_OF_TRY),
+    cost_usd: dollars(each.cost_usd),
+  }));
 }
 
 /** The settings may give a task and its children the same hidden check, which the task must not learn from theirs. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { ErrandError } from '../core/errors.ts';
-import { conversationKindOf, newRecord } from '../core/record.ts';
+import { agentOf, conversationKindOf, newRecord } from '../core/record.ts';
 import type { ResumeRequest } from '../core/requests.ts';
 import { narrowingOf, USER_ONLY, valueIn } from '../core/settings/lists.ts';
 import { exceeds } from '../core/settings/values.ts';
@@ -11,7 +11,7 @@ import { shortId } from '../core/text.ts';
 import { budgetOfBatch } from '../store/batches.ts';
 import type { Database } from '../store/database.ts';
 import { latestTaskOfPiece, PieceOfWork } from '../store/piece-of-work.ts';
-import { findTask, specOf, type TaskRow } from '../store/tasks.ts';
+import { findTask, recordOf, specOf, type TaskRow } from '../store/tasks.ts';
 import { recordAround } from '../workspace/worktree/environment.ts';
 import { requireAuthority, requireControl, resolveId, type Target } from './scope.ts';
 import type { Continuation, SubmissionPlan } from './submit.ts';
@@ -38,7 +38,8 @@ export async function planResume(
   const pieces = target.kind === 'task' ? resumableAlone(named) : resumableOfBatch(target, named, message);
   requireControl(caller, latestTasksOf(pieces));
   if (caller.kind === 'agent' && !caller.task) refuseRightsOfLaterResume(db, target.tasks, pieces);
-  const earlierSpecs = pieces.map(({ latest }) => withExistingFolder(specOf(db, latest), env));
+  refuseTriesOfBegunWork(request, pieces);
+  const earlierSpecs = pieces.map((piece) => withExistingFolder(specToGoOnFrom(db, piece), env));
   const plan = await planner.resume(request, earlierSpecs, caller);
 
   const positions = new Map(pieces.map(({ latest }, index) => [latest.id, index]));
@@ -69,6 +70,23 @@ export async function planResume(
     max_tokens: plan.max_tokens ?? budget.max_tokens,
     max_cost_usd: plan.max_cost_usd ?? budget.max_cost_usd,
   };
+}
+
+/** A further try would throw away the work that the resume is there to go on with. */
+function refuseTriesOfBegunWork({ tries = 1 }: ResumeRequest, pieces: PieceOfWork[]): void {
+  const begun = tries > 1 && pieces.find((piece) => piece.hasBegun());
+  if (!begun) return;
+  const cause = `A resume goes on with the work of task ${shortId(begun.latest.id)}, so it cannot have separate tries`;
+  throw new ErrandError('invalid_input', `${cause}. Leave tries out, or delegate the task again.`);
+}
+
+/** Once a task with `tries` has begun, only the try that was kept goes on, with the agent that made it. */
+function specToGoOnFrom(db: Database, piece: PieceOfWork): TaskSpec {
+  const spec = specOf(db, piece.latest);
+  if (spec.settings.tries === 1 || !piece.hasBegun()) return spec;
+  const record = recordOf(db, piece.latest, spec);
+  const fallbacks = spec.fallbacks.slice(record.agentIndex);
+  return { ...spec, agent: agentOf(spec, record), fallbacks, settings: { ...spec.settings, tries: 1 } };
 }
 
 /**

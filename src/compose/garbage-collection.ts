@@ -9,7 +9,7 @@ import { allRoots, removeEmptySubagentsFolders } from '../processes/worktree-roo
 import { PieceOfWork } from '../store/piece-of-work.ts';
 import { claimPrune, knownWorktrees, PRUNE_EVERY_MS, prune, type Retention } from '../store/prune.ts';
 import type { Store } from '../store/store.ts';
-import { findTask, liveTasksOfConversation } from '../store/tasks.ts';
+import { findTask, liveTasksOfConversation, recordOf } from '../store/tasks.ts';
 import { claimedCopies, pruneCheckFiles } from '../workspace/checks/storage.ts';
 import { allRecords, readRecord, recordsFolder } from '../workspace/worktree/records.ts';
 
@@ -71,7 +71,8 @@ async function removeLandedWorktrees({ db }: Store, env: Environment): Promise<v
 
 /**
  * Deletes the worktree records that nothing needs. A record says what became of its worktree, so it is kept while the
- * worktree or any task that used it exists. A worktree that was left unfinished by a lost runner is deleted too.
+ * worktree or any task that used it exists. A worktree that was left unfinished by a lost runner is deleted too,
+ * and so is that of a try which the runner was about to discard.
  */
 async function pruneWorktrees({ home, db }: Store, env: Environment): Promise<void> {
   const folder = recordsFolder(env);
@@ -84,9 +85,11 @@ async function pruneWorktrees({ home, db }: Store, env: Environment): Promise<vo
   for (const file of files) {
     const [name = ''] = file.split('.');
     if (known.has(name)) continue;
-    const { removeUnfinished } = await import('../workspace/worktree/index.ts');
+    const { discardWorktreeOfTry, removeUnfinished } = await import('../workspace/worktree/index.ts');
+    const task = findTask(db, name);
+    const remove = task && recordOf(db, task).isDiscarding ? discardWorktreeOfTry : removeUnfinished;
     // This fails if the record cannot be read. Such a record is then kept for as long as its worktree exists.
-    await removeUnfinished(name, env).catch(() => {});
+    await remove(name, env).catch(() => {});
     if (![...roots.map((root) => join(root, name)), ...recordedPath(name, env)].some(existsSync))
       rmSync(join(folder, file), { force: true });
   }

@@ -49,6 +49,19 @@ export interface Tokens {
   output: number;
 }
 
+/** What a task or one of its tries has used. */
+export type Figures = Pick<Outcome, 'api_calls' | 'tool_calls' | 'tokens' | 'cost_usd'>;
+
+/** How one of a task's `tries` ended. */
+export interface Try extends Figures {
+  status: Status;
+  exit_reason: ExitReason;
+  evidence: Evidence;
+  error: string | null;
+  agent: string;
+  model: string | null;
+}
+
 /** One task's result, or how it stands. A figure that is not known is `null`, never 0. */
 export interface Outcome {
   task_index: number;
@@ -96,6 +109,11 @@ export interface Outcome {
   output?: Json;
   verify?: CheckResult;
   verify_hidden?: CheckResult;
+  /**
+   * For a task with `tries`: those that have ended, in order. The task's calls, tokens and cost cover them all. Once the
+   * task has ended, its agent, answer, files, checks and worktree are those of the last.
+   */
+  tries?: Try[];
   worktree?: { path: string; branch: string };
   /** Steers that the agent never saw, one paragraph each. */
   missed_steer?: string;

@@ -1,7 +1,7 @@
 import type { Baseline, CheckResult, Evidence, StartingFiles } from './checks/evidence.ts';
 import type { RemoteRecord } from './cluster/types.ts';
 import type { Json } from './json.ts';
-import type { Ending, Tokens } from './outcome.ts';
+import type { Ending, Tokens, Try } from './outcome.ts';
 import type { Agent } from './settings.ts';
 import type { TimeSpan } from './signs.ts';
 import type { TaskSpec } from './task.ts';
@@ -11,6 +11,7 @@ import type { Worktree } from './worktree.ts';
 /**
  * What is known about a task so far: enough for its outcome, and for a later attempt to go on from.
  * It is stored as JSON, so fields are only ever added. While a task runs, only its attempt's `step` changes the record.
+ * With `tries` it describes one try, figures included. `totalFigures` adds up those of all.
  */
 export interface TaskRecord {
   /** Which agent has the task: 0 for the spec's agent, 1 for its first fallback, and so on. */
@@ -63,6 +64,22 @@ export interface TaskRecord {
   relay?: RemoteRecord;
   /** When the task showed signs of life, for the page's timeline. */
   signs?: TimeSpan[];
+  /** The tries before this one. It is set only for a task that may have several. */
+  tries?: Try[];
+  /** This try is over, and another is to follow. Until that begins, this one's work stays and can still be the task's. */
+  nextTry?: NextTry;
+  /** This try has begun, but what the one before it left is still to be removed. */
+  isDiscarding?: boolean;
+  /** The ids of the tasks that earlier tries started. */
+  discardedSubtasks?: string[];
+  /** With `tries`: the steers that an agent has been given, which later tries get too. */
+  steers?: string[];
+}
+
+export interface NextTry {
+  agentIndex: number;
+  /** How the try before it ended. */
+  after: Ending;
 }
 
 const MOST_NOTES = 50;
@@ -86,6 +103,7 @@ export function newRecord(spec: TaskSpec): TaskRecord {
     denied: [],
     filesModified: [],
     filesMaybeModified: [],
+    ...(spec.settings.tries > 1 && { tries: [] }),
   };
 }
 

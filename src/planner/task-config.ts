@@ -18,6 +18,7 @@ import { chooseAgent, type ReadyAgent } from './agent/choose.ts';
 import type { PlanningContext } from './context.ts';
 import { BUDGETS, firstOf, type Layers, layersOf, type TaskInput } from './layers.ts';
 import { refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
+import { triesOf } from './tries.ts';
 
 /** The part of a spec that follows from the settings. The tasks of a batch that set the same things share one. */
 export type TaskConfig = Omit<TaskSpec, 'goal' | 'context' | 'name' | 'lineage' | 'after' | 'ask'>;
@@ -57,6 +58,7 @@ export async function resolveTaskConfig(
 
   const all = [...asked, ...granted];
   const check = firstOf(all, 'verify') || undefined;
+  settings.tries = triesOf(input, all, agent.remote !== undefined, planning);
   const config: TaskConfig = {
     kind,
     cwd,
@@ -67,7 +69,7 @@ export async function resolveTaskConfig(
     settings,
     chosen: mergeChoices([...calls, defaults, { subagent: firstOf(entries, 'subagent') }, inheritedChoices]),
     ...(await trustOf(cwd, planning)),
-    worktree: firstOf(all, 'worktree') ?? false,
+    worktree: settings.tries > 1 || (firstOf(all, 'worktree') ?? false),
     // The worker knows the project of a remote task, so it finds the command for `auto` itself.
     verify: agent.remote ? check : resolveCheck(check, cwd),
     outputSchema: firstOf(all, 'output_schema'),
@@ -167,14 +169,18 @@ async function usableFallbacks(
   const agents: Agent[] = [];
   const warnings: string[] = [];
   for (const { agent, entries } of fallbacks) {
-    const most = firstOf(entries, 'access') ?? 'full';
-    const problem = allows(most, settings.access)
-      ? await problemWithAgent(agent, settings, planning)
-      : `It has ${most} access, and this task has ${settings.access}.`;
+    const problem =
+      problemAsFallback({ agent, entries }, settings) ?? (await problemWithAgent(agent, settings, planning));
     if (problem) warnings.push(`The fallback ${agent.name} cannot take this task over. ${problem}`);
     else agents.push(agent);
   }
   return { agents, warnings };
+}
+
+function problemAsFallback({ agent, entries }: ReadyAgent, { access, tries }: Settings): string | undefined {
+  const most = firstOf(entries, 'access') ?? 'full';
+  if (!allows(most, access)) return `It has ${most} access, and this task has ${access}.`;
+  return agent.remote && tries > 1 ? "It is on another machine, and all of a task's tries run on one." : undefined;
 }
 
 async function problemWithAgent(

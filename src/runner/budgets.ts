@@ -1,9 +1,10 @@
 import { type BudgetLimits, hasBudget, overBudget, type Spending } from '../core/budget.ts';
 import type { Ending } from '../core/outcome.ts';
 import type { TaskSpec } from '../core/task.ts';
+import { knownCost } from '../core/tries.ts';
 import { budgetOfBatch } from '../store/batches.ts';
 import type { Database } from '../store/database.ts';
-import { descendantsOf, type TaskRow, tasksOfBatch } from '../store/tasks.ts';
+import { descendantsOf, recordOf, type TaskRow, tasksOfBatch } from '../store/tasks.ts';
 
 /** One budget, and what the tasks under it have spent. */
 export interface Budget {
@@ -77,7 +78,8 @@ export class BudgetTracker {
     const spent = { tokens: 0, costUsd: 0 };
     for (const task of owners().flatMap((top) => [top, ...descendantsOf(this.#db, top)])) {
       spent.tokens += (task.input_tokens ?? 0) + (task.output_tokens ?? 0);
-      spent.costUsd += task.cost_usd ?? 0;
+      const isUnpriced = task.cost_usd === null && task.input_tokens !== null;
+      spent.costUsd += (isUnpriced ? knownCost(recordOf(this.#db, task)) : task.cost_usd) ?? 0;
     }
     return { owner, limits, spent };
   }

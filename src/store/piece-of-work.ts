@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Attachment } from '../core/attach.ts';
 import { addNote, type TaskRecord } from '../core/record.ts';
 import type { TaskSpec } from '../core/task.ts';
@@ -90,6 +91,12 @@ export class PieceOfWork {
   /** The record that says where the piece's changes are. */
   currentRecord(): TaskRecord {
     return recordOf(this.#db, this.current);
+  }
+
+  /** Whether the piece has a conversation or a worktree, or a live task that may yet give it one. */
+  hasBegun(): boolean {
+    const { resumes, worktree } = this.resumption(undefined);
+    return !resumes.goalUnheard || (worktree !== undefined && existsSync(worktree.path)) || this.liveTasks.length > 0;
   }
 
   /** Set if a person has taken the piece over since an agent last worked on it. */

@@ -3,6 +3,7 @@ import type { Ending } from '../core/outcome.ts';
 import { addNote, type TaskRecord } from '../core/record.ts';
 import type { TaskNeeds } from '../core/scheduling.ts';
 import { clipMiddle } from '../core/text.ts';
+import { totalFigures } from '../core/tries.ts';
 import type { Phase } from '../core/views.ts';
 import { addControl, takeUndeliveredSteers } from './controls.ts';
 import type { Database } from './database.ts';
@@ -51,11 +52,12 @@ export function isCurrent(db: Database, task: TaskRow): boolean {
 
 export function saveActivity(db: Database, task: TaskRow, activity: Activity, record: TaskRecord): void {
   const { agent, phase, step, lastSign, lastSignAt, windowMs } = activity;
+  const { tokens, cost_usd } = totalFigures(record);
   db.run(
     `UPDATE tasks SET agent = ?, phase = ?, step = ?, last_sign = ?, last_sign_at = ?, window_ms = ?,
        input_tokens = ?, output_tokens = ?, cost_usd = ? WHERE seq = ?`,
     ...[agent, phase, db.text(step), db.text(lastSign), Math.round(lastSignAt), Math.round(windowMs)],
-    ...[record.tokens?.input ?? null, record.tokens?.output ?? null, record.costUsd, task.seq],
+    ...[tokens?.input ?? null, tokens?.output ?? null, cost_usd, task.seq],
   );
 }
 

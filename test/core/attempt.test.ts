@@ -172,3 +172,42 @@ test('a stop before the run with the original checks has ended never leaves bett
     { ending: STOP.ending, record: { evidence: 'changed_checks' } },
   ]);
 });
+
+const INSPECTED = { type: 'inspected', earlierTasks: [], folderExists: true };
+const TRIES = { verify: 'check', worktree: true, settings: { verify_rounds: 0, tries: 2 } };
+const NEXT_TRY = { agentIndex: 0, after: { reason: 'verify_failed', error: 'no' } };
+const interrupted = (reason) => ({ type: 'interrupted', ending: { reason, error: null } });
+
+test.for([
+  ['a failed check', true, [answer('Done.'), checked(false)]],
+  ['giving up', true, [answer('BLOCKED: too hard')]],
+  ['silence', true, [interrupted('inactivity')]],
+  ['a loop', true, [interrupted('looping')]],
+  ['the last turn', true, [failure({ reason: 'max_iterations' })]],
+  ['a question', false, [answer('QUESTION: Which one?')]],
+  ['a stop', false, [STOP]],
+  ['the ceiling', false, [interrupted('ceiling_active')]],
+  ['an error of the only provider', false, [failure({ reason: 'provider_error' })]],
+  ['a wait for quota', false, [failure({ reason: 'provider_error', quota: { resetsAt: 5000 } })]],
+])('after %s, another try follows: %s', ([, follows, events]) => {
+  const attempt = begin(TRIES);
+  attempt.prepare();
+  const [last] = attempt.send(...events, CLEANED_UP);
+  expect(last.record.nextTry !== undefined).toBe(follows);
+});
+
+test("a provider's error is followed by a try of the fallback", () => {
+  const attempt = begin({ ...TRIES, fallbacks: [agent('second')], record: { toolCalls: 1 } });
+  attempt.prepare();
+  const effects = attempt.send(failure({ reason: 'provider_error' }), CLEANED_UP);
+  expect(effects).toMatchObject([{ type: 'requeue', record: { agentIndex: 0, nextTry: { agentIndex: 1 } } }]);
+});
+
+test.for([
+  ['a budget', [interrupted('budget'), INSPECTED], 'budget'],
+  ['a subtask that was taken over', [{ ...INSPECTED, isTakenOver: true }], 'verify_failed'],
+])('between two tries, %s ends the task with the work of the last', ([, events, reason]) => {
+  const record = { nextTry: NEXT_TRY, text: 'Nearly.', worktree: { path: '/worktree' } };
+  const effects = begin({ ...TRIES, record }).send({ type: 'started', worktreeExists: true }, ...events, CLEANED_UP);
+  expect(effects).toMatchObject([{ type: 'store_outcome', ending: { reason }, record }]);
+});

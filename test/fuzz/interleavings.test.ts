@@ -39,6 +39,7 @@ const moves = fc.array(
       isChecked,
       count: fc.integer({ min: 1, max: 4 }),
       chained: fc.boolean(),
+      tries: fc.integer({ min: 1, max: 3 }),
     }),
     move(6, 'submit', { runner, from, isProcess, isChecked, agent: fc.constantFrom('A', 'B', 'C') }),
     move(8, 'notice', { runner }),
@@ -60,12 +61,30 @@ const moves = fc.array(
   { minLength: 1, maxLength: 80, size: 'max' },
 );
 
+/** One task takes many small steps, so that stops and crashes fall between its tries too. */
+const movesAroundTries = fc
+  .array(
+    fc.oneof(
+      move(6, 'notice', { runner: fc.constant(0) }),
+      move(12, 'finishEffect', { task, effect: fc.nat(1), passed, throws: fc.nat(39).map((number) => number === 39) }),
+      move(3, 'answer', { task, passed }),
+      move(3, 'crash', { runner: fc.constant(0) }),
+      move(1, 'steer', { task }),
+      move(1, 'hearSteers', { task }),
+      move(1, 'stop', { task }),
+      move(1, 'writeLate', { task }),
+      move(1, 'passTime', { ms: ms(1, 3000), busy: fc.constant([]) }),
+    ),
+    { maxLength: 60, size: 'max' },
+  )
+  .map((list) => [['submit', { runner: 0, isChecked: true, tries: 3 }], ...list]);
+
 test('in any interleaving, every task gets one outcome, within the limits and on time', () => {
   const reasons = new Set();
   const verdicts = new Set();
   fc.assert(
     fc.property(moves, (list) => {
-      for (const reason of play(list, verdicts)) reasons.add(reason);
+      for (const reason of play(list, { verdicts })) reasons.add(reason);
     }),
     RUNS,
   );
@@ -80,6 +99,15 @@ test('in any interleaving, every task gets one outcome, within the limits and on
     'verify_failed',
   ]);
   expect([...verdicts].sort()).toEqual(['approved', 'denied', 'expired', 'unattended', 'withdrawn']);
+});
+
+test('in any interleaving, tries follow each other in clean worktrees until one wins', () => {
+  const whileDiscarding = new Set();
+  fc.assert(
+    fc.property(movesAroundTries, (list) => void play(list, { whileDiscarding })),
+    RUNS,
+  );
+  expect([...whileDiscarding]).toEqual(expect.arrayContaining(['started', 'interrupted', 'effect_failed']));
 });
 
 test('without the fence, that property fails', async () => {
@@ -106,13 +134,21 @@ test('if a verdict could replace the first, that property fails', () => {
   expect(firstFailure()).toMatch(/answer/);
 });
 
-function firstFailure() {
-  const property = fc.property(moves, (list) => void play(list));
+test('if a crash could make a try forget to discard the last, that property fails', async () => {
+  const { step: real } = await vi.importActual('../../src/core/attempt/step.ts');
+  vi.mocked(step).mockImplementation((state, event) =>
+    real(event.type === 'started' ? { ...state, record: { ...state.record, isDiscarding: false } } : state, event),
+  );
+  expect(firstFailure(movesAroundTries)).toMatch('worktree of another try');
+});
+
+function firstFailure(lists = moves) {
+  const property = fc.property(lists, (list) => void play(list));
   return fc.check(property, { ...RUNS, endOnFailure: true }).errorInstance?.message;
 }
 
-/** Gives the exit reasons, and adds the verdicts that agents got to `verdicts`. */
-function play(list, verdicts = new Set()) {
+/** Gives the exit reasons. It adds to the sets the verdicts that agents got, and the events that met a discard. */
+function play(list, { verdicts = new Set(), whileDiscarding = new Set() } = {}) {
   const lastProgress = new WeakMap();
   const histories = new Map();
   const unanswered = new WeakMap();
@@ -125,6 +161,12 @@ function play(list, verdicts = new Set()) {
       for (const { verdict } of effects) if (verdict) verdicts.add(verdict.type);
       if (!histories.has(task.id)) histories.set(task.id, {});
       assertTruthful(histories.get(task.id), event, state, effects);
+      if (!state.record.tries) return;
+      if (state.record.isDiscarding) whileDiscarding.add(event.type);
+      assertSeparateTries(histories.get(task.id), machine.worktrees.get(task.id), state, effects);
+      // Each try has an ending of its own.
+      if (effects.some(({ type, record }) => type === 'requeue' && record.nextTry))
+        histories.set(task.id, { tries: state.record.tries.length + 1 });
     },
     answered({ answer, expires_at }, isAttemptCurrent) {
       assert(!answer && isAttemptCurrent && machine.wallMs < expires_at, 'a second, void or late answer was accepted');
@@ -179,6 +221,24 @@ function assertTruthful(history, event, { stage, spec }, effects) {
     assert.deepEqual(effect.ending, history.ending, 'the first cause did not win');
     if (effect.ending.reason !== 'completed') continue;
     assert(history.hasAnswered && (!spec.verify || history.hasPassed), 'completed without an answer or its check');
+  }
+}
+
+/** `worktree` is the number of the try that made the worktree which is there now. */
+function assertSeparateTries(history, worktree, { spec, record }, effects) {
+  const number = record.tries.length;
+  assert.equal(number + (record.nextTry ? 1 : 0), history.tries ?? 0, 'a try was lost or doubled');
+  for (const effect of effects) {
+    if (effect.type === 'send_prompt') {
+      assert.equal(worktree, number, 'an agent worked in the worktree of another try');
+    }
+    if (effect.type === 'store_outcome' && record.answered)
+      assert.equal(worktree, number, 'the last try lost its work');
+    if (effect.type !== 'requeue' || !effect.record.nextTry) continue;
+    const { reason } = effect.record.nextTry.after;
+    assert(number + 1 < spec.settings.tries, 'there were too many tries');
+    assert(!['stopped', 'ceiling_active'].includes(reason), 'a try followed a stop or the ceiling');
+    assert(reason !== 'completed' || record.evidence === 'changed_checks', 'a try followed the winner');
   }
 }
 

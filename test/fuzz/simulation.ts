@@ -22,7 +22,7 @@ import { beginAttempt, endTask, stopChildren } from '../../src/store/transitions
 export const TICK_MS = 250;
 export const SETTINGS = resolveSettings([{ inactivity: '2s', ceiling: '12s', concurrency: 2 }], 3);
 export const TOO_LATE = 'written by an attempt that was already over';
-const SPEC = { kind: 'delegate', cwd: '/', fallbacks: [], settings: SETTINGS, warnings: [] };
+const SPEC = { kind: 'delegate', cwd: '/', fallbacks: [], chosen: {}, settings: SETTINGS, warnings: [] };
 const ANSWER = { type: 'answer', text: 'Done.' };
 const CHANGES = { hasAny: true, protected: [], checks: ['a.test.js'] };
 
@@ -40,6 +40,8 @@ export class Simulation {
   #superseded = [];
   #ids = 0;
   accepted = [];
+  /** For each task that has a worktree, the number of the try that made it. */
+  worktrees = new Map();
   steers = { sent: [], heard: [] };
   /** Each request that was put to the person, with the `attempt` that asked and the `answer` that was accepted. */
   approvals = [];
@@ -60,16 +62,18 @@ export class Simulation {
   }
 
   /** `from` picks the running task that calls; without it, a user does. `agent` makes it an ask. */
-  submit({ runner, from, agent, count = 1, isProcess, chained, isChecked }) {
+  submit({ runner, from, agent, count = 1, isProcess, chained, isChecked, tries = 1 }) {
     const parent = from === undefined ? undefined : pick(this.attempts, from)?.task;
     const runnerId = parent?.runner_id ?? pick(this.runners, runner).id;
     const pool = parent?.id ?? runnerId;
     const ids = Array.from({ length: count }, () => `task ${++this.#ids}`);
     const taskAgent = { name: 'agent', driver: isProcess ? 'program' : 'builtin', isProcess, can: { resume: true } };
+    const hasTries = isChecked && !agent && tries > 1;
+    const withTries = hasTries && { worktree: true, settings: { ...SETTINGS, tries } };
     const tasks = ids.map((id, index) => ({
       id,
       conversationId: id,
-      spec: { ...SPEC, goal: id, agent: taskAgent, verify: isChecked ? 'check' : undefined },
+      spec: { ...SPEC, goal: id, agent: taskAgent, verify: isChecked ? 'check' : undefined, ...withTries },
       needs: {
         pool,
         poolSize: SETTINGS.concurrency,
@@ -121,10 +125,12 @@ export class Simulation {
   }
 
   hearSteers({ task }) {
-    const { id, runner_id } = pick(this.attempts, task)?.task ?? { runner_id: '' };
+    const attempt = pick(this.attempts, task);
+    const { id, runner_id } = attempt?.task ?? { runner_id: '' };
     for (const control of controlsFor(this.db, runner_id, 0)) {
       if (control.task_id !== id || control.kind !== 'steer') continue;
       this.steers.heard.push(control.text);
+      this.#dispatch(attempt, { type: 'steer_delivered', text: control.text });
       removeControl(this.db, control);
     }
   }
@@ -138,7 +144,8 @@ export class Simulation {
     const attempt = pick(this.attempts, task);
     if (!attempt) return;
     // An agent asks in its turn, so the attempt is first taken as far as its prompt.
-    while (attempt.state.stage.name === 'preparing') this.#finish(attempt, attempt.pending[0], { passed: true });
+    const isEarly = () => ['preparing', 'discarding'].includes(attempt.state.stage.name);
+    while (isEarly()) this.#finish(attempt, attempt.pending[0], { passed: true });
     const request = { call: 'git push', askedBy: 'a rule', cwd: '/' };
     this.#dispatch(attempt, { type: 'approval_requested', id: `approval ${++this.#ids}.`, request, waitMs: ms });
   }
@@ -260,7 +267,7 @@ export class Simulation {
     attempt.watchdog.begin('its prompt', 0);
     runner.scheduler.markRunning(task);
     runner.attempts.set(task.id, attempt);
-    this.#dispatch(attempt, { type: 'started', worktreeExists: false });
+    this.#dispatch(attempt, { type: 'started', worktreeExists: this.worktrees.has(task.id) });
   }
 
   #dispatch(attempt, event) {
@@ -292,9 +299,10 @@ export class Simulation {
     while (attempt?.pending.length && this.#finish(attempt, attempt.pending[0], choices));
   }
 
-  /** False if the effect cannot finish yet: a clean-up waits for the task's children. */
+  /** False if the effect cannot finish yet: a clean-up waits for the task's children, and for a discard. */
   #finish(attempt, effect, choices) {
-    if (effect.type === 'clean_up' && this.isWaiting(attempt)) return false;
+    const isDiscarding = attempt.pending.some(({ type }) => type === 'discard_try');
+    if (effect.type === 'clean_up' && (this.isWaiting(attempt) || isDiscarding)) return false;
     attempt.pending = attempt.pending.filter((other) => other !== effect);
     const hasFailed = choices.throws && effect.type !== 'clean_up';
     this.#dispatch(
@@ -304,9 +312,18 @@ export class Simulation {
     return true;
   }
 
-  #result({ task }, { type, command }, { passed, end = ANSWER }) {
+  #result({ task, state }, { type, command }, { passed, end = ANSWER }) {
     if (type === 'inspect')
       return { type: 'inspected', earlierTasks: earlierTasksOf(this.db, task), folderExists: true };
+    if (type === 'discard_try') {
+      this.worktrees.delete(task.id);
+      return { type: 'try_discarded', subtasks: [] };
+    }
+    if (type === 'prepare_worktree') {
+      // As with a real worktree, one that is already there is used as it is.
+      if (!this.worktrees.has(task.id) && !isDecided(state)) this.worktrees.set(task.id, state.record.tries.length);
+      return { type: 'worktree_ready' };
+    }
     if (type === 'send_prompt') return { type: 'turn_ended', end, now: this.wallMs };
     if (type === 'prepare_checks') return { type: 'checks_prepared', verify: 'check', hidden: 'hidden', protected: [] };
     if (type === 'run_verify')

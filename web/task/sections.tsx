@@ -6,10 +6,10 @@ import { isLive, type Outcome } from '../../src/core/outcome.ts';
 import { formatWholeSeconds } from '../../src/core/text.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
 import { taskPath } from '../api/client.ts';
-import { costText, dateTimeText, headlineOf, runningTime, tokenText } from '../model/format.ts';
+import { costText, dateTimeText, headlineOf, runningTime, tokenText, WHY_ENDED } from '../model/format.ts';
 import { Markdown, Output, PlainText } from '../parts/markdown.tsx';
 import { Message } from '../parts/notices.tsx';
-import { StateIcon } from '../parts/task-labels.tsx';
+import { EvidenceLabel, StateIcon } from '../parts/task-labels.tsx';
 
 export function Section({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }) {
   return (
@@ -69,6 +69,23 @@ export function Notes({ outcome: { warnings, denied, missed_steer } }: { outcome
           </li>
         ))}
       </ul>
+    </Section>
+  );
+}
+
+export function Tries({ outcome: { tries } }: { outcome: Outcome }) {
+  if (!tries) return null;
+  return (
+    <Section title="Tries">
+      <ol className="tries">
+        {tries.map((each, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a try is known by its place, and the list only grows
+          <li key={index}>
+            <strong>{each.agent}</strong> {each.status} <EvidenceLabel task={each} />
+            {each.status !== 'completed' && <p>{each.error ?? WHY_ENDED[each.exit_reason]}</p>}
+          </li>
+        ))}
+      </ol>
     </Section>
   );
 }

@@ -16,7 +16,7 @@ import { Timeline } from '../parts/timeline.tsx';
 import { Files } from './changes.tsx';
 import { Composer, ResumeBatchButton, StopButton } from './controls.tsx';
 import { Head, Tasks } from './piece.tsx';
-import { Brief, Check, Facts, Notes, Report } from './sections.tsx';
+import { Brief, Check, Facts, Notes, Report, Tries } from './sections.tsx';
 import { TakeOver } from './takeover.tsx';
 import { Transcript } from './transcript.tsx';
 
@@ -91,6 +91,7 @@ function PieceOfWork({ id }: { id: string }) {
         <Brief task={current} />
         <Report task={current} />
         <Notes outcome={current.outcome} />
+        <Tries outcome={current.outcome} />
         <Check outcome={lastStarted.outcome} />
         <Files piece={piece} />
         <TakeOver task={current} />

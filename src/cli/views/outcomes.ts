@@ -1,5 +1,5 @@
 import { type CheckResult, EVIDENCE_WORDS, evidenceCountsText } from '../../core/checks/evidence.ts';
-import { type BatchOutcome, isLive, type Outcome } from '../../core/outcome.ts';
+import { type BatchOutcome, isLive, type Outcome, type Try } from '../../core/outcome.ts';
 import { clipMiddle, formatDuration, oneLine, plural, shortId } from '../../core/text.ts';
 import type { Style } from '../terminal.ts';
 import { paragraph, type Screen, truncate } from '../terminal.ts';
@@ -81,6 +81,7 @@ function detailsOf(outcome: Outcome): Detail[] {
       latest && joinFacts(shortId(latest.task_id), statusText(latest)),
       latest && STATUS_LOOK[latest.status].style,
     ],
+    ...(outcome.tries ?? []).map(tryDetail),
     ['Modified', outcome.files_modified.join(', '), 'green'],
     ['Maybe', outcome.files_maybe_modified?.join(', '), 'yellow'],
     ['Output', output === undefined ? undefined : JSON.stringify(output)],
@@ -101,6 +102,12 @@ function detailsOf(outcome: Outcome): Detail[] {
     ...outcome.denied.map((text): Detail => ['Denied', text, 'yellow']),
     ['Not seen', outcome.missed_steer, 'yellow'],
   ];
+}
+
+function tryDetail(each: Try, index: number): Detail {
+  const { evidence, agent, tokens, cost_usd } = each;
+  const verdict = joinFacts(statusText(each), EVIDENCE_WORDS[evidence]);
+  return [`Try ${index + 1}`, joinFacts(verdict, oneLine(agent, 80), tokensText(tokens), costText(cost_usd))];
 }
 
 function checkDetails(label: string, check: CheckResult | undefined, { outdated_evidence }: Outcome): Detail[] {

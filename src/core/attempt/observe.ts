@@ -13,8 +13,9 @@ const NO_EFFECTS: readonly Effect[] = [];
 export function observe(before: AttemptState, event: RecordEvent): Transition {
   const state = apply(before, event);
   // After a crash, `heard` decides whether the agent is given its prompt again, so it is saved at once. So is the
-  // result of the run from before the task, which is costly to repeat and may hold a warning.
-  const mustSave = state.record.heard !== before.record.heard || event.type === 'baseline_ended';
+  // result of the run from before the task, which is costly to repeat and may hold a warning, and so is a steer.
+  const { heard, steers } = state.record;
+  const mustSave = heard !== before.record.heard || steers !== before.record.steers || event.type === 'baseline_ended';
   return { state, effects: mustSave ? [{ type: 'save' }] : NO_EFFECTS };
 }
 
@@ -28,6 +29,8 @@ function apply(state: AttemptState, event: RecordEvent): AttemptState {
       return agentOf(spec, record).opaque ? state : withRecord(state, { toolCalls: record.toolCalls ?? 0 });
     case 'prompt_stored':
       return record.heard ? state : withRecord(state, { heard: true });
+    case 'steer_delivered':
+      return record.tries ? withRecord(state, { steers: [...(record.steers ?? []), event.text] }) : state;
     case 'cost':
       return withRecord(state, { costUsd: (record.costUsd ?? 0) + event.usd });
     case 'warnings':

@@ -36,12 +36,14 @@ export interface AttemptState {
  * Where an attempt stands.
  *
  *     starting → preparing → conversing ⇄ checking        any of these → ending or pausing → over
- *     starting → remote      conversing ⇄ awaiting_approval
+ *     starting → remote      conversing ⇄ awaiting_approval    preparing ⇄ discarding
  */
 export type Stage =
   | { name: 'starting' }
   /** The task's folder is being made ready. `worktree` says what has to be done about the task's worktree. */
   | { name: 'preparing'; worktree: 'nothing' | 'refresh' | 'create' }
+  /** A later try has begun, and the worktrees of the one before it are being removed. */
+  | { name: 'discarding' }
   /** The agent has a prompt, and its turn has not ended. */
   | { name: 'conversing' }
   /** As `conversing`, but calls of the agent wait for a person. `open` has the ids of those requests. */
@@ -50,7 +52,7 @@ export type Stage =
   | { name: 'checking' }
   /** A worker of the cluster runs the task, and this attempt only follows it. */
   | { name: 'remote' }
-  /** The task's ending is decided. Its processes are being ended and its files measured. */
+  /** The ending of the task, or of one of its tries, is decided. Its processes are being ended and its files measured. */
   | { name: 'ending'; ending: Ending }
   /** As `ending`, but the task will then go back to the queue. */
   | { name: 'pausing'; pause: Pause }
@@ -102,7 +104,16 @@ export type AttemptEvent = StageEvent | ApprovalEvent | RecordEvent;
 /** The result of an effect, or something that ends the attempt. */
 export type StageEvent =
   | { type: 'started'; worktreeExists: boolean }
-  | { type: 'inspected'; earlierTasks: EarlierTask[] | Ending; folderExists: boolean; isOutOfQuota: boolean }
+  | {
+      type: 'inspected';
+      earlierTasks: EarlierTask[] | Ending;
+      folderExists: boolean;
+      isOutOfQuota: boolean;
+      /** Between two tries: somebody has gone on with the work of one of the last try's subtasks. */
+      isTakenOver: boolean;
+    }
+  /** `subtasks` are the ids of the tasks that all earlier tries started. */
+  | { type: 'try_discarded'; subtasks: string[] }
   | { type: 'worktree_ready' }
   | { type: 'setup_ended'; result: CommandResult; worktree: Worktree }
   /** `verify` and `hidden` are the task's commands, with any path into the checkout changed to lead into the worktree. */
@@ -138,6 +149,7 @@ export type RecordEvent =
   | { type: 'agent_ready' }
   /** The prompt is in the conversation's stored history. */
   | { type: 'prompt_stored' }
+  | { type: 'steer_delivered'; text: string }
   /** `usd` is added to the task's cost. It is negative where a stated cost corrects an estimate. */
   | { type: 'cost'; usd: number }
   | { type: 'warnings'; warnings: string[] }
@@ -165,6 +177,8 @@ export type WorkEffect =
   | { type: 'reopen_folder' }
   /** Reports `inspected`. */
   | { type: 'inspect' }
+  /** Reports `try_discarded`. */
+  | { type: 'discard_try' }
   /** Reports `worktree_ready`. */
   | { type: 'prepare_worktree'; isNew: boolean; earlierTasks: EarlierTask[] }
   /** Reports `setup_ended`. */

@@ -2,18 +2,20 @@
 import type { TurnEnd } from '../driver.ts';
 import type { Ending } from '../outcome.ts';
 import { openingPrompt, schemaObjection } from '../prompts.ts';
-import { agentOf, conversationKindOf, hasFallback, withNotes } from '../record.ts';
+import { agentOf, conversationKindOf, hasFallback, type NextTry, withNotes } from '../record.ts';
 import { judgeAnswer } from '../report.ts';
 import { quotaOf } from '../scheduling.ts';
 import { afterApprovalEvent, withdrawingApprovals } from './approving.ts';
 import { type CheckDecision, firstCheck, nextCheck, withUncomparedChanges } from './checking.ts';
 import { observe } from './observe.ts';
+import { nextTryAfter, recordOfNextTry, withEarlierSteers } from './retrying.ts';
 import {
   type AttemptEvent,
   type AttemptState,
   type CheckEvent,
   type Effect,
   type FinalEffect,
+  initialState,
   type Pause,
   type Stage,
   type StageEvent,
@@ -31,12 +33,22 @@ const SCHEMA_ROUNDS = 1;
 const SHORTEST_PAUSE_MS = 1000;
 /** How many stated resets in a row may pass without giving the task any work, before it ends. */
 const MOST_QUOTA_WAITS = 5;
-const UNDECIDED: Stage['name'][] = ['starting', 'preparing', 'conversing', 'awaiting_approval', 'checking', 'remote'];
+const UNDECIDED: Stage['name'][] = [
+  'starting',
+  'preparing',
+  'discarding',
+  'conversing',
+  'awaiting_approval',
+  'checking',
+  'remote',
+];
 
 /** The stages in which each event counts. In any other it is too late, so the first cause to end an attempt wins. */
 const COUNTS_IN: Record<StageEvent['type'], Stage['name'][]> = {
   started: ['starting'],
   inspected: ['preparing'],
+  // Discarding cannot be broken off, so it may end after the attempt is decided.
+  try_discarded: ['discarding', 'ending', 'pausing'],
   worktree_ready: ['preparing'],
   setup_ended: ['preparing'],
   checks_prepared: ['preparing'],
@@ -67,6 +79,8 @@ function afterStageEvent(state: AttemptState, event: StageEvent): Transition {
       return start(state, event);
     case 'inspected':
       return afterInspection(state, event);
+    case 'try_discarded':
+      return afterDiscarding(state, event);
     case 'worktree_ready':
       return setUpWorktree(state);
     case 'setup_ended':
@@ -122,6 +136,7 @@ function start(state: AttemptState, { worktreeExists }: EventOf<'started'>): Tra
 }
 
 function prepare(before: AttemptState, worktreeExists: boolean): Transition {
+  if (before.record.isDiscarding) return enter(before, { name: 'discarding' }, SAVE, { type: 'discard_try' });
   // A resume that asks for no worktree, of a piece whose worktree is gone, works in the user's checkout.
   const state = before.spec.worktree || worktreeExists ? before : withRecord(before, { worktree: undefined });
   const worktree = worktreeNeed(state, worktreeExists);
@@ -132,7 +147,7 @@ function prepare(before: AttemptState, worktreeExists: boolean): Transition {
 
 function worktreeNeed({ spec, record, isRecovering }: AttemptState, worktreeExists: boolean) {
   if (!spec.worktree) return 'nothing';
-  if (record.settingUp || !worktreeExists) return 'create';
+  if (record.settingUp || record.nextTry || !worktreeExists) return 'create';
   if (record.heard || record.answered || (isRecovering && !spec.resumes)) return 'nothing';
   // A resume may bring other worktree settings, so any packages and files that the worktree lacks are copied first.
   return 'refresh';
@@ -144,12 +159,28 @@ function afterInspection(before: AttemptState, event: EventOf<'inspected'>): Tra
   const state = { ...before, earlierTasks };
   const { stage, spec, record } = state;
   if (!folderExists) return end(state, { reason: 'launch_error', error: `its folder ${spec.cwd} no longer exists` });
+  if (record.nextTry) return beginNextTry(state, record.nextTry, event);
   if (isOutOfQuota && hasFallback(spec, record)) {
     return pause(state, { cause: 'it is out of quota', toFallback: true, resetsAt: undefined });
   }
   if (stage.name !== 'preparing' || stage.worktree === 'nothing') return stay(state, onceFolderIsReady(state));
   const isNew = stage.worktree === 'create';
-  return stay(withRecord(state, { settingUp: isNew }), { type: 'prepare_worktree', isNew, earlierTasks });
+  // If no agent has been in the worktree, a crash has cut nothing short that an agent would have to go on with.
+  const isRecovering = state.isRecovering && (record.heard || !record.settingUp);
+  const preparing = { ...withRecord(state, { settingUp: isNew }), isRecovering };
+  return stay(preparing, { type: 'prepare_worktree', isNew, earlierTasks });
+}
+
+/** The last try is given up only here. A stop or a budget that ends the task any earlier leaves that try's work. */
+function beginNextTry(state: AttemptState, nextTry: NextTry, { isTakenOver }: EventOf<'inspected'>): Transition {
+  if (!isTakenOver) return prepare(initialState(state.spec, recordOfNextTry(state, nextTry), false), false);
+  const warning = 'it made no further try, which would have discarded a subtask that somebody has gone on with';
+  return end(withRecord(state, { warnings: withNotes(state.record.warnings, [warning]) }), nextTry.after);
+}
+
+function afterDiscarding(before: AttemptState, { subtasks }: EventOf<'try_discarded'>): Transition {
+  const state = withRecord(before, { isDiscarding: undefined, discardedSubtasks: subtasks });
+  return state.stage.name === 'discarding' ? prepare(state, false) : stay(state);
 }
 
 function setUpWorktree(state: AttemptState): Transition {
@@ -196,7 +227,7 @@ function beginConversation(before: AttemptState, event: EventOf<'conversation_lo
     const error = `its runner died, and ${agent.name} cannot continue its conversation`;
     return end(state, { reason: 'runner_lost', error });
   }
-  const prompt = openingPrompt(spec, record, { ...state, children });
+  const prompt = openingPrompt(withEarlierSteers(spec, record), record, { ...state, children });
   return enter(state, { name: 'conversing' }, { type: 'send_prompt', prompt });
 }
 
@@ -257,7 +288,7 @@ function sendBack(before: AttemptState, objection: string): Transition {
   const { spec, record, agentRemembers } = state;
   const prompt = agentRemembers
     ? objection
-    : openingPrompt(spec, record, { ...state, isRecovering: false, children: [] });
+    : openingPrompt(withEarlierSteers(spec, record), record, { ...state, isRecovering: false, children: [] });
   return enter(state, { name: 'conversing' }, SAVE, { type: 'send_prompt', prompt });
 }
 
@@ -279,7 +310,8 @@ function endingForOwnFailure({ stage, spec, record }: AttemptState, error: strin
 }
 
 function endOrFallBack(state: AttemptState, ending: Ending): Transition {
-  if (ending.reason !== 'launch_error' || !hasFallback(state.spec, state.record)) return end(state, ending);
+  const { spec, record } = state;
+  if (ending.reason !== 'launch_error' || !hasFallback(spec, record) || record.nextTry) return end(state, ending);
   return pause(state, { cause: ending.error ?? '', toFallback: true, resetsAt: undefined });
 }
 
@@ -318,10 +350,17 @@ function aborting({ state, effects }: Transition): Transition {
 
 function finish(before: AttemptState): Transition {
   const state = withRecord(before, withUncomparedChanges(before));
-  const { stage, record } = state;
-  if (stage.name === 'ending')
-    return enter(state, { name: 'over' }, { type: 'store_outcome', ending: stage.ending, record });
+  const { stage } = state;
+  if (stage.name === 'ending') return enter(state, { name: 'over' }, conclude(state, stage.ending));
   return stage.name === 'pausing' ? enter(state, { name: 'over' }, requeue(state, stage.pause)) : stay(state);
+}
+
+/** The next try goes through the queue, because its agent may need another kind of slot or be out of quota. */
+function conclude(state: AttemptState, ending: Ending): FinalEffect {
+  const { record } = state;
+  const nextTry = nextTryAfter(state, ending);
+  if (!nextTry) return { type: 'store_outcome', ending, record };
+  return { type: 'requeue', record: { ...record, ending: undefined, nextTry }, exhausted: undefined };
 }
 
 function requeue({ spec, record: before }: AttemptState, { cause, toFallback, resetsAt }: Pause): FinalEffect {

@@ -136,6 +136,7 @@ function withOutcome(record: Readonly<TaskRecord>, outcome: Outcome): Partial<Ta
     verify: outcome.verify,
     hidden: outcome.verify_hidden,
     evidence: outcome.evidence,
+    relay: { cursor: 0, ...record.relay, tries: outcome.tries },
     warnings: withNotes(record.warnings, outcome.warnings),
     denied: withNotes(record.denied, outcome.denied),
   };

@@ -51,7 +51,7 @@ export interface RemoteAgent {
 }
 
 /** What the caller's machine keeps about a task that a worker runs. */
-export interface RemoteRecord extends Pick<Outcome, 'worker' | 'descendants'> {
+export interface RemoteRecord extends Pick<Outcome, 'worker' | 'descendants' | 'tries'> {
   /** The `seq` of the last entry of the worker's transcript that is stored here. */
   cursor: number;
   /** The task's id on the worker. */

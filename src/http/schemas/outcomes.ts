@@ -23,6 +23,21 @@ const CheckResult = z.object({
   changed_checks: texts.describe("The check passes only with the task's changes to these files.").optional(),
 });
 
+const Try = z
+  .object({
+    status: Status,
+    exit_reason: ExitReason,
+    evidence: Evidence,
+    error: textOrNull,
+    agent: z.string(),
+    model: textOrNull,
+    api_calls: figure,
+    tool_calls: figure,
+    tokens: Tokens.nullable(),
+    cost_usd: figure,
+  } satisfies Shape<Core.Try>)
+  .meta({ id: 'Try', description: "How one of a task's tries ended." });
+
 export const Outcome = z
   .object({
     task_index: z.int(),
@@ -66,6 +81,12 @@ export const Outcome = z
     output: anyJson.optional(),
     verify: CheckResult.optional(),
     verify_hidden: CheckResult.optional(),
+    tries: z
+      .array(Try)
+      .describe(
+        "The tries that have ended, in order. The task's figures cover them all, and its work is the last one's.",
+      )
+      .optional(),
     worktree: z.object({ path: z.string(), branch: z.string() }).optional(),
     missed_steer: z.string().optional(),
     next: z.string().describe('For work that waits for somebody: the command that deals with it.').optional(),

@@ -10,7 +10,7 @@ import { clipMiddle } from '../../core/text.ts';
 import { withoutSecrets } from '../../processes/environment.ts';
 import { makeScratch } from '../../processes/scratch.ts';
 import { appendJournal, readJournal, saveSession, sessionsOf } from '../../store/conversations.ts';
-import { descendantsOf } from '../../store/tasks.ts';
+import { descendantsOfTry } from '../../store/tries.ts';
 import type { AttemptContext } from './context.ts';
 import type { AttemptResources } from './resources.ts';
 import { loadWorktrees } from './worktree.ts';
@@ -49,8 +49,9 @@ export class AgentSessionController {
 
   /** The tasks that the agent had started before a crash, which it must not start again. */
   get childrenBeforeCrash(): PromptContext['children'] {
-    const { services, task, isRecovering } = this.#context;
-    return isRecovering ? descendantsOf(services.store.db, task).filter((child) => child.parent_id === task.id) : [];
+    const { services, task, isRecovering, record } = this.#context;
+    if (!isRecovering) return [];
+    return descendantsOfTry(services.store.db, task, record()).filter((child) => child.parent_id === task.id);
   }
 
   /** Never rejects. */

@@ -16,6 +16,7 @@ import type { AgentEvent } from '../../core/events.ts';
 import type { Ending } from '../../core/outcome.ts';
 import { agentOf, hasFallback } from '../../core/record.ts';
 import { quotaOf } from '../../core/scheduling.ts';
+import { tryLabel } from '../../core/tries.ts';
 import { waitAtMost } from '../../processes/run-shell.ts';
 import { removeScratch } from '../../processes/scratch.ts';
 import { keyVariablesOfBatch } from '../../store/batches.ts';
@@ -24,6 +25,7 @@ import { type Control, removeControl } from '../../store/controls.ts';
 import { exhaustedQuotas } from '../../store/quotas.ts';
 import { descendantsOf, recordOf, specOf, type TaskRow } from '../../store/tasks.ts';
 import { stopChildren } from '../../store/transitions.ts';
+import { descendantsOfTry, isAnyTakenOver } from '../../store/tries.ts';
 import { earlierTasksOf } from '../scheduler.ts';
 import type { RunnerServices } from '../services.ts';
 import { AgentSessionController } from './agent-session.ts';
@@ -36,6 +38,7 @@ import { AttemptRecorder } from './recorder.ts';
 import { followRemoteTask } from './remote.ts';
 import { type AttemptResources, doubtsAboutAnswer, measureFiles, openAttemptResources } from './resources.ts';
 import { SteerQueue } from './steers.ts';
+import { discardTry } from './tries.ts';
 import { prepareWorktree, reviewWorktree, tidySubagentsFolder, tidyWorktree } from './worktree.ts';
 
 /** How long an agent gets to wind down by itself. An agent that has gone silent gets less. */
@@ -43,6 +46,7 @@ const GRACE_MS = 2500;
 const SHORT_GRACE_MS = 300;
 /** Made once, because the default reason of an abort takes a stack trace for every task. */
 const ABORT_REASON = AbortSignal.abort().reason;
+const MUST_FINISH: WorkEffect['type'][] = ['discard_try', 'prepare_worktree', 'send_to_worker'];
 
 /**
  * Runs one attempt of a task. It decides nothing itself: it passes events to `step` in core/attempt, performs the
@@ -66,7 +70,7 @@ export class AttemptExecutor {
   #checks: CheckRunner | undefined;
   #lastSave: Promise<void> | undefined;
   #lastEffect: Promise<void> | undefined;
-  /** An effect that the clean-up must wait for, however long it takes: making a worktree, or following a worker. */
+  /** An effect that the clean-up must wait for, however long it takes: making or removing a worktree, or following a worker. */
   #mustFinish: Promise<void> | undefined;
   #isAgentGone = false;
   /** Stops that came after the attempt was decided. They still count if the task goes back to the queue. */
@@ -81,7 +85,8 @@ export class AttemptExecutor {
     this.#state = initialState(spec, record, isRecovering);
     this.#clock = new AwakeTimeClock(() => services.clock.now());
 
-    const agentName = spec.ask?.address ?? agentOf(spec, record).name;
+    const agent = agentOf(spec, record.nextTry ?? record);
+    const agentName = spec.ask?.address ?? agent.name;
     const monitor = new WatchdogMonitor(this.#clock, spec.settings, agentName, record.activeMs);
     const recorder = new AttemptRecorder({
       store,
@@ -93,6 +98,7 @@ export class AttemptExecutor {
     });
     const steers = new SteerQueue((delivered) => {
       recorder.log({ type: 'steer', text: delivered.text });
+      this.#dispatch({ type: 'steer_delivered', text: delivered.text });
       void recorder.write(() => removeControl(store.db, delivered));
     });
     this.#context = {
@@ -109,7 +115,7 @@ export class AttemptExecutor {
       askPerson: (request, withdrawn) => this.#approvals.request(request, withdrawn),
     };
     this.#approvals = new ApprovalRequests(this.#context);
-    this.#costMeter = new CostMeter(spec.settings.prices, agentOf(spec, record), {
+    this.#costMeter = new CostMeter(spec.settings.prices, agent, {
       model: () => this.#state.record.model,
       addCost: (usd) => this.#dispatch({ type: 'cost', usd }),
       spend: (spending) => services.budgets.spend(task.id, spending),
@@ -125,14 +131,18 @@ export class AttemptExecutor {
 
   /** Resolves once the task's outcome is stored, or with the task's row if it went back to the queue instead. */
   run(): Promise<TaskRow | undefined> {
-    const { services, task, spec, recorder } = this.#context;
+    const { services, task, spec, recorder, monitor } = this.#context;
     const { record } = this.#state;
     const overBudget = services.budgets.open(task, spec);
     return new Promise((resolve) => {
       this.#resolve = resolve;
-      recorder.log({ type: 'started', agent: agentOf(spec, record).name });
+      const { name } = agentOf(spec, record.nextTry ?? record);
+      const label = tryLabel(spec, record);
+      recorder.log({ type: 'started', agent: label ? `${name} (${label})` : name });
       this.#dispatch({ type: 'started', worktreeExists: !!record.worktree && existsSync(record.worktree.path) });
       if (overBudget) this.interrupt(overBudget);
+      // The ceiling may have passed during the last try's clean-up, and the first tick would be too late to keep its work.
+      if (record.nextTry) monitor.check(this.#probes, (ending) => this.interrupt(ending));
     });
   }
 
@@ -199,7 +209,7 @@ export class AttemptExecutor {
         this.#lastEffect = this.#work(effect)
           .then((result) => result && this.#dispatch(result))
           .catch((error) => this.#dispatch({ type: 'effect_failed', error: messageOf(error) }));
-        if (effect.type === 'prepare_worktree' || effect.type === 'send_to_worker') this.#mustFinish = this.#lastEffect;
+        if (MUST_FINISH.includes(effect.type)) this.#mustFinish = this.#lastEffect;
     }
   }
 
@@ -214,6 +224,8 @@ export class AttemptExecutor {
     // `inspect` is an attempt's first work. A stop that is already in the store gets the chance to arrive before it.
     if (effect.type === 'inspect') await nextTick();
     else await this.#lastSave;
+    // The record no longer names the last try's worktree, so that goes even if the task is ending.
+    if (effect.type === 'discard_try') return discardTry(context);
     if (isDecided(this.#state)) return undefined;
 
     switch (effect.type) {
@@ -258,6 +270,7 @@ export class AttemptExecutor {
       folderExists: existsSync(spec.cwd),
       // A task with no fallback is not admitted at all while its quota is used up.
       isOutOfQuota: hasFallback(spec, record) && exhaustedQuotas(db, Date.now()).has(quotaOf(agentOf(spec, record))),
+      isTakenOver: record.nextTry !== undefined && isAnyTakenOver(db, descendantsOfTry(db, task, record)),
     };
   }
 

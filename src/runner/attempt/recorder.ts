@@ -6,6 +6,7 @@ import { needsOfAgent } from '../../core/scheduling.ts';
 import { withSign } from '../../core/signs.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { tryLabel } from '../../core/tries.ts';
 import type { Phase } from '../../core/views.ts';
 import type { Database } from '../../store/database.ts';
 import { appendEvents } from '../../store/events.ts';
@@ -13,6 +14,7 @@ import { exhaustQuota } from '../../store/quotas.ts';
 import type { Store } from '../../store/store.ts';
 import { queueEntryOf, saveRecord, type TaskRow } from '../../store/tasks.ts';
 import { type Activity, endTask, isCurrent, requeueTask, saveActivity } from '../../store/transitions.ts';
+import { forgetTry } from '../../store/tries.ts';
 import type { WriteOptions } from '../../store/write-queue.ts';
 import type { WatchdogMonitor } from './monitors.ts';
 import { TranscriptBuffer } from './transcript.ts';
@@ -88,18 +90,28 @@ export class AttemptRecorder {
   /** Saves the record and the transcript so far. */
   async save(): Promise<void> {
     const { store, task, state } = this.#options;
-    await this.#writeWithProgress(false, (timing) => {
+    const saveState = (timing: Timing) => {
       const { record } = state();
+      // This is one write with the new try's record, so that no crash can leave that with the old conversation.
+      if (record.isDiscarding) forgetTry(store.db, task);
       // A text that is still streaming may end in the first half of a secret, which could not be recognised later.
       const heldBack = record.answered ? 0 : store.db.redactor.undecided(record.text);
       const text = heldBack > 0 ? record.text.slice(0, -heldBack) : record.text;
       saveRecord(store.db, task, { ...record, ...timing, text });
-    });
+    };
+    // The last try's files are deleted next, so not even a power cut may bring back a record that names them.
+    await this.#writeWithProgress(false, saveState, { durable: state().record.isDiscarding });
   }
 
   /** The attempt's last write. Gives the task's row if the task went back to the queue. */
   finish(effect: FinalEffect): Promise<TaskRow | undefined> {
     const { store, task, state } = this.#options;
+    const { nextTry, evidence } = effect.record;
+    if (effect.type === 'requeue' && nextTry) {
+      const { reason, error } = nextTry.after;
+      const cause = reason === 'completed' ? `with ${evidence}` : `as ${reason}${error ? `: ${error}` : ''}`;
+      this.log({ type: 'warning', text: `Another try follows, because this one ended ${cause}` });
+    }
     const conclude = (timing: Timing) => {
       const record = { ...effect.record, ...timing };
       return storeFinalEffect(store.db, task, state().spec, { ...effect, record }, Date.now());
@@ -150,7 +162,9 @@ export class AttemptRecorder {
     const asking = approvalStep();
     if (asking) return { phase: 'approval', step: oneLine(store.db.redactor.text(asking), LONGEST_STEP) };
     const { phase, step } = isDecided(state()) ? { phase: 'ending' as const, step: null } : this.currentStep;
-    return { phase: monitor.watchdog.isWaiting ? 'waiting' : phase, step };
+    const shownPhase = monitor.watchdog.isWaiting ? 'waiting' : phase;
+    const label = tryLabel(state().spec, state().record);
+    return { phase: shownPhase, step: label ? `${label}: ${step ?? shownPhase}` : step };
   }
 }
 
@@ -160,7 +174,8 @@ export function storeFinalEffect(db: Database, task: TaskRow, spec: TaskSpec, ef
   if (effect.type === 'store_outcome') return void endTask(db, task, effect.ending, record, now);
   if (effect.exhausted) exhaustQuota(db, effect.exhausted.quota, effect.exhausted.resetsAt);
   const { id: _id, parentId: _parentId, ...needs } = queueEntryOf(task);
-  const agentNeeds = needsOfAgent(agentOf(spec, record), hasFallback(spec, record), spec.settings.max_processes);
+  const next = record.nextTry ?? record;
+  const agentNeeds = needsOfAgent(agentOf(spec, next), hasFallback(spec, next), spec.settings.max_processes);
   return requeueTask(db, task, { ...needs, ...agentNeeds }, record);
 }
 

@@ -66,6 +66,9 @@ export async function followRemoteTask(context: AttemptContext, destination: Des
   if (end.type === 'ending') return end.ending;
   const { outcome, shipment: patch } = end;
   context.dispatch({ type: 'remote', update: { type: 'outcome', outcome } });
+  if (spec.settings.tries > 1 && !outcome.tries) {
+    context.dispatch({ type: 'warnings', warnings: ['its worker runs an earlier errand, which makes only one try'] });
+  }
   if (patch) await receivePatch(context, destination, patch);
   return endingOf(outcome, context);
 }

@@ -10,7 +10,8 @@ import { createTaskProcesses } from '../../processes/task-processes.ts';
 import { saveToolActivity, toolActivityNear } from '../../store/modified-files.ts';
 import { PieceOfWork } from '../../store/piece-of-work.ts';
 import { recordProcess } from '../../store/runners.ts';
-import { ancestorsOf, descendantsOf, recordOf } from '../../store/tasks.ts';
+import { ancestorsOf, recordOf } from '../../store/tasks.ts';
+import { descendantsOfTry } from '../../store/tries.ts';
 import { type ChangeWatch, watchChanges } from '../../workspace/changes/watch.ts';
 import { environmentIn, recordAround } from '../../workspace/worktree/environment.ts';
 import type { WorktreeRecord } from '../../workspace/worktree/records.ts';
@@ -109,8 +110,9 @@ export async function doubtsAboutAnswer(
   const { services, task, spec } = context;
   const { db } = services.store;
   const record = context.record();
-  if (!record.answered) return [];
-  const changedByDescendants = descendantsOf(db, task).flatMap((child) => recordOf(db, child).filesModified);
+  // Between two tries, the record already has the doubts about the last.
+  if (!record.answered || record.nextTry) return [];
+  const changedByDescendants = descendantsOfTry(db, task, record).flatMap((child) => recordOf(db, child).filesModified);
   const doubts = failedCallsWarning(record, changedByDescendants);
   // An agent that continues a conversation may well speak of what it did in an earlier task.
   if (spec.kind !== 'delegate' || spec.resumes) return doubts;

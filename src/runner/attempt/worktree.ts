@@ -28,14 +28,17 @@ export function prepareWorktree(
   const report = (step: string) => recorder.currentStep.set('starting', `worktree: ${step}`);
 
   return showingProgress(context, async () => {
-    const { createWorktree, removeUnfinished, copyDependencies } = await loadWorktrees();
+    const { createWorktree, removeUnfinished, copyDependencies, sourceOfFirstTry } = await loadWorktrees();
     let { worktree } = record();
     if (isNew || !worktree) {
       if (spec.resumes) await removeUnfinished(spec.resumes.taskId, env);
       report('reading your checkout');
+      // The batch's other tasks may be waiting for the same snapshot, so a stop ends only this task's wait for it.
+      const source = record().tries?.length
+        ? await sourceOfFirstTry(task.id, env)
+        : { snapshot: await Promise.race([snapshotFor(context, earlierTasks), rejectOnAbort(signal)]) };
       worktree = await createWorktree({
-        // The batch's other tasks may be waiting for the same snapshot, so a stop ends only this task's wait for it.
-        snapshot: await Promise.race([snapshotFor(context, earlierTasks), rejectOnAbort(signal)]),
+        ...source,
         cwd: spec.cwd,
         taskId: task.id,
         root: spec.settings.worktree_root,

@@ -124,6 +124,7 @@ function entryOf(outcome: Outcome, format: Format): JsonObject {
       verify: verify && withoutEmpty({ ...verify }),
       verify_hidden: outcome.verify_hidden && withoutEmpty({ ...outcome.verify_hidden }),
     }),
+    tries: outcome.tries?.map(({ agent, status, exit_reason, evidence }) => ({ agent, status, exit_reason, evidence })),
     denied: outcome.denied,
     missed_steer: outcome.missed_steer,
     worktree,

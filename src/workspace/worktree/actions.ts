@@ -48,7 +48,7 @@ export type InUseCheck = () => string | undefined;
 
 /** Deletes the worktree and its branch, whatever they hold. With a `digest`, only if its own changes still match that. */
 export async function discardWorktree(
-  { path }: Worktree,
+  { path }: Pick<Worktree, 'path'>,
   env: Environment,
   digest?: string,
   whyInUse?: InUseCheck,

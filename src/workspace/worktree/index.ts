@@ -21,3 +21,4 @@ export { commitSetup, createWorktree } from './prepare/create.ts';
 export { copyDependencies } from './prepare/dependencies.ts';
 export type { Snapshot } from './records.ts';
 export { exportChanges, importChanges } from './transfer.ts';
+export { discardWorktreeOfTry, sourceOfFirstTry } from './tries.ts';

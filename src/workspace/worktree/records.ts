@@ -121,9 +121,10 @@ export function recordsFolder(env: Environment): string {
 
 /**
  * The path of one of a worktree's record files. `json` is the record itself, `index` is a git index of the files as the
- * task found them, and `attributes` says which of those files had a filter.
+ * task found them, and `attributes` says which of those files had a filter. `source` is what the worktree of a
+ * task's first try was made from.
  */
-export function recordFile(path: string, kind: 'json' | 'index' | 'attributes', env: Environment): string {
+export function recordFile(path: string, kind: 'json' | 'index' | 'attributes' | 'source', env: Environment): string {
   return join(recordsFolder(env), `${basename(path)}.${kind}`);
 }
 

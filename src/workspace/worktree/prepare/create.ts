@@ -16,6 +16,7 @@ import { isCopiedFromCheckout, isPresent, isSparseCheckout, latestIgnoredChange,
 import { filtersFor, saveFilters } from '../filters.ts';
 import {
   baseRef,
+  type ChangeSet,
   readRecord,
   recordFile,
   recordsFolder,
@@ -38,6 +39,8 @@ interface WorktreeRequest {
   leads?: string[];
   /** The worktrees of the tasks that this task comes after, including worktrees that have been removed. */
   inherit: Worktree[];
+  /** For a later try: the changes of those tasks as the first try got them. */
+  inherited?: ChangeSet[];
   env: Environment;
   signal?: AbortSignal;
   report?(step: string): void;
@@ -111,7 +114,7 @@ async function planWorktree(git: Git, request: WorktreeRequest): Promise<Worktre
   const { snapshot, cwd, taskId, root, leads = [], inherit, env } = request;
   const origin = git.repository;
   const path = join(subagentsFolder(openRoot(root, { home: errandHome(env), env }), leads), taskId);
-  const inherited = await changeSetsToInherit(git, inherit, env);
+  const inherited = request.inherited ?? (await changeSetsToInherit(git, inherit, env));
   const worktree: Worktree = {
     origin: origin.top,
     path,
