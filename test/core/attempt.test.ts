@@ -33,11 +33,12 @@ function begin({ record, isRecovering = false, ...fields } = {}) {
         return effects;
       }, []);
     },
-    /** The events up to the first prompt, when there is no worktree to make. */
+    /** The events up to the first prompt, when there is no set-up to run. */
     prepare(agentRemembers = false) {
       return attempt.send(
         { type: 'started', worktreeExists: false },
         { type: 'inspected', earlierTasks: [], folderExists: true, isOutOfQuota: false },
+        ...(spec.worktree ? [{ type: 'worktree_ready' }] : []),
         { type: 'checks_prepared', verify: spec.verify, hidden: spec.settings.verify_hidden, protected: [] },
         { type: 'conversation_loaded', agentRemembers, children: [] },
       );

@@ -31,7 +31,7 @@ test('tries go down the fallbacks from the same files until one wins, and only t
   const held = gate('First words.');
   const server = await model(
     inOrder(
-      [{ shell: 'echo 1 > first; git add -A; git commit -qm wrong-turn' }, held.step, 'First words.'],
+      [{ shell: 'echo 1 > first; git add -A; git commit -qm wrong-turn' }, held, 'First words.'],
       [{ shell: 'printf bent | tee answer test/expected' }, 'Bent it.'],
       [{ shell: 'ls; cat draft; git log --all --format=%s; printf right > answer' }, 'Third words.'],
       [{ shell: 'cp answer copy' }, 'Copied.'],

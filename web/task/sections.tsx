@@ -79,7 +79,6 @@ export function Tries({ outcome: { tries } }: { outcome: Outcome }) {
     <Section title="Tries">
       <ol className="tries">
         {tries.map((each, index) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a try is known by its place, and the list only grows
           <li key={index}>
             <strong>{each.agent}</strong> {each.status} <EvidenceLabel task={each} />
             {each.status !== 'completed' && <p>{each.error ?? WHY_ENDED[each.exit_reason]}</p>}
