@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
-import { test } from './desk.ts';
+import { requestOf } from '../../src/drivers/remote/request.ts';
+import { SERVER, test } from './desk.ts';
 
 const planned = ({ settings, worktree }) => [settings.tries, worktree];
 
@@ -28,4 +29,17 @@ test('a default holds only for the tasks that can have tries', async ({ desk, wo
     [1, false],
     [1, false],
   ]);
+});
+
+test('tries travel to a worker, and never go on from this machine to another', async ({ desk, world }) => {
+  const builtin = { model: 'small', base_url: SERVER, fallback: 'farm' };
+  desk.config({ cluster: 'temporal.test:7233', agents: { builtin, farm: { pool: 'farm' } } });
+  desk.workers = [{ name: 'east', present: true, pools: ['farm'], projects: [{ name: 'Shop', agents: [] }] }];
+  const asked = { cwd: await desk.project('Shop'), tries: 3, verify: 'true' };
+  world.repository({}, asked.cwd);
+  const spec = await desk.delegate({ ...asked, agent: 'farm' });
+  const { checks } = requestOf({ spec, destination: spec.agent.remote, dependencies: [] });
+  expect(checks).toMatchObject({ tries: 3, worktree: true, verify: 'true' });
+  const local = await desk.delegate({ ...asked, agent: 'builtin' });
+  expect(local).toMatchObject({ fallbacks: [], warnings: [expect.stringContaining('on another machine')] });
 });

@@ -1,7 +1,9 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { gate } from '../support/gate.ts';
 import { lines, query } from '../support/inspect.ts';
+import { write } from '../support/steps.ts';
 import { test } from '../support/test.ts';
 import { allQuiet, detach, kill, killRunner, outcomes, runnerOf, scriptAgents } from './support.ts';
 
@@ -47,4 +49,22 @@ test('gc removes what is left of a try whose runner is lost for good while it di
   await world.errand(['gc']);
   expect([worktreesOf(world), branchesOf(world)]).toEqual([[], ['refs/heads/main']]);
   await allQuiet(world);
+});
+
+test('no try follows one whose subagent a person has resumed, so their work is not lost', async ({ world, model }) => {
+  world.repository();
+  const held = gate('BLOCKED: too hard');
+  await model({
+    Lead: [{ tool: 'delegate_task', args: { goal: 'Help', worktree: true } }, held],
+    Help: [write('help', ''), 'Helped.', write('mine', ''), 'Done.'],
+  });
+  const running = world.errand(['run', 'Lead', '--tries', '2', '--verify', 'false', '--json']);
+  await held.reached;
+  const [{ id }] = query(world, 'SELECT id FROM tasks WHERE parent_id IS NOT NULL');
+  const [resumed] = (await world.errand(['resume', id, 'Add mine', '--json'])).json.results;
+  held.open();
+  const [lead] = (await running).json.results;
+  expect(lead).toMatchObject({ exit_reason: 'gave_up', tries: [{ exit_reason: 'gave_up' }] });
+  expect(lead.warnings.join()).toContain('no further try');
+  expect(world.exists(join(resumed.worktree.path, 'mine'))).toBe(true);
 });

@@ -38,7 +38,7 @@ test('tries go down the fallbacks from the same files until one wins, and only t
       ['Resumed.'],
     ),
   );
-  const verify = `ls | xargs >> ${runs}; cmp answer test/expected`;
+  const verify = `ls | xargs >> ${runs}; grep -qxf test/expected answer`;
   const tasks = [
     { goal: 'Answer', name: 'a', tries: 4, verify, verify_rounds: 0 },
     { goal: 'Copy', after: 'a' },

@@ -7,12 +7,13 @@ import { saveHandling } from '../../store/handlings.ts';
 import { descendantsOf, worktreesOfDescendants } from '../../store/tasks.ts';
 import { readRecord } from '../../workspace/worktree/records.ts';
 import { type AttemptContext, countingAsAlive } from './context.ts';
-import { loadWorktrees } from './worktree.ts';
+import { loadWorktrees, markedEnvironment } from './worktree.ts';
 
 /** Removes the worktrees of the last try and of its subtasks. After a crash it is done again from the start. */
 export function discardTry(context: AttemptContext): Promise<AttemptEvent> {
   const { services, task, recorder } = context;
-  const { env, store } = services;
+  const { store } = services;
+  const env = markedEnvironment(context);
   recorder.currentStep.set('starting', 'discarding the last try');
 
   return countingAsAlive(context, 'work on its worktree', async () => {

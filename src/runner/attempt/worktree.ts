@@ -5,6 +5,7 @@ import type { EarlierTask } from '../../core/attempt/state.ts';
 import { messageOf } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import type { Ending } from '../../core/outcome.ts';
+import type { Environment } from '../../core/settings.ts';
 import { formatDuration, oneLine } from '../../core/text.ts';
 import type { Worktree } from '../../core/worktree.ts';
 import { MARKER } from '../../processes/marks.ts';
@@ -23,8 +24,7 @@ export function prepareWorktree(
   { isNew, earlierTasks }: { isNew: boolean; earlierTasks: EarlierTask[] },
 ): Promise<void> {
   const { services, task, spec, recorder, signal, record, dispatch } = context;
-  // If this runner is killed, the marker lets the next runner find and end a git or cp that is still running.
-  const env = { ...services.env, [MARKER]: task.id };
+  const env = markedEnvironment(context);
   const report = (step: string) => recorder.currentStep.set('starting', `worktree: ${step}`);
 
   return showingProgress(context, async () => {
@@ -59,6 +59,11 @@ export function prepareWorktree(
     dispatch({ type: 'warnings', warnings: await copyDependencies(worktree, request) });
     return worktree;
   });
+}
+
+/** If this runner is killed, the marker lets the next runner find and end a git or cp that is still running. */
+export function markedEnvironment({ services, task }: AttemptContext): Environment {
+  return { ...services.env, [MARKER]: task.id };
 }
 
 /** Shows `prepare` in the transcript as a tool call, with the time that it took. */
@@ -147,14 +152,16 @@ export async function reviewWorktree(context: AttemptContext, resources: Attempt
 }
 
 /** Removes a worktree that holds no changes. The record still names it, for the tasks that come after this task. */
-export async function tidyWorktree({ services, task, spec, record, dispatch }: AttemptContext): Promise<void> {
+export async function tidyWorktree(context: AttemptContext): Promise<void> {
+  const { task, spec, record, dispatch } = context;
+  const env = markedEnvironment(context);
   const { worktree, settingUp } = record();
   if (!spec.worktree && !worktree) return;
   try {
     const { discardWorktree, removeUnfinished, keepIfChanged } = await loadWorktrees();
-    await removeUnfinished(task.id, services.env);
+    await removeUnfinished(task.id, env);
     // No agent has been in a worktree that is half set up, and a resume must start it over.
-    if (worktree) await (settingUp ? discardWorktree : keepIfChanged)(worktree, services.env);
+    if (worktree) await (settingUp ? discardWorktree : keepIfChanged)(worktree, env);
   } catch (error) {
     const warning = `its worktree was kept, because it could not be inspected: ${messageOf(error)}`;
     dispatch({ type: 'warnings', warnings: [warning] });
