@@ -6,7 +6,7 @@ export { ErrandError, type ErrorCode } from './core/errors.ts';
 export type { LogEntry } from './core/events.ts';
 export type { Inbox, InboxItem, InboxKind, InboxQuery } from './core/inbox.ts';
 export type { LandOptions, LandOutcome, LandProgress, LandRequest, LandResult } from './core/landing.ts';
-export type { BatchOutcome, ExitReason, Outcome, Report, Status, Tokens } from './core/outcome.ts';
+export type { BatchOutcome, ExitReason, Outcome, Report, Status, Tokens, Try } from './core/outcome.ts';
 export type { CallOptions, DelegateRequest, Duration, RunRequest, TaskOptions, TaskRequest } from './core/requests.ts';
 export type { FileStat, TaskSummary, Workstate, WorktreeResult } from './core/views.ts';
 export { createErrand } from './library/create-errand.ts';

@@ -47,7 +47,8 @@ export function matchingTasks(db: Database, caller: Caller, query: ListQuery): T
   if (query.ids) return withDescendants(db, resolveIds(db, caller, query.ids));
   if (query.all) {
     const beforeSeq = query.before ? resolveTask(db, caller, query.before).seq : undefined;
-    return searchHistory(db, { ...query, ancestorId: caller.task?.id, beforeSeq, limit: query.limit ?? DEFAULT_TASKS });
+    const filter = { ...query, ancestorId: caller.task?.id, beforeSeq, limit: query.limit ?? DEFAULT_TASKS };
+    return searchHistory(db, filter).filter((task) => canSee(caller, task));
   }
   // A task's descendants end with it, so every live task is under a live root.
   const roots = [...tasksOfLiveBatches(db), ...lastEndedRoots(db, query.recent ?? 0)];
@@ -74,7 +75,7 @@ function loggedTasks(db: Database, caller: Caller, query: LogQuery): TaskRow[] |
     return query.descendants ? withDescendants(db, named) : named;
   }
   const callingTask = caller.task && findTask(db, caller.task.id);
-  return callingTask && descendantsOf(db, callingTask);
+  return callingTask && descendantsOf(db, callingTask).filter((task) => canSee(caller, task));
 }
 
 /** Gives a function that summarizes these tasks. What they have in common, such as their runners, is read only once. */

@@ -60,10 +60,14 @@ export function unique(tasks: TaskRow[]): TaskRow[] {
   return [...new Map(tasks.map((task) => [task.id, task])).values()];
 }
 
-/** A caller that is a task sees only the descendants of its own piece of work. Any other caller sees every task. */
+/**
+ * A caller that is a task sees only the descendants of its own piece of work, and none that an earlier try started. Any
+ * other caller sees every task.
+ */
 export function canSee(caller: Caller, task: TaskRow): boolean {
   if (!caller.task) return true;
-  const { id, resumedIds = [] } = caller.task;
+  const { id, resumedIds = [], discardedSubtasks = [] } = caller.task;
+  if (discardedSubtasks.includes(task.id)) return false;
   return ancestorsOf(task).some((ancestor) => ancestor === id || resumedIds.includes(ancestor));
 }
 

@@ -80,7 +80,7 @@ function delegationForTask(brokerFor: BrokerFor, task: CallingTask, requested: S
     cwd: requested.cwd && mayWorkIn(requested.cwd) ? requested.cwd : spec.cwd,
     access: narrower(access, requested.access ?? access),
     defaults: requested.defaults,
-    task: { id, spec, resumedIds: task.resumedIds },
+    task: { id, spec, resumedIds: task.resumedIds, discardedSubtasks: task.discardedSubtasks },
   });
   return {
     ...delegation,

@@ -100,7 +100,7 @@ export interface Caller {
   /** Set when a worker calls for somebody on another machine. */
   remote?: RemoteCaller;
   /** Set when the caller is itself a task. `resumedIds` are the earlier tasks of its piece of work. */
-  task?: { id: string; spec: TaskSpec; resumedIds?: string[] };
+  task?: { id: string; spec: TaskSpec; resumedIds?: string[]; discardedSubtasks?: string[] };
 }
 
 /** A caller on another machine, for whom a worker submits one task. */

@@ -36,6 +36,8 @@ export interface TaskSummary {
   /** Set once the task has ended. */
   evidence?: Evidence;
   outdated_evidence?: Outcome['outdated_evidence'];
+  /** Set once a task has ended that had more than one try: how many it had. */
+  try_count?: number;
   /** Set while the task runs, if its check could not start before the task. The caller may want to stop it. */
   check_warning?: string;
   /** The goal on one line, cut short if it is long. */

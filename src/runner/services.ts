@@ -25,6 +25,8 @@ export interface CallingTask {
   spec: TaskSpec;
   /** The earlier tasks of its piece of work. */
   resumedIds: string[];
+  /** The tasks that its earlier tries started. */
+  discardedSubtasks: string[] | undefined;
   /** Runs a wait for other tasks, during which this task counts as alive. */
   whileWaiting<T>(wait: () => Promise<T>): Promise<T>;
 }

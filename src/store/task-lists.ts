@@ -93,20 +93,22 @@ export function timelineFieldsOf(db: Database, tasks: TaskRow[]) {
 
 /** What the tasks' records say about their checks, by `seq`: the evidence once a task has ended, or else a warning. */
 export function checkFieldsOf(db: Database, tasks: TaskRow[]): Map<number, CheckFields> {
-  const rows = db.all<{ task_seq: number; parts: string }>(
-    `SELECT task_seq, json_extract(record, '$.evidence', '$.verify.passed', '$.baseline.warning') AS parts
+  const rows = db.all<{ task_seq: number; parts: string; tries: number | null }>(
+    `SELECT task_seq, json_extract(record, '$.evidence', '$.verify.passed', '$.baseline.warning') AS parts,
+       coalesce(json_array_length(record, '$.relay.tries'), json_array_length(record, '$.tries') + 1) AS tries
      FROM records WHERE task_seq IN ${LIST}`,
     JSON.stringify(tasks.flatMap((task) => (task.status === 'queued' ? [] : task.seq))),
   );
-  const partsBySeq = new Map(rows.map(({ task_seq, parts }) => [task_seq, parts]));
+  const rowsBySeq = new Map(rows.map((row) => [row.task_seq, row]));
   const attachments = attachmentsOf(db, tasks);
   const fieldsOf = ({ seq, ended_at }: TaskRow): CheckFields => {
-    const [evidence, passed, warning]: [Evidence?, boolean?, string?] = JSON.parse(partsBySeq.get(seq) ?? '[]');
+    const { parts = '[]', tries } = rowsBySeq.get(seq) ?? {};
+    const [evidence, passed, warning]: [Evidence?, boolean?, string?] = JSON.parse(parts);
     if (ended_at === null) return warning ? { check_warning: warning } : {};
     const recorded = evidenceOf({ evidence, verify: typeof passed === 'boolean' ? { passed } : undefined });
-    return standingEvidence(recorded, attachments.get(seq));
+    return { ...standingEvidence(recorded, attachments.get(seq)), ...(tries && tries > 1 && { try_count: tries }) };
   };
   return new Map(tasks.map((task) => [task.seq, fieldsOf(task)]));
 }
 
-type CheckFields = Pick<TaskSummary, 'evidence' | 'outdated_evidence' | 'check_warning'>;
+type CheckFields = Pick<TaskSummary, 'evidence' | 'outdated_evidence' | 'try_count' | 'check_warning'>;

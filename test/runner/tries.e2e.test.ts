@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { gate } from '../support/gate.ts';
 import { batch, write } from '../support/steps.ts';
 import { test } from '../support/test.ts';
+import { CLI } from '../support/world.ts';
 
 const json = async (world, ...args) => (await world.errand([...args, '--json'])).json;
 const configure = (world, settings) => world.write(join(world.errandHome, 'config.yaml'), JSON.stringify(settings));
@@ -117,13 +118,18 @@ test("a try's subagents go with it, and the same call starts new ones", async ({
   world.repository();
   const delegate = { tool: 'delegate_task', args: { goal: 'Help', worktree: true } };
   let helpers = 0;
-  await model({
-    Lead: inOrder([delegate, 'Done.'], [delegate, write('done', ''), 'Done.']),
+  const server = await model({
+    Lead: inOrder(
+      [delegate, 'Done.'],
+      [{ shell: `${process.execPath} ${CLI} ps --all --json` }, delegate, write('done', ''), 'Done.'],
+    ),
     Help: [() => write(`help${++helpers}`, ''), 'Helped.'],
   });
   const flags = ['--tries', '2', '--verify', 'test -e done', '--verify-rounds', '0'];
   const [lead] = (await json(world, 'run', 'Lead', ...flags)).results;
   expect(lead).toMatchObject({ status: 'completed', descendants: { counts: { completed: 2 } } });
+  expect(server.requests.at(-1).results[0]).toMatch(/"tasks": ?\[\]/);
+  expect((await world.errand(['ps', '--all'])).stdout).toContain('2 tries');
   expect((await json(world, 'merge', lead.task_id)).results).toMatchObject([{ files: ['done'] }, { files: ['help2'] }]);
   expect((await json(world, 'inbox')).items).toEqual([]);
   expect(world.git(['for-each-ref', '--format=%(refname)'])).toBe('refs/heads/main\n');

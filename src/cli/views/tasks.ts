@@ -106,7 +106,7 @@ function statusCell({ status, evidence }: TaskSummary): Cell {
 function stepText(task: TaskSummary, endText: string | null): string {
   if (isLive(task.status)) return oneLine(task.step ?? task.phase, 60);
   if (task.outdated_evidence) return oneLine(`check outdated: ${task.outdated_evidence.files.join(', ')}`, 60);
-  return endText === task.status ? '' : (endText ?? '');
+  return joinFacts(endText !== task.status && endText, task.try_count !== undefined && `${task.try_count} tries`);
 }
 
 function lastSignCell(task: TaskSummary): Cell {

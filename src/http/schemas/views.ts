@@ -25,6 +25,7 @@ const SUMMARY = {
   error: textOrNull,
   evidence: Outcome.shape.evidence,
   outdated_evidence: Outcome.shape.outdated_evidence,
+  try_count: z.int().describe('Set once it has ended, if it had more than one try.').optional(),
   check_warning: z.string().describe('Set while it runs, if its check could not start before the task.').optional(),
   goal: z.string(),
   agent: z.string(),

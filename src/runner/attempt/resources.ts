@@ -51,6 +51,7 @@ export function openAttemptResources(context: AttemptContext): AttemptResources 
     id: task.id,
     spec,
     resumedIds,
+    discardedSubtasks: record.discardedSubtasks,
     whileWaiting: (wait) => monitor.whileWaiting(wait),
   });
   const worktree = recordAround(folder, env);
