@@ -3,11 +3,19 @@ import { basename, resolve } from 'node:path';
 import { ErrandError } from '../core/errors.ts';
 import { requireFolder } from './folders.ts';
 import { sameName, suggest } from './names.ts';
-import { deleteRegistration, type Registration, readRegistry, writeRegistration } from './projects/registry.ts';
+import {
+  deleteRegistration,
+  digestOf,
+  type Registration,
+  readRegistry,
+  writeRegistration,
+} from './projects/registry.ts';
 import { digestsOf, untrustedKeys } from './projects/trust.ts';
 import { addressPart } from './reading/settings.ts';
 import { InputPosition } from './reading/values.ts';
 import { type ProjectSettings, readProjectSettings, readUserSettings } from './settings-file.ts';
+import { projectSubagentFiles } from './subagents/find.ts';
+import { serversByTrustKey } from './subagents/trust.ts';
 
 /** Every project has this agent, whether or not its file describes it. */
 export const MAIN = 'Main';
@@ -16,7 +24,7 @@ export interface ProjectSummary {
   name: string;
   folder: string;
   agents: string[];
-  /** The keys of the project's `errand.yaml` that were trusted when the project was added. */
+  /** The keys of the project's `errand.yaml` and subagent files that were trusted when the project was added. */
   trusted: string[];
   /** Why the project cannot be used at present, or null if it can. */
   problem: string | null;
@@ -30,10 +38,17 @@ export async function addProject(options: { home: string; folder: string; name?:
   const earlier = readRegistry(home).filter((project) => project.folder === folder);
   const chosen = options.name ?? settings.name ?? earlier[0]?.name ?? basename(folder);
   const name = addressPart(chosen, new InputPosition({ code: 'invalid_input' }, ["A project's name"]));
-  const project = { name, folder, trusted: digestsOf(settings), accept_from: settings.accept_from };
+  const servers = (await subagentServersOf(folder)).map(([key, value]) => [key, digestOf(value)]);
+  const trusted = { ...digestsOf(settings), ...Object.fromEntries(servers) };
+  const project = { name, folder, trusted, accept_from: settings.accept_from };
   writeRegistration(home, project);
   for (const old of earlier) if (!sameName(old.name, name)) deleteRegistration(home, old);
   return summarize(project, home);
+}
+
+/** The MCP servers in a project's subagent files, by the keys under which they are trusted. */
+export async function subagentServersOf(folder: string): Promise<[key: string, servers: object][]> {
+  return serversByTrustKey(await projectSubagentFiles([folder]));
 }
 
 export function listProjects({ home }: { home: string }): Promise<ProjectSummary[]> {

@@ -41,15 +41,19 @@ type Draft = { task: Partial<TaskRequest>; position: InputPosition };
 /** The planner reads a request a second time, so the tasks of a file remember their lines here. */
 const filePositions = new WeakMap<object, InputPosition>();
 
-const taskFields = settingsRecord<TaskRequest>([...WORK, ...settingsAt('task')], {
+/** Claude Code's own tool for subagents has this name for `agent`. */
+type SubagentType = { subagent_type: string };
+
+const taskFields = settingsRecord<TaskRequest & SubagentType>([...WORK, ...settingsAt('task')], {
   ignored,
+  other: { subagent_type: word },
   misplaced: byName(BATCH_ONLY, () => 'is for the whole batch. Put it beside "tasks".'),
 });
-const delegateFields = settingsRecord<Omit<DelegateRequest, 'tasks'> & { tasks: Draft[] }>(
+const delegateFields = settingsRecord<Omit<DelegateRequest, 'tasks'> & { tasks: Draft[] } & SubagentType>(
   [...WORK, ...CALL_SETTINGS],
   {
     ignored,
-    other: { tasks: drafts },
+    other: { tasks: drafts, subagent_type: word },
   },
 );
 const runFields = settingsRecord<RunRequest>([...WORK.filter(({ name }) => name !== 'after'), ...CALL_SETTINGS], {
@@ -67,7 +71,7 @@ export const readCallOptions: Reader<CallOptions> = settingsRecord<CallOptions>(
 export const readDelegateRequest: Reader<DelegateRequest> = (value, position) => {
   const { tasks, ...call } = Array.isArray(value)
     ? { tasks: drafts(value, position) }
-    : delegateFields(value, position);
+    : withAgentAlias(delegateFields(value, position));
   if (tasks?.length) return { ...call, tasks: completeBatch(tasks, call) };
   const goal = call.goal ?? position.fail(`There is no goal and there are no tasks. ${DELEGATE_SHAPE}`);
   completeBatch([{ task: { ...call, goal }, position }], {});
@@ -110,6 +114,13 @@ export function positionInFile(task: TaskRequest): InputPosition | undefined {
   return filePositions.get(task);
 }
 
+function withAgentAlias<Fields extends { agent?: string }>({
+  subagent_type,
+  ...fields
+}: Fields & Partial<SubagentType>) {
+  return { ...(subagent_type && { agent: subagent_type }), ...fields };
+}
+
 function argumentsOf(raw: unknown, shape: string): unknown {
   const value = typeof raw === 'string' ? embeddedJson(raw, TOOL_CALL, shape) : raw;
   return isRecord(value) || Array.isArray(value) ? value : {};
@@ -130,7 +141,7 @@ function draft(value: unknown, position: InputPosition): Draft {
     return { task: { goal: value }, position };
   }
   if (!isRecord(value)) return position.expected('a goal, or an object with a goal', value);
-  return { task: taskFields(value, position), position: filePositions.get(value) ?? position };
+  return { task: withAgentAlias(taskFields(value, position)), position: filePositions.get(value) ?? position };
 }
 
 /** Gives every task its goal, and checks what only the batch as a whole can show. */

@@ -20,6 +20,8 @@ export interface TaskSpec {
   /** Who takes over, in order, when the agent is out of quota or cannot start. */
   fallbacks: Agent[];
   settings: Settings;
+  /** The agent is a subagent that only reads, so a resume cannot give it more access. */
+  readOnlyAgent?: boolean;
   lineage: Lineage;
   /** What the call that started this task chose, for the planning of its children and of a resume. */
   chosen: CallOptions;
@@ -144,6 +146,22 @@ export interface Planner {
   authorize(specs: TaskSpec[], caller: Caller): Promise<void>;
   /** Every address that the caller may ask. */
   addresses(caller: Caller): Promise<AddressListing[]>;
+  /** Every agent that the caller can delegate to by name. */
+  subagents(caller: Caller): Promise<SubagentListing[]>;
+}
+
+/** A name that a call can give as `agent`. */
+export interface SubagentListing {
+  name: string;
+  description: string | null;
+  /** The subagent file that describes it, if one does. */
+  file: string | null;
+  /** The kind of agent that would do its tasks, such as `claude`. */
+  runs_on: string | null;
+  model: string | null;
+  read_only: boolean;
+  /** Why it cannot be used. An agent is told only of those that can. */
+  problem: string | null;
 }
 
 /** An agent that a caller may ask. */

@@ -3,13 +3,15 @@ import type { Registration } from '../config/projects/registry.ts';
 import { agentNamesOf, MAIN, requireProjectFolder } from '../config/projects.ts';
 import { type ProjectSettings, readProjectSettings } from '../config/settings-file.ts';
 import { allows } from '../core/access.ts';
-import { ErrandError, messageOf } from '../core/errors.ts';
+import { describeError, ErrandError, messageOf } from '../core/errors.ts';
 import type { AskRequest } from '../core/requests.ts';
 import type { AddressListing, BatchPlan } from '../core/task.ts';
+import { AgentCatalog } from './agent/catalog.ts';
+import { firstThatStarts, withSubagentFiles } from './agent/choose.ts';
 import { completePlan } from './batch.ts';
 import { remoteAddresses, remoteAgentAt } from './cluster/remote-agent.ts';
 import type { PlanningContext } from './context.ts';
-import { firstOf } from './layers.ts';
+import { firstOf, layersOf } from './layers.ts';
 import { lineageOfAsk } from './lineage.ts';
 import { refusalBy, requireAccepted } from './reach.ts';
 import { resolveTaskConfig, type TaskConfig } from './task-config.ts';
@@ -79,7 +81,11 @@ async function findAskedAgent(written: string, planning: PlanningContext): Promi
   const project = planning.projects.find(({ name }) => sameName(name, projectName));
   if (project) {
     requireProjectFolder(project);
-    const agent = agentNamesOf(await readProjectSettings(project.folder)).find((name) => sameName(name, agentName));
+    const settings = await readProjectSettings(project.folder);
+    const isAsked = (name: string) => sameName(name, agentName);
+    const agent =
+      agentNamesOf(settings).find(isAsked) ??
+      (await askableFiles(project, settings, planning)).find(({ name }) => isAsked(name))?.name;
     if (agent !== undefined) return { address: `${project.name}/${agent}`, local: { project, agent } };
   }
   const remote = project ? [] : await remoteAddresses(planning);
@@ -91,22 +97,52 @@ async function findAskedAgent(written: string, planning: PlanningContext): Promi
   const byAgentName = known.filter((address) => sameName(address.split('/')[1] ?? '', written));
   const suggestion =
     byAgentName.length > 0 ? suggest(written, byAgentName) : suggest(`${projectName}/${agentName}`, nearby);
-  const advice = suggestion || 'Projects are registered with `errand project add`.';
+  const otherwise = planning.isAgent ? 'Go on without asking.' : 'Projects are registered with `errand project add`.';
+  const advice = suggestion || otherwise;
   throw new ErrandError('unknown_agent', `There is no agent at "${written}". ${advice}`);
 }
 
-/** Every address of this machine that the caller may ask. A broken project is listed with its problem. */
+/**
+ * Every address of this machine that the caller may ask. A broken project is listed with its problem. A model is not
+ * offered an agent that cannot start.
+ */
 export async function listAddresses(planning: PlanningContext): Promise<AddressListing[]> {
   const lists = planning.projects.map(async (project) => {
     const { settings = {}, problem } = await readProject(project);
     if (refusalBy(project, settings, planning)) return [];
-    return agentNamesOf(settings).map((name) => ({
-      address: `${project.name}/${name}`,
-      description: settings.agents?.[name]?.description ?? null,
-      ...(problem && { problem }),
-    }));
+    const { isAgent } = planning.requester;
+    // A model is offered the files of its own project as subagents, and need not read about them twice.
+    const omitsFiles = problem || (isAgent && project.name === planning.own.project);
+    const files = omitsFiles ? [] : await askableFiles(project, settings, planning);
+    const agents = [
+      ...agentNamesOf(settings).map((name) => ({ name, description: settings.agents?.[name]?.description })),
+      ...files.flatMap((file) => ('problem' in file ? [] : file)),
+    ];
+    const listings = agents.map(async ({ name, description = null }) =>
+      isAgent && !problem && (await cannotStart(project, name, planning))
+        ? []
+        : [{ address: `${project.name}/${name}`, description, ...(problem && { problem }) }],
+    );
+    return (await Promise.all(listings)).flat();
   });
   return (await Promise.all(lists)).flat();
+}
+
+/** The project's own subagent files. The user's belong to no project, so they have no address. */
+async function askableFiles({ folder }: Registration, settings: ProjectSettings, planning: PlanningContext) {
+  const catalog = new AgentCatalog([settings, planning.user], planning.drivers, await planning.fileAgents(folder));
+  return catalog.files.filter(({ name, source }) => source?.root !== undefined && catalog.fileNamed(name));
+}
+
+/** Any other refusal is left for the ask itself to report. */
+async function cannotStart({ folder }: Registration, askedAgent: string, planning: PlanningContext): Promise<boolean> {
+  const input = { kind: 'ask' as const, cwd: folder, calls: [], askedAgent };
+  try {
+    await firstThatStarts(await withSubagentFiles({ input, layers: await layersOf(input, planning), planning }));
+    return false;
+  } catch (error) {
+    return describeError(error).code === 'agent_unavailable';
+  }
 }
 
 async function readProject(project: Registration): Promise<{ settings?: ProjectSettings; problem?: string }> {

@@ -21,6 +21,7 @@ import { ErrandError } from '../core/errors.ts';
 import type { CallOptions } from '../core/requests.ts';
 import type { Agent, AgentEntry, Environment, Options, Settings } from '../core/settings.ts';
 import type { Caller, TaskSpec } from '../core/task.ts';
+import type { FileAgent, UnusableFile } from './agent/subagent-files.ts';
 import { servedProjects } from './cluster/remote-caller.ts';
 
 /** What the planner is given about the machine that it plans for. */
@@ -58,6 +59,8 @@ export interface PlanningContext extends Machine {
   locate(folder: string): Location;
   /** The `errand.yaml` that applies to a folder. Throws if the file has sensitive keys that are not trusted. */
   projectSettings(folder: string): Promise<ProjectSettings>;
+  /** The agents that subagent files describe for a folder. */
+  fileAgents(folder: string): Promise<(FileAgent | UnusableFile)[]>;
   /** Asks the agent's driver whether the agent can start. */
   prepare(where: { entry: AgentEntry; cwd: string }): Promise<Agent>;
   sandbox(mode: Settings['sandbox']): Promise<{ available: boolean; detail: string }>;
@@ -107,6 +110,9 @@ export async function openPlanningContext(machine: Machine, caller: Caller): Pro
     own: { folder, project: origin ? origin.project : locateOnce(folder).project?.name },
     locate: locateOnce,
     projectSettings: (cwd) => readOnce(locateOnce(cwd)),
+    fileAgents: memoize(async (cwd) =>
+      (await import('./agent/subagent-files.ts')).fileAgentsIn({ cwd, location: locateOnce(cwd), caller, env }),
+    ),
     prepare: memoize(
       ({ entry, cwd }) => driverOf(entry, drivers).prepare(entry, { cwd, env }),
       ({ entry }) => JSON.stringify(entry),

@@ -1,6 +1,7 @@
 import { InputPosition } from '../config/reading/values.ts';
 import { readAskRequest, readDelegateRequest, readResumeRequest, readRunRequest } from '../config/requests.ts';
 import type { BatchPlan, Caller, Planner } from '../core/task.ts';
+import { listSubagents } from './agent/listing.ts';
 import { listAddresses, planAsk } from './ask.ts';
 import { planBatch } from './batch.ts';
 import { listRemoteAddresses } from './cluster/remote-agent.ts';
@@ -34,6 +35,9 @@ export function createPlanner(machine: Machine): Planner {
     },
     async authorize(specs, caller) {
       await requireAuthority(specs, await openPlanningContext(machine, caller));
+    },
+    async subagents(caller) {
+      return listSubagents(await openPlanningContext(machine, caller));
     },
     async addresses(caller) {
       const planning = await openPlanningContext(machine, caller);

@@ -24,6 +24,8 @@ interface SettingSources {
   granted: Options[];
   /** The part of `granted` that the user wrote, without what carries over from another task. */
   written: Options[];
+  /** The agent is a subagent that only reads, whoever asks for more. */
+  readOnlyAgent?: boolean;
 }
 
 interface Bounds {
@@ -38,17 +40,22 @@ export function settingsWithinRights(
   sources: SettingSources,
   planning: PlanningContext,
 ): { settings: Settings; warnings: string[] } {
-  const { kind, asked, granted, written } = sources;
+  const { kind, granted, written, readOnlyAgent } = sources;
+  // A small model asks for `write` in every call, so that is held back with a warning, and not refused.
+  const isHeldToRead = readOnlyAgent && (firstOf(sources.asked, 'access') ?? 'read') !== 'read';
+  const asked: Options[] = readOnlyAgent ? [{ access: 'read' }, ...sources.asked] : sources.asked;
   const { caller, isAgent, parent, maxProcesses } = planning;
   const wanted = resolveSettings([...asked, ...granted], maxProcesses);
   const given = resolveSettings(granted, maxProcesses);
   const { fixed, ceilings } = caller.remote
     ? boundsForRemoteCaller(caller.remote, heldAccess(planning), written)
-    : boundsOf(sources, { wanted, given }, planning);
+    : boundsOf({ ...sources, asked }, { wanted, given }, planning);
   if (isAgent && !parent) requireFirstStep(kind, given);
 
   const settings = { ...wanted, ...fixed };
-  const warnings: string[] = [];
+  const warnings = isHeldToRead
+    ? ['access stays at read: this agent only reads. Use another one to change files.']
+    : [];
   for (const ceiling of ceilings) {
     for (const setting of NARROWED) {
       const value = valueIn([settings], setting);

@@ -52,9 +52,11 @@ test('what cannot be asked is refused at submission, with the way to mend it', a
   const refusal = async (address, from = mcp) => (await from.call('ask_agent', { address, message: 'Hello' })).error;
   const refused = (code, text) => ({ code, message: expect.stringContaining(text) });
 
-  expect(await refusal('Plugn/Main')).toEqual(refused('unknown_agent', 'Plugin/Main'));
-  expect(await refusal('Plugin')).toEqual(refused('agent_unavailable', 'codex'));
-  expect(await refusal('Plugin/Keyless')).toEqual(refused('agent_unavailable', 'ANTHROPIC_API_KEY'));
+  expect(await refusal('Tol/Main')).toEqual(refused('unknown_agent', 'Tool/Main'));
+  expect(await refusal('Plugin')).toEqual(refused('agent_unavailable', 'cannot start here'));
+  expect((await ask(world, ['Plugin/Keyless', 'Hello'])).error).toEqual(
+    refused('agent_unavailable', 'ANTHROPIC_API_KEY'),
+  );
 
   const stranger = await connect(world, { cwd: Stranger });
   expect(await refusal('Plugin', stranger)).toEqual(refused('access_denied', 'accept_from'));

@@ -305,7 +305,7 @@ test('errand setup writes a command that serves MCP from any folder, with no PAT
   const { command, args } = JSON.parse(world.read(json.files[0].path)).mcpServers.errand;
   expect([command, ...args.slice(0, 2)]).toEqual([process.execPath, CLI, 'mcp']);
   const mcp = await connect(world, { args: args.slice(2), cwd: '/', env: { PATH: '' } });
-  expect((await mcp.call('list_agents')).note).toContain('errand project add');
+  expect((await mcp.call('list_agents')).note).toContain('nobody to ask');
   expect((await world.errand(['setup', 'gemini', '--remove', '--dry-run'])).stdout).toContain(
     "Would remove errand's entry",
   );

@@ -5,6 +5,7 @@ import { errandHome } from '../../config/home.ts';
 import type { ProjectSummary } from '../../config/projects.ts';
 import { ErrandError } from '../../core/errors.ts';
 import { isRecord } from '../../core/json.ts';
+import type { SubagentListing } from '../../core/task.ts';
 import { oneLine, shortId } from '../../core/text.ts';
 import type { Workstate } from '../../core/views.ts';
 import { currentFolder, refuseInsideTask, withDelegation } from '../connect.ts';
@@ -90,7 +91,9 @@ async function withTrustedValues(project: ProjectSummary): Promise<AddedProject>
   const { folder, trusted } = project;
   const { readProjectSettings } = await import('../../config/settings-file.ts');
   const settings = await readProjectSettings(folder);
+  const servers = new Map(await (await loadRegistry()).subagentServersOf(folder));
   const valueAt = (key: string) => {
+    if (servers.has(key)) return servers.get(key);
     // A key is either a top-level field or `agents.NAME.FIELD`.
     const [, agent, field = key] = /^agents\.(.+)\.(\w+)$/s.exec(key) ?? [];
     const section: unknown = agent === undefined ? settings : settings.agents?.[agent];
@@ -108,7 +111,7 @@ function addedLines({ projects }: { projects: AddedProject[] }, { paint }: Scree
       `${paint('green', 'Added')} ${paint('bold', name)} (${folder})`,
       `  Addresses: ${agents.map((agent) => `${name}/${agent}`).join(', ')}`,
       '  Agent programs will use its own settings for them, with their hooks and MCP servers.',
-      ...(trusted.length > 0 ? ['  Trusted until they change in its errand.yaml:', ...trusted] : []),
+      ...(trusted.length > 0 ? ['  Trusted until they change:', ...trusted] : []),
     ];
   });
 }
@@ -131,8 +134,25 @@ function projectLines({ projects }: { projects: ProjectSummary[] }, screen: Scre
 export function addAgentsCommand(program: Command): void {
   program
     .command('agents')
-    .description('List every address, with its workstate')
-    .action(async () => print({ agents: await withDelegation((delegation) => delegation.agents()) }, workstateLines));
+    .description('List every address with its workstate, and the agents to delegate to')
+    .action(printAgents);
+}
+
+async function printAgents(): Promise<void> {
+  const [agents, subagents] = await withDelegation((api) => Promise.all([api.agents(), api.subagents()]));
+  await print({ agents, subagents }, (all, screen) => [...workstateLines(all, screen), ...subagentLines(all, screen)]);
+}
+
+function subagentLines({ subagents }: { subagents: SubagentListing[] }, { paint, width }: Screen): string[] {
+  if (subagents.length === 0) return [];
+  const margin = Math.max(...subagents.map(({ name }) => width(name))) + 2;
+  const lines = subagents.flatMap(({ name, description, file, runs_on, model, read_only, problem }) => {
+    const facts = [runs_on, model, read_only && 'read only', file].filter(Boolean).join(' / ');
+    const details = problem ? `${paint('red', 'unusable')}: ${oneLine(problem, 400)}` : oneLine(facts, 400);
+    const line = paint('bold', name) + ' '.repeat(margin - width(name)) + details;
+    return description ? [line, ' '.repeat(margin) + paint('dim', oneLine(description, 200))] : line;
+  });
+  return ['', 'For `errand delegate --agent NAME` in this folder:', ...lines];
 }
 
 /** The lines are never cut to the width of the screen, because the reason for a failure comes last and matters most. */

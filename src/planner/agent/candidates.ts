@@ -1,35 +1,20 @@
-import { sameName, suggest } from '../../config/names.ts';
-import { MAIN } from '../../config/projects.ts';
-import type { Driver } from '../../core/driver.ts';
-import { ErrandError } from '../../core/errors.ts';
+import { pick } from '../../config/objects.ts';
 import type { CallOptions } from '../../core/requests.ts';
-import type { AgentEntry, AgentSettings } from '../../core/settings.ts';
+import type { AgentSettings } from '../../core/settings.ts';
 import type { TaskSpec } from '../../core/task.ts';
 import { REMOTE } from '../cluster/remote-agent.ts';
 import { servedProjects } from '../cluster/remote-caller.ts';
-import type { PlanningContext } from '../context.ts';
 import { firstOf, type Layers, type TaskInput } from '../layers.ts';
+import type { AgentDefinition } from './catalog.ts';
+import { readingOnly, withFile, withoutFileNames } from './file-candidates.ts';
 import { BUILTIN, isHosted } from './model.ts';
+import type { AgentSearch, Candidate } from './search.ts';
+import type { FileAgent } from './subagent-files.ts';
 
 /** Tried in this order when nothing names an agent. */
 const PROGRAMS = ['claude', 'codex', 'gemini', 'opencode'];
 
-/** An agent that may get a task, before its driver has said whether it can start. */
-export interface Candidate extends AgentDefinition {
-  base: AgentEntry;
-  /** Set when the candidate is the agent of this task, which is the parent or the task that is resumed. */
-  from?: TaskSpec;
-}
-
-/** What the search for one task's agent knows. */
-export interface AgentSearch {
-  input: TaskInput;
-  layers: Layers;
-  catalog: AgentCatalog;
-  planning: PlanningContext;
-}
-
-/** The first candidate that can start gets the task. There are several only if nobody chose an agent. */
+/** The first candidate that can start gets the task. There are several only if nobody chose a program. */
 export function candidatesFor(search: AgentSearch): Candidate[] {
   const { input, planning } = search;
   if (input.remoteAgent) return [{ name: input.remoteAgent.name, base: input.remoteAgent, entries: [] }];
@@ -57,7 +42,7 @@ function chosenCandidates(search: AgentSearch): Candidate[] {
   const { input, layers, catalog, planning } = search;
   const called = input.kind === 'ask' ? input.askedAgent : nameInCall(input, layers);
   if (called !== undefined) return candidatesNamed(called, search);
-  if (input.previous) return [sameAgent(input.previous, search)];
+  if (input.previous) return [{ ...sameAgent(input.previous, search), readOnly: input.previous.readOnlyAgent }];
   if (planning.caller.functions && !planning.parent) return candidatesNamed(BUILTIN, search);
   if (input.kind !== 'delegate') return defaultCandidates(search);
 
@@ -73,6 +58,7 @@ function chosenCandidates(search: AgentSearch): Candidate[] {
 
 export function candidatesNamed(name: string, search: AgentSearch): Candidate[] {
   const definition = search.catalog.require(name);
+  if (definition.file) return candidatesForFile(definition.file, search);
   return definition.base ? [{ ...definition, base: definition.base }] : defaultCandidates(search, definition);
 }
 
@@ -84,6 +70,7 @@ function defaultCandidates(search: AgentSearch, own?: AgentDefinition): Candidat
   );
   const setting = namedByLayers.find(({ name }) => name !== own?.name);
   const needsBuiltin = own ? own.entries.some(isHosted) : callNeedsBuiltin(layers) && setting?.base?.driver !== BUILTIN;
+  if (setting?.file) return own ? entryOnFile(own, setting.file, search) : candidatesForFile(setting.file, search);
   const chosen = needsBuiltin ? undefined : setting;
 
   // Entries that name no driver lie on top of whichever agent is found, and give that agent their name.
@@ -94,6 +81,31 @@ function defaultCandidates(search: AgentSearch, own?: AgentDefinition): Candidat
   return automaticAgents(entries, search).flatMap(({ name, base, entries: below }) =>
     base ? { name: overlayName ?? name, base, entries: [...entries, ...below] } : [],
   );
+}
+
+function candidatesForFile(file: FileAgent, search: AgentSearch): Candidate[] {
+  const plain = withoutFileNames(search);
+  const usual = candidatesFor(plain);
+  if (!file.source) return file.readOnly ? usual.map(readingOnly) : usual;
+  const ofKind = (kind: string) => candidatesNamed(kind, plain).filter(isLocal);
+  // A file's instructions cannot be sent to another machine.
+  return withFile(file, usual.every(isLocal) ? usual : localCandidates(plain), ofKind, plain);
+}
+
+/** An entry that names no driver lies on top of the default agent, also when that is a subagent file. */
+function entryOnFile(own: AgentDefinition, file: FileAgent, search: AgentSearch): Candidate[] {
+  const [entry] = own.entries;
+  if (!entry) return candidatesForFile(file, search);
+  const covered = {
+    ...file,
+    ...pick(entry, ['description', 'instructions']),
+    ...(entry.model && { model: undefined }),
+  };
+  return candidatesForFile(covered, search).map((candidate) => ({
+    ...candidate,
+    entries: [entry, ...candidate.entries],
+    file: candidate.file && { ...candidate.file, name: own.name },
+  }));
 }
 
 function nameInCall({ kind, previous }: TaskInput, { calls, defaults, inherited }: Layers): string | undefined {
@@ -120,77 +132,4 @@ function automaticAgents(entries: AgentSettings[], { layers, catalog }: AgentSea
   const all = [...layers.calls, layers.defaults, ...entries, ...layers.configured];
   const needsBuiltin = isHosted({ model: firstOf(all, 'model'), base_url: firstOf(all, 'base_url') });
   return [...(needsBuiltin ? [] : PROGRAMS), BUILTIN].flatMap((name) => catalog.find(name) ?? []);
-}
-
-/** What an agent's name means. Without a `base`, it means the default agent with these entries on top. */
-interface AgentDefinition {
-  name: string;
-  base: AgentEntry | undefined;
-  /** The agent's own entry, followed by the entries of the agent that it is based on. */
-  entries: AgentSettings[];
-}
-
-/** The agents that can be named in one place: those of the settings files, and those that always exist. */
-export class AgentCatalog {
-  readonly #drivers: Driver[];
-  readonly #presets: AgentEntry[];
-  readonly #entries: [name: string, entry: AgentSettings][];
-
-  constructor(configured: Layers['configured'], drivers: Driver[]) {
-    this.#drivers = drivers;
-    this.#presets = drivers.flatMap((driver) => driver.presets);
-    this.#entries = configured.flatMap((layer) => Object.entries(layer.agents ?? {}));
-  }
-
-  find(name: string): AgentDefinition | undefined {
-    const [spelled, entry] = this.#entries.find(([each]) => sameName(each, name)) ?? [];
-    const preset = this.#preset(name);
-    if (spelled === undefined || entry === undefined) {
-      if (preset) return { name: preset.name, base: preset, entries: [] };
-      return sameName(name, MAIN) ? { name: MAIN, base: undefined, entries: [] } : undefined;
-    }
-    const driver = entry.driver ?? impliedDriver(entry, preset);
-    if (driver === undefined) return { name: spelled, base: undefined, entries: [entry] };
-    // For `driver: codex`, an entry named codex applies too, unless that entry gives the name to another driver.
-    const inherited = this.#entries
-      .filter(([each, other]) => other !== entry && sameName(each, driver) && sameName(other.driver ?? each, driver))
-      .map(([, other]) => other);
-    return { name: spelled, base: this.#base(spelled, driver), entries: [entry, ...inherited] };
-  }
-
-  require(name: string): AgentDefinition {
-    const found = this.find(name);
-    if (found) return found;
-    const known = new Set([...this.#entries.map(([each]) => each), ...this.#presets.map((preset) => preset.name)]);
-    const advice = name.includes('/')
-      ? 'An agent of another project is reached with an ask.'
-      : `${suggest(name, [...known])} Or leave \`agent\` out, for the default.`;
-    throw new ErrandError('unknown_agent', `There is no agent named "${name}". ${advice}`);
-  }
-
-  /** Agents of one kind understand the same model names. */
-  kindOf({ name, driver, preset }: AgentEntry): string {
-    return preset ?? this.#preset(driver)?.name ?? name;
-  }
-
-  #base(name: string, driverName: string): AgentEntry {
-    const preset = this.#preset(driverName);
-    if (preset) return preset;
-    const driver = this.#drivers.find((each) => sameName(each.name, driverName));
-    if (driver) return { name, driver: driver.name };
-    const known = new Set([...this.#presets, ...this.#drivers].map((each) => each.name));
-    const advice = suggest(driverName, [...known]);
-    throw new ErrandError('unknown_agent', `The agent ${name} has the unknown driver "${driverName}". ${advice}`);
-  }
-
-  #preset(name: string): AgentEntry | undefined {
-    return this.#presets.find((preset) => sameName(preset.name, name));
-  }
-}
-
-/** The driver of an entry that names none. */
-function impliedDriver({ pool, command }: AgentSettings, preset: AgentEntry | undefined): string | undefined {
-  if (pool) return REMOTE;
-  if (preset) return preset.name;
-  return command && 'command';
 }

@@ -1,6 +1,6 @@
 import { foldName } from '../../config/names.ts';
 import { omit, pick } from '../../config/objects.ts';
-import { ErrandError } from '../../core/errors.ts';
+import { ErrandError, type ErrorCode } from '../../core/errors.ts';
 import type { CallOptions } from '../../core/requests.ts';
 import { ALL_SETTINGS, only } from '../../core/settings/lists.ts';
 import type { Agent, AgentEntry, AgentSettings } from '../../core/settings.ts';
@@ -8,8 +8,12 @@ import type { CallerFunctions } from '../../core/task.ts';
 import { prepareRemoteAgent, REMOTE } from '../cluster/remote-agent.ts';
 import type { PlanningContext } from '../context.ts';
 import { firstOf, type Layers, type TaskInput } from '../layers.ts';
-import { AgentCatalog, type AgentSearch, type Candidate, candidatesFor, candidatesNamed } from './candidates.ts';
+import { refusalForModel } from './advice.ts';
+import { candidatesFor, candidatesNamed } from './candidates.ts';
+import { AgentCatalog } from './catalog.ts';
 import { BUILTIN, MODEL_KEYS, type ModelLayer, modelFor } from './model.ts';
+import type { AgentSearch, Candidate } from './search.ts';
+import type { FileAgent } from './subagent-files.ts';
 
 /** The keys of an entry that say what an agent is. The model's keys have rules of their own, in `model.ts`. */
 const AGENT_KEYS = ALL_SETTINGS.filter(
@@ -26,24 +30,77 @@ export interface ReadyAgent {
 interface AgentChoice extends ReadyAgent {
   fallbacks: ReadyAgent[];
   warnings: string[];
+  /** The agent is a subagent that only reads, so no call may give it more access. */
+  readOnlyAgent?: boolean;
 }
 
 /** Chooses the agent for a task, and the fallbacks that could take the task over. */
 export async function chooseAgent(input: TaskInput, layers: Layers, planning: PlanningContext): Promise<AgentChoice> {
   const search = { input, layers, planning, catalog: new AgentCatalog(layers.configured, planning.drivers) };
+  try {
+    return await firstThatStarts(search).catch(async (error: unknown) => {
+      if (!hasCode(error, 'unknown_agent')) throw error;
+      // Subagent files are read only for a name that means nothing else, so other tasks never wait for them.
+      return firstThatStarts(await withSubagentFiles(search));
+    });
+  } catch (error) {
+    const isAboutAgent = hasCode(error, 'unknown_agent') || hasCode(error, 'agent_unavailable');
+    if (!isAboutAgent || !planning.requester.isAgent) throw error;
+    throw await refusalForModel(error, await withSubagentFiles(search), firstThatStarts);
+  }
+}
+
+export async function withSubagentFiles(search: Omit<AgentSearch, 'catalog'>): Promise<AgentSearch> {
+  const { input, layers, planning } = search;
+  const files = await planning.fileAgents(input.cwd);
+  return { ...search, catalog: new AgentCatalog(layers.configured, planning.drivers, files) };
+}
+
+/** Rejects with the advice that a person needs. */
+export async function firstThatStarts(search: AgentSearch): Promise<AgentChoice> {
+  const { planning } = search;
   let failure: unknown;
   for (const candidate of candidatesFor(search)) {
     const ready = await unlessUnavailable(prepare(candidate, search));
     const { fallbacks, warnings } = await fallbacksOf(candidate, search);
-    if (!(ready instanceof ErrandError)) return { ...ready, fallbacks, warnings };
+    if (!(ready instanceof ErrandError)) return withFileOf(candidate, { ...ready, fallbacks, warnings });
     const [fallback, ...rest] = fallbacks;
     if (fallback && !planning.withoutFallbacks) {
-      warnings.push(`${fallback.agent.name} took over because ${candidate.name} cannot start: ${ready.message}`);
-      return { ...fallback, entries: withAccessOf(fallback, candidate), fallbacks: rest, warnings };
+      warnings.push(`${fallback.agent.name} took over because ${cannotStart(candidate, ready, planning)}`);
+      const choice = { ...fallback, entries: withAccessOf(fallback, candidate), fallbacks: rest, warnings };
+      return withFileOf({ ...candidate, warning: undefined }, choice);
     }
     failure = ready;
   }
   throw failure;
+}
+
+/** Makes the chosen agent, and each of its fallbacks, the subagent that the candidate's file describes. */
+function withFileOf({ file, readOnly, warning }: Candidate, choice: AgentChoice): AgentChoice {
+  const readOnlyAgent = readOnly || undefined;
+  if (!file) return { ...choice, readOnlyAgent };
+  return {
+    ...choice,
+    agent: namedBy(file, choice.agent),
+    fallbacks: choice.fallbacks
+      .filter(({ agent }) => !agent.remote)
+      .map((fallback) => ({ ...fallback, agent: instructedBy(file, fallback.agent) })),
+    warnings: [...file.warnings, ...(warning ? [warning] : []), ...choice.warnings],
+    readOnlyAgent,
+  };
+}
+
+function namedBy(file: FileAgent | undefined, agent: Agent): Agent {
+  return file ? { ...instructedBy(file, agent), name: file.name } : agent;
+}
+
+function instructedBy({ description, instructions, servers }: FileAgent, agent: Agent): Agent {
+  return { ...agent, description, instructions, ...(servers && { mcp_servers: { ...agent.mcp_servers, ...servers } }) };
+}
+
+/** A model is not given the cause, because that says what to install or set, and a model would try to do it. */
+function cannotStart({ name }: Candidate, cause: ErrandError, { requester }: PlanningContext): string {
+  return requester.isAgent ? `${name} cannot start here.` : `${name} cannot start: ${cause.message}`;
 }
 
 async function prepare(candidate: Candidate, search: AgentSearch): Promise<ReadyAgent> {
@@ -127,8 +184,8 @@ async function fallbacksOf(first: Candidate, given: AgentSearch): Promise<Pick<A
     const [candidate] = name === foldName(first.name) ? [] : candidatesNamed(name, search);
     if (!candidate) continue;
     const ready = await unlessUnavailable(prepare(candidate, search));
-    if (ready instanceof ErrandError) warnings.push(`The fallback ${candidate.name} cannot start: ${ready.message}`);
-    else fallbacks.push(ready);
+    if (ready instanceof ErrandError) warnings.push(`The fallback ${cannotStart(candidate, ready, search.planning)}`);
+    else fallbacks.push({ ...ready, agent: namedBy(candidate.file, ready.agent) });
     for (const next of firstOf(candidate.entries, 'fallback') ?? []) names.add(foldName(next));
   }
   return { fallbacks, warnings };
@@ -144,7 +201,11 @@ function withAccessOf(fallback: ReadyAgent, { entries }: Candidate): AgentSettin
 /** Returns the error, rather than throwing it, if the agent cannot start. */
 function unlessUnavailable(preparing: Promise<ReadyAgent>): Promise<ReadyAgent | ErrandError> {
   return preparing.catch((error: unknown) => {
-    if (error instanceof ErrandError && error.code === 'agent_unavailable') return error;
+    if (hasCode(error, 'agent_unavailable')) return error;
     throw error;
   });
+}
+
+function hasCode<Code extends ErrorCode>(error: unknown, code: Code): error is ErrandError & { code: Code } {
+  return error instanceof ErrandError && error.code === code;
 }

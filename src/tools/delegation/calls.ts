@@ -1,7 +1,8 @@
 import { readAskCall, readDelegateCall } from '../../config/requests.ts';
 import type { Receipt } from '../../core/delegation.ts';
 import { ErrandError } from '../../core/errors.ts';
-import type { JsonObject } from '../../core/json.ts';
+import { isRecord, type JsonObject } from '../../core/json.ts';
+import { oneLine } from '../../core/text.ts';
 import type { WorktreeResult } from '../../core/views.ts';
 import type { DelegationArguments } from './arguments.ts';
 import type { DelegationToolContext } from './context.ts';
@@ -11,6 +12,9 @@ import { countBy, outcomePage, outcomeReply, pagedReply, shortenedReply, without
 import { bytesOf } from './shorten.ts';
 
 const MAX_IDS_SHOWN = 50;
+/** Some people have hundreds of subagent files, and a small model has little room. */
+const AGENT_LIST_BYTES = 12_000;
+const DESCRIPTION_LENGTH = 200;
 /** The room in an inbox's reply for the calls that deal with several items at once. */
 const SHARED_CALLS_BYTES = 1500;
 /** What a result's `next` holds in place of the message that the caller has to write. */
@@ -39,12 +43,30 @@ export async function listAgents(
   input: DelegationArguments,
   { delegation, maxBytes }: DelegationToolContext,
 ): Promise<JsonObject> {
-  const agents = (await delegation.agents()).map((agent) => withoutEmpty({ ...agent, queued: agent.queued || null }));
-  const note = agents.length
-    ? undefined
-    : 'There is nobody to ask. The user can add a project with `errand project add`.';
+  const rights = await delegation.rights();
+  const [workstates, named] = await Promise.all([rights.ask ? delegation.agents() : [], delegation.subagents()]);
+  const entries = [
+    ...workstates.map((agent) => ({ ...agent, description: brief(agent.description), queued: agent.queued || null })),
+    ...named.map(({ name, description, read_only }) => ({
+      name,
+      description: brief(description),
+      read_only: read_only || null,
+    })),
+  ].map(withoutEmpty);
+  const note = [
+    named.length > 0 && 'To choose a subagent, give its name as `agent` in delegate_task.',
+    workstates.length > 0 ? 'An address is for ask_agent.' : 'There is nobody to ask.',
+  ];
   const more = (offset: number) => ({ tool: 'list_agents', arguments: { offset } });
-  return pagedReply({ note }, 'agents', agents, { offset: input.offset(), maxBytes, more });
+  const page = { offset: input.offset(), maxBytes: Math.min(maxBytes, AGENT_LIST_BYTES), more };
+  const { listed = [], ...head } = pagedReply({ note: note.filter(Boolean).join(' ') }, 'listed', entries, page);
+  const having = (key: string) => [listed].flat().filter((entry) => isRecord(entry) && key in entry);
+  return { ...head, agents: having('address'), subagents: having('name') };
+}
+
+/** The description of a subagent file often goes on for pages of examples. */
+function brief(description: string | null): string | null {
+  return description && oneLine(description.replace(/(Examples?:\s*)?<example>.*/s, ''), DESCRIPTION_LENGTH);
 }
 
 /** Acts on existing tasks. `idKey` is the name that the calling tool has for its id argument. */
