@@ -96,6 +96,8 @@ test('front matter that is not valid YAML reads as its author meant it', async (
   expect(await read(world, '.claude/agents/a.md', text)).toMatchObject(expected);
   const fromWindows = Buffer.from(`\ufeff\n${text}`.replaceAll('\n', '\r\n'), 'utf16le');
   expect(await read(world, '.claude/agents/b.md', fromWindows)).toMatchObject(expected);
+  const indented = markdown('description:\n  Use when: sums differ');
+  expect(await read(world, '.claude/agents/d.md', indented)).toMatchObject({ description: 'Use when: sums differ' });
   const unclosed = markdown('description: See: <example>\ntools: Read');
   expect(await read(world, '.claude/agents/c.md', unclosed)).toMatchObject({ readOnly: true });
 });
@@ -118,6 +120,18 @@ test('a file that gives no agent keeps its name, with the file and the cause', a
     expect((await read(world, path, content)).problem).toContain(join(world.cwd, path) + cause);
   }
   expect(names(await projectSubagentFiles([world.cwd])).join('')).toBe('abcdefghijk');
+});
+
+test('MCP servers are read in the form of each program, and one that errand cannot start is left out', async ({
+  world,
+}) => {
+  const codex =
+    'description = "Audits"\n[mcp_servers.a]\nurl = "http://127.0.0.1:1/mcp"\nstartup_timeout_sec = 9\n[mcp_servers.b]\nenabled = false';
+  expect((await read(world, '.codex/agents/a.toml', codex)).servers).toEqual({ a: { url: 'http://127.0.0.1:1/mcp' } });
+  const withKey = markdown('mcpServers: { a: { command: docs, env: { API_KEY: sk-written-out } } }');
+  const { servers, leftOut } = await read(world, '.gemini/agents/b.md', withKey);
+  expect({ servers, leftOut }).toEqual({ servers: undefined, leftOut: [expect.stringContaining('API_KEY')] });
+  expect(leftOut[0]).not.toContain('sk-written-out');
 });
 
 test('links are followed, and a loop, a dead link or a pipe stops nothing', async ({ world }) => {

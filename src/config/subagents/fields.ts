@@ -48,7 +48,9 @@ function fieldsOf(object: object, lineOf: (key: string) => number): Fields {
 function asOneDocument(lines: string[]): Fields | undefined {
   try {
     const [document] = parseYaml(lines.join('\n'));
-    return isRecord(document?.value) ? fieldsOf(document.value, (key) => document.lineOf([key])) : undefined;
+    // An indented description with a colon is valid YAML, but as a map.
+    if (!isRecord(document?.value) || isRecord(document.value.description)) return undefined;
+    return fieldsOf(document.value, (key) => document.lineOf([key]));
   } catch (error) {
     if (error instanceof DocumentSyntaxError) return undefined;
     throw error;
@@ -89,7 +91,8 @@ function fieldByField(lines: string[]): Fields {
 function fieldValue(key: string, text: string, line: number): unknown {
   try {
     const [document] = parseYaml(`${key}: ${text}`);
-    return isRecord(document?.value) ? document.value[key] : undefined;
+    const value = isRecord(document?.value) ? document.value[key] : undefined;
+    return key === 'description' && isRecord(value) ? text.trim() : value;
   } catch (error) {
     if (!(error instanceof DocumentSyntaxError)) throw error;
     if (key === 'description' || text.trim() === '*') return text.trim();
