@@ -42,7 +42,8 @@ test('an asked agent works in its own project, knows who asks, and remembers eac
   expect((await answer(['Plugin', 'Hello', '--new'], Tool)).summary).toBe('Turn 0.');
 });
 
-test('what cannot be asked is refused at submission, with the way to mend it', async ({ world }) => {
+test('what cannot be asked is refused at submission, with the way to mend it', async ({ world, model }) => {
+  await model(['Unused']);
   const { Tool, Stranger } = await addProjects(world, {
     Plugin: { accept_from: ['Tool'], agents: { Main: { driver: 'codex' }, Keyless: { model: 'anthropic/claude-x' } } },
     Tool: {},
