@@ -42,7 +42,8 @@ test('an asked agent works in its own project, knows who asks, and remembers eac
   expect((await answer(['Plugin', 'Hello', '--new'], Tool)).summary).toBe('Turn 0.');
 });
 
-test('what cannot be asked is refused at submission, with the way to mend it', async ({ world }) => {
+test('what cannot be asked is refused at submission, with the way to mend it', async ({ world, model }) => {
+  await model(['Unused']);
   const { Tool, Stranger } = await addProjects(world, {
     Plugin: { accept_from: ['Tool'], agents: { Main: { driver: 'codex' }, Keyless: { model: 'anthropic/claude-x' } } },
     Tool: {},
@@ -52,9 +53,11 @@ test('what cannot be asked is refused at submission, with the way to mend it', a
   const refusal = async (address, from = mcp) => (await from.call('ask_agent', { address, message: 'Hello' })).error;
   const refused = (code, text) => ({ code, message: expect.stringContaining(text) });
 
-  expect(await refusal('Plugn/Main')).toEqual(refused('unknown_agent', 'Plugin/Main'));
-  expect(await refusal('Plugin')).toEqual(refused('agent_unavailable', 'codex'));
-  expect(await refusal('Plugin/Keyless')).toEqual(refused('agent_unavailable', 'ANTHROPIC_API_KEY'));
+  expect(await refusal('Tol/Main')).toEqual(refused('unknown_agent', 'Tool/Main'));
+  expect(await refusal('Plugin')).toEqual(refused('agent_unavailable', 'cannot start here'));
+  expect((await ask(world, ['Plugin/Keyless', 'Hello'])).error).toEqual(
+    refused('agent_unavailable', 'ANTHROPIC_API_KEY'),
+  );
 
   const stranger = await connect(world, { cwd: Stranger });
   expect(await refusal('Plugin', stranger)).toEqual(refused('access_denied', 'accept_from'));
