@@ -5,6 +5,7 @@ import type { Inbox, InboxQuery } from './inbox.ts';
 import type { LandOptions, LandOutcome, LandRequest } from './landing.ts';
 import type { BatchOutcome, Status } from './outcome.ts';
 import type { AskRequest, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
+import type { SubagentListing } from './task.ts';
 import type { TaskDetail, TaskSummary, Workstate, WorktreeResult } from './views.ts';
 
 /**
@@ -33,6 +34,8 @@ export interface DelegationApi {
   /** Ended tasks that this caller started and whose outcomes nobody has fetched. */
   unfetched(): Promise<TaskSummary[]>;
   agents(): Promise<Workstate[]>;
+  /** The agents that the caller can delegate to by name. */
+  subagents(): Promise<SubagentListing[]>;
   /** What waits for a person, most urgent first. An agent gets the items of its own work. */
   inbox(query?: InboxQuery): Promise<Inbox>;
   /** Takes the items of these tasks or batches off the inbox, and deletes nothing. */

@@ -17,6 +17,7 @@ import { commaSeparated, operation, type ServerContext, validate, wholeNumber } 
 import { REVIEW_OPERATIONS } from './review.ts';
 import { Affected, BatchOutcome, Receipt, Status } from './schemas/outcomes.ts';
 import { AskRequest, DelegateRequest, ResumeRequest, RunRequest, SteerRequest, Wait } from './schemas/requests.ts';
+import { Subagent } from './schemas/subagents.ts';
 import { AttachCommand, LogEntry, Projects, TaskDetail, TaskPage, Timeline, Workstate } from './schemas/views.ts';
 
 const PAGE_SIZE = 200;
@@ -132,6 +133,15 @@ const READ_OPERATIONS = [
       response: z.object({ agents: z.array(Workstate) }),
     },
     async ({ delegation }) => ({ agents: await delegation.agents() }),
+  ),
+  operation(
+    {
+      name: 'subagents',
+      route: 'GET /subagents',
+      summary: 'The names that `agent` can have, those of subagent files included',
+      response: z.object({ subagents: z.array(Subagent) }),
+    },
+    async ({ delegation }) => ({ subagents: await delegation.subagents() }),
   ),
   operation(
     { name: 'projects', route: 'GET /projects', summary: 'The registered projects', response: Projects },

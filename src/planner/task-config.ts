@@ -37,7 +37,7 @@ export async function resolveTaskConfig(
   refuseUserOnlyKeys(input.calls, planning);
   const layers = await layersOf(input, planning);
   const { calls, defaults, inherited, configured } = layers;
-  const { agent, entries, ...choice } = await chooseAgent(input, layers, planning);
+  const { agent, entries, readOnlyAgent, ...choice } = await chooseAgent(input, layers, planning);
 
   const inheritedChoices = inherited ? choicesThatFit(cwd, inherited, planning) : {};
   const lower = layersBelowTheCall(layers, { entries, inheritedChoices, previous });
@@ -45,7 +45,7 @@ export async function resolveTaskConfig(
   const asked = planning.parent ? [...calls, defaults] : calls;
   const granted = planning.parent ? lower : [defaults, ...lower];
   const written = [defaults, ...entries, ...configured];
-  const { settings, warnings } = settingsWithinRights({ kind, asked, granted, written }, planning);
+  const { settings, warnings } = settingsWithinRights({ kind, asked, granted, written, readOnlyAgent }, planning);
   // A resume may hand the task to another agent, whose entry may allow less access than the task had.
   if (previous && firstOf(calls, 'access') === undefined) {
     settings.access = narrower(settings.access, firstOf(entries, 'access') ?? 'full');
@@ -65,6 +65,7 @@ export async function resolveTaskConfig(
     project: agent.remote?.project ?? planning.locate(cwd).project?.name,
     projects: planning.parent?.projects,
     agent,
+    readOnlyAgent,
     fallbacks: [],
     settings,
     chosen: mergeChoices([...calls, defaults, { subagent: firstOf(entries, 'subagent') }, inheritedChoices]),

@@ -113,6 +113,9 @@ test('every operation does its job, as the OpenAPI document describes it', async
   const asked = await call('ask', { body: { address: 'Shop/Main', message: 'Which?' } });
   expect(await ended(asked.batch_id)).toMatchObject([{ summary: 'This one.' }]);
   expect((await call('agents')).agents).toMatchObject([{ address: 'Shop/Main', state: 'idle' }]);
+  expect((await call('subagents')).subagents).toContainEqual(
+    expect.objectContaining({ name: 'builtin', problem: null }),
+  );
   expect(await call('projects')).toMatchObject({ cwd: world.cwd, projects: [{ folder: folders.Shop }] });
   expect((await call('list', { status: 'interrupted,failed' })).tasks).toMatchObject([{ task_id: id }]);
 
