@@ -8,7 +8,8 @@ const MAY_IMPORT = {
   tools: ['config', 'processes', 'workspace'],
   // Of the store, only the way to open SQLite: some agents keep their conversations in it.
   drivers: ['config', 'processes', 'store/sqlite', 'tools', 'workspace'],
-  planner: ['config', 'processes', 'workspace'],
+  // Of the tools, only the rules for reading a file: they also hold for the images that an agent attaches.
+  planner: ['config', 'processes', 'tools/denial', 'tools/files', 'workspace'],
   recovery: ['processes', 'store', 'workspace'],
   runner: ['config', 'processes', 'recovery', 'store', 'workspace'],
   broker: ['config/test-command', 'config/projects', 'processes', 'recovery', 'store', 'workspace'],

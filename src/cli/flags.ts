@@ -111,6 +111,7 @@ function settingFlags(setting: NamedSetting): Option[] {
 /** A flag only turns its text into the setting's JSON. The planner checks the value, as it does for every caller. */
 function withParser(flag: RequestFlag, setting: NamedSetting): RequestFlag {
   if (setting.type === 'path') return flag.argParser(toFullPath);
+  if (setting.type === 'files') return flag.argParser(toFullPaths);
   switch (jsonFormOf(setting)) {
     case 'integer':
     case 'number':
@@ -136,6 +137,10 @@ function machineSettingFlag(): Option {
 
 export function toList(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(',').flatMap((item) => item.trim() || [])];
+}
+
+function toFullPaths(value: string, earlier: string[] = []): string[] {
+  return [...earlier, toFullPath(value)];
 }
 
 function toFullPath(value: string): string {

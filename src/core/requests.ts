@@ -8,6 +8,8 @@ export type Duration = string | number;
 export interface TaskOptions {
   // generated: TaskOptions, by `npm run settings` from settings/table.ts
 
+  /** Files of pictures that go with the goal, or with the message of an ask or a resume. */
+  images?: string | string[];
   /** In a call, the agent that does the work. As a setting, the agent that leads, and answers as `Project/Main`. */
   agent?: string;
   /** The model. A name with no provider prefix and no `base_url` goes to the agent program as it is. */

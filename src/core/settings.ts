@@ -43,7 +43,11 @@ export interface Agent extends AgentEntry {
   reportsCost?: boolean;
   /** Set when the agent works on another machine. */
   remote?: Destination;
+  /** Set for a fallback whose own entry has an effort, which then replaces the task's. */
+  effort?: Effort;
 }
+
+export type Effort = NonNullable<Settings['effort']>;
 
 /** US dollars for a million tokens. */
 export interface Price {
@@ -82,6 +86,7 @@ export interface WrittenValues {
   command: string[];
   list: string | string[];
   folders: string | string[];
+  files: string | string[];
   'task names': string | string[];
   hosts: boolean | string[];
   schema: JsonObject;

@@ -83,7 +83,8 @@ const notifier: Reader<string | false> = (value, position) => {
 const positiveDollars: Reader<number> = (value, position) =>
   dollars(value, position) || position.expected('more than zero', value);
 
-const taskNames: Reader<string[]> = (value, position) => {
+/** Names that may hold a comma, so they are never split. Models often send the list as JSON text. */
+const wholeNames: Reader<string[]> = (value, position) => {
   const isJson = typeof value === 'string' && value.startsWith('["');
   return listOf(word)(isJson ? embeddedJson(value, position) : value, position);
 };
@@ -160,7 +161,8 @@ const READERS: Fields<Omit<WrittenValues, 'count' | 'duration' | 'choice'>> = {
   command: commandLine,
   list: listOf(word),
   folders: dependencyFolders,
-  'task names': taskNames,
+  files: wholeNames,
+  'task names': wholeNames,
   hosts,
   schema: jsonSchema,
   prices,

@@ -77,6 +77,7 @@ type IncomparableType =
   | 'check'
   | 'notifier'
   | 'folders'
+  | 'files'
   | 'schema'
   | 'task names'
   | 'address part'

@@ -83,6 +83,7 @@ const JSON_FORMS: Record<Setting['type'], JsonForm> = {
   command: 'strings',
   list: 'string or strings',
   folders: 'string or strings',
+  files: 'string or strings',
   'task names': 'string or strings',
   choice: 'choice',
   boolean: 'boolean',

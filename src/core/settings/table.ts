@@ -53,6 +53,19 @@ export const SETTINGS = {
     child: 'drop',
     storedIn: 'elsewhere',
   },
+  images: {
+    group: 'work',
+    help: 'a picture that goes with the goal or message; repeat it for more',
+    doc: 'Files of [pictures](tasks.md#images) that go with the goal, or with the message of an ask or a resume',
+    type: 'files',
+    where: ['task', 'call'],
+    flag: '--image <file>',
+    tool: { description: 'Paths of pictures that it must see.', alsoIn: ['ask'] },
+    needsTrust: false,
+    agentMaySet: true,
+    child: 'drop',
+    storedIn: 'elsewhere',
+  },
 
   // Who works
 
@@ -99,7 +112,7 @@ export const SETTINGS = {
   effort: {
     group: 'who',
     help: 'how hard the model thinks',
-    doc: 'How hard the model thinks: `low`, `medium`, `high` or `max`, [as near as the agent has it](agents.md)',
+    doc: 'How hard the model thinks: `low`, `medium`, `high` or `max`, [as near as the agent has it](models.md#effort)',
     type: 'choice',
     choices: ['low', 'medium', 'high', 'max'],
     where: ['task', 'call', 'entry', 'env', 'project', 'user'],

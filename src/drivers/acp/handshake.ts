@@ -9,10 +9,12 @@ import manifest from '../../../package.json' with { type: 'json' };
 import type { DriverContext } from '../../core/driver.ts';
 import { messageOf } from '../../core/errors.ts';
 import { at, listAt, textAt, textsOf } from '../shared/fields.ts';
+import { cannotSeeImages } from '../shared/images.ts';
 import { INTERNAL_ERROR, type JsonRpcClient, JsonRpcError } from '../shared/json-lines.ts';
 import type { ProgramConversation } from '../shared/program-conversation.ts';
 import { loginProblem } from '../shared/provider-failure.ts';
 import type { AcpLaunch, Dialect } from './dialects/dialect.ts';
+import { chooseEffort } from './effort.ts';
 import { AcpLogin, isLoginFailure } from './login.ts';
 import { serversFor } from './servers.ts';
 
@@ -30,9 +32,18 @@ interface Opened {
   response: unknown;
 }
 
+interface ReadySession {
+  id: string;
+  login: AcpLogin;
+  /** The model, if the agent has an option for it. */
+  model: string;
+  /** What a later task needs in order to put the session back as errand's tasks use it. */
+  toRestore: { mode: string; usualEffort?: string };
+}
+
 /** Opens the earlier session or a new one, and logs in first if the agent asks for that. */
-export async function openSession(handshake: Handshake): Promise<{ id: string; login: AcpLogin; mode: string }> {
-  const { context, rpc, dialect } = handshake;
+export async function openSession(handshake: Handshake): Promise<ReadySession> {
+  const { context, rpc, dialect, launch } = handshake;
   const login = new AcpLogin(context.agent, rpc, dialect);
   try {
     const clientInfo = { name: 'errand', version: manifest.version };
@@ -40,17 +51,23 @@ export async function openSession(handshake: Handshake): Promise<{ id: string; l
     const initialized = await rpc.call('initialize', request);
     login.readOffer(initialized);
     const capabilities = at(initialized, 'agentCapabilities');
+    if (context.spec.images && at(capabilities, 'promptCapabilities.image') !== true) {
+      throw cannotSeeImages('it', 'it takes only text.');
+    }
     const setup = { cwd: context.folder, mcpServers: serversFor(context, capabilities) };
     const { id, response } = await login.whenAsked(
       async () => (await reopen(handshake, capabilities, setup)) ?? (await create(handshake, setup)),
     );
     const mode = await restoreMode(handshake, id, response);
     const model = dialect.sessionModel?.(context);
-    if (model) await chooseModel(rpc, id, model, response);
+    // Which options there are depends on the model.
+    const chosen = model && (await chooseModel(rpc, id, model, response));
+    const options = listAt(at(chosen, 'configOptions') ? chosen : response, 'configOptions');
     if (model && dialect.modelDropsServers && setup.mcpServers.length > 0) {
       await rpc.call('session/load', { sessionId: id, ...setup } satisfies LoadSessionRequest);
     }
-    return { id, login, mode };
+    const usualEffort = launch.handlesEffort ? undefined : await chooseEffort(context, rpc, { sessionId: id, options });
+    return { id, login, model: textAt(modelOption(options), 'currentValue'), toRestore: { mode, usualEffort } };
   } catch (error) {
     if (!isLoginFailure(error)) throw new Error(`${context.agent.name}: ${messageOf(error)}`);
     const problem = loginProblem(context.agent, messageOf(error), dialect.loginAdvice);
@@ -118,16 +135,19 @@ async function restoreMode({ context, rpc, conversation }: Handshake, sessionId:
   return modeId;
 }
 
-async function chooseModel(rpc: JsonRpcClient, sessionId: string, model: string, opened: unknown): Promise<void> {
-  const option = listAt(opened, 'configOptions').find((one) => textAt(one, 'category') === 'model');
+function modelOption(options: unknown[]): unknown {
+  return options.find((one) => textAt(one, 'category') === 'model');
+}
+
+async function chooseModel(rpc: JsonRpcClient, sessionId: string, model: string, opened: unknown): Promise<unknown> {
+  const option = modelOption(listAt(opened, 'configOptions'));
   try {
     if (option) {
       const request: SetSessionConfigOptionRequest = { sessionId, configId: textAt(option, 'id'), value: model };
-      await rpc.call('session/set_config_option', request);
-    } else {
-      // An agent with no option for the model uses this older method, which the SDK does not describe.
-      await rpc.call('session/set_model', { sessionId, modelId: model });
+      return await rpc.call('session/set_config_option', request);
     }
+    // An agent with no option for the model uses this older method, which the SDK does not describe.
+    return await rpc.call('session/set_model', { sessionId, modelId: model });
   } catch (error) {
     throw new Error(`it would not take the model "${model}": ${messageOf(error)}`);
   }

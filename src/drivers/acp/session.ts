@@ -45,7 +45,7 @@ class AcpProtocol implements ProgramProtocol {
   /** True if the task has `read` access and nothing enforces it, unless the agent chooses to ask for permission. */
   #reliesOnAsking = false;
   #hasExited = false;
-  #mode = '';
+  #toRestore = {};
   #endEarly: (end: TurnEnd) => void = () => {};
 
   constructor(context: DriverContext, dialect: Dialect, launch: AcpLaunch, channel: JsonLineChannel) {
@@ -57,6 +57,8 @@ class AcpProtocol implements ProgramProtocol {
       sessionId: this.#session?.id ?? '',
     }));
     this.#conversation = new ProgramConversation(context);
+    if (dialect.forgetsImages) this.#conversation.forgetImages();
+    void launch.failure?.then((error) => this.#endEarly({ type: 'failure', reason: 'provider_error', error }));
     void channel.closed.then(() => {
       this.#hasExited = true;
     });
@@ -71,9 +73,15 @@ class AcpProtocol implements ProgramProtocol {
     const rpc = this.#rpc;
     const dialect = this.#dialect;
     const conversation = this.#conversation;
-    const { id, login, mode } = await openSession({ context, rpc, dialect, launch: this.#launch, conversation });
-    this.#mode = mode;
-    await this.#launch.checkSession?.(id);
+    const { id, login, model, toRestore } = await openSession({
+      context,
+      rpc,
+      dialect,
+      launch: this.#launch,
+      conversation,
+    });
+    this.#toRestore = toRestore;
+    await this.#launch.checkSession?.(id, model);
     const usage = await AcpUsageTracker.open(
       context,
       dialect.recordReader?.(context, id),
@@ -90,11 +98,13 @@ class AcpProtocol implements ProgramProtocol {
     this.#turn = turn;
     void this.#watchUnsentRequests(turn, this.#session.id);
     try {
-      return await new Promise<TurnEnd>((finish, reject) => {
+      const end = await new Promise<TurnEnd>((finish, reject) => {
         this.#endEarly = finish;
         turn.run(this.#conversation.composePrompt(prompt)).then(finish, reject);
         this.#save();
       });
+      this.#conversation.noteTurnEnd(end);
+      return end;
     } finally {
       this.#turn = undefined;
     }
@@ -145,6 +155,7 @@ class AcpProtocol implements ProgramProtocol {
   }
 
   #save(): void {
-    if (this.#session) this.#conversation.save(this.#session.id, { cost: this.#session.usage.cost, mode: this.#mode });
+    if (this.#session)
+      this.#conversation.save(this.#session.id, { cost: this.#session.usage.cost, ...this.#toRestore });
   }
 }

@@ -5,7 +5,7 @@ import type { Agent } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
 import { at, enumAt, textAt } from '../shared/fields.ts';
 import { type JsonRpcClient, JsonRpcError } from '../shared/json-lines.ts';
-import { asPlainText } from '../shared/program-conversation.ts';
+import { asPlainText, type Prompt } from '../shared/program-conversation.ts';
 import { providerFailure } from '../shared/provider-failure.ts';
 import type { TurnReporter } from '../shared/turn-reporter.ts';
 import type { Dialect, SessionRecord } from './dialects/dialect.ts';
@@ -51,10 +51,10 @@ export class AcpTurn {
     this.updates = new AcpUpdateReader(reporter, this.tools, session.dialect);
   }
 
-  async run(prompt: string): Promise<TurnEnd> {
-    let text = prompt;
+  async run(first: Prompt): Promise<TurnEnd> {
+    let prompt = first;
     while (true) {
-      const { response, error } = await this.#prompt(text);
+      const { response, error } = await this.#prompt(prompt);
       const record = await this.#session.usage.onPromptResponse(response);
       const end = this.#endOf(response, error, record);
       // A prompt that errand cancelled to make room for a steer has not really failed.
@@ -64,7 +64,7 @@ export class AcpTurn {
       if (this.#cancelled && pauseAfterCancelMs) await sleep(pauseAfterCancelMs);
       const steers = this.#waitingSteers.splice(0);
       for (const steer of steers) steer.delivered();
-      text = asPlainText(steers.map((steer) => steer.text).join('\n\n'));
+      prompt = { text: asPlainText(steers.map((steer) => steer.text).join('\n\n')), images: [] };
     }
   }
 
@@ -141,14 +141,14 @@ export class AcpTurn {
     this.#reporter.emit({ type: 'denied', text: `"${oneLine(text, 200)}" is forbidden by ${source}.` });
   }
 
-  async #prompt(text: string): Promise<{ response?: unknown; error?: JsonRpcError }> {
+  async #prompt({ text, images }: Prompt): Promise<{ response?: unknown; error?: JsonRpcError }> {
     this.#prompting = true;
     this.#followsCancel = this.#cancelled;
     this.#cancelled = false;
     this.updates.beginPrompt();
     try {
       // Some agents open a session for anyone, and ask for a login only when they get a prompt.
-      const response = await this.#session.login.whenAsked(() => this.#send(text));
+      const response = await this.#session.login.whenAsked(() => this.#send(text, images));
       while (this.#joinedPrompts.length > 0) await this.#joinedPrompts.shift();
       return { response };
     } catch (error) {
@@ -159,8 +159,11 @@ export class AcpTurn {
     }
   }
 
-  #send(text: string): Promise<unknown> {
-    const request: PromptRequest = { sessionId: this.#session.id, prompt: [{ type: 'text', text }] };
+  #send(text: string, images: Prompt['images'] = []): Promise<unknown> {
+    const blocks = images.map(
+      ({ mediaType, base64 }) => ({ type: 'image', mimeType: mediaType, data: base64 }) as const,
+    );
+    const request: PromptRequest = { sessionId: this.#session.id, prompt: [{ type: 'text', text }, ...blocks] };
     return this.#session.rpc.call('session/prompt', request);
   }
 

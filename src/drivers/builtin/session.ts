@@ -7,6 +7,7 @@ import type { Tool } from '../../core/tool.ts';
 import { openToolbox } from '../../tools/toolbox.ts';
 import { type BuiltinAgentParts, BuiltinSteerQueue } from './agent.ts';
 import { connect } from './api/connect.ts';
+import { withEffort } from './api/effort.ts';
 import { ProviderError } from './api/failures.ts';
 import { type RetryingModel, withRetries } from './api/retries.ts';
 import { ContextWindow } from './context-window.ts';
@@ -33,7 +34,7 @@ export async function openSession(
   const canSearch = PROVIDERS[source.endpoint?.provider ?? 'compatible'].canSearch && !source.endpoint?.cloud;
   const budgeted = hasBudget(spec.settings) || hasBudget(spec.batch ?? {});
   const connected = await connect(source, context);
-  const model = withRetries(connected, { emit, agent, endpoint: source.endpoint, budgeted });
+  const model = withEffort(withRetries(connected, { emit, agent, endpoint: source.endpoint, budgeted }), context);
   const conversation = new MessageHistory(context.journal, agent.model ?? '');
   if (context.session !== undefined && !context.recovering && conversation.messages.length === 0) {
     emit({ type: 'warning', text: 'The earlier conversation is no longer stored, so a new one was started.' });

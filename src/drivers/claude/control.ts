@@ -41,6 +41,11 @@ export class ClaudeControlChannel {
     return this.#request({ subtype: 'initialize', appendSystemPrompt, hooks });
   }
 
+  /** The model and the effort that Claude Code has settled on. Gives `undefined` if this version does not say. */
+  async appliedSettings(): Promise<unknown> {
+    return at(await this.#request({ subtype: 'get_settings' }).catch(() => undefined), 'applied');
+  }
+
   /** Ends a background command. A failure is ignored, because the runner ends every process with the task. */
   async stopTask(id: string): Promise<void> {
     await this.#request({ subtype: 'stop_task', task_id: id }).catch(() => {});

@@ -6,6 +6,7 @@ import type { McpServerEntry } from '../../core/settings.ts';
 import { mayDelegate } from '../../core/task.ts';
 import { pick } from '../../processes/environment.ts';
 import { confinedTempOf } from '../../processes/scratch.ts';
+import { effortOf } from '../shared/effort.ts';
 import {
   addedServers,
   ERRAND_SERVER,
@@ -45,12 +46,15 @@ export async function claudeLaunch(context: DriverContext, settings: ClaudeSetti
   const held = [...secrets, ...keysIn(settings), ...Object.keys(servers.env)];
   const hidden = hiddenFromShell({ ...context, env: { ...env, ...settings.env } }, held);
   const script = shellScript(usersScript, hidden);
+  const effort = effortOf(context);
   const needed = {
     CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
     // Claude Code's shell reads this file before each command.
     CLAUDE_ENV_FILE: await writeForProgram(context, 'claude-env.sh', script),
     // On macOS, Claude Code ignores TMPDIR and uses /tmp, which the sandbox does not let it write.
     ...(isConfined && { CLAUDE_CODE_TMPDIR: confinedTempOf(taskId) }),
+    // The flag `--effort` would lose to this variable, if the user has set it.
+    ...(effort && { CLAUDE_CODE_EFFORT_LEVEL: effort }),
   };
 
   return {

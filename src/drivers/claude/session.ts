@@ -4,8 +4,10 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { paragraphs } from '../../core/prompts.ts';
+import { effortOf, warnOfIgnoredEffort } from '../shared/effort.ts';
 import { at, listAt, textAt } from '../shared/fields.ts';
 import { warnOfUntrustedFiles } from '../shared/folder-trust.ts';
+import { cannotSeeImages } from '../shared/images.ts';
 import type { JsonLineChannel } from '../shared/json-lines.ts';
 import { ERRAND_SERVER } from '../shared/launch-settings.ts';
 import { asPlainText, ProgramConversation } from '../shared/program-conversation.ts';
@@ -15,6 +17,7 @@ import { loginProblem } from '../shared/provider-failure.ts';
 import { countWork } from '../shared/transcript-file.ts';
 import type { TurnReporter } from '../shared/turn-reporter.ts';
 import { ClaudeControlChannel } from './control.ts';
+import { contentOf, DroppedImageDetector } from './images.ts';
 import { claudeLaunch } from './launch.ts';
 import { type ClaudeSettings, claudeHome, readClaudeSettings } from './settings.ts';
 import { ClaudeTurn, LOGIN_ADVICE } from './turn.ts';
@@ -71,6 +74,7 @@ class ClaudeProtocol implements ProgramProtocol {
   readonly #usage: ClaudeUsageTracker;
   #sessionId = '';
   #turn: ClaudeTurn | undefined;
+  #droppedImages: DroppedImageDetector | undefined;
   #failHandshake: ((error: Error) => void) | undefined;
 
   constructor(
@@ -96,16 +100,19 @@ class ClaudeProtocol implements ProgramProtocol {
     this.#failHandshake = undefined;
     if (isLoggedOut(at(ready, 'account'))) throw new Error(loginProblem(agent, 'it has no login or key', LOGIN_ADVICE));
     if (!this.#conversation.earlierId) this.#conversation.markInstructionsSent();
+    if (effortOf(this.#context)) await this.#checkEffort();
   }
 
   async turn(prompt: string, reporter: TurnReporter): Promise<TurnEnd> {
+    const composed = this.#conversation.composePrompt(prompt, withoutMentions);
     const end = await new Promise<TurnEnd>((finish) => {
       const send = (text: string) => this.#sendUserMessage(text);
       const session = { context: this.#context, control: this.#control, usage: this.#usage, send };
       this.#turn = new ClaudeTurn(session, reporter, finish);
-      this.#sendUserMessage(this.#conversation.composePrompt(prompt, withoutMentions));
+      this.#droppedImages = new DroppedImageDetector(this.#sendUserMessage(contentOf(composed)), composed);
     });
     this.#turn = undefined;
+    this.#conversation.noteTurnEnd(end);
     return end;
   }
 
@@ -115,7 +122,14 @@ class ClaudeProtocol implements ProgramProtocol {
     return true;
   }
 
-  #sendUserMessage(content: string): string {
+  /** Claude Code lowers an effort that its model lacks. For a model that has none, it drops it in silence. */
+  async #checkEffort(): Promise<void> {
+    const applied = await this.#control.appliedSettings();
+    if (at(applied, 'effort') !== null) return;
+    warnOfIgnoredEffort(this.#context, `${textAt(applied, 'model')} has no such setting`);
+  }
+
+  #sendUserMessage(content: string | object[]): string {
     const uuid = randomUUID();
     this.#channel.send({ type: 'user', uuid, message: { role: 'user', content } });
     return uuid;
@@ -138,7 +152,9 @@ class ClaudeProtocol implements ProgramProtocol {
       this.#conversation.save(this.#sessionId, { cost: this.#usage.totalCost });
     }
     if (textAt(message, 'subtype') === 'init') this.#warnOfFailedServers(listAt(message, 'mcp_servers'));
-    turn.receive(message);
+    const dropped = this.#droppedImages?.check(message);
+    if (dropped) turn.fail(cannotSeeImages(this.#context.agent.name, dropped).message);
+    else turn.receive(message);
   }
 
   /** Claude Code goes on without a server that does not start. Only those that errand added are the task's concern. */

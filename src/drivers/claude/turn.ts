@@ -57,6 +57,11 @@ export class ClaudeTurn {
     return new Promise((resolve) => this.#steers.set(id, resolve));
   }
 
+  /** Ends the turn for a fault that Claude Code itself would work around. */
+  fail(error: string): void {
+    this.#finish({ type: 'failure', reason: 'provider_error', error });
+  }
+
   /**
    * `tool_progress` and `keep_alive` are ignored on purpose: Claude Code sends these heartbeats even when it is stuck.
    */

@@ -4,7 +4,9 @@ import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
 import { paragraphs } from '../../core/prompts.ts';
 import { oneLine } from '../../core/text.ts';
 import { AccessPolicy } from '../shared/access-policy.ts';
+import { effortOf } from '../shared/effort.ts';
 import { at, numberAt, textAt } from '../shared/fields.ts';
+import { dataUrlOf } from '../shared/images.ts';
 import { type JsonLineChannel, JsonRpcClient, JsonRpcError } from '../shared/json-lines.ts';
 import { ERRAND_SERVER } from '../shared/launch-settings.ts';
 import { ProgramConversation } from '../shared/program-conversation.ts';
@@ -14,11 +16,12 @@ import type { TurnReporter } from '../shared/turn-reporter.ts';
 import { UsageMeter } from '../shared/usage.ts';
 import { answerRequest } from './approvals.ts';
 import { type CodexLaunch, codexLaunch } from './launch.ts';
+import { prepareModel } from './model.ts';
 import { notesFor, readConfig } from './project.ts';
 import { KEY_VARIABLE } from './provider.ts';
 import { RateLimits } from './rate-limits.ts';
 import { sandboxFor } from './sandbox.ts';
-import { mustStayInSandbox, outOfPlanMode, threadSettings } from './settings.ts';
+import { mustStayInSandbox, threadSettings, turnSettings } from './settings.ts';
 import { CodexTranscript } from './transcript.ts';
 import { CodexTurn, LOGIN_ADVICE } from './turn.ts';
 
@@ -46,7 +49,7 @@ class CodexProtocol implements ProgramProtocol {
   #threadId = '';
   #conversation: ProgramConversation;
   #hasSandbox = false;
-  #modeChange = {};
+  #turnSettings = {};
   #mayHideEscalation = true;
   #reporter: TurnReporter | undefined;
   #turn: CodexTurn | undefined;
@@ -95,20 +98,26 @@ class CodexProtocol implements ProgramProtocol {
     this.#threadId = textAt(opened, 'thread.id');
     this.#transcript.path = textAt(opened, 'thread.path') || undefined;
     this.#meter.model = textAt(opened, 'model') || undefined;
-    this.#modeChange = outOfPlanMode(opened);
+    const effort = await prepareModel(context, this.#rpc, { name: textAt(opened, 'model'), userConfig: config });
+    this.#turnSettings = turnSettings(opened, effort);
   }
 
   async turn(prompt: string, reporter: TurnReporter): Promise<TurnEnd> {
-    const input = [{ type: 'text', text: this.#conversation.composePrompt(prompt) }];
+    const { text, images } = this.#conversation.composePrompt(prompt);
+    const input = [{ type: 'text', text }, ...images.map((image) => ({ type: 'image', url: dataUrlOf(image) }))];
     reporter.inOwnSandbox = this.#hasSandbox;
     this.#reporter = reporter;
     const end = await new Promise<TurnEnd>((finish, reject) => {
       this.#turn = new CodexTurn(this.#context.agent, reporter, this.#limits, finish);
-      this.#turnStarted = this.#rpc.call('turn/start', { threadId: this.#threadId, input, ...this.#modeChange });
-      this.#turnStarted.then(() => this.#conversation.save(this.#threadId), reject);
+      this.#turnStarted = this.#rpc.call('turn/start', { threadId: this.#threadId, input, ...this.#turnSettings });
+      this.#turnStarted.then(
+        () => this.#conversation.save(this.#threadId, { effort: effortOf(this.#context) }),
+        reject,
+      );
     }).finally(() => {
       this.#turn = undefined;
     });
+    this.#conversation.noteTurnEnd(end);
     await this.#transcript.read();
     if (end.type !== 'failure' || !end.quota || end.quota.resetsAt) return end;
     await this.#limits.refresh(this.#rpc);

@@ -61,11 +61,14 @@ export function threadSettings(
   };
 }
 
-/** A person who attached may have left the thread in Plan mode, in which the model is told to change nothing. */
-export function outOfPlanMode(opened: unknown): object {
-  if (textAt(opened, 'collaborationMode.mode') !== 'plan') return {};
-  const effort = textAt(opened, 'reasoningEffort') || null;
-  const settings = { model: textAt(opened, 'model'), reasoning_effort: effort, developer_instructions: null };
+/**
+ * What each turn changes in the thread. A person who attached may have left it in Plan mode, in which the model is told
+ * to change nothing. A change of mode carries its own effort.
+ */
+export function turnSettings(opened: unknown, effort: string | undefined): object {
+  if (textAt(opened, 'collaborationMode.mode') !== 'plan') return { effort };
+  const reasoning_effort = effort ?? (textAt(opened, 'reasoningEffort') || null);
+  const settings = { model: textAt(opened, 'model'), reasoning_effort, developer_instructions: null };
   return { collaborationMode: { mode: 'default', settings } };
 }
 

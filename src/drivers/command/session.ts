@@ -7,6 +7,7 @@ import { unlessAborted } from '../shared/abort.ts';
 import { requireConfinementToRead } from '../shared/access-policy.ts';
 import { AgentProcess, type Exit, type Launch } from '../shared/agent-process.ts';
 import { BoundedText } from '../shared/bounded-text.ts';
+import { warnOfIgnoredEffort } from '../shared/effort.ts';
 import { LINE_TOO_LONG, MAX_LINE_LENGTH } from '../shared/json-lines.ts';
 import { projectNotes } from '../shared/project-notes.ts';
 import { withWritableAdvice } from '../shared/writable.ts';
@@ -17,6 +18,7 @@ const USAGE_ERROR = /^\s*usage:|\b(unknown|unrecognized|invalid|unexpected) (opt
 
 export async function openCommand(context: DriverContext): Promise<Session> {
   await requireConfinementToRead(context);
+  warnOfIgnoredEffort(context, 'a plain command has no such setting');
   const { agent, signal } = context;
   const notes = await projectNotes(context);
   let running: Promise<AgentProcess> | undefined;

@@ -59,6 +59,8 @@ export interface Dialect {
    * accepted.
    */
   hidesBrokenStreams?: boolean;
+  /** The agent stores a conversation without its images, so they are sent again whenever it is loaded. */
+  forgetsImages?: boolean;
   /** The agent sends one `usage_update` at the end of each response of its model. */
   marksResponseEnds?: boolean;
   /** Given a failed call's output, returns an entry for `denied` if the agent refused the call by a rule of its own. */
@@ -84,6 +86,10 @@ export interface Dialect {
 
 /** How to start the agent for one task, and the steps beyond ACP that this run of it needs. */
 export interface AcpLaunch extends ProgramLaunch {
+  /** The launch has set the task's effort, or warned that it cannot. Otherwise the option `thought_level` is used. */
+  handlesEffort?: boolean;
+  /** Resolves with an error that must end the turn, for one that the agent works around and does not report over ACP. */
+  failure?: Promise<string>;
   /** The project's notes that the agent reads by itself. errand sends it the others. */
   ownNotes?: OwnNotes;
   /** Names of notes that only this agent knows, for errand to read in its place. */
@@ -103,8 +109,8 @@ export interface AcpLaunch extends ProgramLaunch {
   createSession?(load: (sessionId: string) => Promise<unknown>): Promise<string>;
   /** Wraps the loading of an earlier session, for an agent that ties a session to the folder in which it began. */
   loadSession?(sessionId: string, load: () => Promise<unknown>): Promise<unknown>;
-  /** Runs once the session is open. It may warn, or throw to keep the task from starting. */
-  checkSession?(sessionId: string): Promise<void>;
+  /** Runs once the session is open. It may warn, or throw to keep the task from starting. `model` may be empty. */
+  checkSession?(sessionId: string, model: string): Promise<void>;
 }
 
 export interface ToolUse {

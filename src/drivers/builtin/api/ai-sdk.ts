@@ -8,12 +8,15 @@ import type {
   LanguageModelV3ProviderTool,
   LanguageModelV3StreamPart,
   SharedV3ProviderOptions,
+  SharedV3Warning,
 } from '@ai-sdk/provider';
 import { codeOf } from '../../../core/errors.ts';
 import { isRecord } from '../../../core/json.ts';
 import { oneLine } from '../../../core/text.ts';
+import { GEMINI_THINKING } from '../../shared/effort.ts';
 import {
   callsOf,
+  imagesIn,
   type Message,
   type Part,
   type ResultEntry,
@@ -24,6 +27,8 @@ import type { Endpoint } from '../providers.ts';
 import { messageIn, type Post, readBody } from './http.ts';
 import {
   badEnding,
+  type ImageReader,
+  type Level,
   type Model,
   type ModelRequest,
   ModelRequestError,
@@ -31,44 +36,71 @@ import {
   USER_AGENT,
 } from './model.ts';
 
-type Vendor = (endpoint: Endpoint, post: Post, taskId: string) => Promise<Model>;
+type Vendor = (endpoint: Endpoint, post: Post, task: { taskId: string; readImage: ImageReader }) => Promise<Model>;
 
-const ANTHROPIC: ProviderTuning = { cacheMark: { anthropic: { cacheControl: { type: 'ephemeral' } } } };
+const ANTHROPIC: ProviderTuning = {
+  options: (effort) => ({ anthropic: { effort } }),
+  cacheMark: { anthropic: { cacheControl: { type: 'ephemeral' } } },
+};
+
+function openAiTuning(promptCacheKey?: string): ProviderTuning {
+  return {
+    options: (reasoningEffort) => ({ openai: { store: false, promptCacheKey, reasoningEffort } }),
+    // In its default strict mode, this API makes every optional argument of a tool a required one.
+    strict: false,
+  };
+}
+
+function googleTuning(modelId: string): ProviderTuning {
+  return {
+    options(effort) {
+      if (!effort) return undefined;
+      const { level, budget } = GEMINI_THINKING[effort === 'xhigh' ? 'high' : effort];
+      return {
+        google: { thinkingConfig: modelId.includes('2.5') ? { thinkingBudget: budget } : { thinkingLevel: level } },
+      };
+    },
+  };
+}
 
 /** Each provider's package is slow to import, so it is loaded only when it is used. */
 export const VENDORS: Record<'anthropic' | 'openai' | 'google', Vendor> = {
-  async anthropic(endpoint, post) {
+  async anthropic(endpoint, post, { readImage }) {
     const { createAnthropic } = await import('@ai-sdk/anthropic');
-    return sdkModel(createAnthropic(settingsOf(endpoint, post))(endpoint.modelId), {
+    return sdkModel(createAnthropic(settingsOf(endpoint, post))(endpoint.modelId), readImage, {
       ...ANTHROPIC,
       search: { type: 'provider', id: 'anthropic.web_search_20250305', name: 'web_search', args: { maxUses: 3 } },
     });
   },
 
-  async openai(endpoint, post, taskId) {
+  async openai(endpoint, post, { taskId, readImage }) {
     const { createOpenAI } = await import('@ai-sdk/openai');
-    return sdkModel(createOpenAI(settingsOf(endpoint, post)).responses(endpoint.modelId), {
-      options: { openai: { store: false, promptCacheKey: taskId } },
-      // In its default strict mode, this API makes every optional argument of a tool a required one.
-      strict: false,
+    return sdkModel(createOpenAI(settingsOf(endpoint, post)).responses(endpoint.modelId), readImage, {
+      ...openAiTuning(taskId),
       search: { type: 'provider', id: 'openai.web_search', name: 'web_search', args: {} },
     });
   },
 
-  async google(endpoint, post) {
+  async google(endpoint, post, { readImage }) {
     const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
     // The SDK tells by this name that it must leave out the fields that Vertex AI refuses.
     const name = endpoint.cloud && 'google.vertex.chat';
-    return sdkModel(createGoogleGenerativeAI({ ...settingsOf(endpoint, post), name })(endpoint.modelId), {
+    return sdkModel(createGoogleGenerativeAI({ ...settingsOf(endpoint, post), name })(endpoint.modelId), readImage, {
+      ...googleTuning(endpoint.modelId),
       search: { type: 'provider', id: 'google.google_search', name: 'google_search', args: {} },
     });
   },
 };
 
-export function callersModel(model: LanguageModelV3): Model {
-  if (model.provider.startsWith('anthropic')) return sdkModel(model, ANTHROPIC);
-  if (model.provider !== 'openai.responses') return sdkModel(model, {});
-  return sdkModel(model, { options: { openai: { store: false } }, strict: false });
+export function callersModel(model: LanguageModelV3, readImage: ImageReader): Model {
+  return sdkModel(model, readImage, tuningOf(model));
+}
+
+function tuningOf({ provider, modelId }: LanguageModelV3): ProviderTuning {
+  if (provider.startsWith('anthropic')) return ANTHROPIC;
+  if (provider.startsWith('google')) return googleTuning(modelId);
+  if (provider === 'openai.responses') return openAiTuning();
+  return /^(openai|azure)\./.test(provider) ? { options: (reasoningEffort) => ({ openai: { reasoningEffort } }) } : {};
 }
 
 /**
@@ -99,7 +131,8 @@ function fetchOver(post: Post): typeof fetch {
 
 /** What one provider needs beyond the common interface. */
 interface ProviderTuning {
-  options?: SharedV3ProviderOptions;
+  /** The options of a request, which carry its effort. Without this, errand knows no way to set one. */
+  options?(effort: Level | undefined): SharedV3ProviderOptions | undefined;
   /** Marks the messages up to which a prompt is cached. */
   cacheMark?: SharedV3ProviderOptions;
   strict?: boolean;
@@ -109,11 +142,12 @@ interface ProviderTuning {
 type StreamPart<Type extends string> = Extract<LanguageModelV3StreamPart, { type: Type }>;
 
 /** Wraps any AI SDK model. It calls `doStream` directly, and uses none of the SDK's own loop. */
-function sdkModel(model: LanguageModelV3, tuning: ProviderTuning): Model {
+function sdkModel(model: LanguageModelV3, readImage: ImageReader, tuning: ProviderTuning): Model {
   return async (request) => {
     try {
-      const { stream } = await model.doStream(callOptions(request, tuning));
-      return await readStream(stream, request);
+      const { stream } = await model.doStream(callOptions(request, readImage, tuning));
+      const response = await readStream(stream, request);
+      return tuning.options ? response : { ...response, ignoredEffort: true };
     } catch (error) {
       throw requestErrorOf(error);
     }
@@ -122,6 +156,7 @@ function sdkModel(model: LanguageModelV3, tuning: ProviderTuning): Model {
 
 function callOptions(
   request: ModelRequest,
+  readImage: ImageReader,
   { options, cacheMark, strict, search }: ProviderTuning,
 ): LanguageModelV3CallOptions {
   const functions = request.tools.map(
@@ -130,10 +165,10 @@ function callOptions(
   const tools = request.search && search ? [search] : functions;
   return {
     // Writing to the cache costs extra. A request without tools is never continued, so it is not cached.
-    prompt: sdkPrompt(request, functions.length > 0 ? cacheMark : undefined),
+    prompt: sdkPrompt(request, readImage, functions.length > 0 ? cacheMark : undefined),
     tools: tools.length > 0 ? tools : undefined,
     toolChoice: request.mayCall === false && tools.length > 0 ? { type: 'none' } : undefined,
-    providerOptions: options,
+    providerOptions: options?.(request.effort),
     headers: { 'user-agent': USER_AGENT },
     abortSignal: request.signal,
   };
@@ -146,6 +181,7 @@ async function readStream(
   const parts: ModelResponse['parts'] = [];
   const sources: ModelResponse['sources'] = [];
   const openParts = new Map<string, TextPart>();
+  let ignoredEffort: true | undefined;
 
   function extend(type: TextPart['type'], event: StreamPart<`${TextPart['type']}-${string}`>): void {
     const key = type + event.id;
@@ -164,6 +200,10 @@ async function readStream(
   for await (const event of stream) {
     request.signal.throwIfAborted();
     switch (event.type) {
+      case 'stream-start':
+        refuseDroppedImages(event.warnings, request);
+        if (leavesOut(event.warnings, /effort/i)) ignoredEffort = true;
+        break;
       case 'text-start':
       case 'text-delta':
       case 'text-end':
@@ -188,10 +228,21 @@ async function readStream(
       case 'error':
         throw event.error;
       case 'finish':
-        return { parts, sources, ...endingOf(event) };
+        return { parts, sources, ignoredEffort, ...endingOf(event) };
     }
   }
   throw badEnding(undefined, {});
+}
+
+/** A provider's package drops what its model lacks, and says so only in a warning. */
+function leavesOut(warnings: SharedV3Warning[], feature: RegExp): boolean {
+  return warnings.some((warning) => warning.type === 'unsupported' && feature.test(warning.feature));
+}
+
+function refuseDroppedImages(warnings: SharedV3Warning[], { messages }: ModelRequest): void {
+  if (imagesIn(messages).length > 0 && leavesOut(warnings, /\b(file|image)/i)) {
+    throw new ModelRequestError("it cannot see the task's images", { permanent: true });
+  }
 }
 
 function endingOf({ finishReason, usage: counted }: StreamPart<'finish'>): Pick<ModelResponse, 'cut' | 'usage'> {
@@ -217,7 +268,7 @@ function requestErrorOf(error: unknown): ModelRequestError {
     headers: isRecord(responseHeaders) ? responseHeaders : undefined,
     body: error instanceof Error ? String(responseBody ?? '') : JSON.stringify(error),
     code: codeOf(cause),
-    permanent: name === 'AI_LoadAPIKeyError',
+    permanent: name === 'AI_LoadAPIKeyError' || name === 'AI_UnsupportedFunctionalityError',
   });
 }
 
@@ -233,9 +284,13 @@ function unexpected(event: unknown): string {
  */
 function sdkPrompt(
   { system, messages }: ModelRequest,
+  readImage: ImageReader,
   cacheMark: SharedV3ProviderOptions | undefined,
 ): LanguageModelV3Prompt {
-  const prompt: LanguageModelV3Prompt = [{ role: 'system', content: system }, ...messages.flatMap(sdkMessages)];
+  const prompt: LanguageModelV3Prompt = [
+    { role: 'system', content: system },
+    ...messages.flatMap((message) => sdkMessages(message, readImage)),
+  ];
   // The provider looks for a cached prompt only a few blocks before each mark, so the previous request's end is marked
   // too.
   const previousEnd = prompt.findLastIndex(({ role }) => role === 'assistant') - 1;
@@ -245,8 +300,12 @@ function sdkPrompt(
   return prompt;
 }
 
-function sdkMessages(message: Message): LanguageModelV3Message[] {
-  if (message.role === 'user') return [{ role: 'user', content: [{ type: 'text', text: message.text }] }];
+function sdkMessages(message: Message, readImage: ImageReader): LanguageModelV3Message[] {
+  if (message.role === 'user') {
+    const images = (message.images ?? []).map(readImage);
+    const files = images.map(({ mediaType, base64 }) => ({ type: 'file', mediaType, data: base64 }) as const);
+    return [{ role: 'user', content: [...files, { type: 'text', text: message.text }] }];
+  }
   const assistant: LanguageModelV3Message = { role: 'assistant', content: message.parts.map(sdkPart) };
   const results = callsOf(message.parts).map((call) => sdkResult(call, message.results.get(call.id)));
   return results.length > 0 ? [assistant, { role: 'tool', content: results }] : [assistant];

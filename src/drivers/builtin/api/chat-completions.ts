@@ -1,12 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
 import type { JsonObject } from '../../../core/json.ts';
+import { dataUrlOf } from '../../shared/images.ts';
 import { callsOf, type Message, textOf } from '../conversation.ts';
 import type { Endpoint } from '../providers.ts';
 import { ChatResponseReader } from './chat-response.ts';
 import { type Post, readBody } from './http.ts';
 import {
   type DeltaKind,
+  type ImageReader,
   type Model,
   type ModelRequest,
   ModelRequestError,
@@ -24,7 +26,7 @@ const LINGER_MS = { nothing: 500, usage: 3000 };
  * A model behind OpenAI's chat completions API, which OpenRouter, Ollama and every compatible server speak. This does
  * not use the AI SDK, whose checks and streams cost several times more CPU for each token.
  */
-export function chatModel(endpoint: Endpoint, post: Post): Model {
+export function chatModel(endpoint: Endpoint, post: Post, readImage: ImageReader): Model {
   const url = `${endpoint.url}/chat/completions`;
   const headers = {
     'content-type': 'application/json',
@@ -41,7 +43,11 @@ export function chatModel(endpoint: Endpoint, post: Post): Model {
   }
 
   return async (request) => {
-    const body = JSON.stringify({ ...chatRequest(request, endpoint), stream: true, stream_options: streamOptions });
+    const body = JSON.stringify({
+      ...chatRequest(request, endpoint, readImage),
+      stream: true,
+      stream_options: streamOptions,
+    });
     const response = await post(url, { headers, body, signal: request.signal }).catch(retryWithoutOptions);
     return readResponse(response, request.onDelta);
   };
@@ -103,10 +109,11 @@ function joinDeltas(onDelta: ModelRequest['onDelta']) {
 }
 
 function chatRequest(
-  { system, messages, tools, mayCall = true, search }: ModelRequest,
+  { system, messages, tools, mayCall = true, search, effort }: ModelRequest,
   endpoint: Endpoint,
+  readImage: ImageReader,
 ): JsonObject {
-  const all = [{ role: 'system', content: system }, ...messages.flatMap(chatMessages)];
+  const all = [{ role: 'system', content: system }, ...messages.flatMap((message) => chatMessages(message, readImage))];
   // Anthropic's models cache a prompt only up to a mark. Other models cache without being told.
   const marksCache = endpoint.provider === 'openrouter' && endpoint.modelId.includes('anthropic/') && tools.length > 0;
   const functions = tools.map(({ name, description, inputSchema }) => ({
@@ -122,11 +129,16 @@ function chatRequest(
     tools: sendsTools ? functions : undefined,
     tool_choice: sendsTools && !mayCall ? 'none' : undefined,
     plugins: search ? [{ id: 'web' }] : undefined,
+    ...(endpoint.provider === 'openrouter' ? { reasoning: effort && { effort } } : { reasoning_effort: effort }),
   };
 }
 
-function chatMessages(message: Message): JsonObject[] {
-  if (message.role === 'user') return [{ role: 'user', content: message.text }];
+function chatMessages(message: Message, readImage: ImageReader): JsonObject[] {
+  if (message.role === 'user') {
+    const { text, images = [] } = message;
+    const parts = images.map((image) => ({ type: 'image_url', image_url: { url: dataUrlOf(readImage(image)) } }));
+    return [{ role: 'user', content: parts.length > 0 ? [...parts, { type: 'text', text }] : text }];
+  }
   const { parts, results } = message;
   const calls = callsOf(parts);
   const toolCalls = calls.map(({ id, name, input, meta }) => ({
@@ -148,5 +160,6 @@ function chatMessages(message: Message): JsonObject[] {
 }
 
 function withCacheMark(message: JsonObject): JsonObject {
-  return { ...message, content: [{ type: 'text', text: message.content, cache_control: { type: 'ephemeral' } }] };
+  const parts = Array.isArray(message.content) ? message.content : [{ type: 'text', text: message.content }];
+  return { ...message, content: parts.with(-1, { ...Object(parts.at(-1)), cache_control: { type: 'ephemeral' } }) };
 }

@@ -10,6 +10,7 @@ const OVERFLOW =
   /context.(length|window|size|limit)|(prompt|input) (is )?too (long|large)|input token count|maximum prompt length|too many (input )?tokens/i;
 const BAD_REASONING =
   /signature\W+in\W+(redacted_)?thinking|thinking\W+blocks? .{0,60}cannot be modified|thought.signature|encrypted.content/i;
+const BAD_EFFORT = /effort|think|reasoning/i;
 const OVERLOADED = /overloaded|rate.limit/i;
 const BAD_KEY = /API.key.(invalid|not valid)/i;
 const BAD_TLS = /CERT|_SSL_|EPROTO|SIGNATURE/;
@@ -28,6 +29,8 @@ export class ProviderError extends Error {
   readonly overflow: boolean;
   /** True if the provider refused earlier reasoning that the request sent back to it. */
   readonly refusesReasoning: boolean;
+  /** True if the provider may have refused the request for its level of effort. */
+  readonly refusesEffort: boolean;
 
   constructor(
     message: string,
@@ -35,12 +38,14 @@ export class ProviderError extends Error {
       quota,
       overflow = false,
       refusesReasoning = false,
-    }: Partial<Pick<ProviderError, 'quota' | 'overflow' | 'refusesReasoning'>> = {},
+      refusesEffort = false,
+    }: Partial<Pick<ProviderError, 'quota' | 'overflow' | 'refusesReasoning' | 'refusesEffort'>> = {},
   ) {
     super(message);
     this.quota = quota;
     this.overflow = overflow;
     this.refusesReasoning = refusesReasoning;
+    this.refusesEffort = refusesEffort;
   }
 }
 
@@ -97,7 +102,8 @@ function throwIfFinal(
   }
   if (details.permanent || isRefusal(status)) {
     const isLogin = details.isLogin || BAD_KEY.test(evidence);
-    throw new ProviderError(`${description}. ${adviceFor(isLogin ? 401 : status, target)}`.trim());
+    const refusesEffort = (status === 400 || status === 422) && BAD_EFFORT.test(evidence);
+    throw new ProviderError(`${description}. ${adviceFor(isLogin ? 401 : status, target)}`.trim(), { refusesEffort });
   }
 }
 

@@ -1,5 +1,8 @@
+import type { Image } from '../../../core/images.ts';
 import type { JsonObject } from '../../../core/json.ts';
+import type { Effort } from '../../../core/settings.ts';
 import type { Tool } from '../../../core/tool.ts';
+import type { EncodedImage } from '../../shared/images.ts';
 import type { Message, TextPart } from '../conversation.ts';
 
 /**
@@ -16,10 +19,17 @@ export interface ModelRequest {
   mayCall?: boolean;
   /** Lets the provider search the web. */
   search?: boolean;
+  effort?: Level;
   signal: AbortSignal;
   /** Called for tokens only, never for a keep-alive. */
   onDelta(kind: DeltaKind, text: string): void;
 }
+
+/** A level of effort as providers name it. */
+export type Level = Effort | 'xhigh';
+
+/** Reads a picture when a request is written, so that no conversation holds its bytes. */
+export type ImageReader = (image: Image) => EncodedImage;
 
 export type DeltaKind = 'text' | 'reasoning' | 'arguments';
 
@@ -30,6 +40,8 @@ export interface ModelResponse {
   usage: Usage;
   /** The pages that a search found. */
   sources: { url: string; title?: string }[];
+  /** True if the request's effort was left out, because the model is known to have none. */
+  ignoredEffort?: boolean;
 }
 
 /** A tool call as the model wrote it. Any field may be empty or wrong. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AgentEvent } from '../../../core/events.ts';
 import type { Agent } from '../../../core/settings.ts';
 import { formatDuration, oneLine } from '../../../core/text.ts';
-import { CHARS_PER_TOKEN } from '../conversation.ts';
+import { CHARS_PER_TOKEN, IMAGE_TOKENS, imagesIn } from '../conversation.ts';
 import type { Endpoint } from '../providers.ts';
 import { classifyFailure, giveUp, type RetryableFailure } from './failures.ts';
 import { type Model, type ModelRequest, ModelRequestError, type ModelResponse, type Usage } from './model.ts';
@@ -124,7 +124,8 @@ function statedUsage(usage: Usage = {}): Usage {
 }
 
 function estimatedUsage({ system, messages, tools }: ModelRequest, { parts }: ModelResponse): Usage {
-  return { input: tokensIn([system, messages, tools]), output: tokensIn(parts) };
+  const input = tokensIn([system, messages, tools]) + imagesIn(messages).length * IMAGE_TOKENS;
+  return { input, output: tokensIn(parts) };
 }
 
 function tokensIn(value: unknown): number {

@@ -8,6 +8,7 @@ import { warnOfUntrustedFiles } from '../../../shared/folder-trust.ts';
 import { chosenKey, NO_KEY, programSecrets, writeForProgram } from '../../../shared/launch-settings.ts';
 import { addedServerNames, warnOfFailedServer } from '../../servers.ts';
 import { type AcpLaunch, type Dialect, hideSecretsFromBash } from '../dialect.ts';
+import { makeEffortFolder } from './effort.ts';
 import { policyOf } from './policy.ts';
 import { readRules, ruleAgainst, SHELL } from './rules.ts';
 import { createEmptySession, loadFromAnyFolder, sessionReader } from './sessions.ts';
@@ -61,7 +62,8 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
   const settings = await readSettings(context);
   const rules = await readRules(context, settings);
   const login = loginOf(context, settings);
-  const startsElsewhere = settings.untrustedFiles.length > 0;
+  const effortFolder = await makeEffortFolder(context, settings);
+  const startsElsewhere = effortFolder !== undefined || settings.untrustedFiles.length > 0;
   warnOfUntrustedFiles(context, settings.untrustedFiles);
   warnOfToolHooks(context, settings);
 
@@ -83,7 +85,8 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
       ...[...settings.policyPaths, policy].flatMap((path) => ['--policy', path]),
       ...sessionFlags(context),
     ],
-    cwd: startsElsewhere ? makeNeutralFolder(home) : folder,
+    cwd: startsElsewhere ? (effortFolder ?? makeNeutralFolder(home)) : folder,
+    handlesEffort: true,
     env: {
       GEMINI_CLI_NO_RELAUNCH: 'true',
       GEMINI_CLI_TRUST_WORKSPACE: 'true',

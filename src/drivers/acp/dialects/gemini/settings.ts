@@ -30,6 +30,8 @@ export interface GeminiSettings {
   trusted: boolean;
   /** The files that Gemini CLI would load for the task's folder, and must not. */
   untrustedFiles: string[];
+  /** The same files, if the folder is trusted. Gemini CLI loads them only if it starts there. */
+  trustedFiles: string[];
   /** The settings files that apply, the lowest in rank first. */
   layers: Layer[];
   /** The environment, filled up from the `.env` file that applies. */
@@ -77,6 +79,7 @@ export async function readSettings(context: ProgramContext): Promise<GeminiSetti
   return {
     trusted,
     untrustedFiles: trusted ? [] : projectFiles,
+    trustedFiles: trusted ? projectFiles : [],
     layers,
     env: { ...parseEnv(await readOrEmpty(appliedEnvFile ?? '')), ...env },
     policyPaths: [...new Set([join(home, 'policies'), ...pathsAt('policyPaths')])],

@@ -4,6 +4,7 @@ import { textAt } from '../../../shared/fields.ts';
 import { programSecrets } from '../../../shared/launch-settings.ts';
 import { addedServerNames, warnOfFailedServer } from '../../servers.ts';
 import { type Dialect, hideSecretsFromBash, providerKeys } from '../dialect.ts';
+import { watchForDroppedImages } from './images.ts';
 import { OWN_NAMES, ownNotes, warnIfNotesBlocked } from './notes.ts';
 import { moveToTasksServer, recordReader, unansweredCall } from './record.ts';
 import { hermesHome, overrides, readUserSettings } from './settings.ts';
@@ -23,6 +24,7 @@ export const hermes: Dialect = {
   silentEdits: true,
   hidesFailures: true,
   hidesLostSessions: true,
+  forgetsImages: true,
   sessionModel: ({ agent }) => (agent.base_url && agent.model ? `custom:${agent.model}` : agent.model),
   modelDropsServers: true,
   addToResultCommand: '/steer',
@@ -51,10 +53,11 @@ export const hermes: Dialect = {
       projectFiles: [],
     });
     const notes = ownNotes(context);
+    const droppedImages = watchForDroppedImages(context);
     return {
       command: [...(agent.command ?? []), 'acp'],
       env: {
-        ...(await overrides(context, { loadsNotes: notes !== undefined })),
+        ...(await overrides(context, { loadsNotes: notes !== undefined, userSettings })),
         // Hermes hides its providers' keys from its shell, but not a cloud's credentials or a proxy's password.
         ...(await hideSecretsFromBash(context, secrets, 'HERMES_REAL_HOME')),
         ...(await hideSecretsFromBackground(context, secrets)),
@@ -74,7 +77,9 @@ export const hermes: Dialect = {
         moveToTasksServer(context, sessionId);
         return load();
       },
+      failure: droppedImages.failure,
       onStderrLine(line) {
+        droppedImages.onStderrLine(line);
         warnIfNotesBlocked(context, line);
         const [, name = '', why = ''] = SERVER_FAILED.exec(line) ?? [];
         if (addedServerNames(context).includes(name)) warnOfFailedServer(context, name, why);

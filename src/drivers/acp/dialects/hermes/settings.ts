@@ -10,6 +10,7 @@ import type { Environment } from '../../../../core/settings.ts';
 import { mayDelegate } from '../../../../core/task.ts';
 import { findProjectFiles, folderTrust, untrustedReason, warnOfUntrustedFiles } from '../../../shared/folder-trust.ts';
 import { chosenKey, NO_KEY, userHome, writeForProgram } from '../../../shared/launch-settings.ts';
+import { visionSettings } from './images.ts';
 
 /** Passes the key to Hermes. The name has this form because Hermes hides such variables from its shell. */
 const KEY_VARIABLE = 'AUXILIARY_ERRAND_API_KEY';
@@ -33,12 +34,17 @@ export function readUserSettings(context: DriverContext): Promise<unknown> {
  * Returns the variables that override the user's settings. They name a managed folder, which Hermes ranks above the
  * user's `config.yaml` and `.env`. If an administrator already has a managed folder, it is left in force.
  */
-export async function overrides(context: DriverContext, { loadsNotes }: { loadsNotes: boolean }): Promise<object> {
+export async function overrides(
+  context: DriverContext,
+  { loadsNotes, userSettings }: { loadsNotes: boolean; userSettings: unknown },
+): Promise<object> {
   const { agent, spec, env } = context;
   const usersVariables = parseEnv(await readFile(join(hermesHome(context), '.env'), 'utf8').catch(() => ''));
   refuseOtherKey(context, usersVariables);
   const plugins = withoutProjectPlugins(context, usersVariables);
-  if (existsSync(env.HERMES_MANAGED_DIR || '/etc/hermes')) {
+  const isManaged = existsSync(env.HERMES_MANAGED_DIR || '/etc/hermes');
+  const vision = visionSettings(context, userSettings, isManaged);
+  if (isManaged) {
     if (agent.base_url) {
       throw new Error(
         `The agent "${agent.name}" cannot take a base_url, because an administrator manages its settings.`,
@@ -54,13 +60,17 @@ export async function overrides(context: DriverContext, { loadsNotes }: { loadsN
     context.emit({ type: 'warning', text });
   }
   const key = `\${${KEY_VARIABLE}}`;
+  const model = {
+    // Given only the address, Hermes would send this server the key that belongs to the user's usual server.
+    ...(agent.base_url && { provider: 'custom', base_url: agent.base_url, api_key: key, api_mode: '' }),
+    ...vision,
+  };
   const settings = {
     // Hermes's tools cannot be switched off over ACP. Naming a provider that does not exist makes every subagent fail.
     ...(!mayDelegate(spec) && {
       delegation: { provider: 'none: this task may not delegate, so do the work yourself', base_url: '' },
     }),
-    // Given only the address, Hermes would send this server the key that belongs to the user's usual server.
-    ...(agent.base_url && { model: { provider: 'custom', base_url: agent.base_url, api_key: key, api_mode: '' } }),
+    ...(Object.keys(model).length > 0 && { model }),
     ...(!loadsNotes && NO_NOTES),
   };
   // The user's `.env` ranks above the environment, so the managed one sets these again.

@@ -10,6 +10,7 @@ import { chosenKey, hiddenFromShell, programSecrets } from '../../../shared/laun
 import type { NotesFile } from '../../../shared/project-notes.ts';
 import { addedServerNames, warnOfFailedServer } from '../../servers.ts';
 import { type AcpLaunch, type Dialect, hideSecretsFromBash, providerKeys, readDatabase } from '../dialect.ts';
+import { requireModelThatSees } from './images.ts';
 import { readSessionFolder, readSessionRecord } from './record.ts';
 import { findCall, refuseWithMessage } from './requests.ts';
 import { requireAsksInForce, ruleAgainst } from './rules.ts';
@@ -81,8 +82,12 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
       await moveSessionHere(context, server, sessionId);
       return load();
     },
-    async checkSession() {
-      await Promise.all([warnOfFailedServers(context, server), requireAsksInForce(context, server)]);
+    async checkSession(_, model) {
+      await Promise.all([
+        warnOfFailedServers(context, server),
+        requireAsksInForce(context, server),
+        requireModelThatSees(context, server, model),
+      ]);
     },
   };
 }

@@ -6,8 +6,10 @@ import { parse } from 'jsonc-parser';
 import { type Cloud, cloudsOfProviders } from '../../../../core/clouds.ts';
 import type { DriverContext, ProgramContext } from '../../../../core/driver.ts';
 import { isRecord } from '../../../../core/json.ts';
+import { effortOf } from '../../../shared/effort.ts';
 import { at, listAt, textAt } from '../../../shared/fields.ts';
 import { findProjectFiles } from '../../../shared/folder-trust.ts';
+import { hasImages } from '../../../shared/images.ts';
 import { chosenKey, NO_KEY, userHome } from '../../../shared/launch-settings.ts';
 import { permissionsOf } from './rules.ts';
 
@@ -81,13 +83,23 @@ export function providerSettings(context: ProgramContext): object {
   const options = { baseURL: agent.base_url, apiKey };
   const model = modelOf(context);
   return {
-    provider: { errand: { npm: '@ai-sdk/openai-compatible', options, models: { [agent.model]: {} } } },
+    provider: {
+      errand: { npm: '@ai-sdk/openai-compatible', options, models: { [agent.model]: abilitiesOf(context) } },
+    },
     // The user's settings may allow only other providers, or have one of them write titles and summaries.
     enabled_providers: ['errand'],
     small_model: model,
     agent: Object.fromEntries(
       ['title', 'summary', 'compaction', 'general', 'explore'].map((name) => [name, { model }]),
     ),
+  };
+}
+
+/** OpenCode knows nothing of a model on the task's own server. It is told what the task needs, and the server decides. */
+function abilitiesOf(context: ProgramContext): object {
+  return {
+    ...(effortOf(context) && { reasoning: true }),
+    ...(hasImages(context) && { modalities: { input: ['text', 'image'], output: ['text'] } }),
   };
 }
 
