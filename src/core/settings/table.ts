@@ -60,7 +60,6 @@ export const SETTINGS = {
     type: 'files',
     where: ['task', 'call'],
     flag: '--image <file>',
-    tool: { description: 'Paths of pictures that it must see.', alsoIn: ['ask'] },
     needsTrust: false,
     agentMaySet: true,
     child: 'drop',
