@@ -15,6 +15,12 @@ test('a fallback keeps its own effort unless the call sets one, and so does a re
   expect(effortsOf(await desk.resume(spec, { effort: 'high' }))).toEqual(['high', 'high', 'high']);
 });
 
+test('a fallback that takes over at once keeps its own effort too', async ({ desk }) => {
+  const strong = { driver: 'builtin', model: 'small', base_url: SERVER, effort: 'max' };
+  desk.config({ agents: { codex: { effort: 'low', fallback: ['strong'] }, strong } });
+  expect(effortsOf(await desk.delegate({ agent: 'codex' }))).toEqual(['max']);
+});
+
 test("a lead's effort does not pass to its subagents", async ({ desk }) => {
   expect(effortsOf(await desk.delegate({}, desk.as(await desk.run({ effort: 'max' }))))).toEqual([undefined]);
 });
