@@ -18,10 +18,15 @@ export async function readTextFile(pathOrDash: string, cwd: string, limit: SizeL
   try {
     return decodeDocument(await readBytes(pathOrDash, cwd, limit), name);
   } catch (error) {
-    if (error instanceof ErrandError) throw error;
-    const cause = CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
-    throw new ErrandError('invalid_input', `Cannot read ${name}: ${cause}.`, { cause: error });
+    throw cannotRead(name, error);
   }
+}
+
+/** Words the failure to read a file that a caller has named. */
+export function cannotRead(name: string, error: unknown): ErrandError {
+  if (error instanceof ErrandError) return error;
+  const cause = CAUSES[codeOf(error) ?? ''] ?? messageOf(error).replace(/\.$/, '');
+  return new ErrandError('invalid_input', `Cannot read ${name}: ${cause}.`, { cause: error });
 }
 
 export function nameOfFile(pathOrDash: string): string {

@@ -1,5 +1,6 @@
 import type { Access } from './access.ts';
 import type { RemoteAgent, Sender } from './cluster/types.ts';
+import type { Image } from './images.ts';
 import type { JsonObject } from './json.ts';
 import type { AskRequest, CallOptions, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
 import type { Agent, Settings } from './settings.ts';
@@ -11,6 +12,8 @@ export interface TaskSpec {
   kind: TaskKind;
   goal: string;
   context?: string;
+  /** The pictures that go with the goal, followed by those of each resume. It is never empty. */
+  images?: Image[];
   name?: string;
   /** Absolute and free of symlinks. */
   cwd: string;

@@ -15,7 +15,9 @@ import type { TaskSpec } from '../core/task.ts';
 import { findDesktopNotifier, NO_DESKTOP_NOTIFIER } from '../processes/desktop-notifier.ts';
 import { resolveLinks } from '../processes/folders.ts';
 import { chooseAgent, type ReadyAgent } from './agent/choose.ts';
+import { withOwnEfforts } from './agent/effort.ts';
 import type { PlanningContext } from './context.ts';
+import { withImages } from './images.ts';
 import { BUDGETS, firstOf, type Layers, layersOf, type TaskInput } from './layers.ts';
 import { refuseUserOnlyKeys, settingsWithinRights } from './rights.ts';
 import { triesOf } from './tries.ts';
@@ -88,9 +90,10 @@ export async function resolveTaskConfig(
   if (config.outputSchema) await requireValidSchema(config.outputSchema);
   // The planner of the worker checks what a remote task needs from that machine.
   if (!agent.remote) await requireFeasible(config, planning);
-  const usable = await usableFallbacks(choice.fallbacks, config, planning);
+  const usable = await usableFallbacks(withOwnEfforts(choice.fallbacks, [...calls, defaults]), config, planning);
+  const planned = { ...config, fallbacks: usable.agents, warnings: [...config.warnings, ...usable.warnings] };
   return {
-    config: { ...config, fallbacks: usable.agents, warnings: [...config.warnings, ...usable.warnings] },
+    config: await withImages(planned, { calls: [...calls, defaults], earlier: previous?.images }, planning),
     agentAccess: firstOf([...entries, ...configured], 'access') ?? 'write',
   };
 }

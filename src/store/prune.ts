@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attachmentOf } from './attachments.ts';
 import { type Database, LIST } from './database.ts';
+import { removeUnusedImages } from './images.ts';
 import { isDismissed, whatWaits } from './inbox.ts';
 import { resumedTask, resumesOf } from './piece-of-work.ts';
 import { openRunners } from './runners.ts';
@@ -69,6 +70,7 @@ export async function prune(store: Store, { maxAgeMs, maxBytes, evenIfWaiting }:
   const runnersBefore = now - Math.max(maxAgeMs, DAY_MS);
   await store.write(() => removeLeftovers(db, now, runnersBefore));
   removeRunnerFiles(store, runnersBefore);
+  removeUnusedImages(store, now);
   await shrink(store);
   const bytes = usedBytes(db);
   return { tasks_removed: removed, bytes, ...(bytes > maxBytes && { warning: overSizeWarning(hasWaitingWork) }) };

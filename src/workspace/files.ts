@@ -24,7 +24,11 @@ export function statOf(path: PathLike): Stats | undefined {
 /**
  * Writes a file atomically, so a crash leaves the old content or the new. A link at `file` is replaced, not followed.
  */
-export async function writeWhole(file: string, content: string, { durable = false, mode = 0o666 } = {}): Promise<void> {
+export async function writeWhole(
+  file: string,
+  content: string | Buffer,
+  { durable = false, mode = 0o666 } = {},
+): Promise<void> {
   const draft = `${file}.${randomUUID()}`;
   try {
     await writeFile(draft, content, { flag: 'wx', mode, flush: durable });

@@ -1,8 +1,11 @@
 import type { Journal } from '../../core/driver.ts';
+import { type Image, imagesNote } from '../../core/images.ts';
 import type { JsonObject } from '../../core/json.ts';
 import type { Stuck } from './stuck-tool.ts';
 
 export const CHARS_PER_TOKEN = 4;
+/** Providers scale a large picture down to about this many tokens. */
+export const IMAGE_TOKENS = 2000;
 
 /**
  * What the journal stores. Old journals must stay readable, so types and fields may be added, but never renamed or
@@ -13,6 +16,8 @@ export type JournalEntry =
   | { type: 'prompt'; task: string; text: string }
   /** A message to the model from errand itself. */
   | { type: 'note'; text: string }
+  /** Pictures from the caller. */
+  | { type: 'images'; images: Image[] }
   | ResponseEntry
   /** A tool call of the last response is about to change something. A call with no such entry has changed nothing. */
   | { type: 'started'; id: string }
@@ -59,7 +64,7 @@ export type ToolCallPart = { type: 'call'; id: string; name: string; input: Json
 
 /** A message as a model is sent it. An assistant's message carries the results of its tool calls, by call id. */
 export type Message =
-  | { role: 'user'; text: string }
+  | { role: 'user'; text: string; images?: Image[] }
   | { role: 'assistant'; parts: Part[]; results: Map<string, ResultEntry>; written?: string };
 
 /** What the current task has done so far. The conversation may also hold earlier tasks. */
@@ -114,6 +119,13 @@ export class MessageHistory {
     this.add({ type: 'reply', model: this.#model, ...response });
   }
 
+  /** Adds those of the pictures that the messages lack: new ones, and those that a summary has replaced. */
+  addMissingImages(images: Image[] = []): void {
+    const present = imagesIn(this.messages).map(({ id }) => id);
+    const missing = images.filter(({ id }) => !present.includes(id));
+    if (missing.length > 0) this.add({ type: 'images', images: missing });
+  }
+
   /** Resolves once every entry so far would survive a crash. */
   async commit(): Promise<void> {
     await this.#stored;
@@ -142,6 +154,8 @@ export class MessageHistory {
     const last = this.messages.at(-1);
     switch (entry.type) {
       case 'prompt':
+        // Pictures that got no response may have been refused, and would then make every later task fail too.
+        if (entry.task !== this.task.id && last?.role === 'user') last.images = undefined;
         if (entry.task !== this.task.id) this.task = newProgress(entry.task);
         this.task.prompts.push(entry.text);
         this.task.state = 'working';
@@ -150,6 +164,9 @@ export class MessageHistory {
         break;
       case 'note':
         this.#addUserText(entry.text);
+        break;
+      case 'images':
+        this.#addImages(entry.images);
         break;
       case 'reply':
         this.#applyResponse(entry);
@@ -211,6 +228,13 @@ export class MessageHistory {
     this.tokens += text.length / CHARS_PER_TOKEN;
   }
 
+  #addImages(images: Image[]): void {
+    this.#addUserText(imagesNote(images));
+    const last = this.messages.at(-1);
+    if (last?.role === 'user') last.images = [...(last.images ?? []), ...images];
+    this.tokens += images.length * IMAGE_TOKENS;
+  }
+
   #countWork(text: string): void {
     this.tokens += text.length / CHARS_PER_TOKEN;
     this.workTokens += text.length / CHARS_PER_TOKEN;
@@ -234,6 +258,10 @@ function sendableParts(parts: Part[], ownModel: boolean): Part[] {
 
 export function textOf(parts: readonly (TextPart | { type: 'call' })[]): string {
   return parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
+
+export function imagesIn(messages: readonly Message[]): Image[] {
+  return messages.flatMap((message) => (message.role === 'user' && message.images) || []);
 }
 
 export function callsOf(parts: readonly Part[]): ToolCallPart[] {

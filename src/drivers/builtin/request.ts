@@ -37,6 +37,7 @@ async function send(agent: BuiltinAgentParts, mayCall: boolean): Promise<ModelRe
   const { signal, emit } = context;
   const onDelta = (type: DeltaKind, text: string) =>
     emit(type === 'arguments' ? { type: 'working', what: 'writing a tool call' } : { type, text });
+  conversation.addMissingImages(context.spec.images);
   const system = systemPromptOf(agent);
   try {
     const messages = withCallsAsWritten(conversation.messages);

@@ -67,8 +67,8 @@ export async function firstThatStarts(search: AgentSearch): Promise<AgentChoice>
     const [fallback, ...rest] = fallbacks;
     if (fallback && !planning.withoutFallbacks) {
       warnings.push(`${fallback.agent.name} took over because ${cannotStart(candidate, ready, planning)}`);
-      const choice = { ...fallback, entries: withAccessOf(fallback, candidate), fallbacks: rest, warnings };
-      return withFileOf({ ...candidate, warning: undefined }, choice);
+      const entries = [{ effort: firstOf(fallback.entries, 'effort') }, ...withAccessOf(fallback, candidate)];
+      return withFileOf({ ...candidate, warning: undefined }, { ...fallback, entries, fallbacks: rest, warnings });
     }
     failure = ready;
   }

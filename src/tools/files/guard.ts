@@ -4,6 +4,7 @@ import { expandHome } from '../../config/home.ts';
 import type { DriverContext } from '../../core/driver.ts';
 import { codeOf } from '../../core/errors.ts';
 import { isWithin } from '../../core/paths.ts';
+import type { Settings } from '../../core/settings.ts';
 import { scratchOf, tempOf } from '../../processes/scratch.ts';
 import {
   rootOf,
@@ -29,6 +30,11 @@ export const PATH_PARAMETER = {
   aliases: ['file_path', 'file', 'file_name', 'absolute_path', 'target_file'],
 };
 
+/** As much of a task as decides which files it may touch. */
+type GuardedTask = Pick<DriverContext, 'taskId' | 'folder' | 'worktree' | 'subagentLeads' | 'home' | 'env'> & {
+  spec: { cwd: string; settings: Pick<Settings, 'access' | 'worktree_root'> };
+};
+
 interface GuardedFolders {
   /** What the task may write: its folder, or all of its own worktree. */
   folder: string;
@@ -46,10 +52,10 @@ interface GuardedFolders {
 
 /** Enforces the task's access for the file tools, which run in errand's own process where no sandbox confines them. */
 export class PathGuard {
-  readonly #context: DriverContext;
+  readonly #context: GuardedTask;
   #folders: Promise<GuardedFolders> | undefined;
 
-  constructor(context: DriverContext) {
+  constructor(context: GuardedTask) {
     this.#context = context;
   }
 
@@ -92,7 +98,7 @@ export class PathGuard {
   }
 }
 
-async function findGuardedFolders(context: DriverContext): Promise<GuardedFolders> {
+async function findGuardedFolders(context: GuardedTask): Promise<GuardedFolders> {
   const named = scratchOf(context.taskId);
   const [folder, home, scratches] = await Promise.all([
     // `cwd` was a real path when the task was submitted. It is not resolved again, so that another task cannot redirect
