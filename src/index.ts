@@ -8,6 +8,7 @@ export type { Inbox, InboxItem, InboxKind, InboxQuery } from './core/inbox.ts';
 export type { LandOptions, LandOutcome, LandProgress, LandRequest, LandResult } from './core/landing.ts';
 export type { BatchOutcome, ExitReason, Outcome, Report, Status, Tokens } from './core/outcome.ts';
 export type { CallOptions, DelegateRequest, Duration, RunRequest, TaskOptions, TaskRequest } from './core/requests.ts';
+export type { Usage, UsageGroup, UsageGrouping, UsageQuery, UsageTotals } from './core/usage.ts';
 export type { FileStat, TaskSummary, Workstate, WorktreeResult } from './core/views.ts';
 export { createErrand } from './library/create-errand.ts';
 export type { AgentTool, Errand, ErrandOptions, FollowOptions, StartOptions } from './library/types.ts';

@@ -7,7 +7,7 @@ const SHORTCUTS = [
   ['Enter', 'Open the row'],
   ['x', 'Select the row, in the inbox'],
   ['l', 'Land the selection, or all that is ready'],
-  ['1', '2', '3', 'Inbox, Now and History'],
+  ['1', '2', '3', '4', 'Inbox, Now, History and Usage'],
   ['/', 'Search the history'],
   ['n', 'New task'],
   ['r', 'Answer, steer or resume the open task'],

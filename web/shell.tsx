@@ -17,6 +17,7 @@ import { Task } from './task/task.tsx';
 import { History } from './views/history.tsx';
 import { NewTaskDialog, type NewTaskPreset } from './views/new-task.tsx';
 import { NOW_FILTERS, Now } from './views/now.tsx';
+import { Usage } from './views/usage.tsx';
 
 const storedTheme = storedText('theme');
 
@@ -38,6 +39,7 @@ export function Shell() {
     1: () => navigate('/'),
     2: () => navigate('/now'),
     3: () => navigate('/history'),
+    4: () => navigate('/usage'),
     l: () => document.querySelector<HTMLElement>('button.land')?.click(),
     '/': () => {
       if (path !== '/history') flushSync(() => navigate('/history'));
@@ -66,6 +68,9 @@ export function Shell() {
           <Link href="/history" aria-current={path === '/history' && 'page'}>
             History
           </Link>
+          <Link href="/usage" aria-current={path === '/usage' && 'page'}>
+            Usage
+          </Link>
         </nav>
         <button
           type="button"
@@ -83,6 +88,7 @@ export function Shell() {
       <ConnectionStatus waiting={waiting} approvals={items.filter(({ kind }) => kind === 'approval').length} />
       <Switch>
         <Route path="/history" component={History} />
+        <Route path="/usage" component={Usage} />
         <Route path="/tasks/:id">{({ id }) => <Task key={id} id={id} />}</Route>
         <Route path="/now">
           <Now onNewTask={setNewTask} />

@@ -157,6 +157,7 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
         const addresses = await (await planner()).addresses(caller);
         return afterRecovery(() => addresses.map((address) => workstateOf(db, address)));
       },
+      usage: (query) => afterRecovery(async () => (await import('./usage.ts')).readUsage(store, caller, query)),
 
       approvals: (ids) => afterRecovery(() => approvalsFor(db, caller, ids && resolveIds(db, caller, ids))),
       approve: (id) => afterRecovery(() => storeAnswer(id, { type: 'approved' })),

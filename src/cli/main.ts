@@ -7,6 +7,7 @@ import { recoverMergesOutsideTask } from '../compose/open-errand.ts';
 import { ErrandError } from '../core/errors.ts';
 import { addApproveCommand, addDenyCommand } from './commands/approvals.ts';
 import { addAttachCommand } from './commands/attach.ts';
+import { addCompletionCommand, COMPLETE, printCompletions } from './commands/completion.ts';
 import { addSteerCommand, addStopCommand } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addLogsCommand, addPsCommand, addShowCommand, addWaitCommand } from './commands/follow.ts';
@@ -17,6 +18,7 @@ import { addMcpCommand, addSetupCommand } from './commands/mcp.ts';
 import { addAgentsCommand, addProjectCommand } from './commands/projects.ts';
 import { addAskCommand, addDelegateCommand, addResumeCommand, addRunCommand } from './commands/start.ts';
 import { addUiCommand } from './commands/ui.ts';
+import { addUsageCommand } from './commands/usage.ts';
 import { addWorkerCommand } from './commands/worker.ts';
 import { addDiffCommand, addDiscardCommand, addMergeCommand } from './commands/worktrees.ts';
 import { EXIT } from './exit.ts';
@@ -49,7 +51,13 @@ const COMMANDS: Record<string, Record<string, (program: Command) => void>> = {
     mcp: addMcpCommand,
     worker: addWorkerCommand,
   },
-  'This machine:': { demo: addDemoCommand, doctor: addDoctorCommand, gc: addGcCommand },
+  'This machine:': {
+    demo: addDemoCommand,
+    doctor: addDoctorCommand,
+    usage: addUsageCommand,
+    gc: addGcCommand,
+    completion: addCompletionCommand,
+  },
 };
 
 tolerateClosedStreams();
@@ -65,6 +73,7 @@ runProgram(process.argv.slice(2)).catch((error: unknown) => {
 });
 
 async function runProgram(args: string[]): Promise<void> {
+  if (args[0] === COMPLETE) return printCompletions(buildProgram(), args.slice(1));
   try {
     await buildProgram(args[0]).parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
   } catch (error) {

@@ -55,6 +55,7 @@ export function delegationOverSocket(
     logs: forward('logs'),
     unfetched: forward('unfetched'),
     agents: forward('agents'),
+    usage: forward('usage'),
     inbox: forward('inbox'),
     dismiss: forward('dismiss'),
     approvals: forward('approvals'),

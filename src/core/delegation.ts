@@ -5,6 +5,7 @@ import type { Inbox, InboxQuery } from './inbox.ts';
 import type { LandOptions, LandOutcome, LandRequest } from './landing.ts';
 import type { BatchOutcome, Status } from './outcome.ts';
 import type { AskRequest, DelegateRequest, ResumeRequest, RunRequest } from './requests.ts';
+import type { Usage, UsageQuery } from './usage.ts';
 import type { TaskDetail, TaskSummary, Workstate, WorktreeResult } from './views.ts';
 
 /**
@@ -33,6 +34,8 @@ export interface DelegationApi {
   /** Ended tasks that this caller started and whose outcomes nobody has fetched. */
   unfetched(): Promise<TaskSummary[]>;
   agents(): Promise<Workstate[]>;
+  /** The tokens and the cost of the stored tasks, live ones included, each counted once. */
+  usage(query?: UsageQuery): Promise<Usage>;
   /** What waits for a person, most urgent first. An agent gets the items of its own work. */
   inbox(query?: InboxQuery): Promise<Inbox>;
   /** Takes the items of these tasks or batches off the inbox, and deletes nothing. */

@@ -17,6 +17,7 @@ import { commaSeparated, operation, type ServerContext, validate, wholeNumber } 
 import { REVIEW_OPERATIONS } from './review.ts';
 import { Affected, BatchOutcome, Receipt, Status } from './schemas/outcomes.ts';
 import { AskRequest, DelegateRequest, ResumeRequest, RunRequest, SteerRequest, Wait } from './schemas/requests.ts';
+import { Usage, UsageQuery } from './schemas/usage.ts';
 import { AttachCommand, LogEntry, Projects, TaskDetail, TaskPage, Timeline, Workstate } from './schemas/views.ts';
 
 const PAGE_SIZE = 200;
@@ -132,6 +133,10 @@ const READ_OPERATIONS = [
       response: z.object({ agents: z.array(Workstate) }),
     },
     async ({ delegation }) => ({ agents: await delegation.agents() }),
+  ),
+  operation(
+    { name: 'usage', route: 'GET /usage', summary: 'Tokens and cost, added up', query: UsageQuery, response: Usage },
+    ({ delegation, query }) => delegation.usage(query),
   ),
   operation(
     { name: 'projects', route: 'GET /projects', summary: 'The registered projects', response: Projects },

@@ -28,7 +28,7 @@ import { mcpRoute } from './mcp.ts';
 import { refusalResponse } from './operation.ts';
 
 /** The paths of the page's views. Each is answered with index.html. */
-const VIEW_PATHS = ['/', '/now', '/history', '/tasks/:id'];
+const VIEW_PATHS = ['/', '/now', '/history', '/usage', '/tasks/:id'];
 
 interface ServerOptions {
   env: Environment;

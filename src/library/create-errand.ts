@@ -77,6 +77,7 @@ export function createErrand(options: ErrandOptions = {}): Errand {
       }),
     list: () => asUser((delegation) => delegation.list()),
     agents: () => asUser((delegation) => delegation.agents()),
+    usage: (query) => asUser((delegation) => delegation.usage(query)),
     inbox: (query) => asUser((delegation) => delegation.inbox(query)),
     dismiss: (ids) => asUser((delegation) => delegation.dismiss([ids].flat())),
     approvals: (ids) => asUser((delegation) => delegation.approvals(ids === undefined ? undefined : [ids].flat())),

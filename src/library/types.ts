@@ -7,6 +7,7 @@ import type { Inbox, InboxQuery } from '../core/inbox.ts';
 import type { LandOptions, LandOutcome, LandRequest } from '../core/landing.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { CallOptions, DelegateRequest, Duration, RunRequest } from '../core/requests.ts';
+import type { Usage, UsageQuery } from '../core/usage.ts';
 import type { TaskSummary, Workstate, WorktreeResult } from '../core/views.ts';
 
 /** Any setting given here is the default of every call. */
@@ -69,6 +70,8 @@ export interface Errand {
   /** The live tasks of this machine, with the ended tasks of the same batches and trees. */
   list(): Promise<TaskSummary[]>;
   agents(): Promise<Workstate[]>;
+  /** The tokens and the cost of this machine's stored tasks, as `errand usage` adds them up. */
+  usage(query?: UsageQuery): Promise<Usage>;
   /** What waits for a person in the project of `cwd`, or in all projects, most urgent first. */
   inbox(query?: InboxQuery): Promise<Inbox>;
   /** Takes items off the inbox, and deletes nothing. Resolves with the tasks whose items went. */

@@ -11,6 +11,7 @@ import { useState } from 'react';
 import type { z } from 'zod';
 import type { Inbox } from '../../src/core/inbox.ts';
 import { isLive } from '../../src/core/outcome.ts';
+import type { Usage } from '../../src/core/usage.ts';
 import type { TaskDetail, Workstate } from '../../src/core/views.ts';
 import type * as ApprovalSchemas from '../../src/http/schemas/approvals.ts';
 import type * as LandingSchemas from '../../src/http/schemas/landing.ts';
@@ -112,6 +113,11 @@ export function useAgents() {
 
 export function useProjects() {
   return useQuery({ ...queryFor<z.infer<typeof Views.Projects>>('/projects'), refetchInterval: SLOW_POLL_MS });
+}
+
+/** The server reads every stored task for this, so it is asked seldom. */
+export function useUsage(filters: Record<string, string>) {
+  return useQuery({ ...queryFor<Usage>(`/usage?${new URLSearchParams(filters)}`), refetchInterval: 3 * SLOW_POLL_MS });
 }
 
 function detailQuery(id: string, { once = false } = {}) {

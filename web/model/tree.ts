@@ -10,7 +10,7 @@ export interface Totals {
   stuck: number;
   tokens: number | null;
   cost: number | null;
-  /** Whether the true cost is higher than `cost`, because a task used tokens whose price is unknown. */
+  /** Whether the true cost may be higher than `cost`, because a task's price is unknown or its agent reported nothing. */
   partial: boolean;
 }
 
@@ -87,18 +87,20 @@ export function sumTotals(nodes: Pick<TaskNode, 'totals'>[]): Totals {
 }
 
 export function ownTotals(task: TaskSummary): Totals {
-  return { tasks: 1, stuck: displayStateOf(task) === 'stuck' ? 1 : 0, ...spendingOf(task) };
+  const { started_at, exit_reason } = task;
+  const hasRun = started_at !== null && exit_reason !== 'launch_error' && exit_reason !== 'dependency_failed';
+  return { tasks: 1, stuck: displayStateOf(task) === 'stuck' ? 1 : 0, ...spendingOf(task, hasRun) };
 }
 
 /** The descendants of a remote task have no rows on this machine, but their tokens and cost count in the totals. */
 function remoteTotalsOf({ remote_descendants }: TaskSummary): Pick<TaskNode, 'totals'>[] {
-  return remote_descendants ? [{ totals: { tasks: 0, stuck: 0, ...spendingOf(remote_descendants) } }] : [];
+  return remote_descendants ? [{ totals: { tasks: 0, stuck: 0, ...spendingOf(remote_descendants, true) } }] : [];
 }
 
-function spendingOf({ tokens, cost_usd }: Pick<TaskSummary, 'tokens' | 'cost_usd'>) {
+function spendingOf({ tokens, cost_usd }: Pick<TaskSummary, 'tokens' | 'cost_usd'>, hasRun: boolean) {
   return {
     tokens: tokens && tokens.input + tokens.output,
     cost: cost_usd,
-    partial: tokens !== null && cost_usd === null,
+    partial: cost_usd === null && (hasRun || tokens !== null),
   };
 }
