@@ -10,13 +10,13 @@ import type { Database } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 import { descendantsOfAll } from '../store/task-lists.ts';
 import { findTask, type TaskRow } from '../store/tasks.ts';
-import { type UsageRow, usageRows } from '../store/usage.ts';
+import { type UsageRow, usageOfTasks } from '../store/usage.ts';
 
 /** What the tasks that the caller can see have spent. */
 export function readUsage({ db, home }: Store, caller: Caller, query: UsageQuery = {}): Usage {
   const { by = 'agent', since } = validQuery(query);
   const from = since === undefined ? undefined : Date.now() - parseDuration(since, 'since');
-  const rows = usageRows(db, by, { from, tasks: scopeOf(db, caller) });
+  const { total, rows } = usageOfTasks(db, { from, tasks: scopeOf(db, caller) }, by);
 
   const keyOf = by === 'project' ? projectNamer(home) : (row: UsageRow) => row.key;
   const rowsByKey = new Map<string | null, UsageRow[]>();
@@ -27,7 +27,7 @@ export function readUsage({ db, home }: Store, caller: Caller, query: UsageQuery
     rowsByKey.set(key, sharingKey);
   }
   const groups = [...rowsByKey].map(([key, parts]) => ({ key, ...sumUsageTotals(parts) }));
-  return { by, total: sumUsageTotals(rows), groups: groups.sort(by === 'day' ? newestFirst : costliestFirst) };
+  return { by, total, groups: groups.sort(by === 'day' ? newestFirst : costliestFirst) };
 }
 
 function validQuery(query: UsageQuery): UsageQuery {

@@ -45,9 +45,11 @@ export interface Usage {
   groups: UsageGroup[];
 }
 
-export function sumUsageTotals(parts: Omit<UsageTotals, 'cost_usd'>[]): UsageTotals {
-  const sum = (figureOf: (part: (typeof parts)[number]) => number) =>
-    parts.reduce((total, part) => total + figureOf(part), 0);
+/** The figures from which totals are added up. */
+export type UsagePart = Omit<UsageTotals, 'cost_usd'>;
+
+export function sumUsageTotals(parts: UsagePart[]): UsageTotals {
+  const sum = (figureOf: (part: UsagePart) => number) => parts.reduce((total, part) => total + figureOf(part), 0);
   // Rounding hides the noise that adding binary fractions leaves.
   const known_cost_usd = Number(sum((part) => part.known_cost_usd).toPrecision(10));
   const tasks_without_cost = sum((part) => part.tasks_without_cost);

@@ -112,6 +112,9 @@ test('every operation does its job, as the OpenAPI document describes it', async
 
   const asked = await call('ask', { body: { address: 'Shop/Main', message: 'Which?' } });
   expect(await ended(asked.batch_id)).toMatchObject([{ summary: 'This one.' }]);
+  const usage = await call('usage', { since: '1h', by: 'project' });
+  expect(usage.groups).toContainEqual(expect.objectContaining({ key: 'Shop', tasks: 1, cost_usd: null }));
+  expect((await call('usage', { by: 'colour' })).error.code).toBe('invalid_input');
   expect((await call('agents')).agents).toMatchObject([{ address: 'Shop/Main', state: 'idle' }]);
   expect(await call('projects')).toMatchObject({ cwd: world.cwd, projects: [{ folder: folders.Shop }] });
   expect((await call('list', { status: 'interrupted,failed' })).tasks).toMatchObject([{ task_id: id }]);

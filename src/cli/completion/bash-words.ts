@@ -1,5 +1,7 @@
 // Reads and writes bash's quoting, for a line that is still being typed. Nothing is expanded.
 
+import { shellQuote } from '../../core/text.ts';
+
 type Quote = '"' | "'" | undefined;
 
 /** The last word is the one under the cursor, and is empty after a space. */
@@ -23,11 +25,14 @@ export function splitLine(line: string): { words: string[]; openQuote: Quote } {
   return { words: [...words, word ?? ''], openQuote };
 }
 
-/** Writes `text` so that bash reads it as it is, at a place where `openQuote` is open. */
+/**
+ * Writes `text` so that bash reads it as it is, at a place where `openQuote` is open. Both quotes are given: bash merges
+ * the first with the one that was typed, and would not itself close a text that ends in a quote.
+ */
 export function quoteFor(openQuote: Quote, text: string): string {
-  if (openQuote === "'") return text.replaceAll("'", `'\\''`);
+  if (openQuote === "'") return shellQuote(text);
   // Between double quotes, no backslash keeps `!` from recalling history without staying in the text itself.
-  if (openQuote === '"') return text.replace(/["$`\\]/g, '\\$&').replaceAll('!', '"\\!"');
+  if (openQuote === '"') return `"${text.replace(/["$`\\]/g, '\\$&').replaceAll('!', '"\\!"')}"`;
   return text.replace(/[^\w@%+,./\P{ASCII}-]/gu, '\\$&');
 }
 
