@@ -28,7 +28,8 @@ interface GroupColumns {
 type Condition = [sql: string, ...values: SqlValue[]];
 
 /** Reads a field of the task's record. A record can be huge, so it is parsed only where the field is needed. */
-const recorded = (path: string) => `(SELECT record ->> '${path}' FROM records WHERE task_seq = tasks.seq)`;
+const recorded = (path: string) =>
+  `(SELECT record ->> '${path}' FROM records WHERE task_seq = tasks.seq AND json_valid(record))`;
 
 const NO_FOLDERS = 'NULL AS cwd, NULL AS root_cwd';
 
@@ -103,7 +104,7 @@ function dividedTasks(db: Database, by: UsageGrouping, [sql, ...values]: Conditi
     `SELECT seq, ${GROUP_COLUMNS[by]}, ${MAY_HAVE_SPENT} AS may_have_spent,
        json_extract(record, '$.tokens', '$.costUsd', '$.tries', '$.relay') AS fields
      FROM tasks CROSS JOIN records ON task_seq = seq
-     WHERE ${sql} AND (instr(record, '"relay":{') OR instr(record, '"tries":[{'))`,
+     WHERE ${sql} AND (instr(record, '"relay":{') OR instr(record, '"tries":[{')) AND json_valid(record)`,
     ...values,
   );
   return rows.map(({ seq, may_have_spent, fields, ...group }) => {

@@ -40,6 +40,7 @@ test.for(Object.keys(SHELLS))('Tab completes in %s, and odd text stays text', as
   await enter(`${setUp}; errand ready`, '[ready]');
   await enter('errand deleg\t--acc\tre\t--tasks=my\ta\t', '[delegate][--access][read][--tasks=my docs/all tasks.yaml]');
   await enter('errand project add m\t', /\[add]\[my docs\/?]/);
+  await enter('errand ps < my\ta\t', '[ps]');
   await enter('errand ask Shop/i\t--sandbox=of\t', `[ask][Shop/${ODD_NAME}][--sandbox=off]`);
   await enter('errand run --agent "it\t', `[run][--agent][${ODD_NAME}]`);
   await enter("errand resume --agent 'it\t", `[resume][--agent][${ODD_NAME}]`);

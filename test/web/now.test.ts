@@ -26,7 +26,8 @@ test('a tree shows who works, who waits for whom, and what it all costs', async 
   await titlesOf(page).toEqual(['Lead', 'Check', 'Refund?', 'Tidy']);
   await textOf(row(page, 'Refund?')).toMatch(/Working .*Shop ?Bank\/Main 10m of its window left/);
   await textOf(row(page, 'Tidy')).toContain('Queued waiting for a slot');
-  await textOf(row(page, 'Lead')).toMatch(/Waiting .* 2k tokens \$0.02$/);
+  // The asked agent is at work and has reported nothing yet, so the sum is only the least.
+  await textOf(row(page, 'Lead')).toMatch(/Waiting .* 2k tokens ≥\$0.02$/);
   await textOf(projects).toMatch(/Bank .*Main Working Refund\?/);
   await expect.poll(() => page.title()).toBe('3 running · errand');
   const arrowHeight = async () => (await projects.locator('.ask-arrows path').boundingBox())?.height ?? 0;

@@ -11,6 +11,8 @@ const BASH = `# errand's completion for bash.
 _errand() {
   local kind= candidate
   COMPREPLY=()
+  # After a redirection comes a file.
+  case $3 in *'<' | *'>') return 0 ;; esac
   {
     read -r kind
     while IFS= read -r candidate; do COMPREPLY+=("$candidate"); done
@@ -40,7 +42,7 @@ _errand() {
   esac
 }
 
-if [[ $funcstack[1] == _errand ]]; then
+if [[ $zsh_eval_context[-1] == loadautofunc ]]; then
   # This file was found on fpath, and is itself the function that zsh has called.
   _errand "$@"
 else
