@@ -158,6 +158,7 @@ export function createBroker(options: BrokerOptions): (caller: Caller) => Delega
         return afterRecovery(() => addresses.map((address) => workstateOf(db, address)));
       },
       subagents: async () => (await planner()).subagents(caller),
+      usage: (query) => afterRecovery(async () => (await import('./usage.ts')).readUsage(store, caller, query)),
 
       approvals: (ids) => afterRecovery(() => approvalsFor(db, caller, ids && resolveIds(db, caller, ids))),
       approve: (id) => afterRecovery(() => storeAnswer(id, { type: 'approved' })),

@@ -56,6 +56,7 @@ export function delegationOverSocket(
     unfetched: forward('unfetched'),
     agents: forward('agents'),
     subagents: forward('subagents'),
+    usage: forward('usage'),
     inbox: forward('inbox'),
     dismiss: forward('dismiss'),
     approvals: forward('approvals'),

@@ -18,6 +18,7 @@ import { REVIEW_OPERATIONS } from './review.ts';
 import { Affected, BatchOutcome, Receipt, Status } from './schemas/outcomes.ts';
 import { AskRequest, DelegateRequest, ResumeRequest, RunRequest, SteerRequest, Wait } from './schemas/requests.ts';
 import { Subagent } from './schemas/subagents.ts';
+import { Usage, UsageQuery } from './schemas/usage.ts';
 import { AttachCommand, LogEntry, Projects, TaskDetail, TaskPage, Timeline, Workstate } from './schemas/views.ts';
 
 const PAGE_SIZE = 200;
@@ -142,6 +143,10 @@ const READ_OPERATIONS = [
       response: z.object({ subagents: z.array(Subagent) }),
     },
     async ({ delegation }) => ({ subagents: await delegation.subagents() }),
+  ),
+  operation(
+    { name: 'usage', route: 'GET /usage', summary: 'Tokens and cost, added up', query: UsageQuery, response: Usage },
+    ({ delegation, query }) => delegation.usage(query),
   ),
   operation(
     { name: 'projects', route: 'GET /projects', summary: 'The registered projects', response: Projects },

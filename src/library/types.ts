@@ -8,6 +8,7 @@ import type { LandOptions, LandOutcome, LandRequest } from '../core/landing.ts';
 import type { BatchOutcome } from '../core/outcome.ts';
 import type { CallOptions, DelegateRequest, Duration, RunRequest } from '../core/requests.ts';
 import type { SubagentListing } from '../core/task.ts';
+import type { Usage, UsageQuery } from '../core/usage.ts';
 import type { TaskSummary, Workstate, WorktreeResult } from '../core/views.ts';
 
 /** Any setting given here is the default of every call. */
@@ -72,6 +73,8 @@ export interface Errand {
   agents(): Promise<Workstate[]>;
   /** The names that `agent` can have here, those of subagent files included. */
   subagents(): Promise<SubagentListing[]>;
+  /** The tokens and the cost of this machine's stored tasks, as `errand usage` adds them up. */
+  usage(query?: UsageQuery): Promise<Usage>;
   /** What waits for a person in the project of `cwd`, or in all projects, most urgent first. */
   inbox(query?: InboxQuery): Promise<Inbox>;
   /** Takes items off the inbox, and deletes nothing. Resolves with the tasks whose items went. */
