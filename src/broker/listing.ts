@@ -125,10 +125,7 @@ export function activityOf(db: Database, task: TaskRow, now: number): string {
   return `${task.step ?? task.phase}; last sign of life ${formatDuration(quietMs(task, now))} ago`;
 }
 
-export function tokensOf({
-  input_tokens,
-  output_tokens,
-}: Pick<TaskRow, 'input_tokens' | 'output_tokens'>): Tokens | null {
+function tokensOf({ input_tokens, output_tokens }: Pick<TaskRow, 'input_tokens' | 'output_tokens'>): Tokens | null {
   return input_tokens === null ? null : { input: input_tokens, output: output_tokens ?? 0 };
 }
 

@@ -17,9 +17,10 @@ import { whatWaits } from '../store/inbox.ts';
 import { latestTaskOfPiece, latestTasksOfResumed, PieceOfWork } from '../store/piece-of-work.ts';
 import { checkFieldsOf } from '../store/task-lists.ts';
 import { descendantsOf, findTask, recordOf, specOf, type TaskRow, worktreesOfDescendants } from '../store/tasks.ts';
+import { usageOfTasks } from '../store/usage.ts';
 import { attachableOf } from './attach/conversation.ts';
 import { nextForPiece, takeCommand } from './inbox/next.ts';
-import { activityOf, summarizer, tokensOf } from './listing.ts';
+import { activityOf, summarizer } from './listing.ts';
 import { remoteOutcomeFields } from './remote.ts';
 import { canSee, unique } from './scope.ts';
 
@@ -151,20 +152,18 @@ export function countStatuses(tasks: TaskRow[]): Partial<Record<TaskRow['status'
   return counts;
 }
 
-/** Adds up the figures that are known. The total cost is unknown if any task used tokens of unknown price. */
+/** Adds up the figures that are known. The total cost is unknown if that of any task is. */
 function totalsOf(db: Database, tasks: TaskRow[]): NonNullable<Outcome['descendants']> {
   const evidence: Partial<Record<Evidence, number>> = {};
   for (const { evidence: kind } of checkFieldsOf(db, tasks).values()) {
     if (kind) evidence[kind] = (evidence[kind] ?? 0) + 1;
   }
-  const sum = (column: 'input_tokens' | 'output_tokens' | 'cost_usd') =>
-    tasks.some((task) => task[column] !== null) ? tasks.reduce((total, task) => total + (task[column] ?? 0), 0) : null;
-  const isPriced = tasks.every((task) => task.cost_usd !== null || task.input_tokens === null);
+  const { tokens, cost_usd } = usageOfTasks(db, { tasks }).total;
   return {
     counts: countStatuses(tasks),
     evidence,
-    tokens: tokensOf({ input_tokens: sum('input_tokens'), output_tokens: sum('output_tokens') }),
-    cost_usd: isPriced ? dollars(sum('cost_usd')) : null,
+    tokens: tokens.input + tokens.output > 0 ? tokens : null,
+    cost_usd,
   };
 }
 

@@ -1,8 +1,6 @@
 // The ids and names that a shell offers at a Tab. Finding them starts no process, changes no file and asks no cluster.
 
-import { realpathSync } from 'node:fs';
 import { errandHome } from '../config/home.ts';
-import { locate } from '../config/projects/locate.ts';
 import { readRegistry } from '../config/projects/registry.ts';
 import type { Environment } from '../core/settings.ts';
 import { shortId } from '../core/text.ts';
@@ -91,25 +89,28 @@ function taskCandidate({ id, name, goal }: RecentTask): Candidate {
 }
 
 /** The planner is given no way to reach a cluster, so it lists only the agents of this machine. */
-async function addresses({ env, cwd }: Place): Promise<Candidate[]> {
-  const { createPlanner } = await import('../planner/index.ts');
-  const planner = createPlanner({ home: errandHome(env), env, drivers: [] });
-  const listed = await planner.addresses({ id: 'completion', kind: 'user', cwd });
+async function planningAt({ env, cwd }: Place) {
+  const [{ openPlanningContext }, { DRIVERS }] = await Promise.all([
+    import('../planner/context.ts'),
+    import('./drivers.ts'),
+  ]);
+  return openPlanningContext({ home: errandHome(env), env, drivers: DRIVERS }, { id: 'completion', kind: 'user', cwd });
+}
+
+async function addresses(place: Place): Promise<Candidate[]> {
+  const { listAddresses } = await import('../planner/ask.ts');
+  const listed = await listAddresses(await planningAt(place));
   return listed.map(({ address, description }) => ({ value: address, description: description ?? undefined }));
 }
 
-async function agents({ env, cwd }: Place): Promise<Candidate[]> {
-  const [{ DRIVERS }, { readProjectSettings, readUserSettings }] = await Promise.all([
-    import('./drivers.ts'),
-    import('../config/settings-file.ts'),
-  ]);
-  const home = errandHome(env);
-  const { settingsFolder } = locate(realpathSync(cwd), readRegistry(home));
-  const files = [settingsFolder ? await readProjectSettings(settingsFolder) : {}, await readUserSettings(home)];
-  const entries = files.flatMap(({ agents = {} }) => Object.entries(agents));
-  const all: Candidate[] = [
-    ...entries.map(([value, { description }]) => ({ value, description })),
-    ...DRIVERS.flatMap(({ presets }) => presets.map(({ name }) => ({ value: name }))),
-  ];
-  return all.filter(({ value }, index) => all.findIndex((other) => other.value === value) === index);
+/** Reads the settings and the subagent files, and does not try which of the agents can start. */
+async function agents(place: Place): Promise<Candidate[]> {
+  const [{ AgentCatalog }, planning] = await Promise.all([import('../planner/agent/catalog.ts'), planningAt(place)]);
+  const { own, user, drivers } = planning;
+  const settings = [await planning.projectSettings(own.folder).catch(() => ({})), user];
+  const catalog = new AgentCatalog(settings, drivers, await planning.fileAgents(own.folder));
+  return catalog.names().map((value) => {
+    const { entries, file } = catalog.require(value);
+    return { value, description: file?.description ?? entries[0]?.description };
+  });
 }

@@ -23,23 +23,28 @@ export function endedTry(record: Readonly<TaskRecord>, agent: string, { reason, 
   };
 }
 
-/** What all of a task's tries have used. The cost is unknown if any of them used tokens of unknown price. */
+/** What all of a task's tries have used. The cost is unknown if that of any of them is. */
 export function totalFigures(record: Readonly<TaskRecord>): Figures {
   const all = figuresOfEachTry(record);
   const input = sumOfKnown(all.map(({ tokens }) => tokens?.input));
   const output = sumOfKnown(all.map(({ tokens }) => tokens?.output));
-  const isPriced = all.every(({ tokens, cost_usd }) => cost_usd !== null || tokens === null);
   return {
     api_calls: sumOfKnown(all.map((each) => each.api_calls)),
     tool_calls: sumOfKnown(all.map((each) => each.tool_calls)),
     tokens: input === null ? null : { input, output: output ?? 0 },
-    cost_usd: isPriced ? knownCost(record) : null,
+    cost_usd: isEveryCostKnown(record) ? knownCost(record) : null,
   };
 }
 
 /** The cost of the tries whose cost is known. A budget counts this much even while the total is unknown. */
 export function knownCost(record: Readonly<TaskRecord>): number | null {
   return sumOfKnown(figuresOfEachTry(record).map((each) => each.cost_usd));
+}
+
+/** Some agents report nothing, so a try without tokens is free only if it has not begun or was refused at once. */
+function isEveryCostKnown({ tries = [], costUsd, tokens, heard }: Readonly<TaskRecord>): boolean {
+  const wasRefused = (each: Try) => each.exit_reason === 'provider_error' && !each.tokens && !each.tool_calls;
+  return tries.every((each) => each.cost_usd !== null || wasRefused(each)) && (costUsd !== null || !(tokens || heard));
 }
 
 function figuresOfEachTry(record: Readonly<TaskRecord>): Figures[] {

@@ -34,6 +34,7 @@ async function offered(world, line) {
 
 test('commands, flags and their values come from the declarations', async ({ world }) => {
   await openShop(world);
+  world.write(join(world.home, '.claude/agents/critic.md'), '---\nname: critic\ndescription: Reviews\n---\nReview.\n');
   const expected = {
     '': expect.arrayContaining(['delegate', 'paint', 'help']),
     '--json help ': expect.arrayContaining(['delegate']),
@@ -48,7 +49,7 @@ test('commands, flags and their values come from the declarations', async ({ wor
     'delegate --tasks ': 'files',
     'delegate --cwd=': 'folders',
     'delegate --id ': [],
-    'delegate --agent ': expect.arrayContaining([ODD_NAME, 'builtin', 'claude']),
+    'delegate --agent ': expect.arrayContaining([ODD_NAME, 'builtin', 'claude', 'critic']),
     'project add here ': 'folders',
     'project remove ': ['Shop'],
     'ask --model x --new ': ['Shop/Main', `Shop/${ODD_NAME}`],
