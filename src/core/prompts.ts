@@ -120,10 +120,9 @@ function requirements({ verify, outputSchema, agent }: TaskSpec, { protectedName
 
 function aboutChecks(protectedNames: string[], agent: Agent): string {
   const giveUp = hasStuckTool(agent) ? 'report that you are blocked' : 'end with "BLOCKED: " and why';
-  const protection = `The check gets these as they are now, whatever you do to them: ${protectedNames.join(', ')}. `;
-  return `${protectedNames.length > 0 ? protection : ''}You may add tests. If you change tests, fixtures or test \
-settings, the check is also run with the originals, and your caller is told if it fails then. If the check itself is \
-wrong, do not work around it: ${giveUp}.`;
+  const protection = `Changing these would not help, since the check uses them as they are now: ${protectedNames.join(', ')}. `;
+  return `${protectedNames.length > 0 ? protection : ''}You may add tests, but do not weaken one: your caller \
+is told if the check passes only with your changes to tests or their settings. If the check contradicts the task, ${giveUp}.`;
 }
 
 function restartNote(children: PromptContext['children']): string {
@@ -138,7 +137,7 @@ that was in flight is of unknown effect: check before you run it again.`,
 export function verifyObjection(command: string, output: string, changedProtected: string[]): string {
   const failure = `The check \`${command}\` failed, so the task is not done. Mend the cause, then report again.`;
   const protection = `It ran without your changes to what is protected: ${changedProtected.join(', ')}. If the check \
-itself is wrong, report that you are blocked. `;
+contradicts the task, report that you are blocked. `;
   return `${failure} ${changedProtected.length > 0 ? protection : ''}Its output:\n${output}`;
 }
 

@@ -81,8 +81,10 @@ const CONTROL_TASK: DelegationToolDefinition = {
 export function toolsFor({ delegate, ask }: { delegate: boolean; ask: boolean }): Tool[] {
   return [
     ...(delegate ? [writingTool(withFields(DELEGATE_TASK, BACKGROUND))] : []),
-    ...(ask ? [writingTool(withFields(ASK_AGENT, BACKGROUND)), readOnlyTool(LIST_AGENTS)] : []),
-    ...(delegate || ask ? [readOnlyTool(WAIT_TASK), readOnlyTool(READ_TASK), writingTool(CONTROL_TASK)] : []),
+    ...(ask ? [writingTool(withFields(ASK_AGENT, BACKGROUND))] : []),
+    ...(delegate || ask
+      ? [readOnlyTool(LIST_AGENTS), readOnlyTool(WAIT_TASK), readOnlyTool(READ_TASK), writingTool(CONTROL_TASK)]
+      : []),
   ];
 }
 

@@ -17,12 +17,17 @@ export const terminalTool = defineTool({
   name: 'terminal',
   description:
     'Run a shell command and get its output. It starts in your folder; cd and export last between calls. ' +
-    'There is no keyboard input. Start a server in the background, with &.',
+    'There is no keyboard input. Start a server in the background, with &. For a command that may hang, add "timeout" in seconds.',
   effect: 'any',
   repeatable: false,
   parameters: {
     command: { type: 'string', description: 'The command', required: true, aliases: ['cmd', 'script', 'code'] },
-    timeout: { type: 'number', description: 'Seconds after which to end it', aliases: ['timeout_seconds'] },
+    timeout: {
+      type: 'number',
+      description: 'Seconds after which to end it',
+      aliases: ['timeout_seconds'],
+      unlisted: true,
+    },
   },
   async run({ command, timeout = 0 }, session: TerminalSession, call) {
     if (command.includes('\0')) throw new Error('A command cannot contain a NUL character.');

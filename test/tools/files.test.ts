@@ -102,7 +102,8 @@ describe('write_file and edit_file', () => {
     world.write('old.txt', Buffer.from('café', 'latin1'));
     const box = await open();
     const edit = (old_string, more) => box.text('edit_file', { path: 'a.js', old_string, new_string: '→', ...more });
-    expect(await edit('return 1')).toContain('2 times (lines 2, 5)');
+    expect(await edit('return 1')).toMatch(/2 times:\n2\|\treturn 1;\n5\|\treturn 1;\n.*replace_all/);
+    expect(await edit('turn')).not.toContain('replace_all');
     expect(await edit('if (b) {\n  return 1;')).toContain('3|}\n4|if (b) {\n5|\treturn 1;\n6|}');
     expect(await edit('somewhere else')).toContain('Read the file again');
     expect(await edit('caf', { path: 'old.txt' })).toContain('its encoding cannot hold');

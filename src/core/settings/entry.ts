@@ -35,7 +35,7 @@ interface Description {
    * Lists the setting in the schema of `delegate_task`, and perhaps in those of `ask_agent` and of a batch's task. A
    * tool accepts unlisted settings too, but every listed one takes up room in each model's context.
    */
-  tool?: { description: string; alsoIn?: readonly ('ask' | 'task')[] };
+  tool?: { description?: string; alsoIn?: readonly ('ask' | 'task')[] };
 
   /**
    * Whether the user must accept this key before a project's file may set it. `if wider` asks only for a value that is

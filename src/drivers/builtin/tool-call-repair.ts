@@ -58,7 +58,7 @@ function withWrittenCalls(
   const textParts = written.prose ? [{ type: 'text' as const, text: written.prose }] : [];
   for (const event of [{ type: 'text_void' as const }, ...textParts]) context.emit(event);
   const reasoning = parts.filter(({ type }) => type === 'reasoning');
-  return { parts: [...reasoning, ...textParts, ...written.calls], mayRun: true, text: textOf(parts) };
+  return { parts: [...reasoning, ...textParts, ...written.calls], mayRun: true, text: written.text };
 }
 
 function callRules({ context, toolbox, conversation }: BuiltinAgentParts): CallRules {
@@ -77,7 +77,7 @@ function callRules({ context, toolbox, conversation }: BuiltinAgentParts): CallR
 /** Sends a written call back with the shape in which it would run. */
 function sendBack(planned: PlannedCall): PlannedCall {
   const { call, tool } = planned;
-  const shape = `{"name": "${tool?.name ?? 'TOOL'}", "arguments": {…}}`;
+  const shape = `<tool_call>{"name": "${tool?.name ?? 'TOOL'}", "arguments": {…}}</tool_call>`;
   const detail = planned.tool
     ? `Its arguments have this schema: ${JSON.stringify(planned.tool.inputSchema)}`
     : planned.problem;

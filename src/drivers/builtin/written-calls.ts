@@ -9,6 +9,7 @@ import { endOfValue, parseLeniently } from './lenient-json.ts';
 /** How the chat templates of open models mark a call. */
 const CALL_OPENING = /<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>/;
 const CALL_CLOSING = /<\/tool_call>\s*$/;
+const LEADING_CALLS = /^(?:\s*<tool_call>.*?<\/tool_call>)+/s;
 
 const NAME_KEYS = ['name', 'tool', 'tool_name', 'function', 'action'];
 const ARGUMENT_KEYS = ['arguments', 'parameters', 'args', 'params', 'input', 'tool_input', 'action_input'];
@@ -38,8 +39,8 @@ const PLAIN_NOTATIONS = [
 ];
 
 export type WrittenCalls =
-  /** `prose` is the text that comes before the calls. */
-  | { mayRun: true; calls: RawToolCall[]; prose: string }
+  /** `prose` is what comes before the calls, and `text` is the response up to their end. */
+  | { mayRun: true; calls: RawToolCall[]; prose: string; text: string }
   /** The model may only be writing about these calls, or they are in a notation that errand does not read. */
   | { mayRun: false; calls: RawToolCall[] };
 
@@ -55,7 +56,7 @@ export interface CallRules {
 /** Returns the calls in a response's text, or undefined if the text is an answer. */
 export function writtenCalls(text: string, rules: CallRules): WrittenCalls | undefined {
   if (isJson(text)) return unmarkedCalls(text, rules);
-  return markedCalls(text) ?? unmarkedCalls(text, rules) ?? otherNotation(text, rules);
+  return markedCalls(text) ?? leadingCalls(text) ?? unmarkedCalls(text, rules) ?? otherNotation(text, rules);
 }
 
 /** Reads the JSON calls that follow a chat template's markers, at the end of the text. */
@@ -69,7 +70,13 @@ function markedCalls(text: string): WrittenCalls | undefined {
     const { values } = splitAtValues(body);
     return (values.length > 0 ? values : [body]).flatMap((json) => callsIn(json) ?? brokenCall(json));
   });
-  return { prose: prose.trim(), calls, mayRun: true };
+  return { prose: prose.trim(), calls, text, mayRun: true };
+}
+
+/** A response that opens with calls means them. What follows was written without their results, so it is dropped. */
+function leadingCalls(text: string): WrittenCalls | undefined {
+  const [calls] = LEADING_CALLS.exec(text) ?? [];
+  return calls === undefined ? undefined : markedCalls(calls);
 }
 
 /** Reads JSON calls that have no marker. They may run only if the text holds nothing else. */
@@ -84,7 +91,7 @@ function unmarkedCalls(text: string, rules: CallRules): WrittenCalls | undefined
   if (calls.length === 0) return undefined;
   const prose = passages.map((passage) => (/\p{L}/u.test(passage) ? passage.trim() : ''));
   const words = prose.filter(Boolean).join('\n');
-  if (!words && found.every(({ length }) => length > 0)) return { prose: '', calls, mayRun: true };
+  if (!words && found.every(({ length }) => length > 0)) return { prose: '', calls, text, mayRun: true };
   const isAtAnEnd = (!prose[0] && found[0]?.length) || (!prose.at(-1) && found.at(-1)?.length);
   const isMeant = (isAtAnEnd || words.length <= LONGEST_ANNOUNCEMENT) && calls.some(({ name }) => rules.isTool(name));
   return isMeant ? { calls, mayRun: false } : undefined;

@@ -94,7 +94,7 @@ export const DELEGATE_TASK: DelegationToolDefinition = {
   inputSchema: {
     type: 'object',
     properties: {
-      goal: text('What to achieve, complete in itself.'),
+      goal: text('What to achieve.'),
       context: text('All that it needs to know. Beside `tasks`, every task gets it.'),
       tasks: { type: 'array', items: TASK, description: 'A batch. The fields beside it are defaults for each task.' },
       ...byName(LISTED_SETTINGS, describedSchemaOf),
@@ -122,8 +122,7 @@ export const ASK_AGENT: DelegationToolDefinition = {
 
 export const LIST_AGENTS: DelegationToolDefinition = {
   name: 'list_agents',
-  description:
-    'The addresses for ask_agent: what each agent knows, and whether it is idle, working, waiting or failed.',
+  description: 'The names for `agent` and the addresses for ask_agent, with what each is for.',
   inputSchema: { type: 'object', properties: { offset: OFFSET } },
 };
 
@@ -158,5 +157,6 @@ function schemaOf(setting: NamedSetting): Schema {
 }
 
 function describedSchemaOf(setting: NamedSetting): Schema {
-  return { ...schemaOf(setting), description: setting.tool?.description ?? setting.help };
+  const description = setting.tool?.description;
+  return { ...schemaOf(setting), ...(description && { description }) };
 }

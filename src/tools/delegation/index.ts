@@ -26,7 +26,8 @@ export function delegationTools(delegation: DelegationApi, offer: { delegate: bo
   );
   return [
     ...(offer.delegate ? [tool(BUILTIN_DELEGATE_TASK, 'delegateTask'), tool(BUILTIN_CONTROL_TASK, 'controlTask')] : []),
-    ...(offer.ask ? [tool(BUILTIN_ASK_AGENT, 'askAgent'), tool(BUILTIN_LIST_AGENTS, 'listAgents')] : []),
+    ...(offer.ask ? [tool(BUILTIN_ASK_AGENT, 'askAgent')] : []),
+    ...(offer.delegate || offer.ask ? [tool(BUILTIN_LIST_AGENTS, 'listAgents')] : []),
   ];
 }
 

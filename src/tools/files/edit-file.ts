@@ -4,12 +4,12 @@ import { defineTool } from '../define.ts';
 import type { ToolResources } from '../resources.ts';
 import { replaceFile, requireRegularFile, statOf, withFileLock, withOpenFile } from './disk.ts';
 import { PATH_PARAMETER } from './guard.ts';
-import { isNumberedCopy, withoutLineNumbers } from './line-numbers.ts';
+import { isNumberedCopy, withLineNumbers, withoutLineNumbers } from './line-numbers.ts';
 import { noSuchFile } from './missing-file.ts';
 import { nearestPassage } from './nearest-passage.ts';
 
 const MAX_FILE_MB = 16;
-const MAX_LINES_NAMED = 10;
+const MAX_LINES_SHOWN = 10;
 
 export const editFileTool = defineTool({
   name: 'edit_file',
@@ -20,18 +20,18 @@ export const editFileTool = defineTool({
     path: PATH_PARAMETER,
     old_string: {
       type: 'string',
-      description: 'The text to replace',
+      description: 'The whole lines to replace',
       required: true,
       aliases: ['old_text', 'old_str', 'old', 'search', 'find'],
     },
     new_string: {
       type: 'string',
-      description: 'The text to put there',
+      description: 'The lines to put there',
       required: true,
       mayBeEmpty: true,
       aliases: ['new_text', 'new_str', 'new', 'replace', 'replacement'],
     },
-    replace_all: { type: 'boolean', description: 'Replace every match', aliases: ['all'] },
+    replace_all: { type: 'boolean', description: 'Replace every match', aliases: ['all'], unlisted: true },
   },
   async run(
     { path, old_string: before, new_string: after, replace_all = false },
@@ -76,12 +76,7 @@ export function replaceText(
     }
     throw new Error(`old_string is not in the file. ${alreadyDoneHint(text, after)}${adviceFor(text, before)}`);
   }
-  if (matches.length > 1 && !everywhere) {
-    throw new Error(
-      `old_string is in the file ${matches.length} times (lines ${lines.slice(0, MAX_LINES_NAMED).join(', ')}). ` +
-        'Add the lines around the one that you mean, or set replace_all.',
-    );
-  }
+  if (matches.length > 1 && !everywhere) throw new Error(ambiguityOf(text, matches, lines));
   let edited = '';
   let copied = 0;
   for (const { start, end } of matches) {
@@ -132,6 +127,19 @@ function lineNumbers(text: string, spans: Span[]): number[] {
     for (; counted < start; counted++) if (text[counted] === '\n') line++;
     return line;
   });
+}
+
+/** Shows where the matches are. A small model takes any way out that is offered, so a harmful one is not offered. */
+function ambiguityOf(text: string, matches: Span[], lines: number[]): string {
+  const all = text.split(/\r?\n/);
+  const shown = [...new Set(lines)]
+    .slice(0, MAX_LINES_SHOWN)
+    .map((line) => withLineNumbers(all.slice(line - 1, line), line));
+  const isInsideWord = (at: number) => /^[\p{L}\p{N}]{2}$/u.test(text.slice(at - 1, at + 1));
+  const cutsWords = matches.some(({ start, end }) => isInsideWord(start) || isInsideWord(end));
+  const everywhere = cutsWords ? '' : ' To change them all, add "replace_all": true.';
+  return `Nothing was changed, because old_string is in the file ${matches.length} times:\n${shown.join('\n')}
+Call edit_file again, with enough whole lines in old_string to match only one place.${everywhere}`;
 }
 
 /** Models sometimes repeat an edit that has worked, so the error says when the new text is in the file already. */
