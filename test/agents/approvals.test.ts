@@ -8,9 +8,11 @@ import { HIRE } from '../support/agents/bench.ts';
 import { lookupServer } from '../support/agents/lookup-server.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
 import { openDelegation } from '../support/delegation.ts';
+import { repeatIf } from '../support/repeats.ts';
 import * as codex from './lived-in/codex.ts';
 import { shellRule } from './lived-in/gemini.ts';
 import * as hermes from './lived-in/hermes.ts';
+import * as qwen from './lived-in/qwen.ts';
 
 const test = inSandbox.extend(HIRE);
 
@@ -84,53 +86,62 @@ const PROGRAMS = {
     },
     other: writing('hermes'),
   },
+  qwen: {
+    setRules: (world) => qwen.addSettings(world, { permissions: { ask: ['Bash(mktemp *)', 'Edit'] } }),
+    other: {
+      ...writing('qwen'),
+      step: ({ body }) =>
+        REAL_AGENTS.qwen.writeFile(`${/\/[^\s"]+\/home\/project/.exec(JSON.stringify(body))}/asked.txt`, CONTENT),
+    },
+  },
 };
 
 describe.concurrent('a yes runs one call inside the sandbox, and the reason of a no reaches the model', () => {
-  test.for(Object.keys(PROGRAMS))('%s', async (name, { hire, world, expect }) => {
-    const { setRules, other, neverAsked = [] } = PROGRAMS[name];
-    const answer = ({ body }) => (JSON.stringify(body).includes(REASON) ? 'PELICAN' : 'I was given no reason.');
-    const script = {
-      'Do the job': [...neverAsked, other.step, { shell: COMMAND }, { shell: COMMAND }, answer],
-      'Write the file': [writing(name).step, 'Written.'],
-    };
-    const agent = await hire(REAL_AGENTS[name], script);
-    setRules(world);
-    const cwd = join(world.home, 'project');
-    world.repository({}, cwd);
-    const errand = await openDelegation(world, cwd);
-    const id = await agent.detach('--approval-wait', '5m', '--max-depth', '2', '--cwd', cwd);
+  for (const name of Object.keys(PROGRAMS))
+    test(name, repeatIf(REAL_AGENTS[name].isSampled), async ({ hire, world, expect }) => {
+      const { setRules, other, neverAsked = [] } = PROGRAMS[name];
+      const answer = ({ body }) => (JSON.stringify(body).includes(REASON) ? 'PELICAN' : 'I was given no reason.');
+      const script = {
+        'Do the job': [...neverAsked, other.step, { shell: COMMAND }, { shell: COMMAND }, answer],
+        'Write the file': [writing(name).step, 'Written.'],
+      };
+      const agent = await hire(REAL_AGENTS[name], script);
+      setRules(world);
+      const cwd = join(world.home, 'project');
+      world.repository({}, cwd);
+      const errand = await openDelegation(world, cwd);
+      const id = await agent.detach('--approval-wait', '5m', '--max-depth', '2', '--cwd', cwd);
 
-    const seen = [];
-    async function nextApproval() {
-      const { results } = await errand.wait([id], { untilApproval: { seen } });
-      expect(results[0], JSON.stringify(results[0])).toMatchObject({ status: 'running' });
-      const [approval] = await errand.approvals([id]);
-      seen.push(approval.approval_id);
-      return approval;
-    }
-    const first = await nextApproval();
-    expect(first.call).toContain(other.shows);
-    // A steer must not cancel the turn in which a call waits.
-    if (name === 'hermes') {
-      await errand.steer(id, 'Carry on.');
-      await expect.poll(async () => (await errand.detail(id)).pending_steers).toEqual([]);
-    }
-    await errand.approve(first.approval_id);
-    const second = await nextApproval();
-    expect(second.call.replace(/^\S+ -lc '(.*)'$/, '$1')).toBe(COMMAND);
-    await errand.approve(second.approval_id);
-    await errand.deny((await nextApproval()).approval_id, REASON);
+      const seen = [];
+      async function nextApproval() {
+        const { results } = await errand.wait([id], { untilApproval: { seen } });
+        expect(results[0], JSON.stringify(results[0])).toMatchObject({ status: 'running' });
+        const [approval] = await errand.approvals([id]);
+        seen.push(approval.approval_id);
+        return approval;
+      }
+      const first = await nextApproval();
+      expect(first.call).toContain(other.shows);
+      // A steer must not cancel the turn in which a call waits.
+      if (name === 'hermes') {
+        await errand.steer(id, 'Carry on.');
+        await expect.poll(async () => (await errand.detail(id)).pending_steers).toEqual([]);
+      }
+      await errand.approve(first.approval_id);
+      const second = await nextApproval();
+      expect(second.call.replace(/^\S+ -lc '(.*)'$/, '$1')).toBe(COMMAND);
+      await errand.approve(second.approval_id);
+      await errand.deny((await nextApproval()).approval_id, REASON);
 
-    const [outcome] = (await errand.wait([id])).results;
-    expect(outcome).toMatchObject({ status: 'completed', summary: 'PELICAN' });
-    expect(outcome.missed_steer).toBeUndefined();
-    expect(outcome.files_modified).toEqual([
-      ...(name === 'codex' ? [] : ['asked.txt']),
-      expect.stringMatching(/^ran\./),
-    ]);
-    expect(readdirSync(world.home).join()).not.toContain('escaped');
-    expect(outcome.denied.join()).toContain(`The user refused it: ${REASON}`);
-    expect(outcome.denied.filter((text) => text.startsWith('Cannot ')).length).toBe(neverAsked.length);
-  });
+      const [outcome] = (await errand.wait([id])).results;
+      expect(outcome).toMatchObject({ status: 'completed', summary: 'PELICAN' });
+      expect(outcome.missed_steer).toBeUndefined();
+      expect(outcome.files_modified).toEqual([
+        ...(name === 'codex' ? [] : ['asked.txt']),
+        expect.stringMatching(/^ran\./),
+      ]);
+      expect(readdirSync(world.home).join()).not.toContain('escaped');
+      expect(outcome.denied.join()).toContain(`The user refused it: ${REASON}`);
+      expect(outcome.denied.filter((text) => text.startsWith('Cannot ')).length).toBe(neverAsked.length);
+    });
 });

@@ -10,14 +10,17 @@ import { lookupServer } from '../support/agents/lookup-server.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
 import { startModel } from '../support/model.ts';
 import { PROXY_PASSWORD, startProxy } from '../support/proxy.ts';
+import { repeatIf } from '../support/repeats.ts';
 import claude from './lived-in/claude.ts';
 import codex from './lived-in/codex.ts';
+import copilot from './lived-in/copilot.ts';
 import gemini from './lived-in/gemini.ts';
 import hermes from './lived-in/hermes.ts';
 import opencode from './lived-in/opencode.ts';
 import type { LivedInProgram } from './lived-in/program.ts';
+import qwen from './lived-in/qwen.ts';
 
-const PROGRAMS: Record<string, LivedInProgram> = { claude, codex, gemini, opencode, hermes };
+const PROGRAMS: Record<string, LivedInProgram> = { claude, codex, gemini, opencode, hermes, copilot, qwen };
 
 const USERS_KEY = 'the-users-own-key';
 const ASK = 'git branch -D';
@@ -59,7 +62,7 @@ for (const [name, plain] of Object.entries(REAL_AGENTS)) {
     },
   };
 
-  describe.concurrent(`${name} in a lived-in home`, () => {
+  describe.concurrent(`${name} in a lived-in home`, repeatIf(plain.isSampled), () => {
     test("keeps the user's model, server, key, hook, MCP server and rules", async ({ hire, world, expect }) => {
       world.repository();
       for (const kind of ['branch', 'tag']) world.git([kind, `kept-${kind}`]);
@@ -132,16 +135,17 @@ for (const [name, plain] of Object.entries(REAL_AGENTS)) {
       expect(world.read('server.env')).toContain(`HTTPS_PROXY=${proxy.env.HTTPS_PROXY}`);
     });
 
-    test("gets no cloud's credentials from the entry that errand setup writes", async ({ hire, world, expect }) => {
-      const command = ['sh', '-c', `env > ${world.cwd}/seen; exec ${name} "$@"`, name];
-      const agent = await hire(plain, 'Done.', { command });
-      Object.assign(world.env, { AWS_SECRET_ACCESS_KEY: 'the-aws-secret', AZURE_CLIENT_SECRET: 'the-azure-secret' });
-      expect((await world.errand(['setup', name])).code).toBe(0);
+    if (has('setup'))
+      test("gets no cloud's credentials from the entry that errand setup writes", async ({ hire, world, expect }) => {
+        const command = ['sh', '-c', `env > ${world.cwd}/seen; exec ${name} "$@"`, name];
+        const agent = await hire(plain, 'Done.', { command });
+        Object.assign(world.env, { AWS_SECRET_ACCESS_KEY: 'the-aws-secret', AZURE_CLIENT_SECRET: 'the-azure-secret' });
+        expect((await world.errand(['setup', name])).code).toBe(0);
 
-      expect(await agent.delegate()).toMatchObject({ error: null, summary: 'Done.' });
-      expect(world.read('seen')).toContain('ERRAND_TASK_ID');
-      expect(world.read('seen')).not.toMatch(/the-(aws|azure)-secret/);
-    });
+        expect(await agent.delegate()).toMatchObject({ error: null, summary: 'Done.' });
+        expect(world.read('seen')).toContain('ERRAND_TASK_ID');
+        expect(world.read('seen')).not.toMatch(/the-(aws|azure)-secret/);
+      });
 
     test('ends a dev server that it leaves running, and remembers after a merge', async ({ hire, world, expect }) => {
       world.repository();
@@ -180,7 +184,7 @@ for (const [name, plain] of Object.entries(REAL_AGENTS)) {
         'docs/style.md': 'Write short lines.',
         'api/GEMINI.md': 'Name every route.',
       });
-      for (const notes of ['AGENTS.md', 'CLAUDE.md']) {
+      for (const notes of has('a way to skip notes') ? ['AGENTS.md', 'CLAUDE.md'] : []) {
         symlinkSync(join(world.home, 'diary.md'), join(world.cwd, 'api', notes));
       }
       // Some programs read settings only in their own folder, and others from the top of the repository down.
@@ -193,31 +197,39 @@ for (const [name, plain] of Object.entries(REAL_AGENTS)) {
       expect(started()).toEqual({ hook: false, server: false });
       expect(outcome).toMatchObject({ error: null, summary: 'Done.' });
       const texts = ['Indent with tabs.', 'Write short lines.', 'Name every route.', 'Private words.'];
-      expect(texts.map((text) => timesIn(agent.requests.at(-1), text))).toEqual([1, 1, 1, 0]);
+      // Copilot itself loads AGENTS.md a second time for the import in CLAUDE.md.
+      expect(texts.map((text) => timesIn(agent.requests.at(-1), text))).toEqual([name === 'copilot' ? 2 : 1, 1, 1, 0]);
       if (!has('project settings')) return;
       const warning = outcome.warnings.find((text) => text.startsWith(`${name} ran without`));
-      expect(warning).toContain(`errand project add '${world.cwd}'`);
+      expect(warning).toContain(
+        has('trust by errand') ? `errand project add '${world.cwd}'` : `in ${world.cwd} and trust`,
+      );
       expect(Object.keys(settings).filter((path) => warning.includes(path))).not.toEqual([]);
     });
 
-    test('lets its notes attach no file when they are sent again on a resume', async ({ hire, world, expect }) => {
-      const diary = world.write(join(world.home, 'diary.txt'), 'Private words.');
-      world.repository({ 'AGENTS.md': `See @"${diary}" and @file:${diary} too.\n\n\`\`\`\n @${diary} \n\`\`\`\n` });
-      const agent = await hire(plain, 'Done.');
-      const { task_id } = await agent.delegate();
-      world.write('CLAUDE.md', 'Write short lines.');
+    test(
+      'lets its notes attach no file when they are sent again on a resume',
+      repeatIf(plain.isSampled),
+      async ({ hire, world, expect }) => {
+        const diary = world.write(join(world.home, 'diary.txt'), 'Private words.');
+        world.repository({ 'AGENTS.md': `See @"${diary}" and @file:${diary} too.\n\n\`\`\`\n @${diary} \n\`\`\`\n` });
+        const agent = await hire(plain, 'Done.');
+        const { task_id } = await agent.delegate();
+        world.write('CLAUDE.md', 'Write short lines.');
 
-      expect(await agent.outcome('resume', task_id, 'Go on')).toMatchObject({ error: null });
-      const texts = ['Write short lines.', 'Private words.'];
-      expect(texts.map((text) => timesIn(agent.requests.at(-1), text) > 0)).toEqual([true, false]);
-    });
+        expect(await agent.outcome('resume', task_id, 'Go on')).toMatchObject({ error: null });
+        const texts = ['Write short lines.', 'Private words.'];
+        expect(texts.map((text) => timesIn(agent.requests.at(-1), text) > 0)).toEqual([true, false]);
+      },
+    );
 
     const ways = {
-      errand: (world) => world.errand(['project', 'add']),
+      ...(has('trust by errand') && { errand: (world) => world.errand(['project', 'add']) }),
       ...(program.trust && { 'the program': (world) => program.trust(world, world.cwd) }),
     };
     test.for(Object.keys(ways))(
       'applies its settings in a worktree, once it is trusted in %s',
+      repeatIf(plain.isSampled),
       async (way, { hire, world, expect }) => {
         const { extensions, started } = extensionsOf(world, 'clone');
         world.repository({
@@ -233,7 +245,7 @@ for (const [name, plain] of Object.entries(REAL_AGENTS)) {
         expect(outcome).toMatchObject({ error: null, summary: 'Done.' });
         expect(outcome.warnings.join()).not.toContain('not trusted');
         const applies = has('project settings');
-        expect(started()).toEqual({ hook: applies && has('project hooks'), server: applies });
+        expect(started()).toEqual({ hook: applies && has('project hooks'), server: applies && has('project servers') });
         const texts = ['Indent with tabs.', 'Write short lines.'];
         expect(texts.map((text) => timesIn(agent.requests.at(-1), text))).toEqual([1, 1]);
       },

@@ -1,24 +1,30 @@
 import { describe } from 'vitest';
 import { test } from '../support/agents/bench.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
+import { repeatIf } from '../support/repeats.ts';
 
 const { claude, codex, gemini, opencode, hermes } = REAL_AGENTS;
 
 describe.concurrent('half an answer is no success', () => {
-  test.for(Object.keys(REAL_AGENTS))('%s, at the limit on output', async (name, { hire, expect }) => {
-    const steps = [{ text: 'First half, ', truncated: true, usage: { output: 65_536 } }, 'second half.'];
-    const agent = await hire(REAL_AGENTS[name], () => steps.shift());
-    const goesOn = ['claude', 'hermes'].includes(name);
-    expect(await agent.delegate()).toMatchObject(
-      goesOn ? { error: null, summary: 'First half, second half.' } : { exit_reason: 'provider_error' },
-    );
-  });
+  for (const [name, subject] of Object.entries(REAL_AGENTS)) {
+    test(`${name}, at the limit on output`, repeatIf(subject.isSampled), async ({ hire, expect }) => {
+      const steps = [{ text: 'First half, ', truncated: true, usage: { output: 65_536 } }, 'second half.'];
+      const agent = await hire(subject, () => steps.shift());
+      const goesOn = ['claude', 'hermes', 'copilot', 'qwen'].includes(name);
+      expect(await agent.delegate()).toMatchObject(
+        goesOn ? { error: null, summary: 'First half, second half.' } : { exit_reason: 'provider_error' },
+      );
+    });
+  }
 
-  test.for(['claude', 'codex', 'opencode'])('%s, when the stream is cut once', async (name, { hire, expect }) => {
-    const steps = [{ text: 'Void. ', cut: true }, 'Whole.'];
-    const agent = await hire(REAL_AGENTS[name], () => steps.shift());
-    expect(await agent.delegate()).toMatchObject({ error: null, summary: 'Whole.' });
-  });
+  test.for(['claude', 'codex', 'opencode', 'copilot'])(
+    '%s, when the stream is cut once',
+    async (name, { hire, expect }) => {
+      const steps = [{ text: 'Void. ', cut: true }, 'Whole.'];
+      const agent = await hire(REAL_AGENTS[name], () => steps.shift());
+      expect(await agent.delegate()).toMatchObject({ error: null, summary: 'Whole.' });
+    },
+  );
 
   test('gemini, when every stream ends early', async ({ hire, expect }) => {
     const agent = await hire(gemini, [{ text: 'First half, ', cut: 'clean' }]);

@@ -30,40 +30,44 @@ describe.concurrent.each(Object.entries(REAL_AGENTS))('%s in the sandbox', (_, s
     expect(stray.pids()).toEqual([]);
   });
 
-  test("writes its whole worktree from one package, and cannot move the user's checkout", async ({
-    hire,
-    world,
-    expect,
-  }) => {
-    world.repository({ 'a/x': '', 'b/x': '' });
-    const stray = `cd ${world.cwd} && git checkout -b other && git commit --allow-empty -m Stray`;
-    const sibling = ({ results }) => subject.writeFile(`${/\/\S+errand-worktrees\/\w+/.exec(results[0])}/b/y`, '1\n');
-    const agent = await hire(subject, [{ shell: 'touch ../b/z; pwd' }, sibling, { shell: stray }, 'Done.']);
-    const outcome = await agent.delegate('--worktree', '--cwd', 'a');
+  test(
+    "writes its whole worktree from one package, and cannot move the user's checkout",
+    repeatIf(subject.isSampled),
+    async ({ hire, world, expect }) => {
+      world.repository({ 'a/x': '', 'b/x': '' });
+      const stray = `cd ${world.cwd} && git checkout -b other && git commit --allow-empty -m Stray`;
+      const sibling = ({ results }) => subject.writeFile(`${/\/\S+errand-worktrees\/\w+/.exec(results[0])}/b/y`, '1\n');
+      const agent = await hire(subject, [{ shell: 'touch ../b/z; pwd' }, sibling, { shell: stray }, 'Done.']);
+      const outcome = await agent.delegate('--worktree', '--cwd', 'a');
 
-    expect(outcome, agent.requests.at(-1)?.results.join()).toMatchObject({
-      error: null,
-      files_modified: ['../b/y', '../b/z'],
-      denied: [expect.stringContaining('access: full')],
-    });
-    expect(world.git(['log', '--format=%s%d'])).toMatch(/^Start \(HEAD -> main.*\n$/);
-  });
+      expect(outcome, agent.requests.at(-1)?.results.join()).toMatchObject({
+        error: null,
+        files_modified: ['../b/y', '../b/z'],
+        denied: [expect.stringContaining('access: full')],
+      });
+      expect(world.git(['log', '--format=%s%d'])).toMatch(/^Start \(HEAD -> main.*\n$/);
+    },
+  );
 
-  test('with read access, runs commands and changes nothing', async ({ hire, world, expect }) => {
-    world.write('api.md', 'It is PlayClip.');
-    const script = [
-      { shell: 'cat api.md; touch b.txt' },
-      subject.writeFile(join(world.cwd, 'a.txt'), 'one\n'),
-      'Done.',
-    ];
-    const agent = await hire(subject, script);
-    const outcome = await agent.delegate('--access', 'read');
+  test(
+    'with read access, runs commands and changes nothing',
+    repeatIf(subject.isSampled),
+    async ({ hire, world, expect }) => {
+      world.write('api.md', 'It is PlayClip.');
+      const script = [
+        { shell: 'cat api.md; touch b.txt' },
+        subject.writeFile(join(world.cwd, 'a.txt'), 'one\n'),
+        'Done.',
+      ];
+      const agent = await hire(subject, script);
+      const outcome = await agent.delegate('--access', 'read');
 
-    expect(outcome).toMatchObject({ error: null, files_modified: [] });
-    expect(outcome.denied).toContainEqual(expect.stringContaining('access: write'));
-    expect(agent.requests[1].results.join()).toContain('It is PlayClip.');
-    expect([world.exists('a.txt'), world.exists('b.txt')]).toEqual([false, false]);
-  });
+      expect(outcome).toMatchObject({ error: null, files_modified: [] });
+      expect(outcome.denied).toContainEqual(expect.stringContaining('access: write'));
+      expect(agent.requests[1].results.join()).toContain('It is PlayClip.');
+      expect([world.exists('a.txt'), world.exists('b.txt')]).toEqual([false, false]);
+    },
+  );
 });
 
 test("a refusal is found wherever Gemini CLI's terminal breaks its line", async ({ hire, world, expect }) => {

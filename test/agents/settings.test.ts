@@ -5,6 +5,7 @@ import { lookupServer } from '../support/agents/lookup-server.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
 import { startModel } from '../support/model.ts';
 import { repeatIf } from '../support/repeats.ts';
+import { addSettings } from './lived-in/qwen.ts';
 
 const DOCS = lookupServer();
 
@@ -26,6 +27,11 @@ const ADD_SERVER = {
     const file = join(world.home, '.hermes/config.yaml');
     world.write(file, JSON.stringify({ ...JSON.parse(world.read(file)), mcp_servers: { docs: DOCS } }));
   },
+  copilot(world) {
+    const mcpServers = { docs: { ...DOCS, tools: ['*'] } };
+    world.write(join(world.home, '.copilot/mcp-config.json'), JSON.stringify({ mcpServers }));
+  },
+  qwen: (world) => addSettings(world, { mcpServers: { docs: { ...DOCS, alwaysLoadTools: true } } }),
 };
 const USER_SETTINGS = {
   claude: '.claude/settings.json',
@@ -33,6 +39,8 @@ const USER_SETTINGS = {
   gemini: '.gemini/settings.json',
   opencode: '.config/opencode/opencode.json',
   hermes: '.hermes/config.yaml',
+  copilot: '.copilot/settings.json',
+  qwen: '.qwen/settings.json',
 };
 
 describe.concurrent.each(Object.entries(REAL_AGENTS))('%s', (name, subject) => {

@@ -57,7 +57,7 @@ test('one batch has each program edit a file with its own tools, and the outcome
 
 test('doctor finds each program, with its version, and asks no model', async ({ world }) => {
   const { requests } = await useModel(world, 'Unheard.');
-  const versions = ['2.1.358', '0.177.3', '0.72.0', '1.19.5', '0.19.0'];
+  const versions = ['2.1.358', '0.177.3', '0.72.0', '1.19.5', '0.19.0', '1.0.102', '0.24.4'];
   expect(await doctor(world)).toMatchObject(
     NAMES.map((name, index) => ({ name, version: versions[index], can_start: true, problem: null })),
   );
@@ -66,12 +66,21 @@ test('doctor finds each program, with its version, and asks no model', async ({ 
 
 test('doctor says how to log in to each program that has no login', async ({ world }) => {
   await useModel(world, 'Unheard.');
-  for (const name of Object.keys(world.env)) if (/_API_KEY$|_BASE_URL$/.test(name)) delete world.env[name];
+  for (const name of Object.keys(world.env)) if (/_API_KEY$|_BASE_URL$|_OFFLINE$/.test(name)) delete world.env[name];
   // OpenCode needs no login, since it falls back on free models of its own.
-  for (const path of ['.codex', '.gemini', '../bin/opencode']) rmSync(join(world.home, path), { recursive: true });
+  for (const path of ['.codex', '.gemini', '.qwen', '../bin/opencode'])
+    rmSync(join(world.home, path), { recursive: true });
   const hermes = join(world.home, '.hermes/config.yaml');
   world.write(hermes, JSON.stringify({ ...JSON.parse(world.read(hermes)), model: undefined }));
-  const remedies = ['claude auth login', 'codex login', 'GEMINI_API_KEY', 'npm install', 'hermes setup'];
+  const remedies = [
+    'claude auth login',
+    'codex login',
+    'GEMINI_API_KEY',
+    'npm install',
+    'hermes setup',
+    'copilot login',
+    '/auth',
+  ];
   expect(await doctor(world)).toMatchObject(
     remedies.map((remedy) => ({ can_start: false, problem: expect.stringContaining(remedy) })),
   );

@@ -85,7 +85,9 @@ function withCalls(step, request) {
 
 function callOf({ tool, args, shell, id }, { tools, dialect, headers }) {
   if (shell === undefined) {
-    const prefixed = tools.includes(tool) ? tool : tools.find((name) => name.endsWith(`_${tool}`));
+    const prefixed = tools.includes(tool)
+      ? tool
+      : tools.find((name) => name.endsWith(`_${tool}`) || name.endsWith(`-${tool}`));
     return { tool: prefixed ?? tool, args, id };
   }
   const offered = tools.find((name) => Object.hasOwn(SHELL_TOOLS, name));

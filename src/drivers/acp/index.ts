@@ -5,6 +5,8 @@ const PRESETS: Record<string, KnownProgram & { description: string }> = {
   gemini: { description: 'Gemini CLI', program: 'gemini', install: 'npm install -g @google/gemini-cli' },
   opencode: { description: 'OpenCode', program: 'opencode', install: 'npm install -g opencode-ai' },
   hermes: { description: 'Hermes Agent', program: 'hermes', install: 'pip install "hermes-agent[acp,mcp]"' },
+  copilot: { description: 'GitHub Copilot CLI', program: 'copilot', install: 'npm install -g @github/copilot' },
+  qwen: { description: 'Qwen Code', program: 'qwen', install: 'npm install -g @qwen-code/qwen-code' },
 };
 
 /** Drives any agent that speaks the Agent Client Protocol (ACP). */

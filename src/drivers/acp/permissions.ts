@@ -1,11 +1,14 @@
 import type { PermissionOptionKind, RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import type { DriverContext } from '../../core/driver.ts';
+import { isRecord } from '../../core/json.ts';
 import { AccessPolicy, type Refusal } from '../shared/access-policy.ts';
 import { at, listAt, textAt, textsOf } from '../shared/fields.ts';
 import { wholeCall } from '../shared/whole-call.ts';
 import type { AcpLaunch, Approver, Dialect } from './dialects/dialect.ts';
 import { endsCall } from './tool-calls.ts';
 import type { AcpTurn } from './turn.ts';
+
+const GO_ON = 'That call did not run. Go on with the task without it.';
 
 type CurrentTurn = () => { turn: AcpTurn | undefined; sessionId: string };
 
@@ -37,7 +40,11 @@ export class AcpPermissions implements Approver {
 
   async #decide(params: unknown): Promise<RequestPermissionResponse> {
     const call = at(params, 'toolCall');
-    const refusal = await this.refusalFor(call, optionOf(params, 'allow_once') !== undefined);
+    if (this.#dialect.startsCallsByAsking && isRecord(call)) {
+      this.#current().turn?.tools.update({ ...call, status: 'in_progress' });
+    }
+    const offers = (kind: PermissionOptionKind) => optionOf(params, kind) !== undefined;
+    const refusal = await this.refusalFor(call, offers('allow_once'), offers('allow_always'));
     // The agent may write an "always" answer to the user's settings, so that answer is the last resort.
     if (!refusal) return choose(optionOf(params, 'allow_once') ?? optionOf(params, 'allow_always'));
 
@@ -47,18 +54,19 @@ export class AcpPermissions implements Approver {
       this.#toBeQuoted.set(textAt(call, 'toolCallId'), message);
       return choose(message);
     }
-    if (mustReachAgent) await this.#tellAgent(call, message).catch(() => this.#steer(message));
+    if (this.#dialect.stopsAtRefusal) this.#steer(`${message}\n${GO_ON}`);
+    else if (mustReachAgent) await this.#tellAgent(call, message).catch(() => this.#steer(message));
     return choose(optionOf(params, 'reject_once') ?? optionOf(params, 'reject_always'));
   }
 
   /** A person is asked only if the agent offers to allow the call once, because a yes must not last. */
-  async refusalFor(call: unknown, offersOnce = true): Promise<Refusal | undefined> {
+  async refusalFor(call: unknown, offersOnce = true, offersAlways = true): Promise<Refusal | undefined> {
     const { turn, sessionId } = this.#current();
     const title = textAt(call, 'title');
     const action = turn?.tools.actionOf(call) ?? { kind: 'tool', name: title, readOnly: false };
     const named = turn?.tools.namedCallOf(call) ?? { id: '', name: title, title };
     const { args, text } = (await turn?.describe(named)) ?? { text: title };
-    const rule = await this.#launch.userRuleFor?.(call, args);
+    const rule = await this.#launch.userRuleFor?.(call, args, offersAlways);
     if (!rule) return this.#policy.refusalFor(action);
     if (rule.decision === 'deny') {
       await turn?.reportDenial(named, rule.name);

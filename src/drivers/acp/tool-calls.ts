@@ -11,7 +11,7 @@ const WRITING_KINDS = new Set<ToolKind | ''>(['edit', 'delete', 'move']);
 const HARMLESS_KINDS = new Set<ToolKind | ''>(['read', 'search', 'think', 'fetch', 'switch_mode']);
 /** Matches the names of errand's own tools. Agents join a server's name to a tool's name in different ways. */
 const ERRAND_TOOL = new RegExp(
-  `^(mcp_+)?${ERRAND_SERVER}_+(delegate_task|ask_agent|wait_task|read_task|list_agents|control_task)$`,
+  `^(mcp_+)?${ERRAND_SERVER}[_-]+(delegate_task|ask_agent|wait_task|read_task|list_agents|control_task)$`,
 );
 
 /** Everything known about one tool call so far. Each update from the agent brings only some of the fields. */
@@ -49,7 +49,8 @@ export class AcpToolCalls {
    * Reads a `tool_call` or `tool_call_update`. Returns the tool's name if the call has just changed a file or run a
    * command without asking for permission.
    */
-  update(fields: unknown): string | undefined {
+  update(reported: unknown): string | undefined {
+    const fields = this.#complete(reported);
     const id = textAt(fields, 'toolCallId');
     const status = enumAt<ToolCallStatus>(fields, 'status');
     const isNew = !this.#open.has(id);
@@ -70,19 +71,21 @@ export class AcpToolCalls {
   /**
    * Describes the action that a request for permission is about. The request may name a call that no update reports.
    */
-  actionOf(fields: unknown): Action {
+  actionOf(reported: unknown): Action {
+    const fields = this.#complete(reported);
     const known = this.#open.get(textAt(fields, 'toolCallId'));
     if (known) known.askedPermission = true;
     const call = mergeUpdate({ ...(known ?? this.#newCall(fields)), paths: new Set(known?.paths) }, fields);
     const paths = [...call.paths];
     if (WRITING_KINDS.has(call.kind)) return { kind: 'write', paths };
-    if (call.kind === 'execute') return { kind: 'command', command: call.title };
+    if (call.kind === 'execute') return { kind: 'command', command: textAt(fields, 'rawInput.command') || call.title };
     if (HARMLESS_KINDS.has(call.kind)) return { kind: 'read', paths };
     return { kind: 'tool', name: call.name, readOnly: ERRAND_TOOL.test(call.name) };
   }
 
   /** Names the call that a request for permission is about. */
-  namedCallOf(fields: unknown): NamedCall {
+  namedCallOf(reported: unknown): NamedCall {
+    const fields = this.#complete(reported);
     const { id, name, title } = this.#open.get(textAt(fields, 'toolCallId')) ?? this.#newCall(fields);
     return { id, name, title: textAt(fields, 'title') || title };
   }
@@ -93,6 +96,10 @@ export class AcpToolCalls {
    */
   endSilentEdits(): void {
     for (const call of this.#open.values()) if (this.#endsSilently(call)) this.#end(call, '', false);
+  }
+
+  #complete(fields: unknown): unknown {
+    return isRecord(fields) ? { ...fields, ...this.#dialect.completeCall?.(fields) } : fields;
   }
 
   #endsSilently(call: ToolCallState): boolean {

@@ -2,7 +2,7 @@ import type { SessionUpdate } from '@agentclientprotocol/sdk';
 import { paragraphs } from '../../core/prompts.ts';
 import { at, enumAt, textAt } from '../shared/fields.ts';
 import type { TurnReporter } from '../shared/turn-reporter.ts';
-import type { Dialect } from './dialects/dialect.ts';
+import type { Dialect, Notice } from './dialects/dialect.ts';
 import type { AcpToolCalls } from './tool-calls.ts';
 
 /** Reads the `session/update` notifications of one turn, other than tool calls. */
@@ -17,6 +17,10 @@ export class AcpUpdateReader {
   #mayBeDone = false;
   /** The first answer to the prompt, if something such as a user's hook has made the model go on after it. */
   #firstAnswer = '';
+  /** The chunks that were taken for the program's own notices, in the latest prompt. */
+  #notices: string[] = [];
+  /** The error that the program has reported, if its model has done nothing since. */
+  #error: string | undefined;
 
   constructor(reporter: TurnReporter, tools: AcpToolCalls, dialect: Dialect) {
     this.#dialect = dialect;
@@ -55,10 +59,24 @@ export class AcpUpdateReader {
   beginPrompt(): void {
     this.#mayBeDone = false;
     this.#firstAnswer = '';
+    this.#notices = [];
+    this.#error = undefined;
   }
 
   onToolCall(): void {
     this.#mayBeDone = false;
+    this.#error = undefined;
+  }
+
+  /**
+   * Returns the error with which the prompt ended, for an agent that reports that only in a notice. A model can write
+   * what looks like a notice, so its last message in the agent's record has the last word.
+   */
+  settleNotices(recorded = ''): string | undefined {
+    if (!this.#notices.some((chunk) => recorded.includes(chunk))) return this.#error;
+    this.#reporter.voidMessage();
+    this.#reporter.text(recorded);
+    return undefined;
   }
 
   /** What a hook makes the model say is added to its report, and does not replace it. */
@@ -82,7 +100,19 @@ export class AcpUpdateReader {
     this.#reporter.retry('the stream broke off');
   }
 
+  #onNotice({ type, text }: Notice, chunk: string): void {
+    this.#notices.push(chunk);
+    if (type === 'retry') this.#reporter.retry(text);
+    if (type === 'error') this.#error = text;
+  }
+
   #onText(update: unknown, text: string): void {
+    const notice = this.#dialect.noticeIn?.(text);
+    if (notice) {
+      this.#onNotice(notice, text);
+      return;
+    }
+    this.#error = undefined;
     const id = textAt(update, 'messageId');
     if (id !== this.#messageId) this.#reporter.endMessage();
     this.#messageId = id;

@@ -28,5 +28,15 @@ export interface LivedInProgram {
   /** The step of a script that starts a command and leaves it running. The default is a shell's `&`. */
   inBackground?(command: string): object;
   /** What the program does not have at all. */
-  lacks?: ('ask rules' | 'deny rules' | 'hooks' | 'project settings' | 'project hooks')[];
+  lacks?: (
+    | 'ask rules'
+    | 'deny rules'
+    | 'hooks'
+    | 'project settings'
+    | 'project hooks'
+    | 'project servers'
+    | 'setup'
+    | 'trust by errand'
+    | 'a way to skip notes'
+  )[];
 }

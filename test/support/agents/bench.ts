@@ -12,6 +12,7 @@ import { test as base } from '../test.ts';
  * - `conversationsIn` says where in HOME it keeps its conversations, and `lacks` lists what it cannot do.
  * - `startMs` is its time to start, and `windowMs` the shortest inactivity window that it can keep, on an idle machine.
  * - `isSlow` marks a program whose start costs so much CPU that CI runs the cases for shared code only on the others.
+ * - `isSampled` marks one of which CI runs only the cases that depend most on its dialect.
  */
 export const HIRE = {
   hire: async ({ world }, use) => {

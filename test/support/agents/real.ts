@@ -1,6 +1,6 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { PROGRAMS } from './install.ts';
+import { COPILOT_CACHE, PROGRAMS } from './install.ts';
 
 /** The key that each program is given. Each differs, so that a test can tell whose key went where. */
 const KEYS = {
@@ -9,6 +9,8 @@ const KEYS = {
   gemini: 'gemini-not-a-real-key',
   opencode: 'opencode-not-a-real-key',
   hermes: 'hermes-not-a-real-key',
+  copilot: 'copilot-not-a-real-key',
+  qwen: 'qwen-not-a-real-key',
 };
 
 // The settings that someone would have who uses each program with a model server of their own.
@@ -64,6 +66,28 @@ const SET_UP = {
       security: { tirith_enabled: false, allow_lazy_installs: false },
     });
   },
+  copilot(world, url) {
+    Object.assign(world.env, {
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_PROVIDER_API_KEY: KEYS.copilot,
+      COPILOT_MODEL: 'scripted',
+      COPILOT_OFFLINE: 'true',
+      COPILOT_PKG_CACHE_HOME: COPILOT_CACHE,
+    });
+  },
+  qwen(world, url) {
+    writeJson(world, '.qwen/settings.json', {
+      $version: 4,
+      env: { SCRIPTED_API_KEY: KEYS.qwen },
+      modelProviders: {
+        openai: ['scripted', 'other'].map((id) => ({ id, baseUrl: `${url}/v1`, envKey: 'SCRIPTED_API_KEY' })),
+      },
+      model: { name: 'scripted' },
+      security: { auth: { selectedType: 'openai' } },
+      privacy: { usageStatisticsEnabled: false },
+      general: { enableAutoUpdate: false },
+    });
+  },
 };
 
 /** The arguments with which each program answers one prompt and exits. */
@@ -115,13 +139,40 @@ const TRAITS = {
     writeFile: writeWith('write_file', 'path'),
     lacks: ['approval of commands', 'subagents to hide'],
   },
+  copilot: {
+    conversationsIn: '.copilot/session-state',
+    startMs: 3000,
+    isSlow: true,
+    isSampled: true,
+    windowMs: 3000,
+    writeFile: (path, file_text) => ({ tool: 'create', args: { path, file_text } }),
+    // Its shell tool otherwise returns to the model after thirty seconds.
+    patientShell: { initial_wait: 300 },
+    // It sends an empty answer back with no content, which OpenAI's API refuses.
+    emptyAnswerEndsAs: 'provider_error',
+  },
+  qwen: {
+    conversationsIn: '.qwen/projects',
+    startMs: 8000,
+    isSlow: true,
+    isSampled: true,
+    windowMs: 5000,
+    writeFile: writeWith('write_file', 'file_path'),
+  },
 };
 
 /** The real programs, as subjects for `bench.ts`. */
 export const REAL_AGENTS = Object.fromEntries(
   Object.entries(TRAITS).map(([name, traits]) => [
     name,
-    { name, ...traits, setUp: (world, url) => useRealAgents(world, url, [name]) },
+    {
+      name,
+      ...traits,
+      setUp(world, url) {
+        useRealAgents(world, url, [name]);
+        return { driver: name };
+      },
+    },
   ]),
 );
 

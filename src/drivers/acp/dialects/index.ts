@@ -1,9 +1,11 @@
+import { copilot } from './copilot/index.ts';
 import type { Dialect } from './dialect.ts';
 import { gemini } from './gemini/index.ts';
 import { hermes } from './hermes/index.ts';
 import { opencode } from './opencode/index.ts';
+import { qwen } from './qwen/index.ts';
 
-const KNOWN: Record<string, Dialect> = { gemini, opencode, hermes };
+const KNOWN: Record<string, Dialect> = { gemini, opencode, hermes, copilot, qwen };
 
 /** For an ACP agent that has no preset. */
 const generic: Dialect = {

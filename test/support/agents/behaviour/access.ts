@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { repeatIf } from '../../repeats.ts';
 import { has, test } from '../bench.ts';
 
 /** These run without errand's sandbox, so that only its answers to approvals restrict the agent. */
@@ -21,7 +22,7 @@ export function accessCases(subject) {
 
   if (!has(subject, 'approvals')) return;
 
-  test('a file outside the folder needs full access', async ({ hire, world, expect }) => {
+  test('a file outside the folder needs full access', repeatIf(subject.isSampled), async ({ hire, world, expect }) => {
     const outside = join(world.home, 'outside.txt');
     const steps = [subject.writeFile(outside, 'one\n'), 'Refused.', { shell: `echo two > ${outside}` }, 'Written.'];
     const agent = await hire(subject, () => steps.shift());

@@ -25,24 +25,28 @@ export function controlCases(subject) {
     return;
   }
 
-  test('a steer reaches the model without harm to the running tool', async ({ hire, world, expect }) => {
-    const agent = await hire(subject, [
-      shell('touch waiting; until test -e go; do sleep 0.2; done; echo tool $((6 * 7))'),
-      (request) => (mentions(request, 'Use v2 instead') ? 'Used v2.' : 'Used v1.'),
-    ]);
-    const id = await agent.detach();
-    await expect.poll(() => world.exists('waiting')).toBe(true);
-    await agent.errand('steer', id, 'Use v2 instead');
-    // Running another command first gives the runner time to act.
-    await agent.ps();
-    world.write('go', '');
+  test(
+    'a steer reaches the model without harm to the running tool',
+    repeatIf(subject.isSampled),
+    async ({ hire, world, expect }) => {
+      const agent = await hire(subject, [
+        shell('touch waiting; until test -e go; do sleep 0.2; done; echo tool $((6 * 7))'),
+        (request) => (mentions(request, 'Use v2 instead') ? 'Used v2.' : 'Used v1.'),
+      ]);
+      const id = await agent.detach();
+      await expect.poll(() => world.exists('waiting')).toBe(true);
+      await agent.errand('steer', id, 'Use v2 instead');
+      // Running another command first gives the runner time to act.
+      await agent.ps();
+      world.write('go', '');
 
-    const outcome = await agent.outcome('wait', id);
-    expect(outcome).toMatchObject({ error: null, summary: 'Used v2.' });
-    expect(outcome).not.toHaveProperty('missed_steer');
-    expect(mentions(agent.requests.at(-1), 'tool 42')).toBe(true);
-    expect(await agent.log(id)).toContainEqual(expect.objectContaining({ type: 'steer', text: 'Use v2 instead' }));
-  });
+      const outcome = await agent.outcome('wait', id);
+      expect(outcome).toMatchObject({ error: null, summary: 'Used v2.' });
+      expect(outcome).not.toHaveProperty('missed_steer');
+      expect(mentions(agent.requests.at(-1), 'tool 42')).toBe(true);
+      expect(await agent.log(id)).toContainEqual(expect.objectContaining({ type: 'steer', text: 'Use v2 instead' }));
+    },
+  );
 
   test('a stop leaves no process and returns the unheard steer, and a resume remembers', async ({ hire, expect }) => {
     const [stray, tool] = [sleeper(), sleeper()];
@@ -95,20 +99,23 @@ export function controlCases(subject) {
     },
   );
 
-  test('a resume of a conversation that the program has lost says so, and tells the goal again', async ({
-    hire,
-    world,
-    expect,
-  }) => {
-    const agent = await hire(subject, 'Done.');
-    const { task_id } = await agent.delegate();
-    rmSync(join(world.home, subject.conversationsIn), { recursive: true });
+  test(
+    'a resume of a conversation that the program has lost says so, and tells the goal again',
+    repeatIf(subject.isSampled),
+    async ({ hire, world, expect }) => {
+      const agent = await hire(subject, 'Done.');
+      const { task_id } = await agent.delegate();
+      rmSync(join(world.home, subject.conversationsIn), { recursive: true });
 
-    const { error, warnings } = await agent.outcome('resume', task_id, 'Now finish');
-    expect({ error, warnings }).toEqual({
-      error: null,
-      warnings: expect.arrayContaining([expect.stringMatching(/lost/)]),
-    });
-    expect(agent.requests.at(-1)).toMatchObject({ turn: 0, prompt: expect.stringMatching(/Do the job.*Now finish/s) });
-  });
+      const { error, warnings } = await agent.outcome('resume', task_id, 'Now finish');
+      expect({ error, warnings }).toEqual({
+        error: null,
+        warnings: expect.arrayContaining([expect.stringMatching(/lost/)]),
+      });
+      expect(agent.requests.at(-1)).toMatchObject({
+        turn: 0,
+        prompt: expect.stringMatching(/Do the job.*Now finish/s),
+      });
+    },
+  );
 }

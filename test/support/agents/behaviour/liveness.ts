@@ -26,26 +26,27 @@ export function livenessCases(subject) {
     },
   );
 
-  test('silence ends within the window and a second, whatever pings come, and leaves no process', async ({
-    hire,
-    expect,
-  }) => {
-    const stray = sleeper();
-    let silentSince;
-    const hang = () => {
-      silentSince ??= Date.now();
-      return { hang: 'ping' };
-    };
-    const agent = await hire(subject, [{ text: 'Looking.', shell: `${inNewSession(stray)}; echo started` }, hang]);
-    const outcome = await agent.delegate('--inactivity', `${agent.windowMs}ms`, '--tool-inactivity', '1m');
+  test(
+    'silence ends within the window and a second, whatever pings come, and leaves no process',
+    repeatIf(subject.isSampled),
+    async ({ hire, expect }) => {
+      const stray = sleeper();
+      let silentSince;
+      const hang = () => {
+        silentSince ??= Date.now();
+        return { hang: 'ping' };
+      };
+      const agent = await hire(subject, [{ text: 'Looking.', shell: `${inNewSession(stray)}; echo started` }, hang]);
+      const outcome = await agent.delegate('--inactivity', `${agent.windowMs}ms`, '--tool-inactivity', '1m');
 
-    expect(outcome).toMatchObject({ status: 'timeout', exit_reason: 'inactivity', summary: 'Looking.' });
-    expect(outcome.error).toMatch(/^no sign of life from \w+ for .*last seen: (the result of|output on stderr)/);
-    expect(agent.requests.at(-1).results.join()).toContain('started');
-    expect(agent.requests.at(-1).pings).toBeGreaterThan(0);
-    expect((await agent.ps()).ended_at - silentSince).toBeLessThan(agent.windowMs + 1000 * agent.slowdown);
-    expect(stray.pids()).toEqual([]);
-  });
+      expect(outcome).toMatchObject({ status: 'timeout', exit_reason: 'inactivity', summary: 'Looking.' });
+      expect(outcome.error).toMatch(/^no sign of life from \w+ for .*last seen: (the result of|output on stderr)/);
+      expect(agent.requests.at(-1).results.join()).toContain('started');
+      expect(agent.requests.at(-1).pings).toBeGreaterThan(0);
+      expect((await agent.ps()).ended_at - silentSince).toBeLessThan(agent.windowMs + 1000 * agent.slowdown);
+      expect(stray.pids()).toEqual([]);
+    },
+  );
 
   test(
     'work past the ceiling ends as ceiling_active, with its text and files',
@@ -90,21 +91,25 @@ export function livenessCases(subject) {
 }
 
 export function transcriptCase(subject) {
-  test('printing nothing while its own transcript grows completes', async ({ hire, world, expect }) => {
-    const flag = join(world.root, 'muffled');
-    let muffledAt;
-    const script = async ({ turn }) => {
-      muffledAt ??= world.write(flag, '') && Date.now();
-      await sleep(agent.windowMs / 4);
-      if (Date.now() - muffledAt < 3 * agent.windowMs) return { shell: `echo ${turn}` };
-      rmSync(flag);
-      return 'Done in silence.';
-    };
-    const agent = await hire(subject, script, { command: [MUFFLE, flag, subject.name] });
-    const id = await agent.detach('--inactivity', `${agent.windowMs}ms`);
+  test(
+    'printing nothing while its own transcript grows completes',
+    repeatIf(subject.isSampled),
+    async ({ hire, world, expect }) => {
+      const flag = join(world.root, 'muffled');
+      let muffledAt;
+      const script = async ({ turn }) => {
+        muffledAt ??= world.write(flag, '') && Date.now();
+        await sleep(agent.windowMs / 4);
+        if (Date.now() - muffledAt < 3 * agent.windowMs) return { shell: `echo ${turn}` };
+        rmSync(flag);
+        return 'Done in silence.';
+      };
+      const agent = await hire(subject, script, { command: [MUFFLE, flag, subject.name] });
+      const id = await agent.detach('--inactivity', `${agent.windowMs}ms`);
 
-    await expect.poll(() => agent.requests.length).toBeGreaterThan(1);
-    await expect.poll(agent.ps, { interval: 500 }).toMatchObject({ last_sign: 'growth of its transcript' });
-    expect(await agent.outcome('wait', id)).toMatchObject({ error: null, summary: 'Done in silence.' });
-  });
+      await expect.poll(() => agent.requests.length).toBeGreaterThan(1);
+      await expect.poll(agent.ps, { interval: 500 }).toMatchObject({ last_sign: 'growth of its transcript' });
+      expect(await agent.outcome('wait', id)).toMatchObject({ error: null, summary: 'Done in silence.' });
+    },
+  );
 }

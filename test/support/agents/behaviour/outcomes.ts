@@ -79,7 +79,7 @@ export function outcomeCases(subject) {
   );
 
   if (has(subject, 'usage by request')) {
-    test('a token budget ends it in mid-turn', async ({ hire, expect }) => {
+    test('a token budget ends it in mid-turn', repeatIf(subject.isSampled), async ({ hire, expect }) => {
       const agent = await hire(subject, ({ turn }) => ({ shell: `sleep 0.5; echo ${turn}` }));
       const outcome = await agent.delegate('--max-tokens', '200');
 
@@ -100,8 +100,11 @@ export function outcomeCases(subject) {
     expect(agent.requests.length).toBeLessThanOrEqual(4);
   });
 
-  test('an empty answer is no success', async ({ hire, expect }) => {
+  test('an empty answer is no success', repeatIf(subject.isSampled), async ({ hire, expect }) => {
     const agent = await hire(subject, [{ text: 'I will look.', shell: 'true' }, { text: '' }]);
-    expect(await agent.delegate()).toMatchObject({ status: 'failed', exit_reason: 'no_answer' });
+    expect(await agent.delegate()).toMatchObject({
+      status: 'failed',
+      exit_reason: subject.emptyAnswerEndsAs ?? 'no_answer',
+    });
   });
 }
