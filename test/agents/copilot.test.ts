@@ -52,6 +52,21 @@ describe.concurrent('copilot', () => {
     expect(world.exists('hooked')).toBe(true);
   });
 
+  test("keeps the entry's key and rules, and still asks under COPILOT_ALLOW_ALL", async ({ hire, world, expect }) => {
+    const steps = [{ shell: 'touch a.txt' }, copilot.writeFile(join(world.home, 'b.txt'), 'two\n'), 'Done.'];
+    const command = ['copilot', '--deny-tool=shell(touch)'];
+    const agent = await hire(copilot, () => steps.shift(), { command, api_key_env: 'TASKS_KEY' });
+    Object.assign(world.env, { TASKS_KEY: 'the-tasks-own-key', COPILOT_ALLOW_ALL: 'true' });
+    const { summary, denied } = await agent.delegate();
+
+    expect([summary, world.exists('a.txt'), world.exists(join(world.home, 'b.txt'))]).toEqual(['Done.', false, false]);
+    expect(denied.toSorted()).toEqual([
+      expect.stringContaining('is forbidden'),
+      expect.stringContaining('access: full'),
+    ]);
+    expect(agent.requests[0].headers.authorization).toBe('Bearer the-tasks-own-key');
+  });
+
   test("tells its own errors from its model's words", async ({ hire, expect }) => {
     const steps = [
       { text: ['Found it. ', 'Error: no such file'] },

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe } from 'vitest';
 import { test } from '../support/agents/bench.ts';
 import { REAL_AGENTS } from '../support/agents/real.ts';
+import { repeatIf } from '../support/repeats.ts';
 import { addSettings } from './lived-in/qwen.ts';
 
 const { qwen } = REAL_AGENTS;
@@ -31,7 +32,17 @@ describe.concurrent('qwen', () => {
       denied: [expect.stringContaining('access: write'), expect.stringContaining('access: write')],
     });
     expect(agent.requests[0].tools).toContain('mcp__errand__delegate_task');
-    expect(agent.requests[1].results[0]).toContain('qwen');
+    expect(agent.requests[1].results[0]).toContain('"agents"');
     expect(outcome.warnings).toContainEqual(expect.stringContaining('did not start the MCP server "broken"'));
+  });
+
+  test("gives the entry's key to the provider of the user's model", repeatIf(true), async ({ hire, world, expect }) => {
+    const agent = await hire(qwen, [{ shell: 'env' }, 'Done.'], { api_key_env: 'TASKS_KEY' });
+    world.env.TASKS_KEY = 'the-tasks-own-key';
+    expect(await agent.delegate()).toMatchObject({ error: null });
+    const { headers, results } = agent.requests.at(-1);
+    expect(headers.authorization).toBe('Bearer the-tasks-own-key');
+    expect(results[0]).toContain('ERRAND_TASK_ID');
+    expect(results[0]).not.toContain('the-tasks-own-key');
   });
 });

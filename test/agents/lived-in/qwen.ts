@@ -22,7 +22,7 @@ export default {
   moveIn(world, user) {
     addSettings(world, {
       ...settingsFor(user),
-      env: { SCRIPTED_API_KEY: user.key },
+      env: { SCRIPTED_API_KEY: user.key, OPENAI_API_KEY: user.key, OPENAI_BASE_URL: `${user.url}/v1` },
       modelProviders: servedAt(user.url, user.model, 'other'),
       model: { name: user.model },
       permissions: { ask: [`Bash(${user.ask} *)`], deny: [`Bash(${user.deny} *)`] },

@@ -16,6 +16,7 @@ const TOOL_BY_KIND: Record<string, string> = { execute: SHELL, edit: 'edit', rea
 /** Their text would be mixed with the agent's own. A task that may delegate has errand's tools instead. */
 const SUBAGENT_TOOLS = ['task', 'list_agents', 'read_agent', 'write_agent'];
 const GITHUB_TOKENS = ['COPILOT_GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_TOKEN'];
+/** errand's own rules name a whole kind of tool, and the user's usually name a command or a path. */
 const DENIED_BY_FLAG = /^Permission to run this tool was denied due to the following rules: `(write|shell)`$/;
 
 export const copilot: Dialect = {
@@ -24,6 +25,7 @@ export const copilot: Dialect = {
   asksFirst: true,
   stopsAtRefusal: true,
   shellTool: SHELL,
+  deniedByRule: /^Permission to run this tool was denied due to the following rules: (?!`(write|shell)`$)/,
   noticeIn,
   completeCall,
   ownRefusal(output) {

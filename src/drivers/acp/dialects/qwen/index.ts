@@ -58,6 +58,8 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
       QWEN_CODE: undefined,
       QWEN_CODE_NO_RELAUNCH: 'true',
       QWEN_CODE_DISABLE_CRON: '1',
+      // It would otherwise send the first prompt without the tools of a server that is still starting.
+      QWEN_CODE_LEGACY_MCP_BLOCKING: '1',
       QWEN_CODE_SYSTEM_SETTINGS_PATH: await writeForProgram(context, 'qwen/settings.json', JSON.stringify(overrides)),
       QWEN_CODE_SYSTEM_DEFAULTS_PATH: settings.defaultsFile,
       QWEN_CODE_TRUSTED_FOLDERS_PATH: await writeTrustedFolders(context, settings),

@@ -32,7 +32,7 @@ export function chooseProvider(context: DriverContext, { layers }: QwenSettings)
       flags: ['--auth-type=openai'],
       env: { OPENAI_BASE_URL: base_url, OPENAI_API_KEY: key ?? NO_KEY },
       // An entry for the model would outrank the variables.
-      settings: { modelProviders: { openai: [] } },
+      settings: { modelProviders: { openai: [] }, env: fromEnvironment('OPENAI_API_KEY') },
       keyVariables: ['OPENAI_API_KEY'],
     };
   }
@@ -43,5 +43,15 @@ export function chooseProvider(context: DriverContext, { layers }: QwenSettings)
   const entry = entries.find((each) => textAt(each, 'id') === model);
   const login = String(settingAt(layers, 'security.auth.selectedType'));
   const variable = textAt(entry, 'envKey') || (KEY_BY_LOGIN[login] ?? 'OPENAI_API_KEY');
-  return { flags: [], env: { [variable]: key }, settings: {}, keyVariables: [variable] };
+  return {
+    flags: [],
+    env: { [variable]: key },
+    settings: { env: fromEnvironment(variable) },
+    keyVariables: [variable],
+  };
+}
+
+/** A key under `env` in the user's settings outranks the environment, unless a higher setting refers back to that. */
+function fromEnvironment(variable: string): object {
+  return { [variable]: `\${${variable}}` };
 }
