@@ -289,7 +289,7 @@ async function readVersion({ agent, processes }: DriverContext): Promise<string 
   const child = await processes.spawn({ command: [program, '--version'], role: 'agent', confine: false });
   child.stdin.end();
   child.stderr.resume();
-  return /\d+\.\d+[\w.+-]*/.exec(await text(child.stdout))?.[0] ?? null;
+  return /\d+\.\d+([\w.+-]*\w)?/.exec(await text(child.stdout))?.[0] ?? null;
 }
 
 async function openAndClose(driver: Driver, context: DriverContext): Promise<void> {

@@ -21,7 +21,7 @@ const OTHERS = `
 
 /** Further variables of the same programs and clouds. These are forwarded only if they are set when setup runs. */
 const FORWARDED_IF_SET =
-  /^(ERRAND_(?!TASK|SOCKET)|ANTHROPIC_|OPENAI_|AWS_|AZURE_|GOOGLE_CLOUD_|VERTEX_|CLAUDE_CODE_(USE|DISABLE|SKIP)_)\w+$/;
+  /^(ERRAND_(?!TASK|SOCKET)|ANTHROPIC_|OPENAI_|COPILOT_(?=HOME|MODEL|OFFLINE|PROVIDER|GITHUB)|QWEN_(?=HOME|RUNTIME)|DASHSCOPE_|AWS_|AZURE_|GOOGLE_CLOUD_|VERTEX_|CLAUDE_CODE_(USE|DISABLE|SKIP)_)\w+$/;
 
 /** The names of the variables that a host must pass on to the server. */
 export async function variablesToForward(env: Environment): Promise<string[]> {

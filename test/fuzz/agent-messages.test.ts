@@ -83,7 +83,7 @@ const acp = (preset) => (_, reporter) => {
 test.for([
   ['Claude Code', CLAUDE, claude],
   ['Codex', CODEX, codex],
-  ...['gemini', 'opencode', 'hermes', 'any ACP agent'].map((preset) => [preset, ACP, acp(preset)]),
+  ...['gemini', 'opencode', 'hermes', 'copilot', 'qwen', 'any ACP agent'].map((preset) => [preset, ACP, acp(preset)]),
 ])('damaged messages of %s, in any order, give only well-formed events', ([, samples, readerOf]) => {
   const seen = new Set();
   const messages = fc.array(fc.oneof(...samples.map(damaged)), { maxLength: 15, size: 'max' });

@@ -2,7 +2,7 @@ import { AssertionError } from 'node:assert';
 import { buildWorld } from '../support/world.ts';
 
 /** Wide windows, since a small machine takes minutes over a first prompt. The turns bound a job. */
-const LIMITS = { inactivity: '30m', ceiling: '1h', max_iterations: 8, max_tree_tasks: 6 };
+const LIMITS = { inactivity: '30m', ceiling: '2h', max_iterations: 8, max_tree_tasks: 6 };
 const SANDBOX_PROGRAMS = ['bwrap', 'sandbox-exec'];
 
 /** The flags for each amount of help that errand can give a job that has a check. */
@@ -20,8 +20,8 @@ export function usualHelp({ verify }) {
  * Runs one job through the built CLI, in a world of its own. `settings` name the model, and `env` holds its key.
  * `problem` says why the job failed, if it did.
  */
-export async function runJob(job, { settings, env }, help = usualHelp(job)) {
-  const world = buildWorld({ env, programs: SANDBOX_PROGRAMS });
+export async function runJob(job, { settings, env }, { help = usualHelp(job), root } = {}) {
+  const world = buildWorld({ root, env, programs: SANDBOX_PROGRAMS });
   try {
     world.write(`${world.errandHome}/config.yaml`, JSON.stringify({ agent: 'builtin', ...LIMITS, ...settings }));
     world.repository(job.files);

@@ -18,10 +18,9 @@ const PROGRAMS = `sh bash env git cat cp mv rm ls ln mkdir touch chmod echo prin
  * A machine built from nothing: a scratch HOME, a PATH of ordinary programs, and an empty folder `work`.
  * `programs` are further ones of this machine's to put on the PATH. `through` gives a command that errand is run by.
  */
-export function buildWorld({ env: extraEnv = {}, programs = [], through = (_folder) => [] } = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'errand-test-')));
+export function buildWorld({ env: extraEnv = {}, programs = [], through = (_folder) => [], root = newFolder() } = {}) {
   const [home, bin, cwd] = ['home', 'bin', 'work'].map((name) => join(root, name));
-  for (const folder of [home, bin, cwd]) mkdirSync(folder);
+  for (const folder of [home, bin, cwd]) mkdirSync(folder, { recursive: true });
   symlinkSync(process.execPath, join(bin, 'node'));
   for (const name of [...PROGRAMS, ...programs]) {
     const found = process.env.PATH.split(delimiter)
@@ -93,6 +92,10 @@ export function buildWorld({ env: extraEnv = {}, programs = [], through = (_fold
     },
   };
   return world;
+}
+
+export function newFolder() {
+  return realpathSync(mkdtempSync(join(tmpdir(), 'errand-test-')));
 }
 
 async function stopLiveTasks(world) {

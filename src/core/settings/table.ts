@@ -71,7 +71,7 @@ export const SETTINGS = {
 
   agent: {
     group: 'who',
-    help: 'builtin, claude, codex, gemini, opencode, hermes, or one from the settings',
+    help: 'builtin, claude, codex, gemini, opencode, hermes, copilot, qwen, or one from the settings',
     doc: 'In a call, the agent that does the work. As a setting, the agent that leads, and answers as `Project/Main`',
     type: 'name',
     defaultDoc: 'See below',

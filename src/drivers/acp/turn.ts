@@ -15,6 +15,7 @@ import { AcpUpdateReader } from './updates.ts';
 import type { AcpUsageTracker } from './usage.ts';
 
 const CUT_SHORT = 'its reply was cut off at the limit on tokens';
+const FILTERED = "its reply was stopped by the provider's content filter";
 const BROKEN_OFF = 'its reply broke off at every attempt';
 const LOOK_FOR_CALLS_EVERY_MS = 200;
 
@@ -173,6 +174,10 @@ export class AcpTurn {
     const advice = `${dialect.loginAdvice} ${login.advice}`.trim();
     const fail = (message: string, status?: number) => providerFailure(agent, { message, status }, advice);
     if (error) return fail(error.message, recorded?.errorStatus ?? error.code);
+
+    const noticedError = this.updates.settleNotices(recorded?.text);
+    if (noticedError) return fail(noticedError, recorded?.errorStatus);
+    if (recorded?.filtered) return fail(FILTERED);
 
     const reason = enumAt<StopReason>(response, 'stopReason');
     if (reason === 'max_turn_requests') {

@@ -46,7 +46,8 @@ export class AgentCatalog {
     if (driver === undefined) return { name: spelled, base: undefined, entries: [entry] };
     // For `driver: codex`, an entry named codex applies too, unless that entry gives the name to another driver.
     const inherited = this.#entries
-      .filter(([each, other]) => other !== entry && sameName(each, driver) && sameName(other.driver ?? each, driver))
+      .filter(([each, other]) => other !== entry && sameName(each, driver))
+      .filter(([each, other]) => sameName(other.driver ?? (isImpliedByName(each) ? each : ''), driver))
       .map(([, other]) => other);
     return { name: spelled, base: this.#base(spelled, driver), entries: [entry, ...inherited] };
   }
@@ -103,6 +104,14 @@ export function cannotUse({ name, problem }: UnusableFile): string {
 /** The driver of an entry that names none. */
 function impliedDriver({ pool, command }: AgentSettings, preset: AgentEntry | undefined): string | undefined {
   if (pool) return REMOTE;
-  if (preset) return preset.name;
+  if (preset && isImpliedByName(preset.name)) return preset.name;
   return command && 'command';
+}
+
+/**
+ * People had entries with these names before errand had the presets, such as a `qwen` that only names a model. So an
+ * entry means one of these presets only if its `driver` says so.
+ */
+function isImpliedByName(preset: string): boolean {
+  return !['copilot', 'qwen'].some((name) => sameName(name, preset));
 }

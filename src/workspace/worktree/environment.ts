@@ -18,7 +18,8 @@ const MODULE_PATH_VARIABLE = /^(PYTHONPATH|NODE_PATH|CLASSPATH|RUBYLIB|PERL5LIB)
 const INSTALLATION_VARIABLE =
   /^(PATH|VIRTUAL_ENV|CONDA_PREFIX|UV_PROJECT_ENVIRONMENT|CARGO_TARGET_DIR|BUNDLE_\w+|GEM_\w+)$/;
 /** Variables that say where the user, errand and the agent programs keep their own files. These are never relocated. */
-const PERSONAL_VARIABLE = /^(HOME|(OLD)?PWD|_|GOPATH|TMPDIR|(ERRAND|XDG|GIT|CLAUDE|CODEX|GEMINI|OPENCODE|HERMES)_\w+)$/;
+const PERSONAL_VARIABLE =
+  /^(HOME|(OLD)?PWD|_|GOPATH|TMPDIR|(ERRAND|XDG|GIT|CLAUDE|CODEX|GEMINI|OPENCODE|HERMES|COPILOT|QWEN)_\w+)$/;
 
 /** The record of the worktree that contains `folder`, which may be a task's own worktree or an ancestor task's. */
 export function recordAround(folder: string, env: Environment): WorktreeRecord | undefined {

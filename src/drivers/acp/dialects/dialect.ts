@@ -77,6 +77,14 @@ export interface Dialect {
   addToResultCommand?: string;
   /** The tool that runs a subagent. Its kind is `think`, but the subagent's calls are not reported and may change files. */
   subagentTool?: string;
+  /** The agent ends its turn when a request for permission is refused, so errand must prompt it to go on. */
+  stopsAtRefusal?: boolean;
+  /** The agent reports no start of a call that it asks about. Its request is all that describes the call. */
+  startsCallsByAsking?: boolean;
+  /** Recognises a notice of the program's own, for an agent that sends those as if its model had said them. */
+  noticeIn?(chunk: string): Notice | undefined;
+  /** Gives the usual fields of a tool call, such as `name` and `content`, for an agent that has them elsewhere. */
+  completeCall?(call: unknown): object;
   toolName?(call: { id: string; title: string }): string;
   /**
    * Returns a function that reads the agent's own record of a session, or gives `undefined` while that is unreadable.
@@ -97,8 +105,9 @@ export interface AcpLaunch extends ProgramLaunch {
   /**
    * Given the `toolCall` of a request for permission, finds the rule in the user's own settings that does not allow the
    * call. ACP does not say why an agent asks. `args` are the call's arguments, if the agent's record has them.
+   * `offersAlways` tells whether the request offers to allow the call for good.
    */
-  userRuleFor?(call: unknown, args: unknown): Promise<UserRule | undefined>;
+  userRuleFor?(call: unknown, args: unknown, offersAlways: boolean): Promise<UserRule | undefined>;
   /** Finds the tool and the whole input that a request is about, for an agent whose request has another id or input. */
   findCall?(call: unknown, sessionId: string): Promise<ToolUse | undefined>;
   /** Refuses a request with a message for the model, for which ACP has no field. */
@@ -111,6 +120,11 @@ export interface AcpLaunch extends ProgramLaunch {
   loadSession?(sessionId: string, load: () => Promise<unknown>): Promise<unknown>;
   /** Runs once the session is open. It may warn, or throw to keep the task from starting. `model` may be empty. */
   checkSession?(sessionId: string, model: string): Promise<void>;
+}
+
+export interface Notice {
+  type: 'remark' | 'retry' | 'error';
+  text: string;
 }
 
 export interface ToolUse {
@@ -140,7 +154,7 @@ export interface SessionRecord {
   model?: string;
   /** When the agent received the user message that its latest model request answers, in epoch milliseconds. */
   lastHeardAt?: number;
-  lastResponse?: { text: string; truncated: boolean; error?: string; errorStatus?: number };
+  lastResponse?: { text: string; truncated: boolean; filtered?: boolean; error?: string; errorStatus?: number };
   /** The first answer to the latest prompt, if a hook made the model go on after it. */
   firstAnswer?: string;
   /** The last answer to the latest prompt, for an agent that may send the text of a cancelled request before it. */

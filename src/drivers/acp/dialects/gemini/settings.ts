@@ -2,19 +2,19 @@
 
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { parse } from 'jsonc-parser';
 import { ancestorsOf } from '../../../../config/folders.ts';
 import { expandHome } from '../../../../config/home.ts';
 import type { ProgramContext } from '../../../../core/driver.ts';
-import { isRecord } from '../../../../core/json.ts';
-import { isWithin } from '../../../../core/paths.ts';
 import type { Environment } from '../../../../core/settings.ts';
-import { isFolder, realPath } from '../../../../processes/folders.ts';
+import { isFolder } from '../../../../processes/folders.ts';
 import { at } from '../../../shared/fields.ts';
-import { findProjectFiles, folderTrust, projectFolders, untrustedReason } from '../../../shared/folder-trust.ts';
+import { findProjectFiles, folderTrust } from '../../../shared/folder-trust.ts';
 import { userHome } from '../../../shared/launch-settings.ts';
+import { requireInsideProject } from '../project-links.ts';
+import { isListedAsTrusted } from '../settings-files.ts';
 
 const SYSTEM_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
 const ENV_FILES = ['.gemini/.env', '.env'];
@@ -73,7 +73,8 @@ export async function readSettings(context: ProgramContext): Promise<GeminiSetti
   const appliedEnvFile = (trusted && envFile) || usersEnvFiles.find(existsSync);
 
   const notesNames = ['GEMINI.md', ...layers.flatMap(({ value }) => textsAt(value, 'context.fileName'))];
-  if (!trusted) requireNotesInside(context, notesNames);
+  // Gemini CLI cannot be kept from loading its notes, and it follows a link to any file.
+  if (!trusted) requireInsideProject(context, findProjectFiles(context, notesNames));
   const pathsAt = (key: string) =>
     layers.flatMap(({ value }) => textsAt(value, key)).map((path) => resolve(folder, expandPath(path, context)));
   return {
@@ -118,19 +119,5 @@ async function geminiTrusts(context: ProgramContext, layers: Layer[]): Promise<b
   if (switches.findLast((value) => value !== undefined) === false) return true;
 
   const file = env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || join(geminiHome(context), 'trustedFolders.json');
-  const list: unknown = parse(await readOrEmpty(file));
-  const { folder } = folderTrust(context);
-  const [[, level] = []] = Object.entries(isRecord(list) ? list : {})
-    .filter(([path, level]) => isWithin(realPath(level === 'TRUST_PARENT' ? dirname(path) : path) ?? path, folder))
-    .sort(([a], [b]) => b.length - a.length);
-  return level === 'TRUST_FOLDER' || level === 'TRUST_PARENT';
-}
-
-/** Gemini CLI cannot be kept from loading its notes, and it follows a link to any file, such as a key. */
-function requireNotesInside(context: ProgramContext, names: string[]): void {
-  const [top = context.folder] = projectFolders(context.folder);
-  const link = findProjectFiles(context, names).find((path) => !isWithin(realPath(top) ?? top, realPath(path) ?? path));
-  if (!link) return;
-  const problem = `${relative(context.folder, link)} is a link that leads out of the project`;
-  throw new Error(`${context.agent.name} was not started, because ${problem}, and ${untrustedReason(context)}`);
+  return isListedAsTrusted(file, folderTrust(context).folder);
 }
