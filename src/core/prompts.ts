@@ -1,3 +1,4 @@
+import type { FileChanges } from './attempt/state.ts';
 import type { TaskRecord } from './record.ts';
 import type { Agent } from './settings.ts';
 import { mayAsk, mayDelegate, type TaskSpec } from './task.ts';
@@ -134,11 +135,18 @@ that was in flight is of unknown effect: check before you run it again.`,
   );
 }
 
-export function verifyObjection(command: string, output: string, changedProtected: string[]): string {
-  const failure = `The check \`${command}\` failed, so the task is not done. Mend the cause, then report again.`;
-  const protection = `It ran without your changes to what is protected: ${changedProtected.join(', ')}. If the check \
-contradicts the task, report that you are blocked. `;
-  return `${failure} ${changedProtected.length > 0 ? protection : ''}Its output:\n${output}`;
+/** What to do comes after the output, because a small model acts on what it read last. */
+export function verifyObjection(command: string, output: string, changes: FileChanges | undefined): string {
+  const changedProtected = changes?.protected.join(', ');
+  return paragraphs(
+    `The check \`${command}\` failed, so the task is not done. Its output:\n${output}`,
+    changedProtected &&
+      `It ran without your changes to what is protected: ${changedProtected}. If the check contradicts the task, report \
+that you are blocked.`,
+    changes?.hasAny === false
+      ? 'No file has changed yet. Code in a message changes nothing: make the change with a tool call, then report again.'
+      : 'Mend the cause, then report again.',
+  );
 }
 
 export function schemaObjection(problem: string): string {

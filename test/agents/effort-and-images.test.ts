@@ -5,7 +5,7 @@ import { REAL_AGENTS } from '../support/agents/real.ts';
 import { copiesIn, png } from '../support/images.ts';
 import { startModel } from '../support/model.ts';
 
-const { claude, codex, gemini, opencode, hermes } = REAL_AGENTS;
+const { claude, codex, gemini, opencode, hermes, qwen } = REAL_AGENTS;
 
 /** Fails the first time, so that the agent gets an objection. */
 const FAILS_ONCE = ['--no-verify-baseline', '--verify', 'test -e ~/checked || ! touch ~/checked'];
@@ -24,6 +24,8 @@ const PROGRAMS = {
   gemini: { sends: { generationConfig: { thinkingConfig: { thinkingBudget: 24_576 } } } },
   opencode: { entry: { model: 'other' }, sends: { reasoning_effort: 'high' } },
   hermes: { entry: { model: 'other' }, warns: ['hermes ran without effort: max'] },
+  copilot: { entry: { model: 'other' }, sends: { reasoning_effort: 'max' } },
+  qwen: { entry: { model: 'other' }, sends: { reasoning: { effort: 'xhigh' } } },
 };
 
 const aboutEffort = ({ warnings }) => warnings.flatMap((text) => /^.*without effort: \w+/.exec(text) ?? []);
@@ -101,6 +103,13 @@ describe.concurrent('no program works blind', () => {
     const agent = await hire(opencode, 'Done, without looking.');
     const { error } = await agent.delegate('--image', world.write('a.png', png()));
     expect(error).toMatch(/cannot see the task's images.*scripted\/scripted.*modalities\.input/);
+    expect(agent.requests).toEqual([]);
+  });
+
+  test('qwen, whose settings do not say that the model sees', async ({ hire, world, expect }) => {
+    const agent = await hire(qwen, 'Done, without looking.');
+    const { error } = await agent.delegate('--image', world.write('a.png', png()));
+    expect(error).toMatch(/cannot see the task's images.*modalities\.image/);
     expect(agent.requests).toEqual([]);
   });
 

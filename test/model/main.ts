@@ -8,7 +8,7 @@ import { PROVIDERS, splitModel } from '../../src/drivers/builtin/providers.ts';
 import { newFolder } from '../support/world.ts';
 import { JOBS, SET_ASIDE } from './jobs/index.ts';
 import { CACHE } from './local/install.ts';
-import { AT_ONCE, serveLocalModel } from './local/server.ts';
+import { serveLocalModel } from './local/server.ts';
 import { rehearse } from './rehearse.ts';
 import { HELP, runJob, usualHelp } from './run-job.ts';
 
@@ -64,22 +64,19 @@ function readCount(text) {
 async function measure(jobs, model, { rounds, compare }) {
   const transcripts = join(CACHE, 'transcripts', model.settings.model.replace(/[^\w.-]/g, '_'));
   mkdirSync(transcripts, { recursive: true });
-  const helpsFor = (job) => (compare && job.verify ? Object.keys(HELP) : [usualHelp(job)]);
-  const waiting = Array.from({ length: rounds }, (_, index) => index + 1).flatMap((round) =>
-    jobs.flatMap((job) => helpsFor(job).map((help) => ({ job, help, round }))),
-  );
+  // The folder's name is in the system prompt, so with one folder the server can use its cached prompts.
+  const root = newFolder();
   const runs = [];
-  // The folder's name is in the system prompt, so using it again lets the server use its cached prompt.
-  async function runInTurn(root) {
-    for (let next = waiting.shift(); next; next = waiting.shift()) {
-      const { job, help, round } = next;
-      const { transcript, ...result } = await runJob(job, model, { help, root });
-      writeFileSync(join(transcripts, `${job.name}-${help}-${round}.txt`), transcript);
-      runs.push({ job, help, ...result });
-      console.log(lineFor(runs.at(-1)));
+  for (let round = 1; round <= rounds; round++) {
+    for (const job of jobs) {
+      for (const help of compare && job.verify ? Object.keys(HELP) : [usualHelp(job)]) {
+        const { transcript, ...result } = await runJob(job, model, { help, root });
+        writeFileSync(join(transcripts, `${job.name}-${help}-${round}.txt`), transcript);
+        runs.push({ job, help, ...result });
+        console.log(lineFor(runs.at(-1)));
+      }
     }
   }
-  await Promise.all(Array.from({ length: Math.min(AT_ONCE, waiting.length) }, () => runInTurn(newFolder())));
   console.log(`\n${model.settings.model}: ${summaryOf(runs.filter(({ job, help }) => help === usualHelp(job)))}`);
   for (const help of compare ? Object.keys(HELP) : []) {
     console.log(

@@ -81,7 +81,8 @@ describe('read_file', () => {
     expect(await read('/dev/zero')).toContain('a pipe, socket or device');
     expect(await box.text('write_file', { path: 'pipe', content: 'x' })).toContain('a pipe, socket or device');
     expect(await read('api/Handler.py')).toBe('api/Handler.py does not exist. Did you mean src/handlers.py?');
-    expect(await read('nothing-alike')).toContain(`Relative paths start at ${world.cwd}`);
+    expect(await read('nothing-alike')).toContain('no file with a similar name');
+    expect(await read('/nothing-alike')).toContain(`Relative paths start at ${world.cwd}`);
   });
 });
 

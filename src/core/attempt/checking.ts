@@ -55,7 +55,7 @@ function afterFailure({ spec, record }: AttemptState, { command, result, changes
   const allowedRounds = spec.settings.verify_rounds;
   const failed = { verify: { command, ...result }, evidence: 'failed', verifyRounds: verifyRounds + 1 } as const;
   if (verifyRounds < allowedRounds) {
-    return { record: failed, objection: verifyObjection(command, result.output, changes?.protected ?? []) };
+    return { record: failed, objection: verifyObjection(command, result.output, changes) };
   }
   const output = clipMiddle(result.output, LONGEST_QUOTED_OUTPUT);
   const error = `\`${command}\` failed after ${plural(allowedRounds, 'round')} of mending:\n${output}`;

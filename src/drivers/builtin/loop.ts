@@ -7,6 +7,7 @@ import { plural } from '../../core/text.ts';
 import type { BuiltinAgentParts } from './agent.ts';
 import { ProviderError } from './api/failures.ts';
 import type { ModelResponse } from './api/model.ts';
+import { doubtAbout } from './doubts.ts';
 import { requestResponse } from './request.ts';
 import type { StuckToolResult } from './stuck-tool.ts';
 import { type PlannedCall, readCalls } from './tool-call-repair.ts';
@@ -34,6 +35,14 @@ export async function runTurn(agent: BuiltinAgentParts, prompt: string, isFirstT
   const { conversation } = agent;
   await beginTurn(agent, prompt, isFirstTurn);
   let nudged = false;
+  let doubted = false;
+  const takeDoubt = () => {
+    const text = doubted ? undefined : doubtAbout(agent);
+    if (!text) return false;
+    doubted = true;
+    conversation.add({ type: 'prompt', task: agent.context.taskId, text });
+    return true;
+  };
   do {
     while (conversation.task.state !== 'answered') {
       if (!hasIterationsLeft(agent)) return wrapUp(agent);
@@ -44,7 +53,7 @@ export async function runTurn(agent: BuiltinAgentParts, prompt: string, isFirstT
       nudged = true;
       conversation.add({ type: 'note', text: EMPTY_NOTE });
     }
-  } while (hasIterationsLeft(agent) && takeSteers(agent));
+  } while (hasIterationsLeft(agent) && (takeSteers(agent) || takeDoubt()));
   return answerOf(agent);
 }
 

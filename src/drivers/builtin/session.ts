@@ -54,6 +54,7 @@ export async function openSession(
     model,
     systemSections: sections,
     toolbox,
+    stuckToolName: stuck.name,
     steers,
     contextWindow,
   };

@@ -36,7 +36,7 @@ export function readCalls(
     if (part.type !== 'call') return part;
     const id = part.id && !isTaken(part.id) ? part.id : newId();
     const read = planCall({ ...part, id }, toolbox, response.cut);
-    const planned = found.mayRun ? read : sendBack(read);
+    const planned = found.mayRun ? unlessBlindWrite(read, calls) : sendBack(read);
     calls.push(planned);
     return planned.call;
   });
@@ -71,6 +71,17 @@ function callRules({ context, toolbox, conversation }: BuiltinAgentParts): CallR
       if (outputSchema) return !isTool(name) || keys.every((key) => JSON.stringify(outputSchema).includes(`"${key}"`));
       return !isTool(name) && conversation.task.prompts.some((prompt) => prompt.includes(name));
     },
+  };
+}
+
+/** A model that reads a file and replaces it in one response has not seen what it would destroy. */
+function unlessBlindWrite(planned: PlannedCall, earlier: PlannedCall[]): PlannedCall {
+  const { call } = planned;
+  const readsIt = ({ call: other }: PlannedCall) => other.name === 'read_file' && other.input.path === call.input.path;
+  if (call.name !== 'write_file' || call.input.path === undefined || !earlier.some(readsIt)) return planned;
+  return {
+    call,
+    problem: 'Nothing was written, because you had not seen the file yet. Now that you have, decide again.',
   };
 }
 

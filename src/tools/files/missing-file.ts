@@ -28,7 +28,12 @@ export async function noSuchFile(
     .sort((first, second) => first.score - second.score)
     .slice(0, MAX_SUGGESTED)
     .map(({ file }) => (isWithin(folder, file) ? relative(folder, file) : file));
-  const hint = near.length > 0 ? `Did you mean ${near.join(' or ')}?` : `Relative paths start at ${folder}.`;
+  if (near.length > 0) return new Error(`${path} does not exist. Did you mean ${near.join(' or ')}?`);
+  const isWholeFolder = inProject.length > 0 && inProject.length < MAX_SCANNED;
+  const hint =
+    isWithin(folder, real) && isWholeFolder
+      ? 'The project has no file with a similar name.'
+      : `Relative paths start at ${folder}.`;
   return new Error(`${path} does not exist. ${hint}`);
 }
 

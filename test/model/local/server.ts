@@ -7,18 +7,15 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CACHE, llamaServer, localModel, MODEL } from './install.ts';
 
-/** A processor writes several replies at once in little more time than one. */
-export const AT_ONCE = 8;
-
 const LOG = join(CACHE, 'llama-server.log');
 const OPTIONS = {
-  '--ctx-size': 8192 * AT_ONCE,
+  '--ctx-size': 8192,
   '--n-predict': 400,
   // The sampling that the model's makers advise. At temperature 0, a second try would only repeat the first.
   '--temp': 0.6,
   '--top-p': 0.95,
   '--reasoning': 'off',
-  '--parallel': AT_ONCE,
+  '--parallel': 1,
 };
 
 /** Serves the local model on loopback. Gives errand's settings for it, and `close`. */

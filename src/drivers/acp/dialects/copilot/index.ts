@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DriverContext } from '../../../../core/driver.ts';
 import type { Environment } from '../../../../core/settings.ts';
+import { effortOf } from '../../../shared/effort.ts';
 import { at, listAt, textAt } from '../../../shared/fields.ts';
 import { chosenKey, hiddenFromShell, programSecrets, userHome } from '../../../shared/launch-settings.ts';
 import { addedServerNames } from '../../servers.ts';
@@ -41,6 +42,7 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
   const { agent, env } = context;
   const { trusted } = await checkProject(context);
   const provider = providerVariables(context);
+  const effort = effortOf(context);
   const hasOwnProvider = agent.base_url || env.COPILOT_PROVIDER_BASE_URL;
   const secrets = await programSecrets(context, {
     vendor: agent.base_url ? [] : ['COPILOT_*', ...(hasOwnProvider ? [] : GITHUB_TOKENS)],
@@ -58,6 +60,7 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
       ...(await readOnlyFlags(context)),
       ...(hidden.length > 0 ? [`--secret-env-vars=${hidden.join(',')}`] : []),
       ...(agent.model ? [`--model=${agent.model}`] : []),
+      ...(effort ? [`--reasoning-effort=${effort}`] : []),
       ...(servers ? [`--additional-mcp-config=@${servers.file}`] : []),
       ...logs.map((folder) => `--log-dir=${folder}`),
     ],
@@ -67,6 +70,7 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
     confine: true,
     state: [copilotHome(context), cacheFolder(context), ...logs],
     exitGraceMs: 500,
+    handlesEffort: true,
     // When its running tool is ended, Copilot tells the model so, and carries on.
     stopsOnlyIfKilled: true,
     ownNotes: OWN_NOTES,

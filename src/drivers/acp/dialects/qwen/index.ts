@@ -4,6 +4,7 @@ import { warnOfUntrustedFiles } from '../../../shared/folder-trust.ts';
 import { programSecrets, writeForProgram } from '../../../shared/launch-settings.ts';
 import { addedServerNames, warnOfFailedServer } from '../../servers.ts';
 import { type AcpLaunch, type Dialect, hideSecretsFromBash } from '../dialect.ts';
+import { modelSettings } from './model-settings.ts';
 import { chooseProvider, VENDOR_KEYS } from './provider.ts';
 import { addedAskRules, SHELL, userRuleFor } from './rules.ts';
 import { moveSessionHere, recordReader } from './sessions.ts';
@@ -44,7 +45,11 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
     userSettings: settings.layers,
     projectFiles: [],
   });
-  const overrides = overriddenSettings(context, settings, { asks, ...provider.settings });
+  const overrides = overriddenSettings(context, settings, {
+    asks,
+    model: modelSettings(context, settings),
+    ...provider.settings,
+  });
   const keys = [...secrets, ...settings.ownSecrets, ...provider.keyVariables];
   return {
     command: [
@@ -70,6 +75,7 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
     confine: true,
     state: [qwenHome(context), runtimeFolder(context)],
     stopsOnlyIfKilled: true,
+    handlesEffort: true,
     ownNotes: {
       loads: (files) => files.filter(({ name }) => settings.notesNames.includes(name)),
       followsImports: true,

@@ -24,8 +24,8 @@ interface Provider {
   keyVariables: string[];
 }
 
-export function chooseProvider(context: DriverContext, { layers }: QwenSettings): Provider {
-  const { base_url, model = settingAt(layers, 'model.name') } = context.agent;
+export function chooseProvider(context: DriverContext, settings: QwenSettings): Provider {
+  const { base_url } = context.agent;
   const key = chosenKey(context);
   if (base_url) {
     return {
@@ -38,10 +38,8 @@ export function chooseProvider(context: DriverContext, { layers }: QwenSettings)
   }
   if (!key) return { flags: [], env: {}, settings: {}, keyVariables: [] };
 
-  const providers = settingAt(layers, 'modelProviders');
-  const entries = Object.values(isRecord(providers) ? providers : {}).flat();
-  const entry = entries.find((each) => textAt(each, 'id') === model);
-  const login = String(settingAt(layers, 'security.auth.selectedType'));
+  const entry = providerEntry(context, settings);
+  const login = String(settingAt(settings.layers, 'security.auth.selectedType'));
   const variable = textAt(entry, 'envKey') || (KEY_BY_LOGIN[login] ?? 'OPENAI_API_KEY');
   return {
     flags: [],
@@ -49,6 +47,14 @@ export function chooseProvider(context: DriverContext, { layers }: QwenSettings)
     settings: { env: fromEnvironment(variable) },
     keyVariables: [variable],
   };
+}
+
+/** What the user's `modelProviders` say about the task's model. */
+export function providerEntry({ agent }: DriverContext, { layers }: QwenSettings): unknown {
+  const model = agent.model ?? settingAt(layers, 'model.name');
+  const providers = settingAt(layers, 'modelProviders');
+  const entries = Object.values(isRecord(providers) ? providers : {}).flat();
+  return entries.find((each) => textAt(each, 'id') === model);
 }
 
 /** A key under `env` in the user's settings outranks the environment, unless a higher setting refers back to that. */

@@ -84,7 +84,7 @@ export function settingAt(layers: unknown[], path: string): unknown {
 export function overriddenSettings(
   context: DriverContext,
   { layers, trusted }: QwenSettings,
-  { asks, ...provider }: { asks: string[] },
+  { asks, ...others }: { asks: string[]; model: object },
 ): unknown {
   const system = layers.at(-1);
   return merge(system, {
@@ -98,6 +98,6 @@ export function overriddenSettings(
     ...(addedServerNames(context).length > 0 && { tools: { toolSearch: { enabled: false } } }),
     // errand sends an untrusted folder's notes itself. This name leaves Qwen Code the user's own.
     ...(!trusted && { context: { fileName: 'QWEN.md' } }),
-    ...provider,
+    ...others,
   });
 }
