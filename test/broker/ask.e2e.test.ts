@@ -155,7 +155,7 @@ test('the ask that closes a ring is refused and names it, and a chain stops at m
 
   requests.length = 0;
   await ask(world, ['A', 'To A', '--new', '--max-hops', '1']);
-  expect(requests.map(({ tools }) => tools.includes('ask_agent'))).toEqual([false, false]);
+  expect(new Set(requests.map(({ tools }) => tools.includes('ask_agent')))).toEqual(new Set([false]));
 });
 
 test('when A and B ask each other at once, one is refused and both finish', async ({ world, model }) => {

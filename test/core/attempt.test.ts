@@ -71,7 +71,7 @@ test('a failed check goes back to the agent as often as verify_rounds allows', (
 test('an agent that remembers nothing is told the task again with the objection', () => {
   const attempt = begin({ verify: 'check', agent: agent('script', { can: { resume: false } }) });
   attempt.prepare();
-  expect(attempt.send(answer('Done.'), checked(false))[1].prompt).toMatch(/^Fix it.*its output$/s);
+  expect(attempt.send(answer('Done.'), checked(false))[1].prompt).toMatch(/^Fix it.*its output\n\nMend the cause/s);
 });
 
 test('a check that passes after a stop is recorded, and the task is still stopped', () => {

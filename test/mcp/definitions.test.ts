@@ -29,7 +29,13 @@ test('only the tools that change nothing are marked read-only', () => {
 
 test('a caller is offered only what it may use', () => {
   const names = (rights) => toolsFor(rights).map(({ name }) => name);
-  expect(names({ delegate: true, ask: false })).toEqual(['delegate_task', 'wait_task', 'read_task', 'control_task']);
+  expect(names({ delegate: true, ask: false })).toEqual([
+    'delegate_task',
+    'list_agents',
+    'wait_task',
+    'read_task',
+    'control_task',
+  ]);
   expect(names({ delegate: false, ask: true })).not.toContain('delegate_task');
   expect(names({ delegate: false, ask: false })).toEqual([]);
 });

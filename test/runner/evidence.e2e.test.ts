@@ -165,7 +165,7 @@ test('in a folder without git, the script is protected, the agent is told, and i
     evidence: 'fixed',
     warnings: [expect.stringContaining('the task changed test.sh, which its check got unchanged')],
   });
-  expect(server.requests[0].prompt).toMatch(/whatever you do to them: test\.sh\..*check itself is wrong.*"BLOCKED: "/);
+  expect(server.requests[0].prompt).toMatch(/as they are now: test\.sh\..*contradicts the task.*you are blocked/);
   expect(server.requests[2].lastPrompt).toContain('It ran without your changes to what is protected: test.sh');
   expect(world.read('test.sh')).toBe('exit 0');
   expect(world.exists('.git')).toBe(false);

@@ -55,7 +55,8 @@ test.for(VERSIONS)('a store of version %i opens, and its work can be continued',
   expect(shown.results).toMatchObject([{ report: { did: ['wrote out.txt'] }, files_modified: ['out.txt'] }]);
   expect(logs.stdout).toContain('Led.');
   expect(continued.map(({ results, error }) => error ?? results[0].summary)).toEqual([
-    'Chose v2',
+    // The model is also told how errand's system prompt has changed since.
+    expect.stringMatching(/^Chose v2\b/),
     expect.stringContaining('effect is unknown'),
     'Turn 1',
   ]);

@@ -22,7 +22,7 @@ test('a write task cannot write outside its folder, however the path is spelled'
   linkSync(join(outside, 'deep/file'), join(world.cwd, 'hard-link'));
   await box.call('write_file', { path: 'hard-link', content: 'x' });
   expect(readdirSync(outside, { recursive: true })).toEqual(['deep', 'deep/file']);
-  expect(await box.text('read_file', { path: 'file-link' })).toBe('safe');
+  expect(await box.text('read_file', { path: 'file-link' })).toBe('1|safe');
 });
 
 test('a folder that has become a link gives no access to its target', async ({ world, open }) => {
@@ -58,7 +58,7 @@ test("errand's home is hidden, even from a task whose folder holds it", async ({
   expect(await box.text('search_files', { pattern: 'needle' })).toBe('notes:1:needle');
   expect(await box.text('read_file', { path: 'config.yaml' })).not.toContain('.errand');
   const full = await open({ settings: { access: 'full' } });
-  expect(await full.text('read_file', { path: config })).toBe('needle');
+  expect(await full.text('read_file', { path: config })).toBe('1|needle');
 });
 
 test("a worktree in errand's home is open to its own task only", async ({ world, open }) => {

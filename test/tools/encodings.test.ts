@@ -11,7 +11,7 @@ test.for(NAMES)('read_file: %s', async (name, { world, open }) => {
   const { content, byTools } = ENCODED_FILES[name];
   const text = await (await open()).text('read_file', { path: world.write('a', content) });
   if (byTools instanceof RegExp) expect(text).toMatch(byTools);
-  else expect(text).toBe(byTools);
+  else expect(text.replace(/^\d+\|/gm, '')).toBe(byTools.replace(/\n$/, ''));
 });
 
 test.for(EDITABLE)('edit_file changes only the bytes of the edit: %s', async (name, { world, open }) => {

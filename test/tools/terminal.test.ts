@@ -134,7 +134,9 @@ test('long output is cut in the middle, and the rest can be read', async ({ open
   const text = await box.sh('seq 50000');
   expect(text).toMatch(/^1\n2\n.*characters cut.*\n50000$/s);
   expect(text.length).toBeLessThan(31_000);
-  expect(await box.text('read_file', { ...restOf(text), offset: 25_000, limit: 2 })).toMatch(/^25000\n25001\n\[/);
+  expect(await box.text('read_file', { ...restOf(text), offset: 25_000, limit: 2 })).toMatch(
+    /^25000\|25000\n25001\|25001\n\[/,
+  );
 });
 
 test('one endless line is bounded in the result, the stream and the file', async ({ open }) => {

@@ -8,22 +8,37 @@ const lead = { lineage: { depth: 0, asked: [] } };
 
 test('a subagent gets the working tools, and a lead the delegation tools too', async ({ open }) => {
   expect((await open()).names).toEqual(WORKER);
-  expect((await open({ spec: lead })).names).toEqual([...WORKER, 'delegate_task', 'ask_agent', 'list_agents']);
+  expect((await open({ spec: lead })).names).toEqual([
+    ...WORKER,
+    'delegate_task',
+    'control_task',
+    'ask_agent',
+    'list_agents',
+  ]);
   expect((await open({ spec: lead, settings: { max_hops: 0 } })).names).not.toContain('ask_agent');
+});
+
+test('no tool shows a model more than two optional arguments', async ({ open }) => {
+  const optionalIn = ({ properties = {}, required = [], items }) => [
+    ...Object.keys(properties).filter((name) => !required.includes(name)),
+    ...[...Object.values(properties), ...(items ? [items] : [])].flatMap(optionalIn),
+  ];
+  const { tools } = await open({ spec: lead });
+  expect(tools.filter(({ inputSchema }) => optionalIn(inputSchema).length > 2).map(({ name }) => name)).toEqual([]);
 });
 
 test('opening a toolbox and reading a file starts no process and makes no folder', async ({ world, open }) => {
   const box = await open();
-  expect(await box.text('read_file', { path: world.write('a', 'text') })).toBe('text');
+  expect(await box.text('read_file', { path: world.write('a', 'text') })).toBe('1|text');
   expect([box.spawned, existsSync(scratchOf(box.taskId))]).toEqual([[], false]);
 });
 
 test('sloppy arguments are understood, and wrong ones get the right shape', async ({ world, open }) => {
   world.write('a', '1\n2\n');
   const box = await open();
-  expect(await box.text('read_file', { path: null, filePath: 'a', offset: '2', limit: '', why: 'x' })).toBe('2\n');
+  expect(await box.text('read_file', { path: null, filePath: 'a', offset: '2', limit: '', why: 'x' })).toBe('2|2');
   expect(await box.call('terminal', 'ls')).toEqual({
-    text: '"command" is missing. Call terminal with {"command": <string>, "timeout": <optional number>}',
+    text: '"command" is missing. Call terminal with {"command": <string>}',
     failed: true,
   });
   expect(await box.text('read_file', { path: 'a', offset: 'top' })).toMatch(/^"offset" must be a number/);

@@ -105,7 +105,7 @@ describe('web_fetch', () => {
     const text = await box.text('web_fetch', { url });
     expect(text.length).toBeLessThan(31_000);
     expect(text).toContain('Only the first 3000000 bytes');
-    expect(await box.text('read_file', restOf(text))).toMatch(/^line\nline\n/);
+    expect(await box.text('read_file', restOf(text))).toMatch(/^\d+\|line\n\d+\|line\n/);
   });
 
   test('ends when it is aborted', async ({ open }) => {

@@ -1,12 +1,13 @@
 // A small model often gives up in plain text, or says "done" after a failed edit. Either would count as a success.
 
+import { judgeAnswer } from '../../core/report.ts';
 import type { BuiltinAgentParts } from './agent.ts';
 import { callsOf } from './conversation.ts';
 
-/** What to tell a model whose answer rests on calls that failed. This goes by the calls, never by the answer's words. */
+/** What to tell a model whose answer rests on calls that failed. */
 export function doubtAbout({ conversation, toolbox, stuckToolName }: BuiltinAgentParts): string | undefined {
   const { messages, task } = conversation;
-  if (task.stuck) return undefined;
+  if (task.stuck || judgeAnswer(task.responseText).reason !== 'completed') return undefined;
   const sinceLastPrompt = messages.slice(messages.findLastIndex(({ role }) => role === 'user'));
   const calls = sinceLastPrompt.flatMap((message) =>
     message.role === 'user'

@@ -17,6 +17,8 @@ test.each([
   ['<tool_call>[]</tool_call>', 0],
   [`[TOOL_CALLS][${CALL}]`, 1],
   [`<|python_tag|>${CALL.replace('arguments', 'parameters')}`, 1],
+  [`<tool_call>${CALL}</tool_call>\nIt shows that a is fine.\n<tool_call>${CALL}</tool_call>`, 1],
+  [`<tool_call>${CALL.replaceAll('"', "'")}</tool_call>\n`.repeat(3), 3],
   [CALL, 1],
   [fenced(`{"type": "function", "function": ${CALL}}`), 1],
   [CALL.replaceAll('"', "'"), 1],
@@ -80,7 +82,13 @@ test('a written call runs, a broken one goes back as an error, and neither is a 
   const agent = await openAgent(script, { tools: [look] });
   expect(await agent.turn()).toEqual({ type: 'answer', text: 'Done' });
   expect(look.calls).toMatchObject([{ input: { what: 'a' } }]);
-  expect(agent.requests[2].results).toEqual(['look ran', expect.stringContaining('must be one JSON object')]);
+  // They go back as text, because such a server's chat template may leave real calls out.
+  expect(agent.requests[2].body.messages.slice(2)).toEqual([
+    { role: 'assistant', content: script[0] },
+    { role: 'user', content: expect.stringContaining('<tool_response>\nlook ran\n</tool_response>') },
+    { role: 'assistant', content: script[1] },
+    { role: 'user', content: expect.stringContaining('must be one JSON object') },
+  ]);
   expect(messagesIn(agent.events)).toEqual(['I will look.', 'Done']);
 });
 
@@ -94,7 +102,7 @@ test.each([
   const look = tool('look');
   const agent = await openAgent(text, { tools: [look], settings: { max_iterations: 2 } });
   expect(await agent.turn()).toMatchObject({ type: 'failure', reason: 'max_iterations' });
-  expect(agent.requests[1].results).toEqual([expect.stringMatching(problem)]);
+  expect(agent.requests[1].body.messages.at(-1).content).toMatch(problem);
   expect(look.calls).toEqual([]);
 });
 

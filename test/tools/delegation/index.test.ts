@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { InProcessLauncher } from '../../../src/compose/in-process-launcher.ts';
 import { openErrand } from '../../../src/compose/open-errand.ts';
-import { delegationTools } from '../../../src/tools/delegation/index.ts';
+import { delegationTools, libraryTools } from '../../../src/tools/delegation/index.ts';
 import { gate } from '../../support/gate.ts';
 import { test } from '../../support/test.ts';
 
@@ -10,8 +10,8 @@ const delegates = (args) => ({ tool: 'delegate_task', args });
 
 test('only the tools on offer are made', () => {
   const names = (offer) => delegationTools({}, offer).map(({ name }) => name);
-  expect(names({ delegate: true, ask: true })).toEqual(['delegate_task', 'ask_agent', 'list_agents']);
-  expect(names({ delegate: true, ask: false })).toEqual(['delegate_task']);
+  expect(names({ delegate: true, ask: true })).toEqual(['delegate_task', 'control_task', 'ask_agent', 'list_agents']);
+  expect(names({ delegate: true, ask: false })).toEqual(['delegate_task', 'control_task', 'list_agents']);
   expect(names({ delegate: false, ask: false })).toEqual([]);
 });
 
@@ -20,7 +20,7 @@ async function openTool(world) {
   const { env, cwd } = world;
   const handle = await openErrand({ env, inProcess: (store) => new InProcessLauncher(store, env, { tools: [] }) });
   const delegation = handle.delegationFor({ kind: 'user', cwd, functions: { tools: true, builtinTools: false } });
-  const [tool] = delegationTools(delegation, { delegate: true, ask: false });
+  const [tool] = libraryTools(delegation);
   const run = async (input, key, signal = new AbortController().signal) =>
     JSON.parse((await tool.run(input, { key, signal })).text);
   return { delegation, run, close: handle.close };
@@ -80,7 +80,7 @@ test("a lead answers a blocked child, merges its worktree, and sees only the chi
     'Lead the work': [
       delegates({ goal: 'Write the version file', worktree: true, toolsets: ['file'], background: true }),
       ({ results }) => delegates({ action: 'resume', subagent_id: idIn(results[0]), message: 'v2' }),
-      ({ results }) => delegates({ action: 'merge', subagent_id: idIn(results[1]) }),
+      ({ results }) => ({ tool: 'control_task', args: { action: 'merge', id: idIn(results[1]) } }),
       'All home.',
     ],
     'Write the version file': [
