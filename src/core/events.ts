@@ -24,7 +24,7 @@ export type ProgressEvent =
 export type NoteEvent =
   /** What `DriverContext.session` must be to continue this conversation. Emit it as soon as that would work. */
   | { type: 'session'; session: Json }
-  /** The text since the last finished message is withdrawn, because its request is being retried. */
+  /** The text since the last finished message is withdrawn: its request is retried, or it was a tool call. */
   | { type: 'text_void' }
   /** Amounts since the last such event. `input` includes `cachedInput`. Leave out what is not known. */
   | {

@@ -128,3 +128,8 @@ export interface BatchOutcome {
   /** In input order. */
   results: Outcome[];
 }
+
+/** Whether the provider refused the agent's first request, as it does a wrong key. */
+export function wasRefused({ exit_reason, tokens, tool_calls }: Figures & Pick<Outcome, 'exit_reason'>): boolean {
+  return exit_reason === 'provider_error' && !tokens && !tool_calls;
+}

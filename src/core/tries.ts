@@ -1,6 +1,6 @@
 // What a task's record says about its tries. The record describes one try, and `record.tries` lists those before it.
 import { evidenceOf } from './checks/evidence.ts';
-import { type Ending, type Figures, STATUS_OF_REASON, type Try } from './outcome.ts';
+import { type Ending, type Figures, STATUS_OF_REASON, type Try, wasRefused } from './outcome.ts';
 import { agentOf, type TaskRecord } from './record.ts';
 import type { TaskSpec } from './task.ts';
 
@@ -43,7 +43,6 @@ export function knownCost(record: Readonly<TaskRecord>): number | null {
 
 /** Some agents report nothing, so a try without tokens is free only if it has not begun or was refused at once. */
 function isEveryCostKnown({ tries = [], costUsd, tokens, heard }: Readonly<TaskRecord>): boolean {
-  const wasRefused = (each: Try) => each.exit_reason === 'provider_error' && !each.tokens && !each.tool_calls;
   return tries.every((each) => each.cost_usd !== null || wasRefused(each)) && (costUsd !== null || !(tokens || heard));
 }
 

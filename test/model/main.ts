@@ -10,7 +10,7 @@ import { JOBS, SET_ASIDE } from './jobs/index.ts';
 import { CACHE } from './local/install.ts';
 import { serveLocalModel } from './local/server.ts';
 import { rehearse } from './rehearse.ts';
-import { HELP, runJob, usualHelp } from './run-job.ts';
+import { firstTryOf, HELP, runJob, usualHelp } from './run-job.ts';
 
 const ALL_JOBS = [...JOBS, ...SET_ASIDE];
 const NAMES = ALL_JOBS.map(({ name }) => name);
@@ -69,11 +69,14 @@ async function measure(jobs, model, { rounds, compare }) {
   const runs = [];
   for (let round = 1; round <= rounds; round++) {
     for (const job of jobs) {
-      for (const help of compare && job.verify ? Object.keys(HELP) : [usualHelp(job)]) {
+      for (const help of compare && job.verify ? ['unchecked', 'tries'] : [usualHelp(job)]) {
         const { transcript, ...result } = await runJob(job, model, { help, root });
         writeFileSync(join(transcripts, `${job.name}-${help}-${round}.txt`), transcript);
-        runs.push({ job, help, ...result });
-        console.log(lineFor(runs.at(-1)));
+        const run = { job, help, ...result };
+        for (const each of help === 'tries' ? [{ ...firstTryOf(run), help: 'verify' }, run] : [run]) {
+          runs.push(each);
+          console.log(lineFor(each));
+        }
       }
     }
   }

@@ -41,6 +41,14 @@ export async function runJob(job, { settings, env }, { help = usualHelp(job), ro
   }
 }
 
+/** What a run with tries would have given with `verify` alone. A try that another follows has lost. */
+export function firstTryOf(run) {
+  const [first, second] = run.outcome.tries ?? [];
+  if (!second) return run;
+  const verdict = first.status === 'completed' ? 'warned' : 'fail';
+  return { ...run, outcome: first, verdict, problem: `it ended ${first.exit_reason}, with evidence ${first.evidence}` };
+}
+
 function verdictOf({ status, warnings }, problem) {
   if (problem === undefined) return 'pass';
   if (status !== 'completed') return 'fail';

@@ -32,7 +32,7 @@ test('the shell and the file tools see the same files', async ({ world, open }) 
   const box = await open(confined('write'));
   const log = `${basename(world.root)}.log`;
   const path = await box.sh(`cd "$TMPDIR" && echo built > ${log} && echo "$PWD/${log}"`);
-  expect(await box.text('read_file', { path })).toBe('built\n');
+  expect(await box.text('read_file', { path })).toBe('1|built');
   expect(await box.text('search_files', { path, pattern: 'built' })).toMatch(/:1:built$/);
 
   await box.call('write_file', { path: 'new', content: 'written' });

@@ -106,7 +106,9 @@ describe('write_file and edit_file', () => {
     expect(await edit('return 1')).toMatch(/2 times:\n2\|\treturn 1;\n5\|\treturn 1;\n.*replace_all/);
     expect(await edit('turn')).not.toContain('replace_all');
     expect(await edit('if (b) {\n  return 1;')).toContain('3|}\n4|if (b) {\n5|\treturn 1;\n6|}');
-    expect(await edit('somewhere else')).toContain('Read the file again');
+    expect(await edit('somewhere else')).toContain('from the file:\n1|if (a) {\n2|\treturn 1;');
+    world.write('long.js', source.repeat(50));
+    expect(await edit('somewhere else', { path: 'long.js' })).toContain('Read the file again');
     expect(await edit('caf', { path: 'old.txt' })).toContain('its encoding cannot hold');
     expect(world.read('a.js')).toBe(source);
     expect(await edit('\n\treturn 1;\n', { replace_all: 'true' })).toBe('Edited a.js in 2 places.');

@@ -89,7 +89,7 @@ function passageOf(entry: LogEntry): Passage | undefined {
     case 'reasoning':
       return { label: 'thinking', text: entry.text, stream: 'reasoning' };
     case 'text_void':
-      return { label: 'retry', text: 'The unfinished message above is void.', style: 'yellow' };
+      return { label: 'void', text: 'The text above is no part of the answer.' };
     case 'tool_start':
       return { label: 'tool', text: `${entry.name} ${oneLine(JSON.stringify(entry.input), 400)}`, style: 'cyan' };
     case 'tool_output':

@@ -12,7 +12,6 @@ export interface BuiltinAgentParts {
   /** The sections of the system prompt as it would be written today. The conversation may keep an earlier one. */
   readonly systemSections: SystemSections;
   readonly toolbox: Toolbox;
-  readonly stuckToolName: string;
   readonly steers: BuiltinSteerQueue;
   readonly contextWindow: ContextWindow;
 }

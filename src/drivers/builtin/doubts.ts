@@ -5,7 +5,7 @@ import type { BuiltinAgentParts } from './agent.ts';
 import { callsOf } from './conversation.ts';
 
 /** What to tell a model whose answer rests on calls that failed. */
-export function doubtAbout({ conversation, toolbox, stuckToolName }: BuiltinAgentParts): string | undefined {
+export function doubtAbout({ conversation, toolbox }: BuiltinAgentParts): string | undefined {
   const { messages, task } = conversation;
   if (task.stuck || judgeAnswer(task.responseText).reason !== 'completed') return undefined;
   const sinceLastPrompt = messages.slice(messages.findLastIndex(({ role }) => role === 'user'));
@@ -23,6 +23,8 @@ export function doubtAbout({ conversation, toolbox, stuckToolName }: BuiltinAgen
     ? lastChange.effect === 'paths' && lastChange.failed && 'Your last change to a file failed'
     : calls.length > 0 && calls.every(({ failed }) => failed) && 'Every tool call of yours failed';
   if (!fact) return undefined;
+  // A model that has just passed over the tool for giving up rarely calls it when told to, but it does write the marker.
   return `${fact}, but a final answer tells your caller that the task is done. If it is done, give your whole answer \
-again. If there is another way to do it, take that. If you could not do what was asked, call ${stuckToolName} now.`;
+again. If there is another way to do it, take that. If you could not do what was asked, begin your reply with \
+"BLOCKED: " and say why.`;
 }

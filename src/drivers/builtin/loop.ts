@@ -40,6 +40,7 @@ export async function runTurn(agent: BuiltinAgentParts, prompt: string, isFirstT
     const text = doubted ? undefined : doubtAbout(agent);
     if (!text) return false;
     doubted = true;
+    agent.context.emit({ type: 'retry', text });
     conversation.add({ type: 'prompt', task: agent.context.taskId, text });
     return true;
   };

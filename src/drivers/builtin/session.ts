@@ -54,7 +54,6 @@ export async function openSession(
     model,
     systemSections: sections,
     toolbox,
-    stuckToolName: stuck.name,
     steers,
     contextWindow,
   };

@@ -8,6 +8,7 @@ import type { Tool } from '../../core/tool.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import type { BuiltinAgentParts } from './agent.ts';
 import type { ModelResponse, RawToolCall } from './api/model.ts';
+import { BLIND_WRITE, cutBeforeBlindChange, isBlindWrite } from './blind-changes.ts';
 import { type Part, type ToolCallPart, textOf } from './conversation.ts';
 import { parseArguments } from './lenient-json.ts';
 import { type CallRules, writtenCalls } from './written-calls.ts';
@@ -40,6 +41,8 @@ export function readCalls(
     calls.push(planned);
     return planned.call;
   });
+  const cut = found.text === undefined ? undefined : cutBeforeBlindChange(parts);
+  if (cut) return { ...cut, calls: calls.filter(({ call }) => cut.parts.includes(call)) };
   return { parts, calls, written: found.text };
 }
 
@@ -74,15 +77,10 @@ function callRules({ context, toolbox, conversation }: BuiltinAgentParts): CallR
   };
 }
 
-/** A model that reads a file and replaces it in one response has not seen what it would destroy. */
 function unlessBlindWrite(planned: PlannedCall, earlier: PlannedCall[]): PlannedCall {
   const { call } = planned;
-  const readsIt = ({ call: other }: PlannedCall) => other.name === 'read_file' && other.input.path === call.input.path;
-  if (call.name !== 'write_file' || call.input.path === undefined || !earlier.some(readsIt)) return planned;
-  return {
-    call,
-    problem: 'Nothing was written, because you had not seen the file yet. Now that you have, decide again.',
-  };
+  const earlierCalls = earlier.map((each) => each.call);
+  return isBlindWrite(call, earlierCalls) ? { call, problem: BLIND_WRITE } : planned;
 }
 
 /** Sends a written call back with the shape in which it would run. */

@@ -9,6 +9,7 @@ import { endOfValue, parseLeniently } from './lenient-json.ts';
 /** How the chat templates of open models mark a call. */
 const CALL_OPENING = /<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>/;
 const CALL_CLOSING = /<\/tool_call>\s*$/;
+const CLOSING_WITHOUT_SLASH = /\}\s*<tool_call>\s*$/;
 const LEADING_CALLS = /^(?:\s*<tool_call>.*?<\/tool_call>)+/s;
 
 const NAME_KEYS = ['name', 'tool', 'tool_name', 'function', 'action'];
@@ -61,7 +62,7 @@ export function writtenCalls(text: string, rules: CallRules): WrittenCalls | und
 
 /** Reads the JSON calls that follow a chat template's markers, at the end of the text. */
 function markedCalls(text: string): WrittenCalls | undefined {
-  const [prose = '', ...blocks] = text.split(CALL_OPENING);
+  const [prose = '', ...blocks] = text.replace(CLOSING_WITHOUT_SLASH, '}').split(CALL_OPENING);
   const bodies = blocks.map((block) => block.replace(CALL_CLOSING, '').trim());
   // The model may only be writing about a call if the marker is inside backticks, or if more text follows the call.
   const isQuoted = prose.split('`').length % 2 === 0 || bodies.some((body) => body.includes('</tool_call>'));

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../../core/json.ts';
-import type { BatchOutcome, Outcome } from '../../core/outcome.ts';
+import { type BatchOutcome, type Outcome, wasRefused } from '../../core/outcome.ts';
 import type { DelegationToolContext, NextCall, WaitResult } from './context.ts';
 import { nextFields } from './next.ts';
 import { bytesOf, pageOf, shortenEntries } from './shorten.ts';
@@ -19,6 +19,9 @@ const RUNNING = 'The work goes on. Make the call in `next` to wait for it; do no
 const WILL_WAKE =
   'The work goes on; do not start it again. You may end your turn: you will be woken when it ends or needs an ' +
   'answer. To wait for it now instead, make the call in `next`.';
+/** Such an error says what to install or where to log in, which a model would take for its own next task. */
+const COULD_NOT_START =
+  'An agent could not start. Leave any install or login to the user: name another agent, or do that task yourself.';
 
 /** Puts any number of outcomes into one reply, and shortens them if they do not fit. */
 export function outcomeReply(
@@ -26,7 +29,11 @@ export function outcomeReply(
   format: Format,
   joined = false,
 ): JsonObject {
-  const notes = [joined && JOINED, next && (willWake ? WILL_WAKE : RUNNING)].filter(Boolean);
+  const notes = [
+    joined && JOINED,
+    outcome.results.some(couldNotStart) && COULD_NOT_START,
+    next && (willWake ? WILL_WAKE : RUNNING),
+  ].filter(Boolean);
   const head = { ...headOf(outcome), joined: joined || undefined, note: notes.join(' ') || undefined, approvals, next };
   const entries = outcome.results.map((result) => entryOf(result, format));
   const whole = { ...head, results: entries };
@@ -74,6 +81,10 @@ export function shortenedReply(
 ): JsonObject {
   const entries = shortenEntries(all, maxBytes - bytesOf(head) - RESERVED_BYTES, rank);
   return { ...head, omitted: all.length - entries.length || undefined, [key]: entries };
+}
+
+function couldNotStart(outcome: Outcome): boolean {
+  return outcome.exit_reason === 'launch_error' || wasRefused(outcome);
 }
 
 function headOf({ batch_id, total_duration_seconds, results }: BatchOutcome): JsonObject {

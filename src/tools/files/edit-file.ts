@@ -10,6 +10,7 @@ import { nearestPassage } from './nearest-passage.ts';
 
 const MAX_FILE_MB = 16;
 const MAX_LINES_SHOWN = 10;
+const LONGEST_FILE_SHOWN = 1500;
 
 export const editFileTool = defineTool({
   name: 'edit_file',
@@ -149,7 +150,9 @@ function alreadyDoneHint(text: string, after: string): string {
 }
 
 function adviceFor(text: string, wanted: string): string {
+  const again = 'Nothing was changed. Call edit_file again, with old_string copied exactly from';
   const passage = nearestPassage(text, wanted);
-  if (!passage) return 'Read the file again and copy the text exactly.';
-  return `Nothing was changed. Call edit_file again, with old_string copied exactly from the nearest text:\n${passage}`;
+  if (passage) return `${again} the nearest text:\n${passage}`;
+  if (text.length > LONGEST_FILE_SHOWN) return 'Read the file again and copy the text exactly.';
+  return `${again} the file:\n${withLineNumbers(text.trimEnd().split(/\r?\n/), 1)}`;
 }

@@ -23,7 +23,7 @@ test.each([
 ])('an answer after %j goes back once', async (calls, fact) => {
   const { end, lastPrompt } = await answerAfter(calls, 'First', 'Second', 'Third');
   expect(end.text).toBe('Second');
-  expect(lastPrompt).toMatch(new RegExp(`^${fact}.*report_blocked`, 's'));
+  expect(lastPrompt).toMatch(new RegExp(`^${fact}.*BLOCKED: `, 's'));
 });
 
 test.each([[[]], [['miss', 'look']], [['botch', 'edit']], [['command']]])(
@@ -47,4 +47,14 @@ test('a file is not replaced by the response that asks to read it', async () => 
   await agent.turn();
   expect(write.calls).toMatchObject([{ input: { path: 'b' } }]);
   expect(agent.requests[1].results[1]).toContain('Nothing was written');
+});
+
+test('a change that is written with the read that it needs is dropped, and the model never sees it again', async () => {
+  const [read, edit] = [tool('read_file'), tool('edit_file', { effect: 'paths' })];
+  const call = (name, path) => `<tool_call>\n{"name": "${name}", "arguments": {"path":"${path}"}}\n</tool_call>`;
+  const kept = `${call('read_file', 'a')}\n${call('edit_file', 'b')}`;
+  const agent = await openAgent([`${kept}\n${call('edit_file', 'a')}`, 'Done'], { tools: [read, edit] });
+  await agent.turn();
+  expect(edit.calls).toMatchObject([{ input: { path: 'b' } }]);
+  expect(agent.requests[1].body.messages.at(-2).content).toBe(kept);
 });

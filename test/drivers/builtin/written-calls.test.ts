@@ -15,6 +15,7 @@ test.each([
   [`<tool_call>[${CALL}, ${CALL},]</tool_call>`, 2],
   [`<tool_call>${CALL}\n${CALL}</tool_call>`, 2],
   ['<tool_call>[]</tool_call>', 0],
+  [`<tool_call>\n${CALL}\n<tool_call>`, 1],
   [`[TOOL_CALLS][${CALL}]`, 1],
   [`<|python_tag|>${CALL.replace('arguments', 'parameters')}`, 1],
   [`<tool_call>${CALL}</tool_call>\nIt shows that a is fine.\n<tool_call>${CALL}</tool_call>`, 1],

@@ -49,7 +49,7 @@ export function addHelp(surface: Surface, words: string[], help: string): string
       add(surface, `${command} ${long}`, ...traits, ...(short ? [`also ${short}`] : []));
     } else if (word === 'help') {
       add(surface, `${command} help`);
-    } else {
+    } else if (/^[a-z]/.test(word)) {
       subcommands.push(word);
     }
   }

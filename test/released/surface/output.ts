@@ -76,6 +76,8 @@ async function useFinishedTasks(use) {
   await use('steer', [written, 'Too late'], 'it is refused');
   await use('ps', ['--all']);
   await use('agents');
+  await use('usage', ['--by', 'agent']);
+  await use('completion', ['bash']);
   return { written, led, asked };
 }
 

@@ -69,6 +69,13 @@ const batches = (sizes) =>
     .map(([count, kinds]) => many(count, (index) => kinds[index % kinds.length]));
 
 describe('a reply', () => {
+  test('leaves an install or a login to the user', () => {
+    const noteOn = (fields) => replyTo([outcomeOf(0), outcomeOf(1, { ...FAILED, ...fields })]).note;
+    expect(noteOn({ exit_reason: 'launch_error' })).toContain('Leave any install or login to the user');
+    expect(noteOn({ tokens: null })).toContain('Leave any install or login to the user');
+    expect(noteOn({})).toBeUndefined();
+  });
+
   test('leaves out empty and repeated fields, and keeps zeros', () => {
     const [plain, typed, empty] = replyTo([
       outcomeOf(0),
