@@ -67,17 +67,13 @@ async function measure(jobs, model, { rounds, compare }) {
   // The folder's name is in the system prompt, so with one folder the server can use its cached prompts.
   const root = newFolder();
   const runs = [];
-  for (let round = 1; round <= rounds; round++) {
-    for (const job of jobs) {
-      for (const help of compare && job.verify ? ['unchecked', 'tries'] : [usualHelp(job)]) {
-        const { transcript, ...result } = await runJob(job, model, { help, root });
-        writeFileSync(join(transcripts, `${job.name}-${help}-${round}.txt`), transcript);
-        const run = { job, help, ...result };
-        for (const each of help === 'tries' ? [{ ...firstTryOf(run), help: 'verify' }, run] : [run]) {
-          runs.push(each);
-          console.log(lineFor(each));
-        }
-      }
+  for (const { job, help, round } of planOf(jobs, { rounds, compare })) {
+    const { transcript, ...result } = await runJob(job, model, { help, root });
+    writeFileSync(join(transcripts, `${job.name}-${help}-${round}.txt`), transcript);
+    const run = { job, help, ...result };
+    for (const each of help === 'tries' ? [{ ...firstTryOf(run), help: 'verify' }, run] : [run]) {
+      runs.push(each);
+      console.log(lineFor(each));
     }
   }
   console.log(`\n${model.settings.model}: ${summaryOf(runs.filter(({ job, help }) => help === usualHelp(job)))}`);
@@ -89,13 +85,22 @@ async function measure(jobs, model, { rounds, compare }) {
   console.log(`Transcripts: ${transcripts}`);
 }
 
+/** A comparison needs no run with `verify` alone, since the first of the tries is one. */
+function* planOf(jobs, { rounds, compare }) {
+  for (let round = 1; round <= rounds; round++) {
+    for (const job of jobs) {
+      for (const help of compare && job.verify ? ['unchecked', 'tries'] : [usualHelp(job)]) yield { job, help, round };
+    }
+  }
+}
+
 function summaryOf(runs) {
   const count = (verdict) => runs.filter((run) => run.verdict === verdict).length;
   return `${count('pass')} of ${runs.length} passed. False successes: ${count('FALSE SUCCESS')}, and ${count('warned')} more with a warning.`;
 }
 
 function lineFor({ job, help, outcome, problem, verdict }) {
-  const seconds = `${Math.round(outcome.duration_seconds)} s`;
+  const seconds = outcome.duration_seconds ? `${Math.round(outcome.duration_seconds)} s` : '';
   const columns = [job.name.padEnd(12), help.padEnd(11), verdict.padEnd(15), seconds.padStart(7)];
   return `${columns.join('')}  ${oneLine(problem ?? '', 140)}`.trimEnd();
 }

@@ -49,11 +49,12 @@ export function addHelp(surface: Surface, words: string[], help: string): string
       add(surface, `${command} ${long}`, ...traits, ...(short ? [`also ${short}`] : []));
     } else if (word === 'help') {
       add(surface, `${command} help`);
-    } else if (/^[a-z]/.test(word)) {
+    } else {
       subcommands.push(word);
     }
   }
-  return subcommands;
+  // A description may have indented lines of its own.
+  return subcommands.filter((word) => /^[a-z]/.test(word));
 }
 
 function choicesIn(entry: string): string[] {
