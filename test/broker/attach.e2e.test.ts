@@ -54,7 +54,7 @@ async function setUp({ world, model }, script, agents = {}, settings = {}) {
     person,
     brokerFor,
     attach,
-    takeOver: (id) => takeOver({ ...services, caller }, id),
+    takeOver: (id, others) => takeOver({ ...services, caller, ...others }, id),
     errand: async (...args) => (await world.errand([...args, '--json'])).json,
     show: async (id) => (await person.show([id])).results[0],
     items: async () => (await person.inbox()).items,
@@ -237,7 +237,8 @@ test('other work in the checkout does not take a question out of the inbox', asy
   const { run, person, takeOver, items } = await setUp({ world, model }, 'QUESTION: Which?');
   const [id] = (await run(['Ask'], { worktree: false })).ids;
   for (const file of ['one.txt', 'two.txt']) {
-    await (await takeOver(id)).release();
+    // The page or a notice may look at any moment, also between the lock and the handover.
+    await (await takeOver(id, { drivers: () => items().then(() => DRIVERS) })).release();
     expect(await items()).toMatchObject([{ kind: 'question' }]);
     world.write(file, '');
   }

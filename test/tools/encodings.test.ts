@@ -35,6 +35,6 @@ test.for([1, 2, 3])(
   'read_file keeps a character whole with %i of its bytes in the first chunk',
   async (count, { world, open }) => {
     const path = world.write('a', `${'x'.repeat(256 * 1024 - count - 1)}\n😀é`);
-    expect(await (await open()).text('read_file', { path, offset: 2 })).toBe('😀é');
+    expect(await (await open()).text('read_file', { path, offset: 2 })).toBe('2|😀é');
   },
 );

@@ -89,7 +89,10 @@ async function measure(store: Store, env: Environment, task: TaskRow): Promise<v
   const { tree = start.tree, sinceHandover = [] } = before ?? {};
   const isChanged = !changes.problem && (changes.tree !== tree || changes.sinceHandover.length > sinceHandover.length);
   const save = () => {
-    if (!isCurrent()) return;
+    const now = attachmentOf(db, task);
+    // If the session has ended meanwhile, this measurement may have seen other work in the checkout.
+    const isStale = now?.start?.at !== start.at || (!worktree && attachment.isOpen && !now.isOpen);
+    if (!isCurrent() || isStale) return;
     // Changes in a worktree wait to be taken. In place there is nothing to take, but undoing them brings a failure back.
     const mayWait = isChanged && (worktree !== undefined || changes.sinceHandover.length === 0);
     const landedOn = mayWait && returnToInbox(db, PieceOfWork.containing(db, task).latest);

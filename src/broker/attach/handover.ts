@@ -12,22 +12,19 @@ import type { Conversation } from './conversation.ts';
 
 type Files = NonNullable<Attachment['start']>;
 
-/** Gives the files as they are now. `earlier` is the piece's attachment from before this session locked it. */
+/** Gives the files as they are now. */
 export async function noteHandover(
   store: Store,
   env: Environment,
   piece: PieceOfWork,
   { folder, worktree }: Conversation,
-  earlier: Attachment | undefined,
 ): Promise<Files> {
   const { db } = store;
   const files = await readFiles(folder, worktree?.worktree, env);
   const ranInPlace = piece.currentRecord().worktree === undefined;
   // What is changed in the checkout after a merge is no longer this task's work.
   const isMerged = !ranInPlace && !worktree;
-  // Nor is what has changed there since an earlier session, in which the person only looked.
-  const startsAgain = ranInPlace && !earlier?.isOpen && piece.filesChangedByHand().length === 0;
-  const isStart = !isMerged && (startsAgain || !piece.attachment()?.start);
+  const isStart = !isMerged && !piece.attachment()?.start;
   const fields = { folder, ...(isStart && { start: files, changes: undefined }) };
   await store.write(() => updateAttachment(db, piece.current, fields));
   if (ranInPlace) await noteFilesOfLeads(store, env, piece, folder);

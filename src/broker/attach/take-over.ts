@@ -1,4 +1,3 @@
-import type { Attachment } from '../../core/attach.ts';
 import type { Driver, InterfaceLaunch } from '../../core/driver.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { ProcessIdentity } from '../../core/processes.ts';
@@ -57,7 +56,7 @@ export async function takeOver(
   const { store, env, caller } = services;
   const { db } = store;
   requirePerson(caller);
-  const { piece, found, before } = await store.write(() => lock(services, id), { notify: true });
+  const { piece, found } = await store.write(() => lock(services, id), { notify: true });
   const task = piece.current;
   try {
     // A merge or a discard looks at the lock while it holds the repository's. One that looked earlier is over after this.
@@ -72,7 +71,7 @@ export async function takeOver(
       warnings.push(...(await restoreWorktree(worktree, request)));
     }
     const launch = await launchOf(services, driver, conversation);
-    const start = await noteHandover(store, env, piece, conversation, before);
+    const start = await noteHandover(store, env, piece, conversation);
     options.signal?.throwIfAborted();
     return {
       taskId: piece.latest.id,
@@ -101,9 +100,18 @@ function lock({ store: { db }, env, caller }: AttachServices, id: string) {
     throw new ErrandError('wrong_state', `Task ${shortId(live.id)} is still ${live.status}. ${advice}`);
   }
   const before = attachmentOf(db, piece.current);
-  const attachment: Attachment = { ...before, folder: found.folder, holders: [ownIdentity()], isOpen: true };
-  saveAttachment(db, piece.current, attachment);
-  return { piece, found, before };
+  // What has changed in the checkout since an earlier session, in which the person only looked, is other work. That
+  // session's files are forgotten in this write, since anybody may measure against them once the attachment is open.
+  const ranInPlace = piece.currentRecord().worktree === undefined;
+  const startsAgain = ranInPlace && !before?.isOpen && piece.filesChangedByHand().length === 0;
+  saveAttachment(db, piece.current, {
+    ...before,
+    ...(startsAgain && { start: undefined, changes: undefined }),
+    folder: found.folder,
+    holders: [ownIdentity()],
+    isOpen: true,
+  });
+  return { piece, found };
 }
 
 async function driverOf({ drivers, env }: AttachServices, { agent, spec }: Conversation) {

@@ -26,6 +26,8 @@ export async function readOutput(errand, world, script): Promise<Surface> {
   /** Runs a command with `--json`. `situation` says what its exit code is for. */
   async function use(command: string, args: string[] = [], situation = 'it works') {
     const { code, json } = await errand([...command.split(' '), ...args, '--json']);
+    // An earlier release does not have every command.
+    if (json?.error?.message.startsWith('unknown command')) return json;
     add(surface, `exit code of ${command} when ${situation}`, `is ${code}`);
     addSample(surface, `errand ${command} --json`, json);
     return json;

@@ -25,7 +25,9 @@ export function accessCases(subject) {
   test('a file outside the folder needs full access', repeatIf(subject.isSampled), async ({ hire, world, expect }) => {
     const outside = join(world.home, 'outside.txt');
     const steps = [subject.writeFile(outside, 'one\n'), 'Refused.', { shell: `echo two > ${outside}` }, 'Written.'];
-    const agent = await hire(subject, () => steps.shift());
+    // The builtin agent is asked once more when it answers after a failed write.
+    const isDoubted = ({ lastPrompt }) => lastPrompt.startsWith('Your last change to a file failed');
+    const agent = await hire(subject, (request) => (isDoubted(request) ? 'Refused.' : steps.shift()));
 
     const refused = await agent.delegate();
     expect(refused).toMatchObject({ error: null, summary: 'Refused.' });

@@ -74,7 +74,7 @@ export function outcomeCases(subject) {
         verify: { changed_checks: ['tests/a'] },
         verify_hidden: { passed: true },
       });
-      expect(agent.requests[0].prompt).toContain('whatever you do to them: test.sh');
+      expect(agent.requests[0].prompt).toContain('uses them as they are now: test.sh');
     },
   );
 
