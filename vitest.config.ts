@@ -18,6 +18,7 @@ const SEPARATE_SUITES = [
   'fuzz',
   'landing',
 ];
+export const BROKER_END_TO_END = 'test/broker/*.e2e.test.ts';
 const SLOW = /(e2e|behaviour)\.test\.ts$/;
 
 /** A long file that starts last runs alone, while the other cores idle. */
@@ -30,7 +31,7 @@ class SlowFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['**/node_modules/**', ...SEPARATE_SUITES.map((suite) => `test/${suite}/**`)],
+    exclude: ['**/node_modules/**', BROKER_END_TO_END, ...SEPARATE_SUITES.map((suite) => `test/${suite}/**`)],
     // Tests mostly wait for other processes, so even two cores keep several files busy.
     maxWorkers: 3,
     sequence: { sequencer: SlowFirst },

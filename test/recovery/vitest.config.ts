@@ -1,10 +1,10 @@
 import { defineConfig } from 'vitest/config';
-import shared from '../../vitest.config.ts';
+import shared, { BROKER_END_TO_END } from '../../vitest.config.ts';
 
 export default defineConfig({
   test: {
     ...shared.test,
-    include: ['test/{recovery,fuzz,released,landing}/*.test.ts'],
+    include: ['test/{recovery,fuzz,released,landing}/*.test.ts', BROKER_END_TO_END],
     exclude: [],
     globalSetup: 'test/released/releases.ts',
   },
