@@ -5,7 +5,7 @@ import { REAL_AGENTS } from '../support/agents/real.ts';
 import { copiesIn, png } from '../support/images.ts';
 import { startModel } from '../support/model.ts';
 
-const { claude, codex, gemini, opencode, hermes, qwen } = REAL_AGENTS;
+const { claude, codex, copilot, gemini, opencode, hermes, qwen } = REAL_AGENTS;
 
 /** Fails the first time, so that the agent gets an objection. */
 const FAILS_ONCE = ['--no-verify-baseline', '--verify', 'test -e ~/checked || ! touch ~/checked'];
@@ -24,7 +24,7 @@ const PROGRAMS = {
   gemini: { sends: { generationConfig: { thinkingConfig: { thinkingBudget: 24_576 } } } },
   opencode: { entry: { model: 'other' }, sends: { reasoning_effort: 'high' } },
   hermes: { entry: { model: 'other' }, warns: ['hermes ran without effort: max'] },
-  copilot: { entry: { model: 'other' }, sends: { reasoning_effort: 'max' } },
+  copilot: { entry: { model: 'gpt-5-mini' }, sends: { reasoning_effort: 'high' } },
   qwen: { entry: { model: 'other' }, sends: { reasoning: { effort: 'xhigh' } } },
 };
 
@@ -47,7 +47,7 @@ describe.concurrent('what reaches the model', () => {
       const flags = ['a.png', 'b.png'].flatMap((file, index) => ['--image', world.write(file, pictures[index])]);
 
       const outcome = await agent.delegate('--effort', 'max', ...flags, ...FAILS_ONCE);
-      expect(outcome).toMatchObject({ status: 'completed' });
+      expect(outcome).toMatchObject({ status: 'completed', error: null });
       expect(aboutEffort(outcome)).toEqual(warns);
       expect(requests).toHaveLength(2);
       expect(requests[0].prompt).toContain('in order: a.png, b.png');
@@ -73,6 +73,12 @@ describe.concurrent('what reaches the model', () => {
       ['low', 1],
       ['medium', 1],
     ]);
+  });
+
+  test('copilot: a model that has no effort runs without', async ({ hire, expect }) => {
+    const outcome = await (await hire(copilot, 'Done.', { model: 'other' })).delegate('--effort', 'low');
+    expect(outcome.error).toBeNull();
+    expect(aboutEffort(outcome)).toEqual(['copilot ran without effort: low']);
   });
 
   test("gemini: a trusted project's own settings outrank the effort", async ({ hire, world, expect }) => {

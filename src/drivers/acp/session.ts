@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientNotificationMethod, ClientRequestMethod } from '@agentclientprotocol/sdk';
 import type { DriverContext, Session, TurnEnd } from '../../core/driver.ts';
+import { messageOf } from '../../core/errors.ts';
 import { paragraphs } from '../../core/prompts.ts';
+import { effortOf, warnOfIgnoredEffort, withoutEffort } from '../shared/effort.ts';
 import { at, textAt } from '../shared/fields.ts';
 import { type JsonLineChannel, JsonRpcClient } from '../shared/json-lines.ts';
 import { ProgramConversation } from '../shared/program-conversation.ts';
@@ -26,7 +28,13 @@ export async function openAcp(context: DriverContext): Promise<Session> {
   const launch = await dialect.launch(context);
   const notes = await projectNotes(context, launch.ownNotes, launch.moreNotesNames);
   const withNotes = { ...context, instructions: paragraphs(notes, context.instructions) };
-  return openProgram(withNotes, launch, (channel) => new AcpProtocol(withNotes, dialect, launch, channel));
+  try {
+    return await openProgram(withNotes, launch, (channel) => new AcpProtocol(withNotes, dialect, launch, channel));
+  } catch (error) {
+    if (!effortOf(context) || !launch.refusesEffort?.test(messageOf(error))) throw error;
+    warnOfIgnoredEffort(context, 'its model has no such setting');
+    return openAcp(withoutEffort(context));
+  }
 }
 
 /**

@@ -16,6 +16,12 @@ export function effortOf({ agent, spec }: Pick<DriverContext, 'agent' | 'spec'>)
   return agent.effort ?? spec.settings.effort;
 }
 
+export function withoutEffort(context: DriverContext): DriverContext {
+  const { agent, spec } = context;
+  const settings = { ...spec.settings, effort: undefined };
+  return { ...context, agent: { ...agent, effort: undefined }, spec: { ...spec, settings } };
+}
+
 /** The offered level that is nearest to `effort`. Of two that are equally near, it is the higher. */
 export function nearestLevel(effort: Effort, offered: string[]): string | undefined {
   const rank = (level: string) => LEVELS.indexOf(level.toLowerCase());

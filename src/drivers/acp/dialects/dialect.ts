@@ -96,6 +96,8 @@ export interface Dialect {
 export interface AcpLaunch extends ProgramLaunch {
   /** The launch has set the task's effort, or warned that it cannot. Otherwise the option `thought_level` is used. */
   handlesEffort?: boolean;
+  /** The error with which the agent opens no session, if its model has no effort. It is then started again without. */
+  refusesEffort?: RegExp;
   /** Resolves with an error that must end the turn, for one that the agent works around and does not report over ACP. */
   failure?: Promise<string>;
   /** The project's notes that the agent reads by itself. errand sends it the others. */

@@ -60,7 +60,8 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
       ...(await readOnlyFlags(context)),
       ...(hidden.length > 0 ? [`--secret-env-vars=${hidden.join(',')}`] : []),
       ...(agent.model ? [`--model=${agent.model}`] : []),
-      ...(effort ? [`--reasoning-effort=${effort}`] : []),
+      // Copilot passes `max` on to any provider, and few models have that level.
+      ...(effort ? [`--reasoning-effort=${effort === 'max' ? 'high' : effort}`] : []),
       ...(servers ? [`--additional-mcp-config=@${servers.file}`] : []),
       ...logs.map((folder) => `--log-dir=${folder}`),
     ],
@@ -71,6 +72,7 @@ async function launch(context: DriverContext): Promise<AcpLaunch> {
     state: [copilotHome(context), cacheFolder(context), ...logs],
     exitGraceMs: 500,
     handlesEffort: true,
+    refusesEffort: /does not support reasoning effort/,
     // When its running tool is ended, Copilot tells the model so, and carries on.
     stopsOnlyIfKilled: true,
     ownNotes: OWN_NOTES,
