@@ -45,7 +45,8 @@ describe.concurrent('across machines', () => {
     lab.script['Close the round'] = [ask('Billing/Main', 'Never asked'), echo];
     const { summary, descendants } = await caller.one(['ask', 'Billing/Main', 'Begin the round', '--new']);
     expect(summary).toContain('Billing/Main → Shop/Main → Billing/Main');
-    expect(descendants).toMatchObject({ tokens: { input: 200, output: 40 } });
+    // The asked agent's only call failed, so it was asked to answer once more.
+    expect(descendants).toMatchObject({ tokens: { input: 300, output: 60 } });
     expect(lab.requests('Close the round')[0].model).toBe('east');
   });
 
