@@ -1,4 +1,3 @@
-import type { FileChanges } from './attempt/state.ts';
 import type { TaskRecord } from './record.ts';
 import type { Agent } from './settings.ts';
 import { mayAsk, mayDelegate, type TaskSpec } from './task.ts';
@@ -136,7 +135,11 @@ that was in flight is of unknown effect: check before you run it again.`,
 }
 
 /** What to do comes after the output, because a small model acts on what it read last. */
-export function verifyObjection(command: string, output: string, changes: FileChanges | undefined): string {
+export function verifyObjection(
+  command: string,
+  output: string,
+  changes: { hasAny: boolean; protected: string[] } | undefined,
+): string {
   const changedProtected = changes?.protected.join(', ');
   return paragraphs(
     `The check \`${command}\` failed, so the task is not done. Its output:\n${output}`,

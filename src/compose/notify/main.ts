@@ -30,8 +30,11 @@ async function main(): Promise<void> {
     if (hasDueNotice(store.db, runnerId)) {
       const notice = await store.write(() => takeDueNotice(store.db, runnerId), { retryForever: true });
       if (!notice) continue;
-      const delivery = deliver(store, notice).finally(() => deliveries.delete(delivery));
+      const notification = notificationOf(store, process.env, notice);
+      const delivery = deliver(store, notice, notification).finally(() => deliveries.delete(delivery));
       deliveries.add(delivery);
+      // The turn begins with the command. `deliver` reports a failure to make the notification.
+      await notification.catch(() => {});
       await waitAtMost(TURN_MS, delivery);
     } else if (deliveries.size > 0) {
       await waitAtMost(TURN_MS, Promise.all(deliveries));
@@ -41,9 +44,9 @@ async function main(): Promise<void> {
   }
 }
 
-async function deliver(store: Store, notice: Notice): Promise<void> {
+async function deliver(store: Store, notice: Notice, pending: ReturnType<typeof notificationOf>): Promise<void> {
   try {
-    const notification = await notificationOf(store, process.env, notice);
+    const notification = await pending;
     if (!notification) return;
     // An agent's session may have started the runner, but the command is the user's own, and may answer an approval.
     await send(notice.command, notification, omit(process.env, AGENT_SHELL_VARIABLES));
