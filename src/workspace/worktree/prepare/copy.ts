@@ -1,16 +1,11 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, lstatSync, readFileSync, readlinkSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
+import { lstatSync, readFileSync, readlinkSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname, relative, resolve } from 'node:path';
-import type { Environment } from '../../../core/settings.ts';
-import { oneLine } from '../../../core/text.ts';
-import { deleteAll } from '../../../processes/folders.ts';
 import { isPythonPrefix } from '../../files.ts';
 import type { PathMapping } from '../records.ts';
 import { relocatePath, relocateText } from '../relocate.ts';
 
-// Copies a dependency, and rewrites the links and paths in the copy that lead back to the user's checkout.
+// Rewrites the links and paths in the copy of a dependency that lead back to the user's checkout.
 
 /** One file or folder on its way into a worktree. */
 export interface Copy {
@@ -21,10 +16,6 @@ export interface Copy {
   /** Where the finished copy will be. */
   target: string;
 }
-
-/** Options for `cp`. Node's own `cp` never clones on macOS, and takes several times as long for a large folder. */
-const CLONE = process.platform === 'darwin' ? ['-c', '-RPp'] : ['--reflink=auto', '-a'];
-const PLAIN_COPY = ['-RPp'];
 
 /** The files in which package managers write absolute paths: launchers, and the hooks of editable installs. */
 const FILES_WITH_PATHS = [
@@ -41,42 +32,6 @@ const YARN_LOCATION = /("packageLocation": ?")([^"]+)/g;
  * path down from there.
  */
 const YARN_VIRTUAL_PATH = /^(.*\/__virtual__\/[^/]+)\/(\d+)\/(.*)$/;
-
-/**
- * Copies with copy-on-write clones where the file system has them. File times are kept, because Python's caches and
- * build tools depend on them. Returns the error message if part of the folder could not be copied.
- */
-export async function cloneFolder(
-  { source, draft }: Copy,
-  options: { env: Environment; signal?: AbortSignal; counted(files: number): void },
-): Promise<string | undefined> {
-  const problem = await runCp([...CLONE, '-v', source, draft], options);
-  // BusyBox has no option for cloning, and an older macOS does not fall back to a plain copy by itself.
-  if (!problem || !/reflink|clonefile/.test(problem)) return problem;
-  await deleteAll(draft);
-  return runCp([...PLAIN_COPY, '-v', source, draft], options);
-}
-
-async function runCp(args: string[], { env, signal, counted }: Parameters<typeof cloneFolder>[1]) {
-  signal?.throwIfAborted();
-  // The system's `cp` is preferred, because on a Mac GNU's may come first on the PATH, and takes other options.
-  const program = existsSync('/bin/cp') ? '/bin/cp' : 'cp';
-  const child = spawn(program, args, { env: { ...env, LC_ALL: 'C' }, stdio: ['ignore', 'pipe', 'pipe'] });
-  const stop = () => child.kill();
-  signal?.addEventListener('abort', stop);
-  let files = 0;
-  let firstError = '';
-  child.stdout.setEncoding('latin1').on('data', (lines: string) => {
-    files += lines.split('\n').length - 1;
-    counted(files);
-  });
-  child.stderr.setEncoding('utf8').on('data', (text: string) => {
-    firstError ||= text;
-  });
-  const [code, killedBy] = await once(child, 'close').finally(() => signal?.removeEventListener('abort', stop));
-  signal?.throwIfAborted();
-  return code === 0 ? undefined : oneLine(firstError, 300) || `cp ended with ${killedBy ?? code}`;
-}
 
 /** Makes the links and launchers in a copy lead to the worktree's files where they led to the user's. */
 export async function relocateCopy(copy: Copy, mappings: PathMapping[]): Promise<void> {

@@ -22,7 +22,8 @@ import {
   writeRecord,
 } from '../records.ts';
 import { relocatePath } from '../relocate.ts';
-import { type Copy, cloneFolder, relocateCopy } from './copy.ts';
+import { cloneFolder, saysDiskIsFull } from './clone.ts';
+import { type Copy, relocateCopy } from './copy.ts';
 import { type PythonPlan, planPython } from './python.ts';
 import { redirectCommands, redirectPython } from './redirects.ts';
 import {
@@ -193,7 +194,7 @@ class DependencyCopier {
     await mkdir(dirname(copy.draft), { recursive: true, mode: 0o700 });
     const counted = (files: number) => report?.(`copying ${name}: ${files.toLocaleString('en')} files`);
     const problem = await cloneFolder(copy, { env, signal, counted });
-    if (problem && /No space left|quota exceeded/.test(problem)) {
+    if (problem && saysDiskIsFull(problem)) {
       await deleteAll(copy.draft);
       const advice = 'Free some space, or set worktree_root or worktree_dependencies.';
       throw new ErrandError('limit_exceeded', `The disk has no room for the worktree's copy of ${name}. ${advice}`);
