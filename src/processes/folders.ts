@@ -1,6 +1,9 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { accessSync, constants, existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { chmod, readdir, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import type { Environment } from '../core/settings.ts';
 
 /** `mkdir -p`. Node's `recursive` option loops for ever in a folder that allows no new entries, such as /proc. */
 export function makeFolders(path: string, mode?: number): void {
@@ -51,6 +54,13 @@ export async function deleteAll(path: string): Promise<void> {
     await makeWritable(path);
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
   }
+}
+
+/** `deleteAll` for a folder that may hold a whole project, for which Node's `rm` takes several times as long as the system's. */
+export async function deleteLargeFolder(path: string, env: Environment): Promise<void> {
+  if (existsSync(path))
+    await once(spawn('/bin/rm', ['-rf', '--', path], { env, stdio: 'ignore' }), 'close').catch(() => {});
+  await deleteAll(path);
 }
 
 async function makeWritable(folder: string): Promise<void> {

@@ -4,7 +4,7 @@ import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { ProcessIdentity } from '../../core/processes.ts';
 import type { Environment } from '../../core/settings.ts';
-import { deleteAll } from '../../processes/folders.ts';
+import { deleteLargeFolder } from '../../processes/folders.ts';
 import { isAlive, ownIdentity } from '../../processes/identity.ts';
 import { removeScratch } from '../../processes/scratch.ts';
 import { endProcesses } from '../../processes/sweep.ts';
@@ -37,7 +37,7 @@ export async function removeCopy(home: string, path: string, env: Environment): 
   const record = readRecord(path, inHome);
   // The copy in which `land` works is a real worktree, which git must forget too.
   if (record?.worktree.branch) await (await import('../worktree/actions.ts')).removeUnwanted(record, inHome);
-  await Promise.all([deleteAll(path), deleteAll(supportFolderOf(path)), removeScratch(id)]);
+  await Promise.all([deleteLargeFolder(path, env), deleteLargeFolder(supportFolderOf(path), env), removeScratch(id)]);
   await rm(recordFile(path, 'json', inHome), { force: true });
   await rm(join(claimsFolder(home), id), { force: true });
 }

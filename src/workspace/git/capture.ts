@@ -31,9 +31,14 @@ interface CaptureOptions {
  * submodule under that submodule's own settings.
  */
 export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureOptions = {}): Promise<CapturedFiles> {
-  const listing = await rawFields(git, ['ls-files', '-z', '-v', '-c', '-m', '-o', '--exclude-standard']);
+  // One listing looks at every tracked file, and the other reads every folder, so each gets a core.
+  const listings = await Promise.all([
+    rawFields(git, ['ls-files', '-z', '-v', '-c', '-m']),
+    rawFields(git, ['ls-files', '-z', '-v', '-o', '--exclude-standard']),
+  ]);
   // Each entry starts with a tag: `?` untracked, `C` changed, `M` unmerged, `S` skip-worktree, `H` any other tracked
   // file. A tag in lower case marks a file that git assumes to be unchanged.
+  const listing = listings.flatMap((entries) => entries.filter((entry) => !entry.startsWith('H')));
   const tagged = (tags: RegExp) => listing.filter((entry) => tags.test(entry.charAt(0))).map((entry) => entry.slice(2));
   const assumed = tagged(/[a-z]/);
   // A skipped file that is absent lies outside a sparse checkout, and has not been deleted.

@@ -62,6 +62,7 @@ const FIXED_SETTINGS: GitSetting[] = [
   ['core.safecrlf', 'false'],
   ['core.splitIndex', 'false'],
   ['core.logAllRefUpdates', 'true'],
+  ['i18n.commitEncoding', 'UTF-8'],
   ['index.sparse', 'false'],
   ['log.showSignature', 'false'],
   ['merge.conflictStyle', 'diff3'],
@@ -128,6 +129,8 @@ function overridesFor(
   { filters, attributesFile, sparse = false }: GitOptions,
 ): GitSetting[] {
   const overrides: GitSetting[] = [...FIXED_SETTINGS, ['core.sparseCheckout', String(sparse)]];
+  // Writing the files takes most of a large worktree's time, and git uses only one core for it unless it is told otherwise.
+  if (!settings.has('checkout.workers')) overrides.push(['checkout.workers', '0']);
   if (attributesFile) overrides.push(['core.attributesFile', attributesFile]);
   for (const key of settings.keys()) {
     if (/^merge\..*\.driver$/s.test(key)) overrides.push([key, 'git merge-file --diff3 %A %O %B']);

@@ -49,7 +49,8 @@ export async function runCheck(
   const { git } = worktree;
   const folder = { git, subfolder };
   const protection = await protectionOf(folder, check.start, check.command, settings.protect);
-  const changes = await treeChanges(git, check.start, commit);
+  const protectsAny = protection.pathspecs.length + protection.packageScripts.size > 0;
+  const changes = protectsAny ? await treeChanges(git, check.start, commit) : [];
   const restored = await protectedEntriesOf(folder, protection, { base: check.start, tree: commit, changes });
   const failure = await runOnTree(worktree, check, { commit, tree: commit, env });
   if (failure || restored.size === 0) return failure;

@@ -19,7 +19,7 @@ export function removeIfLanded(known: WorktreeRecord, isInUse: () => boolean, en
     if (!landing) return;
     const files = await readChanges(record, env);
     if ((await treeChanges(files.git, landing.work, files.tree)).length > 0) return;
-    if ((await findUnmergeable(record, files, env)).length > 0) return;
+    if ((await findUnmergeable(record, files, env)).unmergeable.length > 0) return;
     const { work: merged } = await commitChanges(record, files);
     if (!isInUse()) await removeWorktree({ ...record, merged }, 'merged', env);
   });

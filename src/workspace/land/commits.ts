@@ -1,7 +1,8 @@
 // Makes a piece's commits as the user would: with their identity, their hooks and their signature.
+import { readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { expandHome } from '../../config/home.ts';
-import { ErrandError, messageOf } from '../../core/errors.ts';
+import { codeOf, ErrandError, messageOf } from '../../core/errors.ts';
 import type { Environment, Settings } from '../../core/settings.ts';
 import { shellQuote } from '../../core/text.ts';
 import { pick } from '../../processes/environment.ts';
@@ -36,12 +37,14 @@ const NO_BACKGROUND_WORK = ['gc.auto=0', 'maintenance.auto=false', 'core.fsmonit
  */
 export async function planCommits(
   { git, commits }: UnlandedWork,
-  { tip, tree, message }: { tip: string; tree: string; message: string },
+  { tip, tipTree, tree, message }: { tip: string; tipTree: string; tree: string; message: string },
 ): Promise<PlannedCommit[]> {
   const planned: PlannedCommit[] = [];
   const last = () => planned.at(-1)?.draft ?? tip;
+  let lastTree = tipTree;
   const add = async (next: string, text: Omit<PlannedCommit, 'draft'>) => {
-    if (next === (await resolveRevision(git, `${last()}^{tree}`))) return;
+    if (next === lastTree) return;
+    lastTree = next;
     planned.push({ ...text, draft: await commitTree(git, next, [last()], 'Draft') });
   };
   for (const commit of commits)
@@ -72,6 +75,7 @@ async function readCommit(git: Git, commit: string): Promise<Omit<PlannedCommit,
 export class Committer {
   readonly #checkout: Git;
   readonly #identity: Environment;
+  readonly #signs: boolean;
   readonly #env: Environment;
 
   /** Throws if git does not know who the user is. */
@@ -84,12 +88,14 @@ export class Committer {
       const line = await checkout.text(['var', `GIT_${role}_IDENT`], { variables }).catch(refuseUnknownUser);
       [, identity[names[0]], identity[names[1]]] = /^(.*) <(.*)> /.exec(line) ?? [];
     }
-    return new Committer(checkout, identity, env);
+    const signs = (await checkout.text(['config', '--type=bool', '--default=false', 'commit.gpgsign'])) === 'true';
+    return new Committer(checkout, identity, signs, env);
   }
 
-  private constructor(checkout: Git, identity: Environment, env: Environment) {
+  private constructor(checkout: Git, identity: Environment, signs: boolean, env: Environment) {
     this.#checkout = checkout;
     this.#identity = identity;
+    this.#signs = signs;
     this.#env = env;
   }
 
@@ -103,6 +109,7 @@ export class Committer {
     { tip, settings, isConfined }: { tip: string; settings: Settings; isConfined: boolean },
   ): Promise<{ commits: string[] } | { refusal: string }> {
     const { git } = worktree;
+    if (!(await this.#mayHaveHooks(git))) return { commits: await this.#commitWithoutHooks(worktree, planned, tip) };
     const messageFile = join(await worktree.supportFolder(), 'commit-message');
     const command = this.#commitCommand(messageFile, isConfined);
     const rights: Settings = isConfined ? settings : { ...settings, access: 'full', env_allow: ['*'] };
@@ -125,6 +132,31 @@ export class Committer {
     return { commits };
   }
 
+  /** Any sign of a hook counts, and git then decides whether it runs. */
+  async #mayHaveHooks(inWorktree: Git): Promise<boolean> {
+    if (this.#env.GIT_CONFIG_COUNT || this.#env.GIT_CONFIG_PARAMETERS) return true;
+    const keys = [...this.#checkout.settings.keys(), ...inWorktree.settings.keys()];
+    if (keys.some((key) => key === 'core.hookspath' || key.startsWith('hook.'))) return true;
+    return readdir(join(inWorktree.repository.commonDir, 'hooks')).then(
+      (names) => names.some((name) => !name.endsWith('.sample')),
+      (error) => codeOf(error) !== 'ENOENT',
+    );
+  }
+
+  /** Makes the commits that `git commit` would. Only hooks need the files on disk, so this saves three passes over them. */
+  async #commitWithoutHooks(worktree: LandingWorktree, planned: PlannedCommit[], tip: string): Promise<string[]> {
+    const dates = pick(this.#env, (name) => /^GIT_(AUTHOR|COMMITTER)_DATE$/.test(name));
+    const commits: string[] = [];
+    for (const { draft, message, author } of planned) {
+      await worktree.updateSubmodules(draft);
+      const { stdout: tidy } = await this.#checkout.run(['stripspace'], { input: message });
+      commits.push(
+        await this.#commitTree(draft, commits.at(-1) ?? tip, tidy, { ...dates, ...this.#identity, ...author }),
+      );
+    }
+    return commits;
+  }
+
   #commitCommand(messageFile: string, isConfined: boolean): string {
     const { repository, settings } = this.#checkout;
     const hooks = settings.get('core.hookspath');
@@ -145,11 +177,14 @@ export class Committer {
    */
   async #signed(commit: string, parent: string, variables: Environment): Promise<string> {
     const git = this.#checkout;
-    const signs = (await git.text(['config', '--type=bool', '--default=false', 'commit.gpgsign'])) === 'true';
-    if (!signs && (await resolveRevision(git, `${commit}^`)) === parent) return commit;
-    const input = await git.text(['rev-list', '-1', '--no-commit-header', '--format=%B', commit, '--']);
-    const options = [signs ? '--gpg-sign' : '--no-gpg-sign', '-p', parent];
-    return git.text(['commit-tree', ...options, `${commit}^{tree}`], { input, variables });
+    if (!this.#signs && (await resolveRevision(git, `${commit}^`)) === parent) return commit;
+    const message = await git.text(['rev-list', '-1', '--no-commit-header', '--format=%B', commit, '--']);
+    return this.#commitTree(commit, parent, message, variables);
+  }
+
+  #commitTree(files: string, parent: string, input: string | Buffer, variables: Environment): Promise<string> {
+    const options = [this.#signs ? '--gpg-sign' : '--no-gpg-sign', '-p', parent];
+    return this.#checkout.text(['commit-tree', ...options, `${files}^{tree}`], { input, variables });
   }
 }
 

@@ -94,7 +94,7 @@ export class LandingWorktree {
     await git.run(['symbolic-ref', 'HEAD', branch]);
     await git.with({ sparse: isSparseCheckout(git) }).run(['read-tree', '--reset', '-u', tree]);
     if (isSparseCheckout(git)) await writeOutsideSparsePatterns(git, record.worktree.base, tree);
-    await this.#updateSubmodules(tree);
+    await this.updateSubmodules(tree);
     const untracked = await git.fields(['ls-files', '-z', '-o', '--exclude-standard']);
     await this.#delete(untracked.filter((path) => !isCopiedFromCheckout(record, path)));
   }
@@ -141,7 +141,7 @@ export class LandingWorktree {
   }
 
   /** Throws if a piece names a commit that only its own copy of the submodule has. The branch would be of no use then. */
-  async #updateSubmodules(tree: string): Promise<void> {
+  async updateSubmodules(tree: string): Promise<void> {
     const { env, signal } = this.#context;
     const { worktree, submodules = [] } = this.record;
     for (const { repository, filters } of submodules) {

@@ -1,9 +1,13 @@
-// What else a person should know about a piece, from how its task began.
+// What else a person should know about a piece, from how its task began and what its worktree holds.
 import { basename } from 'node:path';
+import { messageOf } from '../../core/errors.ts';
+import type { Environment } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Git } from '../git/open.ts';
 import { changedFiles, isAncestor } from '../git/trees.ts';
+import type { WorktreeChanges } from '../worktree/changes.ts';
 import type { WorktreeRecord } from '../worktree/records.ts';
+import { findUnmergeable } from '../worktree/unmergeable.ts';
 
 export async function otherBranchNote(
   { snapshot }: WorktreeRecord,
@@ -14,6 +18,20 @@ export async function otherBranchNote(
   if (!snapshot?.head || !snapshot.branch || /^errand[/-]/.test(snapshot.branch)) return false;
   const isContained = await isAncestor(checkout, snapshot.head, tip).catch(() => true);
   return !isContained && `The task began on commits of ${snapshot.branch} that this branch lacks.`;
+}
+
+export async function leftBehindNote(
+  record: WorktreeRecord,
+  files: WorktreeChanges,
+  env: Environment,
+  authored: string[],
+): Promise<string | false> {
+  try {
+    const { unmergeable } = await findUnmergeable(record, files, env, authored);
+    return unmergeable.length > 0 && `Only its worktree holds ${unmergeable.join('; ')}.`;
+  } catch (error) {
+    return `Its worktree may hold more, and could not be inspected: ${messageOf(error)}`;
+  }
 }
 
 /**

@@ -3,7 +3,7 @@ import type { Settings } from '../../core/settings.ts';
 import { oneLine } from '../../core/text.ts';
 import { decodeRaw } from '../git/capture.ts';
 import type { Git } from '../git/open.ts';
-import { changedFiles, resolveRevision } from '../git/trees.ts';
+import { changedFiles } from '../git/trees.ts';
 import { withRepositoryLock } from '../worktree/actions.ts';
 import { isPresent, readChanges } from '../worktree/changes.ts';
 import { digestOf } from '../worktree/digest.ts';
@@ -16,14 +16,13 @@ import {
   type WorktreeRecord,
   writeRecord,
 } from '../worktree/records.ts';
-import { findUnmergeable } from '../worktree/unmergeable.ts';
 import type { LandingBranch } from './branch.ts';
 import { distinctChecks, type LandingCheck, runCheck, runSetup } from './checks.ts';
 import { type Combination, combine } from './combine.ts';
 import { type Committer, type PlannedCommit, planCommits } from './commits.ts';
 import { type LandingContext, LandingWorktree } from './landing-worktree.ts';
 import { commitsSince, isAmong, lastLandingIn } from './landings.ts';
-import { otherBranchNote, uncommittedFilesNote } from './notes.ts';
+import { leftBehindNote, otherBranchNote, uncommittedFilesNote } from './notes.ts';
 import { withoutUncommittedEdits } from './uncommitted.ts';
 import { keepCommits, readWork, type UnlandedWork } from './work.ts';
 
@@ -119,27 +118,31 @@ export class MergeQueue {
       const message = 'Its worktree still has the markers of a conflict.';
       return { ...plainResult('conflict', message), ...unresolved, obstacle: { kind: 'markers' } };
     }
-    const tipBefore = branch.tip;
-    const attempt = await this.#landWork(candidate, await readWork(record, files, tipBefore));
-    const left = isOnBranch(attempt) ? await findUnmergeable(record, files, env, candidate.authored) : [];
-    const notes = [
-      attempt.state !== 'unchanged' && (await otherBranchNote(record, checkout, tipBefore)),
-      left.length > 0 && `Only its worktree holds ${left.join('; ')}.`,
-    ];
+    const work = await readWork(record, files, branch.tip);
+    // The notes only read, so they are worked out while the piece lands. They must not reject, since the branch may move.
+    const [attempt, otherBranch, leftBehind] = await Promise.all([
+      this.#landWork(candidate, work),
+      otherBranchNote(record, checkout, branch.tip),
+      leftBehindNote(record, files, env, candidate.authored),
+    ]);
+    const notes = [attempt.state !== 'unchanged' && otherBranch, isOnBranch(attempt) && leftBehind];
     return { ...attempt, message: [attempt.message, ...notes].filter(Boolean).join(' ') };
   }
 
   async #landWork(candidate: Candidate, work: UnlandedWork): Promise<Attempt> {
     const { tip } = this.#options.branch;
     const { git, changes, earlier } = work;
-    const { tree, conflicts, hunks } = await combine(git, tip, changes);
+    const [{ tree, conflicts, hunks }, tipTree] = await Promise.all([
+      combine(git, tip, changes),
+      git.text(['rev-parse', `${tip}^{tree}`]),
+    ]);
     if (conflicts.length > 0) return this.#conflict(candidate, work, { conflicts, hunks });
-    if (tree === (await resolveRevision(git, `${tip}^{tree}`))) {
+    if (tree === tipTree) {
       const hasChanges = earlier || (await changedFiles(git, changes.base, changes.work)).length > 0;
       return plainResult('unchanged', hasChanges ? ALREADY_LANDED : 'It changed nothing.');
     }
 
-    const planned = await planCommits(work, { tip, tree, message: candidate.message(earlier?.taskId) });
+    const planned = await planCommits(work, { tip, tipTree, tree, message: candidate.message(earlier?.taskId) });
     const worktree = await this.#worktreeFor(candidate);
     const attempt = await this.#commitAndCheck(worktree, candidate, planned);
     if (attempt.state !== 'landed') {

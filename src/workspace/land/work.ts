@@ -46,8 +46,9 @@ async function baseAfter(git: Git, record: WorktreeRecord, landing: Landing, bas
 /** The worker's commits, without those that `others` have. `isRewritten` says that it has reset or rebased its branch. */
 export async function readOwnCommits(record: WorktreeRecord, { git, base }: WorktreeChanges, others: string[] = []) {
   const head = await resolveRevision(git, 'HEAD');
-  const isRewritten = head === undefined || !(await isAncestor(git, record.worktree.base, head));
   const commits = [...(record.earlierCommits ?? [])];
+  if (head === record.worktree.base) return { commits, isRewritten: false };
+  const isRewritten = head === undefined || !(await isAncestor(git, record.worktree.base, head));
   for (const commit of head ? await workersCommits(git, head, [base, record.worktree.base, ...others]) : []) {
     commits.push(isRewritten ? await withoutRecommittedEdits(git, record, commit) : commit);
   }

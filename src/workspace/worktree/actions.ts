@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import type { Environment } from '../../core/settings.ts';
 import { STALE, type WorktreeResult } from '../../core/views.ts';
 import type { Worktree } from '../../core/worktree.ts';
-import { deleteAll } from '../../processes/folders.ts';
+import { deleteAll, deleteLargeFolder } from '../../processes/folders.ts';
 import { supportFolderOf } from '../../processes/worktree-roots.ts';
 import { openGit } from '../git/open.ts';
 import { changedFiles } from '../git/trees.ts';
 import { withLock } from '../lock.ts';
-import { inPlainText, isPresent, listIgnored, readChanges, type WorktreeChanges } from './changes.ts';
+import { inPlainText, isPresent, readChanges, refreshSavedIndex, type WorktreeChanges } from './changes.ts';
 import { digestOfOwnChanges } from './digest.ts';
 import {
   baseRef,
@@ -38,6 +38,7 @@ const WHY_GONE = {
 export async function keepIfChanged({ path }: Worktree, env: Environment): Promise<boolean> {
   const record = readRecord(path, env);
   if (!record || !isPresent(record)) return existsSync(path);
+  await refreshSavedIndex(record, env).catch(() => {});
   if (await holdsChanges(record, env).catch(() => true)) return true;
   await withRepositoryLock(record, () => removeWorktree(record, 'unchanged', env));
   return false;
@@ -73,9 +74,9 @@ async function holdsChanges(record: WorktreeRecord, env: Environment): Promise<b
   if (record.landings || (await commitsMade(record)).length > 0) return true;
   const changes = await readChanges(record, env);
   if ((await changedFilesOf(changes)).length > 0) return true;
+  const { ignored, unmergeable } = await findUnmergeable(record, changes, env);
   // With no other change, even a build's output may be what the task was for.
-  if ((await listIgnored(changes.git, record)).length > 0) return true;
-  return (await findUnmergeable(record, changes, env)).length > 0;
+  return ignored.length > 0 || unmergeable.length > 0;
 }
 
 function changedFilesOf(changes: WorktreeChanges): Promise<string[]> {
@@ -102,7 +103,7 @@ export async function removeUnfinished(taskId: string, env: Environment): Promis
 /** Removes a worktree that holds nobody's work, and its record too. */
 export async function removeUnwanted(record: WorktreeRecord, env: Environment): Promise<void> {
   // The files are deleted first, because the lock cannot be taken on a disk that they have filled.
-  await deleteFiles(record);
+  await deleteFiles(record, env);
   await withRepositoryLock(record, () => deleteWorktree(record, env));
   await rm(recordFile(record.worktree.path, 'json', env), { force: true });
 }
@@ -117,7 +118,7 @@ async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise
   const { worktree } = record;
   const { gitDir, commonDir } = repositoryOf(record);
   // `git worktree remove` would trust the worktree's `.git` file, which the agent may have changed.
-  await deleteFiles(record);
+  await deleteFiles(record, env);
   await deleteAll(gitDir);
   for (const kind of ['index', 'attributes'] as const) await deleteAll(recordFile(worktree.path, kind, env));
   if (!existsSync(commonDir)) return;
@@ -131,8 +132,8 @@ async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise
   await git.run(['update-ref', '--no-deref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
 }
 
-async function deleteFiles({ worktree }: WorktreeRecord): Promise<void> {
-  await Promise.all([deleteAll(worktree.path), deleteAll(supportFolderOf(worktree.path))]);
+async function deleteFiles({ worktree }: WorktreeRecord, env: Environment): Promise<void> {
+  await Promise.all([worktree.path, supportFolderOf(worktree.path)].map((folder) => deleteLargeFolder(folder, env)));
 }
 
 export function skippedAsGone(path: string, record: WorktreeRecord | undefined): ActionResult {

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
@@ -66,6 +67,17 @@ export async function readChanges(record: WorktreeRecord, env: Environment): Pro
   const leaveOut = (path: string) => isCopiedFromCheckout(record, path);
   const captured = await withIndexCopy(git, index, (copy) => captureFiles(copy, { forced, leaveOut }));
   return { git, base, ...captured };
+}
+
+/**
+ * git rereads every file that dates from the same second as its index, and after a checkout that is thousands. A refresh
+ * rereads them one last time. Only the task that is ending in the worktree may call this.
+ */
+export async function refreshSavedIndex(record: WorktreeRecord, env: Environment): Promise<void> {
+  const index = recordFile(record.worktree.path, 'index', env);
+  await rm(`${index}.lock`, { force: true });
+  const git = await openWorktree(record, env);
+  await git.with({ index }).run(['update-index', '-q', '--ignore-submodules', '--refresh']);
 }
 
 /** Opens git in the worktree, with the filters that the user had before the task. */

@@ -29,7 +29,7 @@ export async function diffWorktree(
   const record = readRecord(path, env);
   if (!record || !isPresent(record)) return skippedAsGone(path, record);
   const changes = await readChanges(record, env);
-  const [own, digest, unmergeable] = await Promise.all([
+  const [own, digest, { unmergeable }] = await Promise.all([
     readDiff(changes, options),
     digestOf(record, changes, env),
     findUnmergeable(record, changes, env),

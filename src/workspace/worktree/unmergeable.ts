@@ -12,14 +12,15 @@ import { editedSubmodules } from './submodules.ts';
 
 /**
  * Describes what a worktree holds that a merge cannot carry, such as stashes and ignored files. `authored` are the
- * files that the task is known to have modified, which are never taken for build output.
+ * files that the task is known to have modified, which are never taken for build output. `ignored` lists all the ignored
+ * files that the task has written, its build output too.
  */
 export async function findUnmergeable(
   record: WorktreeRecord,
   { git, nested }: WorktreeChanges,
   env: Environment,
   authored: string[] = [],
-): Promise<string[]> {
+): Promise<{ unmergeable: string[]; ignored: string[] }> {
   const [ignored, filled, edited, stashes, commits] = await Promise.all([
     listIgnored(git, record),
     submodulesFilledByTask(git.with({ index: recordFile(record.worktree.path, 'index', env) }), record),
@@ -34,9 +35,10 @@ export async function findUnmergeable(
     'stashed work': stashes,
     'commits that are not checked out': commits.map((commit) => commit.slice(0, 10)),
   };
-  return Object.entries(kinds)
+  const unmergeable = Object.entries(kinds)
     .filter(([, found]) => found.length > 0)
     .map(([kind, found]) => `${kind} (${oneLine(found.join(', '), 200)})`);
+  return { unmergeable, ignored };
 }
 
 /** Every commit that was made in the worktree, according to the reflog of its HEAD. */

@@ -15,7 +15,7 @@ import { keepMergedCommits } from '../../land/merged-commits.ts';
 import { readOwnCommits } from '../../land/work.ts';
 import type { ActionResult } from '../actions.ts';
 import { pendingChangeSets, snapshotCheckout } from '../base.ts';
-import { applyOnto, commitChanges, isPresent, listIgnored, readChanges, type WorktreeChanges } from '../changes.ts';
+import { applyOnto, commitChanges, isPresent, readChanges, type WorktreeChanges } from '../changes.ts';
 import { digestOf } from '../digest.ts';
 import { checkoutRef, parentRecord, type WorktreeRecord, writeRecord } from '../records.ts';
 import { findUnmergeable } from '../unmergeable.ts';
@@ -68,11 +68,10 @@ export async function mergeInto(
     readChanges(record, env),
   ]);
   if (digest !== undefined && digest !== (await digestOf(record, changes, env))) return STALE;
-  const [branch, own, unmergeable, ignoredFiles, unresolved] = await Promise.all([
+  const [branch, own, { unmergeable, ignored }, unresolved] = await Promise.all([
     currentBranch(git),
     commitChanges(record, changes),
     findUnmergeable(record, changes, env, authored),
-    listIgnored(changes.git, record),
     unresolvedFiles(record, changes),
   ]);
   if (unresolved.files.length > 0) {
@@ -112,7 +111,7 @@ export async function mergeInto(
     (error) => `The next errand command will remove its worktree, which failed now: ${messageOf(error)}`,
   );
   if (commits.length > 0) await keepMergedCommits(git, { record, commits, env }).catch(() => {});
-  const note = worktreeNote(unmergeable, ignoredFiles);
+  const note = worktreeNote(unmergeable, ignored);
   const state = files.length === 0 && unmergeable.length > 0 ? 'unchanged' : 'merged';
   const brought = await unchangedSinceInherited(inherited, env);
   return {
