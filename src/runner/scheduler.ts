@@ -27,7 +27,11 @@ interface OrderedEntry extends QueueEntry {
 export class TaskScheduler {
   readonly #db: Database;
   readonly #runnerId: string;
-  #queued = new Map<string, OrderedEntry>();
+  readonly #queued = new Map<string, OrderedEntry>();
+  /** The queued tasks that `admit` looks at. The others are in `#dependents`, so a long chain does not slow each pass. */
+  readonly #candidates = new Map<string, OrderedEntry>();
+  /** For a live task of this runner: queued tasks that cannot start before it has ended. */
+  readonly #dependents = new Map<string, OrderedEntry[]>();
   readonly #running = new Map<string, OrderedEntry>();
   #lastSeq = 0;
   #exhaustedQuotas = new Set<string>();
@@ -48,7 +52,7 @@ export class TaskScheduler {
   /** Takes in what has been submitted since the last call. */
   refresh(): void {
     for (const task of liveTasksOfRunner(this.#db, this.#runnerId, this.#lastSeq)) {
-      if (task.status === 'queued') this.#queued.set(task.id, entryOf(task));
+      if (task.status === 'queued') this.#enqueue(entryOf(task));
       this.#lastSeq = task.seq;
     }
   }
@@ -62,20 +66,19 @@ export class TaskScheduler {
     const competing = competingTasks(db, this.#runnerId);
     const queuedElsewhere = competing.filter((task) => task.status === 'queued').map(entryOf);
     const runningElsewhere = competing.filter((task) => task.status === 'running').map(entryOf);
-    const own = [...this.#queued.values()];
     this.#exhaustedQuotas = new Set(exhaustedQuotas(db, now).keys());
     const admitted = admit({
-      queued: queuedElsewhere.length > 0 ? inOrder([...own, ...queuedElsewhere]) : own,
+      queued: inOrder([...this.#candidates.values(), ...queuedElsewhere]),
       running: [...this.#running.values(), ...runningElsewhere],
       exhaustedQuotas: this.#exhaustedQuotas,
-      isLive: (id) => this.#queued.has(id) || this.#running.has(id) || isTaskLive(db, id),
+      isLive: (id) => this.#isLive(id) || isTaskLive(db, id),
     });
     const started: TaskRow[] = [];
     for (const { id } of admitted.filter((entry) => this.#queued.has(entry.id))) {
       const task = beginAttempt(db, id, 'start', now);
       if (task) started.push(task);
       // Otherwise a process that took this runner for dead has already ended the task.
-      else this.#queued.delete(id);
+      else this.remove(id);
     }
     return started;
   }
@@ -91,13 +94,14 @@ export class TaskScheduler {
 
   markRunning(task: TaskRow): void {
     this.#queued.delete(task.id);
+    this.#candidates.delete(task.id);
     this.#running.set(task.id, entryOf(task));
   }
 
   /** Puts a task back in its old place in the queue. */
   markQueued(task: TaskRow): void {
     this.#running.delete(task.id);
-    this.#queued = new Map(inOrder([...this.#queued.values(), entryOf(task)]).map((entry) => [entry.id, entry]));
+    this.#enqueue(entryOf(task));
   }
 
   isQueued(id: string): boolean {
@@ -106,7 +110,23 @@ export class TaskScheduler {
 
   remove(id: string): void {
     this.#queued.delete(id);
+    this.#candidates.delete(id);
     this.#running.delete(id);
+    const dependents = this.#dependents.get(id) ?? [];
+    this.#dependents.delete(id);
+    for (const entry of dependents) if (this.#queued.has(entry.id)) this.#enqueue(entry);
+  }
+
+  #enqueue(entry: OrderedEntry): void {
+    this.#queued.set(entry.id, entry);
+    const awaited = entry.after.findLast((id) => this.#isLive(id));
+    if (awaited === undefined) this.#candidates.set(entry.id, entry);
+    else if (this.#dependents.has(awaited)) this.#dependents.get(awaited)?.push(entry);
+    else this.#dependents.set(awaited, [entry]);
+  }
+
+  #isLive(id: string): boolean {
+    return this.#queued.has(id) || this.#running.has(id);
   }
 }
 

@@ -112,7 +112,9 @@ export function runningTasksOfRunner(db: Database, runnerId: string): TaskRow[] 
 
 /** Other runners' tasks that can keep this runner's tasks waiting: those that run, and those queued for a lock. */
 export function competingTasks(db: Database, runnerId: string): TaskRow[] {
-  return selectLiveTasks(db, "runner_id != ? AND (status = 'running' OR needs ->> 'locks' != '[]')", runnerId);
+  const competes = "(status = 'running' OR needs ->> 'locks' != '[]')";
+  // With `!=`, SQLite would step through this runner's own queue, which may be long.
+  return ['<', '>'].flatMap((side) => selectLiveTasks(db, `runner_id ${side} ? AND ${competes}`, runnerId));
 }
 
 /** Whether the task is stored and has not ended. */
