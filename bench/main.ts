@@ -2,7 +2,7 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { count, table } from './lib/markdown.ts';
 
-const SECTIONS = ['cpu', 'growth', 'memory', 'cold', 'agents', 'latency', 'history', 'idle', 'mcp'];
+const SECTIONS = `cpu growth chain memory cold agents latency history idle mcp worktree dependencies land`.split(' ');
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SECTIONS;
 const unknown = chosen.find((name) => !SECTIONS.includes(name));
