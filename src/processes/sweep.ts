@@ -28,6 +28,8 @@ interface SweepOptions {
    * ended.
    */
   wrappers?: number[];
+  /** Resolves when the group's first process has exited. It is usually the last to go, so the sweep looks again at once. */
+  exited?: Promise<unknown>;
 }
 
 /** Ends the processes that tasks left running when their runner died. */
@@ -46,7 +48,7 @@ export async function endProcesses(tasks: { taskIds: string[]; recorded: Process
  */
 export async function sweep(
   criteria: SearchCriteria,
-  { graceMs = GRACE_MS, wrappers = [] }: SweepOptions,
+  { graceMs = GRACE_MS, wrappers = [], exited }: SweepOptions,
 ): Promise<void> {
   const known = new Set(criteria.known);
   async function findLive(): Promise<ProcessEntry[]> {
@@ -70,8 +72,10 @@ export async function sweep(
   signalAll(left, 'SIGCONT');
 
   const deadline = performance.now() + graceMs;
+  const pendingExit = new Set(exited ? [exited] : []);
+  void exited?.then(() => pendingExit.clear());
   while (left.length > 0 && performance.now() < deadline) {
-    await nextRound();
+    await Promise.race([nextRound(), ...pendingExit]);
     left = await survivors();
   }
   for (let round = 0; round < KILL_ROUNDS && signalAll(left, 'SIGKILL') > 0; round++) {

@@ -86,7 +86,7 @@ class TrackedProcesses implements TaskProcesses {
 
   async end(child: ChildProcessWithoutNullStreams): Promise<void> {
     const spawned = this.#spawned.get(child);
-    if (spawned) await endSpawned([spawned], spawned.mark);
+    if (spawned) await endSpawned([spawned], spawned.mark, new Promise((done) => child.once('exit', done)));
   }
 
   async toolCpuMs(commands?: OpenCommands): Promise<number> {
@@ -135,9 +135,9 @@ class TrackedProcesses implements TaskProcesses {
   }
 }
 
-function endSpawned(spawned: SpawnedProcess[], mark: string): Promise<void> {
+function endSpawned(spawned: SpawnedProcess[], mark: string, exited?: Promise<unknown>): Promise<void> {
   const wrappers = spawned.filter(({ wrappers }) => wrappers > 0).map(({ session }) => session.pid);
-  return sweep({ marks: [mark], sessions: spawned.map(({ session }) => session) }, { wrappers });
+  return sweep({ marks: [mark], sessions: spawned.map(({ session }) => session) }, { wrappers, exited });
 }
 
 /**

@@ -210,6 +210,21 @@ test("the user's hooks run and their key signs, and a later resume lands only wh
   expect(subjects(branch)).toEqual(['Early', 'Code', 'Say it again', 'Forbidden']);
 });
 
+test('a piece gets the same commits with no hook as with one that does nothing', async ({ world, model }) => {
+  const { git, run } = night(world, {});
+  const message = `--cleanup=verbatim -m "$(printf '\\n\\nÉté  \\n\\n\\n# kept')"`;
+  await model(worker({ Write: `touch one && git add one && git commit -q ${message} && touch two` }));
+  const { id } = await run(['Write']);
+  git('config', 'i18n.commitEncoding', 'ISO-8859-1');
+  const env = { GIT_AUTHOR_DATE: '2020-01-01T00:00:00Z', GIT_COMMITTER_DATE: '2020-01-02T00:00:00Z' };
+  const landOn = async (branch) =>
+    (await world.errand(['land', id, '--branch', branch, '--json'], { env })).json.results[0].commits;
+
+  const plain = await landOn('plain');
+  world.write('.git/hooks/post-commit', `#!/bin/sh\necho ran >> ${world.root}/hook`, 0o755);
+  expect([plain.length, await landOn('hooked'), world.read(`${world.root}/hook`)]).toEqual([2, plain, 'ran\nran\n']);
+});
+
 test("a lead brings its subagents' work", async ({ world, model }) => {
   const { git, land, subjects } = night(world, {});
   const tasks = ['Left', 'Right'].map((goal) => ({ goal }));

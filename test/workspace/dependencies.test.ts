@@ -44,6 +44,26 @@ test.for([
   expect(filesIn(sh, (await make('', { dependencies })).path).sort()).toEqual(['.gitignore', 'a/f', ...copied].sort());
 });
 
+test.for(['node_modules', 'node_modules/.pnpm', 'node_modules/lib/python3/site-packages'])(
+  'many packages in %s, which several cp share, are copied with their modes and times',
+  async (wide, { world }) => {
+    world.repository({ '.gitignore': 'node_modules' });
+    const packages = Array.from({ length: 40 }, (_, at) => `${wide}/-p ${at}/lib/index.js`);
+    touchAll(world, [...packages, `${wide}/loose`, 'node_modules/.hidden', 'node_modules/odd/x']);
+    const { sh, make } = tools(world);
+    sh(`cd node_modules; mkdir empty; ln -s odd link; chmod 750 . odd; chmod 700 odd/x
+      ${process.platform === 'linux' ? `touch "$(printf 'odd/\\377')"` : ''}
+      find . ! -type l -exec touch -t 202001010000 {} +`);
+    // The size of a folder depends on its history.
+    const listing = (folder) =>
+      sh(`{ ls -ld node_modules; ls -lAR node_modules; } | awk '!/^total/ { $5 = ""; print }'`, folder);
+
+    const copied = listing((await make()).path);
+    expect(copied.match(/index\.js/g)).toHaveLength(40);
+    expect(copied).toBe(listing(world.cwd));
+  },
+);
+
 test('nothing done to a dependency reaches the user or counts as work, and it goes with the worktree', async ({
   world,
 }) => {
