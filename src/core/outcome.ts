@@ -129,6 +129,11 @@ export interface BatchOutcome {
   results: Outcome[];
 }
 
+/** The error, without the output that it quotes if a check failed. For views that show the check's output apart. */
+export function causeOf({ exit_reason, error }: Pick<Outcome, 'exit_reason' | 'error'>): string | undefined {
+  return exit_reason === 'verify_failed' ? error?.replace(/:\n.*/s, '') : (error ?? undefined);
+}
+
 /** Whether the provider refused the agent's first request, as it does a wrong key. */
 export function wasRefused({ exit_reason, tokens, tool_calls }: Figures & Pick<Outcome, 'exit_reason'>): boolean {
   return exit_reason === 'provider_error' && !tokens && !tool_calls;

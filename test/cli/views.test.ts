@@ -113,6 +113,32 @@ test("an agent's text cannot pass for a status line", () => {
   ]);
 });
 
+test("a failed check's output is shown once, and a question is not called an error", () => {
+  const shown = (fields) => {
+    const figures = { model: null, tool_calls: null, tokens: null, cost_usd: null, duration_seconds: null };
+    const lists = { files_modified: [], warnings: [], denied: [] };
+    const outcome = { task_id: 'abcdef0123', agent: 'codex', summary: '', ...figures, ...lists, ...fields };
+    return outcomeReport({ results: [outcome], titles: {} }, screenOf()).slice(2);
+  };
+  const failed = {
+    status: 'failed',
+    exit_reason: 'verify_failed',
+    error: '`npm test` failed after 2 rounds of mending:\n1 failing\n',
+    verify: { command: 'npm test', passed: false, output: '1 failing\n' },
+  };
+  expect(shown(failed)).toEqual([
+    '  Error:     `npm test` failed after 2 rounds of mending',
+    '  Verify:    failed: npm test',
+    '             1 failing',
+  ]);
+  expect(shown({ ...failed, outdated_evidence: { was: 'failed', files: ['a.ts'] } })).toContain(
+    '             1 failing',
+  );
+  expect(shown({ status: 'blocked', exit_reason: 'needs_input', error: 'Which one?' })).toEqual([
+    '  Question:  Which one?',
+  ]);
+});
+
 test('a workstate gives the kind of work, the task and the reason', () => {
   const idle = { description: null, state: 'idle', kind: null, task_id: null, message: null, queued: 0 };
   const message = 'no sign of life from UnityPlugin/Main for 10m';

@@ -3,7 +3,7 @@
 import { CornerLeftUp, GitBranch, TriangleAlert, Wrench } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { isLive } from '../../src/core/outcome.ts';
+import { causeOf, isLive } from '../../src/core/outcome.ts';
 import { shortId } from '../../src/core/text.ts';
 import type { TaskDetail } from '../../src/core/views.ts';
 import { resume, taskPath } from '../api/client.ts';
@@ -30,11 +30,10 @@ interface HeadProps {
 
 /** The headline, how the piece stands, and what was last done with it. */
 export function Head({ piece: { tasks, current }, as: Heading, children, onResumed }: HeadProps) {
-  const { task_id, status, exit_reason, error } = current;
+  const { task_id, status, exit_reason } = current;
   const [{ parent_id, kind } = current] = tasks;
   const state = displayStateOf(current);
-  // The error of a failed check goes on with the check's output, which has a section of its own.
-  const cause = exit_reason === 'verify_failed' ? error?.replace(/:\n.*/s, '') : error;
+  const cause = causeOf(current);
   // The approval's card may show another of the task's calls, so no call is named above it.
   const activity = state === 'needs approval' ? 'One of its calls waits for you' : activityOf(current);
   return (

@@ -1,5 +1,5 @@
 import { type CheckResult, EVIDENCE_WORDS, evidenceCountsText } from '../../core/checks/evidence.ts';
-import { type BatchOutcome, isLive, type Outcome, type Try } from '../../core/outcome.ts';
+import { type BatchOutcome, causeOf, isLive, type Outcome, type Try } from '../../core/outcome.ts';
 import { clipMiddle, formatDuration, oneLine, plural, shortId } from '../../core/text.ts';
 import type { Style } from '../terminal.ts';
 import { paragraph, type Screen, truncate } from '../terminal.ts';
@@ -74,7 +74,7 @@ function detailsOf(outcome: Outcome): Detail[] {
   const { verify, worktree, descendants, output, continues, latest } = outcome;
   return [
     ['Now', isLive(outcome.status) ? outcome.activity : undefined, 'cyan'],
-    ['Error', outcome.error, 'red'],
+    endingDetail(outcome),
     ['Continues', continues && shortId(continues)],
     [
       'Latest',
@@ -102,6 +102,12 @@ function detailsOf(outcome: Outcome): Detail[] {
     ...outcome.denied.map((text): Detail => ['Denied', text, 'yellow']),
     ['Not seen', outcome.missed_steer, 'yellow'],
   ];
+}
+
+function endingDetail(outcome: Outcome): Detail {
+  if (outcome.exit_reason === 'needs_input') return ['Question', outcome.error, 'yellow'];
+  // A check's output is shown with the check, unless that no longer counts.
+  return ['Error', outcome.outdated_evidence ? outcome.error : causeOf(outcome), 'red'];
 }
 
 function tryDetail(each: Try, index: number): Detail {
