@@ -110,7 +110,7 @@ function addedLines({ projects }: { projects: AddedProject[] }, { paint }: Scree
     return [
       `${paint('green', 'Added')} ${paint('bold', name)} (${folder})`,
       `  Addresses: ${agents.map((agent) => `${name}/${agent}`).join(', ')}`,
-      '  Agent programs will use its own settings for them, with their hooks and MCP servers.',
+      "  Agent programs will load this project's settings, including its hooks and MCP servers.",
       ...(trusted.length > 0 ? ['  Trusted until they change:', ...trusted] : []),
     ];
   });

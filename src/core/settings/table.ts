@@ -291,7 +291,7 @@ export const SETTINGS = {
     help: 'where worktrees are made',
     doc: 'The folder in which worktrees are made',
     type: 'path',
-    defaultDoc: 'See [worktrees](worktrees.md)',
+    defaultDoc: 'See [worktrees](worktrees.md#where-worktrees-are)',
     where: ['task', 'call', 'entry', 'env', 'project', 'user'],
     needsTrust: true,
     agentMaySet: false,
@@ -303,7 +303,7 @@ export const SETTINGS = {
   verify: {
     group: 'checks',
     help: 'errand runs this after the answer, and a failure goes back to the agent; or auto',
-    doc: 'A shell command that [must pass](checks.md) after the answer. `auto` is the usual test command, and `false` switches a default off',
+    doc: 'A shell command that [must pass](checks.md#verify) after the answer. `auto` is the usual test command, and `false` switches a default off',
     type: 'check',
     where: ['task', 'call', 'entry', 'project', 'user'],
     tool: { description: 'A shell command that must pass afterwards, or auto for the tests.', alsoIn: ['ask', 'task'] },
@@ -362,7 +362,7 @@ export const SETTINGS = {
   tries: {
     group: 'checks',
     help: 'separate tries, each in a clean worktree, until one passes its checks',
-    doc: 'Up to this many [separate tries](checks.md), until one passes its checks. It needs `verify`, and implies `worktree`',
+    doc: 'Up to this many [separate tries](checks.md#tries), until one passes its checks. It needs `verify`, and implies `worktree`',
     type: 'count',
     min: 1,
     zeroMeansUnset: true,
@@ -376,7 +376,7 @@ export const SETTINGS = {
   output_schema: {
     group: 'checks',
     help: 'a JSON Schema for the answer, inline or as a file',
-    doc: 'A JSON Schema that the answer [must match](checks.md)',
+    doc: 'A JSON Schema that the answer [must match](checks.md#output_schema)',
     type: 'schema',
     where: ['task', 'call', 'entry', 'project', 'user'],
     tool: { description: 'A JSON Schema that the answer must match.' },
@@ -536,7 +536,7 @@ export const SETTINGS = {
   },
   prices: {
     group: 'limits',
-    help: 'overrides of the [price table](checks.md#budgets), by model name',
+    help: 'overrides of the [price table](usage.md#prices), by model name',
     type: 'prices',
     default: {},
     where: ['entry', 'env', 'project', 'user'],
@@ -563,7 +563,7 @@ export const SETTINGS = {
 
   driver: {
     group: 'agent',
-    help: 'one of the six agents that need no configuration, `acp` or `command`: see [agents](agents.md)',
+    help: 'the [kind of agent](agents.md#what-each-supports): one that needs no configuration, `acp` or `command`',
     type: 'name',
     where: ['entry'],
     needsTrust: false,
@@ -573,7 +573,7 @@ export const SETTINGS = {
   },
   command: {
     group: 'agent',
-    help: 'the program and its arguments',
+    help: "the program and its arguments. No shell runs it, and a relative path starts in the settings file's folder",
     type: 'command',
     where: ['entry'],
     needsTrust: true,
@@ -634,7 +634,7 @@ export const SETTINGS = {
   },
   transcript: {
     group: 'agent',
-    help: 'a file that grows while a `command` agent works',
+    help: "a file that grows while a `command` agent works. A relative path starts in the task's folder",
     type: 'name',
     where: ['entry'],
     needsTrust: false,
@@ -734,7 +734,7 @@ export const SETTINGS = {
   },
   retention: {
     group: 'file',
-    help: 'when old records are [pruned](reliability.md)',
+    help: 'when old records are [pruned](reliability.md#old-records)',
     type: 'retention',
     defaultDoc: '`{ age: 30d, size: 1GB }`',
     where: ['user'],
