@@ -58,7 +58,8 @@ function afterFailure({ spec, record }: AttemptState, { command, result, changes
     return { record: failed, objection: verifyObjection(command, result.output, changes) };
   }
   const output = clipMiddle(result.output, LONGEST_QUOTED_OUTPUT);
-  const error = `\`${command}\` failed after ${plural(allowedRounds, 'round')} of mending:\n${output}`;
+  const rounds = allowedRounds > 0 ? ` after ${plural(allowedRounds, 'round')} of mending` : '';
+  const error = `\`${command}\` failed${rounds}:\n${output}`;
   const warnings = withNotes(record.warnings, protectionWarnings(changes));
   return { record: { ...failed, warnings }, ending: { reason: 'verify_failed', error } } satisfies CheckDecision;
 }
