@@ -28,3 +28,20 @@ test('a program that keeps its state at home needs writable, and its error says 
     'Done.',
   ]);
 });
+
+test("a program in errand's home cannot run in the sandbox, and its error says why", async ({ world }) => {
+  const script = '#!/bin/sh\necho Done.\n';
+  world.write(join(world.errandHome, 'ask.sh'), script, 0o755);
+  world.write(join(world.home, 'bin/ask.sh'), script, 0o755);
+  const agents = { hidden: { command: ['./ask.sh'] }, visible: { command: ['~/bin/ask.sh'] } };
+  world.write(join(world.errandHome, 'config.yaml'), JSON.stringify({ agents }));
+  const tasks = [{ agent: 'hidden' }, { agent: 'hidden', access: 'full' }, { agent: 'visible' }];
+  const input = JSON.stringify(tasks.map((task) => ({ goal: 'Start', ...task })));
+  const { json } = await world.errand(['delegate', '--tasks', '-', '--json'], { input });
+
+  expect(json.results).toMatchObject([
+    { exit_reason: 'launch_error', error: expect.stringContaining(`which hides ${world.errandHome}.`) },
+    { summary: 'Done.' },
+    { summary: 'Done.' },
+  ]);
+});

@@ -573,7 +573,7 @@ export const SETTINGS = {
   },
   command: {
     group: 'agent',
-    help: "the program and its arguments. No shell runs it, and a relative path starts in the settings file's folder",
+    help: "the program and its arguments. No shell runs it. The program's path may start with `~`, and a relative one starts in the settings file's folder",
     type: 'command',
     where: ['entry'],
     needsTrust: true,

@@ -1,3 +1,4 @@
+import { expandHome } from '../../config/home.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { Agent, AgentEntry, Environment } from '../../core/settings.ts';
 import { findProgram } from '../../processes/programs.ts';
@@ -40,7 +41,7 @@ export function locateCommand(
       `The agent "${entry.name}" has no command. Add one to its settings, such as command: [./agent.sh].`,
     );
   }
-  const program = findProgram(name, where);
+  const program = findProgram(expandHome(name, where.env.HOME), where);
   if (program) return [program, ...args];
 
   const problem = name.includes('/') ? `is not an executable file (looked from ${where.cwd})` : 'is not on PATH';

@@ -1,9 +1,12 @@
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { ErrandError } from '../../core/errors.ts';
+import { isWithin } from '../../core/paths.ts';
 import type { SpawnRequest } from '../../core/processes.ts';
 import type { Settings } from '../../core/settings.ts';
+import { realPath } from '../folders.ts';
 import { type Availability, findSandbox } from './os-sandbox.ts';
 import { type PolicySubject, policyFor } from './policy.ts';
-import type { Launch, Sandbox } from './types.ts';
+import type { Launch, Policy, Sandbox } from './types.ts';
 
 export interface ConfinedTask extends PolicySubject {
   settings: Pick<Settings, 'access' | 'sandbox' | 'worktree_root'>;
@@ -48,7 +51,9 @@ export class SandboxDecider {
   }
 
   wrap(sandbox: Sandbox, launch: Launch, alsoWritable: string[] | undefined): Launch {
-    return sandbox.wrap(launch, policyFor(this.#task, alsoWritable));
+    const policy = policyFor(this.#task, alsoWritable);
+    requireVisible(launch.command[0] ?? '', policy);
+    return sandbox.wrap(launch, policy);
   }
 
   /** The answer holds for the whole attempt, because the agent is given its tools on the strength of it. */
@@ -67,4 +72,19 @@ export class SandboxDecider {
     else if (settings.access === 'read') this.#task.warn(`This task gets no sandbox from errand: ${found.detail}.`);
     return found;
   }
+}
+
+/** The sandbox would only say that there is no such file, which the user can see is untrue. */
+function requireVisible(program: string, { rules }: Policy): void {
+  if (!isAbsolute(program)) return;
+  // If the program is a link, both the link and its target must be visible.
+  const paths = [join(realPath(dirname(program)) ?? dirname(program), basename(program)), realPath(program) ?? program];
+  const hiding = paths
+    .map((path) => rules.findLast((rule) => isWithin(rule.path, path)))
+    .find((rule) => rule?.mode === 'hide');
+  if (!hiding) return;
+  throw new ErrandError(
+    'access_denied',
+    `${program} cannot run in the sandbox, which hides ${hiding.path}. Keep the program in another folder.`,
+  );
 }
