@@ -90,6 +90,10 @@ async function useWorktrees(use, world, { written, led, asked }) {
   await use('merge', [asked], 'there is a conflict');
   await use('discard', [asked]);
   await use('diff', [led]);
+  await use('inbox');
+  world.git(['config', 'user.name', 'test']);
+  world.git(['config', 'user.email', 'test@example.com']);
+  await use('land', [led]);
 }
 
 /** Which fields have values depends on how far a task is, so the task is held in one shell command. */
