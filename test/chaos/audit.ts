@@ -1,18 +1,21 @@
 import { lines, query } from '../support/inspect.ts';
+import { auditEdits } from './audit-edits.ts';
+import { KILLED } from './killer.ts';
+import { kindOf } from './project.ts';
 import { answerTo, childrenOf, LEDGER } from './workload.ts';
 
-/** The four counts, each as a list of what went wrong, and how the tasks ended. */
-export async function audit(world, delivered, left) {
+/** The counts, each as a list of what went wrong, and how the tasks ended. */
+export async function audit(world, { delivered, landings, left }) {
   const rows = query(
     world,
-    `SELECT id, goal, (SELECT count(*) FROM events WHERE task_seq = tasks.seq AND event ->> 'type' = 'ended') AS endings
-     FROM tasks`,
+    `SELECT id, goal, resumes_id, (SELECT count(*) FROM events WHERE task_seq = tasks.seq AND event ->> 'type' = 'ended') AS endings
+     FROM tasks ORDER BY seq`,
   );
   const { json } = await world.errand(['show', ...rows.map(({ id }) => id), '--json']);
   const fetched = new Map(json.results.map((outcome) => [outcome.task_id, outcome]));
   const stored = rows.map((row) => ({ ...row, outcome: fetched.get(row.id) }));
   const completed = stored.filter(({ outcome }) => outcome.status === 'completed');
-  const goals = stored.map(({ goal }) => goal);
+  const goals = stored.filter(({ resumes_id }) => !resumes_id).map(({ goal }) => goal);
 
   const lost = [
     ...delivered
@@ -33,6 +36,7 @@ export async function audit(world, delivered, left) {
       .map(({ goal }) => `the outcome of ${goal} changed after it was delivered`),
   ];
   const commands = lines(world, LEDGER);
+  const edits = auditEdits(world, stored, landings);
   const endings = {};
   for (const { outcome } of stored) endings[outcome.exit_reason] = (endings[outcome.exit_reason] ?? 0) + 1;
   return {
@@ -41,16 +45,26 @@ export async function audit(world, delivered, left) {
       doubled,
       repeated: repeats(commands),
       left: left.map(({ pid, taskId }) => `pid ${pid}, task ${taskId}`),
+      ...edits.faults,
     },
     endings,
     commands: commands.length,
+    editsLanded: edits.editsLanded,
+    sentBack: stored.length - goals.length,
   };
 }
 
-/** A task completes with its answer. Only what the kills can truly cause is an excuse. */
-function isRight({ goal, outcome: { exit_reason, error, summary } }, stored) {
+/** A task completes with its answer, unless its check is meant to fail. Only what the kills can truly cause is an excuse. */
+function isRight({ goal, resumes_id, outcome: { exit_reason, error, summary } }, stored) {
   if (exit_reason === 'completed') return summary === answerTo(goal);
-  if (goal.startsWith('script')) return exit_reason === 'runner_lost' || /SIGKILL/.test(error);
+  if (goal.startsWith('script')) return exit_reason === 'runner_lost' || KILLED.test(error);
+  if (exit_reason === 'verify_failed') {
+    const isMeantToFail = kindOf(goal) === 'fails' || (kindOf(goal) === 'unlandable' && resumes_id);
+    return isMeantToFail || KILLED.test(error);
+  }
+  if (exit_reason === 'dependency_failed') {
+    return stored.some((task) => error.includes(task.goal) && task.outcome.status !== 'completed');
+  }
   const parent = stored.find((task) => childrenOf(task.goal).includes(goal));
   return /crashed 3 times/.test(exit_reason === 'stopped' ? parent?.outcome.error : error);
 }

@@ -4,6 +4,9 @@ import { processesIn, query } from '../support/inspect.ts';
 
 const LONGEST_DELAY_MS = 200;
 
+/** How errand and the shell say that a process got SIGKILL. */
+export const KILLED = /SIGKILL|exit code 137/;
+
 /**
  * Sends SIGKILL to callers, runners and agents. The model's requests pace it, so its kills are spread over the round
  * however fast the machine is. Half are aimed at the task that is asking; the rest hit any process of their kind,

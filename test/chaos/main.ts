@@ -15,6 +15,10 @@ const COUNTS = {
   doubled: 'outcomes doubled',
   repeated: 'shell commands repeated',
   left: 'processes left',
+  editsLost: 'edits lost',
+  landedTwice: 'edits landed twice',
+  falseSuccesses: 'false successes',
+  checkout: "changes to the user's checkout",
 };
 
 const { values } = parseArgs({ options: { short: { type: 'boolean' }, seed: { type: 'string', default: '1' } } });
@@ -27,25 +31,29 @@ for (const round of values.short ? [SHORT] : [FULL, CALM])
 passed.push(await countsCanFail(), runTrials());
 process.exitCode = passed.every(Boolean) ? 0 : 1;
 
-function report(round, { seconds, kills, endings, commands, faults, endedMs, resumedMs }) {
+function report(round, result) {
+  const { seconds, kills, landings, endings, commands, sentBack, editsLanded, faults, endedMs, resumedMs } = result;
   const total = Object.values(kills).reduce((sum, count) => sum + count);
   console.log(`\nTasks ${round.tasks}, callers ${round.callers}, seed ${seed}: ${seconds.toFixed(0)} s`);
   row('kills', `${total} of ${round.kills} (${tally(kills)})`);
   row('endings, with children', tally(endings));
   row('shell commands run', commands);
+  row('landings', tally({ ...landings, 'pieces sent back': sentBack, 'edits landed': editsLanded }));
   for (const [name, label] of Object.entries(COUNTS)) {
     row(label, faults[name].length);
     for (const fault of faults[name].slice(0, 10)) console.log(`    ${fault}`);
   }
   row("runner's death to processes ended", spread(endedMs));
   row("runner's death to tasks going on", spread(resumedMs));
-  return total === round.kills && Object.values(faults).every((found) => found.length === 0);
+  const wasTested = total === round.kills && landings.kills > 0 && editsLanded > 0;
+  return wasTested && Object.values(faults).every((found) => found.length === 0);
 }
 
 async function countsCanFail() {
   console.log('\nWith errand broken on purpose, each count must rise');
   const rounds = Object.entries(SABOTAGE).map(async ([name, sabotage]) => {
-    const { faults } = await playRound({ seed, tasks: 2, callers: 1, batchSize: 2, kills: 1, sabotage });
+    const kills = sabotage.kill ? 1 : 0;
+    const { faults } = await playRound({ seed, tasks: 2, callers: 1, batchSize: 2, kills, sabotage });
     row(COUNTS[name], `${faults[name].length} when ${sabotage.how}`);
     return faults[name].length > 0;
   });

@@ -1,4 +1,6 @@
 // What the tasks of a round do. Every command signs the ledger with a name of its own, so a repeat shows there.
+import { join } from 'node:path';
+import { EDITING_KINDS, editingTask, isEditing, nextEdit } from './project.ts';
 
 export const LEDGER = 'ledger';
 const CHILDREN = 2;
@@ -13,12 +15,26 @@ export const AGENTS = {
   },
 };
 
-/** In every ten tasks: seven builtin agents, two programs, and one builtin agent that delegates. */
-export function planTasks(count, random) {
-  return Array.from({ length: count }, (_, number) => {
-    const kind = random.pick([...Array(7).fill('shell'), 'script', 'script', 'parent']);
-    return { goal: `${kind}-${number}`, agent: kind === 'script' ? 'script' : 'builtin' };
-  });
+/**
+ * In every ten tasks: four builtin agents, two programs, one builtin agent that delegates, and three that edit the
+ * project. The editing kinds take turns, so that a short round has them all.
+ */
+export function planKinds(count, random) {
+  const tenKinds = [...Array(4).fill('shell'), 'script', 'script', 'parent', ...Array(3).fill('editing')];
+  let editing = 0;
+  return Array.from({ length: count }, () => random.pick(tenKinds)).map((kind) =>
+    kind === 'editing' ? EDITING_KINDS[editing++ % EDITING_KINDS.length] : kind,
+  );
+}
+
+export function planBatches(kinds, batchSize) {
+  const batches = [];
+  for (const [number, kind] of kinds.entries()) {
+    if (number % batchSize === 0) batches.push([]);
+    const [goal, batch] = [`${kind}-${number}`, batches.at(-1)];
+    batch.push(isEditing(goal) ? editingTask(goal, batch) : { goal, agent: kind === 'script' ? 'script' : 'builtin' });
+  }
+  return batches;
 }
 
 export const childrenOf = (goal) =>
@@ -28,7 +44,7 @@ export const answerTo = (goal) => `Done: ${goal}`;
 
 export const goalOf = (request) => request.prompt.split('\n')[0];
 
-function stepsOf(goal, stray = STRAY) {
+function stepsOf(goal, stray) {
   const first = { shell: `echo ${goal}.1 >> ${LEDGER}; ${stray} sleep 0.1` };
   const last = { shell: `sleep 0.1; echo ${goal}.2 >> ${LEDGER}` };
   const tasks = childrenOf(goal).map((child) => ({ goal: child }));
@@ -40,7 +56,10 @@ function stepsOf(goal, stray = STRAY) {
 }
 
 /** A model that believes errand: it makes a call again exactly when it is told that the call changed nothing. */
-export function nextStep(request, stray) {
-  const done = request.results.filter((result) => !result.includes('changed nothing'));
-  return stepsOf(goalOf(request), stray)[done.length];
+export function nextStep(world, request, stray = STRAY) {
+  const goal = goalOf(request);
+  const done = request.results.filter((result) => !result.includes('changed nothing')).length;
+  if (!isEditing(goal)) return stepsOf(goal, stray)[done];
+  const { messages } = request.body;
+  return nextEdit(world, { goal, done, messages, stray, ledger: join(world.cwd, LEDGER) }) ?? answerTo(goal);
 }
