@@ -105,8 +105,11 @@ export interface Journal {
 }
 
 export interface Session {
-  /** Runs until the agent has nothing more to do. Never rejects: a failure is a value. One turn at a time. */
-  turn(prompt: string): Promise<TurnEnd>;
+  /**
+   * Runs until the agent has nothing more to do. Never rejects: a failure is a value. One turn at a time. `needsAnswer`
+   * says that the prompt holds an objection or a steer, so an answer that was stored before a crash will not do.
+   */
+  turn(prompt: string, needsAnswer?: boolean): Promise<TurnEnd>;
   /** Only called during a turn. Resolves true once the agent has the text, false if the turn ended without it. */
   steer?(text: string): Promise<boolean>;
   /** A number that rises when this conversation's own transcript gains real work. An entry for a retry does not count. */

@@ -132,6 +132,31 @@ test('a stop and a steer that come while no runner lives are obeyed by the next'
   expect(server.requests).toHaveLength(3);
 });
 
+test('a check that fails after a crash goes back to the agent', async ({ world, model }) => {
+  await model(['Done.', { shell: 'touch mended' }, 'Mended.']);
+  const verify = `touch verifying; ${until('go')}; test -e mended`;
+  const { tasks } = await detach(world, { goal: 'Work', verify, verify_rounds: 1, verify_baseline: false });
+  await appears(world, 'verifying');
+  await killRunner(world, tasks[0]);
+  world.write('go', '');
+  expect(await outcomes(world, tasks[0])).toMatchObject([{ status: 'completed', verify: { passed: true } }]);
+});
+
+test('a steer reaches an agent whose answer was stored just before a crash', async ({ world, model }) => {
+  await model(({ lastPrompt }) => (lastPrompt.includes('Turn left') ? 'Turned.' : 'Done.'));
+  const verify = `touch verifying; ${until('go')}`;
+  const { tasks } = await detach(world, { goal: 'Work', verify, verify_baseline: false });
+  await appears(world, 'verifying');
+  const { runner } = await runnerOf(world, tasks[0]);
+  freeze(world, runner);
+  // The conversation has the answer, and the task's record does not have it yet.
+  query(world, "UPDATE records SET record = json_set(record, '$.answered', json('false'))");
+  await world.errand(['steer', tasks[0], 'Turn left']);
+  await kill(runner);
+  world.write('go', '');
+  expect(await outcomes(world, tasks[0])).toMatchObject([{ summary: 'Turned.' }]);
+});
+
 test('the set-up of a worktree and a check are run again, but the agent is not asked again', async ({
   world,
   model,

@@ -30,10 +30,15 @@ const REPEATED_CHARS = 200;
 /** These tools change no file themselves, but they start work that must not be started twice. */
 const DELEGATIONS = new Set(['delegate_task', 'control_task', 'ask_agent']);
 
+interface TurnOptions {
+  isFirstTurn: boolean;
+  needsAnswer: boolean;
+}
+
 /** Runs until the model has answered and no steer is waiting. Throws if the task is aborted or the provider fails. */
-export async function runTurn(agent: BuiltinAgentParts, prompt: string, isFirstTurn: boolean): Promise<TurnEnd> {
+export async function runTurn(agent: BuiltinAgentParts, prompt: string, options: TurnOptions): Promise<TurnEnd> {
   const { conversation } = agent;
-  await beginTurn(agent, prompt, isFirstTurn);
+  await beginTurn(agent, prompt, options);
   let nudged = false;
   let doubted = false;
   const takeDoubt = () => {
@@ -66,16 +71,20 @@ function answerOf({ conversation }: BuiltinAgentParts): TurnEnd {
 }
 
 /**
- * Closes the tool calls that an earlier attempt left open, and adds the prompt. After a crash the prompt only tells of
- * the restart, so it is left out if the model had already begun its answer.
+ * Closes the tool calls that an earlier attempt left open, and adds the prompt. After a crash, a prompt that only tells
+ * of the restart is left out if the model had already begun its answer.
  */
-async function beginTurn(agent: BuiltinAgentParts, prompt: string, isFirstTurn: boolean): Promise<void> {
+async function beginTurn(
+  agent: BuiltinAgentParts,
+  prompt: string,
+  { isFirstTurn, needsAnswer }: TurnOptions,
+): Promise<void> {
   const { context, conversation } = agent;
   const { taskId } = context;
   // If the crash came before this task wrote anything, the journal still ends with an earlier task's entries.
   const restarted = isFirstTurn && context.recovering && conversation.task.id === taskId;
   await closeOpenCalls(agent, restarted);
-  if (!restarted) conversation.add({ type: 'prompt', task: taskId, text: prompt });
+  if (!restarted || needsAnswer) conversation.add({ type: 'prompt', task: taskId, text: prompt });
   else if (conversation.task.state === 'working') conversation.add({ type: 'note', text: prompt });
   if (isFirstTurn) context.emit({ type: 'session', session: { journal: 1 } });
 }

@@ -58,15 +58,15 @@ export async function openSession(
     contextWindow,
   };
   let turns = 0;
-  const turn = async (prompt: string): Promise<TurnEnd> => {
+  const turn = async (prompt: string, needsAnswer = false): Promise<TurnEnd> => {
     try {
-      return await runTurn(builtin, prompt, turns++ === 0);
+      return await runTurn(builtin, prompt, { isFirstTurn: turns++ === 0, needsAnswer });
     } catch (error) {
       return signal.aborted ? { type: 'aborted' } : failureOf(error);
     }
   };
   return {
-    turn: (prompt) => steers.during(() => endSoonAfterAbort(turn(prompt), signal)),
+    turn: (prompt, needsAnswer) => steers.during(() => endSoonAfterAbort(turn(prompt, needsAnswer), signal)),
     steer: (text) => steers.offer(text),
     close: () => toolbox.close(),
   };

@@ -78,7 +78,7 @@ export class AgentSessionController {
   }
 
   async #sendPrompt(prompt: string): Promise<TurnEnd> {
-    const { recorder, monitor, steers, signal, dispatch } = this.#context;
+    const { recorder, monitor, steers, signal, record, dispatch } = this.#context;
     const { spec, changes } = this.#resources;
     this.#opening ??= this.#openSession();
     const session = await this.#opening;
@@ -88,10 +88,11 @@ export class AgentSessionController {
     if (signal.aborted) return { type: 'aborted' };
 
     recorder.log({ type: 'prompt', text: prompt });
+    const needsAnswer = record().objection !== undefined || steers.pending.length > 0;
     const withSteers = paragraphs(prompt, ...steers.takeForPrompt());
     recorder.currentStep.beginTurn();
     monitor.watchdog.begin('its prompt being sent', monitor.now());
-    const turn = () => steers.forwardDuring(session, session.turn(withSteers));
+    const turn = () => steers.forwardDuring(session, session.turn(withSteers, needsAnswer));
     return this.#boundAnswer(await (spec.agent.opaque ? this.#asOneToolCall(turn) : turn()));
   }
 
