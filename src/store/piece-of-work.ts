@@ -45,9 +45,10 @@ export class PieceOfWork {
   /** All of the piece's tasks, newest first. */
   readonly #tasks: TaskRow[] = [];
 
-  /** The piece that `task` belongs to. */
+  /** The piece that `task` belongs to. A row that was live when it was read is read again, since it may have ended. */
   static containing(db: Database, task: TaskRow): PieceOfWork {
-    return new PieceOfWork(db, latestTaskOfPiece(db, task));
+    const current = (task.ended_at === null && findTask(db, task.id)) || task;
+    return new PieceOfWork(db, latestTaskOfPiece(db, current));
   }
 
   /** The piece as far as `latest`, without any task that resumes `latest`. */
