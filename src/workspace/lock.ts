@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, rmdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, ErrandError } from '../core/errors.ts';
 import { formatDuration } from '../core/text.ts';
@@ -39,6 +39,7 @@ async function holdLock<T>(lock: string, action: () => Promise<T>, waiting: Wait
   try {
     await writeFile(join(claim, name), JSON.stringify(ownIdentity()));
     await acquire(claim, lock, waiting);
+    await removeDeadClaims(lock);
     return await action();
   } finally {
     await rm(claim, { recursive: true, force: true });
@@ -71,4 +72,17 @@ async function removeDeadHolder(lock: string): Promise<void> {
     // A power cut can leave the file empty.
     if (holder === '' || !isAlive(JSON.parse(holder))) await rm(join(lock, name));
   }
+}
+
+/** A process that is killed while it waits leaves its claim behind. A claim that cannot be read may be half made. */
+async function removeDeadClaims(lock: string): Promise<void> {
+  const prefix = `${basename(lock)}.`;
+  const claims = (await readdir(dirname(lock))).filter((name) => name.startsWith(prefix));
+  await Promise.allSettled(
+    claims.map(async (name) => {
+      const claim = join(dirname(lock), name);
+      const owner = await readFile(join(claim, name.slice(prefix.length)), 'utf8');
+      if (!isAlive(JSON.parse(owner))) await rm(claim, { recursive: true });
+    }),
+  );
 }
