@@ -1,4 +1,6 @@
+import { readdirSync } from 'node:fs';
 import { expect } from 'vitest';
+import { gate } from '../support/gate.ts';
 import { night, worker } from '../support/landing.ts';
 import { test } from '../support/test.ts';
 
@@ -170,4 +172,44 @@ test('two landings on one branch take turns, and land a piece that both name onc
   const landings = await Promise.all([land(ids[0], ids[2], ...flags), land(ids[1], ids[2], ...flags)]);
   expect(landings.map(({ states }) => states.join()).sort()).toEqual(['landed,landed', 'landed,unchanged']);
   expect(subjects('n').sort()).toEqual(['First', 'Second', 'Shared']);
+});
+
+test('a landing that is killed while an agent resolves is repeated, waits for the agent, and lands its work', async ({
+  world,
+  model,
+}) => {
+  const { git, run } = night(world, { text: '' });
+  const resolving = gate(`sed -i '/^[<|=>]/d' text`);
+  await model(worker({ First: 'echo 1 >> text', Second: ['echo 2 >> text', resolving] }));
+  const { id } = await run(['First', 'Second']);
+  const start = () => world.start(['land', id, '--branch', 'n', '--resolve']);
+  const killed = start();
+  await resolving.reached;
+  // This one is killed as it waits for the branch, and so leaves its claim to the lock.
+  const waiting = start();
+  await expect.poll(() => waiting.output.stderr).toContain('waiting for another landing');
+  for (const { child, done } of [waiting, killed]) await Promise.all([child.kill('SIGKILL'), done]);
+
+  const again = start();
+  await expect.poll(() => again.output.stderr).toContain('resolving');
+  resolving.open();
+  expect(await again.done).toMatchObject({ code: 0 });
+  expect(git('show', 'n:text')).toBe('1\n2');
+  expect(readdirSync(`${world.cwd}/.git`).filter((name) => name.startsWith('errand-'))).toEqual([]);
+});
+
+test("a kill of a landing's process group does not cut short a git that holds a lock of the user's", async ({
+  world,
+  model,
+}) => {
+  const { run } = night(world, { text: '' });
+  await model(worker({ First: 'touch first' }));
+  const { id } = await run(['First']);
+  // This git kills the group of the command that started it, when it is asked to delete refs.
+  const script = `case "$*" in update-ref*--stdin) refs=$(cat); kill -9 -$PPID; echo "$refs" | ${world.bin}/git "$@"; touch ${world.root}/finished;;
+    *) exec ${world.bin}/git "$@";; esac`;
+  world.write('../killing/git', `#!/bin/sh\n${script}\n`, 0o755);
+  const env = { PATH: `${world.root}/killing:${world.bin}` };
+  expect(await world.errand(['land', id], { env, detached: true })).toMatchObject({ signal: 'SIGKILL' });
+  await expect.poll(() => world.exists('../finished')).toBe(true);
 });

@@ -41,6 +41,11 @@ export interface RunOptions {
   allow?: number[];
   /** These replace errand's own variables, such as its name as the author. `undefined` unsets one. */
   variables?: Environment;
+  /**
+   * Keeps a signal to errand's process group from reaching git. This is for a short call that would leave the user's
+   * repository locked or unreadable if it were killed half way.
+   */
+  detached?: boolean;
 }
 
 interface GitOutput {
@@ -167,11 +172,18 @@ function asVariables(settings: GitSetting[]): Environment {
 /** Runs git with exactly this environment, and adds no protection of its own. */
 function runGit(
   args: string[],
-  { cwd, env, signal: stop, input, allow = [] }: RunOptions & { cwd: string; env: Environment; signal?: AbortSignal },
+  {
+    cwd,
+    env,
+    signal: stop,
+    input,
+    allow = [],
+    detached,
+  }: RunOptions & { cwd: string; env: Environment; signal?: AbortSignal },
 ): Promise<GitOutput> {
   return new Promise((resolve, reject) => {
     stop?.throwIfAborted();
-    const child = spawn('git', args, { cwd, env, signal: stop });
+    const child = spawn('git', args, { cwd, env, signal: stop, detached });
     const limit = setTimeout(() => child.kill('SIGKILL'), TIME_LIMIT_MS);
     const stdout: Buffer[] = [];
     const stderr: Buffer[] = [];

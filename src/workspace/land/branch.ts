@@ -9,6 +9,7 @@ import { statOf } from '../files.ts';
 import type { Git } from '../git/open.ts';
 import { errandBranch, isAncestor, resolveRevision } from '../git/trees.ts';
 import { withLock } from '../lock.ts';
+import { lockOf } from '../worktree/records.ts';
 
 /** git holds a branch's lock for a moment only. A lock that lasts this long was left by a git that was killed. */
 const STALE_LOCK_MS = 1000;
@@ -106,7 +107,9 @@ export class LandingBranch {
 
   /** Case is ignored, because on a Mac `Main` and `main` are one file. */
   async #requireNotCheckedOut(): Promise<void> {
-    const fields = await this.#git.fields(['worktree', 'list', '--porcelain', '-z']);
+    // git fails to list the worktrees while another task's is half made or half removed.
+    const list = () => this.#git.fields(['worktree', 'list', '--porcelain', '-z']);
+    const fields = await withLock(lockOf(this.#git.repository), list);
     const at = fields.findIndex((field) => field.toLowerCase() === `branch ${this.#ref}`.toLowerCase());
     if (at < 0) return this.#requireNotBeingRebased();
     const folder = fields.slice(0, at).findLast((field) => field.startsWith('worktree '));

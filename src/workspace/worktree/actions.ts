@@ -129,7 +129,8 @@ async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise
   const refs = [...(isInUse ? [] : [branch]), baseRef(worktree), checkoutRef(worktree), keptRef(worktree)];
   // A git that was killed leaves its lock files behind. Nothing else writes these refs, so those files can go.
   for (const ref of refs) await rm(join(commonDir, `${ref}.lock`), { force: true }).catch(() => {});
-  await git.run(['update-ref', '--no-deref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
+  const input = refs.map((ref) => `delete ${ref}\n`).join('');
+  await git.run(['update-ref', '--no-deref', '--stdin'], { input, detached: true });
 }
 
 async function deleteFiles({ worktree }: WorktreeRecord, env: Environment): Promise<void> {

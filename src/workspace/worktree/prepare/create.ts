@@ -129,7 +129,9 @@ async function planWorktree(git: Git, request: WorktreeRequest): Promise<Worktre
 async function register(git: Git, record: WorktreeRecord): Promise<void> {
   const { worktree, origin } = record;
   await git.run(['update-ref', baseRef(worktree), worktree.base]);
-  await git.run(['worktree', 'add', '--no-checkout', '-b', worktree.branch, worktree.path, worktree.base]);
+  await git.run(['worktree', 'add', '--no-checkout', '-b', worktree.branch, worktree.path, worktree.base], {
+    detached: true,
+  });
   // git and git-crypt look for these in each worktree's own data.
   for (const name of ['info/sparse-checkout', 'git-crypt'].filter((each) => existsSync(join(origin.gitDir, each)))) {
     await cp(join(origin.gitDir, name), join(repositoryOf(record).gitDir, name), { recursive: true });
