@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
-import { cp, mkdir, writeFile } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { copyFile, mkdir, readdir, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import { codeOf } from '../../core/errors.ts';
 import type { Environment } from '../../core/settings.ts';
 import { listSubmodules } from '../changes/git-status.ts';
 import { captureFiles, withIndexCopy, withOwnObjects } from '../git/capture.ts';
@@ -10,8 +11,11 @@ import { type Repository, repositoryAt } from '../git/repository.ts';
 import { resolveRevision } from '../git/trees.ts';
 import type { Submodule, WorktreeRecord } from './records.ts';
 
-/** The git data that is copied from the user's submodule. Objects are shared through git's alternates instead. */
-const COPIED_DATA = ['config', 'shallow', 'hooks', 'info', 'git-crypt', 'reftable', 'packed-refs', 'refs'];
+/**
+ * The git data that is copied from the user's submodule. Objects are shared through git's alternates instead. `refs`
+ * comes before `packed-refs`, so that a ref which git packs meanwhile is in one of the two.
+ */
+const COPIED_DATA = ['config', 'shallow', 'hooks', 'info', 'git-crypt', 'reftable', 'refs', 'packed-refs'];
 
 interface FillOptions {
   env: Environment;
@@ -63,13 +67,22 @@ async function cloneSubmodule(source: Repository, repository: Repository, option
 /** Gives `gitDir` the settings, refs and HEAD of `source`, and none of its objects. */
 export async function copyGitData(source: Repository, gitDir: string): Promise<void> {
   await mkdir(join(gitDir, 'refs'));
-  // git may delete a lock file or a ref while the folder is being copied.
-  const options = { recursive: true, dereference: true, filter: (path: string) => !path.endsWith('.lock') };
   const shared = COPIED_DATA.map((name) => [source.commonDir, name] as const);
   const own = ['HEAD', 'info/sparse-checkout'].map((name) => [source.gitDir, name] as const);
-  for (const [folder, name] of [...shared, ...own]) {
-    const copy = async () => existsSync(join(folder, name)) && cp(join(folder, name), join(gitDir, name), options);
-    await copy().catch(copy);
+  for (const [folder, name] of [...shared, ...own]) await copyWhatRemains(join(folder, name), join(gitDir, name));
+}
+
+/** Other tasks make and delete refs all the time, and `cp` gives up at the first file that has gone. */
+async function copyWhatRemains(from: string, to: string): Promise<void> {
+  try {
+    const stats = await stat(from);
+    await mkdir(stats.isDirectory() ? to : dirname(to), { recursive: true });
+    if (stats.isFile()) await copyFile(from, to);
+    const names = stats.isDirectory() ? await readdir(from) : [];
+    for (const name of names.filter((each) => !each.endsWith('.lock')))
+      await copyWhatRemains(join(from, name), join(to, name));
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
   }
 }
 
