@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { gate } from '../support/gate.ts';
@@ -75,4 +75,25 @@ test('a runner that is lost for good leaves no check running, and its resume kno
   expect((await world.errand(['resume', tasks[0], '--json'])).json.results).toMatchObject([
     { evidence: 'changed_checks' },
   ]);
+});
+
+test('a run before the task that is killed is not taken for a failure that the task has fixed', async ({
+  world,
+  model,
+}) => {
+  world.repository(FILES);
+  await model([write('new', ''), 'Done.']);
+  const { tasks } = await detach(world, { goal: 'Work', verify: 'test -e new || kill -9 $$' });
+  expect(await outcomes(world, tasks[0])).toMatchObject([
+    { evidence: 'passed', warnings: expect.arrayContaining([expect.stringContaining('that run was killed')]) },
+  ]);
+});
+
+test("a copy for a check does without git's files that go away while it is made", async ({ world, model }) => {
+  world.repository(FILES);
+  // Like a ref that another task deletes, this is listed in its folder and then cannot be read.
+  symlinkSync('gone', join(world.cwd, '.git/refs/tags/deleted'));
+  await model([write('new', ''), 'Done.']);
+  const { tasks } = await detach(world, { goal: 'Work', verify: 'test -e new' });
+  expect(await outcomes(world, tasks[0])).toMatchObject([{ evidence: 'fixed' }]);
 });

@@ -39,6 +39,8 @@ interface CopyRequest {
 
 /** The shell's exit codes for a program that it could not run or could not find. */
 const CANNOT_START = /\[exit code 12[67]\]$/;
+/** How a run ends if it or its last program gets SIGKILL, as when the machine is out of memory. */
+const KILLED = /\[(SIGKILL|exit code 137)\]$/;
 
 /**
  * Makes a copy, lets `use` run a check in it with the task's rights, and removes it. The check's processes are not the
@@ -120,6 +122,7 @@ async function runUntilSilent({ services, spec }: AttemptContext, copy: ReadyCop
   const running = runShell(processes, { command, env: imports?.env, redactor, onOutput });
   const result = await running.finally(() => clearTimeout(timer));
   if (isSilent) throw new Error(`that run printed nothing for ${formatDuration(limit)}`);
+  if (!result.passed && KILLED.test(result.output)) throw new Error('that run was killed');
   if (await imports?.objection()) throw new Error("that run may have imported the task's own code");
   return result;
 }
