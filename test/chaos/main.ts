@@ -7,7 +7,7 @@ import { playRound } from './round.ts';
 import { SABOTAGE } from './sabotage.ts';
 
 const FULL = { tasks: 1000, callers: 20, batchSize: 10, kills: 100 };
-const SHORT = { tasks: 120, callers: 8, batchSize: 5, kills: 24 };
+const SHORT = { tasks: 50, callers: 8, batchSize: 5, kills: 24 };
 /** One caller on an otherwise idle machine, for the time that recovery takes by itself. */
 const CALM = { tasks: 60, callers: 1, batchSize: 10, kills: 30 };
 const COUNTS = {
@@ -53,7 +53,7 @@ async function countsCanFail() {
   console.log('\nWith errand broken on purpose, each count must rise');
   const rounds = Object.entries(SABOTAGE).map(async ([name, sabotage]) => {
     const kills = sabotage.kill ? 1 : 0;
-    const { faults } = await playRound({ seed, tasks: 2, callers: 1, batchSize: 2, kills, sabotage });
+    const { faults } = await playRound({ seed, callers: 1, batchSize: 2, kills, sabotage });
     row(COUNTS[name], `${faults[name].length} when ${sabotage.how}`);
     return faults[name].length > 0;
   });
@@ -64,7 +64,7 @@ async function countsCanFail() {
 function runTrials() {
   const unshare = ['--mount', ...(process.getuid() === 0 ? [] : ['--map-root-user'])];
   const vitest = [join(ROOT, 'node_modules/.bin/vitest'), 'run', '--config', 'test/chaos/vitest.config.ts'];
-  const files = values.short ? ['--exclude', '**/frozen.trial.ts'] : [];
+  const files = values.short ? ['--exclude', '**/{frozen,landing}.trial.ts'] : [];
   const env = { ...process.env, CHAOS_SEED: String(seed), MERGE_KILLS: values.short ? '12' : '60' };
   const { status, error } = spawnSync('unshare', [...unshare, ...vitest, ...files], {
     cwd: ROOT,

@@ -3,9 +3,13 @@ import { join } from 'node:path';
 import { PROJECT } from './project.ts';
 
 const TWO_SHELLS = ['shell', 'shell'];
+const skipLanding = () => ({ killed: 0, said: 'nothing' });
 const trigger = (when, action) => `CREATE TRIGGER sabotage ${when} BEGIN ${action}; END`;
 
-/** For each count, a way to break errand that must raise it. A count that stays at 0 under this proves nothing. */
+/**
+ * For each count, a way to break errand that must raise it. A count that stays at 0 under this proves nothing. `kinds`
+ * are the tasks of the round, `sql` runs before them, and `land` takes the place of the landing that it is given.
+ */
 export const SABOTAGE = {
   lost: {
     how: 'the store drops results',
@@ -42,9 +46,12 @@ export const SABOTAGE = {
   },
   landedTwice: {
     how: 'errand forgets what it has landed',
-    kinds: ['conflicts', 'conflicts'],
+    kinds: ['passes'],
     async land(world, land) {
       await land();
+      // Once the user has reverted the piece, only errand's record keeps it from landing again.
+      const revert = world.git(['commit-tree', '-m', 'Revert', '-p', 'landed-0', 'main^{tree}'], PROJECT).trim();
+      world.git(['branch', '-f', 'landed-0', revert], PROJECT);
       const folder = join(world.errandHome, 'worktree-records');
       for (const name of readdirSync(folder).filter((each) => each.endsWith('.json'))) {
         const record = JSON.parse(world.read(join(folder, name)));
@@ -56,6 +63,7 @@ export const SABOTAGE = {
   falseSuccesses: {
     how: 'the store takes a failed check for a pass',
     kinds: ['fails'],
+    land: skipLanding,
     sql: trigger(
       'AFTER UPDATE OF exit_reason ON tasks',
       "UPDATE tasks SET status = 'completed', exit_reason = 'completed' WHERE exit_reason = 'verify_failed'",
