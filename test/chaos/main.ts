@@ -6,7 +6,8 @@ import { ROOT } from '../support/world.ts';
 import { playRound } from './round.ts';
 import { SABOTAGE } from './sabotage.ts';
 
-const FULL = { tasks: 1000, callers: 20, batchSize: 10, kills: 100 };
+/** A task that edits and lands costs about ten times as much as another, so only half of these batches have any. */
+const FULL = { tasks: 1000, callers: 20, batchSize: 10, editEvery: 2, kills: 100 };
 const SHORT = { tasks: 50, callers: 8, batchSize: 5, kills: 24 };
 /** One caller on an otherwise idle machine, for the time that recovery takes by itself. */
 const CALM = { tasks: 60, callers: 1, batchSize: 10, kills: 30 };

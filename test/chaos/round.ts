@@ -18,11 +18,13 @@ const BATCHES_ON_BRANCH = 3;
 const MOST_KILLS_OF_LANDING = 3;
 
 /** Runs tasks from several callers at once under a hail of kills, and says what came of them. */
-export async function playRound({ seed, tasks: count, callers, batchSize, kills, sabotage }) {
+export async function playRound(round) {
+  const { seed, callers, batchSize, editEvery = 1, kills, sabotage } = round;
   const random = seeded(seed);
-  const batches = planBatches(sabotage?.kinds ?? planKinds(count, random), batchSize).map((tasks, at) => ({
+  const kinds = sabotage?.kinds ?? planKinds(round, random);
+  const batches = planBatches(kinds, batchSize).map((tasks, at) => ({
     tasks,
-    branch: `landed-${Math.floor(at / BATCHES_ON_BRANCH)}`,
+    branch: `landed-${Math.floor(at / editEvery / BATCHES_ON_BRANCH)}`,
     landingKills: sabotage ? 0 : random.below(MOST_KILLS_OF_LANDING + 1),
   }));
   const world = buildWorld();
@@ -30,7 +32,7 @@ export async function playRound({ seed, tasks: count, callers, batchSize, kills,
   const checkoutBefore = stateOfCheckout(world);
   const liveCallers = new Map();
   // Most tasks make three requests after their first, so this leaves the last kills time to find victims.
-  const killer = new Killer(world, liveCallers, random, { kills, requests: count * 2, only: sabotage?.kill });
+  const killer = new Killer(world, liveCallers, random, { kills, requests: kinds.length * 2, only: sabotage?.kill });
   const server = await startModel((request) => {
     if (request.results.length > 0) killer.onRequest(goalOf(request));
     return nextStep(world, request, sabotage?.stray);

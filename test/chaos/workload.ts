@@ -15,16 +15,19 @@ export const AGENTS = {
   },
 };
 
+const PLAIN_KINDS = [...Array(4).fill('shell'), 'script', 'script', 'parent'];
+
 /**
  * In every ten tasks: four builtin agents, two programs, one builtin agent that delegates, and three that edit the
- * project. The editing kinds take turns, so that a short round has them all.
+ * project. Only one batch in `editEvery` has those three. Their kinds take turns, so that a short round has them all.
  */
-export function planKinds(count, random) {
-  const tenKinds = [...Array(4).fill('shell'), 'script', 'script', 'parent', ...Array(3).fill('editing')];
-  let editing = 0;
-  return Array.from({ length: count }, () => random.pick(tenKinds)).map((kind) =>
-    kind === 'editing' ? EDITING_KINDS[editing++ % EDITING_KINDS.length] : kind,
-  );
+export function planKinds({ tasks, batchSize, editEvery = 1 }, random) {
+  let edits = 0;
+  return Array.from({ length: tasks }, (_, number) => {
+    const mayEdit = Math.floor(number / batchSize) % editEvery === 0;
+    const kind = random.pick(mayEdit ? [...PLAIN_KINDS, ...Array(3).fill('editing')] : PLAIN_KINDS);
+    return kind === 'editing' ? EDITING_KINDS[edits++ % EDITING_KINDS.length] : kind;
+  });
 }
 
 export function planBatches(kinds, batchSize) {
