@@ -34,6 +34,32 @@ const HERMES = {
   },
 };
 
+/** Real names, because what errand sends depends on the model. */
+const WIRES = [
+  { wire: 'Anthropic', model: 'anthropic/claude-sonnet-5-5', key: 'ANTHROPIC_API_KEY', script: 'bare-anthropic.js' },
+  { wire: 'OpenAI Responses', model: 'openai/gpt-5.5', key: 'OPENAI_API_KEY', script: 'bare-responses.js' },
+  { wire: 'Google', model: 'google/gemini-flash-latest', key: 'GEMINI_API_KEY', script: 'bare-gemini.js' },
+];
+
+/** errand and a bare loop, on each API other than chat completions. */
+export function wireContenders() {
+  copyPeers();
+  return WIRES.map(({ wire, model, key, script }) => ({
+    wire,
+    errand: {
+      ...ERRAND,
+      name: `errand on ${wire}`,
+      setUp: (world) => Object.assign(world.env, { ERRAND_MODEL: model, [key]: 'not-a-real-key' }),
+    },
+    bare: peer(`bare loop on ${wire}`, [process.execPath], script),
+  }));
+}
+
+export function bareConversation() {
+  copyPeers();
+  return peer('bare loop', [process.execPath], 'bare-conversation.js');
+}
+
 /** errand and every peer, installed if need be. */
 export function contenders() {
   installPeers();
@@ -49,8 +75,12 @@ function peer(name, interpreter, script) {
   };
 }
 
-function installPeers() {
+function copyPeers() {
   cpSync(SOURCES, INSTALLED, { recursive: true });
+}
+
+function installPeers() {
+  copyPeers();
   const lock = readFileSync(join(SOURCES, 'package-lock.json'), 'utf8');
   const stamp = join(INSTALLED, 'node_modules/.installed');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lock) return;

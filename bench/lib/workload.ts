@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { count } from './markdown.ts';
 
+export const ORDINARY_TEXT = 'A line of ordinary text, about as long as a line of code.\n'.repeat(16);
 const FILES = ['first.txt', 'second.txt'];
 const CHUNKS = Array.from({ length: 199 }, (_, index) => ` word${index}`);
 
@@ -32,10 +34,7 @@ export class Workload {
   layOut(world) {
     this.#folder = world.cwd;
     for (const [index, name] of FILES.entries()) {
-      world.write(
-        name,
-        `${'A line of ordinary text, about as long as a line of code.\n'.repeat(16)}${this.#marks[index]}\n`,
-      );
+      world.write(name, `${ORDINARY_TEXT}${this.#marks[index]}\n`);
     }
     const tasks = this.#turnsTaken.map((_, index) => ({ goal: `Job ${index}: read ${FILES.join(' and ')}.` }));
     return world.write(join(world.root, 'tasks.json'), JSON.stringify({ concurrency: this.#plan.atOnce, tasks }));
@@ -49,11 +48,11 @@ export class Workload {
       throw fault;
     });
 
-  async #play({ prompt, turn, results, body }) {
+  async #play({ prompt, turn, results, body, path }) {
     this.firstRequestAt ??= Date.now();
     const job = Number(/Job (\d+):/.exec(prompt)[1]);
     assert.equal(turn, this.#turnsTaken[job]++, 'a request was repeated');
-    assert.ok(body.stream, 'the request is not for a stream');
+    assert.ok(body.stream || path.endsWith(':streamGenerateContent'), 'the request is not for a stream');
     assert.ok(turn === 0 || results[turn - 1].includes(this.#marks[turn - 1]), `no file was read: ${results.at(-1)}`);
     if (turn === 0 && ++this.#arrived === this.#plan.atOnce) this.#openGate();
     await this.#gate;
@@ -72,10 +71,13 @@ export class Workload {
   }
 }
 
+export const planLabel = ({ subagents, everyMs }) => `N = ${count(subagents)}${everyMs ? ', paced' : ''}`;
+
 const answerTo = (job) => [`Job${job}`, ...CHUNKS];
 
-/** Each contender's own read tool has its own name for it. */
+/** Each contender's own read tool has its own name for it, and each API its own form for a tool. */
 function pathParameter({ tools }) {
-  const { parameters } = tools.find((tool) => tool.function.name === 'read_file').function;
-  return Object.keys(parameters.properties).find((name) => name.endsWith('path'));
+  const functions = tools.flatMap((tool) => tool.functionDeclarations ?? tool.function ?? tool);
+  const { parameters, input_schema, parametersJsonSchema } = functions.find(({ name }) => name === 'read_file');
+  return Object.keys((parameters ?? input_schema ?? parametersJsonSchema).properties).find((name) => name.endsWith('path'));
 }

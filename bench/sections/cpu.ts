@@ -1,6 +1,7 @@
 import { BARE, contenders, ERRAND, OPENAI_AGENTS } from '../lib/contenders.ts';
 import { costOf } from '../lib/fan-out.ts';
-import { count, ms, table, target, times } from '../lib/markdown.ts';
+import { ms, table, target, times } from '../lib/markdown.ts';
+import { planLabel } from '../lib/workload.ts';
 
 const PLANS = [{ subagents: 100 }, { subagents: 1000 }];
 /** At a real model's pace each chunk is a packet of its own, which costs everyone more. */
@@ -18,16 +19,14 @@ export async function cpu() {
   }
   const targets = [];
   for (const plan of PLANS) {
-    const figure = `CPU per subagent, ${label(plan)}, against`;
+    const figure = `CPU per subagent, ${planLabel(plan)}, against`;
     targets.push(target(`${figure} ${OPENAI_AGENTS.name}`, await ratio(ERRAND, OPENAI_AGENTS, plan), 0.5, times));
     targets.push(target(`${figure} the ${BARE.name}`, await ratio(ERRAND, BARE, plan), 1.5, times));
   }
-  const headings = [...PLANS, PACED].flatMap((plan) => [label(plan), '÷ errand']);
+  const headings = [...PLANS, PACED].flatMap((plan) => [planLabel(plan), '÷ errand']);
   return { title: 'CPU per subagent', table: table(['', ...headings], rows), targets };
 }
 
 async function ratio(one, other, plan) {
   return (await costOf(one, plan)).cpuEachMs / (await costOf(other, plan)).cpuEachMs;
 }
-
-const label = ({ subagents, everyMs }) => `N = ${count(subagents)}${everyMs ? ', paced' : ''}`;
