@@ -79,5 +79,7 @@ const answerTo = (job) => [`Job${job}`, ...CHUNKS];
 function pathParameter({ tools }) {
   const functions = tools.flatMap((tool) => tool.functionDeclarations ?? tool.function ?? tool);
   const { parameters, input_schema, parametersJsonSchema } = functions.find(({ name }) => name === 'read_file');
-  return Object.keys((parameters ?? input_schema ?? parametersJsonSchema).properties).find((name) => name.endsWith('path'));
+  return Object.keys((parameters ?? input_schema ?? parametersJsonSchema).properties).find((name) =>
+    name.endsWith('path'),
+  );
 }

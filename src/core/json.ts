@@ -39,6 +39,8 @@ export function tooDeepError(subject: string): ErrandError {
  * ends with its line, so a stray quote in a comment hides nothing.
  */
 export function isTextTooDeep(text: string): boolean {
+  // Every chunk of a stream comes through here, and nearly all have too few brackets to need a closer look.
+  if (occurrences(text, '{') + occurrences(text, '[') <= MAX_NESTING) return false;
   let depth = 0;
   let isQuoted = false;
   for (let index = 0; index < text.length; index++) {
@@ -50,6 +52,13 @@ export function isTextTooDeep(text: string): boolean {
     else if ((character === '[' || character === '{') && ++depth > MAX_NESTING) return true;
   }
   return false;
+}
+
+/** Stops counting once there are more than `MAX_NESTING`. */
+function occurrences(text: string, character: string): number {
+  let found = 0;
+  for (let at = text.indexOf(character); at >= 0 && found <= MAX_NESTING; at = text.indexOf(character, at + 1)) found++;
+  return found;
 }
 
 /** For a value that has been parsed already, or that a program has built. A value that holds itself is too deep. */

@@ -60,7 +60,8 @@ export async function projectNotes(context: DriverContext, own?: OwnNotes, moreN
   for (const { path } of own?.loads(files) ?? []) await reader.markLoaded(path, own?.followsImports ?? false);
   for (const folder of folders) {
     const present = files.filter((file) => file.folder === folder);
-    const inCheckout = notesFilesIn(resolve(trust.folder, relative(context.folder, folder))).filter(
+    const original = resolve(trust.folder, relative(context.folder, folder));
+    const inCheckout = (original === folder ? [] : notesFilesIn(original)).filter(
       ({ name }) => PERSONAL_NAMES.includes(name) && !present.some((file) => file.name === name),
     );
     for (const { path } of withoutOverridden([...present, ...inCheckout])) await reader.add(path);
@@ -85,6 +86,7 @@ function notesFilesIn(folder: string, moreNames: string[] = []): NotesFile[] {
 
 /** Links to folders are not followed, because they could lead anywhere, or in a circle. */
 function rulesIn(folder: string, name = RULES_FOLDER): string[] {
+  if (!existsSync(join(folder, name))) return [];
   try {
     return readdirSync(join(folder, name), { withFileTypes: true })
       .flatMap((entry) => (entry.isDirectory() ? rulesIn(folder, `${name}/${entry.name}`) : `${name}/${entry.name}`))
@@ -228,7 +230,8 @@ function withoutSpace(text: string): string {
 /** False for a named pipe too, whose reading would wait for ever. */
 function isFile(path: string): boolean {
   try {
-    return statSync(path).isFile();
+    // Most of the names are missing, and an error costs several times as much as the look.
+    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
   } catch {
     return false;
   }

@@ -24,7 +24,7 @@ import {
   type ToolCallPart,
 } from '../conversation.ts';
 import type { Endpoint } from '../providers.ts';
-import { messageIn, type Post, readBody } from './http.ts';
+import { messageIn, type Post } from './http.ts';
 import {
   badEnding,
   type ImageReader,
@@ -35,6 +35,10 @@ import {
   type ModelResponse,
   USER_AGENT,
 } from './model.ts';
+import { AnthropicReader } from './shortcut/anthropic.ts';
+import { GoogleReader } from './shortcut/google.ts';
+import { type OpenReader, Shortcut } from './shortcut/index.ts';
+import { OpenAiReader } from './shortcut/openai.ts';
 
 type Vendor = (endpoint: Endpoint, post: Post, task: { taskId: string; readImage: ImageReader }) => Promise<Model>;
 
@@ -67,7 +71,9 @@ function googleTuning(modelId: string): ProviderTuning {
 export const VENDORS: Record<'anthropic' | 'openai' | 'google', Vendor> = {
   async anthropic(endpoint, post, { readImage }) {
     const { createAnthropic } = await import('@ai-sdk/anthropic');
-    return sdkModel(createAnthropic(settingsOf(endpoint, post))(endpoint.modelId), readImage, {
+    return vendorModel(post, readImage, {
+      create: (fetch) => createAnthropic(settingsOf(endpoint, fetch))(endpoint.modelId),
+      openReader: (onDelta) => new AnthropicReader(onDelta),
       ...ANTHROPIC,
       search: { type: 'provider', id: 'anthropic.web_search_20250305', name: 'web_search', args: { maxUses: 3 } },
     });
@@ -75,7 +81,9 @@ export const VENDORS: Record<'anthropic' | 'openai' | 'google', Vendor> = {
 
   async openai(endpoint, post, { taskId, readImage }) {
     const { createOpenAI } = await import('@ai-sdk/openai');
-    return sdkModel(createOpenAI(settingsOf(endpoint, post)).responses(endpoint.modelId), readImage, {
+    return vendorModel(post, readImage, {
+      create: (fetch) => createOpenAI(settingsOf(endpoint, fetch)).responses(endpoint.modelId),
+      openReader: (onDelta) => new OpenAiReader(onDelta),
       ...openAiTuning(taskId),
       search: { type: 'provider', id: 'openai.web_search', name: 'web_search', args: {} },
     });
@@ -85,7 +93,9 @@ export const VENDORS: Record<'anthropic' | 'openai' | 'google', Vendor> = {
     const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
     // The SDK tells by this name that it must leave out the fields that Vertex AI refuses.
     const name = endpoint.cloud && 'google.vertex.chat';
-    return sdkModel(createGoogleGenerativeAI({ ...settingsOf(endpoint, post), name })(endpoint.modelId), readImage, {
+    return vendorModel(post, readImage, {
+      create: (fetch) => createGoogleGenerativeAI({ ...settingsOf(endpoint, fetch), name })(endpoint.modelId),
+      openReader: (onDelta) => new GoogleReader(onDelta, name ? 'vertex' : 'google'),
       ...googleTuning(endpoint.modelId),
       search: { type: 'provider', id: 'google.google_search', name: 'google_search', args: {} },
     });
@@ -93,7 +103,11 @@ export const VENDORS: Record<'anthropic' | 'openai' | 'google', Vendor> = {
 };
 
 export function callersModel(model: LanguageModelV3, readImage: ImageReader): Model {
-  return sdkModel(model, readImage, tuningOf(model));
+  const tuning = tuningOf(model);
+  return (request) =>
+    callSdk(model, request, readImage, tuning).catch((error: unknown) => {
+      throw requestErrorOf(error);
+    });
 }
 
 function tuningOf({ provider, modelId }: LanguageModelV3): ProviderTuning {
@@ -106,26 +120,38 @@ function tuningOf({ provider, modelId }: LanguageModelV3): ProviderTuning {
 /**
  * The address and the key are always given, because the SDK would otherwise take them from this process's environment.
  */
-function settingsOf({ url, key = '' }: Endpoint, post: Post) {
-  return { baseURL: url, apiKey: key, fetch: fetchOver(post) };
+function settingsOf({ url, key = '' }: Endpoint, fetch: Fetch) {
+  return { baseURL: url, apiKey: key, fetch };
 }
 
-function fetchOver(post: Post): typeof fetch {
-  return async (url, { headers, body, signal } = {}) => {
-    const response = await post(String(url), {
-      headers: Object.fromEntries(new Headers(headers)),
-      body: String(body),
-      signal: signal ?? undefined,
-    });
-    const stream = new ReadableStream<Uint8Array>({
-      start(controller) {
-        readBody(response, (text) => controller.enqueue(Buffer.from(text)))
-          .then(() => controller.close())
-          .catch((error: unknown) => controller.error(error));
-      },
-      cancel: () => void response.destroy(),
-    });
-    return new Response(stream, { headers: { 'content-type': response.headers['content-type'] ?? '' } });
+type Fetch = typeof fetch;
+
+interface VendorParts extends ProviderTuning {
+  create(fetch: Fetch): LanguageModelV3;
+  openReader: OpenReader;
+}
+
+/**
+ * A model whose requests errand posts, so that it can take the `Shortcut`. The SDK tells what it has left out of a
+ * request only in a reply that it reads, so it reads the first one after the effort or the pictures have changed.
+ */
+function vendorModel(post: Post, readImage: ImageReader, vendor: VendorParts): Model {
+  let accepted: { effort?: Level; images: number } = { images: 0 };
+  return async (request) => {
+    const { effort, search } = request;
+    const images = imagesIn(request.messages).length;
+    const isOrdinary = !search && effort === accepted.effort && images === accepted.images;
+    const shortcut = new Shortcut(post, request.onDelta, isOrdinary ? vendor.openReader : undefined);
+    const model = vendor.create(shortcut.fetch);
+    try {
+      const response = await callSdk(model, { ...request, onDelta: shortcut.onSdkDelta }, readImage, vendor);
+      if (!response.ignoredEffort && !search) accepted = { effort, images };
+      return response;
+    } catch (error) {
+      if (!shortcut.response) throw requestErrorOf(error);
+      request.signal.throwIfAborted();
+      return shortcut.response;
+    }
   };
 }
 
@@ -141,17 +167,16 @@ interface ProviderTuning {
 
 type StreamPart<Type extends string> = Extract<LanguageModelV3StreamPart, { type: Type }>;
 
-/** Wraps any AI SDK model. It calls `doStream` directly, and uses none of the SDK's own loop. */
-function sdkModel(model: LanguageModelV3, readImage: ImageReader, tuning: ProviderTuning): Model {
-  return async (request) => {
-    try {
-      const { stream } = await model.doStream(callOptions(request, readImage, tuning));
-      const response = await readStream(stream, request);
-      return tuning.options ? response : { ...response, ignoredEffort: true };
-    } catch (error) {
-      throw requestErrorOf(error);
-    }
-  };
+/** Calls `doStream` directly, and uses none of the SDK's own loop. */
+async function callSdk(
+  model: LanguageModelV3,
+  request: ModelRequest,
+  readImage: ImageReader,
+  tuning: ProviderTuning,
+): Promise<ModelResponse> {
+  const { stream } = await model.doStream(callOptions(request, readImage, tuning));
+  const response = await readStream(stream, request);
+  return tuning.options ? response : { ...response, ignoredEffort: true };
 }
 
 function callOptions(

@@ -5,9 +5,9 @@ import { dataUrlOf } from '../../shared/images.ts';
 import { callsOf, type Message, textOf } from '../conversation.ts';
 import type { Endpoint } from '../providers.ts';
 import { ChatResponseReader } from './chat-response.ts';
+import { joinDeltas } from './deltas.ts';
 import { type Post, readBody } from './http.ts';
 import {
-  type DeltaKind,
   type ImageReader,
   type Model,
   type ModelRequest,
@@ -90,22 +90,6 @@ async function readResponse(response: IncomingMessage, onDelta: ModelRequest['on
     clearTimeout(linger);
     deltas.flush();
   }
-}
-
-/** Joins neighbouring deltas of one kind until `flush`, so that tokens which arrive together cost the runner one event. */
-function joinDeltas(onDelta: ModelRequest['onDelta']) {
-  let pending: { kind: DeltaKind; text: string } | undefined;
-  const flush = () => {
-    const joined = pending;
-    pending = undefined;
-    if (joined) onDelta(joined.kind, joined.text);
-  };
-  const add = (kind: DeltaKind, text: string) => {
-    if (pending?.kind !== kind) flush();
-    pending ??= { kind, text: '' };
-    pending.text += text;
-  };
-  return { add, flush };
 }
 
 function chatRequest(
