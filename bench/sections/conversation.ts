@@ -32,7 +32,7 @@ export async function conversation() {
 /** One agent reads another file at each step. The bare loop then starts from errand's first request. */
 async function costsOf(steps) {
   let paths = [];
-  let sent;
+  let sent = { sizes: [] };
   const server = await startModelServer(({ turn, body, headers }) => {
     sent.sizes.push(Number(headers['content-length']));
     sent.first ??= body;

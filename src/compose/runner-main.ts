@@ -14,6 +14,7 @@ import { assembleRunner } from './assemble-runner.ts';
 import { DRIVERS } from './drivers.ts';
 import { startPeriodicPruning } from './garbage-collection.ts';
 import { NotifierLauncher } from './notify/launcher.ts';
+import { tuneV8 } from './runner-tuning.ts';
 
 // The program of a detached runner, which `RunnerProcessLauncher` starts as `runner.js HOME RUNNER_ID ENTRY_POINT_PROCESS`.
 // The runner's keeper starts the program again unless it exits with 0.
@@ -26,6 +27,7 @@ const MAX_IDLE_MS = 5 * 60_000;
 const [home = '', id = '', entryPointJson = ''] = process.argv.slice(2);
 const entryPointProcess: ProcessIdentity = JSON.parse(entryPointJson);
 restoreKeptVariables();
+tuneV8();
 
 void main().then(() => process.exit(0), crash);
 

@@ -55,7 +55,16 @@ function withoutProvider(model: string, provider: string | undefined): string {
   return provider !== undefined && model.startsWith(`${provider}/`) ? model.slice(provider.length + 1) : model;
 }
 
-async function listedPrice(names: string[], options: PriceOptions): Promise<Price | undefined> {
+let latest: { question: string; price: Promise<Price | undefined> } | undefined;
+
+/** The tasks of a batch all ask the same, and a look-up is slow. An answer holds for a minute, as prices change with time. */
+function listedPrice(names: string[], options: PriceOptions): Promise<Price | undefined> {
+  const question = JSON.stringify([names, options, Math.floor(Date.now() / 60_000)]);
+  if (latest?.question !== question) latest = { question, price: lookUpPrice(names, options) };
+  return latest.price;
+}
+
+async function lookUpPrice(names: string[], options: PriceOptions): Promise<Price | undefined> {
   if (names.length === 0) return undefined;
   const { calcPrice } = await import('@pydantic/genai-prices');
   const listed = names.map((name) => calcPrice({}, name, options)).find(Boolean)?.model_price;

@@ -56,7 +56,8 @@ export interface CallRules {
 
 /** Returns the calls in a response's text, or undefined if the text is an answer. */
 export function writtenCalls(text: string, rules: CallRules): WrittenCalls | undefined {
-  if (isJson(text)) return unmarkedCalls(text, rules);
+  // Looking at the first character spares every ordinary answer the cost of a syntax error.
+  if (/^\s*[[{"]/.test(text) && isJson(text)) return unmarkedCalls(text, rules);
   return markedCalls(text) ?? leadingCalls(text) ?? unmarkedCalls(text, rules) ?? otherNotation(text, rules);
 }
 

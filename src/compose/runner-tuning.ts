@@ -1,0 +1,12 @@
+import { setFlagsFromString } from 'node:v8';
+
+/**
+ * Suits V8 to a process that holds many tasks. These flags are V8's own, and may go in any release. On the command line,
+ * one that is gone would keep the runner from starting, whereas here it only adds a line to the log.
+ */
+export function tuneV8(): void {
+  // A task's objects outlive the young generation. By default the heap may grow to four times what is live before they go.
+  setFlagsFromString('--heap-growing-percent=40');
+  // The runner's time is spread over many functions, so inlining costs the compiler more than it saves.
+  setFlagsFromString('--no-turbo-inlining');
+}
