@@ -93,7 +93,12 @@ const google = (...rare) => [
   pieces([{ text: '', thoughtSignature: 'two' }], { finishReason: 'STOP' }),
   {
     candidates: [{}],
-    usageMetadata: { promptTokenCount: 543, cachedContentTokenCount: 500, candidatesTokenCount: 4, thoughtsTokenCount: 5 },
+    usageMetadata: {
+      promptTokenCount: 543,
+      cachedContentTokenCount: 500,
+      candidatesTokenCount: 4,
+      thoughtsTokenCount: 5,
+    },
   },
 ];
 
