@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
 import type { JsonObject } from '../../../core/json.ts';
 import { dataUrlOf } from '../../shared/images.ts';
-import { callsOf, type Message, textOf } from '../conversation.ts';
+import { callsOf, type Message, type Part, textOf } from '../conversation.ts';
 import type { Endpoint } from '../providers.ts';
 import { ChatResponseReader } from './chat-response.ts';
 import { joinDeltas } from './deltas.ts';
@@ -43,11 +43,8 @@ export function chatModel(endpoint: Endpoint, post: Post, readImage: ImageReader
   }
 
   return async (request) => {
-    const body = JSON.stringify({
-      ...chatRequest(request, endpoint, readImage),
-      stream: true,
-      stream_options: streamOptions,
-    });
+    const fields = JSON.stringify({ ...chatFields(request, endpoint), stream: true, stream_options: streamOptions });
+    const body = `${fields.slice(0, -1)},"messages":[${messagesJson(request, endpoint, readImage)}]}`;
     const response = await post(url, { headers, body, signal: request.signal }).catch(retryWithoutOptions);
     return readResponse(response, request.onDelta);
   };
@@ -92,29 +89,45 @@ async function readResponse(response: IncomingMessage, onDelta: ModelRequest['on
   }
 }
 
-function chatRequest(
-  { system, messages, tools, mayCall = true, search, effort }: ModelRequest,
-  endpoint: Endpoint,
-  readImage: ImageReader,
-): JsonObject {
-  const all = [{ role: 'system', content: system }, ...messages.flatMap((message) => chatMessages(message, readImage))];
-  // Anthropic's models cache a prompt only up to a mark. Other models cache without being told.
-  const marksCache = endpoint.provider === 'openrouter' && endpoint.modelId.includes('anthropic/') && tools.length > 0;
+/** All of a request but its messages. */
+function chatFields({ tools, mayCall = true, search, effort }: ModelRequest, endpoint: Endpoint): JsonObject {
   const functions = tools.map(({ name, description, inputSchema }) => ({
     type: 'function',
     function: { name, description, parameters: inputSchema },
   }));
   // Ollama ignores `tool_choice`, so only leaving the tools out keeps its models from calling them.
   const sendsTools = functions.length > 0 && (mayCall || endpoint.provider !== 'ollama');
-  const needsMark = (index: number) => marksCache && (index === 0 || index === all.length - 1);
   return {
     model: endpoint.modelId,
-    messages: all.map((message, index) => (needsMark(index) ? withCacheMark(message) : message)),
     tools: sendsTools ? functions : undefined,
     tool_choice: sendsTools && !mayCall ? 'none' : undefined,
     plugins: search ? [{ id: 'web' }] : undefined,
     ...(endpoint.provider === 'openrouter' ? { reasoning: effort && { effort } } : { reasoning_effort: effort }),
   };
+}
+
+/**
+ * The JSON of each response and its results, which every later request repeats. Only a conversation's last message
+ * still changes, and a response that loses its reasoning gets a new list of parts.
+ */
+const settledJson = new WeakMap<Part[], string>();
+
+/** The request's messages as JSON, with commas between them. */
+function messagesJson({ system, messages, tools }: ModelRequest, endpoint: Endpoint, readImage: ImageReader): string {
+  // Anthropic's models cache a prompt only up to a mark. Other models cache without being told.
+  const marksCache = endpoint.provider === 'openrouter' && endpoint.modelId.includes('anthropic/') && tools.length > 0;
+  const write = (list: JsonObject[], { atMark = false } = {}) =>
+    list
+      .map((each) => JSON.stringify(marksCache && atMark && each === list.at(-1) ? withCacheMark(each) : each))
+      .join();
+  const written = messages.map((message, index) => {
+    const isLast = index === messages.length - 1;
+    if (isLast || message.role === 'user') return write(chatMessages(message, readImage), { atMark: isLast });
+    const json = settledJson.get(message.parts) ?? write(chatMessages(message, readImage));
+    settledJson.set(message.parts, json);
+    return json;
+  });
+  return [write([{ role: 'system', content: system }], { atMark: true }), ...written].join();
 }
 
 function chatMessages(message: Message, readImage: ImageReader): JsonObject[] {
