@@ -9,7 +9,6 @@ import { count, ms, table, times } from './lib/markdown.ts';
 import { percentile, timed, until } from './lib/stage.ts';
 
 const SAMPLES = 30;
-const BATCH = 300;
 const AT_ONCE = 50;
 const HELD = 100;
 const HELD_SECONDS = 20;
@@ -37,11 +36,6 @@ async function report(errand) {
   const rows = [
     row('One task, median', ({ delays }) => percentile(delays, 50), ms),
     row('One task, 95th percentile', ({ delays }) => percentile(delays, 95), ms),
-    row(
-      `Tasks a second, ${BATCH} with ${AT_ONCE} at once`,
-      ({ rate }) => rate,
-      (rate) => rate.toFixed(1),
-    ),
     row('From a stop until the agent is interrupted, median', ({ stops }) => percentile(stops, 50), ms),
     row('The same, worst', ({ stops }) => percentile(stops, 100), ms),
   ];
@@ -61,7 +55,6 @@ async function measure(errand, agent) {
   await answer(AT_ONCE);
   const [delays, stops] = [[], []];
   while (delays.length < SAMPLES) delays.push(await timed(() => answer(1)));
-  const rate = BATCH / ((await timed(() => answer(BATCH))) / 1000);
   while (stops.length < SAMPLES) {
     const { batch_id, requests } = await hang(errand, agent, 1);
     // Spread over the time between two heartbeats.
@@ -69,7 +62,7 @@ async function measure(errand, agent) {
     const [delay] = await Promise.all([timed(() => until(() => requests[0].closed)), errand.stop(batch_id)]);
     stops.push(delay);
   }
-  return { delays, rate, stops };
+  return { delays, stops };
 }
 
 async function eventsOfOne(errand) {

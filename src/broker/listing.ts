@@ -10,7 +10,7 @@ import { latestTasksOfResumed } from '../store/piece-of-work.ts';
 import { exhaustedQuotas } from '../store/quotas.ts';
 import { openRunners } from '../store/runners.ts';
 import {
-  checkFieldsOf,
+  recordFieldsOf,
   descendantsOfAll,
   lastEndedRoots,
   lastEndedTaskOfAddress,
@@ -20,7 +20,7 @@ import {
   timelineFieldsOf,
 } from '../store/task-lists.ts';
 import { descendantsOf, findTask, liveTasksWithLocks, queueEntryOf, type TaskRow } from '../store/tasks.ts';
-import { remoteSummaryFields, withRemoteState } from './remote.ts';
+import { remoteSummaryFields, shownStatus, withRemoteState } from './remote.ts';
 import { canSee, resolveIds, resolveTask, unique } from './scope.ts';
 
 // What `errand ps`, `errand logs` and `errand agents` show.
@@ -81,11 +81,11 @@ function loggedTasks(db: Database, caller: Caller, query: LogQuery): TaskRow[] |
 /** Gives a function that summarizes these tasks. What they have in common, such as their runners, is read only once. */
 export function summarizer(db: Database, tasks: TaskRow[], now: number): (task: TaskRow) => TaskSummary {
   const whyQueued = queueReasons(db, now);
-  const checkFields = checkFieldsOf(db, tasks);
+  const recordFields = recordFieldsOf(db, tasks);
   const pids = new Map(openRunners(db).map((runner) => [runner.id, runner.process?.pid]));
   return (task) => {
-    // A task that runs but is in the phase `queued` has not reached its agent, so its silence means nothing yet.
-    const isWatched = task.status === 'running' && task.phase !== 'queued';
+    const status = shownStatus(task);
+    const isWatched = status === 'running';
     return {
       task_id: task.id,
       parent_id: task.parent_id,
@@ -93,10 +93,10 @@ export function summarizer(db: Database, tasks: TaskRow[], now: number): (task: 
       task_index: task.task_index,
       kind: task.kind,
       name: task.name,
-      status: task.status,
+      status,
       exit_reason: task.exit_reason,
       error: task.error,
-      ...checkFields.get(task.seq),
+      ...recordFields.get(task.seq),
       goal: task.goal,
       agent: task.agent,
       project: task.project,
@@ -117,11 +117,13 @@ export function summarizer(db: Database, tasks: TaskRow[], now: number): (task: 
   };
 }
 
-/** What a live task is doing, in one line. */
-export function activityOf(db: Database, task: TaskRow, now: number): string {
+/** What a live task is doing, in one line. `worker` is that of a remote task. */
+export function activityOf(db: Database, task: TaskRow, now: number, worker: string | undefined): string {
   if (task.status === 'queued') return queueReasons(db, now)(task);
+  const there = worker ? ` on ${worker}` : '';
+  if (task.phase === 'queued') return task.step ?? task.phase;
   if (task.phase === 'approval')
-    return `${task.step}; only the user can answer, and \`errand inbox\` shows the whole call`;
+    return `${task.step}; only the user can answer, and \`errand inbox\`${there} shows the whole call`;
   return `${task.step ?? task.phase}; last sign of life ${formatDuration(quietMs(task, now))} ago`;
 }
 
@@ -198,6 +200,6 @@ function localWorkstate(db: Database, { address, description }: AddressListing):
 
 function stateOf(task: TaskRow | undefined): Workstate['state'] {
   if (!task || task.exit_reason === 'completed' || task.exit_reason === 'stopped') return 'idle';
-  if (task.status === 'queued' || task.phase === 'waiting' || task.exit_reason === 'needs_input') return 'waiting';
+  if (shownStatus(task) === 'queued' || task.phase === 'waiting' || task.exit_reason === 'needs_input') return 'waiting';
   return task.status === 'running' ? 'working' : 'failed';
 }

@@ -15,13 +15,13 @@ import type { Database } from '../store/database.ts';
 import { handlingOf } from '../store/handlings.ts';
 import { whatWaits } from '../store/inbox.ts';
 import { latestTaskOfPiece, latestTasksOfResumed, PieceOfWork } from '../store/piece-of-work.ts';
-import { checkFieldsOf } from '../store/task-lists.ts';
+import { recordFieldsOf } from '../store/task-lists.ts';
 import { descendantsOf, findTask, recordOf, specOf, type TaskRow, worktreesOfDescendants } from '../store/tasks.ts';
 import { usageOfTasks } from '../store/usage.ts';
 import { attachableOf } from './attach/conversation.ts';
 import { nextForPiece, takeCommand } from './inbox/next.ts';
 import { activityOf, summarizer } from './listing.ts';
-import { remoteOutcomeFields } from './remote.ts';
+import { remoteOutcomeFields, shownStatus } from './remote.ts';
 import { canSee, unique } from './scope.ts';
 
 const LONGEST_ERROR_OF_TRY = 300;
@@ -76,7 +76,7 @@ function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow 
     task_index: task.task_index,
     task_id: task.id,
     ...(task.name !== null && { name: task.name }),
-    status: task.status,
+    status: shownStatus(task),
     exit_reason: task.exit_reason,
     error: task.error,
     ...(task.ended_at !== null && standing),
@@ -93,7 +93,7 @@ function outcomeOf(db: Database, caller: Caller, task: TaskRow, latest: TaskRow 
     ...figures,
     cost_usd: dollars(figures.cost_usd),
     duration_seconds: task.started_at === null ? null : seconds((task.ended_at ?? now) - task.started_at),
-    ...(isLive(task.status) && { activity: activityOf(db, task, now) }),
+    ...(isLive(task.status) && { activity: activityOf(db, task, now, record.relay?.worker) }),
     ...(descendants.length > 0 && { descendants: totalsOf(db, descendants) }),
     ...remoteOutcomeFields(record),
     ...(record.output !== undefined && { output: record.output }),
@@ -148,14 +148,14 @@ function unmergedWorkBelow(db: Database, task: TaskRow): TaskRow[] {
 
 export function countStatuses(tasks: TaskRow[]): Partial<Record<TaskRow['status'], number>> {
   const counts: Partial<Record<TaskRow['status'], number>> = {};
-  for (const { status } of tasks) counts[status] = (counts[status] ?? 0) + 1;
+  for (const status of tasks.map(shownStatus)) counts[status] = (counts[status] ?? 0) + 1;
   return counts;
 }
 
 /** Adds up the figures that are known. The total cost is unknown if that of any task is. */
 function totalsOf(db: Database, tasks: TaskRow[]): NonNullable<Outcome['descendants']> {
   const evidence: Partial<Record<Evidence, number>> = {};
-  for (const { evidence: kind } of checkFieldsOf(db, tasks).values()) {
+  for (const { evidence: kind } of recordFieldsOf(db, tasks).values()) {
     if (kind) evidence[kind] = (evidence[kind] ?? 0) + 1;
   }
   const { tokens, cost_usd } = usageOfTasks(db, { tasks }).total;

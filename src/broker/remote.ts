@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import type { RemoteRecord } from '../core/cluster/types.ts';
-import type { Outcome } from '../core/outcome.ts';
+import type { Outcome, Status } from '../core/outcome.ts';
 import type { TaskRecord } from '../core/record.ts';
 import type { Agent } from '../core/settings.ts';
 import type { AddressListing, Caller } from '../core/task.ts';
@@ -30,10 +30,16 @@ export function remoteOutcomeFields({ relay }: TaskRecord): Pick<Outcome, 'worke
   };
 }
 
-export function remoteSummaryFields(
-  remote: RemoteRecord | null | undefined,
-): Pick<TaskSummary, 'worker' | 'remote_descendants'> {
-  return remote ? { worker: remote.worker, remote_descendants: remote.descendants } : {};
+export function remoteSummaryFields(remote: RemoteRecord | null | undefined): Pick<TaskSummary, 'remote_descendants'> {
+  return remote ? { remote_descendants: remote.descendants } : {};
+}
+
+/**
+ * A remote task is stored as `running` from the moment that it is sent, because a runner follows it. Callers see it as
+ * `queued` while it waits for a worker, or in a worker's own queue.
+ */
+export function shownStatus({ status, phase }: Pick<TaskSummary, 'status' | 'phase'>): Status {
+  return status === 'running' && phase === 'queued' ? 'queued' : status;
 }
 
 /**

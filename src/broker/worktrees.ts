@@ -66,6 +66,8 @@ export async function actOnWorktrees(
   const covered = tasks.flatMap((task) => withDescendants(db, task));
   const chosen = covered.filter(({ withWorktree }) => withWorktree);
   if (chosen.length === 0) {
+    const worker = recordOf(db, tasks[0]).relay?.worker;
+    if (worker) throw new ErrandError('wrong_state', `No changes of that ${kind} have come from the worker ${worker}.`);
     throw new ErrandError(
       'wrong_state',
       `That ${kind} ran without \`worktree\`, so its changes are already in ${tasks[0].cwd}.`,

@@ -127,10 +127,11 @@ function plainProgress(): ProgressDisplay {
 
       // Making a worktree can take minutes without any change of status, so each step of a start gets a line too.
       // So does a wait for an approval.
-      for (const { task_id, phase, step } of safeValue(tasks)) {
+      for (const { task_id, phase, step, worker } of safeValue(tasks)) {
         if ((phase !== 'starting' && phase !== 'approval') || !step || step === printedStep.get(task_id)) continue;
         printedStep.set(task_id, step);
-        lines.push(`${shortId(task_id)} ${step}${phase === 'approval' ? ' (see errand inbox)' : ''}`);
+        // A remote task's step names the inbox, which is not this machine's.
+        lines.push(`${shortId(task_id)} ${step}${phase === 'approval' && !worker ? ' (see errand inbox)' : ''}`);
       }
       for (const { task_id, check_warning } of safeValue(tasks)) {
         if (!check_warning || warned.has(task_id)) continue;

@@ -4,6 +4,7 @@ import { oneLine } from '../core/text.ts';
 import { pack } from '../drivers/remote/connection.ts';
 import { readDirectory } from '../drivers/remote/directory.ts';
 import { HEARTBEAT_MS, WORKER_WORKFLOW, WORKFLOW_QUEUE, workerWorkflowId } from '../drivers/remote/protocol.ts';
+import { SETTINGS_READ } from './request.ts';
 import type { ActivityContext, WorkerContext } from './worker-context.ts';
 
 // A worker's side of the cluster's directory. `drivers/remote/directory.ts` reads what is published here.
@@ -58,6 +59,7 @@ async function statusOf({ name, pools, projects, slots, errand }: WorkerContext)
     name,
     present: true,
     pools,
+    reads: SETTINGS_READ,
     projects: served.map((project) => ({
       name: project,
       agents: agents.filter(({ address }) => address.startsWith(`${project}/`)),

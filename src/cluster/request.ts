@@ -48,6 +48,9 @@ const schema: z.ZodType<RemoteRequest> = z.object({
   resumes: z.object({ message: text, lastText: z.string() }).optional(),
 });
 
+/** The worker tells callers this, so that a later release can see which of its settings were dropped. */
+export const SETTINGS_READ = [...TRAVELLING_LIMITS, ...TRAVELLING_CHECKS].map(({ name }) => name);
+
 export function readRequest(packed: PackedJson): RemoteRequest {
   try {
     return schema.parse(unpack(packed));

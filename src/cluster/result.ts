@@ -6,6 +6,7 @@ import { clipMiddle, shortId } from '../core/text.ts';
 import { pack, type TemporalConnection } from '../drivers/remote/connection.ts';
 import type { ChunkedResult, PackedJson, TaskResult } from '../drivers/remote/protocol.ts';
 import { exportChanges } from '../workspace/worktree/index.ts';
+import { SETTINGS_READ } from './request.ts';
 import type { WorkerContext } from './worker-context.ts';
 
 // Builds the result of a task that has ended on this worker, and sends it within Temporal's limits on size.
@@ -24,7 +25,7 @@ export async function resultWithChanges(
   progress: RemoteProgress,
   { env }: WorkerContext,
 ): Promise<OutcomeResult> {
-  const result = { news: progress, outcome };
+  const result = { news: progress, outcome, reads: SETTINGS_READ };
   if (!outcome.worktree) return result;
   try {
     const changes = await exportChanges(outcome.worktree, env);

@@ -119,8 +119,8 @@ export class RemoteTaskExecutor {
     const { delegation } = this.#worker;
     const ids = [reporter.taskId];
     let cancelled: AbortSignal | undefined = activity.cancelled;
-    // The first wait returns at once, so that the caller soon learns which worker has the task.
-    for (let timeoutMs = 0; ; timeoutMs = HEARTBEAT_MS * 0.8) {
+    // The server stores every heartbeat, so a task that ends within the first wait sends none.
+    for (let timeoutMs = HEARTBEAT_MS * 0.6; ; timeoutMs = HEARTBEAT_MS * 0.8) {
       const [outcome] = (await delegation.wait(ids, { timeoutMs, signal: cancelled })).results;
       if (!outcome) throw new Error(`Task ${reporter.taskId} is gone.`);
       if (!isLive(outcome.status)) return outcome;
@@ -165,7 +165,9 @@ class RemoteProgressReporter {
 
   async nextHeartbeat(outcome: Outcome): Promise<TaskHeartbeat> {
     const after = this.#acknowledgedSeq;
-    const [summary] = await this.#worker.delegation.list({ ids: [this.taskId] });
+    const tree = await this.#worker.delegation.list({ ids: [this.taskId] });
+    // The caller has no rows for the task's descendants, and would not learn that one of them waits for a person.
+    const summary = tree.find(({ phase }) => phase === 'approval') ?? tree[0];
     const standing = summary && pick(summary, ['phase', 'step', 'last_sign', 'quiet_seconds', 'window_seconds']);
     const progress = this.#progressOf(outcome, await this.#readTranscript(after, HEARTBEAT_CHARACTERS));
     return { ...progress, standing, after, since: this.#startedAt, at: Date.now() };

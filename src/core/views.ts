@@ -62,11 +62,11 @@ export interface TaskSummary {
   created_at: number;
   started_at: number | null;
   ended_at: number | null;
-  /** When the task showed signs of life. This field and the next three are set only if the query has `signs`. */
-  signs?: TimeSpan[];
   /** The worker of the cluster that runs or ran the task. */
   worker?: string;
-  /** The tasks that it started on that worker. They are listed only there. */
+  /** When the task showed signs of life. This field and the next two are set only if the query has `signs`. */
+  signs?: TimeSpan[];
+  /** The tasks that it started on its worker. They are listed only there. */
   remote_descendants?: Outcome['descendants'];
   /** Once the task has been resumed: how its piece of work stands. */
   latest?: Outcome['latest'];

@@ -81,7 +81,6 @@ export async function resolveTaskConfig(
       ...choice.warnings,
       ...warnings,
       ...notifyWarnings(settings, planning),
-      ...remoteApprovalWarnings(agent, calls),
     ],
   };
 
@@ -91,7 +90,8 @@ export async function resolveTaskConfig(
   // The planner of the worker checks what a remote task needs from that machine.
   if (!agent.remote) await requireFeasible(config, planning);
   const usable = await usableFallbacks(withOwnEfforts(choice.fallbacks, [...calls, defaults]), config, planning);
-  const planned = { ...config, fallbacks: usable.agents, warnings: [...config.warnings, ...usable.warnings] };
+  const unsent = remoteApprovalWarnings([agent, ...usable.agents], settings, calls);
+  const planned = { ...config, fallbacks: usable.agents, warnings: [...config.warnings, ...usable.warnings, ...unsent] };
   return {
     config: await withImages(planned, { calls: [...calls, defaults], earlier: previous?.images }, planning),
     agentAccess: firstOf([...entries, ...configured], 'access') ?? 'write',
@@ -227,7 +227,9 @@ async function missingSandbox(
   return available ? undefined : `${need}, but this machine has no sandbox: ${detail}`;
 }
 
-function remoteApprovalWarnings(agent: Agent, calls: Options[]): string[] {
-  if (!agent.remote || firstOf(calls, 'approval_wait') === undefined) return [];
+/** A call that asks for no wait is warned too, since the worker's setting may make the task wait all the same. */
+function remoteApprovalWarnings(agents: Agent[], { approval_wait }: Settings, calls: Options[]): string[] {
+  const isSet = approval_wait > 0 || firstOf(calls, 'approval_wait') !== undefined;
+  if (!isSet || !agents.some((agent) => agent.remote)) return [];
   return ["approval_wait does not reach another machine. The worker's own setting holds, and its own inbox asks."];
 }

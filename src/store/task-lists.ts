@@ -12,6 +12,9 @@ import { ancestorsOf, selectTasks, type TaskRow } from './tasks.ts';
 
 // The queries behind `errand ps`, the history and the list of agents. A store may hold 100,000 past tasks.
 
+/** As `shownStatus` in `broker/remote.ts`. */
+const SHOWN_STATUS = "iif(status = 'running' AND phase = 'queued', 'queued', status)";
+
 interface HistoryFilter extends Pick<ListQuery, 'status' | 'agent' | 'project' | 'search'> {
   /** Only this task's descendants. */
   ancestorId: string | undefined;
@@ -70,7 +73,7 @@ export function searchHistory(db: Database, filter: HistoryFilter): TaskRow[] {
 
   if (ancestorId) where('instr(ancestors, ?)', ancestorId);
   if (beforeSeq !== undefined) where('seq < ?', beforeSeq);
-  if (status?.length) where(`status IN ${LIST}`, JSON.stringify(status));
+  if (status?.length) where(`${SHOWN_STATUS} IN ${LIST}`, JSON.stringify(status));
   if (agent) where('agent = ? COLLATE NOCASE', agent);
   if (project) where('project = ? COLLATE NOCASE', project);
   for (const term of searchConditions(search ?? '')) where(term.sql, ...term.values);
@@ -91,24 +94,26 @@ export function timelineFieldsOf(db: Database, tasks: TaskRow[]) {
   );
 }
 
-/** What the tasks' records say about their checks, by `seq`: the evidence once a task has ended, or else a warning. */
-export function checkFieldsOf(db: Database, tasks: TaskRow[]): Map<number, CheckFields> {
+/** What the tasks' records add to their summaries, by `seq`: the worker, and the evidence or else a check's warning. */
+export function recordFieldsOf(db: Database, tasks: TaskRow[]): Map<number, RecordFields> {
   const rows = db.all<{ task_seq: number; parts: string; tries: number | null }>(
-    `SELECT task_seq, json_extract(record, '$.evidence', '$.verify.passed', '$.baseline.warning') AS parts,
+    `SELECT task_seq, json_extract(record, '$.evidence', '$.verify.passed', '$.baseline.warning', '$.relay.worker') AS parts,
        coalesce(json_array_length(record, '$.relay.tries'), json_array_length(record, '$.tries') + 1) AS tries
      FROM records WHERE task_seq IN ${LIST}`,
     JSON.stringify(tasks.flatMap((task) => (task.status === 'queued' ? [] : task.seq))),
   );
   const rowsBySeq = new Map(rows.map((row) => [row.task_seq, row]));
   const attachments = attachmentsOf(db, tasks);
-  const fieldsOf = ({ seq, ended_at }: TaskRow): CheckFields => {
+  const fieldsOf = ({ seq, ended_at }: TaskRow): RecordFields => {
     const { parts = '[]', tries } = rowsBySeq.get(seq) ?? {};
-    const [evidence, passed, warning]: [Evidence?, boolean?, string?] = JSON.parse(parts);
-    if (ended_at === null) return warning ? { check_warning: warning } : {};
+    const [evidence, passed, warning, worker]: [Evidence?, boolean?, string?, string?] = JSON.parse(parts);
+    const place = worker ? { worker } : {};
+    if (ended_at === null) return warning ? { ...place, check_warning: warning } : place;
     const recorded = evidenceOf({ evidence, verify: typeof passed === 'boolean' ? { passed } : undefined });
-    return { ...standingEvidence(recorded, attachments.get(seq)), ...(tries && tries > 1 && { try_count: tries }) };
+    const standing = standingEvidence(recorded, attachments.get(seq));
+    return { ...place, ...standing, ...(tries && tries > 1 && { try_count: tries }) };
   };
   return new Map(tasks.map((task) => [task.seq, fieldsOf(task)]));
 }
 
-type CheckFields = Pick<TaskSummary, 'evidence' | 'outdated_evidence' | 'try_count' | 'check_warning'>;
+type RecordFields = Pick<TaskSummary, 'evidence' | 'outdated_evidence' | 'try_count' | 'check_warning' | 'worker'>;

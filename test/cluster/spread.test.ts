@@ -26,7 +26,8 @@ test('a batch of 30 spreads over both workers, each within its slots', async () 
   lab.script.Spread = async (request) => `${await held()}${numberIn(request)} by ${request.model}`;
   const batch = caller.batch({ tasks: thirty('Spread'), concurrency: 30 });
   await expect.poll(() => lab.requests('Spread').length).toBe(8);
-  await expect.poll(async () => (await caller.tasks()).filter(({ phase }) => phase === 'queued').length).toBe(22);
+  const isWaiting = ({ status, step }) => status === 'queued' && step === 'waiting for a worker of farm';
+  await expect.poll(async () => (await caller.tasks()).filter(isWaiting).length).toBe(22);
   expect(lab.requests('Spread').filter(({ model }) => model === 'east')).toHaveLength(4);
   held.open();
 

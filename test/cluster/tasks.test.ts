@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { FAKES } from '../support/agents/fakes.ts';
+import { asked, running } from '../support/asking-agent.ts';
 import { gate } from '../support/gate.ts';
 import { FARM, openLab, SHOP } from './lab/lab.ts';
 
@@ -15,12 +17,14 @@ let lab, caller, east;
 
 beforeAll(async () => {
   lab = await openLab();
-  const projects = { Shop: SHOP, Billing: { files: { 'rates.txt': 'VAT is 19%\n' } }, Taxes: TAXES };
+  const agents = { Asker: { driver: 'claude', approval_wait: '10m' }, Rationed: { model: 'rationed' } };
+  const projects = { Shop: SHOP, Billing: { agents, files: { 'rates.txt': 'VAT is 19%\n' } }, Taxes: TAXES };
   [caller, east] = await Promise.all([
-    lab.caller(),
-    lab
-      .machine('east', { projects, env: { ERRAND_API_KEY: 'the-key-of-east' } })
-      .then((machine) => machine.serve(...FARM, '--project', 'Billing', '--project', 'Taxes', '--slots', '20')),
+    lab.caller({ projects: { Taxes: TAXES } }),
+    lab.machine('east', { projects, env: { ERRAND_API_KEY: 'the-key-of-east' } }).then((machine) => {
+      FAKES.claude.setUp(machine, `http://${machine.host.modelIp}:${lab.modelPort}/v1`);
+      return machine.serve(...FARM, '--project', 'Billing', '--project', 'Taxes', '--slots', '20');
+    }),
   ]);
 });
 afterEach(({ task }) => lab.explain(task));
@@ -61,7 +65,8 @@ describe.concurrent('a remote task', () => {
     const held = gate({ shell: 'true' });
     lab.script['Paint the shed'] = [{ text: 'Mixing.', shell: waiting }, held, ({ lastPrompt }) => lastPrompt];
     const id = await started('Paint the shed');
-    await expect.poll(() => caller.task(id)).toMatchObject({ status: 'running', phase: 'tool' });
+    await expect.poll(() => caller.task(id)).toMatchObject({ status: 'running', phase: 'tool', worker: east.name });
+    expect((await caller.errand(['ps'])).stdout).toMatch(new RegExp(`running +${east.name} +Paint the shed`));
     expect(await caller.logs(id)).toContainEqual(expect.objectContaining({ type: 'text', text: 'Mixing.' }));
 
     await caller.json(['steer', id, 'Make it green']);
@@ -155,6 +160,58 @@ describe.concurrent('a remote task', () => {
     expect(await bend('--protect', '')).toMatchObject({
       evidence: 'changed_checks',
       verify: { changed_checks: ['test.sh'] },
+    });
+  });
+
+  test('makes its tries on its worker, and lands here with a check that runs here', async () => {
+    let tries = 0;
+    lab.script['Try the rate'] = [() => write('rates.txt', `VAT is ${20 + tries++}%\n`), 'Tried.'];
+    lab.script['Cut the rate'] = [write('rates.txt', 'VAT is 7%\n'), 'Cut.'];
+    const inTaxes = { cwd: caller.folder('Taxes') };
+    const tasks = [
+      { goal: 'Try the rate', verify: 'auto', verify_rounds: 0, tries: 3, effort: 'high' },
+      { goal: 'Cut the rate', worktree: true },
+    ];
+    const { batch_id, results } = await caller.batch({ tasks, ...inTaxes });
+    expect(results[0]).toMatchObject({
+      evidence: 'fixed',
+      tries: [{ exit_reason: 'verify_failed' }, { exit_reason: 'completed' }],
+      tokens: { input: 400, output: 80 },
+      warnings: [],
+    });
+    expect(lab.requests('Try the rate')[0].body.reasoning_effort).toBe('high');
+
+    caller.git(['config', 'user.name', 'test'], inTaxes.cwd);
+    caller.git(['config', 'user.email', 'test@example.com'], inTaxes.cwd);
+    expect((await caller.json(['land', batch_id, '--branch', 'rates', '--resolve'], inTaxes)).results).toMatchObject([
+      { state: 'landed', message: expect.stringContaining('npm test') },
+      { state: 'conflict', message: expect.stringContaining('its agent is on another machine') },
+    ]);
+    expect(caller.git(['show', 'rates:rates.txt'], inTaxes.cwd)).toBe('VAT is 21%\n');
+    expect((await caller.json(['attach', results[0].task_id, '--print'])).error.message).toContain('another machine');
+  });
+
+  test("is queued while it waits in its worker's queue for a quota", async ({ expect }) => {
+    const error = { error: { code: 'insufficient_quota', message: 'You exceeded your current quota' } };
+    lab.script['Use the ration'] = [{ status: 429, headers: { 'retry-after': '3600' }, error }];
+    const { task_id } = await caller.one(['ask', 'Billing/Rationed', 'Use the ration', '--detach']);
+    const waiting = { status: 'queued', worker: east.name, activity: expect.stringContaining('out of quota') };
+    await expect.poll(() => caller.one(['show', task_id]), { interval: 1000 }).toMatchObject(waiting);
+    await caller.json(['stop', task_id]);
+    expect(await caller.one(['wait', task_id])).toMatchObject({ exit_reason: 'stopped' });
+  });
+
+  test('says in whose inbox its call waits for approval, and goes on with the answer', async ({ expect }) => {
+    lab.script['Push it'] = running(asked('pushed'));
+    const { task_id } = await caller.one(['ask', 'Billing/Asker', 'Push it', '--approval-wait', '1m', '--detach']);
+    const step = `needs approval in the inbox of ${east.name}: ${asked('pushed')}`;
+    await expect.poll(() => caller.task(task_id), { interval: 1000 }).toMatchObject({ phase: 'approval', step });
+    const { items } = await east.json(['inbox', '--all']);
+    await east.json(['approve', items.find(({ kind }) => kind === 'approval').approval_id]);
+    expect(await caller.one(['wait', task_id])).toMatchObject({
+      status: 'completed',
+      files_modified: ['ran'],
+      warnings: expect.arrayContaining([expect.stringContaining('approval_wait does not reach another machine')]),
     });
   });
 

@@ -26,4 +26,9 @@ test('a task for another machine is told that approval_wait does not go with it'
   desk.workers = [{ name: 'east', present: true, pools: ['farm'], projects: [{ name: 'Shop', agents: [] }] }];
   const { warnings } = await desk.delegate({ agent: 'farm', approval_wait: '1m' });
   expect(warnings).toEqual([expect.stringContaining('does not reach another machine')]);
+
+  desk.config({ cluster: 'temporal.test:7233', agents, approval_wait: '1m' });
+  expect((await desk.delegate({ agent: 'farm' })).warnings).toEqual(warnings);
+  desk.config({ cluster: 'temporal.test:7233', agents: { farm: { pool: 'farm', approval_wait: '0s' } }, approval_wait: '1m' });
+  expect((await desk.delegate({ agent: 'farm' })).warnings).toEqual([]);
 });

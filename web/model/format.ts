@@ -49,7 +49,7 @@ export function activityOf(task: TaskSummary): string {
     return `silent for ${formatWholeSeconds((quiet_seconds ?? 0) * 1000)} ${where}`;
   }
   // The state's label says the step's first words already.
-  if (step && phase === 'approval') return step.replace(/^needs approval: /, '');
+  if (step && phase === 'approval') return step.replace(/^needs approval:? /, '');
   if (step && phase !== 'waiting') return step;
   return WAITING_FOR[phase] ?? phase;
 }

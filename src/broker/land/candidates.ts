@@ -52,6 +52,7 @@ export function workToLand(
   if (!task.worktree) {
     if (task.filesModified.length + piece.filesChangedByHand().length === 0)
       return { state: 'unchanged', message: 'It changed nothing itself.' };
+    if (task.relay?.worker) return skipped(`Its changes have stayed on the worker ${task.relay.worker}.`);
     return skipped(`It ran without a worktree, so its changes are already in ${latest.cwd}.`);
   }
 

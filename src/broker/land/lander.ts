@@ -4,7 +4,7 @@ import type { Handling } from '../../core/inbox.ts';
 import { isLeftOut, type LandRequest, type LandResult } from '../../core/landing.ts';
 import { agentOf } from '../../core/record.ts';
 import type { ResumeRequest } from '../../core/requests.ts';
-import type { Environment } from '../../core/settings.ts';
+import type { Agent, Environment } from '../../core/settings.ts';
 import type { Caller, Planner, Resolving } from '../../core/task.ts';
 import { oneLine, shortId } from '../../core/text.ts';
 import { saveHandling } from '../../store/handlings.ts';
@@ -167,6 +167,7 @@ export class PieceLander {
     const { branch } = this.#run;
     const { obstacle } = attempt;
     const record = this.#worktreeToGoOnIn(piece);
+    if (!worksOnThisMachine(this.#agentOf(piece))) throw new Error('its agent is on another machine.');
     if (!record || !obstacle) throw new Error('its agent cannot go on in this worktree.');
     const ownCheck = checkOf(store.db, piece.latest, record, branch.start);
     const situation = { taskId: piece.latest.id, branch: branch.name, attempt, obstacle, ownCheck };
@@ -177,11 +178,16 @@ export class PieceLander {
 
   /** Undefined if the worktree is gone, or the piece's agent cannot be resumed in it. */
   #worktreeToGoOnIn(piece: PieceOfWork): WorktreeRecord | undefined {
-    const { store, env } = this.#services;
-    const agent = agentOf(specOf(store.db, piece.latest), recordOf(store.db, piece.latest));
+    const { env } = this.#services;
+    const agent = this.#agentOf(piece);
     const { worktree } = piece.currentRecord();
     const record = worktree && readRecord(worktree.path, env);
     return !record?.removed && agent.can.resume && worksOnThisMachine(agent) ? record : undefined;
+  }
+
+  #agentOf({ latest }: PieceOfWork): Agent {
+    const { db } = this.#services.store;
+    return agentOf(specOf(db, latest), recordOf(db, latest));
   }
 
   /** Waits for the task that resolves a piece, and tries the piece once more. `before` is why it was sent back. */

@@ -40,9 +40,11 @@ interface TreeRow {
 
 /** Draws the table of `errand ps`. */
 export function taskTable(tasks: TaskSummary[], screen: Screen, now = Date.now()): string[] {
+  const worker: Column<TreeRow> = { title: 'WORKER', cell: ({ task }) => [[oneLine(task.worker ?? '', 40)]] };
   const columns: Column<TreeRow>[] = [
     { title: 'ID', cell: ({ task }) => [[shortId(task.task_id)]] },
     { title: 'STATUS', cell: ({ task }) => statusCell(task) },
+    ...(tasks.some((task) => task.worker) ? [worker] : []),
     { title: 'TASK', shrinksTo: 18, cell: ({ task, prefix }) => [[prefix, 'dim'], [titleOf(task)]] },
     { title: 'STEP', shrinksTo: 14, cell: ({ task }) => [[stepText(task, task.exit_reason), 'dim']] },
     { title: 'LAST SIGN OF LIFE', shrinksTo: 17, cell: ({ task }) => lastSignCell(task) },

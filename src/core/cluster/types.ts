@@ -37,6 +37,8 @@ export interface WorkerStatus {
   /** The worker's heartbeat still arrives. */
   present: boolean;
   pools: string[];
+  /** The names of the settings that it reads in a request. A worker of an earlier release does not say. */
+  reads?: string[];
   projects: { name: string; agents: RemoteAgent[] }[];
 }
 

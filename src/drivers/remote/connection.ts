@@ -44,6 +44,8 @@ export interface WorkflowState {
   isOpen: boolean;
   /** A worker is running the activity, and its heartbeats are arriving. */
   hasWorker: boolean;
+  /** The activity is a first offer to the workers, and not a wait for the one that had it. */
+  isOffer: boolean;
   /** The details of the last heartbeat. The server keeps them after the worker is gone. */
   lastHeartbeat: PackedJson | undefined;
   historyBytes: number;
@@ -102,10 +104,13 @@ export class TemporalConnection {
         workflows.getHandle(workflowId).describe(),
       );
       const pending = raw.pendingActivities?.find((each: PendingActivity) => each.activityType?.name === activity);
+      const details = pending?.heartbeatDetails?.payloads?.[0]?.data;
       return {
         isOpen: status.name === 'RUNNING',
         hasWorker: [ACTIVITY_STARTED, ACTIVITY_CANCELLING].includes(pending?.state ?? 0),
-        lastHeartbeat: pending?.heartbeatDetails?.payloads?.[0]?.data ?? undefined,
+        isOffer: pending?.maximumAttempts === 1,
+        // A worker that has nothing to report yet sends an empty heartbeat.
+        lastHeartbeat: details?.length ? details : undefined,
         historyBytes: historySize ?? 0,
         historyEvents: historyLength,
       };

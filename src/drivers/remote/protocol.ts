@@ -34,7 +34,7 @@ export type PackedJson = Uint8Array;
 /** All that a workflow knows about its task. */
 export interface Routing {
   queue: string;
-  /** The worker that has the conversation, and so is offered the task first. */
+  /** The worker that is offered the task first, because it has the conversation or reads settings that others drop. */
   preferred?: string;
   /** The task cannot change anything, so another worker may start it again if the first worker is lost. */
   isRepeatable: boolean;
@@ -93,9 +93,12 @@ export interface TaskHeartbeat extends RemoteProgress {
   at: number;
 }
 
-/** An outcome with the last progress (`news`) and the worktree's changes (`shipment`), or the worker's refusal. */
+/**
+ * An outcome with the last progress (`news`) and the worktree's changes (`shipment`), or the worker's refusal. `reads`
+ * is as in `WorkerStatus`.
+ */
 export type TaskResult =
-  | { news: RemoteProgress; outcome: Outcome; shipment?: WorktreePatch }
+  | { news: RemoteProgress; outcome: Outcome; shipment?: WorktreePatch; reads?: string[] }
   | { worker: string; refusal: { code: ErrorCode; message: string } };
 
 /**

@@ -39,7 +39,6 @@ export class TemporalRemoteTask implements RemoteTask {
   /** The worker that last reported progress. */
   #worker: string | undefined;
   #lastHeartbeatAt = 0;
-  #hasPolled = false;
   #workflowResult: WorkflowResult | undefined;
   #resultWatch: Promise<void> | undefined;
   /** Aborting this ends the pause between two polls early. */
@@ -80,6 +79,9 @@ export class TemporalRemoteTask implements RemoteTask {
       await this.#cancelWorkflow();
     } else if (this.#stage !== 'sent') {
       await this.#startWorkflow();
+      // There is no state worth reading yet, and a short task has ended before there is.
+      this.#watchForResult();
+      return undefined;
     }
 
     const state = await this.#connection.workflowState(id, 'carry');
@@ -96,6 +98,7 @@ export class TemporalRemoteTask implements RemoteTask {
     this.#stage = 'maybe sent';
     await startWorkflow(this.#connection, this.#context);
     this.#stage = 'sent';
+    this.#conditionSince.unreachable = undefined;
     await this.#context.onAccepted();
   }
 
@@ -144,19 +147,16 @@ export class TemporalRemoteTask implements RemoteTask {
    * A workflow's code runs only on workers, so a workflow cannot end itself once they are all gone. The caller
    * therefore terminates the workflow when no worker has served its destination for `lost_after`.
    */
-  async #endIfUnserved({ hasWorker }: WorkflowState): Promise<RemoteTaskEnd | undefined> {
+  async #endIfUnserved({ hasWorker, isOffer }: WorkflowState): Promise<RemoteTaskEnd | undefined> {
     const context = this.#context;
     const worker = this.#worker;
     const { destination, id } = context;
     const poolOrProject = destination.pool ?? destination.project;
     if (!hasWorker) {
-      if (worker) context.onWaiting('backoff', `the worker ${worker} is out of touch`);
+      if (worker && !isOffer) context.onWaiting('backoff', `the worker ${worker} is out of touch`);
       else context.onWaiting('queued', `waiting for a worker of ${poolOrProject}`);
     }
-    // The first poll comes before any worker could have taken the task, so the directory is not worth reading yet.
-    const isFirstPoll = !this.#hasPolled;
-    this.#hasPolled = true;
-    if (hasWorker || isFirstPoll || (await this.#isDestinationServed())) {
+    if (hasWorker || (await this.#isDestinationServed())) {
       this.#conditionSince.unserved = undefined;
       return undefined;
     }

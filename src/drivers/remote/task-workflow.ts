@@ -1,15 +1,17 @@
 import { serves } from '../../config/cluster.ts';
 import type { RemoteTaskContext, RemoteTaskEnd } from '../../core/cluster/remote-task.ts';
-import { LARGEST_REQUEST_BYTES } from '../../core/cluster/types.ts';
+import { type Destination, LARGEST_REQUEST_BYTES } from '../../core/cluster/types.ts';
 import { ErrandError } from '../../core/errors.ts';
 import type { ExitReason } from '../../core/outcome.ts';
 import { formatDuration } from '../../core/text.ts';
 import { pack, type TemporalConnection, unpack, type WorkflowState } from './connection.ts';
-import { readDirectory } from './directory.ts';
+import { readDirectory, recentWorkers } from './directory.ts';
+import { chooseRecentWorker, needsRecentWorker, withIgnoredSettings } from './earlier-workers.ts';
 import {
   type ChunkedResult,
   type MessageToWorker,
   type PackedJson,
+  type RemoteRequest,
   type Routing,
   TASK_WORKFLOW,
   type TaskResult,
@@ -35,14 +37,9 @@ export async function startWorkflow(connection: TemporalConnection, context: Rem
   if (packedRequest.length > LARGEST_REQUEST_BYTES) {
     throw new ErrandError('limit_exceeded', 'with the reports of earlier tasks, it is too large to be sent');
   }
-  const isAvailable = async (name: string) => {
-    const workers = await readDirectory(connection);
-    return workers.some((worker) => worker.name === name && worker.present && serves(worker, destination));
-  };
-  const lastWorker = request.seat?.worker;
   const routing: Routing = {
     queue: queueOf(destination),
-    preferred: lastWorker !== undefined && (await isAvailable(lastWorker)) ? lastWorker : undefined,
+    preferred: await preferredWorker(connection, request, destination),
     isRepeatable: destination.pool !== undefined && request.access === 'read',
     lostAfterMs: destination.cluster.lost_after,
   };
@@ -58,6 +55,20 @@ export async function startWorkflow(connection: TemporalConnection, context: Rem
   } catch (error) {
     if (!connection.isError(error, 'WorkflowExecutionAlreadyStartedError')) throw error;
   }
+}
+
+async function preferredWorker(
+  connection: TemporalConnection,
+  request: RemoteRequest,
+  destination: Destination,
+): Promise<string | undefined> {
+  const lastWorker = request.seat?.worker;
+  if (lastWorker === undefined && !needsRecentWorker(request)) return undefined;
+  // A conversation is not given up on the word of a cache.
+  const workers = await (lastWorker === undefined ? recentWorkers : readDirectory)(connection);
+  const serving = workers.filter((worker) => worker.present && serves(worker, destination));
+  if (serving.some(({ name }) => name === lastWorker)) return lastWorker;
+  return needsRecentWorker(request) ? chooseRecentWorker(request, serving) : undefined;
 }
 
 /**
@@ -112,7 +123,8 @@ export async function readWorkflowResult(
     return endWithoutOutcome(hasStarted ? 'runner_lost' : 'launch_error', error);
   }
   await context.onProgress(result.news);
-  return { type: 'outcome', outcome: result.outcome, shipment: result.shipment };
+  const outcome = withIgnoredSettings(result.outcome, requestOf(context), result.reads);
+  return { type: 'outcome', outcome, shipment: result.shipment };
 }
 
 /** Reads the earlier chunks of a result from the `piece` signals in the workflow's history, and adds the last chunk. */

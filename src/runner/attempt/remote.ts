@@ -12,7 +12,7 @@ import {
 import type { Destination } from '../../core/cluster/types.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { AgentEvent, LogEntry } from '../../core/events.ts';
-import type { Ending, Outcome } from '../../core/outcome.ts';
+import type { Ending } from '../../core/outcome.ts';
 import { agentOf, conversationKindOf } from '../../core/record.ts';
 import type { Phase } from '../../core/views.ts';
 import { saveSession, sessionsOf } from '../../store/conversations.ts';
@@ -66,20 +66,8 @@ export async function followRemoteTask(context: AttemptContext, destination: Des
   if (end.type === 'ending') return end.ending;
   const { outcome, shipment: patch } = end;
   context.dispatch({ type: 'remote', update: { type: 'outcome', outcome } });
-  if (spec.settings.tries > 1 && !outcome.tries) {
-    context.dispatch({ type: 'warnings', warnings: ['its worker runs an earlier errand, which makes only one try'] });
-  }
   if (patch) await receivePatch(context, destination, patch);
-  return endingOf(outcome, context);
-}
-
-/** A worker of an earlier release ignores the settings that it does not know, and its outcomes have no `evidence`. */
-function endingOf({ exit_reason, error, evidence }: Outcome, { spec, dispatch }: AttemptContext): Ending {
-  if (exit_reason !== 'completed' || evidence) return { reason: exit_reason ?? 'runner_lost', error };
-  const cause = 'its worker runs an earlier errand';
-  if (spec.settings.verify_hidden) return { reason: 'verify_failed', error: `${cause}, which ran no hidden check` };
-  if (spec.verify) dispatch({ type: 'warnings', warnings: [`${cause}, which protects no file and compares no tests`] });
-  return { reason: 'completed', error };
+  return { reason: outcome.exit_reason ?? 'runner_lost', error: outcome.error };
 }
 
 /** Puts the worker's changes in a worktree here, where `diff` and `merge` find them, or else in a file. */
@@ -144,7 +132,9 @@ class RemoteTaskMirror {
     if (standing && standing.phase !== 'ending' && standing.phase !== 'ended') {
       const { phase, step, last_sign, quiet_seconds, window_seconds } = standing;
       const windowMs = window_seconds === null ? spec.settings.inactivity : window_seconds * 1000;
-      recorder.currentStep.set(phase, phase === 'approval' ? `on ${placement.worker}, ${step}` : step);
+      const whereToAnswer = `needs approval in the inbox of ${placement.worker}`;
+      const shown = phase === 'approval' ? step?.replace('needs approval', () => whereToAnswer) : step;
+      recorder.currentStep.set(phase, shown);
       this.#showLastSign(last_sign ?? 'its launch', (quiet_seconds ?? 0) * 1000, windowMs);
     }
     this.#countSpending(spent);

@@ -6,7 +6,7 @@ import { buildMachine } from './machine.ts';
 import { TemporalServer } from './temporal.ts';
 
 /** A Temporal server, a scripted model and the machines that use them. Tests add their steps to `script`. */
-export async function openLab({ lostAfter = '1m' } = {}) {
+export async function openLab({ lostAfter = '1m', server } = {}) {
   const script = {};
   const model = await startModel(script);
   // The model listens on loopback, which no other host can reach.
@@ -14,7 +14,7 @@ export async function openLab({ lostAfter = '1m' } = {}) {
     pipeline(socket, connect({ host: '127.0.0.1', port: new URL(model.url).port, noDelay: true }), socket, () => {});
   });
   await once(forwarder.listen(0, '0.0.0.0'), 'listening');
-  const temporal = new TemporalServer();
+  const temporal = new TemporalServer(server);
   const machines = [];
 
   const lab = {
@@ -30,12 +30,12 @@ export async function openLab({ lostAfter = '1m' } = {}) {
       return machine;
     },
     /** A machine with a clone of Shop, whose agent `farm` is the pool of that name. */
-    async caller({ projects, settings, env } = {}) {
+    async caller({ projects, settings, ...options } = {}) {
       const agents = { farm: { pool: 'farm' }, ...settings?.agents };
       const machine = await lab.machine('caller', {
         projects: { Shop: SHOP, ...projects },
         settings: { ...settings, agents },
-        env,
+        ...options,
       });
       const json = (args, options) => machine.json(args, { cwd: machine.folder('Shop'), ...options });
       const one = async (args, options) => {

@@ -1,18 +1,23 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildWorld } from '../../support/world.ts';
+import { buildWorld, CLI } from '../../support/world.ts';
 import { NetworkHost } from './network-host.ts';
 import { SDK } from './programs.ts';
 
-/** A world on a host of its own, set up for the lab's cluster. Its model is called by the machine's name. */
-export async function buildMachine(name, lab, { projects = {}, settings = {}, env } = {}) {
+/**
+ * A world on a host of its own, set up for the lab's cluster. Its model is called by the machine's name.
+ * `cli` is the build of errand that it has.
+ */
+export async function buildMachine(name, lab, { projects = {}, settings = {}, env, cli = CLI } = {}) {
   const host = new NetworkHost();
   await host.boot();
   const world = buildWorld({ env, through: (folder) => host.entry(folder) });
   mkdirSync(world.errandHome, { mode: 0o700 });
   symlinkSync(SDK, join(world.errandHome, 'temporal'));
+  const start = (args, options) => world.start(args, { cli, ...options });
+  const errand = (args, options) => start(args, options).done;
   const json = async (args, options) => {
-    const { json: parsed, stderr } = await world.errand([...args, '--json'], options);
+    const { json: parsed, stderr } = await errand([...args, '--json'], options);
     if (parsed === undefined) throw new Error(`errand ${args.join(' ')} printed no JSON: ${stderr}`);
     return parsed;
   };
@@ -21,6 +26,11 @@ export async function buildMachine(name, lab, { projects = {}, settings = {}, en
     ...world,
     host,
     json,
+    errand,
+    /** Later commands use this build. */
+    install(build) {
+      cli = build;
+    },
     folder: (project) => join(world.root, project),
     configure({ cluster, ...more }) {
       const config = {
@@ -33,7 +43,7 @@ export async function buildMachine(name, lab, { projects = {}, settings = {}, en
     },
     /** Starts a worker, and resolves once it serves. */
     async serve(...flags) {
-      const worker = world.start(['worker', ...flags, '--json']);
+      const worker = start(['worker', ...flags, '--json']);
       const died = worker.done.then(({ stdout, stderr }) => Promise.reject(new Error(stdout + stderr)));
       const info = await Promise.race([died, new Promise((resolve) => worker.child.stdout.once('data', resolve))]);
       return Object.assign(machine, { worker, name: JSON.parse(info).worker });

@@ -34,6 +34,11 @@ export class NetworkHost {
     return this.#init !== undefined;
   }
 
+  /** A process that is in this host's network. */
+  get pid() {
+    return this.#init.pid;
+  }
+
   /** The prefix that makes a command run on this host, in `folder`. */
   entry(folder = '/') {
     const nsFolder = `/proc/${this.#init.pid}/ns`;
