@@ -38,7 +38,9 @@ async function startWorkers(name) {
   const machine = await lab.machine(name, { projects: { Shop: SHOP } });
   await machine.serve(...FARM, '--slots', String(AT_ONCE / 2));
   const address = `${machine.host.temporalIp}:${lab.temporal.port}`;
-  const bare = machine.start([SDK, address, BARE_QUEUE], { cli: join(import.meta.dirname, 'peers/temporal-worker.js') });
+  const bare = machine.start([SDK, address, BARE_QUEUE], {
+    cli: join(import.meta.dirname, 'peers/temporal-worker.js'),
+  });
   await Promise.race([once(bare.child.stdout, 'data'), bare.done.then(({ stderr }) => assert.fail(stderr))]);
   return machine;
 }
@@ -75,7 +77,13 @@ async function compare(batches, workers) {
   }
   const mediansOf = (rounds) =>
     Object.fromEntries(
-      Object.keys(rounds[0]).map((key) => [key, percentile(rounds.map((round) => round[key] / BATCH), 50)]),
+      Object.keys(rounds[0]).map((key) => [
+        key,
+        percentile(
+          rounds.map((round) => round[key] / BATCH),
+          50,
+        ),
+      ]),
     );
   return { bare: mediansOf(samples.bare), errand: mediansOf(samples.errand) };
 }

@@ -10,11 +10,11 @@ import { latestTasksOfResumed } from '../store/piece-of-work.ts';
 import { exhaustedQuotas } from '../store/quotas.ts';
 import { openRunners } from '../store/runners.ts';
 import {
-  recordFieldsOf,
   descendantsOfAll,
   lastEndedRoots,
   lastEndedTaskOfAddress,
   liveTasksOfAddress,
+  recordFieldsOf,
   searchHistory,
   tasksOfLiveBatches,
   timelineFieldsOf,
@@ -200,6 +200,7 @@ function localWorkstate(db: Database, { address, description }: AddressListing):
 
 function stateOf(task: TaskRow | undefined): Workstate['state'] {
   if (!task || task.exit_reason === 'completed' || task.exit_reason === 'stopped') return 'idle';
-  if (shownStatus(task) === 'queued' || task.phase === 'waiting' || task.exit_reason === 'needs_input') return 'waiting';
+  if (shownStatus(task) === 'queued' || task.phase === 'waiting' || task.exit_reason === 'needs_input')
+    return 'waiting';
   return task.status === 'running' ? 'working' : 'failed';
 }

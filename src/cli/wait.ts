@@ -130,8 +130,7 @@ function plainProgress(): ProgressDisplay {
       for (const { task_id, phase, step, worker } of safeValue(tasks)) {
         if ((phase !== 'starting' && phase !== 'approval') || !step || step === printedStep.get(task_id)) continue;
         printedStep.set(task_id, step);
-        // A remote task's step names the inbox, which is not this machine's.
-        lines.push(`${shortId(task_id)} ${step}${phase === 'approval' && !worker ? ' (see errand inbox)' : ''}`);
+        lines.push(`${shortId(task_id)} ${step}${inboxHint({ phase, worker })}`);
       }
       for (const { task_id, check_warning } of safeValue(tasks)) {
         if (!check_warning || warned.has(task_id)) continue;
@@ -142,4 +141,9 @@ function plainProgress(): ProgressDisplay {
     },
     close() {},
   };
+}
+
+/** A remote task's step names the inbox itself, which is not this machine's. */
+function inboxHint({ phase, worker }: Pick<TaskSummary, 'phase' | 'worker'>): string {
+  return phase === 'approval' && !worker ? ' (see errand inbox)' : '';
 }

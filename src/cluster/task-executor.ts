@@ -22,6 +22,8 @@ import { type ActivityContext, type TaskOffer, taskNameOf, type WorkerContext } 
 /** A heartbeat takes transcript entries until they reach this size. */
 const HEARTBEAT_CHARACTERS = 256_000;
 const LOG_PAGE_SIZE = 500;
+/** Under the shortest heartbeat timeout that a workflow sets. */
+const LONGEST_SILENCE_MS = 2000;
 
 type PublishProgress = (heartbeat: PackedJson) => void;
 
@@ -48,7 +50,7 @@ export class RemoteTaskExecutor {
     const { workflowId } = activity;
     let lastProgress: PackedJson | undefined;
     // Heartbeats have their own timer, because they must show that this worker is alive however long a step takes.
-    const heartbeatTimer = setInterval(() => activity.heartbeat(lastProgress), HEARTBEAT_MS);
+    const heartbeatTimer = setInterval(() => activity.heartbeat(lastProgress), LONGEST_SILENCE_MS);
     const publish: PublishProgress = (progress) => {
       lastProgress = progress;
       activity.heartbeat(progress);

@@ -7,7 +7,7 @@ import { exceeds, narrowTo, resolveSettings } from '../core/settings/values.ts';
 import type { Options, Settings } from '../core/settings.ts';
 import type { TaskKind } from '../core/task.ts';
 import { formatDuration } from '../core/text.ts';
-import { boundsForRemoteCaller } from './cluster/remote-caller.ts';
+import { boundsForRemoteCaller, refuseSetupWithoutWrite } from './cluster/remote-caller.ts';
 import type { PlanningContext } from './context.ts';
 import { firstOf } from './layers.ts';
 import { requireFirstStep } from './lineage.ts';
@@ -65,6 +65,7 @@ export function settingsWithinRights(
       if (valueIn(asked, setting) !== undefined) warnings.push(heldBackWarning(setting, limit));
     }
   }
+  if (caller.remote) refuseSetupWithoutWrite(asked, settings);
   return { settings, warnings };
 }
 
@@ -73,11 +74,14 @@ export function heldAccess({ caller, parent }: PlanningContext): Access | undefi
   return parent ? narrower(parent.settings.access, caller.access ?? 'full') : caller.access;
 }
 
-export function refuseUserOnlyKeys(calls: Options[], { isAgent, parent, defaults }: PlanningContext): void {
+export function refuseUserOnlyKeys(calls: Options[], planning: PlanningContext): void {
+  const { caller, isAgent, parent, defaults } = planning;
   if (!isAgent) return;
   // An entry point inside a task was started by the agent, so its defaults are the agent's too.
   const fromAgent = parent ? [...calls, defaults] : calls;
-  const setting = USER_ONLY.find((each) => valueIn(fromAgent, each) !== undefined);
+  // A worker treats every request as an agent's, but the sender's machine has let only its user set those that travel.
+  const forbidden = caller.remote ? USER_ONLY.filter(({ travels }) => !travels) : USER_ONLY;
+  const setting = forbidden.find((each) => valueIn(fromAgent, each) !== undefined);
   if (!setting) return;
   throw new ErrandError(
     'access_denied',

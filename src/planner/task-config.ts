@@ -77,11 +77,7 @@ export async function resolveTaskConfig(
     verify: agent.remote ? check : resolveCheck(check, cwd),
     outputSchema: firstOf(all, 'output_schema'),
     functions: choice.functions,
-    warnings: [
-      ...choice.warnings,
-      ...warnings,
-      ...notifyWarnings(settings, planning),
-    ],
+    warnings: [...choice.warnings, ...warnings, ...notifyWarnings(settings, planning)],
   };
 
   if (!agent.remote && settings.verify_hidden) settings.verify_hidden = resolveCheck(settings.verify_hidden, cwd);
@@ -91,7 +87,11 @@ export async function resolveTaskConfig(
   if (!agent.remote) await requireFeasible(config, planning);
   const usable = await usableFallbacks(withOwnEfforts(choice.fallbacks, [...calls, defaults]), config, planning);
   const unsent = remoteApprovalWarnings([agent, ...usable.agents], settings, calls);
-  const planned = { ...config, fallbacks: usable.agents, warnings: [...config.warnings, ...usable.warnings, ...unsent] };
+  const planned = {
+    ...config,
+    fallbacks: usable.agents,
+    warnings: [...config.warnings, ...usable.warnings, ...unsent],
+  };
   return {
     config: await withImages(planned, { calls: [...calls, defaults], earlier: previous?.images }, planning),
     agentAccess: firstOf([...entries, ...configured], 'access') ?? 'write',

@@ -117,6 +117,7 @@ describe.concurrent('a request that errand did not write', () => {
     ['an absolute folder', { folder: '/tmp' }, 'outside the project Shop'],
     ['a link out of the project', { folder: 'way-out' }, 'outside the project Shop'],
     ['a program as its agent', { kind: 'ask', ask: { agent: '/bin/sh', from: 'x', fresh: true } }, 'no agent at'],
+    ['a setup for a reader', { access: 'read', checks: { worktree: true, worktree_setup: 'true' } }, 'read access'],
     ['a newer protocol', { protocol: PROTOCOL + 1 }, 'upgrade this worker'],
     ['nothing readable', Buffer.from('not gzip'), 'cannot be read'],
   ])('is refused if it names %s', async ([, changes, words]) => {

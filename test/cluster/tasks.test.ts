@@ -167,9 +167,10 @@ describe.concurrent('a remote task', () => {
     let tries = 0;
     lab.script['Try the rate'] = [() => write('rates.txt', `VAT is ${20 + tries++}%\n`), 'Tried.'];
     lab.script['Cut the rate'] = [write('rates.txt', 'VAT is 7%\n'), 'Cut.'];
+    const worktree_setup = `echo ran >> ${east.root}/setups`;
     const inTaxes = { cwd: caller.folder('Taxes') };
     const tasks = [
-      { goal: 'Try the rate', verify: 'auto', verify_rounds: 0, tries: 3, effort: 'high' },
+      { goal: 'Try the rate', verify: 'auto', verify_rounds: 0, tries: 3, effort: 'high', worktree_setup },
       { goal: 'Cut the rate', worktree: true },
     ];
     const { batch_id, results } = await caller.batch({ tasks, ...inTaxes });
@@ -179,6 +180,7 @@ describe.concurrent('a remote task', () => {
       tokens: { input: 400, output: 80 },
       warnings: [],
     });
+    expect(east.read(`${east.root}/setups`)).toBe('ran\nran\n');
     expect(lab.requests('Try the rate')[0].body.reasoning_effort).toBe('high');
 
     caller.git(['config', 'user.name', 'test'], inTaxes.cwd);

@@ -29,6 +29,10 @@ test('a task for another machine is told that approval_wait does not go with it'
 
   desk.config({ cluster: 'temporal.test:7233', agents, approval_wait: '1m' });
   expect((await desk.delegate({ agent: 'farm' })).warnings).toEqual(warnings);
-  desk.config({ cluster: 'temporal.test:7233', agents: { farm: { pool: 'farm', approval_wait: '0s' } }, approval_wait: '1m' });
+  desk.config({
+    cluster: 'temporal.test:7233',
+    agents: { farm: { pool: 'farm', approval_wait: '0s' } },
+    approval_wait: '1m',
+  });
   expect((await desk.delegate({ agent: 'farm' })).warnings).toEqual([]);
 });

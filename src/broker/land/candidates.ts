@@ -5,6 +5,7 @@ import { narrower } from '../../core/access.ts';
 import { standingEvidence } from '../../core/attach.ts';
 import { evidenceOf } from '../../core/checks/evidence.ts';
 import { commitMessage } from '../../core/commit-message.ts';
+import type { TaskRecord } from '../../core/record.ts';
 import type { Environment, Settings } from '../../core/settings.ts';
 import type { Caller } from '../../core/task.ts';
 import { shortId } from '../../core/text.ts';
@@ -49,12 +50,7 @@ export function workToLand(
   const notReady = whyInUse(db, piece, task) ?? whyUnfinished(piece, namedTask);
   if (notReady) return waiting(notReady);
   if (patchFileOf(task)) return waiting('It is a patch from another machine, which fits no checkout here.');
-  if (!task.worktree) {
-    if (task.filesModified.length + piece.filesChangedByHand().length === 0)
-      return { state: 'unchanged', message: 'It changed nothing itself.' };
-    if (task.relay?.worker) return skipped(`Its changes have stayed on the worker ${task.relay.worker}.`);
-    return skipped(`It ran without a worktree, so its changes are already in ${latest.cwd}.`);
-  }
+  if (!task.worktree) return whyNoWorktree(piece, task);
 
   const record = readRecord(task.worktree.path, env);
   if (record?.removed === 'unchanged') return { state: 'unchanged', message: 'It changed nothing.' };
@@ -72,6 +68,15 @@ export function workToLand(
   if (!doubt || isAccepted(db, piece, namedTask)) return record;
   const message = `${doubt}, so it lands only by its own id, ${shortId(latest.id)}.`;
   return { ...waiting(message), waitsFor: 'review' };
+}
+
+function whyNoWorktree(piece: PieceOfWork, { filesModified, relay }: TaskRecord): Exclusion {
+  if (filesModified.length + piece.filesChangedByHand().length === 0)
+    return { state: 'unchanged', message: 'It changed nothing itself.' };
+  const message = relay?.worker
+    ? `Its changes have stayed on the worker ${relay.worker}.`
+    : `It ran without a worktree, so its changes are already in ${piece.latest.cwd}.`;
+  return { state: 'skipped', message };
 }
 
 /** Only the person who took unfinished work over knows whether it is done, and says so by naming it. */

@@ -48,7 +48,7 @@ interface Description {
   perRepository?: true;
   /**
    * Whether a request to a worker carries the setting. By default it does if an agent may set it in a call and it is
-   * stored in `settings`. A worker ignores a setting that its release does not know.
+   * stored in `settings`. A worker ignores a setting that its release does not know, and the outcome then says so.
    */
   travels?: boolean;
   /**

@@ -19,6 +19,12 @@ import {
 const STOP_TIMEOUT_MS = 15_000;
 /** Each receipt adds to the workflow's history, so a receipt is sent only for at least this much transcript. */
 const MIN_RECEIPT_CHARACTERS = 32_000;
+/**
+ * A busy server answers slowly, and polls would then crowd out the work that they ask about. So the pause after a poll
+ * is this many times as long as the poll took, within bounds. A result, a steer or a stop ends the pause.
+ */
+const PAUSE_TO_POLL_RATIO = 10;
+const LONGEST_PAUSE_MS = 5000;
 
 /**
  * States that end the task if they last too long: the server is unreachable, no worker serves it, a stop is pending.
@@ -26,7 +32,7 @@ const MIN_RECEIPT_CHARACTERS = 32_000;
 type Condition = 'unreachable' | 'unserved' | 'stopping';
 
 /**
- * The caller's side of a task that runs on a worker. Starts the task's workflow, and polls it each second to its end.
+ * The caller's side of a task that runs on a worker. Starts the task's workflow, and polls it to its end.
  */
 export class TemporalRemoteTask implements RemoteTask {
   readonly ended: Promise<RemoteTaskEnd>;
@@ -63,10 +69,13 @@ export class TemporalRemoteTask implements RemoteTask {
   async #pollUntilEnded(): Promise<RemoteTaskEnd> {
     for (;;) {
       this.#pause = new AbortController();
+      const start = performance.now();
       const polledEnd = await this.#poll().catch((error: unknown) => this.#onPollFailed(error));
       const end = polledEnd ?? this.#endIfStopTimedOut();
       if (end) return end;
-      await sleep(HEARTBEAT_MS, undefined, { signal: this.#pause.signal }).catch(() => {});
+      const longestMs = this.#context.signal.aborted ? HEARTBEAT_MS : LONGEST_PAUSE_MS;
+      const pauseMs = Math.min(longestMs, (performance.now() - start) * PAUSE_TO_POLL_RATIO);
+      await sleep(Math.max(HEARTBEAT_MS, pauseMs), undefined, { signal: this.#pause.signal }).catch(() => {});
     }
   }
 

@@ -1,6 +1,7 @@
 // What changes when a worker plans a task for a caller on another machine. Nothing here matters without a cluster.
 
 import { type Access, narrower } from '../../core/access.ts';
+import { ErrandError } from '../../core/errors.ts';
 import { LIMITS, only, valueIn } from '../../core/settings/lists.ts';
 import { resolveSettings } from '../../core/settings/values.ts';
 import type { Options, Settings } from '../../core/settings.ts';
@@ -21,6 +22,13 @@ export function boundsForRemoteCaller({ needsSandbox }: RemoteCaller, held: Acce
   if (needsSandbox) fixed.sandbox = 'required';
   const writtenLimits = LIMITS.filter((setting) => valueIn(written, setting) !== undefined);
   return { fixed, ceilings: [only(resolveSettings(written, 0), writtenLimits)] };
+}
+
+/** `worktree_setup` may always write in its worktree, which a request with `write` access could do anyway. */
+export function refuseSetupWithoutWrite(asked: Options[], { access }: Settings): void {
+  if (access !== 'read' || !asked.some(({ worktree_setup }) => worktree_setup)) return;
+  const advice = "Leave it out, and set it in the worker's own settings.";
+  throw new ErrandError('access_denied', `A task with read access cannot bring its own worktree_setup. ${advice}`);
 }
 
 /** Places a remote caller's task in the tree that it comes from, and in one of the worker's slots. */

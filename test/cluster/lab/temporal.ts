@@ -24,10 +24,14 @@ export class TemporalServer {
 
   async start() {
     const place = ['--ip', '0.0.0.0', '--port', String(this.port), '--db-filename', join(this.#folder, 'temporal.db')];
-    const server = spawn(temporalProgram(), ['server', 'start-dev', '--headless', '--log-level', 'never', ...place, ...this.#flags], {
-      env: { HOME: this.#folder },
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
+    const server = spawn(
+      temporalProgram(),
+      ['server', 'start-dev', '--headless', '--log-level', 'never', ...place, ...this.#flags],
+      {
+        env: { HOME: this.#folder },
+        stdio: ['ignore', 'pipe', 'inherit'],
+      },
+    );
     this.#process = server;
     // It prints its address once it is ready.
     await new Promise((resolve, reject) => {
