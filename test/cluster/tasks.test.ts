@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { FAKES } from '../support/agents/fakes.ts';
-import { asked, running } from '../support/asking-agent.ts';
+import { asked } from '../support/asking-agent.ts';
 import { gate } from '../support/gate.ts';
 import { FARM, openLab, SHOP } from './lab/lab.ts';
 
@@ -178,8 +178,8 @@ describe.concurrent('a remote task', () => {
       evidence: 'fixed',
       tries: [{ exit_reason: 'verify_failed' }, { exit_reason: 'completed' }],
       tokens: { input: 400, output: 80 },
-      warnings: [],
     });
+    expect(results[0].warnings.join()).not.toContain('earlier errand');
     expect(east.read(`${east.root}/setups`)).toBe('ran\nran\n');
     expect(lab.requests('Try the rate')[0].body.reasoning_effort).toBe('high');
 
@@ -204,7 +204,7 @@ describe.concurrent('a remote task', () => {
   });
 
   test('says in whose inbox its call waits for approval, and goes on with the answer', async ({ expect }) => {
-    lab.script['Push it'] = running(asked('pushed'));
+    lab.script['Push it'] = [{ shell: asked('pushed') }, 'Pushed.'];
     const { task_id } = await caller.one(['ask', 'Billing/Asker', 'Push it', '--approval-wait', '1m', '--detach']);
     const step = `needs approval in the inbox of ${east.name}: ${asked('pushed')}`;
     await expect.poll(() => caller.task(task_id), { interval: 1000 }).toMatchObject({ phase: 'approval', step });

@@ -34,7 +34,7 @@ export function withIgnoredSettings(outcome: Outcome, request: RemoteRequest, re
   if (!hasBegun) return outcome;
   const ignored = unread(request, reads ?? provenToRead(outcome));
   // Nothing in an outcome tells the last release without `effort` from the first with it.
-  const unsure = !reads && outcome.evidence ? ignored.filter((name) => name === 'effort') : [];
+  const unsure: string[] = !reads && outcome.evidence ? ignored.filter((name) => name === 'effort') : [];
   const sure = ignored.filter((name) => !unsure.includes(name));
   const warnings = [
     sure.length > 0 && `${CAUSE}, which ignored ${sure.join(', ')}`,

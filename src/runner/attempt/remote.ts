@@ -73,6 +73,8 @@ export async function followRemoteTask(context: AttemptContext, destination: Des
 /** Puts the worker's changes in a worktree here, where `diff` and `merge` find them, or else in a file. */
 async function receivePatch(context: AttemptContext, destination: Destination, patch: WorktreePatch): Promise<void> {
   const { services, task, spec, record, dispatch } = context;
+  // A pool's entry that names no project works in the project of the task's folder, which need not be the sender's.
+  const isFromFolder = agentOf(spec, record()).project === undefined;
   const { importChanges } = await loadWorktrees();
   try {
     const worktree = await importChanges(patch, {
@@ -81,7 +83,8 @@ async function receivePatch(context: AttemptContext, destination: Destination, p
       root: spec.settings.worktree_root,
       leads: leadsOf(services.store.db, task),
       env: services.env,
-      isSameProject: destination.pool !== undefined && destination.sender.project === destination.project,
+      isSameProject:
+        destination.pool !== undefined && (isFromFolder || destination.sender.project === destination.project),
       replaces: record().worktree,
     });
     dispatch({ type: 'remote', update: { type: 'patch_applied', worktree } });
