@@ -15,10 +15,7 @@ const ROUNDS = 3;
 const BARE_QUEUE = 'bare';
 const MS_PER_TICK = 10;
 
-// With several partitions, a batch's last task can sit for a minute in one that nobody polls, also in a bare workflow.
-const lab = await openLab({
-  server: { 'matching.numTaskqueueReadPartitions': 1, 'matching.numTaskqueueWritePartitions': 1 },
-});
+const lab = await openLab();
 lab.script.Answer = 'Done.';
 try {
   const [caller, ...workers] = await Promise.all([lab.caller(), startWorkers('east'), startWorkers('west')]);
@@ -72,7 +69,6 @@ async function compare(batches, workers) {
       const time = await timed(() => batch(BATCH));
       const cpu = Object.entries(cpuMs(workers)).map(([part, used]) => [part, used - before[part]]);
       samples[kind].push({ time, ...Object.fromEntries(cpu) });
-      console.error(kind, samples[kind].at(-1));
     }
   }
   const mediansOf = (rounds) =>

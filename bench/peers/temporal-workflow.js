@@ -2,5 +2,6 @@
 import { proxyActivities } from '@temporalio/workflow';
 
 export function bare(goal) {
-  return proxyActivities({ startToCloseTimeout: '1 minute' }).answer(goal);
+  // A busy server can lose a task on its way to a worker. errand's heartbeat timeout notices that after as long.
+  return proxyActivities({ startToCloseTimeout: '10s' }).answer(goal);
 }

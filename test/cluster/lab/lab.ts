@@ -6,7 +6,7 @@ import { buildMachine } from './machine.ts';
 import { TemporalServer } from './temporal.ts';
 
 /** A Temporal server, a scripted model and the machines that use them. Tests add their steps to `script`. */
-export async function openLab({ lostAfter = '1m', server } = {}) {
+export async function openLab({ lostAfter = '1m' } = {}) {
   const script = {};
   const model = await startModel(script);
   // The model listens on loopback, which no other host can reach.
@@ -14,7 +14,7 @@ export async function openLab({ lostAfter = '1m', server } = {}) {
     pipeline(socket, connect({ host: '127.0.0.1', port: new URL(model.url).port, noDelay: true }), socket, () => {});
   });
   await once(forwarder.listen(0, '0.0.0.0'), 'listening');
-  const temporal = new TemporalServer(server);
+  const temporal = new TemporalServer();
   const machines = [];
 
   const lab = {

@@ -13,25 +13,15 @@ let servers = 0;
 export class TemporalServer {
   #folder = mkdtempSync(join(tmpdir(), 'errand-temporal-'));
   #process;
-  #flags;
   port = 7000 + 100 * (process.env.VITEST_POOL_ID ?? 0) + ++servers;
   client = new Client({ connection: Connection.lazy({ address: `127.0.0.1:${this.port}` }) });
 
-  /** `settings` are the server's dynamic configuration. */
-  constructor(settings = {}) {
-    this.#flags = Object.entries(settings).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${value}`]);
-  }
-
   async start() {
     const place = ['--ip', '0.0.0.0', '--port', String(this.port), '--db-filename', join(this.#folder, 'temporal.db')];
-    const server = spawn(
-      temporalProgram(),
-      ['server', 'start-dev', '--headless', '--log-level', 'never', ...place, ...this.#flags],
-      {
-        env: { HOME: this.#folder },
-        stdio: ['ignore', 'pipe', 'inherit'],
-      },
-    );
+    const server = spawn(temporalProgram(), ['server', 'start-dev', '--headless', '--log-level', 'never', ...place], {
+      env: { HOME: this.#folder },
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
     this.#process = server;
     // It prints its address once it is ready.
     await new Promise((resolve, reject) => {
