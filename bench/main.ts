@@ -3,7 +3,7 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { count, table } from './lib/markdown.ts';
 
 const SECTIONS = `worktree dependencies land history agents cpu wires conversation growth chain memory cold latency
-  idle mcp`.split(/\s+/);
+  idle mcp cluster`.split(/\s+/);
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SECTIONS;
 const unknown = chosen.find((name) => !SECTIONS.includes(name));
