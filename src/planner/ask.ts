@@ -37,7 +37,7 @@ export async function planAsk(request: AskRequest, planning: PlanningContext): P
     ? { cwd: local.project.folder, askedAgent: local.agent }
     : { cwd: own.folder, remoteAgent: remoteAgentAt(address) };
   const { config, agentAccess } = await resolveTaskConfig({ kind: 'ask', calls: [call], ...target }, planning);
-  if ((call.verify || call.verify_hidden) && local && requester.isAgent)
+  if ((call.verify || call.verify_hidden || call.worktree_setup) && local && requester.isAgent)
     refuseCheckWithSecrets(address, config, planning);
 
   // An ask with less access than the agent normally has gets a separate conversation. Otherwise, what such a caller
@@ -51,7 +51,7 @@ export async function planAsk(request: AskRequest, planning: PlanningContext): P
   return completePlan([spec], { concurrency: call.concurrency }, planning);
 }
 
-/** The asker's `verify` command would run with the asked project's secret variables, and could read them out. */
+/** The asker's command would run with the asked project's secret variables, and could read them out. */
 function refuseCheckWithSecrets(
   address: string,
   { settings }: TaskConfig,
@@ -61,7 +61,7 @@ function refuseCheckWithSecrets(
   if (settings.env_allow.every((name) => own.includes(name))) return;
   throw new ErrandError(
     'access_denied',
-    `${address} has secret variables that the caller has not, so the caller cannot run a command there. Leave verify out.`,
+    `${address} has secret variables that the caller has not, so the caller cannot run a command there. Leave verify and worktree_setup out.`,
   );
 }
 

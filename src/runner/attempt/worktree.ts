@@ -155,13 +155,14 @@ export async function reviewWorktree(context: AttemptContext, resources: Attempt
 export async function tidyWorktree(context: AttemptContext): Promise<void> {
   const { task, spec, record, dispatch } = context;
   const env = markedEnvironment(context);
-  const { worktree, settingUp } = record();
+  const { worktree, settingUp, filesModified } = record();
   if (!spec.worktree && !worktree) return;
   try {
     const { discardWorktree, removeUnfinished, keepIfChanged } = await loadWorktrees();
     await removeUnfinished(task.id, env);
+    if (!worktree) return;
     // No agent has been in a worktree that is half set up, and a resume must start it over.
-    if (worktree) await (settingUp ? discardWorktree : keepIfChanged)(worktree, env);
+    await (settingUp ? discardWorktree(worktree, env) : keepIfChanged(worktree, env, filesModified));
   } catch (error) {
     const warning = `its worktree was kept, because it could not be inspected: ${messageOf(error)}`;
     dispatch({ type: 'warnings', warnings: [warning] });

@@ -141,6 +141,10 @@ export function decodeRaw(path: RawPath): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
+export function encodeRaw(path: string): RawPath {
+  return Buffer.from(path).toString('latin1');
+}
+
 /** Encodes the input of a command that takes `-z --stdin`. */
 export function toStdin(fields: RawPath[]): Buffer {
   return Buffer.from(fields.map((field) => `${field}\0`).join(''), 'latin1');

@@ -9,7 +9,14 @@ import { supportFolderOf } from '../../processes/worktree-roots.ts';
 import { openGit } from '../git/open.ts';
 import { changedFiles } from '../git/trees.ts';
 import { withLock } from '../lock.ts';
-import { inPlainText, isPresent, readChanges, refreshSavedIndex, type WorktreeChanges } from './changes.ts';
+import {
+  inPlainText,
+  isAnyEdited,
+  isPresent,
+  readChanges,
+  refreshSavedIndex,
+  type WorktreeChanges,
+} from './changes.ts';
 import { digestOfOwnChanges } from './digest.ts';
 import {
   baseRef,
@@ -34,11 +41,15 @@ const WHY_GONE = {
   unchanged: 'It changed nothing, so its worktree was removed.',
 };
 
-/** Removes a worktree that holds no changes. Returns true if the worktree is kept, as it is when it cannot be read. */
-export async function keepIfChanged({ path }: Worktree, env: Environment): Promise<boolean> {
+/**
+ * Removes a worktree that holds no changes. Returns true if the worktree is kept, as it is when it cannot be read.
+ * `modified` are the files that its task is known to have modified.
+ */
+export async function keepIfChanged({ path }: Worktree, env: Environment, modified: string[] = []): Promise<boolean> {
   const record = readRecord(path, env);
   if (!record || !isPresent(record)) return existsSync(path);
   await refreshSavedIndex(record, env).catch(() => {});
+  if (await isAnyEdited(record, modified, env).catch(() => false)) return true;
   if (await holdsChanges(record, env).catch(() => true)) return true;
   await withRepositoryLock(record, () => removeWorktree(record, 'unchanged', env));
   return false;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { isWithin } from '../../core/paths.ts';
 import type { Environment } from '../../core/settings.ts';
 import { resolveLinks } from '../../processes/folders.ts';
@@ -8,6 +8,7 @@ import { CACHE_FOLDERS, statOf } from '../files.ts';
 import {
   type CapturedFiles,
   captureFiles,
+  encodeRaw,
   rawFields,
   withIndexCopy,
   withOwnObjects,
@@ -35,6 +36,8 @@ import {
 } from './records.ts';
 
 // Reads what a task has changed in its worktree, apart from whatever came with the worktree.
+
+const MAX_FILES_TRIED = 20;
 
 /** A worktree's files as they are now, whether committed, uncommitted or untracked. */
 export interface WorktreeChanges extends CapturedFiles {
@@ -75,9 +78,31 @@ export async function readChanges(record: WorktreeRecord, env: Environment): Pro
  */
 export async function refreshSavedIndex(record: WorktreeRecord, env: Environment): Promise<void> {
   const index = recordFile(record.worktree.path, 'index', env);
+  // A refresh in that same second would change nothing.
+  if (Math.floor((statOf(index)?.mtimeMs ?? Date.now()) / 1000) >= Math.floor(Date.now() / 1000)) return;
   await rm(`${index}.lock`, { force: true });
   const git = await openWorktree(record, env);
   await git.with({ index }).run(['update-index', '-q', '--ignore-submodules', '--refresh']);
+}
+
+/**
+ * Whether one of these tracked files is sure to be among the task's changes, which takes no pass over the worktree.
+ * The paths start at the task's folder. If this gives false, only `readChanges` can tell.
+ */
+export async function isAnyEdited(record: WorktreeRecord, files: string[], env: Environment): Promise<boolean> {
+  const { path: top, folder, base } = record.worktree;
+  const paths = files.slice(0, MAX_FILES_TRIED).map((file) => relative(top, join(folder, file)));
+  if (paths.length === 0) return false;
+  const git = await openWorktree(record, env);
+  const [head, filtered] = await Promise.all([resolveRevision(git, 'HEAD'), filteredAmong(git, paths.map(encodeRaw))]);
+  // In these cases a file may differ from the saved index without being a change.
+  if (head !== base || filtered.length > 0 || isSparseCheckout(git)) return false;
+  const options = ['--quiet', '--no-ext-diff', '--no-textconv', '--ignore-submodules'];
+  const saved = git.with({ index: recordFile(top, 'index', env) });
+  const { code } = await saved.run(['diff', ...options, '--', ...paths.map((path) => `:(literal)${path}`)], {
+    allow: [1],
+  });
+  return code === 1;
 }
 
 /** Opens git in the worktree, with the filters that the user had before the task. */
