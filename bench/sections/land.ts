@@ -67,6 +67,7 @@ async function measure(world) {
     picking(`for commit; do git cherry-pick "$commit"; sh -c ${CHECK}; done`),
     () => timed(() => run(world, ['sh', '-ec', statusOfAll, 'sh', ...worktrees])),
   ]);
-  await errand('discard', made.batch_id);
+  // The world's own clean-up would take several times as long.
+  await run(world, ['rm', '-rf', ...worktrees]);
   return delays;
 }

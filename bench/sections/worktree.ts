@@ -1,23 +1,28 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { trashFolder } from '../../src/workspace/trash.ts';
 import { startModel } from '../../test/support/model.ts';
 import { CLI } from '../../test/support/world.ts';
 import { makeBigRepository, pathOfFile, TRACKED_FILES } from '../lib/big-repository.ts';
 import { count, ms, table, target, times } from '../lib/markdown.ts';
-import { medians, onStage, run, timed } from '../lib/stage.ts';
+import { medians, onStage, percentile, run, timed, until } from '../lib/stage.ts';
 
 const ROUNDS = 7;
 const FILE = pathOfFile('packages', 0);
 
-/** The whole way of one edit, from a cold command until it is in the user's checkout and its worktree is gone. */
+/** The whole way of one edit, from a cold command until it is in the user's checkout. */
 export async function worktree() {
   const server = await startModel([({ prompt }) => ({ shell: edit(/mark-\d+/.exec(prompt)[0]) }), 'Done.']);
+  const deletions = [];
   const [byGit, byErrand] = await onStage(server, async (world) => {
     await makeBigRepository(world);
     let marks = 0;
     const checked = (way) => async () => {
       const mark = `mark-${++marks}`;
       const delay = await timed(() => way(world, mark));
+      if (way === withErrand)
+        deletions.push(await timed(() => until(() => readdirSync(trashFolder(world.errandHome)).length === 0)));
       assert.ok(world.read(FILE).endsWith(`${mark}\n`), 'the edit did not reach the checkout');
       assert.equal(world.git(['worktree', 'list']).trim().split('\n').length, 1, 'a worktree is left');
       world.git(['commit', '-qa', '--allow-empty', '-m', mark]);
@@ -25,10 +30,17 @@ export async function worktree() {
     };
     return medians(ROUNDS, [checked(withGit), checked(withErrand)]);
   });
+  const row = (name, delay) => [name, ms(byGit), ms(delay), times(delay / byGit)];
   const figure = `One edit in a worktree, until merged, ${count(TRACKED_FILES)} files`;
   return {
     title: figure,
-    table: table(['git', 'errand', 'Ratio'], [[ms(byGit), ms(byErrand), times(byErrand / byGit)]]),
+    table: table(
+      ['', 'git', 'errand', 'Ratio'],
+      [
+        row('Until merged', byErrand),
+        row("Until the worktree's files are deleted too", byErrand + percentile(deletions, 50)),
+      ],
+    ),
     targets: [target(`${figure}, against git`, byErrand / byGit, 1.5, times)],
   };
 }

@@ -11,6 +11,7 @@ import { claimPrune, knownWorktrees, PRUNE_EVERY_MS, prune, type Retention } fro
 import type { Store } from '../store/store.ts';
 import { findTask, liveTasksOfConversation, recordOf } from '../store/tasks.ts';
 import { claimedCopies, pruneCheckFiles } from '../workspace/checks/storage.ts';
+import { emptyTrash } from '../workspace/trash.ts';
 import { allRecords, readRecord, recordsFolder } from '../workspace/worktree/records.ts';
 
 /**
@@ -29,6 +30,7 @@ export async function collectGarbage(store: Store, env: Environment, limits: Par
   });
   await pruneWorktrees(store, env);
   await pruneCheckFiles(store.home, env);
+  await emptyTrash(store.home, env);
   return pruned;
 }
 

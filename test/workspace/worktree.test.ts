@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readlinkSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'vitest';
@@ -271,3 +271,34 @@ test('an ignored file that the task wrote itself is not taken for build output',
   expect((await worktrees.mergeWorktree(worktree, world.env, ['build/release.sh'])).message).toMatch(/kept.*release/);
   expect(world.exists(join(worktree.path, 'build/release.sh'))).toBe(true);
 });
+
+test("a removed worktree's files are deleted, and pruning deletes what was left of them", async ({ world }) => {
+  world.repository({ a: '1' });
+  const { make, discard } = tools(world);
+  const trash = () => readdirSync(join(world.errandHome, 'trash'));
+  const worktree = await make('echo 2 > a');
+  await discard(worktree);
+  expect(existsSync(worktree.path)).toBe(false);
+  await expect.poll(trash).toEqual([]);
+
+  world.write(join(world.errandHome, 'trash/left/by/a/kill'), '');
+  await world.errand(['gc']);
+  expect(trash()).toEqual([]);
+});
+
+test.for([
+  ['echo 2 > a', true],
+  ['echo 2 > a; echo 1 > a', false],
+  ["printf '1\\r\\n' > a", false],
+  ['git reset --hard main', false],
+])(
+  'a file that is named as modified keeps the worktree only if it is a change: %s',
+  async ([command, isKept], { world }) => {
+    world.repository({ a: '1\n', '.gitattributes': 'a text' });
+    const { make, sh } = tools(world);
+    const worktree = await make();
+    sh('echo newer > a; git commit -am Newer');
+    sh(command, worktree.path);
+    expect(await worktrees.keepIfChanged(worktree, world.env, ['a'])).toBe(isKept);
+  },
+);

@@ -9,6 +9,7 @@ import { supportFolderOf } from '../../processes/worktree-roots.ts';
 import { openGit } from '../git/open.ts';
 import { changedFiles } from '../git/trees.ts';
 import { withLock } from '../lock.ts';
+import { deleteInBackground } from '../trash.ts';
 import {
   inPlainText,
   isAnyEdited,
@@ -102,6 +103,7 @@ export async function removeWorktree(
 ): Promise<void> {
   // The removal is recorded first. Otherwise a half-removed worktree would look as if the task had deleted files.
   await writeRecord({ ...record, removed }, env);
+  for (const folder of foldersOf(record)) await deleteInBackground(folder, env);
   await deleteWorktree(record, env);
 }
 
@@ -144,8 +146,12 @@ async function deleteWorktree(record: WorktreeRecord, env: Environment): Promise
   await git.run(['update-ref', '--no-deref', '--stdin'], { input, detached: true });
 }
 
-async function deleteFiles({ worktree }: WorktreeRecord, env: Environment): Promise<void> {
-  await Promise.all([worktree.path, supportFolderOf(worktree.path)].map((folder) => deleteLargeFolder(folder, env)));
+async function deleteFiles(record: WorktreeRecord, env: Environment): Promise<void> {
+  await Promise.all(foldersOf(record).map((folder) => deleteLargeFolder(folder, env)));
+}
+
+function foldersOf({ worktree }: WorktreeRecord): string[] {
+  return [worktree.path, supportFolderOf(worktree.path)];
 }
 
 export function skippedAsGone(path: string, record: WorktreeRecord | undefined): ActionResult {
