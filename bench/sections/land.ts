@@ -68,6 +68,6 @@ async function measure(world) {
     () => timed(() => run(world, ['sh', '-ec', statusOfAll, 'sh', ...worktrees])),
   ]);
   // The world's own clean-up would take several times as long.
-  await run(world, ['rm', '-rf', ...worktrees]);
+  await run(world, ['sh', '-c', 'printf "%s\\0" "$@" | xargs -0 -P 12 -n 1 rm -rf', 'sh', ...worktrees]);
   return delays;
 }

@@ -8,7 +8,7 @@ import { makeBigRepository, pathOfFile, TRACKED_FILES } from '../lib/big-reposit
 import { count, ms, table, target, times } from '../lib/markdown.ts';
 import { medians, onStage, percentile, run, timed, until } from '../lib/stage.ts';
 
-const ROUNDS = 7;
+const ROUNDS = 11;
 const FILE = pathOfFile('packages', 0);
 
 /** The whole way of one edit, from a cold command until it is in the user's checkout. */

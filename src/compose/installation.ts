@@ -4,8 +4,7 @@ import { fileURLToPath } from 'node:url';
 /** The path of a file in `dist/`. That folder is flat, and this module is bundled into files that lie in it. */
 const builtFile = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
-/** The runner's young generation is a quarter of the default size, which saves about 25 MB under load. */
-export const RUNNER_COMMAND = [process.execPath, '--max-semi-space-size=4', builtFile('runner.js')];
+export const RUNNER_COMMAND = [process.execPath, builtFile('runner.js')];
 export const NOTIFIER_COMMAND = [process.execPath, builtFile('notifier.js')];
 export const MCP_COMMAND = [process.execPath, builtFile('cli.js'), 'mcp'];
 

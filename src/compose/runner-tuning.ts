@@ -5,6 +5,8 @@ import { setFlagsFromString } from 'node:v8';
  * one that is gone would keep the runner from starting, whereas here it only adds a line to the log.
  */
 export function tuneV8(): void {
+  // The young generation keeps the size that it has reached. By default it would grow by some 30 MB under load.
+  setFlagsFromString('--semi-space-growth-factor=1');
   // A task's objects outlive the young generation. By default the heap may grow to four times what is live before they go.
   setFlagsFromString('--heap-growing-percent=40');
   // The runner's time is spread over many functions, so inlining costs the compiler more than it saves.

@@ -154,9 +154,9 @@ export async function reviewWorktree(context: AttemptContext, resources: Attempt
 /** Removes a worktree that holds no changes. The record still names it, for the tasks that come after this task. */
 export async function tidyWorktree(context: AttemptContext): Promise<void> {
   const { task, spec, record, dispatch } = context;
-  const env = markedEnvironment(context);
   const { worktree, settingUp, filesModified } = record();
   if (!spec.worktree && !worktree) return;
+  const env = markedEnvironment(context);
   try {
     const { discardWorktree, removeUnfinished, keepIfChanged } = await loadWorktrees();
     await removeUnfinished(task.id, env);

@@ -24,7 +24,7 @@ import {
 import { relocatePath } from '../relocate.ts';
 import { cloneFolder, saysDiskIsFull } from './clone.ts';
 import { type Copy, relocateCopy } from './copy.ts';
-import { type PythonPlan, planPython } from './python.ts';
+import { type PythonPlan, planPython, usesPython } from './python.ts';
 import { redirectCommands, redirectPython } from './redirects.ts';
 import {
   chooseDependencies,
@@ -97,10 +97,11 @@ class DependencyCopier {
 
     report?.('looking for dependencies');
     const git = await openGit(this.#record.origin, env, { signal });
-    const found = await listUnversioned(this.#checkout, [git, ...(await this.#submodulesOfCheckout())]);
+    const checkouts = [git, ...(await this.#submodulesOfCheckout())];
+    const [found, isUsed] = await Promise.all([listUnversioned(this.#checkout, checkouts), usesPython(git)]);
     const chosen = chooseDependencies(this.#checkout, this.#worktree, found, [...wanted, ...hooksFolder(git)]);
     const project = join(this.#checkout, relative(this.#worktree, this.#record.worktree.folder));
-    const python = await planPython(git, { project, chosen, isAuto, check, env: this.#callersEnv });
+    const python = await planPython(git, { isUsed, project, chosen, isAuto, check, env: this.#callersEnv });
     const folders = outermost([...chosen, ...python.inside]).filter((path) => this.#isVacant(path));
 
     await this.#copyFolders(folders, python.outside);

@@ -30,6 +30,8 @@ export interface PythonPlan {
 }
 
 interface PythonPlanOptions {
+  /** What `usesPython` says. */
+  isUsed: boolean;
   /** The task's folder in the checkout. */
   project: string;
   /** The folders that are copied in any case. */
@@ -55,16 +57,19 @@ const ABOVE_BIN = new RegExp(`(${HOME_WORD.source})?(/[^\\s"';:=]*)(?=/bin/)`, '
 /** Stands for the checkout while paths are picked out of a text. */
 const CHECKOUT_MARK = '\0';
 
+export async function usesPython(git: Git): Promise<boolean> {
+  return (await git.text(['ls-files', '-c', '-o', '--exclude-standard', '--', '*.py'])) !== '';
+}
+
 export async function planPython(
   git: Git,
-  { project, chosen, isAuto, check, env }: PythonPlanOptions,
+  { isUsed, project, chosen, isAuto, check, env }: PythonPlanOptions,
 ): Promise<PythonPlan> {
   const { top } = git.repository;
-  const plan: PythonPlan = { isUsed: false, inside: [], outside: [], isShared: false, warnings: [] };
+  const plan: PythonPlan = { isUsed, inside: [], outside: [], isShared: false, warnings: [] };
   const inUse = virtualenvsInUse(env, check);
   const copied = chosen.map((path) => resolveLinks(join(top, path))).filter(isVirtualenv);
-  plan.isUsed = (await git.text(['ls-files', '-c', '-o', '--exclude-standard', '--', '*.py'])) !== '';
-  if (!plan.isUsed) return plan;
+  if (!isUsed) return plan;
 
   const poetryEnv = isAuto ? poetryVirtualenv(top, project, env) : undefined;
   plan.activate = poetryEnv;
