@@ -2,7 +2,7 @@
  * A bundler plugin that packs split CommonJS chunks into their entry's file, as strings that are compiled on first
  * use. The result needs no other file of the build, so an upgrade cannot break a running process. It still starts
  * about as fast as its first chunk would alone. If the chunks were inlined as code, Node would parse them
- * all at each start.
+ * all at each start. Even strings are slow to parse, so each stands in a comment, in a function that is never called.
  */
 export function singleFile() {
   return {
@@ -11,13 +11,11 @@ export function singleFile() {
       const chunks = Object.values(files).filter(({ type }) => type === 'chunk');
       const entry = chunks.find(({ isEntry }) => isEntry);
       const [shebang = ''] = /^#!.*\n/.exec(entry.code) ?? [];
-      const sources = chunks.map(
-        ({ fileName, code }) => `'./${fileName}': ${asciiLiteral(code.replace(shebang, ''))},`,
-      );
+      const lines = chunks.map(({ fileName, code }) => `//./${fileName} ${asciiLiteral(code.replace(shebang, ''))}`);
       entry.code = [
         `${shebang}import { createRequire } from 'node:module';`,
-        `const loaded = (${loadChunks})('./${entry.fileName}', import.meta.filename, createRequire(import.meta.url), {`,
-        ...sources,
+        `const loaded = (${loadChunks})('./${entry.fileName}', import.meta.filename, createRequire(import.meta.url), () => {`,
+        ...lines,
         '});',
         // A minified export may be called `in` or `do`, which is not a valid variable name.
         ...entry.exports.map((name) => `const _${name} = loaded.${name}; export { _${name} as ${name} };`),
@@ -29,7 +27,11 @@ export function singleFile() {
 }
 
 /** This function's source is copied into the built file, so it may not refer to anything else in this module. */
-function loadChunks(entry, filename, requireOutside, sources) {
+function loadChunks(entry, filename, requireOutside, packed) {
+  const lines = String(packed).split('\n').slice(1, -1);
+  const sources = Object.fromEntries(
+    lines.map((line) => [line.slice(2, line.indexOf(' ')), line.slice(line.indexOf(' '))]),
+  );
   const modules = new Map();
   const require = Object.assign(
     (name) => (Object.hasOwn(sources, name) ? load(name) : requireOutside(name)),
@@ -45,7 +47,7 @@ function loadChunks(entry, filename, requireOutside, sources) {
         'module',
         'require',
         '__filename',
-        `${sources[name]}\n//# sourceURL=${name}`,
+        `${JSON.parse(sources[name])}\n//# sourceURL=${name}`,
       );
       try {
         evaluate(module.exports, module, require, filename);

@@ -27,6 +27,7 @@ const MAX_IDLE_MS = 5 * 60_000;
 const [home = '', id = '', entryPointJson = ''] = process.argv.slice(2);
 const entryPointProcess: ProcessIdentity = JSON.parse(entryPointJson);
 restoreKeptVariables();
+tuneV8();
 
 void main().then(() => process.exit(0), crash);
 
@@ -42,8 +43,6 @@ async function main(): Promise<void> {
   process.on('unhandledRejection', logError);
   const heartbeat = setInterval(onHeartbeat, HEARTBEAT_MS, store, runner);
   const notifier = new NotifierLauncher(store, env, id).listen();
-  // Once a flag has changed, Node compiles its own modules afresh, so this comes as late as it can.
-  tuneV8();
   if (await runner.start()) await runUntilUnneeded(runner, store);
   clearInterval(heartbeat);
   await runner.close();
