@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { trashFolder } from '../../src/workspace/trash.ts';
 import { buildWorld } from '../../test/support/world.ts';
 
 const LONGEST_RUN_MS = 10 * 60_000;
@@ -49,4 +51,9 @@ export async function until(condition) {
     assert.ok(performance.now() < deadline, `A minute passed without ${condition}`);
     await sleep(1);
   }
+}
+
+/** errand deletes a removed worktree in the background, which would slow whatever is timed next. */
+export function untilTrashIsEmpty(world) {
+  return until(() => readdirSync(trashFolder(world.errandHome)).length === 0);
 }

@@ -1,12 +1,10 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { trashFolder } from '../../src/workspace/trash.ts';
 import { startModel } from '../../test/support/model.ts';
 import { CLI } from '../../test/support/world.ts';
 import { makeBigRepository, writeFiles } from '../lib/big-repository.ts';
 import { count, ms, table, target, times } from '../lib/markdown.ts';
-import { medians, onStage, run, timed, until } from '../lib/stage.ts';
+import { medians, onStage, run, timed, untilTrashIsEmpty } from '../lib/stage.ts';
 
 const FILES = 30_000;
 const ROUNDS = 7;
@@ -29,7 +27,7 @@ export async function dependencies() {
       const flags = ['--worktree', '--worktree-dependencies', setting, '--json'];
       const { results } = JSON.parse(await run(world, [process.execPath, CLI, 'delegate', 'Count.', ...flags]));
       assert.match(results[0].summary, new RegExp(`^${files} files`));
-      await until(() => readdirSync(trashFolder(world.errandHome)).length === 0);
+      await untilTrashIsEmpty(world);
       return firstRequestAt - start;
     };
     return medians(ROUNDS, [() => plainCopy(world), untilRequest('none', 0), untilRequest('auto', FILES)]);

@@ -1,12 +1,10 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { trashFolder } from '../../src/workspace/trash.ts';
 import { startModel } from '../../test/support/model.ts';
 import { CLI } from '../../test/support/world.ts';
 import { makeBigRepository, pathOfFile, TRACKED_FILES } from '../lib/big-repository.ts';
 import { count, ms, table, target, times } from '../lib/markdown.ts';
-import { medians, onStage, percentile, run, timed, until } from '../lib/stage.ts';
+import { medians, onStage, percentile, run, timed, untilTrashIsEmpty } from '../lib/stage.ts';
 
 const ROUNDS = 11;
 const FILE = pathOfFile('packages', 0);
@@ -21,8 +19,7 @@ export async function worktree() {
     const checked = (way) => async () => {
       const mark = `mark-${++marks}`;
       const delay = await timed(() => way(world, mark));
-      if (way === withErrand)
-        deletions.push(await timed(() => until(() => readdirSync(trashFolder(world.errandHome)).length === 0)));
+      if (way === withErrand) deletions.push(await timed(() => untilTrashIsEmpty(world)));
       assert.ok(world.read(FILE).endsWith(`${mark}\n`), 'the edit did not reach the checkout');
       assert.equal(world.git(['worktree', 'list']).trim().split('\n').length, 1, 'a worktree is left');
       world.git(['commit', '-qa', '--allow-empty', '-m', mark]);
