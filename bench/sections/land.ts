@@ -4,7 +4,7 @@ import { startModel } from '../../test/support/model.ts';
 import { CLI } from '../../test/support/world.ts';
 import { makeBigRepository, pathOfFile, TRACKED_FILES } from '../lib/big-repository.ts';
 import { count, ms, table, target, times } from '../lib/markdown.ts';
-import { medians, onStage, run, timed } from '../lib/stage.ts';
+import { medians, onStage, run, timed, untilTrashIsEmpty } from '../lib/stage.ts';
 
 const PIECES = 100;
 const ROUNDS = 1;
@@ -46,13 +46,16 @@ async function measure(world) {
 
   let round = 0;
   let commits = [];
-  const landAll = () =>
-    timed(async () => {
+  const landAll = async () => {
+    const delay = await timed(async () => {
       const { results } = await errand('land', made.batch_id, '--branch', `landed-${++round}`);
       assert.ok(results.every(({ state, message }) => state === 'landed' && message.includes(CHECK)));
       commits = results.flatMap((result) => result.commits);
       assert.equal(commits.length, PIECES);
     });
+    await untilTrashIsEmpty(world);
+    return delay;
+  };
   const picking = (script) => async () => {
     world.git(['checkout', '-q', '--detach', 'main']);
     const delay = await timed(() => run(world, ['sh', '-ec', script, 'sh', ...commits]));

@@ -79,6 +79,24 @@ test('nothing lands without what it builds on, and a check passes on the branch 
   expect(git('log', '-p', branch)).not.toContain('mine');
 });
 
+test.for(['--assume-unchanged', '--skip-worktree'])(
+  'a file that one check changes and hides with %s is as committed for the next',
+  async (flag, { world, model }) => {
+    const { run, land } = night(world, { text: LINES });
+    await model(worker({ First: 'touch first', Second: 'touch second' }));
+    // Only the landing has both the file `newer` and a piece.
+    const hide = `if test -f newer; then git update-index ${flag} text && echo left > text; fi`;
+    const { id } = await run([
+      { goal: 'First', verify: `! grep left text && ${hide}` },
+      { goal: 'Second', verify: '! grep left text' },
+    ]);
+    world.write('newer', '');
+    world.git(['add', 'newer']);
+    world.git(['commit', '-m', 'Newer']);
+    expect((await land(id)).states).toEqual(['landed', 'landed']);
+  },
+);
+
 test("a lead that has merged a subagent lands the subagent's commits, under its check", async ({ world, model }) => {
   const { land, subjects } = night(world, {});
   const merge = ({ results }) => ({

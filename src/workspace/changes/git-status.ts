@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 import type { Git } from '../git/open.ts';
+import { indexedWithMode, SUBMODULE_MODE } from '../git/trees.ts';
 import { committedState, type FileState } from './file-state.ts';
 
 /** What `git status` says about a folder. Paths are absolute. */
@@ -61,10 +62,8 @@ export async function readCommitted(
 }
 
 export async function listSubmodules(git: Git, folder: string): Promise<string[]> {
-  const entries = await git.fields(['ls-files', '-z', '--stage', ...pathspecFor(git, folder)]);
-  return entries
-    .filter((entry) => entry.startsWith('160000 '))
-    .map((entry) => join(git.repository.top, entry.slice(entry.indexOf('\t') + 1)));
+  const paths = await indexedWithMode(git, SUBMODULE_MODE, pathspecFor(git, folder));
+  return paths.map((path) => join(git.repository.top, path));
 }
 
 export async function isIgnored(git: Git, folder: string): Promise<boolean> {

@@ -4,6 +4,7 @@ import { packageScriptsIn } from '../../core/checks/mixed-files.ts';
 import { type ScriptCall, scriptCallsOf } from '../../core/checks/scripts.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Git } from '../git/open.ts';
+import { LINK_MODE } from '../git/trees.ts';
 import type { CheckedFolder } from './checked-folder.ts';
 
 /** Paths start at the top of the checkout. */
@@ -20,7 +21,6 @@ export interface Protection {
 
 type Place = Pick<CheckedFolder, 'git' | 'subfolder'>;
 
-const LINK_MODE = '120000';
 /** A package script may well run the project's own program, which is what the task is there to change. */
 const SOURCE_FOLDER = /(^|\/)(src|lib|bin|app|dist|build)\//;
 

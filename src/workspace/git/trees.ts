@@ -22,6 +22,7 @@ export interface TreeMerge {
 }
 
 export const ABSENT_MODE = '000000';
+export const LINK_MODE = '120000';
 export const SUBMODULE_MODE = '160000';
 
 /** Stores a tree, or a commit's tree, as a commit that no branch points to. */
@@ -68,6 +69,14 @@ export async function treeChanges(git: Git, from: string, to: string): Promise<T
 
 export async function changedFiles(git: Git, from: string, to: string): Promise<string[]> {
   return (await treeChanges(git, from, to)).map(({ path }) => decodeRaw(path));
+}
+
+/** The paths of the index's entries that have this mode. */
+export async function indexedWithMode(git: Git, mode: string, pathspec: string[] = []): Promise<string[]> {
+  const listing = await git.text(['ls-files', '-z', '--stage', ...pathspec]);
+  // Few entries match, and splitting a large index's listing would take as long as git took to print it.
+  const entry = new RegExp(`(?:^|\\0)${mode} [^\\t]*\\t([^\\0]*)`, 'g');
+  return [...listing.matchAll(entry)].map(([, path = '']) => path);
 }
 
 /** Returns a copy of `tree` in which these entries are replaced. */

@@ -12,10 +12,11 @@ import { createTaskProcesses } from '../../processes/task-processes.ts';
 import { openRoot, supportFolderOf } from '../../processes/worktree-roots.ts';
 import { claimCopy, removeCopy } from '../checks/storage.ts';
 import { type Git, openGit } from '../git/open.ts';
-import { resolveRevision, updateOwnRef } from '../git/trees.ts';
+import { commitTree, resolveRevision, updateOwnRef } from '../git/trees.ts';
+import { deleteInBackground } from '../trash.ts';
 import { isCopiedFromCheckout, isSparseCheckout, listIgnored, openWorktree } from '../worktree/changes.ts';
 import { environmentIn } from '../worktree/environment.ts';
-import { createWorktree, writeOutsideSparsePatterns } from '../worktree/prepare/create.ts';
+import { createWorktree, restoreIndex, saveIndex, writeOutsideSparsePatterns } from '../worktree/prepare/create.ts';
 import { copyDependencies } from '../worktree/prepare/dependencies.ts';
 import { requireRecord, type Snapshot, type WorktreeRecord } from '../worktree/records.ts';
 
@@ -88,12 +89,21 @@ export class LandingWorktree {
   /** Puts HEAD at the commit, and the index and the files at `tree`, whatever an earlier check or hook did to them. */
   async checkOut(commit: string, tree = commit): Promise<void> {
     const { git, record } = this;
-    const branch = `refs/heads/${record.worktree.branch}`;
-    await rm(join(git.repository.gitDir, 'index.lock'), { force: true });
-    await updateOwnRef(git, branch, commit);
-    await git.run(['symbolic-ref', 'HEAD', branch]);
-    await git.with({ sparse: isSparseCheckout(git) }).run(['read-tree', '--reset', '-u', tree]);
-    if (isSparseCheckout(git)) await writeOutsideSparsePatterns(git, record.worktree.base, tree);
+    const { env } = this.#context;
+    const { branch, base } = record.worktree;
+    const { gitDir, commonDir } = git.repository;
+    const locks = [join(gitDir, 'index.lock'), join(gitDir, 'HEAD.lock'), join(commonDir, `refs/heads/${branch}.lock`)];
+    await Promise.all(locks.map((lock) => rm(lock, { force: true })));
+    // A check may have told git to overlook a file that it changed.
+    await restoreIndex(git, env);
+    // `checkout` takes half as long as `read-tree`, but it needs a commit.
+    const files = tree === commit ? commit : await commitTree(git, tree, [commit], 'Files to check');
+    await git
+      .with({ sparse: isSparseCheckout(git) })
+      .run(['checkout', '--quiet', '--force', '-B', branch, files, '--']);
+    if (files !== commit) await updateOwnRef(git, `refs/heads/${branch}`, commit);
+    if (isSparseCheckout(git)) await writeOutsideSparsePatterns(git, base, tree);
+    await saveIndex(git, env);
     await this.updateSubmodules(tree);
     const untracked = await git.fields(['ls-files', '-z', '-o', '--exclude-standard']);
     await this.#delete(untracked.filter((path) => !isCopiedFromCheckout(record, path)));
@@ -136,8 +146,11 @@ export class LandingWorktree {
     return folder;
   }
 
-  remove(): Promise<void> {
-    return removeCopy(this.#context.home, this.record.worktree.path, { ...this.#context.env, [MARKER]: undefined });
+  async remove(): Promise<void> {
+    const { path } = this.record.worktree;
+    const env = { ...this.#context.env, [MARKER]: undefined };
+    await deleteInBackground(path, env);
+    await removeCopy(this.#context.home, path, env);
   }
 
   /** Throws if a piece names a commit that only its own copy of the submodule has. The branch would be of no use then. */

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { cp, mkdir, readlink, realpath, symlink, unlink } from 'node:fs/promises';
+import { cp, mkdir, readlink, realpath, rm, symlink, unlink } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { errandHome } from '../../../config/home.ts';
 import type { Environment } from '../../../core/settings.ts';
@@ -9,7 +9,15 @@ import { openRoot, subagentsFolder } from '../../../processes/worktree-roots.ts'
 import { statOf } from '../../files.ts';
 import { captureFiles, copyIndex, makeIndexNewerThanFiles, toStdin, updateIndex } from '../../git/capture.ts';
 import { type Git, openGit } from '../../git/open.ts';
-import { ABSENT_MODE, commitTree, errandBranch, resolveRevision, treeChanges } from '../../git/trees.ts';
+import {
+  ABSENT_MODE,
+  commitTree,
+  errandBranch,
+  indexedWithMode,
+  LINK_MODE,
+  resolveRevision,
+  treeChanges,
+} from '../../git/trees.ts';
 import { removeUnfinished, withRepositoryLock } from '../actions.ts';
 import { changeSetsToInherit, commitChangeSets, repositoryAround } from '../base.ts';
 import { isCopiedFromCheckout, isPresent, isSparseCheckout, latestIgnoredChange, openWorktree } from '../changes.ts';
@@ -138,11 +146,11 @@ async function register(git: Git, record: WorktreeRecord): Promise<void> {
   }
 }
 
-async function checkOut(git: Git, { worktree, snapshot }: WorktreeRecord): Promise<void> {
+async function checkOut(git: Git, { worktree, snapshot, filters }: WorktreeRecord): Promise<void> {
   await git.run(['read-tree', '--reset', '-u', worktree.base]);
   // The user's uncommitted files, and the changes of earlier tasks, may lie outside the sparse patterns.
   if (isSparseCheckout(git) && snapshot?.head) await writeOutsideSparsePatterns(git, snapshot.head, worktree.base);
-  await makeIndexNewerThanFiles(git);
+  if (Object.keys(filters?.settings ?? {}).length > 0) await makeIndexNewerThanFiles(git);
 }
 
 /** Writes the files that have changed from `from` to `to`, which the index holds, wherever they lie. */
@@ -166,9 +174,8 @@ async function relocateLinks(git: Git, worktree: Worktree): Promise<Worktree> {
  * Otherwise a command would run, and write, the user's files.
  */
 export async function pointLinksAtWorktree(git: Git, worktree: Worktree): Promise<string[]> {
-  const entries = await git.fields(['ls-files', '-z', '--stage']);
   const changed: string[] = [];
-  for (const file of entries.flatMap((entry) => /^120000 .*?\t(.*)$/s.exec(entry)?.[1] ?? [])) {
+  for (const file of await indexedWithMode(git, LINK_MODE)) {
     const link = join(worktree.path, file);
     const target = statOf(link)?.isSymbolicLink() ? await readlink(link) : '';
     const moved = relocatePath(target, [[worktree.origin, worktree.path]]);
@@ -187,6 +194,14 @@ async function commitNewBase(git: Git, worktree: Worktree, tree: string, message
   await git.run(['update-ref', `refs/heads/${worktree.branch}`, base]);
   await git.run(['update-ref', baseRef(worktree), base]);
   return { ...worktree, base };
+}
+
+/** Undoes whatever has been done to the worktree's index since `saveIndex`. */
+export async function restoreIndex({ repository }: Git, env: Environment): Promise<void> {
+  const index = join(repository.gitDir, 'index');
+  // A command may have left a link here, through which the copy would be written.
+  await rm(index, { force: true });
+  await copyIndex(recordFile(repository.top, 'index', env), index);
 }
 
 export function saveIndex({ repository }: Git, env: Environment): Promise<void> {
