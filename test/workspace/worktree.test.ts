@@ -232,6 +232,15 @@ test('handles submodules, a split index, a sparse checkout and converted line en
   expect(sh('cat near/a far/* module/x')).toBe('a\r\nb\r\n12\n2\n');
 });
 
+test('a merge writes line ends by the attributes as they will be, in any folder', async ({ world }) => {
+  const crlf = '* text eol=crlf\n';
+  world.repository({ 'kept/.gitattributes': crlf, 'gone/.gitattributes': crlf, 'new/a': '' });
+  const { make, merge } = tools(world);
+  const attributes = 'mv gone/.gitattributes new';
+  await merge(await make(`${attributes}; mkdir kept/deep; echo 1 | tee kept/deep/b gone/b new/b`));
+  expect(['kept/deep/b', 'gone/b', 'new/b'].map((file) => world.read(file))).toEqual(['1\r\n', '1\n', '1\r\n']);
+});
+
 test('a worktree or an origin that was deleted by hand can still be discarded', async ({ world }) => {
   world.repository({ a: '1' });
   const { make, merge, discard, refs } = tools(world);

@@ -31,14 +31,14 @@ interface CaptureOptions {
  * submodule under that submodule's own settings.
  */
 export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureOptions = {}): Promise<CapturedFiles> {
-  // One listing looks at every tracked file, and the other reads every folder, so each gets a core.
-  const listings = await Promise.all([
-    rawFields(git, ['ls-files', '-z', '-v', '-c', '-m']),
-    rawFields(git, ['ls-files', '-z', '-v', '-o', '--exclude-standard']),
+  // Unlike `ls-files --modified`, `diff-files` looks at the tracked files on every core.
+  const [entries, touched] = await Promise.all([
+    rawFields(git, ['ls-files', '-z', '-v', '-c', '-o', '--exclude-standard']),
+    rawFields(git, ['diff-files', '-z', '--name-only', '--ignore-submodules=dirty']),
   ]);
-  // Each entry starts with a tag: `?` untracked, `C` changed, `M` unmerged, `S` skip-worktree, `H` any other tracked
-  // file. A tag in lower case marks a file that git assumes to be unchanged.
-  const listing = listings.flatMap((entries) => entries.filter((entry) => !entry.startsWith('H')));
+  // Each entry starts with a tag: `?` untracked, `M` unmerged, `S` skip-worktree, `H` any other tracked file. A tag in
+  // lower case marks a file that git assumes to be unchanged.
+  const listing = entries.filter((entry) => !entry.startsWith('H'));
   const tagged = (tags: RegExp) => listing.filter((entry) => tags.test(entry.charAt(0))).map((entry) => entry.slice(2));
   const assumed = tagged(/[a-z]/);
   // A skipped file that is absent lies outside a sparse checkout, and has not been deleted.
@@ -50,7 +50,7 @@ export async function captureFiles(git: Git, { forced = [], leaveOut }: CaptureO
   await updateIndex(git, ['--no-assume-unchanged'], assumed);
   await updateIndex(git, ['--no-skip-worktree'], skipped);
   const changed = [
-    ...new Set([...tagged(/[CMh]/), ...skipped, ...forced.filter((path) => !leaveOut?.(decodeRaw(path)))]),
+    ...new Set([...touched, ...tagged(/[Mh]/), ...skipped, ...forced.filter((path) => !leaveOut?.(decodeRaw(path)))]),
   ];
   const present = new Set(changed.filter((path) => isStorable(git, path)));
   const gone = changed.filter((path) => !present.has(path));

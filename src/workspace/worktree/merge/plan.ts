@@ -30,6 +30,7 @@ import type { ChangeSet } from '../records.ts';
  * A merge that is fully worked out. Its trees hold plain text in a temporary object folder, which only its `git` reads.
  */
 export interface MergePlan {
+  /** Its index lists the checkout's files as they are. */
   git: Git;
   /** The checkout's files as they are, and as they are to be. */
   current: string;

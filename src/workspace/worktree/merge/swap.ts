@@ -13,7 +13,7 @@ import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isWritable } from '../../../processes/folders.ts';
 import { statOf } from '../../files.ts';
-import { decodeRaw, foldersAbove, type RawPath, rawJoin, toStdin } from '../../git/capture.ts';
+import { decodeRaw, foldersAbove, type RawPath, rawFields, rawJoin, toStdin } from '../../git/capture.ts';
 import { ABSENT_MODE, SUBMODULE_MODE, type TreeChange, type TreeEntry, treeChanges } from '../../git/trees.ts';
 import type { MergePlan } from './plan.ts';
 
@@ -72,7 +72,11 @@ export async function stageMerge({ git, current, merged }: MergePlan, options: S
   const files = join(staging, 'new');
   await mkdir(files);
   const writer = git.with({ files, index: join(staging, 'merged-index') });
-  await writer.run(['read-tree', merged]);
+  // To write the files, git needs only them and the attributes that apply. A whole index would take far longer to make.
+  const attributes = await rawFields(git, ['ls-files', '-z', '--stage', '--', ':(glob)**/.gitattributes']);
+  await writer.run(['update-index', '--replace', '-z', '--index-info'], {
+    input: toStdin([...attributes, ...all.map(({ path, after }) => `${after.mode} ${after.id}\t${path}`)]),
+  });
   await writer.run(['checkout-index', '-z', '--stdin'], { input: toStdin(written.map(({ path }) => path)) });
 
   const movedFrom = new Map(deleted.map(({ path, before }) => [before.id, path]));
