@@ -50,7 +50,9 @@ export async function makeScratch(taskId: string): Promise<string> {
 
 export async function removeScratch(taskId: string): Promise<void> {
   if (!ownsScratchRoot()) return;
-  for (const folder of [scratchOf(taskId), tempOf(taskId)]) await deleteAll(folder);
+  // A task that ran no command has neither folder, and `rm` takes several times as long to find that out.
+  const made = [scratchOf(taskId), tempOf(taskId)].filter((path) => lstatSync(path, { throwIfNoEntry: false }));
+  for (const folder of made) await deleteAll(folder);
 }
 
 export function isTaskId(text: string): boolean {
