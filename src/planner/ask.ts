@@ -16,6 +16,9 @@ import { lineageOfAsk } from './lineage.ts';
 import { refusalBy, requireAccepted } from './reach.ts';
 import { resolveTaskConfig, type TaskConfig } from './task-config.ts';
 
+/** The fields of a call that hold a shell command. */
+const COMMANDS = ['verify', 'verify_hidden', 'worktree_setup'] as const;
+
 /** The agent that an address points to. */
 interface AskedAgent {
   /** Spelled as registered. */
@@ -37,8 +40,8 @@ export async function planAsk(request: AskRequest, planning: PlanningContext): P
     ? { cwd: local.project.folder, askedAgent: local.agent }
     : { cwd: own.folder, remoteAgent: remoteAgentAt(address) };
   const { config, agentAccess } = await resolveTaskConfig({ kind: 'ask', calls: [call], ...target }, planning);
-  if ((call.verify || call.verify_hidden || call.worktree_setup) && local && requester.isAgent)
-    refuseCheckWithSecrets(address, config, planning);
+  const commands = COMMANDS.filter((name) => call[name]);
+  if (commands.length > 0 && local && requester.isAgent) refuseCommandsWithSecrets(commands, address, config, planning);
 
   // An ask with less access than the agent normally has gets a separate conversation. Otherwise, what such a caller
   // said could steer the agent later, when it has more access.
@@ -52,7 +55,8 @@ export async function planAsk(request: AskRequest, planning: PlanningContext): P
 }
 
 /** The asker's command would run with the asked project's secret variables, and could read them out. */
-function refuseCheckWithSecrets(
+function refuseCommandsWithSecrets(
+  commands: string[],
   address: string,
   { settings }: TaskConfig,
   { parent, environment, user }: PlanningContext,
@@ -61,7 +65,7 @@ function refuseCheckWithSecrets(
   if (settings.env_allow.every((name) => own.includes(name))) return;
   throw new ErrandError(
     'access_denied',
-    `${address} has secret variables that the caller has not, so the caller cannot run a command there. Leave verify and worktree_setup out.`,
+    `${address} has secret variables that the caller has not, so the caller cannot run a command there. Leave ${commands.join(' and ')} out.`,
   );
 }
 

@@ -95,9 +95,23 @@ test('cycles are named, and chains stop at max_hops, through subagents too', asy
   await expect(desk.ask('D', {}, desk.as(last))).rejects.toMatchObject(refusal('depth_exceeded', 'yourself'));
 });
 
-test("an agent's check cannot run with another project's secrets", async ({ desk }) => {
+test("an agent's command cannot run with another project's secrets", async ({ desk }) => {
   const caller = { ...desk.agent, cwd: await desk.project('Own') };
   await desk.project('Vault', { env_allow: ['DEPLOY_KEY'] });
-  await expect(desk.ask('Vault', { verify: 'env' }, caller)).rejects.toMatchObject(refusal('access_denied', 'verify'));
+  // Only a request from another machine may bring a `worktree_setup` at all.
+  const remote = {
+    name: 'west',
+    isAgent: true,
+    project: 'Own',
+    lineage: { depth: 0, asked: [] },
+    projects: ['Own', 'Vault'],
+    slots: 1,
+  };
+  const callers = { verify: caller, verify_hidden: caller, worktree_setup: { ...caller, remote } };
+  for (const [name, asker] of Object.entries(callers)) {
+    await expect(desk.ask('Vault', { [name]: 'env' }, asker)).rejects.toMatchObject(
+      refusal('access_denied', `Leave ${name} out`),
+    );
+  }
   expect((await desk.ask('Vault', { verify: 'env' })).verify).toBe('env');
 });
