@@ -17,12 +17,13 @@ function machine(world) {
     near: async (_, since) => [...left.values()].filter(({ to }) => to === null || to >= since),
   };
   const sh = shellOf(world);
-  function task(taskId = 'a', { folder = world.cwd, recovering = false } = {}) {
+  // By default no scan counts as slow, or a busy machine would change the results.
+  function task(taskId = 'a', { folder = world.cwd, recovering = false, slowScanMs = Infinity } = {}) {
     const scratch = async () => {
       mkdirSync(join(world.root, taskId), { recursive: true });
       return join(world.root, taskId);
     };
-    const watch = watchChanges({ taskId, folder, env: world.env, scratch, toolActivity, recovering });
+    const watch = watchChanges({ taskId, folder, env: world.env, scratch, toolActivity, recovering, slowScanMs });
     const start = (command, effect = 'any') =>
       watch.observe({ type: 'tool_start', id: 'call', name: 'tool', input: { command }, effect });
     const end = (more = {}) => watch.observe({ type: 'tool_end', id: 'call', output: '', failed: false, ...more });
@@ -80,6 +81,12 @@ describe.for(['in git', 'outside git'])('%s', (place) => {
     await tick();
     sh('echo person > afterwards');
     expect(await a.finish()).toEqual(only(['first', 'second']));
+  });
+
+  test("finds every command's changes although slow scans are skipped", async ({ world }) => {
+    const a = setUp(world, ['edited', 'deleted']).task('a', { slowScanMs: -1 });
+    for (const command of ['echo 1 > added', 'echo 1 >> edited', 'rm deleted']) await a.shell(command);
+    expect(await a.finish()).toEqual(only(['added', 'deleted', 'edited']));
   });
 
   test('sees into nested repositories, old and new', async ({ world }) => {

@@ -42,15 +42,17 @@ export class FolderHistory {
   readonly #folder: string;
   readonly #env: Environment;
   readonly #scratch: () => Promise<string>;
+  readonly #slowScanMs: number;
   #latest: FolderState | undefined;
   #changes: ObservedChange[] = [];
   #lastScanDone: Promise<void> = Promise.resolve();
   #scanIsQueued = false;
 
-  constructor(folder: string, env: Environment, scratch: () => Promise<string>) {
+  constructor(folder: string, env: Environment, scratch: () => Promise<string>, slowScanMs = SLOW_SCAN_MS) {
     this.#folder = folder;
     this.#env = env;
     this.#scratch = scratch;
+    this.#slowScanMs = slowScanMs;
   }
 
   /** Loads the history that was saved before a crash. Returns false if there is none. */
@@ -71,7 +73,7 @@ export class FolderHistory {
    */
   checkpoint(freshMs = 0): Promise<void> {
     const { from, to } = this.#latest ?? { from: 0, to: 0 };
-    const restMs = to - from > SLOW_SCAN_MS ? (to - from) * REST_FACTOR : freshMs;
+    const restMs = to - from > this.#slowScanMs ? (to - from) * REST_FACTOR : freshMs;
     return Date.now() - to < restMs ? Promise.resolve() : this.scan();
   }
 

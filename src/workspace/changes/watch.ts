@@ -19,6 +19,8 @@ interface WatchOptions {
   scratch(): Promise<string>;
   toolActivity: ToolActivityStore;
   recovering: boolean;
+  /** After a scan that took longer than this, optional scans are skipped for a while. */
+  slowScanMs?: number;
 }
 
 /**
@@ -49,7 +51,7 @@ const MAX_PATHS_LOOKED_UP = 50;
 
 /** Scans of the folder tell what changed and when, and the recorded tool activity tells which task was working then. */
 export function watchChanges(options: WatchOptions): ChangeWatch {
-  const { taskId, folder, scope, env, scratch, toolActivity, recovering } = options;
+  const { taskId, folder, scope, env, scratch, toolActivity, recovering, slowScanMs } = options;
   const recorder = new ToolActivityRecorder({ taskId, folder }, toolActivity);
   const warnings: string[] = [];
   const warn = (error: unknown) => void warnings.push(`files_modified may be incomplete: ${messageOf(error)}`);
@@ -58,11 +60,12 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
   const realFolder = () => (real ??= existsSync(folder) ? realpathSync(folder) : folder);
   const firstRunStart = () =>
     recorder.runs.reduce((first, run) => Math.min(first, run.earliest ?? run.from), Date.now());
+  const newHistory = () => new FolderHistory(scope ?? realFolder(), env, scratch, slowScanMs);
   const restored = recovering ? restore().catch(warn) : undefined;
 
   async function restore(): Promise<void> {
     await recorder.restore();
-    const saved = new FolderHistory(scope ?? realFolder(), env, scratch);
+    const saved = newHistory();
     if (await saved.restore()) history = saved;
     else if (recorder.runs.length > 0) warn('the record of the folder from before the crash is lost.');
   }
@@ -93,7 +96,7 @@ export function watchChanges(options: WatchOptions): ChangeWatch {
   return {
     async baseline() {
       await restored;
-      history ??= new FolderHistory(scope ?? realFolder(), env, scratch);
+      history ??= newHistory();
       await history.checkpoint();
       recorder.markAgentReleased();
     },
