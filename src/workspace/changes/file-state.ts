@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from 'node:fs';
 import { statOf } from '../files.ts';
+import { ABSENT_MODE, LINK_MODE } from '../git/trees.ts';
 
 export interface FileState {
   /**
@@ -35,9 +36,9 @@ export function createStateReader(): (path: string) => FileState {
   };
 }
 
-/** The state of a file in a commit. git gives the mode `000000` to a file that the commit does not have. */
+/** The state of a file in a commit. git gives `ABSENT_MODE` to a file that the commit does not have. */
 export function committedState(mode = '', blob = ''): FileState {
-  return { content: mode === '000000' ? ABSENT_CONTENT : `${mode} ${blob}` };
+  return { content: mode === ABSENT_MODE ? ABSENT_CONTENT : `${mode} ${blob}` };
 }
 
 export function isSameState(a: FileState, b: FileState): boolean {
@@ -72,6 +73,6 @@ function readBytes(path: string, size: number): Buffer {
 }
 
 function gitMode(stats: Stats): string {
-  if (stats.isSymbolicLink()) return '120000';
+  if (stats.isSymbolicLink()) return LINK_MODE;
   return stats.mode & 0o100 ? '100755' : '100644';
 }

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import type { Git } from '../git/open.ts';
-import { indexedWithMode, SUBMODULE_MODE } from '../git/trees.ts';
+import { ABSENT_MODE, indexedWithMode, SUBMODULE_MODE } from '../git/trees.ts';
 import { committedState, type FileState } from './file-state.ts';
 
 /** What `git status` says about a folder. Paths are absolute. */
@@ -30,7 +30,7 @@ export async function readStatus(git: Git, folder: string): Promise<GitStatus> {
     } else if (words[0] === '?') {
       const path = join(top, entry.slice(2));
       // After `git rm --cached` a file is listed twice, and only the first entry has its committed state.
-      if (!status.dirty.has(path)) status.dirty.set(path, committedState('000000'));
+      if (!status.dirty.has(path)) status.dirty.set(path, committedState(ABSENT_MODE));
     } else if (words[1] === 'branch.oid' && words[2] !== '(initial)') {
       status.head = words[2];
     }

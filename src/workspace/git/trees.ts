@@ -82,10 +82,17 @@ export async function indexedWithMode(git: Git, mode: string, pathspec: string[]
 /** Returns a copy of `tree` in which these entries are replaced. */
 export async function replaceEntries(git: Git, tree: string, entries: Map<RawPath, TreeEntry>): Promise<string> {
   if (entries.size === 0) return tree;
-  const lines = [...entries].map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
-  return editTree(git, tree, (draft) =>
-    draft.run(['update-index', '--replace', '-z', '--index-info'], { input: toStdin(lines) }),
-  );
+  const lines = [...entries].map(([path, entry]) => indexLine(path, entry));
+  return editTree(git, tree, (draft) => putInIndex(draft, lines));
+}
+
+export function indexLine(path: RawPath, { mode, id }: TreeEntry): string {
+  return `${mode} ${id}\t${path}`;
+}
+
+/** Each line comes from `indexLine` or `git ls-files --stage`. A later line for a path replaces an earlier one. */
+export async function putInIndex(git: Git, lines: string[]): Promise<void> {
+  await git.run(['update-index', '--replace', '-z', '--index-info'], { input: toStdin(lines) });
 }
 
 /** Loads `tree` into a temporary index in `scratch`, lets `edit` change that index, and returns the resulting tree. */

@@ -14,7 +14,15 @@ import { dirname, join } from 'node:path';
 import { isWritable } from '../../../processes/folders.ts';
 import { statOf } from '../../files.ts';
 import { decodeRaw, foldersAbove, type RawPath, rawFields, rawJoin, toStdin } from '../../git/capture.ts';
-import { ABSENT_MODE, SUBMODULE_MODE, type TreeChange, type TreeEntry, treeChanges } from '../../git/trees.ts';
+import {
+  ABSENT_MODE,
+  indexLine,
+  putInIndex,
+  SUBMODULE_MODE,
+  type TreeChange,
+  type TreeEntry,
+  treeChanges,
+} from '../../git/trees.ts';
 import type { MergePlan } from './plan.ts';
 
 // Puts a merge's files into the checkout, and can take them out again. The new files are staged beforehand, and the old
@@ -74,9 +82,7 @@ export async function stageMerge({ git, current, merged }: MergePlan, options: S
   const writer = git.with({ files, index: join(staging, 'merged-index') });
   // To write the files, git needs only them and the attributes that apply. A whole index would take far longer to make.
   const attributes = await rawFields(git, ['ls-files', '-z', '--stage', '--', ':(glob)**/.gitattributes']);
-  await writer.run(['update-index', '--replace', '-z', '--index-info'], {
-    input: toStdin([...attributes, ...all.map(({ path, after }) => `${after.mode} ${after.id}\t${path}`)]),
-  });
+  await putInIndex(writer, [...attributes, ...all.map(({ path, after }) => indexLine(path, after))]);
   await writer.run(['checkout-index', '-z', '--stdin'], { input: toStdin(written.map(({ path }) => path)) });
 
   const movedFrom = new Map(deleted.map(({ path, before }) => [before.id, path]));
